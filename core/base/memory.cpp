@@ -1,0 +1,98 @@
+#include "core/base/memory.hpp"
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <fstream>
+#include <limits>
+#include <new>
+
+namespace volute {
+namespace {
+
+std::atomic<std::size_t> inUse{0};
+std::atomic<std::size_t> peak{0};
+
+constexpr std::size_t cacheLine = 64;
+constexpr std::size_t hugePage = std::size_t{2} << 20;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+std::align_val_t alignmentFor(std::size_t bytes) { return std::align_val_t{bytes >= hugePage ? hugePage : cacheLine}; }
+
+/// The number after `key` in a file of the kernel's, or its first word when the key is empty.
+std::optional<std::size_t> kernelFigure(const std::string& path, const std::string& key = {}) {
+    std::ifstream file(path);
+    std::string word;
+    while (!key.empty() && file >> word && word != key) {
+    }
+    return file >> word ? parseCount(word) : std::nullopt;
+}
+
+/// Room under the tightest limit from this process's cgroup up to the root. Page cache counts as room.
+std::size_t cgroupRoom() {
+    std::size_t room = unlimited;
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const bool unified = line.starts_with("0::");
+        if (!unified && line.find(":memory:") == std::string::npos) {
+            continue;
+        }
+        for (std::string group = line.substr(line.rfind(':') + 1) + "/"; !group.empty();) {
+            group.resize(group.rfind('/'));
+            const std::string folder = text("/sys/fs/cgroup", unified ? "" : "/memory", group, "/memory.");
+            if (const auto limit = kernelFigure(folder + (unified ? "max" : "limit_in_bytes"))) {
+                const std::size_t used = kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
+                room = std::min(room, *limit - std::min(*limit, used));
+            }
+        }
+    }
+    return room;
+}
+
+} // namespace
+
+void* allocateCounted(std::size_t bytes) {
+    void* memory = ::operator new(bytes, alignmentFor(bytes));
+    if (bytes >= hugePage) {
+        // Strided passes over large grids are bound by address translation on 4 KiB pages. Only a hint.
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    }
+    const std::size_t now = inUse += bytes;
+    for (std::size_t seen = peak; seen < now && !peak.compare_exchange_weak(seen, now);) {
+    }
+    return memory;
+}
+
+void releaseCounted(void* memory, std::size_t bytes) noexcept {
+    inUse -= bytes;
+    ::operator delete(memory, alignmentFor(bytes));
+}
+
+std::size_t bytesInUse() { return inUse; }
+
+std::size_t peakBytes() { return peak; }
+
+void resetPeakBytes() { peak = inUse.load(); }
+
+std::size_t availableBytes() {
+    const auto freeKib = kernelFigure("/proc/meminfo", "MemAvailable:");
+    rlimit addressSpace{.rlim_cur = unlimited, .rlim_max = unlimited};
+    getrlimit(RLIMIT_AS, &addressSpace);
+    return std::min({freeKib ? *freeKib * 1024 : unlimited, cgroupRoom(), std::size_t{addressSpace.rlim_cur}});
+}
+
+void requireMemory(double bytes, const std::string& purpose, const std::string& remedy) {
+    const auto available = static_cast<double>(availableBytes());
+    if (bytes > available) {
+        throw refusal(text(purpose, " needs ", describeBytes(bytes), " of memory and ", describeBytes(available),
+                           " is available"),
+                      remedy);
+    }
+}
+
+} // namespace volute

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace volute {
+
+/// The counting allocator: every array whose size follows the scan comes from here, aligned to a cache line.
+void* allocateCounted(std::size_t bytes);
+void releaseCounted(void* memory, std::size_t bytes) noexcept;
+
+std::size_t bytesInUse();
+/// The most that was in use at once, across the whole process, since the last reset.
+std::size_t peakBytes();
+void resetPeakBytes();
+
+/// What the system can still give this process, within its cgroup and address-space limits.
+std::size_t availableBytes();
+/// Refuses work that needs more than is available. Bytes are a double so that absurd sizes cannot wrap.
+void requireMemory(double bytes, const std::string& purpose, const std::string& remedy);
+
+template <class T> struct CountingAllocator {
+    using value_type = T;
+
+    CountingAllocator() = default;
+    template <class Other> CountingAllocator(const CountingAllocator<Other>& /*other*/) {}
+
+    T* allocate(std::size_t count) { return static_cast<T*>(allocateCounted(count * sizeof(T))); }
+    void deallocate(T* memory, std::size_t count) noexcept { releaseCounted(memory, count * sizeof(T)); }
+    bool operator==(const CountingAllocator&) const = default;
+};
+
+/// A host array under the counting allocator.
+template <class T> using Array = std::vector<T, CountingAllocator<T>>;
+
+} // namespace volute

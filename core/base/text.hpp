@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/base/types.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+// Numbers are written and read the same way in every locale.
+namespace volute {
+
+/// Four significant digits, for messages.
+std::string rounded(double value);
+/// The shortest text that reads back as the same number.
+std::string exact(double value);
+
+template <class Part> std::string toText(const Part& part) {
+    if constexpr (std::is_floating_point_v<Part>) {
+        return rounded(part);
+    } else if constexpr (std::is_integral_v<Part>) {
+        return std::to_string(part);
+    } else {
+        return std::string(part);
+    }
+}
+
+/// Concatenates strings and numbers.
+template <class... Parts> std::string text(const Parts&... parts) { return (toText(parts) + ...); }
+
+template <class Range> std::string join(const Range& parts, std::string_view separator) {
+    std::string joined;
+    std::string_view gap;
+    for (const auto& part : parts) {
+        joined.append(gap).append(toText(part));
+        gap = separator;
+    }
+    return joined;
+}
+
+/// "256x256" or "128x128x96".
+std::string describe(const Extent& extent);
+/// "1 coil", "8 coils".
+std::string counted(std::size_t count, std::string_view noun);
+std::string describeBytes(double bytes);
+/// Replaces control characters, so that text from a file cannot drive a terminal.
+std::string printable(std::string_view raw);
+
+std::string_view trim(std::string_view raw);
+std::string lowercase(std::string_view raw);
+/// The trimmed pieces between any of the separator characters, empty ones included.
+std::vector<std::string> split(std::string_view raw, std::string_view separators);
+/// Nothing unless the whole text is one finite number.
+std::optional<double> parseReal(std::string_view raw);
+std::optional<std::size_t> parseCount(std::string_view raw);
+
+} // namespace volute

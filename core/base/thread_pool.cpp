@@ -1,0 +1,113 @@
+#include "core/base/thread_pool.hpp"
+
+#include "core/base/stopwatch.hpp"
+#include "core/base/types.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace volute {
+namespace {
+
+std::size_t usableCores() {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cores))
+                                                           : std::max(1U, std::thread::hardware_concurrency());
+}
+
+/// Waking a sleeping thread costs as much as a whole pass of a small transform, so look for a while first.
+void waitForChange(const std::atomic<unsigned>& value, unsigned old) {
+    constexpr double spinMilliseconds = 0.5;
+    for (const Stopwatch watch; value == old && watch.milliseconds() < spinMilliseconds;) {
+        std::this_thread::yield();
+    }
+    value.wait(old);
+}
+
+} // namespace
+
+struct ThreadPool::State {
+    std::atomic<unsigned> round{0};
+    std::atomic<unsigned> busyHelpers{0};
+    std::atomic<bool> closing{false};
+    std::atomic<std::size_t> nextTask{0};
+    std::size_t tasks = 0;
+    const std::function<void(std::size_t, std::size_t)>* work = nullptr;
+    std::mutex errorMutex;
+    std::exception_ptr error;
+    std::vector<std::jthread> helpers;
+
+    ~State() {
+        closing = true;
+        ++round;
+        round.notify_all();
+    }
+
+    void takeTasks(std::size_t worker) {
+        try {
+            for (std::size_t task = nextTask++; task < tasks; task = nextTask++) {
+                (*work)(task, worker);
+            }
+        } catch (...) {
+            nextTask = tasks;
+            const std::scoped_lock lock(errorMutex);
+            error = error ? error : std::current_exception();
+        }
+    }
+
+    void serve(std::size_t worker) {
+        for (unsigned seen = 0;; ++seen) {
+            waitForChange(round, seen);
+            if (closing) {
+                return;
+            }
+            takeTasks(worker);
+            --busyHelpers;
+            busyHelpers.notify_one();
+        }
+    }
+};
+
+ThreadPool::ThreadPool(std::size_t threads) : state_(std::make_unique<State>()) {
+    const std::size_t count = threads == 0 ? usableCores() : threads;
+    for (std::size_t worker = 1; worker < count; ++worker) {
+        state_->helpers.emplace_back(&State::serve, state_.get(), worker);
+    }
+}
+
+ThreadPool::~ThreadPool() = default;
+
+std::size_t ThreadPool::size() const { return state_->helpers.size() + 1; }
+
+void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, std::size_t)>& work) {
+    State& state = *state_;
+    state.work = &work;
+    state.tasks = tasks;
+    state.nextTask = 0;
+    if (tasks > 1) {
+        state.busyHelpers = static_cast<unsigned>(state.helpers.size());
+        ++state.round;
+        state.round.notify_all();
+    }
+    state.takeTasks(0);
+    for (unsigned busy = state.busyHelpers; busy != 0; busy = state.busyHelpers) {
+        waitForChange(state.busyHelpers, busy);
+    }
+    if (state.error) {
+        std::rethrow_exception(std::exchange(state.error, nullptr));
+    }
+}
+
+void ThreadPool::runRanges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
+    constexpr std::size_t rangeLength = 8192;
+    run(divideUp(count, rangeLength), [&](std::size_t range, std::size_t /*worker*/) {
+        work(range * rangeLength, std::min(count, (range + 1) * rangeLength));
+    });
+}
+
+} // namespace volute

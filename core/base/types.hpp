@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstddef>
+#include <numbers>
+
+namespace volute {
+
+using Complex = std::complex<float>;
+/// A position in k-space or in the patient. Two-dimensional points keep 0 in the last component.
+using Point = std::array<double, 3>;
+/// Sizes along x, y and z. Two-dimensional extents keep 1 in the last component.
+using Extent = std::array<std::size_t, 3>;
+
+inline constexpr double pi = std::numbers::pi;
+
+constexpr std::size_t volumeOf(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
+constexpr std::size_t dimensionsOf(const Extent& extent) { return extent[2] > 1 ? 3 : 2; }
+constexpr std::size_t divideUp(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+inline double length(const Point& p) { return std::sqrt(dot(p, p)); }
+inline double distance(const Point& a, const Point& b) { return length({a[0] - b[0], a[1] - b[1], a[2] - b[2]}); }
+inline bool isFinite(const Point& p) { return std::isfinite(p[0]) && std::isfinite(p[1]) && std::isfinite(p[2]); }
+inline bool isFinite(Complex value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
+
+} // namespace volute

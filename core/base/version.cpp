@@ -1,0 +1,3 @@
+#include "core/base/version.hpp"
+
+const char* const volute::version = VOLUTE_VERSION;

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "core/base/observer.hpp"
+#include "core/compute/buffer.hpp"
+#include "core/compute/grid_plan.hpp"
+
+#include <span>
+
+namespace volute {
+
+class ThreadPool;
+
+/// A planned NUFFT of one block of coils, with its workspace. Running it allocates nothing.
+class GridTransform {
+public:
+    virtual ~GridTransform() = default;
+    virtual void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) = 0;
+    virtual void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) = 0;
+};
+
+/// Spreads real values onto the grid and interpolates them back, with no FFT between.
+class GridConvolution {
+public:
+    virtual ~GridConvolution() = default;
+    virtual void apply(const Buffer<float>& values, Buffer<float>& smoothed) = 0;
+};
+
+struct DeviceInfo {
+    std::string backend;        ///< "cpu"
+    std::string instructionSet; ///< with the build, this decides a result's bits
+    std::size_t threads = 1;
+};
+
+/// Buffers and the kernels that work on them. Calls take effect in order but may return before they have run;
+/// only `download` and `finish` wait. A backend serves one thread at a time and must outlive what it makes.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    [[nodiscard]] virtual DeviceInfo info() const = 0;
+    /// For planning and other work that stays on the host.
+    virtual ThreadPool& hostThreads() = 0;
+
+    /// The contents are unspecified until written.
+    template <class T> Buffer<T> allocate(std::size_t count) { return {allocateBytes(count * sizeof(T)), count}; }
+    /// `values` may be reused as soon as this returns.
+    template <class T> void upload(std::span<const T> values, Buffer<T>& buffer) {
+        requireSize(buffer.size(), values.size());
+        uploadBytes(std::as_bytes(values), buffer.storage());
+    }
+    template <class T> Buffer<T> upload(const Array<T>& values) {
+        Buffer<T> buffer = allocate<T>(values.size());
+        upload<T>(values, buffer);
+        return buffer;
+    }
+    template <class T> Array<T> download(const Buffer<T>& buffer) {
+        Array<T> values(buffer.size());
+        downloadBytes(buffer.storage(), std::as_writable_bytes(std::span(values)));
+        return values;
+    }
+
+    virtual void finish() = 0;
+
+    /// The observer is asked whether to stop during each run, and must outlive the result.
+    virtual std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) = 0;
+    virtual std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) = 0;
+    /// Bytes that a transform will hold beside its plan, whose samples need not be placed yet.
+    [[nodiscard]] virtual double transformBytes(const GridPlan& plan) const = 0;
+
+    virtual void fill(Buffer<float>& values, float value) = 0;
+    /// block[i, lane] *= weights[i]
+    virtual void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) = 0;
+    /// sums[i] += Σ |block[i, lane]|², lanes in order
+    virtual void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) = 0;
+    /// roots[i] = sqrt(squares[i])
+    virtual void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) = 0;
+    /// values[i] *= factor / divisors[i], or 0 where the divisor is not positive
+    virtual void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) = 0;
+
+protected:
+    virtual std::unique_ptr<Storage> allocateBytes(std::size_t bytes) = 0;
+    virtual void uploadBytes(std::span<const std::byte> bytes, Storage& storage) = 0;
+    virtual void downloadBytes(const Storage& storage, std::span<std::byte> bytes) = 0;
+
+public:
+    /// Kernels call this first, so that a wrong buffer is an exception and never a stray write.
+    static void requireSize(std::size_t actual, std::size_t expected) {
+        if (actual != expected) {
+            throw std::length_error("a buffer holds " + std::to_string(actual) + " values where " +
+                                    std::to_string(expected) + " are needed");
+        }
+    }
+};
+
+} // namespace volute

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/base/memory.hpp"
+
+#include <array>
+#include <cstdint>
+
+namespace volute {
+
+using PlanePoint = std::array<double, 2>;
+using Triangle = std::array<std::uint32_t, 3>;
+
+/// The Delaunay triangulation of distinct points, the same on every run. Empty if there is none.
+Array<Triangle> delaunayTriangles(const Array<PlanePoint>& points);
+
+} // namespace volute

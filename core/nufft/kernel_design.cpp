@@ -1,0 +1,260 @@
+#include "core/nufft/kernel_design.hpp"
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace volute {
+namespace {
+
+using Taps = std::array<double, maxKernelWidth>;
+
+/// A halo must fit in the grid that it wraps onto.
+constexpr std::size_t smallestGrid = 2 * maxKernelWidth;
+
+/// Cells from tap j to a sample at `offset` in [-1, 1].
+double tapDistance(std::size_t width, std::size_t tap, double offset) {
+    return (offset + static_cast<double>(width) - 1) / 2 - static_cast<double>(tap);
+}
+
+/// Interpolates each tap at Chebyshev nodes, and expands the Newton form into powers of the offset.
+void fitPolynomials(GridAxis& axis, std::size_t width, const std::function<Taps(double)>& tapsAt) {
+    const std::size_t terms = polynomialTerms(width);
+    std::vector<double> nodes(terms);
+    std::vector<Taps> table(terms);
+    for (std::size_t i = 0; i < terms; ++i) {
+        nodes[i] = std::cos(pi * (static_cast<double>(i) + 0.5) / static_cast<double>(terms));
+        table[i] = tapsAt(nodes[i]);
+    }
+    for (std::size_t tap = 0; tap < width; ++tap) {
+        for (std::size_t order = 1; order < terms; ++order) {
+            for (std::size_t i = terms - 1; i >= order; --i) {
+                table[i][tap] = (table[i][tap] - table[i - 1][tap]) / (nodes[i] - nodes[i - order]);
+            }
+        }
+        for (std::size_t node = terms - 1; node-- > 0;) {
+            for (std::size_t i = node; i + 1 < terms; ++i) {
+                table[i][tap] -= nodes[node] * table[i + 1][tap];
+            }
+        }
+        for (std::size_t power = 0; power < terms; ++power) {
+            axis.taps[power][tap] = static_cast<float>(table[power][tap]);
+        }
+    }
+}
+
+/// Deapodisation s(f) is the inverse transform of a Kaiser-Bessel window (Beatty, Nishimura and Pauly 2005).
+/// The taps u are then not that window's but the best for it (Fessler and Sutton 2003): for each offset they
+/// minimise Σ_f |s(f) Σ_j u_j exp(2πi f d_j) - 1|² over the image's frequencies f, in cycles per cell.
+class AxisKernel {
+public:
+    AxisKernel(std::size_t imageSize, std::size_t gridSize, std::size_t width)
+        : width_(width), band_(0.5 * std::max(0.5, static_cast<double>(imageSize) / static_cast<double>(gridSize))),
+          beta_(pi * std::sqrt(std::pow(static_cast<double>(width) * (1 - band_), 2) - 0.8)) {
+        for (std::size_t i = 0; i < probes; ++i) {
+            scale_[i] = deapodisation(frequency(i));
+        }
+        factorNormalMatrix();
+    }
+
+    [[nodiscard]] double deapodisation(double f) const {
+        const double root = std::sqrt(beta_ * beta_ - std::pow(pi * static_cast<double>(width_) * f, 2));
+        return root / std::sinh(root) * std::sinh(beta_) / beta_;
+    }
+
+    [[nodiscard]] Taps taps(double offset) const {
+        Taps u{};
+        for (std::size_t j = 0; j < width_; ++j) {
+            for (std::size_t i = 0; i < probes; ++i) {
+                u[j] += scale_[i] * std::cos(2 * pi * frequency(i) * tapDistance(width_, j, offset));
+            }
+            for (std::size_t k = 0; k < j; ++k) {
+                u[j] -= cholesky_[j][k] * u[k];
+            }
+            u[j] /= cholesky_[j][j];
+        }
+        for (std::size_t j = width_; j-- > 0;) {
+            for (std::size_t k = j + 1; k < width_; ++k) {
+                u[j] -= cholesky_[k][j] * u[k];
+            }
+            u[j] /= cholesky_[j][j];
+        }
+        return u;
+    }
+
+    /// The mean square error over the axis's own voxels, at the offset where it is largest.
+    [[nodiscard]] double squaredError(std::size_t imageSize, std::size_t gridSize) const {
+        const std::size_t count = std::min(imageSize, 2 * probes);
+        double worst = 0;
+        for (const double offset : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+            const Taps u = taps(offset);
+            double sum = 0;
+            for (std::size_t i = 0; i < count; ++i) {
+                const double f = voxelFrequency((2 * i + 1) * imageSize / (2 * count), imageSize, gridSize);
+                std::complex<double> response;
+                for (std::size_t j = 0; j < width_; ++j) {
+                    response += u[j] * std::polar(1.0, 2 * pi * f * tapDistance(width_, j, offset));
+                }
+                sum += std::norm(deapodisation(f) * response - 1.0);
+            }
+            worst = std::max(worst, sum / static_cast<double>(count));
+        }
+        return worst;
+    }
+
+    /// How much deapodisation magnifies rounding in the grid: rms(s) · rms(1/s).
+    [[nodiscard]] double roundingGain() const {
+        double squares = 0;
+        double inverseSquares = 0;
+        for (const double s : scale_) {
+            squares += s * s;
+            inverseSquares += 1 / (s * s);
+        }
+        return std::sqrt(squares * inverseSquares) / probes;
+    }
+
+    static double voxelFrequency(std::size_t voxel, std::size_t imageSize, std::size_t gridSize) {
+        const std::size_t centre = imageSize / 2;
+        return (static_cast<double>(voxel) - static_cast<double>(centre)) / static_cast<double>(gridSize);
+    }
+
+private:
+    static constexpr std::size_t probes = 32;
+
+    /// Half of the band is enough: the error is even in f.
+    [[nodiscard]] double frequency(std::size_t probe) const {
+        return band_ * (static_cast<double>(probe) + 0.5) / probes;
+    }
+
+    void factorNormalMatrix() {
+        Taps toeplitz{};
+        for (std::size_t lag = 0; lag < width_; ++lag) {
+            for (std::size_t i = 0; i < probes; ++i) {
+                toeplitz[lag] += scale_[i] * scale_[i] * std::cos(2 * pi * frequency(i) * static_cast<double>(lag));
+            }
+        }
+        for (std::size_t j = 0; j < width_; ++j) {
+            for (std::size_t k = 0; k <= j; ++k) {
+                double entry = toeplitz[j - k];
+                for (std::size_t i = 0; i < k; ++i) {
+                    entry -= cholesky_[j][i] * cholesky_[k][i];
+                }
+                cholesky_[j][k] = j == k ? std::sqrt(entry) : entry / cholesky_[k][k];
+            }
+        }
+    }
+
+    std::size_t width_;
+    double band_;
+    double beta_;
+    std::array<double, probes> scale_{};
+    std::array<Taps, maxKernelWidth> cholesky_{};
+};
+
+std::size_t atLeast(std::size_t imageSize, double oversampling) {
+    return std::max(smallestGrid, static_cast<std::size_t>(std::ceil(static_cast<double>(imageSize) * oversampling)));
+}
+
+/// 4, 5 or 6 times a power of two. Without timing, FFTW plans other sizes (288, 480, 540) two to three times slower.
+std::size_t fastSize(std::size_t least) {
+    std::size_t power = 1;
+    while (6 * power < least) {
+        power *= 2;
+    }
+    return std::max<std::size_t>(4, divideUp(least, power)) * power;
+}
+
+GridPlan emptyPlan(const Extent& matrix, std::size_t width, std::size_t lanes) {
+    GridPlan plan;
+    plan.dimensions = dimensionsOf(matrix);
+    plan.width = width;
+    plan.lanes = lanes;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        plan.axes[axis].imageSize = matrix[axis];
+    }
+    return plan;
+}
+
+/// In units of one tap on one cell. An FFT pass costs about 2.5 of those per cell and level (AVX2, wide lanes).
+double cost(const GridPlan& plan, std::size_t samples) {
+    double fft = 0;
+    auto cells = static_cast<double>(plan.voxels());
+    for (std::size_t axis = plan.dimensions; axis-- > 0;) {
+        const auto gridSize = static_cast<double>(plan.axes[axis].gridSize);
+        cells *= gridSize / static_cast<double>(plan.axes[axis].imageSize);
+        fft += 2.5 * cells * std::log2(gridSize);
+    }
+    return fft + static_cast<double>(samples) * std::pow(plan.width, plan.dimensions);
+}
+
+bool meets(const GridPlan& plan, double tolerance) {
+    // The model is a mean over many samples and voxels; the margin is for the scatter of a finite set.
+    constexpr double margin = 1.15;
+    constexpr double floatError = 4e-7;
+    const double allowed = std::pow(tolerance / margin, 2);
+    double squaredError = 0;
+    double rounding = floatError;
+    for (std::size_t index = 0; index < plan.dimensions && squaredError <= allowed; ++index) {
+        const GridAxis& axis = plan.axes[index];
+        const AxisKernel kernel(axis.imageSize, axis.gridSize, plan.width);
+        squaredError += kernel.squaredError(axis.imageSize, axis.gridSize);
+        rounding *= kernel.roundingGain();
+    }
+    return squaredError + rounding * rounding <= allowed;
+}
+
+void fillAxis(GridAxis& axis, std::size_t width) {
+    const AxisKernel kernel(axis.imageSize, axis.gridSize, width);
+    fitPolynomials(axis, width, [&](double offset) { return kernel.taps(offset); });
+    for (std::size_t voxel = 0; voxel < axis.imageSize; ++voxel) {
+        const double scale = kernel.deapodisation(AxisKernel::voxelFrequency(voxel, axis.imageSize, axis.gridSize));
+        axis.scale.push_back(static_cast<float>(scale / std::sqrt(axis.imageSize)));
+    }
+}
+
+} // namespace
+
+GridPlan designTransform(const Extent& matrix, std::size_t samples, std::size_t lanes, double tolerance) {
+    std::vector<GridPlan> candidates;
+    for (const double oversampling : {1.25, 1.5, 2.0}) {
+        for (std::size_t width = minKernelWidth; width <= maxKernelWidth; ++width) {
+            GridPlan& plan = candidates.emplace_back(emptyPlan(matrix, width, lanes));
+            for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+                plan.axes[axis].gridSize = fastSize(atLeast(matrix[axis], oversampling));
+            }
+        }
+    }
+    std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return cost(plan, samples); });
+    const auto chosen = std::ranges::find_if(candidates, [&](const GridPlan& plan) { return meets(plan, tolerance); });
+    if (tolerance < tightestTolerance || tolerance > loosestTolerance || chosen == candidates.end()) {
+        throw refusal(text("a tolerance of ", tolerance, " is not supported"), "Choose --tolerance from 1e-5 to 1e-2.");
+    }
+    for (std::size_t axis = 0; axis < chosen->dimensions; ++axis) {
+        fillAxis(chosen->axes[axis], chosen->width);
+    }
+    return std::move(*chosen);
+}
+
+GridPlan designConvolution(const Extent& matrix, double oversampling, std::size_t width, double beta) {
+    const auto window = [=](double offset) {
+        Taps taps{};
+        double sum = 0;
+        for (std::size_t j = 0; j < width; ++j) {
+            const double x = 2 * tapDistance(width, j, offset) / static_cast<double>(width);
+            taps[j] = std::cyl_bessel_i(0.0, beta * std::sqrt(1 - x * x));
+            sum += taps[j];
+        }
+        std::ranges::for_each(taps, [sum](double& tap) { tap /= sum; });
+        return taps;
+    };
+    GridPlan plan = emptyPlan(matrix, width, 1);
+    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+        plan.axes[axis].gridSize = atLeast(matrix[axis], oversampling);
+        fitPolynomials(plan.axes[axis], width, window);
+    }
+    return plan;
+}
+
+} // namespace volute

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/compute/backend.hpp"
+
+namespace volute {
+
+struct NufftShape {
+    Extent matrix{1, 1, 1};
+    std::size_t coils = 1;
+    /// Relative L2 error against the exact sum, from 1e-5 to 1e-2.
+    double tolerance = 1e-4;
+};
+
+/// y[j] = V^(-1/2) · Σ_n x[n] · exp(-i k[j]·(n - c)), with k in radians per pixel, c = floor(N/2) and V voxels.
+///
+/// Coils go through in blocks of lanes(): an image block is [z][y][x][lane] and a sample block is [sample][lane],
+/// in the trajectory's order. The width follows from the number of coils alone.
+class Nufft {
+public:
+    /// The observer must outlive this object.
+    Nufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const Observer& observer);
+
+    /// What planning and one block of images and samples need, without allocating it.
+    static double bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape);
+
+    [[nodiscard]] std::size_t lanes() const { return lanes_; }
+    [[nodiscard]] std::size_t blocks() const { return divideUp(coils_, lanes_); }
+    [[nodiscard]] std::size_t kernelWidth() const { return kernelWidth_; }
+    [[nodiscard]] const Extent& grid() const { return grid_; }
+
+    void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) { transform_->forward(image, samples); }
+    void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) { transform_->adjoint(samples, image); }
+
+    /// One block out of a host array [coil][value]; lanes past the last coil are zero.
+    [[nodiscard]] Array<Complex> packBlock(std::span<const Complex> byCoil, std::size_t block) const;
+    void unpackBlock(std::span<const Complex> packed, std::size_t block, std::span<Complex> byCoil) const;
+
+private:
+    std::size_t coils_;
+    std::size_t lanes_;
+    std::size_t kernelWidth_ = 0;
+    Extent grid_{};
+    std::unique_ptr<GridTransform> transform_;
+};
+
+} // namespace volute
