@@ -1,0 +1,18 @@
+#include "core/scan/image.hpp"
+
+#include "core/base/statistics.hpp"
+
+namespace volute {
+
+double Image::displayWhite() const {
+    Array<float> magnitudes(values.size());
+    std::ranges::transform(values, magnitudes.begin(), [](Complex value) { return std::abs(value); });
+    for (const double fraction : {0.999, 1.0}) {
+        if (const double white = quantile(magnitudes, fraction); white > 0) {
+            return white;
+        }
+    }
+    return 1;
+}
+
+} // namespace volute

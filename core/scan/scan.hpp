@@ -1,0 +1,82 @@
+#pragma once
+
+#include "core/base/finding.hpp"
+#include "core/base/memory.hpp"
+#include "core/base/observer.hpp"
+#include "core/scan/geometry.hpp"
+
+#include <functional>
+#include <span>
+
+namespace volute {
+
+struct Readout {
+    std::size_t fileIndex = 0;
+    /// Its kept samples are [first, first + samples) of the scan's flat list.
+    std::size_t first = 0;
+    std::size_t samples = 0;
+    /// Samples stored before the kept ones, so that findings can count as the file does.
+    std::size_t discardedBefore = 0;
+    /// Readouts that differ in any of these three belong to different images.
+    std::uint64_t slice = 0;
+    std::uint64_t echo = 0;
+    std::uint64_t frame = 0;
+    double dwellMicroseconds = 0; ///< 0 where unknown
+    Pose pose;
+};
+
+/// A matrix and a field of view, as far as they are stated.
+struct StatedSpace {
+    std::optional<Extent> matrix;
+    std::optional<Point> fovMm; ///< the third value may be 0 in 2D
+};
+
+/// Headers and trajectory are in memory; samples are read on demand.
+struct Scan {
+    std::string name;   ///< the input as the user named it
+    std::string format; ///< "ISMRMRD", "NPY" and so on
+    std::string layout; ///< how the file's arrays or records were understood, in words
+    std::vector<std::string> files;
+
+    std::size_t coils = 1;
+    std::vector<Readout> readouts; ///< the imaging ones only
+    StatedSpace encoded;
+    StatedSpace intended; ///< the image that the header asks for
+
+    /// As stored: of unknown unit, and not yet checked. One point for each kept sample.
+    Array<Point> trajectory;
+    std::size_t trajectoryColumns = 2;
+    /// Candidate density weights that came in the same file, on any scale, and the array that held them.
+    Array<float> weights;
+    std::string weightsName;
+
+    /// Fills a [coil][sample] array of coils · sampleCount() values.
+    std::function<void(const Scan&, std::span<Complex>, Observer&)> readSamples;
+
+    [[nodiscard]] std::size_t sampleCount() const {
+        return readouts.empty() ? 0 : readouts.back().first + readouts.back().samples;
+    }
+    /// Where an index of the flat list is in the file.
+    [[nodiscard]] Location locate(std::size_t sample) const;
+    /// Where each unbroken stretch of the trajectory starts, and the number of samples last. A stretch is a
+    /// readout, unless the scan is one flat list: that is cut where it jumps.
+    [[nodiscard]] std::vector<std::size_t> runStarts(std::size_t dimensions) const;
+};
+
+/// Which readouts make which image.
+struct ImageGroups {
+    std::size_t slices = 1;
+    std::size_t echoes = 1;
+    std::size_t frames = 1;
+    /// For each readout, its image: slice fastest, then echo, then frame.
+    std::vector<std::size_t> imageOf;
+    /// One for each slice, or none if any slice has no single valid pose.
+    std::vector<Pose> poses;
+
+    [[nodiscard]] std::size_t count() const { return slices * echoes * frames; }
+};
+
+/// Slices that have positions are ordered along their normal; all else follows the counters.
+ImageGroups groupReadouts(const Scan& scan, Findings& findings);
+
+} // namespace volute

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/base/thread_pool.hpp"
+#include "core/scan/trajectories.hpp"
+#include "core/scan/units.hpp"
+
+namespace volute {
+
+enum class Fault : std::uint8_t { OutOfRange, NanSample };
+template <> struct Names<Fault> {
+    static constexpr std::array values{"out-of-range", "nan-sample"};
+};
+
+struct Simulation {
+    TrajectoryDesign trajectory;
+    Extent matrix{192, 192, 1};
+    Point fovMm{240, 240, 5};
+    std::size_t coils = 8;
+    /// Deviation of each part of each sample. The phantom's intensities are 0 to 1, and the transform is unitary.
+    double noise = 0;
+    std::uint64_t seed = 1;
+    Units units = Units::CyclesPerPixel;
+    std::vector<Fault> faults;
+};
+
+/// An axial scan of the Phantom at the isocentre, with its samples in memory.
+Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& observer);
+
+} // namespace volute
