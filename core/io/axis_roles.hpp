@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/base/finding.hpp"
+#include "core/io/axis_matching.hpp"
+
+namespace volute {
+
+/// The data's axes with the roles that `--axes` gives (for every axis, or for those longer than 1), or else those
+/// that BART's dimensions fix.
+Axes statedAxes(const StoredArray& data, const std::vector<AxisRole>& roles);
+
+/// The point at an offset made of the match's strides.
+Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset);
+
+/// Settles on one match and gives every axis a role. Warns where it had to assume, and refuses where it would
+/// have to toss a coin.
+Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bool bothBart, Findings& findings);
+
+/// "sample 256, readout 25, coil 12"
+std::string describeRoles(const Axes& axes);
+
+} // namespace volute

@@ -1,0 +1,72 @@
+#include "core/io/cfl.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/input_file.hpp"
+
+#include <filesystem>
+
+namespace volute {
+namespace {
+
+std::vector<std::size_t> readDimensions(const InputFile& header) {
+    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+    std::string contents = header.readText(0, std::size_t{1} << 20);
+    contents.erase(0, contents.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+    // The sizes follow "# Dimensions", or stand first in a header that has no such title.
+    const std::size_t title = lowercase(contents).find("# dimensions");
+    for (const std::string& line :
+         split(std::string_view(contents).substr(title == std::string::npos ? 0 : title), "\r\n")) {
+        if (line.empty() || line.starts_with('#')) {
+            continue;
+        }
+        std::vector<std::size_t> shape;
+        for (const std::string& word : split(line, " \t")) {
+            if (const auto size = parseCount(word)) {
+                shape.push_back(*size);
+            } else if (!word.empty()) {
+                throw header.damaged("is not a BART header: '" + word.substr(0, 20) + "' stands where a size should");
+            }
+        }
+        while (shape.size() > 1 && shape.back() == 1) {
+            shape.pop_back();
+        }
+        return shape;
+    }
+    throw header.damaged("is not a BART header: it lists no sizes");
+}
+
+} // namespace
+
+std::string cflStem(const std::string& path) {
+    return path.ends_with(".cfl") || path.ends_with(".hdr") ? path.substr(0, path.size() - 4) : path;
+}
+
+StoredArray openCfl(const std::string& stem) {
+    const std::string path = stem + ".cfl";
+    const InputFile file(path);
+    StoredArray array{
+        StoredArray::Format::Cfl, {path, stem + ".hdr"}, {}, readDimensions(InputFile(stem + ".hdr")), true, true, {}};
+    file.requireSize(array.count() * sizeof(Complex));
+    const auto count = static_cast<std::size_t>(array.count());
+    if (file.size() != count * sizeof(Complex)) {
+        throw refusal(text(path, ": has ", file.size(), " bytes, but its header describes ", count * sizeof(Complex)),
+                      "Check that the .hdr and .cfl files belong together.");
+    }
+    array.load = [=] { return loadPlainValues(path, 0, count, {}, true, false); };
+    return array;
+}
+
+void writeCfl(const std::string& stem, std::span<const Complex> values, const std::vector<std::size_t>& shape,
+              Overwrite overwrite) {
+    OutputFile data(stem + ".cfl", overwrite);
+    OutputFile header(stem + ".hdr", overwrite);
+    data.write(std::as_bytes(values));
+    header.write("# Dimensions\n" + join(shape, " ") + "\n");
+    // Both are on disk before either appears.
+    data.flush();
+    header.flush();
+    data.commit();
+    header.commit();
+}
+
+} // namespace volute

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/io/output_file.hpp"
+#include "core/io/stored_array.hpp"
+
+namespace volute {
+
+/// BART's fixed dimensions.
+namespace bart {
+inline constexpr std::size_t coil = 3;
+inline constexpr std::size_t echo = 5;
+inline constexpr std::size_t time = 10;
+inline constexpr std::size_t secondTime = 11;
+inline constexpr std::size_t slice = 13;
+inline constexpr std::size_t average = 14;
+inline constexpr std::size_t dimensions = 16;
+} // namespace bart
+
+/// The path without `.cfl` or `.hdr`.
+std::string cflStem(const std::string& path);
+StoredArray openCfl(const std::string& stem);
+void writeCfl(const std::string& stem, std::span<const Complex> values, const std::vector<std::size_t>& shape,
+              Overwrite overwrite);
+
+} // namespace volute

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/base/error.hpp"
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+namespace volute {
+
+/// A file opened read-only. Opening refuses one that is missing, empty or not a file.
+class InputFile {
+public:
+    explicit InputFile(std::string path);
+    ~InputFile();
+    InputFile(const InputFile&) = delete;
+    InputFile& operator=(const InputFile&) = delete;
+
+    [[nodiscard]] std::size_t size() const { return size_; }
+    /// Refuses the file as truncated unless it has this many bytes.
+    void requireSize(double bytes) const;
+    void read(std::size_t offset, std::span<std::byte> bytes) const;
+    /// Up to `count` bytes; fewer at the end of the file.
+    [[nodiscard]] std::string readText(std::size_t offset, std::size_t count) const;
+    [[nodiscard]] std::string sha256() const;
+
+    [[nodiscard]] Error damaged(const std::string& cause) const;
+
+private:
+    std::string path_;
+    int descriptor_;
+    std::size_t size_ = 0;
+};
+
+} // namespace volute

@@ -1,0 +1,88 @@
+#include "core/io/ismrmrd_record.hpp"
+
+#include <type_traits>
+
+namespace volute {
+namespace {
+
+using Counters = ISMRMRD::ISMRMRD_EncodingCounters;
+using Head = ISMRMRD::ISMRMRD_AcquisitionHeader;
+
+template <class T> hdf5::Handle typeOf() {
+    if constexpr (std::is_array_v<T>) {
+        const hsize_t count = std::extent_v<T>;
+        return hdf5::Handle(H5Tarray_create2(typeOf<std::remove_extent_t<T>>(), 1, &count));
+    } else if constexpr (std::is_same_v<T, float>) {
+        return hdf5::Handle(H5Tcopy(H5T_NATIVE_FLOAT));
+    } else {
+        hdf5::Handle integer(H5Tcopy(std::is_signed_v<T> ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64));
+        H5Tset_size(integer, sizeof(T));
+        return integer;
+    }
+}
+
+#define VOLUTE_MEMBER(Struct, member)                                                                                  \
+    H5Tinsert(type, #member, offsetof(Struct, member), typeOf<decltype(Struct::member)>())
+
+hdf5::Handle countersType() {
+    hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Counters)));
+    VOLUTE_MEMBER(Counters, kspace_encode_step_1);
+    VOLUTE_MEMBER(Counters, kspace_encode_step_2);
+    VOLUTE_MEMBER(Counters, average);
+    VOLUTE_MEMBER(Counters, slice);
+    VOLUTE_MEMBER(Counters, contrast);
+    VOLUTE_MEMBER(Counters, phase);
+    VOLUTE_MEMBER(Counters, repetition);
+    VOLUTE_MEMBER(Counters, set);
+    VOLUTE_MEMBER(Counters, segment);
+    VOLUTE_MEMBER(Counters, user);
+    return type;
+}
+
+hdf5::Handle headType() {
+    hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Head)));
+    VOLUTE_MEMBER(Head, version);
+    VOLUTE_MEMBER(Head, flags);
+    VOLUTE_MEMBER(Head, measurement_uid);
+    VOLUTE_MEMBER(Head, scan_counter);
+    VOLUTE_MEMBER(Head, acquisition_time_stamp);
+    VOLUTE_MEMBER(Head, physiology_time_stamp);
+    VOLUTE_MEMBER(Head, number_of_samples);
+    VOLUTE_MEMBER(Head, available_channels);
+    VOLUTE_MEMBER(Head, active_channels);
+    VOLUTE_MEMBER(Head, channel_mask);
+    VOLUTE_MEMBER(Head, discard_pre);
+    VOLUTE_MEMBER(Head, discard_post);
+    VOLUTE_MEMBER(Head, center_sample);
+    VOLUTE_MEMBER(Head, encoding_space_ref);
+    VOLUTE_MEMBER(Head, trajectory_dimensions);
+    VOLUTE_MEMBER(Head, sample_time_us);
+    VOLUTE_MEMBER(Head, position);
+    VOLUTE_MEMBER(Head, read_dir);
+    VOLUTE_MEMBER(Head, phase_dir);
+    VOLUTE_MEMBER(Head, slice_dir);
+    VOLUTE_MEMBER(Head, patient_table_position);
+    H5Tinsert(type, "idx", offsetof(Head, idx), countersType());
+    VOLUTE_MEMBER(Head, user_int);
+    VOLUTE_MEMBER(Head, user_float);
+    return type;
+}
+
+#undef VOLUTE_MEMBER
+
+} // namespace
+
+hdf5::Handle ismrmrdRecordType(RecordParts parts) {
+    hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(IsmrmrdRecord)));
+    const hdf5::Handle floats(H5Tvlen_create(H5T_NATIVE_FLOAT));
+    H5Tinsert(type, "head", offsetof(IsmrmrdRecord, head), headType());
+    if (parts == RecordParts::HeadAndTrajectory || parts == RecordParts::All) {
+        H5Tinsert(type, "traj", offsetof(IsmrmrdRecord, traj), floats);
+    }
+    if (parts == RecordParts::HeadAndData || parts == RecordParts::All) {
+        H5Tinsert(type, "data", offsetof(IsmrmrdRecord, data), floats);
+    }
+    return type;
+}
+
+} // namespace volute

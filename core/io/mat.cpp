@@ -1,0 +1,147 @@
+#include "core/io/mat.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/hdf5.hpp"
+#include "core/io/input_file.hpp"
+
+#include <matio.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace volute {
+namespace {
+
+constexpr std::size_t headerBytes = 128;
+
+using Variable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
+
+/// matio reports most damage only through its log, and carries on with zeros.
+thread_local std::string complaint;
+
+class MatFile {
+public:
+    explicit MatFile(const std::string& path) : path_(path), file_(nullptr, Mat_Close) {
+        Mat_LogInitFunc("volute", [](int level, char* message) {
+            if (level <= MATIO_LOG_LEVEL_CRITICAL && complaint.empty()) {
+                complaint = message;
+            }
+        });
+        complaint.clear();
+        file_.reset(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
+        check(file_ != nullptr);
+    }
+
+    Variable nextHeader() {
+        Variable variable(Mat_VarReadNextInfo(file_.get()), Mat_VarFree);
+        check(true);
+        return variable;
+    }
+
+    Variable read(const std::string& name) {
+        Variable variable(Mat_VarRead(file_.get(), name.c_str()), Mat_VarFree);
+        check(variable != nullptr);
+        return variable;
+    }
+
+    void check(bool good) const {
+        if (!good || !complaint.empty()) {
+            throw InputFile(path_).damaged(
+                "the MAT file is damaged" +
+                (complaint.empty() ? "" : " (" + complaint.substr(0, complaint.find('\n')) + ")"));
+        }
+    }
+
+private:
+    hdf5::Session session_;
+    std::string path_;
+    std::unique_ptr<mat_t, int (*)(mat_t*)> file_;
+};
+
+std::optional<NumberType> numberTypeOf(const matvar_t& variable) {
+    if (variable.class_type < MAT_C_DOUBLE || variable.class_type > MAT_C_UINT64 || variable.isLogical != 0) {
+        return std::nullopt;
+    }
+    // After the two floating-point classes come the integers, signed and unsigned in turn.
+    const auto integer =
+        (variable.class_type - MAT_C_INT8) % 2 == 0 ? NumberType::Kind::Signed : NumberType::Kind::Unsigned;
+    return NumberType{variable.class_type <= MAT_C_SINGLE ? NumberType::Kind::Float : integer,
+                      Mat_SizeOfClass(variable.class_type)};
+}
+
+StoredValues loadVariable(const StoredArray& array, NumberType type) {
+    const std::size_t parts = array.isComplex ? 2 : 1;
+    requireMemory(2 * array.count() * static_cast<double>(parts * type.bytes), array.label() + ": reading it",
+                  "Use a machine with more memory.");
+    const std::vector<std::string> names = split(array.name, ".");
+    MatFile file(array.files.front());
+    const Variable root = file.read(names.front());
+    matvar_t* variable = root.get();
+    for (std::size_t level = 1; level < names.size() && variable != nullptr; ++level) {
+        variable = Mat_VarGetStructFieldByName(variable, names[level].c_str(), 0);
+    }
+    const auto count = static_cast<std::size_t>(array.count());
+    file.check(variable != nullptr && variable->data != nullptr && variable->nbytes == count * type.bytes &&
+               (variable->isComplex != 0) == array.isComplex);
+
+    StoredValues values{Array<std::byte>(parts * variable->nbytes), type,
+                        array.isComplex ? StoredValues::Parts::Split : StoredValues::Parts::Real, count};
+    const auto* pair = static_cast<const mat_complex_split_t*>(variable->data);
+    std::memcpy(values.bytes.data(), array.isComplex ? pair->Re : variable->data, variable->nbytes);
+    if (array.isComplex) {
+        std::memcpy(&values.bytes[variable->nbytes], pair->Im, variable->nbytes);
+    }
+    return values;
+}
+
+void listArrays(matvar_t& variable, StoredArray array, std::vector<StoredArray>& arrays) {
+    if (variable.name == nullptr || variable.dims == nullptr) {
+        return;
+    }
+    array.name += (array.name.empty() ? "" : ".") + std::string(variable.name);
+    array.shape.assign(variable.dims, variable.dims + variable.rank);
+    if (variable.class_type == MAT_C_STRUCT && array.count() == 1 && variable.data != nullptr) {
+        for (std::size_t index = 0; index < Mat_VarGetNumberOfFields(&variable); ++index) {
+            if (matvar_t* field = Mat_VarGetStructFieldByIndex(&variable, index, 0)) {
+                listArrays(*field, array, arrays);
+            }
+        }
+    } else if (const auto type = numberTypeOf(variable); type && array.count() > 0) {
+        array.isComplex = variable.isComplex != 0;
+        array.load = [array, number = *type] { return loadVariable(array, number); };
+        arrays.push_back(std::move(array));
+    }
+}
+
+/// Version 5 is a chain of elements, each led by its type and length.
+void requireWholeElements(const InputFile& file) {
+    const bool swapped = file.readText(headerBytes - 2, 2) == "MI";
+    for (std::size_t offset = headerBytes; offset < file.size();) {
+        std::array<std::uint32_t, 2> tag{};
+        file.read(offset, std::as_writable_bytes(std::span(tag)));
+        offset += sizeof tag + (swapped ? __builtin_bswap32(tag[1]) : tag[1]);
+        file.requireSize(static_cast<double>(offset));
+    }
+}
+
+} // namespace
+
+std::vector<StoredArray> openMat(const std::string& path) {
+    const InputFile input(path);
+    input.requireSize(headerBytes);
+    const bool isHdf5 = input.readText(0, headerBytes).starts_with("MATLAB 7.3");
+    if (isHdf5) {
+        const hdf5::Session session;
+        hdf5::openReadOnly(path);
+    } else {
+        requireWholeElements(input);
+    }
+    std::vector<StoredArray> arrays;
+    MatFile file(path);
+    while (const Variable variable = file.nextHeader()) {
+        listArrays(*variable, {isHdf5 ? StoredArray::Format::Mat73 : StoredArray::Format::Mat5, {path}}, arrays);
+    }
+    return arrays;
+}
+
+} // namespace volute

@@ -1,0 +1,135 @@
+#include "core/io/nifti.hpp"
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+
+#define ZLIB_CONST
+#include <nifti2_io.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace volute {
+namespace {
+
+constexpr std::size_t dataOffset = 352;
+
+void setOrientation(nifti_1_header& header, const Affine& lps) {
+    nifti_dmat44 ras{};
+    const std::array<float*, 3> rows{header.srow_x, header.srow_y, header.srow_z};
+    for (std::size_t row = 0; row < 3; ++row) {
+        for (std::size_t column = 0; column < 4; ++column) {
+            ras.m[row][column] = (row < 2 ? -1 : 1) * (column < 3 ? lps.steps[column][row] : lps.origin[row]);
+            rows[row][column] = static_cast<float>(ras.m[row][column]);
+        }
+    }
+    ras.m[3][3] = 1;
+    std::array<double, 10> q{};
+    const std::array fields{&header.quatern_b, &header.quatern_c, &header.quatern_d, &header.qoffset_x,
+                            &header.qoffset_y, &header.qoffset_z, &header.pixdim[1], &header.pixdim[2],
+                            &header.pixdim[3], &header.pixdim[0]};
+    nifti_dmat44_to_quatern(ras, q.data(), &q[1], &q[2], &q[3], &q[4], &q[5], &q[6], &q[7], &q[8], &q[9]);
+    for (std::size_t i = 0; i < q.size(); ++i) {
+        *fields[i] = static_cast<float>(q[i]);
+    }
+    header.sform_code = header.qform_code = NIFTI_XFORM_SCANNER_ANAT;
+}
+
+nifti_1_header headerOf(const Image& image, const std::string& path) {
+    const bool isVolume = dimensionsOf(image.matrix) == 3;
+    std::vector<std::size_t> sizes{image.matrix[0], image.matrix[1], isVolume ? image.matrix[2] : image.slices};
+    for (const std::size_t size : {image.frames, image.echoes, isVolume ? image.slices : 1}) {
+        if (size > 1) {
+            sizes.push_back(size);
+        }
+    }
+    if (std::ranges::max(sizes) > 32767) {
+        throw refusal(path + ": NIfTI holds at most 32767 values along an axis", "Write .npy or .cfl.");
+    }
+    nifti_1_header header{};
+    header.sizeof_hdr = sizeof header;
+    std::ranges::fill(header.dim, 1);
+    std::ranges::fill(header.pixdim, 1);
+    header.dim[0] = static_cast<short>(sizes.size());
+    std::ranges::transform(sizes, &header.dim[1], [](std::size_t size) { return static_cast<short>(size); });
+    header.datatype = NIFTI_TYPE_FLOAT32;
+    header.bitpix = 32;
+    header.vox_offset = dataOffset;
+    header.scl_slope = 1;
+    text("Volute ", version).copy(header.descrip, sizeof header.descrip - 1);
+    std::string_view("n+1").copy(header.magic, 3);
+    if (const auto& voxel = image.geometry.voxelMm) {
+        header.xyzt_units = NIFTI_UNITS_MM;
+        std::ranges::transform(*voxel, &header.pixdim[1],
+                               [](double size) { return size > 0 ? static_cast<float>(size) : 1; });
+    }
+    if (const auto affine = image.geometry.affine(image.matrix)) {
+        setOrientation(header, *affine);
+    }
+    return header;
+}
+
+/// Passes bytes to a file, through gzip if asked. libnifti's own writer is not used: it cannot report a failure.
+class Sink {
+public:
+    Sink(OutputFile& file, bool compress) : file_(file), compress_(compress) {
+        constexpr int gzipWindowBits = 15 + 16;
+        if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, gzipWindowBits, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
+            throw std::bad_alloc();
+        }
+    }
+    ~Sink() { deflateEnd(&stream_); }
+    Sink(const Sink&) = delete;
+    Sink& operator=(const Sink&) = delete;
+
+    void write(std::span<const std::byte> bytes, int flush = Z_NO_FLUSH) {
+        if (!compress_) {
+            file_.write(bytes);
+            return;
+        }
+        stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+        stream_.avail_in = static_cast<uInt>(bytes.size());
+        std::array<std::byte, 65536> packed{};
+        do {
+            stream_.next_out = reinterpret_cast<Bytef*>(packed.data());
+            stream_.avail_out = packed.size();
+            deflate(&stream_, flush);
+            file_.write(std::span(packed).first(packed.size() - stream_.avail_out));
+        } while (stream_.avail_out == 0);
+    }
+
+private:
+    OutputFile& file_;
+    bool compress_;
+    z_stream stream_{};
+};
+
+} // namespace
+
+void writeNifti(const std::string& path, const Image& image, Overwrite overwrite) {
+    const nifti_1_header header = headerOf(image, path);
+    OutputFile file(path, overwrite);
+    Sink sink(file, lowercase(path).ends_with(".gz"));
+    sink.write(std::as_bytes(std::span(&header, 1)));
+    sink.write(std::array<std::byte, dataOffset - sizeof header>{});
+
+    const std::size_t stacked = dimensionsOf(image.matrix) == 3 ? 1 : image.slices;
+    Array<float> plane(image.matrix[0] * image.matrix[1]);
+    for (std::size_t index = 0; index < image.volumes(); ++index) {
+        const std::size_t frame = index / stacked % image.frames;
+        const std::size_t echo = index / stacked / image.frames % image.echoes;
+        const std::size_t slice = index % stacked + index / stacked / image.frames / image.echoes;
+        const auto volume = image.volume(slice + image.slices * (echo + image.echoes * frame));
+        for (std::size_t z = 0; z < image.matrix[2]; ++z) {
+            std::ranges::transform(volume.subspan(z * plane.size(), plane.size()), plane.begin(),
+                                   [](Complex value) { return std::abs(value); });
+            sink.write(std::as_bytes(std::span(plane)));
+        }
+    }
+    sink.write({}, Z_FINISH);
+    file.commit();
+}
+
+} // namespace volute

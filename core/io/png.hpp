@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/io/output_file.hpp"
+#include "core/scan/image.hpp"
+
+namespace volute {
+
+/// An 8-bit picture of the magnitude, x to the right and y downwards. A volume shows its three central planes;
+/// slices, echoes and frames are tiled, all in one grey scale.
+void writePng(const std::string& path, const Image& image, Overwrite overwrite);
+
+} // namespace volute

@@ -1,0 +1,78 @@
+#include "core/io/stored_array.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/input_file.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace volute {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the readers and writers assume a little-endian machine");
+
+template <class T> double as(const std::byte* bytes) {
+    T value{};
+    std::memcpy(&value, bytes, sizeof value);
+    return static_cast<double>(value);
+}
+
+double decode(const std::byte* bytes, NumberType type) {
+    if (type.kind == NumberType::Kind::Float) {
+        return type.bytes == 4 ? as<float>(bytes) : as<double>(bytes);
+    }
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, bytes, type.bytes);
+    const std::size_t unused = 64 - 8 * type.bytes;
+    return type.kind == NumberType::Kind::Unsigned
+               ? static_cast<double>(bits)
+               : static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
+}
+
+} // namespace
+
+bool NumberType::isSupported() const {
+    return bytes == 4 || bytes == 8 || (kind != Kind::Float && (bytes == 1 || bytes == 2));
+}
+
+std::complex<double> StoredValues::at(std::size_t index) const {
+    const auto part = [this](std::size_t position) { return decode(&bytes[position * type.bytes], type); };
+    if (parts == Parts::Interleaved) {
+        return {part(2 * index), part(2 * index + 1)};
+    }
+    return {part(index), parts == Parts::Split ? part(count + index) : 0};
+}
+
+double StoredArray::count() const {
+    double product = 1;
+    for (const std::size_t size : shape) {
+        product *= static_cast<double>(size);
+    }
+    return product;
+}
+
+std::string StoredArray::label() const { return name.empty() ? files.front() : files.front() + ":" + name; }
+
+std::string StoredArray::describe() const {
+    return text(label(), " (", join(shape, "x"), isComplex ? " complex)" : " real)");
+}
+
+std::string StoredArray::formatName() const {
+    constexpr std::array names{"NPY", "BART cfl", "MAT v5", "MAT v7.3"};
+    return names.at(static_cast<std::size_t>(format));
+}
+
+StoredValues loadPlainValues(const std::string& path, std::size_t offset, std::size_t count, NumberType type,
+                             bool isComplex, bool bigEndian) {
+    const std::size_t size = count * type.bytes * (isComplex ? 2 : 1);
+    requireMemory(static_cast<double>(size), path + ": reading it", "Use a machine with more memory.");
+    StoredValues values{Array<std::byte>(size), type,
+                        isComplex ? StoredValues::Parts::Interleaved : StoredValues::Parts::Real, count};
+    InputFile(path).read(offset, values.bytes);
+    for (std::size_t first = 0; bigEndian && first < size; first += type.bytes) {
+        std::ranges::reverse(std::span(values.bytes).subspan(first, type.bytes));
+    }
+    return values;
+}
+
+} // namespace volute

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/base/memory.hpp"
+#include "core/base/types.hpp"
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+
+namespace volute {
+
+struct NumberType {
+    enum class Kind : std::uint8_t { Float, Signed, Unsigned };
+    Kind kind = Kind::Float;
+    std::size_t bytes = 4;
+
+    bool operator==(const NumberType&) const = default;
+    [[nodiscard]] bool isSupported() const;
+};
+
+/// An array's values in the order and type of its file, and this machine's byte order.
+struct StoredValues {
+    enum class Parts : std::uint8_t { Real, Interleaved, Split };
+
+    Array<std::byte> bytes;
+    NumberType type;
+    Parts parts = Parts::Real;
+    std::size_t count = 0;
+
+    [[nodiscard]] std::complex<double> at(std::size_t index) const;
+    [[nodiscard]] Complex singleAt(std::size_t index) const {
+        if (parts != Parts::Interleaved || type != NumberType{}) {
+            return Complex(at(index));
+        }
+        std::array<float, 2> value{};
+        std::memcpy(value.data(), &bytes[index * sizeof value], sizeof value);
+        return {value[0], value[1]};
+    }
+};
+
+/// A numeric array in a file, known by its header until `load` is called.
+struct StoredArray {
+    enum class Format : std::uint8_t { Npy, Cfl, Mat5, Mat73 };
+
+    Format format = Format::Npy;
+    std::vector<std::string> files; ///< the first is the one to name in messages
+    std::string name;               ///< empty in a file that holds one array
+    std::vector<std::size_t> shape;
+    bool firstAxisFastest = true;
+    bool isComplex = false;
+    std::function<StoredValues()> load;
+
+    /// A double, since a damaged header can claim more than an integer holds.
+    [[nodiscard]] double count() const;
+    /// FILE or FILE:NAME.
+    [[nodiscard]] std::string label() const;
+    /// The label, shape and type.
+    [[nodiscard]] std::string describe() const;
+    [[nodiscard]] std::string formatName() const;
+};
+
+/// Loads `count` values that lie plainly in a file.
+StoredValues loadPlainValues(const std::string& path, std::size_t offset, std::size_t count, NumberType type,
+                             bool isComplex, bool bigEndian);
+
+} // namespace volute
