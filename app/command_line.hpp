@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/pipeline/recipe.hpp"
+
+#include <map>
+
+namespace volute::app {
+
+/// Exit codes that scripts rely on.
+enum class Exit : std::uint8_t { Done = 0, Failed = 1, Refused = 2, Interrupted = 130 };
+
+struct Argument {
+    /// "--matrix", "-o,--output", or a positional name such as "INPUT".
+    std::string names;
+    /// Stands for the value in help; empty for a flag that takes none.
+    std::string placeholder;
+    std::string help;
+    bool required = false;
+};
+
+/// What was typed, by each argument's last name. A flag that was given has an empty value.
+class Arguments {
+public:
+    std::map<std::string, std::string> values;
+    /// The words after the program's name, as typed.
+    std::vector<std::string> words;
+
+    [[nodiscard]] bool has(const std::string& name) const { return values.contains(name); }
+    [[nodiscard]] std::string get(const std::string& name, const std::string& fallback = {}) const {
+        return has(name) ? values.at(name) : fallback;
+    }
+    [[nodiscard]] std::size_t count(const std::string& name, std::size_t fallback, std::size_t least,
+                                    std::size_t most) const;
+};
+
+struct Command {
+    /// "recon", or "bench nufft" for one in a group.
+    std::string name;
+    std::string help;
+    std::vector<Argument> arguments;
+    Exit (*run)(const Arguments&);
+};
+
+/// Parses, runs the chosen command, and turns whatever it throws into a message and an exit code.
+int runCommandLine(const std::vector<Command>& commands, int argc, char** argv);
+
+/// Adds the flags of these recipe options; of all of them, and --recipe, if none is named.
+std::vector<Argument> withRecipeOptions(std::vector<Argument> arguments, const std::vector<std::string>& names = {});
+/// The recipe file, if any, overridden by the flags.
+Recipe recipeFrom(const Arguments& arguments);
+
+} // namespace volute::app

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/command_line.hpp"
+
+namespace volute::app {
+
+Command guiCommand();
+Command reconCommand();
+Command infoCommand();
+Command simulateCommand();
+Command benchNufftCommand();
+
+} // namespace volute::app

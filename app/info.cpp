@@ -1,0 +1,45 @@
+#include "app/commands.hpp"
+#include "app/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/reconstruct.hpp"
+
+#include <iomanip>
+#include <iostream>
+
+namespace volute::app {
+namespace {
+
+Exit run(const Arguments& arguments) {
+    const std::string input = arguments.get("INPUT");
+    const Recipe recipe = recipeFrom(arguments);
+    Report report;
+    try {
+        TerminalObserver observer(false);
+        report.device = makeBackend(recipe)->info();
+        prepare(readScan(input, recipe, report, observer), recipe, report, observer);
+    } catch (...) {
+        report.error = currentError(input);
+    }
+    if (arguments.has("--json")) {
+        std::cout << reportJson(report);
+    } else {
+        for (const auto& [label, value] : summarise(report)) {
+            std::cout << std::left << std::setw(16) << label << printable(value) << '\n';
+        }
+        std::cout << (report.scan ? "\n" : "");
+        printFindings(std::cout, report.findings, false);
+    }
+    std::cout.flush();
+    return report.error ? printError(*report.error) : Exit::Done;
+}
+
+} // namespace
+
+Command infoCommand() {
+    std::vector<Argument> arguments = withRecipeOptions({{"INPUT", "FILE", "The scan.", true}});
+    arguments.push_back({"--json", "", "Print the report as JSON."});
+    return {"info", "Show what is in a file, how it will be read, and the findings.", arguments, run};
+}
+
+} // namespace volute::app

@@ -1,0 +1,7 @@
+#include "app/commands.hpp"
+
+int main(int argc, char** argv) {
+    using namespace volute::app;
+    return runCommandLine({guiCommand(), reconCommand(), infoCommand(), simulateCommand(), benchNufftCommand()}, argc,
+                          argv);
+}

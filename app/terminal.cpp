@@ -1,0 +1,75 @@
+#include "app/terminal.hpp"
+
+#include "core/base/text.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+
+namespace volute::app {
+namespace {
+
+std::atomic<bool> interrupted{false};
+
+void requestStop(int /*signal*/) { interrupted = true; }
+
+} // namespace
+
+TerminalObserver::TerminalObserver(bool quiet) : quiet_(quiet), interactive_(::isatty(STDERR_FILENO) == 1) {
+    struct sigaction action{};
+    action.sa_handler = requestStop;
+    action.sa_flags = SA_RESTART;
+    ::sigaction(SIGINT, &action, nullptr);
+    ::sigaction(SIGTERM, &action, nullptr);
+    // A limit on file size then shows as a failed write, which cleans up after itself.
+    action.sa_handler = SIG_IGN;
+    ::sigaction(SIGXFSZ, &action, nullptr);
+}
+
+TerminalObserver::~TerminalObserver() { clearLine(); }
+
+void TerminalObserver::progress(std::string_view stage, double fraction) {
+    if (quiet_ || watch_.milliseconds() < nextMilliseconds_) {
+        return;
+    }
+    // A log gets a line now and then, where a terminal gets one that changes.
+    nextMilliseconds_ = watch_.milliseconds() + (interactive_ ? 100 : 5000);
+    clearLine();
+    std::cerr << text("volute: ", stage, " ", std::lround(100 * fraction), "%", interactive_ ? "" : "\n");
+    lineShown_ = interactive_;
+}
+
+bool TerminalObserver::stopRequested() const { return interrupted; }
+
+void TerminalObserver::clearLine() {
+    if (lineShown_) {
+        std::cerr << "\r\033[K";
+        lineShown_ = false;
+    }
+}
+
+void printFindings(std::ostream& out, const Findings& findings, bool warningsOnly) {
+    // Warnings come last, where the eye lands.
+    for (const Severity severity : {Severity::Note, Severity::Warning}) {
+        for (const Finding& finding : findings.all()) {
+            if (finding.severity != severity || (warningsOnly && severity == Severity::Note)) {
+                continue;
+            }
+            const std::string place = describe(finding.first);
+            out << severityName(severity) << " [" << finding.code << "]: " << printable(finding.message)
+                << (place.empty() ? "" : " First at " + place + ".") << '\n';
+            if (!finding.remedy.empty()) {
+                out << "    " << printable(finding.remedy) << '\n';
+            }
+        }
+    }
+}
+
+Exit printError(const Error& error) {
+    std::cerr << "volute: error: " << printable(error.what()) << "\n    " << printable(error.remedy()) << '\n';
+    return error.kind() == Error::Kind::Refused ? Exit::Refused : Exit::Failed;
+}
+
+} // namespace volute::app

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "app/command_line.hpp"
+#include "core/base/stopwatch.hpp"
+
+#include <iosfwd>
+
+namespace volute::app {
+
+/// Shows progress on standard error once work has gone on for a second, and stops it at Ctrl-C or SIGTERM.
+class TerminalObserver final : public Observer {
+public:
+    explicit TerminalObserver(bool quiet);
+    ~TerminalObserver() override;
+    TerminalObserver(const TerminalObserver&) = delete;
+    TerminalObserver& operator=(const TerminalObserver&) = delete;
+
+    void progress(std::string_view stage, double fraction) override;
+    [[nodiscard]] bool stopRequested() const override;
+    /// Takes the progress line away, before something else is printed.
+    void clearLine();
+
+private:
+    bool quiet_;
+    bool interactive_;
+    bool lineShown_ = false;
+    Stopwatch watch_;
+    double nextMilliseconds_ = 1000;
+};
+
+void printFindings(std::ostream& out, const Findings& findings, bool warningsOnly);
+Exit printError(const Error& error);
+
+} // namespace volute::app

@@ -1,0 +1,89 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(hwy REQUIRED)
+find_package(ISMRMRD REQUIRED) # also brings the serial HDF5 that matio uses
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PNG REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
+pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET GLOBAL matio)
+pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
+# Debian's CMake file for NIfTI names a library that does not exist.
+find_library(NIFTI_LIBRARY nifti2 REQUIRED)
+find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
+
+# The numerics, free of file formats.
+add_library(volute_numerics STATIC
+  base/finding.cpp
+  base/memory.cpp
+  base/text.cpp
+  base/thread_pool.cpp
+  base/version.cpp
+  compute/cpu/axis_fft.cpp
+  compute/cpu/cpu_backend.cpp
+  compute/cpu/cpu_transform.cpp
+  compute/cpu/gridding_kernels.cpp
+  compute/cpu/line_kernels.cpp
+  compute/cpu/plane_sweep.cpp
+  nufft/delaunay.cpp
+  nufft/density.cpp
+  nufft/density_analytic.cpp
+  nufft/density_voronoi.cpp
+  nufft/kernel_design.cpp
+  nufft/nufft.cpp
+  nufft/sample_placement.cpp
+  recon/gridding.cpp
+  scan/geometry.cpp
+  scan/image.cpp
+  scan/matrix_inference.cpp
+  scan/phantom.cpp
+  scan/scan.cpp
+  scan/screening.cpp
+  scan/simulation.cpp
+  scan/third_column.cpp
+  scan/trajectories.cpp
+  scan/units.cpp)
+target_include_directories(volute_numerics PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(volute_numerics PUBLIC Threads::Threads PRIVATE hwy::hwy PkgConfig::FFTW PkgConfig::QHULL)
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
+# The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
+set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+# Files and the pipeline.
+add_library(volute_core STATIC
+  io/array_file.cpp
+  io/axis_matching.cpp
+  io/axis_roles.cpp
+  io/cfl.cpp
+  io/export_image.cpp
+  io/hdf5.cpp
+  io/input_file.cpp
+  io/ismrmrd_file.cpp
+  io/ismrmrd_header.cpp
+  io/ismrmrd_reader.cpp
+  io/ismrmrd_record.cpp
+  io/ismrmrd_writer.cpp
+  io/mat.cpp
+  io/nifti.cpp
+  io/npy.cpp
+  io/open_scan.cpp
+  io/output_file.cpp
+  io/png.cpp
+  io/readout_walk.cpp
+  io/stored_array.cpp
+  pipeline/image_space.cpp
+  pipeline/prepare.cpp
+  pipeline/recipe.cpp
+  pipeline/recipe_file.cpp
+  pipeline/reconstruct.cpp
+  pipeline/report.cpp
+  pipeline/report_json.cpp
+  pipeline/weighting.cpp)
+target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
+target_link_libraries(volute_core
+  PUBLIC volute_numerics
+  PRIVATE ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
+          tomlplusplus::tomlplusplus ${NIFTI_LIBRARY})

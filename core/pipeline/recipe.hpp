@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/io/axis_matching.hpp"
+#include "core/nufft/density.hpp"
+#include "core/scan/screening.hpp"
+#include "core/scan/third_column.hpp"
+#include "core/scan/units.hpp"
+
+namespace volute {
+
+enum class Method : std::uint8_t { Gridding };
+template <> struct Names<Method> {
+    static constexpr std::array values{"gridding"};
+};
+
+enum class Device : std::uint8_t { Auto, Cpu };
+template <> struct Names<Device> {
+    static constexpr std::array values{"auto", "cpu"};
+};
+
+/// Everything that decides a reconstruction, as plain data. recipe.cpp declares each option's name and help.
+struct Recipe {
+    std::string trajectory;
+    Units units = Units::Auto;
+    ThirdColumn thirdColumn = ThirdColumn::Auto;
+    RangePolicy outOfRange = RangePolicy::Drop;
+    NonFinitePolicy nonFinite = NonFinitePolicy::Drop;
+    std::optional<Extent> matrix;
+    std::optional<Point> fovMm;
+    std::optional<Extent> encodedMatrix;
+    std::optional<Point> encodedFovMm;
+    std::vector<AxisRole> axes;
+    DensityMethod density = DensityMethod::Auto;
+    std::string densityArray; ///< takes the place of `density` when set
+    Method method = Method::Gridding;
+    Device device = Device::Auto;
+    std::size_t threads = 0;
+    double tolerance = 1e-4;
+
+    bool operator==(const Recipe&) const = default;
+};
+
+/// One option. Flags, recipe keys, the report, the window's controls and the reference all come from this.
+struct Option {
+    enum class Type : std::uint8_t { Text, Choice, ChoiceOrArray, Array, Count, Real };
+
+    std::string name;
+    std::string label; ///< for the window
+    Type type;
+    std::string placeholder; ///< stands for the value in help
+    std::vector<std::string> choices;
+    std::string help;
+    /// Empty text means "not set".
+    std::function<std::string(const Recipe&)> get;
+    std::function<void(Recipe&, const std::string&)> parse;
+
+    /// Refuses a value outside the option's range, naming the option.
+    void set(Recipe& recipe, const std::string& value) const;
+    /// Whether this value names a file.
+    [[nodiscard]] bool namesArray(const std::string& value) const;
+};
+
+const std::vector<Option>& recipeOptions();
+/// Refuses an unknown name.
+const Option& recipeOption(const std::string& name);
+
+/// "256x256" or "128x128x96".
+Extent parseMatrix(const std::string& value);
+/// "240", "240x180" or "240x240x5". One number stands for every axis, and is kept as (n, 0, 0).
+Point parseFov(const std::string& value);
+/// Fills in the axes that one number stands for.
+Point expandFov(const Point& fov, std::size_t dimensions);
+
+} // namespace volute

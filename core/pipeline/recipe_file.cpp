@@ -1,0 +1,104 @@
+#include "core/pipeline/recipe_file.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/array_file.hpp"
+#include "core/io/input_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <filesystem>
+#include <sstream>
+
+namespace volute {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A value as its flag would take it. Lists may stand for sizes and axes.
+std::string flagText(const toml::node& node, const Option& option) {
+    if (const auto* string = node.as_string()) {
+        return string->get();
+    }
+    if (const auto* integer = node.as_integer()) {
+        return text(integer->get());
+    }
+    if (const auto* real = node.as_floating_point()) {
+        return exact(real->get());
+    }
+    if (const auto* list = node.as_array(); list != nullptr && option.type == Option::Type::Text) {
+        std::vector<std::string> parts;
+        for (const toml::node& item : *list) {
+            parts.push_back(flagText(item, option));
+        }
+        return join(parts, option.name == "axes" ? "," : "x");
+    }
+    throw refusal("the value of " + option.name + " is not text or a number",
+                  "Write it as for the flag, in double quotes.");
+}
+
+toml::table parseFile(const std::string& path) {
+    constexpr std::size_t longest = std::size_t{1} << 20;
+    const InputFile file(path);
+    const std::string contents = file.readText(0, longest);
+    if (file.size() > longest || contents.find('\0') != std::string::npos) {
+        throw refusal(path + ": is not a short UTF-8 text file, so it is not a recipe",
+                      "Save it as UTF-8, or make one with --save-recipe.");
+    }
+    try {
+        return toml::parse(contents);
+    } catch (const toml::parse_error& error) {
+        throw refusal(text(path, ", line ", error.source().begin.line, ": ", error.description()),
+                      "A recipe is TOML, with lines like: matrix = \"256x256\"");
+    }
+}
+
+} // namespace
+
+Recipe loadRecipe(const std::string& path) {
+    constexpr std::string_view versionKey = "format_version";
+    const toml::table table = parseFile(path);
+    if (table.contains(versionKey) && table[versionKey].value<int>() != recipeFormatVersion) {
+        throw refusal(
+            text(path, ": its format_version is not ", recipeFormatVersion, ", the newest that this Volute reads"),
+            "Use the Volute that wrote it, or a later one.");
+    }
+    Recipe recipe;
+    for (const auto& [key, node] : table) {
+        if (key == versionKey) {
+            continue;
+        }
+        try {
+            const Option& option = recipeOption(std::string(key.str()));
+            const std::string value = flagText(node, option);
+            option.set(recipe, option.namesArray(value) ? (fs::path(path).parent_path() / value).string() : value);
+        } catch (const Error& error) {
+            throw error.about(text(path, ", line ", node.source().begin.line));
+        }
+    }
+    return recipe;
+}
+
+void saveRecipe(const std::string& path, const Recipe& recipe, Overwrite overwrite) {
+    std::ostringstream out;
+    out << "# A Volute recipe. Keys are the flags of `volute recon`; paths count from this file's folder.\n"
+        << "format_version = " << recipeFormatVersion << '\n';
+    for (const Option& option : recipeOptions()) {
+        std::string value = option.get(recipe);
+        if (option.namesArray(value) && fs::path(value).is_relative()) {
+            ArrayName name(value);
+            name.path = fs::proximate(fs::absolute(name.path), fs::absolute(path).parent_path());
+            value = option.namesArray(name.spelled()) && name.path.find('.') != std::string::npos
+                        ? name.spelled()
+                        : "./" + name.spelled();
+        }
+        if (option.type == Option::Type::Count || option.type == Option::Type::Real) {
+            out << option.name << " = " << value << '\n';
+        } else if (!value.empty()) {
+            out << option.name << " = "
+                << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings) << '\n';
+        }
+    }
+    writeTextFile(path, out.str(), overwrite);
+}
+
+} // namespace volute

@@ -1,0 +1,163 @@
+#include "core/pipeline/reconstruct.hpp"
+
+#include "core/base/text.hpp"
+#include "core/base/thread_pool.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/pipeline/weighting.hpp"
+#include "core/recon/gridding.hpp"
+
+namespace volute {
+namespace {
+
+/// Shows the progress of one of several images as progress of them all.
+class PartObserver final : public Observer {
+public:
+    PartObserver(Observer& whole, std::size_t part, std::size_t parts) : whole_(whole), part_(part), parts_(parts) {}
+
+    void progress(std::string_view stage, double fraction) override {
+        whole_.progress(parts_ > 1 ? "method" : stage,
+                        parts_ > 1 ? static_cast<double>(part_) / static_cast<double>(parts_) : fraction);
+    }
+    [[nodiscard]] bool stopRequested() const override { return whole_.stopRequested(); }
+
+private:
+    Observer& whole_;
+    std::size_t part_;
+    std::size_t parts_;
+};
+
+void requireRoom(const PreparedScan& prepared, std::size_t largestImage, const NufftShape& shape,
+                 const Backend& backend) {
+    const auto voxels = static_cast<double>(volumeOf(shape.matrix));
+    const double images = voxels * static_cast<double>((prepared.groups.count() + 3) * sizeof(Complex));
+    const double samples = static_cast<double>(largestImage) * (sizeof(Point) + 2 * sizeof(std::size_t) +
+                                                                (shape.coils > 2 ? wideLanes : 1) * sizeof(Complex));
+    requireMemory(images + samples + Nufft::bytesNeeded(backend, largestImage, shape),
+                  text("a ", describe(shape.matrix), " image from ", counted(shape.coils, "coil")),
+                  "Use a smaller --matrix.");
+}
+
+void gridImage(const PreparedScan& prepared, const WeightedSamples& weighted, const NufftShape& shape, Backend& backend,
+               Observer& observer, std::span<Complex> image) {
+    observer.step("method", 0, 1);
+    const ScreenedSamples& samples = prepared.samples;
+    const std::size_t perCoil = samples.values.size() / samples.coils;
+    const double scaleIn = std::ldexp(1.0, -samples.exponent);
+    const auto block = [&](std::size_t firstCoil, std::size_t lanes) {
+        Array<Complex> packed(weighted.indices.size() * lanes);
+        backend.hostThreads().runRanges(weighted.indices.size(), [&](std::size_t begin, std::size_t end) {
+            for (std::size_t lane = 0; lane < std::min(lanes, samples.coils - firstCoil); ++lane) {
+                const Complex* coil = &samples.values[(firstCoil + lane) * perCoil];
+                for (std::size_t i = begin; i < end; ++i) {
+                    packed[i * lanes + lane] = Complex(std::complex<double>(coil[weighted.indices[i]]) * scaleIn);
+                }
+            }
+        });
+        return packed;
+    };
+    Nufft nufft(backend, weighted.points, shape, observer);
+    const Buffer<Complex> combined = gridCoils(backend, nufft, shape, backend.upload(weighted.weights), block,
+                                               [&](double done) { observer.progress("method", done); });
+    const double scaleOut = prepared.space.gain / scaleIn;
+    std::ranges::transform(backend.download(combined), image.begin(),
+                           [&](Complex value) { return Complex(std::complex<double>(value) * scaleOut); });
+    if (!std::ranges::all_of(image, [](Complex value) {
+            return isFinite(value) &&
+                   (std::max(std::abs(value.real()), std::abs(value.imag())) < 1e38F || std::isfinite(std::abs(value)));
+        })) {
+        throw failure("the image has values beyond the range of single precision",
+                      "Scale the samples down, or use a --density other than none.");
+    }
+}
+
+} // namespace
+
+Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& backend, Report& report,
+                           Observer& observer) {
+    report.device = backend.info();
+    PreparedScan prepared = prepare(scan, recipe, report, observer);
+    report.recipe.device = Device::Cpu;
+    const ImageGroups& groups = prepared.groups;
+    const NufftShape shape{prepared.space.matrix, prepared.samples.coils, recipe.tolerance};
+
+    // Counters that are unrelated can multiply to far more images than there are readouts.
+    requireMemory(static_cast<double>(groups.count()) * static_cast<double>(volumeOf(shape.matrix)) * sizeof(Complex),
+                  text("holding ", counted(groups.count(), "image"), " of ", describe(shape.matrix)),
+                  "Use a smaller --matrix.");
+    std::vector<std::vector<std::size_t>> readoutsOf(groups.count());
+    std::vector<std::size_t> samplesOf(groups.count());
+    for (std::size_t readout = 0; readout < scan.readouts.size(); ++readout) {
+        readoutsOf[groups.imageOf[readout]].push_back(readout);
+        samplesOf[groups.imageOf[readout]] += scan.readouts[readout].samples;
+    }
+    requireRoom(prepared, std::ranges::max(samplesOf), shape, backend);
+
+    const std::size_t voxels = volumeOf(shape.matrix);
+    Image image{shape.matrix,  groups.slices,     groups.echoes,
+                groups.frames, prepared.geometry, Array<Complex>(voxels * groups.count())};
+    std::vector<DensityMethod> methods;
+    std::vector<std::size_t> empty;
+    for (std::size_t index = 0; index < groups.count(); ++index) {
+        PartObserver part(observer, index, groups.count());
+        part.step("density", 0, 1);
+        WeightedSamples weighted;
+        report.runStage("density", [&](Findings& findings) {
+            weighted = weighSamples(scan, prepared, readoutsOf[index], recipe, backend, findings, part);
+        });
+        if (weighted.points.empty()) {
+            empty.push_back(index);
+            continue;
+        }
+        if (std::ranges::count(methods, weighted.method) == 0) {
+            methods.push_back(weighted.method);
+        }
+        report.runStage("method", [&](Findings& /*findings*/) {
+            gridImage(prepared, weighted, shape, backend, part,
+                      std::span(image.values).subspan(index * voxels, voxels));
+        });
+    }
+    if (methods.empty()) {
+        throw refusal("no sample is left after those out of range or not finite",
+                      "Check --traj-units and --encoded-matrix.");
+    }
+    if (!empty.empty()) {
+        report.runStage("method", [&](Findings& findings) {
+            findings.warn("empty-image",
+                          text(empty.size(), " of ", groups.count(),
+                               " images have no usable sample and are left zero; the first is slice ",
+                               empty[0] % groups.slices, ", echo ", empty[0] / groups.slices % groups.echoes,
+                               ", frame ", empty[0] / groups.slices / groups.echoes, "."),
+                          "Check whether the scan was stopped early.", empty.size());
+        });
+    }
+
+    std::vector<std::string> names(methods.size());
+    std::ranges::transform(methods, names.begin(), [&](DensityMethod method) {
+        return method == DensityMethod::Auto ? prepared.weightsName : nameOf(method);
+    });
+    if (report.image) {
+        report.image->density = join(names, ", ");
+    }
+    report.recipe.density = methods.size() == 1 ? methods.front() : recipe.density;
+    return {std::move(image), std::move(prepared.trajectory)};
+}
+
+std::unique_ptr<Backend> makeBackend(const Recipe& recipe) { return makeCpuBackend(recipe.threads); }
+
+Error currentError(const std::string& input) {
+    const auto about = [&](const Error& error) { return input.empty() ? error : error.about(input); };
+    try {
+        throw;
+    } catch (const Cancelled&) {
+        throw;
+    } catch (const Error& error) {
+        return about(error);
+    } catch (const std::bad_alloc&) {
+        return about(failure("ran out of memory", "Use a smaller --matrix, or close other programs."));
+    } catch (const std::exception& error) {
+        return about(failure(text("unexpected failure: ", error.what()),
+                             "Please report this, with the command and the input's `volute info`."));
+    }
+}
+
+} // namespace volute

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/pipeline/report.hpp"
+#include "core/scan/image.hpp"
+
+namespace volute {
+
+struct Reconstruction {
+    /// Every value is finite.
+    Image image;
+    CheckedTrajectory trajectory;
+};
+
+/// The one way from a scan to an image, for the command line, the window and the tests. The report is filled as the
+/// stages run, so it is of use after an Error too.
+Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& backend, Report& report,
+                           Observer& observer);
+
+/// The backend that the recipe asks for.
+std::unique_ptr<Backend> makeBackend(const Recipe& recipe);
+
+/// The exception that is being handled, as an Error about `input`. Cancelled is thrown on.
+Error currentError(const std::string& input);
+
+} // namespace volute

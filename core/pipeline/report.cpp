@@ -1,0 +1,56 @@
+#include "core/pipeline/report.hpp"
+
+#include "core/base/stopwatch.hpp"
+#include "core/base/text.hpp"
+
+namespace volute {
+
+void Report::runStage(const std::string& name, const std::function<void(Findings&)>& work) {
+    Findings own;
+    const Stopwatch watch;
+    const auto record = [&] {
+        const auto known = std::ranges::find(stages, name, &StageTime::name);
+        (known != stages.end() ? *known : stages.emplace_back(StageTime{name})).milliseconds += watch.milliseconds();
+        findings.merge(own, name);
+        peakBytes = volute::peakBytes();
+    };
+    try {
+        work(own);
+    } catch (...) {
+        record();
+        throw;
+    }
+    record();
+}
+
+std::vector<std::pair<std::string, std::string>> summarise(const Report& report) {
+    std::vector<std::pair<std::string, std::string>> rows;
+    if (const auto& scan = report.scan) {
+        rows.emplace_back("Format", scan->format);
+        rows.emplace_back("Read as", scan->layout);
+        rows.emplace_back("Size", text(counted(scan->coils, "coil"), ", ", counted(scan->readouts, "readout"), ", ",
+                                       counted(scan->samples, "sample"), " in each coil"));
+        rows.emplace_back("Images", text(counted(scan->slices, "slice"), ", ", counted(scan->echoes, "echo"), ", ",
+                                         counted(scan->frames, "frame")));
+    }
+    if (const auto& trajectory = report.trajectory) {
+        rows.emplace_back("Trajectory",
+                          text(trajectory->dimensions, "D, unit ", trajectory->units, ", ", trajectory->outOfRange,
+                               " out of range, ", trajectory->nonFinite, " not finite"));
+        rows.emplace_back("Encoded matrix", describe(trajectory->encodedMatrix));
+    }
+    if (const auto& image = report.image) {
+        rows.emplace_back("Matrix", describe(image->matrix));
+        const auto& fov = image->fovMm;
+        rows.emplace_back("Field of view",
+                          fov ? text((*fov)[0], " x ", (*fov)[1], (*fov)[2] > 0 ? text(" x ", (*fov)[2]) : "", " mm")
+                              : "unknown");
+        rows.emplace_back("Orientation", image->hasGeometry ? "from the scan" : "unknown");
+        if (!image->density.empty()) {
+            rows.emplace_back("Density", image->density);
+        }
+    }
+    return rows;
+}
+
+} // namespace volute

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/pipeline/recipe.hpp"
+
+namespace volute {
+
+inline constexpr int reportFormatVersion = 1;
+
+/// What a job read, decided and found. It fills up stage by stage, so it also tells how far a failed job came.
+struct Report {
+    struct ScanSummary {
+        std::string format;
+        std::string layout;
+        std::size_t coils = 0;
+        std::size_t readouts = 0;
+        std::size_t samples = 0; ///< in each coil
+        std::size_t slices = 1;
+        std::size_t echoes = 1;
+        std::size_t frames = 1;
+    };
+    struct TrajectorySummary {
+        std::string units; ///< "unknown" when the scale is a guess
+        std::string evidence;
+        Point toRadians{};
+        std::size_t dimensions = 2;
+        ThirdColumnReading thirdColumn;
+        Extent encodedMatrix{};
+        std::size_t outOfRange = 0;
+        std::size_t nonFinite = 0;
+    };
+    struct ImageSummary {
+        Extent matrix{};
+        std::optional<Point> fovMm;
+        bool hasGeometry = false;
+        std::string density; ///< the method, or where the weights came from
+    };
+    struct StageTime {
+        std::string name;
+        double milliseconds = 0;
+    };
+
+    /// With `auto` replaced by what was chosen, as far as an option can say it.
+    Recipe recipe;
+    std::optional<DeviceInfo> device;
+    std::vector<std::string> inputs;
+    std::optional<ScanSummary> scan;
+    std::optional<TrajectorySummary> trajectory;
+    std::optional<ImageSummary> image;
+    std::vector<StageTime> stages;
+    Findings findings;
+    std::size_t peakBytes = 0;
+    std::optional<Error> error;
+
+    /// Runs a stage, which is handed a list for its findings. They and its time are kept even if it throws.
+    void runStage(const std::string& name, const std::function<void(Findings&)>& work);
+};
+
+/// The JSON of `--report` and `info --json`. Reads every input again, for its SHA-256.
+std::string reportJson(const Report& report);
+
+/// Whether the file begins as reportJson writes it.
+bool isReportFile(const std::string& path);
+
+/// Labels and values that sum up what is known so far, for people.
+std::vector<std::pair<std::string, std::string>> summarise(const Report& report);
+
+} // namespace volute

@@ -1,0 +1,125 @@
+#include "core/pipeline/weighting.hpp"
+
+#include "core/base/text.hpp"
+
+namespace volute {
+namespace {
+
+Sampling usedSampling(const Scan& scan, const PreparedScan& prepared, const std::vector<std::size_t>& readouts,
+                      Array<std::size_t>& indices) {
+    const CheckedTrajectory& trajectory = prepared.trajectory;
+    Sampling sampling;
+    sampling.matrix = prepared.encodedMatrix;
+    std::size_t most = 0;
+    for (const std::size_t readout : readouts) {
+        most += scan.readouts[readout].samples;
+    }
+    indices.reserve(most);
+    sampling.points.reserve(most);
+    for (const std::size_t position : readouts) {
+        const Readout& readout = scan.readouts[position];
+        for (auto run = std::ranges::lower_bound(trajectory.runStart, readout.first);
+             *run < readout.first + readout.samples; ++run) {
+            for (std::size_t i = run[0]; i < run[1]; ++i) {
+                if (trajectory.isUsed(i)) {
+                    indices.push_back(i);
+                    sampling.points.push_back(trajectory.used(i));
+                }
+            }
+            if (sampling.points.size() > sampling.runStart.back()) {
+                sampling.runStart.push_back(sampling.points.size());
+            }
+        }
+    }
+    return sampling;
+}
+
+/// Weights that came with the scan, brought onto the scale of shares. Those that were only found there are passed
+/// over unless they behave like density weights; those that were asked for are used or refused.
+std::optional<Array<float>> suppliedWeights(const Scan& scan, const PreparedScan& prepared, const Sampling& sampling,
+                                            const Array<std::size_t>& indices, bool requested, Findings& findings) {
+    const std::string& name = prepared.weightsName;
+    Array<float> weights(indices.size());
+    std::ranges::transform(indices, weights.begin(), [&](std::size_t index) { return prepared.weights[index]; });
+    // A Jacobian taken by differences dips just below zero at the centre.
+    float largest = 0;
+    for (const float weight : weights) {
+        largest = std::isfinite(weight) ? std::max(largest, weight) : largest;
+    }
+    const auto isBad = [&](float weight) { return !std::isfinite(weight) || weight < -0.01F * largest; };
+    const auto bad = static_cast<std::size_t>(std::ranges::count_if(weights, isBad));
+    const auto firstBad = static_cast<std::size_t>(std::ranges::find_if(weights, isBad) - weights.begin());
+    std::ranges::replace_if(weights, [&](float weight) { return isBad(weight) || weight < 0; }, 0.0F);
+
+    const WeightScale scale = measureWeights(sampling, weights);
+    const bool usable = bad * 100 <= weights.size() && std::isfinite(static_cast<float>(scale.factor) * largest);
+    const bool flat = scale.flatness > 0.4 && scale.flatness < 1.6;
+    if (!requested && !(usable && flat)) {
+        findings.note("weights-unused",
+                      text("The values in ", name, " do not behave like density weights, and are not used."),
+                      "To use them all the same, name them with --density, or set --third-column weights.");
+        return std::nullopt;
+    }
+    if (!usable) {
+        throw refusal(text("the weights in ", name, " are negative, not finite, or zero round the centre of k-space"),
+                      "Name the right array, or use --density auto.");
+    }
+    if (bad > 0) {
+        findings.warn(
+            "bad-weight",
+            text("Found ", counted(bad, "negative or non-finite weight"), " in ", name, "; each is taken as 0."),
+            "Check how the weights were made, or use another --density.", bad, scan.locate(indices[firstBad]));
+    }
+    if (!flat) {
+        findings.warn("weights-uneven",
+                      text("With the weights in ", name, ", outer k-space counts ", scale.flatness,
+                           " times as much as the centre, so the image is blurred or sharpened."),
+                      "Check that they belong to this trajectory and are not square roots, or use --density auto.");
+    }
+    // Weights that are already shares are left exactly as they are.
+    const bool rescale = std::abs(scale.factor - 1) > 0.02;
+    std::ranges::for_each(weights, [&](float& weight) { weight *= rescale ? static_cast<float>(scale.factor) : 1; });
+    findings.note("weights-supplied",
+                  text("Density weights come from ", name,
+                       rescale ? text(", multiplied by ", scale.factor, " to make them shares of k-space.") : "."),
+                  requested ? "" : "Choose another --density to compute them instead.");
+    return weights;
+}
+
+} // namespace
+
+WeightedSamples weighSamples(const Scan& scan, const PreparedScan& prepared, const std::vector<std::size_t>& readouts,
+                             const Recipe& recipe, Backend& backend, Findings& findings, Observer& observer) {
+    WeightedSamples result;
+    Sampling sampling = usedSampling(scan, prepared, readouts, result.indices);
+    if (sampling.points.empty()) {
+        return result;
+    }
+    const bool requested = !recipe.densityArray.empty() || recipe.thirdColumn == ThirdColumn::Weights;
+    std::optional<Array<float>> supplied;
+    if (!prepared.weights.empty() && recipe.density == DensityMethod::Auto) {
+        supplied = suppliedWeights(scan, prepared, sampling, result.indices, requested, findings);
+    }
+    Density density = supplied ? Density{DensityMethod::Auto, std::move(*supplied)}
+                               : computeDensity(backend, sampling, recipe.density, findings, observer);
+    result.method = density.method;
+    result.weights = std::move(density.weights);
+    result.points = std::move(sampling.points);
+
+    const Point& scale = prepared.space.fromEncoded;
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < result.points.size(); ++i) {
+        const Point k{result.points[i][0] * scale[0], result.points[i][1] * scale[1], result.points[i][2] * scale[2]};
+        if (!isOutOfRange(k)) {
+            result.points[kept] = k;
+            result.indices[kept] = result.indices[i];
+            result.weights[kept++] = result.weights[i];
+        }
+    }
+    result.points.resize(kept);
+    result.indices.resize(kept);
+    result.weights.resize(kept);
+    return result;
+}
+
+} // namespace volute

@@ -1,0 +1,20 @@
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets OpenGLWidgets)
+# Without a list of components, VTK looks for Qt 5.
+find_package(VTK REQUIRED COMPONENTS
+  CommonCore CommonDataModel InteractionStyle RenderingCore RenderingFreeType RenderingOpenGL2 RenderingUI)
+
+add_library(volute_ui STATIC
+  application.cpp
+  banner.cpp
+  image_view.cpp
+  main_window.cpp
+  options_panel.cpp
+  report_panels.cpp
+  trajectory_sketch.cpp
+  trajectory_view.cpp
+  vtk_widget.cpp
+  worker.cpp
+  ../resources/volute.qrc)
+set_target_properties(volute_ui PROPERTIES AUTOMOC ON AUTORCC ON)
+target_link_libraries(volute_ui PUBLIC volute_core Qt6::Widgets Qt6::OpenGLWidgets VTK::CommonCore PRIVATE ${VTK_LIBRARIES})
+vtk_module_autoinit(TARGETS volute_ui MODULES ${VTK_LIBRARIES})

@@ -1,0 +1,156 @@
+#include "ui/vtk_widget.hpp"
+
+#include <QMouseEvent>
+#include <QOpenGLContext>
+#include <QOpenGLFunctions>
+#include <vtkCamera.h>
+#include <vtkCommand.h>
+#include <vtkGenericOpenGLRenderWindow.h>
+#include <vtkGenericRenderWindowInteractor.h>
+#include <vtkInteractorStyle.h>
+#include <vtkOpenGLState.h>
+#include <vtkRenderer.h>
+
+namespace volute::ui {
+
+VtkWidget::VtkWidget(QWidget* parent)
+    : QOpenGLWidget(parent), window_(vtkSmartPointer<vtkGenericOpenGLRenderWindow>::New()),
+      interactor_(vtkSmartPointer<vtkGenericRenderWindowInteractor>::New()),
+      renderer_(vtkSmartPointer<vtkRenderer>::New()) {
+    setMinimumSize(160, 160);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    window_->SetReadyForRendering(false);
+    window_->SetMultiSamples(0);
+    window_->SetFrameBlitModeToNoBlit();
+    window_->AddRenderer(renderer_);
+    for (const auto event : {vtkCommand::WindowMakeCurrentEvent, vtkCommand::WindowIsCurrentEvent,
+                             vtkCommand::WindowSupportsOpenGLEvent, vtkCommand::WindowFrameEvent}) {
+        window_->AddObserver(event, this, &VtkWidget::onVtkEvent);
+    }
+    // Qt draws the frames, so that the many renders of one drag merge into one.
+    interactor_->SetRenderWindow(window_);
+    interactor_->EnableRenderOff();
+    interactor_->Initialize();
+    interactor_->AddObserver(vtkCommand::RenderEvent, this, &VtkWidget::onVtkEvent);
+    renderer_->GetActiveCamera()->ParallelProjectionOn();
+}
+
+VtkWidget::~VtkWidget() {
+    releaseGraphics();
+    window_->RemoveAllObservers();
+}
+
+void VtkWidget::onVtkEvent(vtkObject* /*caller*/, unsigned long event, void* data) {
+    if (event == vtkCommand::WindowMakeCurrentEvent) {
+        if (QOpenGLContext::currentContext() != context()) {
+            makeCurrent();
+        }
+    } else if (event == vtkCommand::WindowIsCurrentEvent) {
+        *static_cast<bool*>(data) = context() != nullptr && QOpenGLContext::currentContext() == context();
+    } else if (event == vtkCommand::WindowSupportsOpenGLEvent) {
+        *static_cast<int*>(data) = 1;
+    } else if (!painting_) {
+        update();
+    }
+}
+
+void VtkWidget::setInteraction(vtkInteractorStyle* style, bool leftPans) {
+    interactor_->SetInteractorStyle(style);
+    leftPans_ = leftPans;
+}
+
+double VtkWidget::fittingScale() const { return std::max(framed_.height(), framed_.width() * height() / width()) / 2; }
+
+void VtkWidget::frame(double centreX, double centreY, double width, double height) {
+    framed_ = {width, height};
+    fittedScale_ = fittingScale();
+    vtkCamera& camera = *renderer_->GetActiveCamera();
+    camera.SetFocalPoint(centreX, centreY, 0);
+    camera.SetPosition(centreX, centreY, 2 * std::max(width, height));
+    camera.SetViewUp(0, 1, 0);
+    camera.SetParallelScale(fittedScale_);
+    update();
+}
+
+void VtkWidget::resizeGL(int /*width*/, int /*height*/) {
+    vtkCamera& camera = *renderer_->GetActiveCamera();
+    camera.SetParallelScale(camera.GetParallelScale() * fittingScale() / fittedScale_);
+    fittedScale_ = fittingScale();
+}
+
+void VtkWidget::initializeGL() {
+    window_->SetForceMaximumHardwareLineWidth(1);
+    window_->SetReadyForRendering(true);
+    window_->SetOwnContext(0);
+    window_->OpenGLInitContext();
+    // Without this, a view whose context is made anew draws wrongly, and VTK says nothing.
+    contextConnection_ = connect(context(), &QOpenGLContext::aboutToBeDestroyed, this, &VtkWidget::releaseGraphics,
+                                 Qt::DirectConnection);
+}
+
+void VtkWidget::releaseGraphics() {
+    if (disconnect(contextConnection_)) {
+        makeCurrent();
+        window_->Finalize();
+        window_->SetReadyForRendering(false);
+        doneCurrent();
+    }
+}
+
+void VtkWidget::paintGL() {
+    painting_ = true;
+    const double ratio = devicePixelRatioF();
+    interactor_->UpdateSize(qRound(width() * ratio), qRound(height() * ratio));
+    window_->SetDPI(qRound(72 * ratio));
+    vtkOpenGLState& state = *window_->GetState();
+    state.Reset();
+    state.Push();
+    state.vtkglDepthFunc(GL_LEQUAL);
+    renderer_->ResetCameraClippingRange();
+    window_->Render();
+
+    QOpenGLFunctions& gl = *context()->functions();
+    gl.glBindFramebuffer(GL_DRAW_FRAMEBUFFER, defaultFramebufferObject());
+    state.vtkglDisable(GL_SCISSOR_TEST);
+    window_->BlitDisplayFramebuffer();
+    // VTK leaves the background transparent, which shows when the widget is grabbed.
+    state.vtkglColorMask(GL_FALSE, GL_FALSE, GL_FALSE, GL_TRUE);
+    state.vtkglClearColor(0, 0, 0, 1);
+    state.vtkglClear(GL_COLOR_BUFFER_BIT);
+    state.vtkglColorMask(GL_TRUE, GL_TRUE, GL_TRUE, GL_TRUE);
+    state.Pop();
+    painting_ = false;
+}
+
+void VtkWidget::forward(const QSinglePointEvent& event, unsigned long vtkEvent) {
+    const QPoint at = (event.position() * devicePixelRatioF()).toPoint();
+    interactor_->SetEventInformationFlipY(at.x(), at.y(), 0, event.modifiers().testFlag(Qt::ShiftModifier) ? 1 : 0);
+    interactor_->InvokeEvent(vtkEvent);
+    emit interacted();
+}
+
+void VtkWidget::forwardButton(const QMouseEvent& event, bool pressed) {
+    if (event.button() == Qt::RightButton) {
+        forward(event, pressed ? vtkCommand::RightButtonPressEvent : vtkCommand::RightButtonReleaseEvent);
+    } else if (event.button() == Qt::LeftButton && !leftPans_) {
+        forward(event, pressed ? vtkCommand::LeftButtonPressEvent : vtkCommand::LeftButtonReleaseEvent);
+    } else {
+        forward(event, pressed ? vtkCommand::MiddleButtonPressEvent : vtkCommand::MiddleButtonReleaseEvent);
+    }
+}
+
+void VtkWidget::mousePressEvent(QMouseEvent* event) { forwardButton(*event, true); }
+
+void VtkWidget::mouseReleaseEvent(QMouseEvent* event) { forwardButton(*event, false); }
+
+void VtkWidget::mouseMoveEvent(QMouseEvent* event) { forward(*event, vtkCommand::MouseMoveEvent); }
+
+void VtkWidget::mouseDoubleClickEvent(QMouseEvent* /*event*/) { emit doubleClicked(); }
+
+void VtkWidget::wheelEvent(QWheelEvent* event) {
+    if (const int turn = event->angleDelta().y(); turn != 0) {
+        forward(*event, turn > 0 ? vtkCommand::MouseWheelForwardEvent : vtkCommand::MouseWheelBackwardEvent);
+    }
+}
+
+} // namespace volute::ui

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <QOpenGLWidget>
+#include <vtkSmartPointer.h>
+
+class vtkGenericOpenGLRenderWindow;
+class vtkGenericRenderWindowInteractor;
+class vtkInteractorStyle;
+class vtkObject;
+class vtkRenderer;
+
+namespace volute::ui {
+
+/// One VTK renderer in a Qt 6 widget. Debian builds VTK's own widget for Qt 5 only.
+class VtkWidget : public QOpenGLWidget {
+    Q_OBJECT
+
+public:
+    explicit VtkWidget(QWidget* parent = nullptr);
+    ~VtkWidget() override;
+
+    [[nodiscard]] vtkRenderer& renderer() const { return *renderer_; }
+    /// With `leftPans`, the left button acts as VTK's middle one.
+    void setInteraction(vtkInteractorStyle* style, bool leftPans);
+    /// Looks down z at a rectangle round this centre, and keeps it fitted when the widget is resized.
+    void frame(double centreX, double centreY, double width, double height);
+
+signals:
+    void doubleClicked();
+    void interacted();
+
+protected:
+    void initializeGL() override;
+    void paintGL() override;
+    void resizeGL(int width, int height) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+
+private:
+    void onVtkEvent(vtkObject* caller, unsigned long event, void* data);
+    void releaseGraphics();
+    void forward(const QSinglePointEvent& event, unsigned long vtkEvent);
+    void forwardButton(const QMouseEvent& event, bool pressed);
+    [[nodiscard]] double fittingScale() const;
+
+    vtkSmartPointer<vtkGenericOpenGLRenderWindow> window_;
+    vtkSmartPointer<vtkGenericRenderWindowInteractor> interactor_;
+    vtkSmartPointer<vtkRenderer> renderer_;
+    QMetaObject::Connection contextConnection_;
+    QSizeF framed_{1, 1};
+    double fittedScale_ = 1;
+    bool leftPans_ = false;
+    bool painting_ = false;
+};
+
+} // namespace volute::ui
