@@ -56,26 +56,31 @@ private:
         return files;
     }
 
-    void checkOutputs(const Recipe& recipe) const {
-        std::vector<std::string> outputs = exportedFiles(output_);
-        for (const std::string& path : outputs) {
-            requireDistinct({path}, inputs());
-            requireWritable(path, overwrite_);
-        }
+    /// All but the report.
+    [[nodiscard]] std::vector<std::string> outputs() const {
+        std::vector<std::string> files = exportedFiles(output_);
         if (!recipePath_.empty()) {
-            requireWritable(recipePath_, overwrite_);
-            outputs.push_back(recipePath_);
+            files.push_back(recipePath_);
+        }
+        return files;
+    }
+
+    void checkOutputs() const {
+        requireImageFormat(output_);
+        requireDistinct(outputs(), inputs());
+        for (const std::string& path : outputs()) {
+            requireWritable(path, overwrite_);
         }
         if (!reportPath_.empty()) {
             checkReportPath();
-            outputs.push_back(reportPath_);
         }
-        requireDistinct(outputs, inputFiles(input_, recipe));
     }
 
     /// A report may replace an earlier one, since a failed job must leave its own. Any other file needs --force.
     void checkReportPath() const {
-        requireDistinct({output_, reportPath_}, {});
+        for (const std::string& path : outputs()) {
+            requireDistinct({path, reportPath_}, {});
+        }
         requireDistinct({reportPath_}, inputs());
         requireWritable(reportPath_, isReportFile(reportPath_) ? Overwrite::Yes : overwrite_);
     }
@@ -89,7 +94,7 @@ private:
 
     void reconstructAndExport() {
         const Recipe recipe = report_.recipe = recipeFrom(arguments_);
-        checkOutputs(recipe);
+        checkOutputs();
         subject_ = input_;
         const Scan scan = readScan(input_, recipe, report_, observer_);
         const Image image = reconstruct(scan, recipe, *makeBackend(recipe), report_, observer_).image;

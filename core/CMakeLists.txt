@@ -7,6 +7,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET GLOBAL matio)
 pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
@@ -34,6 +35,7 @@ add_library(volute_numerics STATIC
   nufft/kernel_design.cpp
   nufft/nufft.cpp
   nufft/sample_placement.cpp
+  nufft/sites.cpp
   recon/gridding.cpp
   scan/geometry.cpp
   scan/image.cpp
@@ -86,4 +88,4 @@ target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
 target_link_libraries(volute_core
   PUBLIC volute_numerics
   PRIVATE ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
-          tomlplusplus::tomlplusplus ${NIFTI_LIBRARY})
+          tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})

@@ -81,6 +81,7 @@ void ImageView::setRange(QSlider* slider, std::size_t count, std::size_t start) 
 }
 
 void ImageView::setImage(std::shared_ptr<const Image> image, double white) {
+    view_->renderer().RemoveAllViewProps();
     image_ = std::move(image);
     white_ = white;
     const Image none;
@@ -91,10 +92,6 @@ void ImageView::setImage(std::shared_ptr<const Image> image, double white) {
     setRange(sliceIndex_, shown.slices, shown.slices / 2);
     setRange(echo_, shown.echoes, 0);
     setRange(frame_, shown.frames, 0);
-    view_->renderer().RemoveAllViewProps();
-    if (image_) {
-        view_->renderer().AddViewProp(slice_);
-    }
     choosePlane();
 }
 
@@ -128,6 +125,7 @@ void ImageView::showPlane() {
         }
     }
     slice_->GetMapper()->SetInputData(plane);
+    view_->renderer().AddViewProp(slice_);
     view_->update();
     updateCaption();
 }

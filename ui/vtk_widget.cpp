@@ -40,19 +40,21 @@ VtkWidget::~VtkWidget() {
     window_->RemoveAllObservers();
 }
 
-void VtkWidget::onVtkEvent(vtkObject* /*caller*/, unsigned long event, void* data) {
+void VtkWidget::onVtkEvent(vtkObject* /*caller*/, unsigned long event, void* answer) {
     if (event == vtkCommand::WindowMakeCurrentEvent) {
         if (QOpenGLContext::currentContext() != context()) {
             makeCurrent();
         }
     } else if (event == vtkCommand::WindowIsCurrentEvent) {
-        *static_cast<bool*>(data) = context() != nullptr && QOpenGLContext::currentContext() == context();
+        *static_cast<bool*>(answer) = context() != nullptr && QOpenGLContext::currentContext() == context();
     } else if (event == vtkCommand::WindowSupportsOpenGLEvent) {
-        *static_cast<int*>(data) = 1;
+        *static_cast<int*>(answer) = 1;
     } else if (!painting_) {
         update();
     }
 }
+
+vtkRenderer& VtkWidget::renderer() const { return *renderer_; }
 
 void VtkWidget::setInteraction(vtkInteractorStyle* style, bool leftPans) {
     interactor_->SetInteractorStyle(style);

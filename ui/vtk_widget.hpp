@@ -3,6 +3,7 @@
 #include <QOpenGLWidget>
 #include <vtkSmartPointer.h>
 
+class QSinglePointEvent;
 class vtkGenericOpenGLRenderWindow;
 class vtkGenericRenderWindowInteractor;
 class vtkInteractorStyle;
@@ -19,7 +20,7 @@ public:
     explicit VtkWidget(QWidget* parent = nullptr);
     ~VtkWidget() override;
 
-    [[nodiscard]] vtkRenderer& renderer() const { return *renderer_; }
+    [[nodiscard]] vtkRenderer& renderer() const;
     /// With `leftPans`, the left button acts as VTK's middle one.
     void setInteraction(vtkInteractorStyle* style, bool leftPans);
     /// Looks down z at a rectangle round this centre, and keeps it fitted when the widget is resized.
@@ -40,7 +41,7 @@ protected:
     void wheelEvent(QWheelEvent* event) override;
 
 private:
-    void onVtkEvent(vtkObject* caller, unsigned long event, void* data);
+    void onVtkEvent(vtkObject* caller, unsigned long event, void* answer);
     void releaseGraphics();
     void forward(const QSinglePointEvent& event, unsigned long vtkEvent);
     void forwardButton(const QMouseEvent& event, bool pressed);

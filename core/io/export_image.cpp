@@ -57,8 +57,10 @@ Writer writerFor(const std::string& path) {
 
 } // namespace
 
+void requireImageFormat(const std::string& path) { writerFor(path); }
+
 std::vector<std::string> exportedFiles(const std::string& path) {
-    return writerFor(path) == exportCfl ? std::vector{path, cflStem(path) + ".hdr"} : std::vector{path};
+    return path.ends_with(".cfl") ? std::vector{path, cflStem(path) + ".hdr"} : std::vector{path};
 }
 
 void exportImage(const std::string& path, const Image& image, Overwrite overwrite) {

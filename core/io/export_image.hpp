@@ -5,7 +5,10 @@
 
 namespace volute {
 
-/// The files that exporting to this path writes. Refuses a name whose ending is not a known format.
+/// Refuses a name whose ending is not a known format.
+void requireImageFormat(const std::string& path);
+
+/// The files that exporting to this path writes.
 std::vector<std::string> exportedFiles(const std::string& path);
 
 /// Writes the format that the name ends in: .nii, .nii.gz, .npy, .cfl or .png.

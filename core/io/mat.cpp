@@ -5,6 +5,7 @@
 #include "core/io/input_file.hpp"
 
 #include <matio.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <memory>
@@ -69,10 +70,60 @@ std::optional<NumberType> numberTypeOf(const matvar_t& variable) {
                       Mat_SizeOfClass(variable.class_type)};
 }
 
-StoredValues loadVariable(const StoredArray& array, NumberType type) {
+/// A top-level variable of version 5. The default stands for one that needs no check.
+struct Element {
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    bool compressed = false;
+};
+
+/// The file is a chain of elements, each led by its type and length.
+std::vector<Element> listElements(const InputFile& file) {
+    const bool swapped = file.readText(headerBytes - 2, 2) == "MI";
+    std::vector<Element> elements;
+    for (std::size_t offset = headerBytes; offset < file.size();) {
+        std::array<std::uint32_t, 2> tag{};
+        file.read(offset, std::as_writable_bytes(std::span(tag)));
+        std::ranges::for_each(tag, [&](std::uint32_t& word) { word = swapped ? __builtin_bswap32(word) : word; });
+        elements.push_back({offset + sizeof tag, tag[1], tag[0] == MAT_T_COMPRESSED});
+        offset += sizeof tag + tag[1];
+        file.requireSize(static_cast<double>(offset));
+    }
+    return elements;
+}
+
+/// matio stops inflating before the checksum, and so returns damaged data as if it were whole.
+void requireChecksum(const StoredArray& array, const Element& element) {
+    const InputFile file(array.files.front());
+    z_stream stream{};
+    int status = inflateInit(&stream);
+    const std::unique_ptr<z_stream, int (*)(z_stream*)> closer(&stream, inflateEnd);
+    std::vector<Bytef> packed(std::size_t{1} << 16);
+    std::vector<Bytef> unpacked(std::size_t{1} << 18);
+    for (std::size_t done = 0; status == Z_OK;) {
+        if (stream.avail_in == 0) {
+            const std::size_t count = std::min(packed.size(), element.bytes - done);
+            file.read(element.offset + done, std::as_writable_bytes(std::span(packed).first(count)));
+            done += count;
+            stream.next_in = packed.data();
+            stream.avail_in = static_cast<uInt>(count);
+        }
+        stream.next_out = unpacked.data();
+        stream.avail_out = static_cast<uInt>(unpacked.size());
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
+    if (status != Z_STREAM_END) {
+        throw file.damaged("the MAT file is damaged: '" + array.name + "' fails its checksum");
+    }
+}
+
+StoredValues loadVariable(const StoredArray& array, NumberType type, const Element& element) {
     const std::size_t parts = array.isComplex ? 2 : 1;
     requireMemory(2 * array.count() * static_cast<double>(parts * type.bytes), array.label() + ": reading it",
                   "Use a machine with more memory.");
+    if (element.compressed) {
+        requireChecksum(array, element);
+    }
     const std::vector<std::string> names = split(array.name, ".");
     MatFile file(array.files.front());
     const Variable root = file.read(names.front());
@@ -94,7 +145,7 @@ StoredValues loadVariable(const StoredArray& array, NumberType type) {
     return values;
 }
 
-void listArrays(matvar_t& variable, StoredArray array, std::vector<StoredArray>& arrays) {
+void listArrays(matvar_t& variable, StoredArray array, const Element& element, std::vector<StoredArray>& arrays) {
     if (variable.name == nullptr || variable.dims == nullptr) {
         return;
     }
@@ -103,24 +154,13 @@ void listArrays(matvar_t& variable, StoredArray array, std::vector<StoredArray>&
     if (variable.class_type == MAT_C_STRUCT && array.count() == 1 && variable.data != nullptr) {
         for (std::size_t index = 0; index < Mat_VarGetNumberOfFields(&variable); ++index) {
             if (matvar_t* field = Mat_VarGetStructFieldByIndex(&variable, index, 0)) {
-                listArrays(*field, array, arrays);
+                listArrays(*field, array, element, arrays);
             }
         }
     } else if (const auto type = numberTypeOf(variable); type && array.count() > 0) {
         array.isComplex = variable.isComplex != 0;
-        array.load = [array, number = *type] { return loadVariable(array, number); };
+        array.load = [array, element, number = *type] { return loadVariable(array, number, element); };
         arrays.push_back(std::move(array));
-    }
-}
-
-/// Version 5 is a chain of elements, each led by its type and length.
-void requireWholeElements(const InputFile& file) {
-    const bool swapped = file.readText(headerBytes - 2, 2) == "MI";
-    for (std::size_t offset = headerBytes; offset < file.size();) {
-        std::array<std::uint32_t, 2> tag{};
-        file.read(offset, std::as_writable_bytes(std::span(tag)));
-        offset += sizeof tag + (swapped ? __builtin_bswap32(tag[1]) : tag[1]);
-        file.requireSize(static_cast<double>(offset));
     }
 }
 
@@ -130,16 +170,17 @@ std::vector<StoredArray> openMat(const std::string& path) {
     const InputFile input(path);
     input.requireSize(headerBytes);
     const bool isHdf5 = input.readText(0, headerBytes).starts_with("MATLAB 7.3");
+    std::vector<Element> elements;
     if (isHdf5) {
         const hdf5::Session session;
         hdf5::openReadOnly(path);
     } else {
-        requireWholeElements(input);
+        elements = listElements(input);
     }
     std::vector<StoredArray> arrays;
     MatFile file(path);
-    while (const Variable variable = file.nextHeader()) {
-        listArrays(*variable, {isHdf5 ? StoredArray::Format::Mat73 : StoredArray::Format::Mat5, {path}}, arrays);
+    for (std::size_t index = 0; const Variable variable = file.nextHeader(); ++index) {
+        listArrays(*variable, {isHdf5 ? StoredArray::Format::Mat73 : StoredArray::Format::Mat5, {path}}, index < elements.size() ? elements[index] : Element{}, arrays);
     }
     return arrays;
 }

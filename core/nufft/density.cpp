@@ -6,6 +6,7 @@
 #include "core/nufft/density_voronoi.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
+#include "core/nufft/sites.hpp"
 
 #include <map>
 
@@ -24,6 +25,15 @@ constexpr Smoothing pipeMenon{1.5, 5, 9.0, 30};
 /// Jackson et al. (1991) take one such step, which flattens a peak of density only as sharp as the kernel.
 constexpr Smoothing jackson{2.0, 3, 5.0, 1};
 
+/// Repeats of one position start with one weight between them. The iteration cannot tell a sample from its close
+/// neighbours, so a crowd would otherwise keep their shares.
+Array<float> startingWeights(const Sampling& sampling) {
+    const Sites sites(sampling);
+    Array<float> weights(sampling.points.size());
+    std::ranges::transform(sites.siteOf, weights.begin(), [&](std::uint32_t site) { return 1 / static_cast<float>(sites.members[site]); });
+    return weights;
+}
+
 /// Since C is positive, no weight can pass the kernel's own volume, however lonely its sample.
 Array<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
                              Observer& observer) {
@@ -36,9 +46,8 @@ Array<float> smoothedWeights(Backend& backend, const Sampling& sampling, const S
                   "Use a smaller --encoded-matrix or another --density.");
     placeSamples(plan, sampling.points, backend.hostThreads());
     const auto convolution = backend.planConvolution(std::move(plan), observer);
-    Buffer<float> weights = backend.allocate<float>(sampling.points.size());
+    Buffer<float> weights = backend.upload(startingWeights(sampling));
     Buffer<float> smoothed = backend.allocate<float>(sampling.points.size());
-    backend.fill(weights, 1);
     for (std::size_t iteration = 0; iteration < smoothing.iterations; ++iteration) {
         observer.step("density", iteration, smoothing.iterations);
         convolution->apply(weights, smoothed);
@@ -176,11 +185,11 @@ WeightScale measureWeights(const Sampling& sampling, std::span<const float> weig
             reach[axis] = std::max(reach[axis], std::abs(cells[axis]));
         }
     }
-    const auto densityWithin = [&](double widestCells) {
+    const auto densityWithin = [&](double partOfReach, double widestCells) {
         Point inverseWidth{};
         double integral = 1;
         for (std::size_t axis = 0; axis < dimensions; ++axis) {
-            inverseWidth[axis] = 1 / std::clamp(reach[axis] / 4, 0.4, widestCells);
+            inverseWidth[axis] = 1 / std::clamp(reach[axis] * partOfReach, 0.5, widestCells);
             integral *= std::sqrt(2 * pi) / inverseWidth[axis];
         }
         double sum = 0;
@@ -191,8 +200,8 @@ WeightScale measureWeights(const Sampling& sampling, std::span<const float> weig
         }
         return sum / integral;
     };
-    const double central = densityWithin(4);
-    return {1 / central, densityWithin(24) / central};
+    const double central = densityWithin(0.1, 4);
+    return {1 / central, densityWithin(0.33, 24) / central};
 }
 
 } // namespace volute

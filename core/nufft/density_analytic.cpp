@@ -185,8 +185,13 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
     const double cell = 2 * pi / static_cast<double>(std::ranges::max(sampling.matrix));
     AnalyticWeights result{Array<float>(sampling.points.size()), {}};
 
+    // A readout that stays at the centre, as a navigator does, sweeps no shell and keeps weight 0.
+    std::vector<std::size_t> moving(sampling.runs());
+    std::iota(moving.begin(), moving.end(), 0);
+    std::erase_if(moving, [&](std::size_t index) { return std::ranges::all_of(sampling.run(index), [&](const Point& k) { return length(k) < 0.1 * cell; }); });
+
     std::vector<Arm> arms;
-    for (std::size_t index = 0; index < sampling.runs(); ++index) {
+    for (const std::size_t index : moving) {
         const auto run = sampling.run(index);
         const RadialProfile profile(run);
         const std::size_t last = run.size() - 1;
@@ -203,7 +208,7 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
         }
     }
     const std::string angular = dimensions == 2 ? shareCircle(arms) : shareSphere(arms);
-    const bool uneven = reach == 0 || std::ranges::any_of(arms, [&](const Arm& arm) {
+    const bool uneven = reach == 0 || arms.empty() || std::ranges::any_of(arms, [&](const Arm& arm) {
                             return std::abs(arm.reach - reach) > 0.15 * reach;
                         });
     if (result.misfit.empty()) {
@@ -211,7 +216,7 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
     }
 
     const Arm* arm = arms.data();
-    for (std::size_t index = 0; index < sampling.runs(); ++index) {
+    for (const std::size_t index : moving) {
         const RadialProfile profile(sampling.run(index));
         const Arm* after = profile.crossesCentre ? arm + 1 : arm;
         weighRun(profile, *arm, *after, dimensions, longestStep,

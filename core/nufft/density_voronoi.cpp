@@ -2,43 +2,12 @@
 
 #include "core/base/statistics.hpp"
 #include "core/nufft/delaunay.hpp"
-
-#include <numeric>
+#include "core/nufft/sites.hpp"
 
 namespace volute {
 namespace {
 
 constexpr double unknown = -1;
-
-struct Sites {
-    Array<PlanePoint> places; ///< in cells
-    Array<std::uint32_t> siteOf;
-    Array<std::uint32_t> members;
-};
-
-/// Samples in the same 1/4096 of a cell are one site.
-Sites mergeCoincident(const Sampling& sampling) {
-    constexpr double stepsPerCell = 4096;
-    Array<std::pair<PlanePoint, std::uint32_t>> sorted;
-    sorted.reserve(sampling.points.size());
-    for (const Point& k : sampling.points) {
-        const Point cells = sampling.inCells(k);
-        sorted.emplace_back(PlanePoint{std::round(cells[0] * stepsPerCell), std::round(cells[1] * stepsPerCell)},
-                            sorted.size());
-    }
-    std::ranges::sort(sorted);
-    Sites sites{{}, Array<std::uint32_t>(sorted.size()), {}};
-    for (std::size_t i = 0; i < sorted.size(); ++i) {
-        if (i == 0 || sorted[i].first != sorted[i - 1].first) {
-            const Point cells = sampling.inCells(sampling.points[sorted[i].second]);
-            sites.places.push_back({cells[0], cells[1]});
-            sites.members.push_back(0);
-        }
-        sites.siteOf[sorted[i].second] = static_cast<std::uint32_t>(sites.places.size() - 1);
-        ++sites.members.back();
-    }
-    return sites;
-}
 
 double cross(const PlanePoint& origin, const PlanePoint& a, const PlanePoint& b) {
     return (a[0] - origin[0]) * (b[1] - origin[1]) - (a[1] - origin[1]) * (b[0] - origin[0]);
@@ -142,9 +111,14 @@ void fillFromNeighbours(Array<double>& areas, Array<Triangle> triangles) {
 } // namespace
 
 std::optional<Array<float>> voronoiWeights(const Sampling& sampling) {
-    const Sites sites = mergeCoincident(sampling);
-    const Array<Triangle> triangles = delaunayTriangles(sites.places);
-    Array<double> areas = closedCellAreas(sites.places, triangles);
+    const Sites sites(sampling);
+    Array<PlanePoint> places;
+    for (const std::uint32_t sample : sites.firstSample) {
+        const Point cells = sampling.inCells(sampling.points[sample]);
+        places.push_back({cells[0], cells[1]});
+    }
+    const Array<Triangle> triangles = delaunayTriangles(places);
+    Array<double> areas = closedCellAreas(places, triangles);
     Array<double> known;
     std::ranges::copy_if(areas, std::back_inserter(known), [](double area) { return area != unknown; });
     if (known.empty()) {

@@ -84,22 +84,31 @@ public:
         return u;
     }
 
-    /// The mean square error over the axis's own voxels, at the offset where it is largest.
-    [[nodiscard]] double squaredError(std::size_t imageSize, std::size_t gridSize) const {
+    struct AxisError {
+        double meanSquare = 0;
+        double bias = 0; ///< the size of the mean, which adds up across axes where the rest averages out
+    };
+
+    /// Over the axis's own voxels, at the offsets where it is largest.
+    [[nodiscard]] AxisError error(std::size_t imageSize, std::size_t gridSize) const {
         const std::size_t count = std::min(imageSize, 2 * probes);
-        double worst = 0;
+        AxisError worst;
         for (const double offset : {0.0, 0.25, 0.5, 0.75, 1.0}) {
             const Taps u = taps(offset);
-            double sum = 0;
+            std::complex<double> sum;
+            double squares = 0;
             for (std::size_t i = 0; i < count; ++i) {
                 const double f = voxelFrequency((2 * i + 1) * imageSize / (2 * count), imageSize, gridSize);
+                const std::complex<double> turn = std::polar(1.0, -2 * pi * f);
                 std::complex<double> response;
-                for (std::size_t j = 0; j < width_; ++j) {
-                    response += u[j] * std::polar(1.0, 2 * pi * f * tapDistance(width_, j, offset));
+                for (std::size_t j = width_; j-- > 0;) {
+                    response = response * turn + u[j];
                 }
-                sum += std::norm(deapodisation(f) * response - 1.0);
+                const std::complex<double> miss = response * std::polar(deapodisation(f), 2 * pi * f * tapDistance(width_, 0, offset)) - 1.0;
+                sum += miss;
+                squares += std::norm(miss);
             }
-            worst = std::max(worst, sum / static_cast<double>(count));
+            worst = {std::max(worst.meanSquare, squares / static_cast<double>(count)), std::max(worst.bias, std::abs(sum) / static_cast<double>(count))};
         }
         return worst;
     }
@@ -195,11 +204,14 @@ bool meets(const GridPlan& plan, double tolerance) {
     constexpr double floatError = 4e-7;
     const double allowed = std::pow(tolerance / margin, 2);
     double squaredError = 0;
+    double bias = 0;
     double rounding = floatError;
     for (std::size_t index = 0; index < plan.dimensions && squaredError <= allowed; ++index) {
         const GridAxis& axis = plan.axes[index];
         const AxisKernel kernel(axis.imageSize, axis.gridSize, plan.width);
-        squaredError += kernel.squaredError(axis.imageSize, axis.gridSize);
+        const auto error = kernel.error(axis.imageSize, axis.gridSize);
+        squaredError += error.meanSquare + 2 * bias * error.bias;
+        bias += error.bias;
         rounding *= kernel.roundingGain();
     }
     return squaredError + rounding * rounding <= allowed;

@@ -54,12 +54,12 @@ void setAxes(Recipe& recipe, const std::string& value) {
     recipe.axes = axes;
 }
 
+/// A bare word is a mistyped choice far more often than a cfl file without its ending.
+bool looksLikePath(const std::string& value) { return value.find_first_of("./") != std::string::npos; }
+
 void setDensity(Recipe& recipe, const std::string& value) {
-    const auto method = fromName<DensityMethod>(lowercase(trim(value)));
-    // A bare word is a mistyped method far more often than a cfl file without its ending.
-    recipe.density = method || value.find_first_of("./") == std::string::npos ? parseChoice<DensityMethod>(value)
-                                                                              : DensityMethod::Auto;
-    recipe.densityArray = method ? "" : value;
+    recipe.density = looksLikePath(value) ? DensityMethod::Auto : parseChoice<DensityMethod>(value);
+    recipe.densityArray = looksLikePath(value) ? value : "";
 }
 
 void setDevice(Recipe& recipe, const std::string& value) {
@@ -170,7 +170,7 @@ void Option::set(Recipe& recipe, const std::string& value) const {
 
 bool Option::namesArray(const std::string& value) const {
     return !value.empty() && (type == Type::Array || (type == Type::ChoiceOrArray &&
-                                                      std::ranges::count(choices, lowercase(trim(value))) == 0));
+                                                      looksLikePath(value)));
 }
 
 Extent parseMatrix(const std::string& value) {

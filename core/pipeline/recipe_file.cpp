@@ -87,9 +87,7 @@ void saveRecipe(const std::string& path, const Recipe& recipe, Overwrite overwri
         if (option.namesArray(value) && fs::path(value).is_relative()) {
             ArrayName name(value);
             name.path = fs::proximate(fs::absolute(name.path), fs::absolute(path).parent_path());
-            value = option.namesArray(name.spelled()) && name.path.find('.') != std::string::npos
-                        ? name.spelled()
-                        : "./" + name.spelled();
+            value = option.namesArray(name.spelled()) ? name.spelled() : "./" + name.spelled();
         }
         if (option.type == Option::Type::Count || option.type == Option::Type::Real) {
             out << option.name << " = " << value << '\n';

@@ -81,8 +81,8 @@ ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
         return {Kz, text("it runs from ", scatter.lowest, " to ", scatter.highest, ", and weights are not negative")};
     }
     const double explained = scatter.explainedByRadius();
-    doubtful = explained > 0.2 && explained < 0.5;
-    return {explained > 0.35 ? Weights : Kz, text("it is not negative, and the in-plane radius explains ",
+    doubtful = explained > 0.3 && explained < 0.5;
+    return {explained > 0.4 ? Weights : Kz, text("it is not negative, and the in-plane radius explains ",
                                                   std::round(100 * explained), "% of its variance")};
 }
 

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/nufft/density.hpp"
+
+namespace volute {
+
+/// The distinct positions of a trajectory. Samples in the same 1/4096 of a cell are one site.
+struct Sites {
+    Array<std::uint32_t> siteOf;      ///< for each sample
+    Array<std::uint32_t> firstSample; ///< for each site
+    Array<std::uint32_t> members;     ///< for each site
+
+    explicit Sites(const Sampling& sampling);
+};
+
+} // namespace volute
