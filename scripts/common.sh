@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# What the scripts share: the package lists, installing and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# shellcheck disable=SC2034 # used by the scripts that source this file
+{
+    build_packages=(
+        g++ cmake ninja-build pkgconf ccache
+        libcli11-dev libfftw3-dev libhdf5-dev libhwy-dev libismrmrd-dev libmatio-dev libnifti2-dev libpng-dev
+        libpugixml-dev libqhull-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev zlib1g-dev
+        qt6-base-dev libqt6opengl6-dev libvtk9-dev libgl1-mesa-dri fonts-dejavu-core
+        xvfb xauth
+    )
+    lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
+}
+
+say() { echo "volute: $*" >&2; }
+
+# Installs those of the named Debian packages that are missing, after saying which.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian, so nothing is installed; the equivalents of these packages are needed: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == ?i* ]] || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    say "installing missing Debian packages: ${missing[*]}"
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            say "there is no sudo; as root, run: apt-get install ${missing[*]}"
+            exit 1
+        fi
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+build_folder() {
+    if [[ $1 == release ]]; then echo "$root/build"; else echo "$root/build-$1"; fi
+}
+
+# build PRESET [TARGET...]. Prints to standard error only, and nothing when there is nothing to do.
+build() {
+    local preset=$1 folder
+    shift
+    folder=$(build_folder "$preset")
+    [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "$preset" >&2
+    if [[ $(ninja -C "$folder" -n "$@") != *"no work to do"* ]]; then
+        say "building in $folder"
+        ninja -C "$folder" -j "$(nproc)" "$@" >&2
+    fi
+}
+
+# python_environment NAME PIP_ARGUMENT... makes a virtual environment once, and prints its bin folder.
+python_environment() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/volute/$1
+    shift
+    if [[ ! -f $folder/installed || $(<"$folder/installed") != "$*" ]]; then
+        say "installing Python packages into $folder: $*"
+        python3 -m venv --clear "$folder" >&2 && "$folder/bin/pip" install --quiet "$@" >&2 || return
+        echo "$*" >"$folder/installed"
+    fi
+    echo "$folder/bin"
+}

@@ -1,0 +1,262 @@
+#include "core/io/array_file.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/exact_sum.hpp"
+#include "tests/support/files.hpp"
+
+#include <QCryptographicHash>
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QProcess>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
+
+using namespace volute;
+using namespace volute::test;
+
+namespace {
+
+QJsonObject findingIn(const QJsonDocument& report, const QString& code) {
+    for (const auto& finding : report["findings"].toArray()) {
+        if (finding.toObject().value("code") == code) {
+            return finding.toObject();
+        }
+    }
+    return {};
+}
+
+} // namespace
+
+/// Runs the real program in a folder of its own.
+class CommandsTest : public QObject {
+    Q_OBJECT
+
+    std::unique_ptr<Scratch> scratch_;
+    QString output_;
+    QString errors_;
+
+    void start(QProcess& process, const QString& line) {
+        process.setWorkingDirectory(scratch_->folder());
+        process.start(QCoreApplication::applicationDirPath() + "/../bin/volute", QProcess::splitCommand(line));
+    }
+
+    int finish(QProcess& process) {
+        process.waitForFinished(300'000);
+        output_ = process.readAllStandardOutput();
+        errors_ = process.readAllStandardError();
+        return process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1;
+    }
+
+    int volute(const QString& line) {
+        QProcess process;
+        start(process, line);
+        return finish(process);
+    }
+
+    [[nodiscard]] std::string contents(const std::string& name) const { return readFile(scratch_->path(name)); }
+    [[nodiscard]] QJsonDocument json(const std::string& name) const {
+        return QJsonDocument::fromJson(QByteArray::fromStdString(contents(name)));
+    }
+
+    [[nodiscard]] Array<Complex> npy(const std::string& name) const {
+        const StoredValues stored = openArrays(ArrayName(scratch_->path(name))).front().load();
+        Array<Complex> values(stored.count);
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            values[i] = stored.singleAt(i);
+        }
+        return values;
+    }
+
+private slots:
+    void init() {
+        scratch_ = std::make_unique<Scratch>();
+        QCOMPARE(volute("simulate -o scan.h5 --matrix 48x48 --coils 3 --traj-units cycles-per-fov --fault "
+                        "out-of-range,nan-sample"),
+                 0);
+    }
+
+    void theReportHoldsWhatScriptsRelyOn() {
+        QCOMPARE(volute("recon scan.h5 -o image.nii --report report.json"), 0);
+        QCOMPARE(output_, "");
+        VERIFY_CONTAINS(errors_, "warning [non-finite-sample]");
+        const QJsonDocument report = json("report.json");
+        QCOMPARE(report["format_version"], 1);
+        QCOMPARE(report["status"], "done");
+        QCOMPARE(report["recipe"]["matrix"], "48x48");
+        QCOMPARE(report["recipe"]["density"], "analytic");
+        QCOMPARE(report["device"]["backend"], "cpu");
+        QCOMPARE(report["inputs"][0]["sha256"].toString().toUtf8(),
+                 QCryptographicHash::hash(QByteArray::fromStdString(contents("scan.h5")), QCryptographicHash::Sha256)
+                     .toHex());
+        QCOMPARE(report["trajectory"]["units"], "cycles-per-fov");
+        QCOMPARE(report["trajectory"]["out_of_range"], findingIn(report, "out-of-range").value("count"));
+        const QJsonObject nan = findingIn(report, "non-finite-sample");
+        QCOMPARE(nan["first"].toObject(), QJsonObject({{"readout", 25}, {"coil", 0}, {"sample", 24}}));
+        QCOMPARE(nan["stage"], "screen");
+        QCOMPARE(nan["severity"], "warning");
+        QStringList stages;
+        for (const auto& stage : report["stages"].toArray()) {
+            stages << stage.toObject()["name"].toString();
+        }
+        QCOMPARE(stages.join(' '), "read units screen range density method export");
+        QCOMPARE(volute("--version"), 0);
+        QCOMPARE(output_, "volute " + report["version"].toString() + "\n");
+
+        QCOMPARE(volute("info scan.h5 --json"), 0);
+        QCOMPARE(QJsonDocument::fromJson(output_.toUtf8())["findings"], report["findings"]);
+        QCOMPARE(volute("info scan.h5"), 0);
+        VERIFY_CONTAINS(output_, "3 coils, 76 readouts");
+    }
+
+    void everyFormatHasTheSameBytesOnEveryRun() {
+        for (const QString ending : {"nii", "nii.gz", "npy", "cfl", "png"}) {
+            QCOMPARE(volute("recon scan.h5 --threads 1 -o a." + ending), 0);
+            QCOMPARE(volute("recon ./scan.h5 --threads 7 -o b." + ending), 0);
+            QCOMPARE_GT(contents("a." + ending.toStdString()).size(), 500U);
+            QVERIFY(contents("a." + ending.toStdString()) == contents("b." + ending.toStdString()));
+        }
+        QTest::qSleep(1100); // HDF5 stamps objects with the second, unless told not to
+        QCOMPARE(volute("simulate -o again.h5 --matrix 48x48 --coils 3 --traj-units cycles-per-fov --fault "
+                        "out-of-range,nan-sample"),
+                 0);
+        QVERIFY(contents("again.h5") == contents("scan.h5"));
+    }
+
+    void aSavedRecipeRepeatsTheJobAndFlagsOverrideIt() {
+        QCOMPARE(volute("recon scan.h5 -o a.npy --matrix 40x40 --density pipe --save-recipe r.toml"), 0);
+        QCOMPARE(volute("recon scan.h5 -o b.npy --recipe r.toml"), 0);
+        QVERIFY(contents("a.npy") == contents("b.npy"));
+        QCOMPARE(volute("recon scan.h5 -o c.npy --matrix 20x20 --recipe r.toml --report c.json"), 0);
+        QCOMPARE(npy("c.npy").size(), 400U);
+        QCOMPARE(json("c.json")["recipe"]["density"], "pipe");
+    }
+
+    void aRefusalLeavesAReportAndNoImage() {
+        for (const QString options : {"--strict", "--out-of-range error", "--non-finite error", "--device cuda",
+                                      "--matrix 48", "--recipe absent.toml"}) {
+            QCOMPARE(volute("recon scan.h5 -o image.nii --report report.json " + options), 2);
+            QCOMPARE(scratch_->listing(), "report.json scan.h5");
+            QCOMPARE(json("report.json")["status"], "refused");
+            VERIFY_CONTAINS(errors_, json("report.json")["error"]["message"].toString());
+        }
+    }
+
+    void badInputExitsTwoWithItsCauseAndIsLeftUntouched() {
+        writeFile(scratch_->path("empty.h5"), "");
+        writeFile(scratch_->path("cut.h5"), contents("scan.h5").substr(0, 70'000));
+        writeFile(scratch_->path("notes.h5"), "not a scan");
+        writeNpyArray(scratch_->path("short.npy"), {{70, 96, 2}, false, [](const auto&) { return 0.1; }}, "<f4", false);
+        const QString before = scratch_->listing();
+        for (const auto& [input, cause] : {std::pair<QString, QString>("absent.h5", "No such file"),
+                                           {"empty.h5", "is empty"},
+                                           {"cut.h5", "truncated"},
+                                           {"notes.h5", "not in a format"},
+                                           {"scan.h5 --traj short.npy", "do not match"},
+                                           {".", "folder"}}) {
+            const std::string name = input.section(' ', 0, 0).toStdString();
+            const std::string bytes = contents(name);
+            for (const QString command : {"recon -o image.nii ", "info "}) {
+                QCOMPARE(volute(command + input), 2);
+                VERIFY_CONTAINS(errors_, QString::fromStdString("volute: error: " + name + ": "));
+                VERIFY_CONTAINS(errors_, cause);
+                QCOMPARE(errors_.count('\n'), 2);
+            }
+            QVERIFY(contents(name) == bytes);
+        }
+        QCOMPARE(scratch_->listing(), before);
+    }
+
+    void nothingIsOverwrittenUnaskedAndAnInputNever() {
+        writeFile(scratch_->path("image.hdr"), "mine");
+        writeFile(scratch_->path("notes.json"), "mine");
+        const std::string scan = contents("scan.h5");
+        std::filesystem::create_symlink("scan.h5", scratch_->path("link.npy"));
+        for (const QString line :
+             {"recon scan.h5 -o image.cfl", "recon scan.h5 -o a.nii --report notes.json",
+              "recon scan.h5 -o link.npy --force", "recon scan.h5 -o a.nii --report scan.h5 --force",
+              "recon scan.h5 -o a.nii --save-recipe scan.h5 --force", "recon scan.h5 -o a.nii --report a.nii --force",
+              "recon scan.h5 -o image.cfl --report image.hdr --force", "recon scan.h5 -o nowhere/a.nii",
+              "simulate -o scan.h5"}) {
+            QCOMPARE(volute(line), 2);
+            QCOMPARE(scratch_->listing(), "image.hdr link.npy notes.json scan.h5");
+        }
+        QVERIFY(contents("scan.h5") == scan && contents("image.hdr") == "mine" && contents("notes.json") == "mine");
+        QCOMPARE(volute("recon scan.h5 -o image.cfl --force --quiet"), 0);
+        QVERIFY(!errors_.contains("note [") && errors_.contains("warning ["));
+    }
+
+    void aFailedWriteExitsOneAndHarmsNoEarlierImage() {
+        writeFile(scratch_->path("image.npy"), "earlier");
+        QProcess process;
+        process.setChildProcessModifier([] {
+            const rlimit limit{8000, 8000};
+            setrlimit(RLIMIT_FSIZE, &limit);
+        });
+        start(process, "recon scan.h5 -o image.npy --force --report report.json");
+        QCOMPARE(finish(process), 1);
+        VERIFY_CONTAINS(errors_, "image.npy: cannot be written");
+        QCOMPARE(json("report.json")["status"], "failed");
+        QCOMPARE(scratch_->listing(), "image.npy report.json scan.h5");
+        QCOMPARE(contents("image.npy"), "earlier");
+    }
+
+    void longWorkShowsProgressAndStopsCleanlyAtCtrlC() {
+        // Enough small frames to outlast the test on any machine.
+        writeNpyArray(scratch_->path("k.npy"),
+                      {{32, 2}, false, [](const auto& i) { return static_cast<double>(i[0] + i[1]) - 16; }}, "<f4",
+                      false);
+        writeNpyArray(scratch_->path("d.npy"), {{5000, 32}, true, [](const auto&) { return 1.0; }}, "<c8", false);
+        QProcess process;
+        process.setReadChannel(QProcess::StandardError);
+        start(process, "recon d.npy --traj k.npy --axes frame,sample --traj-units cycles-per-fov --encoded-matrix "
+                       "2000x2000 --matrix 32x32 --density pipe -o image.nii");
+        QVERIFY(process.waitForReadyRead(60'000));
+        ::kill(static_cast<pid_t>(process.processId()), SIGINT);
+        QCOMPARE(finish(process), 130);
+        VERIFY_CONTAINS(errors_, "%\nvolute: interrupted");
+        QCOMPARE(scratch_->listing(), "d.npy k.npy scan.h5");
+    }
+
+    void theBenchmarkSavesWhatItTimed() {
+        const Extent matrix{10, 7, 5};
+        Array<Point> points = randomPoints(120, matrix, 1);
+        writeNpyArray(scratch_->path("k.npy"),
+                      {{3, 40, 3}, false, [&](const auto& i) { return points[i[0] * 40 + i[1]][i[2]]; }}, "<f8", false);
+        QCOMPARE(
+            volute(
+                "bench nufft --traj k.npy --traj-units radians --matrix 10x7x5 --coils 3 --runs 2 --json --save out"),
+            0);
+        const QJsonDocument times = QJsonDocument::fromJson(output_.toUtf8());
+        QVERIFY(times["plan_ms"].toDouble() > 0 && times["forward_ms"].toDouble() > 0 &&
+                times["adjoint_ms"].toDouble() > 0);
+        // In C order z is fastest.
+        std::ranges::for_each(points, [](Point& k) { std::swap(k[0], k[2]); });
+        const auto lastCoil = [&](const char* name) {
+            const Array<Complex> all = npy(name);
+            return Array<Complex>(all.end() - static_cast<std::ptrdiff_t>(all.size() / 3), all.end());
+        };
+        VERIFY_BELOW(
+            relativeError(lastCoil("out/forward.npy"), exactForward(lastCoil("out/images.npy"), {5, 7, 10}, points)),
+            1e-4);
+        VERIFY_BELOW(
+            relativeError(lastCoil("out/adjoint.npy"), exactAdjoint(lastCoil("out/samples.npy"), {5, 7, 10}, points)),
+            1e-4);
+    }
+
+    void mistypedCommandsExitTwo() {
+        for (const QString line :
+             {"", "reconstruct", "recon scan.h5", "recon scan.h5 -o a.nii --matrx 4x4",
+              "recon scan.h5 scan.h5 -o a.nii", "bench", "bench nufft", "simulate -o a.h5 --coils 0",
+              "simulate -o a.h5 --traj koosh --matrix 8x8", "simulate -o a.npy"}) {
+            QVERIFY2(volute(line) == 2, qPrintable(line));
+            VERIFY_CONTAINS(errors_, "volute: error: ");
+        }
+        QCOMPARE(volute("recon --help"), 0);
+        VERIFY_CONTAINS(output_, "--traj-units");
+    }
+};
+
+QTEST_GUILESS_MAIN(CommandsTest)
+#include "commands_test.moc"

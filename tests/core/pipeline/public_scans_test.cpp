@@ -1,0 +1,102 @@
+#include "tests/support/checks.hpp"
+#include "tests/support/exact_sum.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/scans.hpp"
+
+#include <QDir>
+
+using namespace volute;
+using namespace volute::test;
+
+namespace {
+
+/// The root mean square difference between neighbouring pixels, over the mean.
+double sharpness(const Image& image) {
+    double squares = 0;
+    double sum = 0;
+    for (std::size_t i = 1; i < image.values.size(); ++i) {
+        squares += std::pow(std::abs(image.values[i]) - std::abs(image.values[i - 1]), 2);
+        sum += std::abs(image.values[i]);
+    }
+    return std::sqrt(squares * static_cast<double>(image.values.size())) / sum;
+}
+
+} // namespace
+
+/// Real scans, which are not part of the repository: see docs/development.md.
+class PublicScansTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void eachOpensWithItsFilesMatrixAndFieldOfView_data() {
+        for (const char* column : {"input", "settings", "expected", "warnings"}) {
+            QTest::addColumn<QString>(column);
+        }
+        const auto add = [](const QString& input, const char* settings, const char* expected, const char* warnings) {
+            QTest::newRow(qPrintable(input.section('/', 0, 0))) << input << settings << expected << warnings;
+        };
+        add("spiral-phantom/spiral.mat", "", "374x374 cycles-per-pixel, 8 coils, 60 readouts", "");
+        add("cardiac-spiral/ksp.npy", "traj=cardiac-spiral/coord.npy matrix=320x320",
+            "320x320 cycles-per-fov, 8 coils, 3 readouts", "");
+        add("cardiac-radial/radial_cardiac_25_projections.mat", "matrix=256x256",
+            "256x256 cycles-per-pixel, 12 coils, 25 readouts", "");
+        add("acr-spiral/acrph_noncart_ksp.mat", "traj=acr-spiral/ktraj_noncart.npy matrix=192x192 fov=384",
+            "192x192 cycles-per-m, 20 coils, 54 readouts", "");
+        add("brick-radial/kMB1_top_SP69.cfl", "traj=brick-radial/traj69.cfl matrix=384x384",
+            "384x384 cycles-per-fov, 16 coils, 69 readouts", "out-of-range");
+        add("lung-3d-radial/demo_radial_mri_data.mat",
+            "traj=lung-3d-radial/demo_radial_mri_traj.mat matrix=128x128x128",
+            "128x128x128 cycles-per-pixel, 1 coil, 1 readout", "units-guessed");
+        add("jemris-spiral/signals_spiralout_clean_slc30.h5", "", "220x220 cycles-per-fov, 1 coil, 15 readouts", "");
+        add("koma-radial/MRF_signal_Δθ_23_NTRs_500.mrd", "", "100x100 cycles-per-pixel, 1 coil, 500 readouts",
+            "odd-header slice-counter-ignored");
+    }
+
+    void eachOpensWithItsFilesMatrixAndFieldOfView() {
+        const QFETCH(QString, input);
+        const QFETCH(QString, settings);
+        const Result result = run(input.toStdString(), options(settings.toStdString()));
+        const Report::ScanSummary scan = result.report.scan.value_or(Report::ScanSummary{});
+        QTEST(QString::fromStdString(text(describe(result.image.matrix), " ", nameOf(result.report.recipe.units), ", ",
+                                          counted(scan.coils, "coil"), ", ", counted(scan.readouts, "readout"))),
+              "expected");
+        QTEST(warningsOf(result.report.findings), "warnings");
+    }
+
+    void autoIsAsSharpAsTheAnalyticWeightsOnTheCardiacSpiral() {
+        const auto with = [](const char* density) {
+            return run("cardiac-spiral/ksp.npy",
+                       options(text("traj=cardiac-spiral/coord.npy matrix=320x320 density=", density)))
+                .image;
+        };
+        const Image automatic = with("auto");
+        QVERIFY(sameBits(automatic.values, with("analytic").values));
+        // Voronoi's cells are an independent measure of the same shares.
+        VERIFY_BELOW(relativeError(automatic.values, with("voronoi").values), 0.05);
+        VERIFY_BELOW(sharpness(with("pipe")), 0.8 * sharpness(automatic));
+    }
+
+    void computedWeightsAgreeWithThoseOfTheScansAuthors() {
+        VERIFY_BELOW(relativeError(run("spiral-phantom/spiral.mat", options("density=analytic")).image.values,
+                                   run("spiral-phantom/spiral.mat").image.values),
+                     0.03);
+    }
+
+    void filesWithNothingToReconstructSayWhatTheyAre() {
+        for (const auto& [name, cause] :
+             {std::pair("spiral_example.h5", "protocol"), {"image.h5", "ISMRMRD images"}, {"a.mrd", "MRD version 2"}}) {
+            VERIFY_CONTAINS(refusalOf([own = name] { run(text("nothing-to-reconstruct/", own)); }), cause);
+        }
+    }
+};
+
+int main(int argc, char** argv) {
+    if (publicDataFolder().empty() || !QDir::setCurrent(QString::fromStdString(publicDataFolder()))) {
+        qInfo("SKIP: the public scans are absent; set VOLUTE_TEST_DATA to their folder");
+        return 77; // CTest lists the test as skipped
+    }
+    PublicScansTest test;
+    return QTest::qExec(&test, argc, argv);
+}
+
+#include "public_scans_test.moc"

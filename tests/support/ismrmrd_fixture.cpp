@@ -1,0 +1,64 @@
+#include "tests/support/ismrmrd_fixture.hpp"
+
+#include <ismrmrd/dataset.h>
+
+namespace volute::test {
+
+std::vector<Record> recordsOf(const Acquired& acquired) {
+    std::vector<Record> records(acquired.readouts(), {acquired.coils(), acquired.columns});
+    const std::size_t count = acquired.samplesPerReadout;
+    for (std::size_t index = 0; index < records.size(); ++index) {
+        std::copy_n(&acquired.points[index * count], count, std::back_inserter(records[index].points));
+        for (std::size_t coil = 0; coil < acquired.coils(); ++coil) {
+            std::copy_n(&acquired.samples[coil * acquired.points.size() + index * count], count,
+                        std::back_inserter(records[index].samples));
+        }
+    }
+    return records;
+}
+
+std::string headerFor(const Extent& matrix, const Point& fovMm) {
+    const auto xyz = [](const auto& values) {
+        return text("<x>", values[0], "</x><y>", values[1], "</y><z>", values[2], "</z>");
+    };
+    const std::string space =
+        text("<matrixSize>", xyz(matrix), "</matrixSize><fieldOfView_mm>", xyz(fovMm), "</fieldOfView_mm>");
+    return text("<?xml version='1.0'?><ismrmrdHeader "
+                "xmlns='http://www.ismrm.org/ISMRMRD'><version>8</version><encoding><encodedSpace>",
+                space, "</encodedSpace><reconSpace>", space,
+                "</reconSpace><trajectory>radial</trajectory></encoding></ismrmrdHeader>");
+}
+
+void writeRecords(const std::string& path, const std::string& xml, const std::vector<Record>& records,
+                  const std::string& group) {
+    ISMRMRD::Dataset dataset(path.c_str(), group.c_str(), true);
+    if (!xml.empty()) {
+        dataset.writeHeader(xml);
+    }
+    for (const Record& record : records) {
+        ISMRMRD::Acquisition acquisition(static_cast<std::uint16_t>(record.samples.size() / record.coils),
+                                         static_cast<std::uint16_t>(record.coils),
+                                         static_cast<std::uint16_t>(record.columns));
+        std::ranges::copy(record.samples, acquisition.getDataPtr());
+        for (std::size_t i = 0; i < record.points.size(); ++i) {
+            std::copy_n(record.points[i].begin(), record.columns, acquisition.getTrajPtr() + i * record.columns);
+        }
+        for (const unsigned flag : record.flags) {
+            acquisition.setFlag(flag);
+        }
+        acquisition.discard_pre() = record.discardBefore;
+        acquisition.discard_post() = record.discardAfter;
+        acquisition.encoding_space_ref() = record.encoding;
+        acquisition.idx().slice = record.slice;
+        acquisition.idx().contrast = record.echo;
+        acquisition.idx().repetition = record.repetition;
+        acquisition.idx().average = record.average;
+        std::ranges::copy(record.pose.position, acquisition.position());
+        std::ranges::copy(record.pose.directions[0], acquisition.read_dir());
+        std::ranges::copy(record.pose.directions[1], acquisition.phase_dir());
+        std::ranges::copy(record.pose.directions[2], acquisition.slice_dir());
+        dataset.appendAcquisition(acquisition);
+    }
+}
+
+} // namespace volute::test
