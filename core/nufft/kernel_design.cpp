@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 namespace volute {
 namespace {
@@ -113,15 +114,10 @@ public:
         return worst;
     }
 
-    /// How much deapodisation magnifies rounding in the grid: rms(s) · rms(1/s).
+    /// How much deapodisation magnifies rounding in the grid: rms(s) / s(0), with s(0) = 1. Rounding spreads over
+    /// the whole image, and at worst the signal is all in the middle.
     [[nodiscard]] double roundingGain() const {
-        double squares = 0;
-        double inverseSquares = 0;
-        for (const double s : scale_) {
-            squares += s * s;
-            inverseSquares += 1 / (s * s);
-        }
-        return std::sqrt(squares * inverseSquares) / probes;
+        return std::sqrt(std::inner_product(scale_.begin(), scale_.end(), scale_.begin(), 0.0) / probes);
     }
 
     static double voxelFrequency(std::size_t voxel, std::size_t imageSize, std::size_t gridSize) {
@@ -199,8 +195,8 @@ double cost(const GridPlan& plan, std::size_t samples) {
 }
 
 bool meets(const GridPlan& plan, double tolerance) {
-    // The model is a mean over many samples and voxels; the margin is for the scatter of a finite set.
-    constexpr double margin = 1.15;
+    // The model is a mean over samples whose aliases add at random. Those of a regular trajectory add in phase.
+    constexpr double margin = 1.4;
     constexpr double floatError = 4e-7;
     const double allowed = std::pow(tolerance / margin, 2);
     double squaredError = 0;

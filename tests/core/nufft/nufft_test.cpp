@@ -78,7 +78,7 @@ private slots:
 
     /// Real objects put their energy in the middle of the field of view and of k-space, where noise has little.
     void meetsEveryToleranceOnObjectsToo() {
-        for (const Extent& matrix : {Extent{64, 64, 1}, {16, 16, 16}}) {
+        for (const Extent& matrix : {Extent{64, 64, 1}, {16, 16, 16}, {32, 32, 32}}) {
             const Array<Point> points = makeTrajectory({matrix[2] > 1 ? TrajectoryKind::Koosh : TrajectoryKind::Radial, 60, 64}, 64);
             for (const double radius : {0.0, 3.0, 0.3 * static_cast<double>(matrix[0]), 100.0}) {
                 const Array<Complex> object = ball(matrix, radius);
