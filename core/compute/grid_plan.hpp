@@ -39,7 +39,7 @@ struct GridPlan {
     /// 1 or wideLanes. A block is an image (x fastest) or a sample list with `lanes` coils side by side.
     std::size_t lanes = 1;
     std::array<GridAxis, 3> axes;
-    /// Sorted by first plane, then cell, then source.
+    /// Sorted by first plane. Within it, the samples of one cell stand together, in the order of their sources.
     Array<GridSample> samples;
     /// Samples whose first plane is p are [planeStart[p], planeStart[p + 1]).
     std::vector<std::size_t> planeStart;

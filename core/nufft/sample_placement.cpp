@@ -10,6 +10,9 @@
 namespace volute {
 namespace {
 
+/// In 3D the rows are taken in strips this wide, so that what neighbouring rows share is still in the L2 cache.
+constexpr std::uint32_t stripCells = 32;
+
 struct AxisPlace {
     std::uint32_t firstCell;
     float offset;
@@ -85,7 +88,9 @@ void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& poo
         if (rows == 1) {
             std::ranges::copy(spare, own.begin());
         } else {
-            sortByKey(spare, own, rows, [pitch](const GridSample& sample) { return sample.cell / pitch; });
+            sortByKey(spare, own, rows * divideUp(pitch, stripCells), [pitch, rows](const GridSample& sample) {
+                return sample.cell % pitch / stripCells * rows + sample.cell / pitch;
+            });
         }
     });
 }
