@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TIDY = "clang-tidy-19"
+GCC_ONLY = " -fno-tree-loop-vectorize"
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "volute" / "tidy"
 
@@ -44,10 +45,18 @@ def stamp_for(command: str, inputs: list[Path], settings: bytes) -> Path:
     return CACHE / key.hexdigest()
 
 
-def passes(build: Path, source: str, stamp: Path) -> bool:
-    # The commands are GCC's, and have flags that clang does not know.
-    lenient = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-ignored-optimization-argument"]
-    done = subprocess.run([TIDY, "--quiet", "-p", str(build), *lenient, source], check=False, capture_output=True)
+def lint_entries(build: Path) -> dict[str, dict[str, str]]:
+    """One host compiler's command for each source. CUDA files are checked as the emulator compiles them."""
+    entries = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if not Path(entry["file"]).is_relative_to(build) and "-x cu " not in entry["command"]:
+            entries[entry["file"]] = entry | {"command": entry["command"].replace(GCC_ONLY, "")}
+    return entries
+
+
+def passes(database: Path, source: str, stamp: Path) -> bool:
+    command = [TIDY, "--quiet", "-p", str(database), "--extra-arg=-w", source]  # warnings are the compiler's job
+    done = subprocess.run(command, check=False, capture_output=True)
     if done.returncode == 0:
         stamp.touch()
     else:
@@ -59,17 +68,19 @@ def main() -> int:
     build = Path(sys.argv[1]).resolve()
     settings = output_of(TIDY, "--version").splitlines()[0].encode() + digest_of(ROOT / ".clang-tidy")
     inputs = recorded_inputs(build)
+    entries = lint_entries(build)
+    database = build / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(json.dumps(list(entries.values())))
     stamps = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source.suffix == ".cpp" and not source.is_relative_to(build):
-            words = shlex.split(entry["command"])
-            stamps[str(source)] = stamp_for(entry["command"], inputs[words[words.index("-o") + 1]], settings)
+    for source, entry in entries.items():
+        words = shlex.split(entry["command"])
+        stamps[source] = stamp_for(entry["command"], inputs[words[words.index("-o") + 1]], settings)
     changed = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
     print(f"clang-tidy: {len(changed)} of {len(stamps)} files to check", flush=True)
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(functools.partial(passes, build), changed, changed.values()))
+        results = list(pool.map(functools.partial(passes, database), changed, changed.values()))
     return 0 if all(results) else 1
 
 

@@ -30,7 +30,8 @@ std::string describe(const Extent& extent) {
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
-    return text(count, " ", noun, count == 1 ? "" : (noun == "echo" ? "es" : "s"));
+    const char* plural = noun == "echo" ? "es" : "s";
+    return text(count, " ", noun, count == 1 ? "" : plural);
 }
 
 std::string describeBytes(double bytes) {

@@ -180,7 +180,8 @@ std::vector<StoredArray> openMat(const std::string& path) {
     std::vector<StoredArray> arrays;
     MatFile file(path);
     for (std::size_t index = 0; const Variable variable = file.nextHeader(); ++index) {
-        listArrays(*variable, {isHdf5 ? StoredArray::Format::Mat73 : StoredArray::Format::Mat5, {path}}, index < elements.size() ? elements[index] : Element{}, arrays);
+        listArrays(*variable, {isHdf5 ? StoredArray::Format::Mat73 : StoredArray::Format::Mat5, {path}},
+                   index < elements.size() ? elements[index] : Element{}, arrays);
     }
     return arrays;
 }

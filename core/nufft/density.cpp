@@ -30,7 +30,8 @@ constexpr Smoothing jackson{2.0, 3, 5.0, 1};
 Array<float> startingWeights(const Sampling& sampling) {
     const Sites sites(sampling);
     Array<float> weights(sampling.points.size());
-    std::ranges::transform(sites.siteOf, weights.begin(), [&](std::uint32_t site) { return 1 / static_cast<float>(sites.members[site]); });
+    std::ranges::transform(sites.siteOf, weights.begin(),
+                           [&](std::uint32_t site) { return 1 / static_cast<float>(sites.members[site]); });
     return weights;
 }
 

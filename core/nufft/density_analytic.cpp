@@ -188,7 +188,9 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
     // A readout that stays at the centre, as a navigator does, sweeps no shell and keeps weight 0.
     std::vector<std::size_t> moving(sampling.runs());
     std::iota(moving.begin(), moving.end(), 0);
-    std::erase_if(moving, [&](std::size_t index) { return std::ranges::all_of(sampling.run(index), [&](const Point& k) { return length(k) < 0.1 * cell; }); });
+    std::erase_if(moving, [&](std::size_t index) {
+        return std::ranges::all_of(sampling.run(index), [&](const Point& k) { return length(k) < 0.1 * cell; });
+    });
 
     std::vector<Arm> arms;
     for (const std::size_t index : moving) {

@@ -105,11 +105,13 @@ public:
                 for (std::size_t j = width_; j-- > 0;) {
                     response = response * turn + u[j];
                 }
-                const std::complex<double> miss = response * std::polar(deapodisation(f), 2 * pi * f * tapDistance(width_, 0, offset)) - 1.0;
+                const std::complex<double> miss =
+                    response * std::polar(deapodisation(f), 2 * pi * f * tapDistance(width_, 0, offset)) - 1.0;
                 sum += miss;
                 squares += std::norm(miss);
             }
-            worst = {std::max(worst.meanSquare, squares / static_cast<double>(count)), std::max(worst.bias, std::abs(sum) / static_cast<double>(count))};
+            worst = {std::max(worst.meanSquare, squares / static_cast<double>(count)),
+                     std::max(worst.bias, std::abs(sum) / static_cast<double>(count))};
         }
         return worst;
     }

@@ -169,8 +169,7 @@ void Option::set(Recipe& recipe, const std::string& value) const {
 }
 
 bool Option::namesArray(const std::string& value) const {
-    return !value.empty() && (type == Type::Array || (type == Type::ChoiceOrArray &&
-                                                      looksLikePath(value)));
+    return !value.empty() && (type == Type::Array || (type == Type::ChoiceOrArray && looksLikePath(value)));
 }
 
 Extent parseMatrix(const std::string& value) {

@@ -28,7 +28,7 @@ std::vector<bool> findDeadCoils(const std::vector<Tally>& bad, std::size_t lostE
         for (std::size_t coil = 0; coil < bad.size(); ++coil) {
             dead[coil] = (bad[coil].count - lostEverywhere) * 100 > samples * percent;
         }
-        if (std::find(dead.begin(), dead.end(), false) != dead.end()) {
+        if (std::ranges::count(dead, false) > 0) {
             break;
         }
     }
@@ -74,7 +74,7 @@ ScreenedSamples screenSamples(const Scan& scan, Array<Complex> values, NonFinite
         float most = 0;
         for (std::size_t i = 0; i < samples; ++i) {
             if (const Complex value = values[coil * samples + i]; isFinite(value)) {
-                most = std::max(most, std::max(std::abs(value.real()), std::abs(value.imag())));
+                most = std::max({most, std::abs(value.real()), std::abs(value.imag())});
             } else {
                 bad[coil].add(scan, i, coil);
                 ++badCoilsAt[i];

@@ -83,7 +83,7 @@ ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
     const double explained = scatter.explainedByRadius();
     doubtful = explained > 0.3 && explained < 0.5;
     return {explained > 0.4 ? Weights : Kz, text("it is not negative, and the in-plane radius explains ",
-                                                  std::round(100 * explained), "% of its variance")};
+                                                 std::round(100 * explained), "% of its variance")};
 }
 
 } // namespace

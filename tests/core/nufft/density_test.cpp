@@ -90,7 +90,8 @@ private slots:
         const Sampling stack = samplingOf(points, 48, slab);
         QCOMPARE(densityOf(stack, Auto).method, Analytic);
         for (const DensityMethod method : {Analytic, Voronoi, Pipe}) {
-            VERIFY_BELOW(std::abs(meanWithin(gridded(ball(slab, 6), stack, method), slab, 3) - 1), method == Pipe ? 0.05 : 0.04);
+            VERIFY_BELOW(std::abs(meanWithin(gridded(ball(slab, 6), stack, method), slab, 3) - 1),
+                         method == Pipe ? 0.05 : 0.04);
         }
     }
 

@@ -55,7 +55,7 @@ private slots:
                                      {102, 51, 1},
                                      {64, 1, 1},
                                      {1, 64, 1},
-                                     
+
                                      {3, 2, 1},
                                      {15, 16, 17},
                                      {32, 32, 32},
@@ -79,7 +79,8 @@ private slots:
     /// Real objects put their energy in the middle of the field of view and of k-space, where noise has little.
     void meetsEveryToleranceOnObjectsToo() {
         for (const Extent& matrix : {Extent{64, 64, 1}, {16, 16, 16}, {32, 32, 32}}) {
-            const Array<Point> points = makeTrajectory({matrix[2] > 1 ? TrajectoryKind::Koosh : TrajectoryKind::Radial, 60, 64}, 64);
+            const Array<Point> points =
+                makeTrajectory({matrix[2] > 1 ? TrajectoryKind::Koosh : TrajectoryKind::Radial, 60, 64}, 64);
             for (const double radius : {0.0, 3.0, 0.3 * static_cast<double>(matrix[0]), 100.0}) {
                 const Array<Complex> object = ball(matrix, radius);
                 const Array<Complex> samples = exactForward(object, matrix, points);
