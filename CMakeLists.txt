@@ -4,6 +4,7 @@ project(Volute VERSION 0.1.0 LANGUAGES C CXX)
 
 option(VOLUTE_WINDOW "Build the window (needs Qt 6 and VTK)" ON)
 option(VOLUTE_TESTS "Build the tests (needs Qt 6)" ON)
+option(VOLUTE_CUDA "Build the CUDA module if nvcc is found" ON)
 set(VOLUTE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -14,6 +15,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -22,19 +25,22 @@ endif()
 
 # Never add fast-math: it removes the checks for NaN. Without contraction, a fused multiply-add appears only
 # where the code asks for one.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+set(VOLUTE_HOST_FLAGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
   # GCC 12 vectorises some floating-point sums into wrong answers (see tests/core/base/base_test.cpp), and
   # warns falsely about overlap inside std::string.
-  add_compile_options(-fno-tree-loop-vectorize -Wno-restrict)
+  list(APPEND VOLUTE_HOST_FLAGS -fno-tree-loop-vectorize -Wno-restrict)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${VOLUTE_HOST_FLAGS}>")
 if(VOLUTE_SANITIZE)
+  set(VOLUTE_CUDA OFF) # the emulator's build of the same sources is sanitized instead
   add_compile_options(-fsanitize=${VOLUTE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${VOLUTE_SANITIZE})
 endif()
 
 add_subdirectory(core)
+add_subdirectory(gpu)
 if(VOLUTE_WINDOW)
   add_subdirectory(ui)
 endif()

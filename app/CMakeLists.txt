@@ -3,8 +3,19 @@ find_package(CLI11 REQUIRED)
 add_library(volute_command_line STATIC command_line.cpp gui.cpp terminal.cpp)
 target_link_libraries(volute_command_line PUBLIC volute_core PRIVATE CLI11::CLI11)
 
-add_executable(volute main.cpp bench_nufft.cpp info.cpp recon.cpp simulate.cpp)
+add_executable(volute main.cpp bench_nufft.cpp info.cpp recon.cpp selftest.cpp simulate.cpp)
 target_link_libraries(volute PRIVATE volute_command_line)
+
+# The program of scripts/gpu-bundle, for machines that lack Volute's libraries.
+find_library(FFTW_STATIC_LIBRARY libfftw3f.a)
+add_executable(volute-gpu-check gpu_check_main.cpp)
+target_link_libraries(volute-gpu-check PRIVATE volute_numerics $<$<BOOL:${FFTW_STATIC_LIBRARY}>:${FFTW_STATIC_LIBRARY}>)
+target_link_options(volute-gpu-check PRIVATE LINKER:--as-needed)
+
+if(TARGET volute-cuda)
+  add_dependencies(volute volute-cuda)
+  add_dependencies(volute-gpu-check volute-cuda)
+endif()
 
 if(VOLUTE_WINDOW)
   add_executable(volute-gui gui_main.cpp)

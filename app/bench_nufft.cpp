@@ -10,7 +10,6 @@
 
 #include <filesystem>
 #include <iostream>
-#include <limits>
 
 namespace volute::app {
 namespace {
@@ -61,19 +60,14 @@ private:
     std::vector<Buffer<Complex>> buffers_;
 };
 
-/// One run more than asked: the first touches the memory.
-double bestMilliseconds(Backend& backend, std::size_t runs, std::size_t blocks,
-                        const std::function<void(std::size_t)>& transform) {
-    double best = std::numeric_limits<double>::infinity();
-    for (std::size_t run = 0; run <= runs; ++run) {
-        const Stopwatch watch;
+double timeBlocks(Backend& backend, std::size_t runs, std::size_t blocks,
+                  const std::function<void(std::size_t)>& transform) {
+    return bestMilliseconds(runs, [&] {
         for (std::size_t block = 0; block < blocks; ++block) {
             transform(block);
         }
         backend.finish();
-        best = run == 0 ? best : std::min(best, watch.milliseconds());
-    }
-    return best;
+    });
 }
 
 Exit run(const Arguments& arguments) {
@@ -84,6 +78,7 @@ Exit run(const Arguments& arguments) {
     const std::size_t runs = arguments.count("--runs", 5, 1, 1'000'000);
     Report report;
     const NormalisedScan scan = normalise(openTrajectory(recipe.trajectory), recipe, report);
+    const auto backend = makeBackend(recipe, report);
     printFindings(std::cerr, report.findings, true);
     const Array<Point>& points = scan.trajectory.points;
     const NufftShape shape{scan.encodedMatrix, arguments.count("--coils", 1, 1, 65535), recipe.tolerance};
@@ -92,7 +87,6 @@ Exit run(const Arguments& arguments) {
                       static_cast<double>((shape.coils + wideLanes) * sizeof(Complex)),
                   "the benchmark", "Use fewer --coils or a smaller --matrix.");
 
-    const auto backend = makeBackend(recipe);
     const TerminalObserver observer(true);
     const Stopwatch planning;
     Nufft nufft(*backend, points, shape, observer);
@@ -106,10 +100,10 @@ Exit run(const Arguments& arguments) {
     Random random(0);
     images.fillWithNoise(random);
     samples.fillWithNoise(random);
-    const double forwardMs = bestMilliseconds(*backend, runs, nufft.blocks(),
-                                              [&](std::size_t block) { nufft.forward(images[block], forward[block]); });
-    const double adjointMs = bestMilliseconds(
-        *backend, runs, nufft.blocks(), [&](std::size_t block) { nufft.adjoint(samples[block], adjoint[block]); });
+    const double forwardMs = timeBlocks(*backend, runs, nufft.blocks(),
+                                        [&](std::size_t block) { nufft.forward(images[block], forward[block]); });
+    const double adjointMs = timeBlocks(*backend, runs, nufft.blocks(),
+                                        [&](std::size_t block) { nufft.adjoint(samples[block], adjoint[block]); });
 
     if (arguments.has("--save")) {
         const std::filesystem::path folder = arguments.get("--save");

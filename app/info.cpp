@@ -16,8 +16,9 @@ Exit run(const Arguments& arguments) {
     Report report;
     try {
         TerminalObserver observer(false);
-        report.device = makeBackend(recipe)->info();
-        prepare(readScan(input, recipe, report, observer), recipe, report, observer);
+        const Scan scan = readScan(input, recipe, report, observer);
+        makeBackend(recipe, report);
+        prepare(scan, recipe, report, observer);
     } catch (...) {
         report.error = currentError(input);
     }

@@ -2,6 +2,7 @@
 
 int main(int argc, char** argv) {
     using namespace volute::app;
-    return runCommandLine({guiCommand(), reconCommand(), infoCommand(), simulateCommand(), benchNufftCommand()}, argc,
-                          argv);
+    return runCommandLine(
+        {guiCommand(), reconCommand(), infoCommand(), simulateCommand(), selftestCommand(), benchNufftCommand()}, argc,
+        argv);
 }

@@ -97,7 +97,7 @@ private:
         checkOutputs();
         subject_ = input_;
         const Scan scan = readScan(input_, recipe, report_, observer_);
-        const Image image = reconstruct(scan, recipe, *makeBackend(recipe), report_, observer_).image;
+        const Image image = reconstruct(scan, recipe, *makeBackend(recipe, report_), report_, observer_).image;
         if (const std::size_t warnings = report_.findings.warningCount(); warnings > 0 && arguments_.has("--strict")) {
             throw refusal(text("--strict allows no warning, and there ", warnings == 1 ? "is " : "are ", warnings),
                           "Follow the remedies above, or leave --strict out.");

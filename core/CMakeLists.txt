@@ -15,19 +15,21 @@ pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 
+# Shared, so that the program and the CUDA module have one counting allocator between them.
+add_library(volute-base SHARED base/finding.cpp base/memory.cpp base/text.cpp base/thread_pool.cpp base/version.cpp)
+target_include_directories(volute-base PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(volute-base PUBLIC Threads::Threads)
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
+
 # The numerics, free of file formats.
 add_library(volute_numerics STATIC
-  base/finding.cpp
-  base/memory.cpp
-  base/text.cpp
-  base/thread_pool.cpp
-  base/version.cpp
   compute/cpu/axis_fft.cpp
   compute/cpu/cpu_backend.cpp
   compute/cpu/cpu_transform.cpp
   compute/cpu/gridding_kernels.cpp
   compute/cpu/line_kernels.cpp
   compute/cpu/plane_sweep.cpp
+  compute/gpu_module.cpp
   nufft/delaunay.cpp
   nufft/density.cpp
   nufft/density_analytic.cpp
@@ -46,10 +48,14 @@ add_library(volute_numerics STATIC
   scan/simulation.cpp
   scan/third_column.cpp
   scan/trajectories.cpp
-  scan/units.cpp)
-target_include_directories(volute_numerics PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(volute_numerics PUBLIC Threads::Threads PRIVATE hwy::hwy PkgConfig::FFTW PkgConfig::QHULL)
-set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
+  scan/units.cpp
+  selftest/conformance.cpp
+  selftest/exact_sum.cpp
+  selftest/gpu_benchmark.cpp
+  selftest/repetition.cpp
+  selftest/transform_cases.cpp
+  selftest/vector_cases.cpp)
+target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
 set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
@@ -76,6 +82,7 @@ add_library(volute_core STATIC
   io/png.cpp
   io/readout_walk.cpp
   io/stored_array.cpp
+  pipeline/device.cpp
   pipeline/image_space.cpp
   pipeline/prepare.cpp
   pipeline/recipe.cpp

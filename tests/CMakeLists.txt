@@ -2,7 +2,7 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Gui Test)
 find_package(hwy REQUIRED)
 find_package(ISMRMRD REQUIRED)
 
-add_library(volute_test_support STATIC support/exact_sum.cpp support/files.cpp support/ismrmrd_fixture.cpp support/scans.cpp)
+add_library(volute_test_support STATIC support/files.cpp support/ismrmrd_fixture.cpp support/scans.cpp)
 target_link_libraries(volute_test_support PUBLIC volute_core Qt6::Test PRIVATE ISMRMRD::ISMRMRD PkgConfig::MATIO)
 target_compile_definitions(volute_test_support PRIVATE VOLUTE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -33,8 +33,31 @@ target_include_directories(core_io_export_test SYSTEM PRIVATE ${NIFTI_INCLUDE_DI
 volute_test(core/pipeline/recipe)
 volute_test(core/pipeline/reconstruct)
 volute_test(core/pipeline/public_scans)
+volute_test(core/selftest/cpu_conformance)
+
+# The CUDA backend compiled by the host's compiler, for the tests to link and for the program to load.
+find_package(Boost REQUIRED COMPONENTS context)
+pkg_check_modules(FFTW_DOUBLE REQUIRED IMPORTED_TARGET fftw3)
+set_source_files_properties(${VOLUTE_GPU_SOURCES} PROPERTIES LANGUAGE CXX)
+add_library(volute_emulated OBJECT ${VOLUTE_GPU_SOURCES}
+  gpu/emulator/blocks.cpp gpu/emulator/cufft.cpp gpu/emulator/memory.cpp gpu/emulator/streams.cpp)
+set_target_properties(volute_emulated PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_include_directories(volute_emulated PUBLIC gpu/emulator)
+target_compile_definitions(volute_emulated PRIVATE VOLUTE_VERSION="${PROJECT_VERSION}")
+target_compile_options(volute_emulated PRIVATE -fno-strict-aliasing)
+target_link_libraries(volute_emulated PUBLIC volute-base Boost::context PkgConfig::FFTW_DOUBLE)
+add_library(volute-cuda-emulated MODULE)
+set_target_properties(volute-cuda-emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(volute-cuda-emulated PRIVATE volute_emulated)
+
+volute_test(gpu/emulator LIBRARIES volute_emulated)
+volute_test(gpu/emulated_conformance LIBRARIES volute_emulated)
+volute_test(gpu/safety LIBRARIES volute_emulated)
+volute_test(gpu/reconstruct LIBRARIES volute_emulated)
+volute_test(gpu/hardware)
+
 volute_test(app/commands)
-add_dependencies(app_commands_test volute)
+add_dependencies(app_commands_test volute volute-gpu-check volute-cuda-emulated)
 
 if(VOLUTE_WINDOW)
   find_program(XVFB_RUN xvfb-run REQUIRED)

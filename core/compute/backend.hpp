@@ -3,6 +3,7 @@
 #include "core/base/observer.hpp"
 #include "core/compute/buffer.hpp"
 #include "core/compute/grid_plan.hpp"
+#include "core/compute/value_scan.hpp"
 
 #include <span>
 
@@ -26,13 +27,13 @@ public:
 };
 
 struct DeviceInfo {
-    std::string backend;        ///< "cpu"
-    std::string instructionSet; ///< with the build, this decides a result's bits
+    std::string backend;        ///< "cpu" or "cuda"
+    std::string instructionSet; ///< or the GPU's model; with the build, this decides a result's bits
     std::size_t threads = 1;
 };
 
 /// Buffers and the kernels that work on them. Calls take effect in order but may return before they have run;
-/// only `download` and `finish` wait. A backend serves one thread at a time and must outlive what it makes.
+/// `finish` and those that return values wait. A backend serves one thread at a time and must outlive what it makes.
 class Backend {
 public:
     virtual ~Backend() = default;
@@ -64,10 +65,14 @@ public:
     /// The observer is asked whether to stop during each run, and must outlive the result.
     virtual std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) = 0;
     virtual std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) = 0;
-    /// Bytes that a transform will hold beside its plan, whose samples need not be placed yet.
-    [[nodiscard]] virtual double transformBytes(const GridPlan& plan) const = 0;
+    /// The coils in a block, from the problem's shape alone. The plan's lanes and samples need not be set yet.
+    [[nodiscard]] virtual std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const = 0;
+    /// Bytes of host memory that a transform needs beside its plan, whose samples need not be placed yet.
+    [[nodiscard]] virtual double transformBytes(const GridPlan& plan, std::size_t samples) const = 0;
 
     virtual void fill(Buffer<float>& values, float value) = 0;
+    /// chosen[i] = values[indices[i]], or NaN where there is no such value
+    virtual void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) = 0;
     /// block[i, lane] *= weights[i]
     virtual void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) = 0;
     /// sums[i] += Σ |block[i, lane]|², lanes in order
@@ -76,11 +81,24 @@ public:
     virtual void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) = 0;
     /// values[i] *= factor / divisors[i], or 0 where the divisor is not positive
     virtual void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) = 0;
+    /// y[i] = a · x[i] + b · y[i]; with b = 0, y is not read
+    virtual void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) = 0;
+
+    /// Σ conj(a[i]) · b[i], in double precision and in an order that follows from the length alone
+    virtual std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) = 0;
+    virtual ValueScan scan(const Buffer<float>& values) = 0;
+    virtual ValueScan scan(const Buffer<Complex>& values) = 0;
 
 protected:
     virtual std::unique_ptr<Storage> allocateBytes(std::size_t bytes) = 0;
     virtual void uploadBytes(std::span<const std::byte> bytes, Storage& storage) = 0;
     virtual void downloadBytes(const Storage& storage, std::span<std::byte> bytes) = 0;
+
+    static std::size_t lanesOf(const Buffer<Complex>& block, std::size_t rows) {
+        const std::size_t lanes = rows == 0 ? 0 : block.size() / rows;
+        requireSize(block.size(), lanes * rows);
+        return lanes;
+    }
 
 public:
     /// Kernels call this first, so that a wrong buffer is an exception and never a stray write.

@@ -2,15 +2,21 @@
 
 #include <cstddef>
 #include <memory>
+#include <stdexcept>
 
 namespace volute {
 
-/// Memory that a backend owns. Its destructor returns it once no queued work needs it.
+/// Memory that a backend owns, and only that backend can address. Its destructor returns it once no queued work needs
+/// it.
 class Storage {
 public:
     virtual ~Storage() = default;
-    /// Meaningful only to the backend that made it: callers go through upload and download.
-    [[nodiscard]] virtual void* address() const = 0;
+};
+
+/// A backend was given another's buffer.
+class ForeignBuffer : public std::invalid_argument {
+public:
+    ForeignBuffer() : std::invalid_argument("a buffer belongs to another backend") {}
 };
 
 /// An array in a backend's memory, which the host may not be able to read.

@@ -36,7 +36,7 @@ struct GridSample {
 struct GridPlan {
     std::size_t dimensions = 2;
     std::size_t width = minKernelWidth;
-    /// 1 or wideLanes. A block is an image (x fastest) or a sample list with `lanes` coils side by side.
+    /// From Backend::lanesFor. A block is an image (x fastest) or a sample list with `lanes` coils side by side.
     std::size_t lanes = 1;
     std::array<GridAxis, 3> axes;
     /// Sorted by first plane. Within it, the samples of one cell stand together, in the order of their sources.
@@ -47,6 +47,7 @@ struct GridPlan {
     [[nodiscard]] const GridAxis& planeAxis() const { return axes[dimensions - 1]; }
     /// A row and a halo that takes the taps past its end. Odd, so that rows use different cache sets.
     [[nodiscard]] std::size_t rowPitch() const { return (axes[0].gridSize + maxKernelWidth) | 1U; }
+    [[nodiscard]] Extent grid() const { return {axes[0].gridSize, axes[1].gridSize, axes[2].gridSize}; }
     [[nodiscard]] std::size_t voxels() const { return axes[0].imageSize * axes[1].imageSize * axes[2].imageSize; }
 };
 

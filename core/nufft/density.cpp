@@ -36,13 +36,10 @@ Array<float> startingWeights(const Sampling& sampling) {
 }
 
 /// Since C is positive, no weight can pass the kernel's own volume, however lonely its sample.
-Array<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
-                             Observer& observer) {
+Buffer<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
+                              Observer& observer) {
     GridPlan plan = designConvolution(sampling.matrix, smoothing.oversampling, smoothing.width, smoothing.beta);
-    double gridCells = 1;
-    for (const GridAxis& axis : plan.axes) {
-        gridCells *= static_cast<double>(axis.gridSize);
-    }
+    const auto gridCells = static_cast<double>(volumeOf(plan.grid()));
     requireMemory(gridCells * sizeof(float) + 2 * placementBytes(sampling.points.size()), "density compensation",
                   "Use a smaller --encoded-matrix or another --density.");
     placeSamples(plan, sampling.points, backend.hostThreads());
@@ -55,7 +52,7 @@ Array<float> smoothedWeights(Backend& backend, const Sampling& sampling, const S
         backend.divide(weights, smoothed,
                        static_cast<float>(static_cast<double>(volumeOf(sampling.matrix)) / gridCells));
     }
-    return backend.download(weights);
+    return weights;
 }
 
 /// One kz of a stack of stars or spirals, or all of any other trajectory.
@@ -148,25 +145,25 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
                        Observer& observer) {
     using enum DensityMethod;
     if (method == None || sampling.points.empty()) {
-        return {None, Array<float>(sampling.points.size(), 1.0F)};
+        return {None, backend.upload(Array<float>(sampling.points.size(), 1.0F))};
     }
     if (method == Pipe || method == Jackson) {
         return {method, smoothedWeights(backend, sampling, method == Pipe ? pipeMenon : jackson, observer)};
     }
     const std::vector<Partition> partitions = splitStack(sampling);
     if (method != Voronoi) {
-        GeometricWeights analytic = byPartition(sampling, partitions, Analytic, observer);
+        const GeometricWeights analytic = byPartition(sampling, partitions, Analytic, observer);
         if (method == Analytic && !analytic.misfit.empty()) {
             findings.warn("density-misfit",
                           "The analytic weights assume radial or spiral readouts, but " + analytic.misfit + ".",
                           "Use --density auto.");
         }
         if (analytic.weights && (method == Analytic || analytic.misfit.empty())) {
-            return {Analytic, std::move(*analytic.weights)};
+            return {Analytic, backend.upload(*analytic.weights)};
         }
     }
-    if (GeometricWeights voronoi = byPartition(sampling, partitions, Voronoi, observer); voronoi.weights) {
-        return {Voronoi, std::move(*voronoi.weights)};
+    if (const GeometricWeights voronoi = byPartition(sampling, partitions, Voronoi, observer); voronoi.weights) {
+        return {Voronoi, backend.upload(*voronoi.weights)};
     }
     if (method == Voronoi) {
         throw refusal("Voronoi weights need a 2D trajectory, or a stack of them, whose points enclose an area",

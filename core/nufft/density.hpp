@@ -31,8 +31,8 @@ struct Sampling {
 };
 
 struct Density {
-    DensityMethod method = DensityMethod::None; ///< never Auto
-    Array<float> weights;                       ///< finite and not negative
+    DensityMethod method;  ///< never Auto
+    Buffer<float> weights; ///< finite and not negative
 };
 
 /// `Auto` takes the analytic weights if the trajectory is radial or spiral, else Voronoi's in 2D and for stacks,

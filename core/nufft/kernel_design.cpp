@@ -173,11 +173,10 @@ std::size_t fastSize(std::size_t least) {
     return std::max<std::size_t>(4, divideUp(least, power)) * power;
 }
 
-GridPlan emptyPlan(const Extent& matrix, std::size_t width, std::size_t lanes) {
+GridPlan emptyPlan(const Extent& matrix, std::size_t width) {
     GridPlan plan;
     plan.dimensions = dimensionsOf(matrix);
     plan.width = width;
-    plan.lanes = lanes;
     for (std::size_t axis = 0; axis < 3; ++axis) {
         plan.axes[axis].imageSize = matrix[axis];
     }
@@ -226,11 +225,11 @@ void fillAxis(GridAxis& axis, std::size_t width) {
 
 } // namespace
 
-GridPlan designTransform(const Extent& matrix, std::size_t samples, std::size_t lanes, double tolerance) {
+GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance) {
     std::vector<GridPlan> candidates;
     for (const double oversampling : {1.25, 1.5, 2.0}) {
         for (std::size_t width = minKernelWidth; width <= maxKernelWidth; ++width) {
-            GridPlan& plan = candidates.emplace_back(emptyPlan(matrix, width, lanes));
+            GridPlan& plan = candidates.emplace_back(emptyPlan(matrix, width));
             for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
                 plan.axes[axis].gridSize = fastSize(atLeast(matrix[axis], oversampling));
             }
@@ -259,7 +258,7 @@ GridPlan designConvolution(const Extent& matrix, double oversampling, std::size_
         std::ranges::for_each(taps, [sum](double& tap) { tap /= sum; });
         return taps;
     };
-    GridPlan plan = emptyPlan(matrix, width, 1);
+    GridPlan plan = emptyPlan(matrix, width);
     for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
         plan.axes[axis].gridSize = atLeast(matrix[axis], oversampling);
         fitPolynomials(plan.axes[axis], width, window);

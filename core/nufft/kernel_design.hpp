@@ -8,8 +8,8 @@ inline constexpr double loosestTolerance = 1e-2;
 inline constexpr double tightestTolerance = 1e-5;
 
 /// The cheapest grid and kernel whose relative L2 error is within `tolerance` wherever in their cells the
-/// samples lie. The choice depends on the arguments alone. The plan's samples are still to be placed.
-GridPlan designTransform(const Extent& matrix, std::size_t samples, std::size_t lanes, double tolerance);
+/// samples lie. The choice depends on the arguments alone. The plan's lanes and samples are still to be set.
+GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance);
 
 /// A one-lane plan for density estimation: a Kaiser-Bessel kernel of shape `beta` whose taps sum to 1.
 GridPlan designConvolution(const Extent& matrix, double oversampling, std::size_t width, double beta);

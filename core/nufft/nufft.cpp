@@ -7,27 +7,31 @@
 namespace volute {
 namespace {
 
-/// A wide block costs about as much as three single coils.
-std::size_t lanesFor(std::size_t coils) { return coils <= 2 ? 1 : wideLanes; }
+GridPlan designFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {
+    GridPlan plan = designTransform(shape.matrix, samples, shape.tolerance);
+    plan.lanes = backend.lanesFor(plan, samples, shape.coils);
+    return plan;
+}
 
 } // namespace
 
 Nufft::Nufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const Observer& observer)
-    : coils_(shape.coils), lanes_(lanesFor(shape.coils)) {
-    GridPlan plan = designTransform(shape.matrix, points.size(), lanes_, shape.tolerance);
-    requireMemory(backend.transformBytes(plan) + placementBytes(points.size()),
+    : coils_(shape.coils) {
+    GridPlan plan = designFor(backend, points.size(), shape);
+    requireMemory(backend.transformBytes(plan, points.size()) + placementBytes(points.size()),
                   text("a ", describe(shape.matrix), " transform"), "Use a smaller --matrix.");
     placeSamples(plan, points, backend.hostThreads());
+    lanes_ = plan.lanes;
     kernelWidth_ = plan.width;
-    grid_ = {plan.axes[0].gridSize, plan.axes[1].gridSize, plan.axes[2].gridSize};
+    grid_ = plan.grid();
     transform_ = backend.planTransform(std::move(plan), observer);
 }
 
 double Nufft::bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape) {
-    const GridPlan plan = designTransform(shape.matrix, samples, lanesFor(shape.coils), shape.tolerance);
+    const GridPlan plan = designFor(backend, samples, shape);
     const double block =
-        static_cast<double>(plan.voxels() + samples) * static_cast<double>(plan.lanes * sizeof(Complex));
-    return backend.transformBytes(plan) + placementBytes(samples) + block;
+        static_cast<double>(plan.voxels() + 2 * samples) * static_cast<double>(plan.lanes * sizeof(Complex));
+    return backend.transformBytes(plan, samples) + placementBytes(samples) + block;
 }
 
 Array<Complex> Nufft::packBlock(std::span<const Complex> byCoil, std::size_t block) const {

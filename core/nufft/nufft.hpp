@@ -14,13 +14,13 @@ struct NufftShape {
 /// y[j] = V^(-1/2) · Σ_n x[n] · exp(-i k[j]·(n - c)), with k in radians per pixel, c = floor(N/2) and V voxels.
 ///
 /// Coils go through in blocks of lanes(): an image block is [z][y][x][lane] and a sample block is [sample][lane],
-/// in the trajectory's order. The width follows from the number of coils alone.
+/// in the trajectory's order. The width follows from the backend and the problem's shape alone.
 class Nufft {
 public:
     /// The observer must outlive this object.
     Nufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const Observer& observer);
 
-    /// What planning and one block of images and samples need, without allocating it.
+    /// Host memory for planning and for one block of images and samples, with the copy that is uploaded.
     static double bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape);
 
     [[nodiscard]] std::size_t lanes() const { return lanes_; }
@@ -37,7 +37,7 @@ public:
 
 private:
     std::size_t coils_;
-    std::size_t lanes_;
+    std::size_t lanes_ = 1;
     std::size_t kernelWidth_ = 0;
     Extent grid_{};
     std::unique_ptr<GridTransform> transform_;

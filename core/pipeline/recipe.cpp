@@ -62,13 +62,6 @@ void setDensity(Recipe& recipe, const std::string& value) {
     recipe.densityArray = looksLikePath(value) ? value : "";
 }
 
-void setDevice(Recipe& recipe, const std::string& value) {
-    if (value == "cuda") {
-        throw refusal("this build of Volute has no CUDA backend", "Use --device cpu or auto.");
-    }
-    recipe.device = parseChoice<Device>(value);
-}
-
 void setThreads(Recipe& recipe, const std::string& value) {
     const auto count = parseCount(value);
     if (!count || *count > mostThreads) {
@@ -127,8 +120,8 @@ const std::vector<Option>& recipeOptions() {
          },
          setDensity},
         choiceOption("method", "Method", &Recipe::method, "Gridding combines coils by their root sum of squares."),
-        {"device", "Device", Type::Choice, "NAME", allNames<Device>(), "Where to compute.",
-         [](const Recipe& recipe) { return nameOf(recipe.device); }, setDevice},
+        choiceOption("device", "Device", &Recipe::device,
+                     "Where to compute; auto takes a GPU that passes a quick check."),
         {"threads",
          "Threads",
          Type::Count,

@@ -13,9 +13,9 @@ template <> struct Names<Method> {
     static constexpr std::array values{"gridding"};
 };
 
-enum class Device : std::uint8_t { Auto, Cpu };
+enum class Device : std::uint8_t { Auto, Cpu, Cuda };
 template <> struct Names<Device> {
-    static constexpr std::array values{"auto", "cpu"};
+    static constexpr std::array values{"auto", "cpu", "cuda"};
 };
 
 /// Everything that decides a reconstruction, as plain data. recipe.cpp declares each option's name and help.

@@ -58,9 +58,9 @@ Recipe loadRecipe(const std::string& path) {
     constexpr std::string_view versionKey = "format_version";
     const toml::table table = parseFile(path);
     if (table.contains(versionKey) && table[versionKey].value<int>() != recipeFormatVersion) {
-        throw refusal(
-            text(path, ": its format_version is not ", recipeFormatVersion, ", the newest that this Volute reads"),
-            "Use the Volute that wrote it, or a later one.");
+        throw refusal(text(path, ": its format_version is not the number ", recipeFormatVersion,
+                           ", the newest that this Volute reads"),
+                      "Correct it, or use the Volute that wrote the file.");
     }
     Recipe recipe;
     for (const auto& [key, node] : table) {

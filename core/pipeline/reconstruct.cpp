@@ -2,7 +2,6 @@
 
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
-#include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/weighting.hpp"
 #include "core/recon/gridding.hpp"
 
@@ -30,8 +29,7 @@ void requireRoom(const PreparedScan& prepared, std::size_t largestImage, const N
                  const Backend& backend) {
     const auto voxels = static_cast<double>(volumeOf(shape.matrix));
     const double images = voxels * static_cast<double>((prepared.groups.count() + 3) * sizeof(Complex));
-    const double samples = static_cast<double>(largestImage) * (sizeof(Point) + 2 * sizeof(std::size_t) +
-                                                                (shape.coils > 2 ? wideLanes : 1) * sizeof(Complex));
+    const double samples = static_cast<double>(largestImage) * (sizeof(Point) + 2 * sizeof(std::size_t));
     requireMemory(images + samples + Nufft::bytesNeeded(backend, largestImage, shape),
                   text("a ", describe(shape.matrix), " image from ", counted(shape.coils, "coil")),
                   "Use a smaller --matrix.");
@@ -56,18 +54,22 @@ void gridImage(const PreparedScan& prepared, const WeightedSamples& weighted, co
         return packed;
     };
     Nufft nufft(backend, weighted.points, shape, observer);
-    const Buffer<Complex> combined = gridCoils(backend, nufft, shape, backend.upload(weighted.weights), block,
+    const Buffer<Complex> combined = gridCoils(backend, nufft, shape, weighted.weights, block,
                                                [&](double done) { observer.progress("method", done); });
     const double scaleOut = prepared.space.gain / scaleIn;
-    std::ranges::transform(backend.download(combined), image.begin(),
-                           [&](Complex value) { return Complex(std::complex<double>(value) * scaleOut); });
-    if (!std::ranges::all_of(image, [](Complex value) {
-            return isFinite(value) &&
-                   (std::max(std::abs(value.real()), std::abs(value.imag())) < 1e38F || std::isfinite(std::abs(value)));
-        })) {
+    const ValueScan found = backend.scan(combined);
+    if (!found.allFinite()) {
+        throw failure(text("gridding gave ", counted(found.nans + found.infinities, "non-finite voxel"),
+                           ", the first at index ", found.firstBad),
+                      "Check any supplied weights, and the device with `volute selftest`.");
+    }
+    // The magnitude must fit too.
+    if (found.largest * scaleOut * std::numbers::sqrt2 > std::numeric_limits<float>::max()) {
         throw failure("the image has values beyond the range of single precision",
                       "Scale the samples down, or use a --density other than none.");
     }
+    std::ranges::transform(backend.download(combined), image.begin(),
+                           [&](Complex value) { return Complex(std::complex<double>(value) * scaleOut); });
 }
 
 } // namespace
@@ -76,7 +78,7 @@ Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& back
                            Observer& observer) {
     report.device = backend.info();
     PreparedScan prepared = prepare(scan, recipe, report, observer);
-    report.recipe.device = Device::Cpu;
+    report.recipe.device = parseChoice<Device>(backend.info().backend);
     const ImageGroups& groups = prepared.groups;
     const NufftShape shape{prepared.space.matrix, prepared.samples.coils, recipe.tolerance};
 
@@ -100,19 +102,19 @@ Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& back
     for (std::size_t index = 0; index < groups.count(); ++index) {
         PartObserver part(observer, index, groups.count());
         part.step("density", 0, 1);
-        WeightedSamples weighted;
+        std::optional<WeightedSamples> weighted;
         report.runStage("density", [&](Findings& findings) {
             weighted = weighSamples(scan, prepared, readoutsOf[index], recipe, backend, findings, part);
         });
-        if (weighted.points.empty()) {
+        if (!weighted) {
             empty.push_back(index);
             continue;
         }
-        if (std::ranges::count(methods, weighted.method) == 0) {
-            methods.push_back(weighted.method);
+        if (std::ranges::count(methods, weighted->method) == 0) {
+            methods.push_back(weighted->method);
         }
         report.runStage("method", [&](Findings& /*findings*/) {
-            gridImage(prepared, weighted, shape, backend, part,
+            gridImage(prepared, *weighted, shape, backend, part,
                       std::span(image.values).subspan(index * voxels, voxels));
         });
     }
@@ -141,8 +143,6 @@ Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& back
     report.recipe.density = methods.size() == 1 ? methods.front() : recipe.density;
     return {std::move(image), std::move(prepared.trajectory)};
 }
-
-std::unique_ptr<Backend> makeBackend(const Recipe& recipe) { return makeCpuBackend(recipe.threads); }
 
 Error currentError(const std::string& input) {
     const auto about = [&](const Error& error) { return input.empty() ? error : error.about(input); };

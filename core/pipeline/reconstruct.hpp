@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pipeline/report.hpp"
+#include "core/pipeline/device.hpp"
 #include "core/scan/image.hpp"
 
 namespace volute {
@@ -15,9 +15,6 @@ struct Reconstruction {
 /// stages run, so it is of use after an Error too.
 Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& backend, Report& report,
                            Observer& observer);
-
-/// The backend that the recipe asks for.
-std::unique_ptr<Backend> makeBackend(const Recipe& recipe);
 
 /// The exception that is being handled, as an Error about `input`. Cancelled is thrown on.
 Error currentError(const std::string& input);

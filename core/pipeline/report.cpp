@@ -36,7 +36,7 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
     if (const auto& trajectory = report.trajectory) {
         rows.emplace_back("Trajectory",
                           text(trajectory->dimensions, "D, unit ", trajectory->units, ", ", trajectory->outOfRange,
-                               " out of range, ", trajectory->nonFinite, " not finite"));
+                               " out of range, ", counted(trajectory->nonFinite, "coordinate"), " not finite"));
         rows.emplace_back("Encoded matrix", describe(trajectory->encodedMatrix));
     }
     if (const auto& image = report.image) {
@@ -49,6 +49,9 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
         if (!image->density.empty()) {
             rows.emplace_back("Density", image->density);
         }
+    }
+    if (const auto& device = report.device) {
+        rows.emplace_back("Device", text(device->backend, ", ", device->instructionSet));
     }
     return rows;
 }

@@ -86,40 +86,48 @@ std::optional<Array<float>> suppliedWeights(const Scan& scan, const PreparedScan
     return weights;
 }
 
+/// Scales the points to the image's pixels, and leaves out those that its matrix cannot hold.
+void cutToImage(WeightedSamples& samples, const Point& scale, Backend& backend) {
+    Array<std::uint32_t> kept;
+    kept.reserve(samples.points.size());
+    for (std::size_t i = 0; i < samples.points.size(); ++i) {
+        const Point k{samples.points[i][0] * scale[0], samples.points[i][1] * scale[1],
+                      samples.points[i][2] * scale[2]};
+        if (!isOutOfRange(k)) {
+            samples.points[kept.size()] = k;
+            samples.indices[kept.size()] = samples.indices[i];
+            kept.push_back(static_cast<std::uint32_t>(i));
+        }
+    }
+    if (kept.size() < samples.points.size()) {
+        samples.points.resize(kept.size());
+        samples.indices.resize(kept.size());
+        Buffer<float> weights = backend.allocate<float>(kept.size());
+        backend.select(samples.weights, backend.upload(kept), weights);
+        samples.weights = std::move(weights);
+    }
+}
+
 } // namespace
 
-WeightedSamples weighSamples(const Scan& scan, const PreparedScan& prepared, const std::vector<std::size_t>& readouts,
-                             const Recipe& recipe, Backend& backend, Findings& findings, Observer& observer) {
-    WeightedSamples result;
-    Sampling sampling = usedSampling(scan, prepared, readouts, result.indices);
+std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan& prepared,
+                                            const std::vector<std::size_t>& readouts, const Recipe& recipe,
+                                            Backend& backend, Findings& findings, Observer& observer) {
+    Array<std::size_t> indices;
+    Sampling sampling = usedSampling(scan, prepared, readouts, indices);
     if (sampling.points.empty()) {
-        return result;
+        return std::nullopt;
     }
     const bool requested = !recipe.densityArray.empty() || recipe.thirdColumn == ThirdColumn::Weights;
     std::optional<Array<float>> supplied;
     if (!prepared.weights.empty() && recipe.density == DensityMethod::Auto) {
-        supplied = suppliedWeights(scan, prepared, sampling, result.indices, requested, findings);
+        supplied = suppliedWeights(scan, prepared, sampling, indices, requested, findings);
     }
-    Density density = supplied ? Density{DensityMethod::Auto, std::move(*supplied)}
+    Density density = supplied ? Density{DensityMethod::Auto, backend.upload(*supplied)}
                                : computeDensity(backend, sampling, recipe.density, findings, observer);
-    result.method = density.method;
-    result.weights = std::move(density.weights);
-    result.points = std::move(sampling.points);
-
-    const Point& scale = prepared.space.fromEncoded;
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < result.points.size(); ++i) {
-        const Point k{result.points[i][0] * scale[0], result.points[i][1] * scale[1], result.points[i][2] * scale[2]};
-        if (!isOutOfRange(k)) {
-            result.points[kept] = k;
-            result.indices[kept] = result.indices[i];
-            result.weights[kept++] = result.weights[i];
-        }
-    }
-    result.points.resize(kept);
-    result.indices.resize(kept);
-    result.weights.resize(kept);
-    return result;
+    WeightedSamples result{std::move(indices), std::move(sampling.points), std::move(density.weights), density.method};
+    cutToImage(result, prepared.space.fromEncoded, backend);
+    return result.points.empty() ? std::nullopt : std::optional(std::move(result));
 }
 
 } // namespace volute

@@ -11,14 +11,15 @@ struct WeightedSamples {
     /// In radians per pixel of the image.
     Array<Point> points;
     /// Shares of k-space, in cells of the encoded matrix.
-    Array<float> weights;
+    Buffer<float> weights;
     /// Auto if the weights came with the scan.
     DensityMethod method = DensityMethod::Auto;
 };
 
 /// The density stage, for the readouts with these positions in the scan's list. Weights are worked out on the
-/// whole encoded trajectory, less the points left out, before a smaller matrix cuts it.
-WeightedSamples weighSamples(const Scan& scan, const PreparedScan& prepared, const std::vector<std::size_t>& readouts,
-                             const Recipe& recipe, Backend& backend, Findings& findings, Observer& observer);
+/// whole encoded trajectory, less the points left out, before a smaller matrix cuts it. Nothing if no sample is left.
+std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan& prepared,
+                                            const std::vector<std::size_t>& readouts, const Recipe& recipe,
+                                            Backend& backend, Findings& findings, Observer& observer);
 
 } // namespace volute

@@ -1,6 +1,6 @@
 #include "core/io/array_file.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/files.hpp"
 
 #include <QCryptographicHash>
@@ -14,6 +14,7 @@
 #include <filesystem>
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 namespace {
@@ -37,9 +38,15 @@ class CommandsTest : public QObject {
     QString output_;
     QString errors_;
 
-    void start(QProcess& process, const QString& line) {
+    QString module_; ///< in the tests' folder; with one that is absent, the results are the same on every machine
+
+    void start(QProcess& process, const QString& line, const QString& program = "volute") {
+        const QString folder = QCoreApplication::applicationDirPath();
+        QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+        environment.insert("VOLUTE_CUDA_MODULE", module_.isEmpty() ? "" : folder + "/" + module_);
+        process.setProcessEnvironment(environment);
         process.setWorkingDirectory(scratch_->folder());
-        process.start(QCoreApplication::applicationDirPath() + "/../bin/volute", QProcess::splitCommand(line));
+        process.start(folder + "/../bin/" + program, QProcess::splitCommand(line));
     }
 
     int finish(QProcess& process) {
@@ -49,9 +56,9 @@ class CommandsTest : public QObject {
         return process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1;
     }
 
-    int volute(const QString& line) {
+    int volute(const QString& line, const QString& program = "volute") {
         QProcess process;
-        start(process, line);
+        start(process, line, program);
         return finish(process);
     }
 
@@ -72,6 +79,7 @@ class CommandsTest : public QObject {
 private slots:
     void init() {
         scratch_ = std::make_unique<Scratch>();
+        module_ = "absent.so";
         QCOMPARE(volute("simulate -o scan.h5 --matrix 48x48 --coils 3 --traj-units cycles-per-fov --fault "
                         "out-of-range,nan-sample"),
                  0);
@@ -100,7 +108,7 @@ private slots:
         for (const auto& stage : report["stages"].toArray()) {
             stages << stage.toObject()["name"].toString();
         }
-        QCOMPARE(stages.join(' '), "read units screen range density method export");
+        QCOMPARE(stages.join(' '), "read device units screen range density method export");
         QCOMPARE(volute("--version"), 0);
         QCOMPARE(output_, "volute " + report["version"].toString() + "\n");
 
@@ -141,6 +149,55 @@ private slots:
             QCOMPARE(json("report.json")["status"], "refused");
             VERIFY_CONTAINS(errors_, json("report.json")["error"]["message"].toString());
         }
+    }
+
+    void withoutAUsableModuleTheCpuIsUsedAndTheReasonGiven() {
+        for (const auto& [module, reason] :
+             {std::pair("absent.so", "there is no CUDA module"), {"CTestTestfile.cmake", "cannot be loaded"}}) {
+            module_ = module;
+            QCOMPARE(volute("info scan.h5 --json"), 0);
+            const QJsonDocument report = QJsonDocument::fromJson(output_.toUtf8());
+            QCOMPARE(report["device"]["backend"], "cpu");
+            VERIFY_CONTAINS(findingIn(report, "no-gpu")["message"].toString(), reason);
+            for (const char* command : {"recon scan.h5 -o image.nii", "selftest"}) {
+                QCOMPARE(volute(QString(command) + " --device cuda"), 2);
+                VERIFY_CONTAINS(errors_, reason);
+            }
+        }
+    }
+
+    /// With the module that this machine built, if any.
+    void autoEitherHasAGpuOrSaysWhyNot() {
+        module_.clear();
+        QCOMPARE(volute("recon scan.h5 -o image.nii --report report.json"), 0);
+        const QJsonDocument report = json("report.json");
+        QCOMPARE(findingIn(report, "no-gpu").isEmpty(), report["device"]["backend"] == "cuda");
+    }
+
+    void theEmulatedModuleIsLoadedAndAgreesWithTheCpu() {
+        module_ = "libvolute-cuda-emulated.so";
+        QCOMPARE(volute("recon scan.h5 -o cpu.npy --device cpu"), 0);
+        QCOMPARE(volute("recon scan.h5 -o cuda.npy --report report.json"), 0);
+        QCOMPARE(json("report.json")["recipe"]["device"], "cuda");
+        VERIFY_CONTAINS(json("report.json")["device"]["instruction_set"].toString(), "not a GPU");
+        VERIFY_BELOW(relativeError(npy("cuda.npy"), npy("cpu.npy")), 1e-4);
+    }
+
+    void selftestChecksTheDeviceAndItsRepeats() {
+        QCOMPARE(volute("selftest --repeat 50"), 0);
+        VERIFY_CONTAINS(output_, "No GPU is tested, because there is no CUDA module");
+        VERIFY_CONTAINS(output_, "50 of 50 repeated calls");
+        QVERIFY(!output_.contains("FAIL"));
+    }
+
+    void theBundlesProgramNeedsAGpuAndRunsTheSuite() {
+        QCOMPARE(volute("", "volute-gpu-check"), 2);
+        VERIFY_CONTAINS(errors_, "there is no CUDA module");
+        module_ = "libvolute-cuda-emulated.so";
+        QCOMPARE(volute("--workloads radial", "volute-gpu-check"), 2);
+        QCOMPARE(volute("--repeat 6 --workloads none", "volute-gpu-check"), 0);
+        VERIFY_CONTAINS(output_, "Testing cuda: emulator on the CPU, not a GPU");
+        QVERIFY(output_.endsWith("\nPASSED\n"));
     }
 
     void badInputExitsTwoWithItsCauseAndIsLeftUntouched() {

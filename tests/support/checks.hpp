@@ -9,16 +9,18 @@
 
 namespace volute::test {
 
-/// The cause and remedy of the refusal that `work` throws; empty if it throws none.
-inline QString refusalOf(const std::function<void()>& work) {
+/// The cause and remedy of the Error of this kind that `work` throws; empty if it throws none.
+inline QString errorOf(Error::Kind kind, const std::function<void()>& work) {
     try {
         work();
     } catch (const Error& error) {
-        return error.kind() == Error::Kind::Refused ? QString::fromStdString(error.what() + (" | " + error.remedy()))
-                                                    : QString();
+        return error.kind() == kind ? QString::fromStdString(error.what() + (" | " + error.remedy())) : QString();
     }
     return {};
 }
+
+inline QString refusalOf(const std::function<void()>& work) { return errorOf(Error::Kind::Refused, work); }
+inline QString failureOf(const std::function<void()>& work) { return errorOf(Error::Kind::Failed, work); }
 
 /// The codes of the warnings, in order and separated by spaces.
 inline QString warningsOf(const Findings& findings) {

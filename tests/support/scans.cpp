@@ -1,9 +1,12 @@
 #include "tests/support/scans.hpp"
 
 #include "core/pipeline/prepare.hpp"
-#include "tests/support/exact_sum.hpp"
+#include "core/selftest/exact_sum.hpp"
 
 namespace volute::test {
+
+using selftest::exactForward;
+
 namespace {
 
 Point offsetOf(std::size_t voxel, const Extent& matrix) {
@@ -91,7 +94,7 @@ Acquired standardScan(std::size_t coils) {
 Result run(const Scan& scan, const Recipe& recipe) {
     Result result;
     Observer observer;
-    result.image = reconstruct(scan, recipe, *makeBackend(recipe), result.report, observer).image;
+    result.image = reconstruct(scan, recipe, *makeBackend(recipe, result.report), result.report, observer).image;
     return result;
 }
 
@@ -99,7 +102,7 @@ Result run(const std::string& input, const Recipe& recipe) {
     Result result;
     Observer observer;
     const Scan scan = readScan(input, recipe, result.report, observer);
-    result.image = reconstruct(scan, recipe, *makeBackend(recipe), result.report, observer).image;
+    result.image = reconstruct(scan, recipe, *makeBackend(recipe, result.report), result.report, observer).image;
     return result;
 }
 

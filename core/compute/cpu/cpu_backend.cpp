@@ -26,12 +26,26 @@ public:
         return makeConvolution(std::move(plan), pool_, observer);
     }
 
-    [[nodiscard]] double transformBytes(const GridPlan& plan) const override {
+    /// A wide block costs about as much as three single coils.
+    [[nodiscard]] std::size_t lanesFor(const GridPlan& /*plan*/, std::size_t /*samples*/,
+                                       std::size_t coils) const override {
+        return coils <= 2 ? 1 : wideLanes;
+    }
+
+    [[nodiscard]] double transformBytes(const GridPlan& plan, std::size_t /*samples*/) const override {
         return workspaceBytes(plan, pool_.size());
     }
 
     void fill(Buffer<float>& values, float value) override {
         forEach(values.size(), [value, out = valuesOf(values)](std::size_t i) { out[i] = value; });
+    }
+
+    void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {
+        requireSize(chosen.size(), indices.size());
+        forEach(indices.size(), [in = std::span(valuesOf(values), values.size()), at = valuesOf(indices),
+                                 out = valuesOf(chosen)](std::size_t i) {
+            out[i] = at[i] < in.size() ? in[at[i]] : std::numeric_limits<float>::quiet_NaN();
+        });
     }
 
     void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) override {
@@ -67,21 +81,61 @@ public:
         });
     }
 
+    void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
+        requireSize(x.size(), y.size());
+        forEach(y.size(), [a, b, in = valuesOf(x), out = valuesOf(y)](std::size_t i) {
+            out[i] = a * in[i] + (b == Complex() ? b : b * out[i]);
+        });
+    }
+
+    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) override {
+        using Wide = std::complex<double>;
+        requireSize(a.size(), b.size());
+        return reduce<Wide>(
+            a.size(),
+            [left = valuesOf(a), right = valuesOf(b)](std::size_t i) {
+                return std::conj(Wide(left[i])) * Wide(right[i]);
+            },
+            [](Wide& sum, Wide term) { sum += term; });
+    }
+
+    ValueScan scan(const Buffer<float>& values) override { return scanValues(values); }
+    ValueScan scan(const Buffer<Complex>& values) override { return scanValues(values); }
+
 private:
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return std::make_unique<HostStorage>(bytes); }
 
     void uploadBytes(std::span<const std::byte> bytes, Storage& storage) override {
-        std::ranges::copy(bytes, static_cast<std::byte*>(storage.address()));
+        std::ranges::copy(bytes, HostStorage::addressOf<std::byte>(storage));
     }
 
     void downloadBytes(const Storage& storage, std::span<std::byte> bytes) override {
-        std::copy_n(static_cast<const std::byte*>(storage.address()), bytes.size(), bytes.data());
+        std::copy_n(HostStorage::addressOf<const std::byte>(storage), bytes.size(), bytes.data());
     }
 
-    static std::size_t lanesOf(const Buffer<Complex>& block, std::size_t rows) {
-        const std::size_t lanes = rows == 0 ? 0 : block.size() / rows;
-        requireSize(block.size(), lanes * rows);
-        return lanes;
+    template <class Value> ValueScan scanValues(const Buffer<Value>& values) {
+        return reduce<ValueScan>(
+            values.size(),
+            [in = valuesOf(values)](std::size_t i) { return ValueScan::of(i, std::real(in[i]), std::imag(in[i])); },
+            [](ValueScan& sum, const ValueScan& term) { sum.add(term); });
+    }
+
+    /// Adds pieces whose length follows from `count` alone, and then their sums in order.
+    template <class Sum, class Term, class Add> Sum reduce(std::size_t count, const Term& term, const Add& add) {
+        constexpr std::size_t shortestPiece = 8192;
+        std::array<Sum, 256> sums{};
+        const std::size_t length = std::max(shortestPiece, divideUp(count, sums.size()));
+        const auto sumPiece = [&](std::size_t piece, std::size_t /*worker*/) {
+            Sum sum{};
+            for (std::size_t i = piece * length; i < std::min(count, (piece + 1) * length); ++i) {
+                add(sum, term(i));
+            }
+            sums[piece] = sum;
+        };
+        pool_.run(divideUp(count, length), std::cref(sumPiece));
+        Sum total{};
+        std::ranges::for_each(sums, [&](const Sum& sum) { add(total, sum); });
+        return total;
     }
 
     template <class Work> void forEach(std::size_t count, const Work& work) {

@@ -13,7 +13,13 @@ public:
     HostStorage(const HostStorage&) = delete;
     HostStorage& operator=(const HostStorage&) = delete;
 
-    [[nodiscard]] void* address() const override { return memory_; }
+    template <class T> static T* addressOf(const Storage& storage) {
+        const auto* own = dynamic_cast<const HostStorage*>(&storage);
+        if (own == nullptr) {
+            throw ForeignBuffer();
+        }
+        return static_cast<T*>(own->memory_);
+    }
 
 private:
     void* memory_;
@@ -23,9 +29,9 @@ private:
 template <class T> Buffer<T> hostBuffer(std::size_t count) {
     return {std::make_unique<HostStorage>(count * sizeof(T)), count};
 }
-template <class T> T* valuesOf(Buffer<T>& buffer) { return static_cast<T*>(buffer.storage().address()); }
+template <class T> T* valuesOf(Buffer<T>& buffer) { return HostStorage::addressOf<T>(buffer.storage()); }
 template <class T> const T* valuesOf(const Buffer<T>& buffer) {
-    return static_cast<const T*>(buffer.storage().address());
+    return HostStorage::addressOf<const T>(buffer.storage());
 }
 
 } // namespace volute::cpu

@@ -1,10 +1,11 @@
 #include "core/io/array_file.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scans.hpp"
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 using Index = TestArray::Index;
 

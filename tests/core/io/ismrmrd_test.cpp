@@ -1,8 +1,8 @@
 #include "core/io/ismrmrd.hpp"
 #include "core/io/ismrmrd_record.hpp"
 #include "core/scan/simulation.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
 
@@ -13,6 +13,7 @@
 #include <future>
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 namespace {

@@ -1,9 +1,10 @@
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/scans.hpp"
 #include "tests/support/transforms.hpp"
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 using enum DensityMethod;
 
@@ -20,16 +21,23 @@ Sampling samplingOf(const Array<Point>& points, std::size_t runLength, const Ext
     return sampling;
 }
 
-Density densityOf(const Sampling& sampling, DensityMethod method, std::size_t threads = 2) {
+struct HostDensity {
+    DensityMethod method;
+    Array<float> weights;
+};
+
+HostDensity densityOf(const Sampling& sampling, DensityMethod method, std::size_t threads = 2) {
     Findings findings;
     Observer observer;
-    return computeDensity(*makeCpuBackend(threads), sampling, method, findings, observer);
+    const auto backend = makeCpuBackend(threads);
+    const Density density = computeDensity(*backend, sampling, method, findings, observer);
+    return {density.method, backend->download(density.weights)};
 }
 
 Array<Complex> gridded(const Array<Complex>& object, const Sampling& sampling, DensityMethod method) {
     Array<Complex> samples = exactForward(object, sampling.matrix, sampling.points);
     std::ranges::transform(samples, densityOf(sampling, method).weights, samples.begin(), std::multiplies{});
-    return HostNufft(sampling.points, {sampling.matrix}).adjoint(samples);
+    return CpuNufft(sampling.points, {sampling.matrix}).adjoint(samples);
 }
 
 Array<Point> cartesian(std::size_t side) {

@@ -1,9 +1,10 @@
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/scans.hpp"
 #include "tests/support/transforms.hpp"
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 /// Sizes at which a float index or a 32-bit offset would go wrong.
@@ -21,7 +22,7 @@ private slots:
         const Extent matrix{32, 32, 1};
         const Array<Point> points = randomPoints((std::size_t{1} << 24) + 1001, matrix, 1);
         const auto last = std::span(points).last(2000);
-        HostNufft nufft(points, {matrix});
+        CpuNufft nufft(points, {matrix});
         const Array<Complex> image = noise(volumeOf(matrix), 2);
         Array<Complex> samples = nufft.forward(image);
         const Array<Complex> expected = exactForward(image, matrix, last);
@@ -36,7 +37,7 @@ private slots:
     void gridTimesCoilsBeyondTwoToThe31Values() {
         const NufftShape shape{{1024, 1024, 1}, 1320, 1e-2};
         Acquired acquired{shape.matrix, 4, randomPoints(4, shape.matrix, 3), 2, Array<Complex>(4 * shape.coils)};
-        QCOMPARE_GT(volumeOf(HostNufft(acquired.points, shape).plan().grid()) * shape.coils, std::size_t{1} << 31);
+        QCOMPARE_GT(volumeOf(CpuNufft(acquired.points, shape).plan().grid()) * shape.coils, std::size_t{1} << 31);
         const Array<Complex> lastCoil = noise(4, 4);
         std::ranges::copy(lastCoil, acquired.samples.end() - 4);
         Array<Complex> expected = exactAdjoint(lastCoil, shape.matrix, acquired.points);

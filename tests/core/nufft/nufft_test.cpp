@@ -1,6 +1,6 @@
 #include "core/scan/trajectories.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/scans.hpp"
 #include "tests/support/transforms.hpp"
 
@@ -10,6 +10,7 @@
 #include <set>
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 namespace {
@@ -19,7 +20,7 @@ double worstError(std::span<const Point> points, const NufftShape& shape) {
     const std::size_t voxels = volumeOf(shape.matrix);
     const Array<Complex> images = noise(voxels * shape.coils, 1);
     const Array<Complex> samples = noise(points.size() * shape.coils, 2);
-    HostNufft nufft(points, shape);
+    CpuNufft nufft(points, shape);
     const Array<Complex> forward = nufft.forward(images);
     const Array<Complex> adjoint = nufft.adjoint(samples);
     const double forwardError = relativeError(std::span(forward).last(points.size()),
@@ -86,7 +87,7 @@ private slots:
                 const Array<Complex> samples = exactForward(object, matrix, points);
                 const Array<Complex> back = exactAdjoint(samples, matrix, points);
                 for (const double tolerance : tolerances) {
-                    HostNufft nufft(points, {matrix, 1, tolerance});
+                    CpuNufft nufft(points, {matrix, 1, tolerance});
                     VERIFY_BELOW(relativeError(nufft.forward(object), samples), tolerance);
                     VERIFY_BELOW(relativeError(nufft.adjoint(samples), back), tolerance);
                 }
@@ -99,7 +100,7 @@ private slots:
         const Array<Point> points = randomPoints(200, matrix, 4);
         for (const std::size_t coils : {2, 7, 8, 9, 17}) {
             const Array<Complex> images = noise(volumeOf(matrix) * coils, coils);
-            const Array<Complex> samples = HostNufft(points, {matrix, coils}).forward(images);
+            const Array<Complex> samples = CpuNufft(points, {matrix, coils}).forward(images);
             for (std::size_t coil = 0; coil < coils; ++coil) {
                 const Array<Complex> expected =
                     exactForward(std::span(images).subspan(coil * volumeOf(matrix)), matrix, points);
@@ -131,7 +132,7 @@ private slots:
     void isItsOwnAdjoint() {
         for (const Extent& matrix : {Extent{40, 31, 1}, {12, 9, 14}}) {
             const Array<Point> points = randomPoints(3000, matrix, 6);
-            HostNufft nufft(points, {matrix, 4, 1e-2});
+            CpuNufft nufft(points, {matrix, 4, 1e-2});
             const Array<Complex> x = noise(4 * volumeOf(matrix), 7);
             const Array<Complex> y = nufft.forward(x);
             VERIFY_BELOW(std::abs(innerProduct(x, nufft.adjoint(y)) / innerProduct(y, y) - 1.0), 1e-6);
@@ -141,7 +142,7 @@ private slots:
     void onesGiveARealPeakAtTheCentre() {
         for (const Extent& matrix : {Extent{63, 64, 1}, {65, 47, 1}, {15, 16, 17}, {64, 1, 1}, {1, 1, 1}}) {
             const Array<Point> points = randomPoints(5000, matrix, 8);
-            const Array<Complex> image = HostNufft(points, {matrix}).adjoint(Array<Complex>(points.size(), 1));
+            const Array<Complex> image = CpuNufft(points, {matrix}).adjoint(Array<Complex>(points.size(), 1));
             const auto peak = std::ranges::max_element(image, {}, [](Complex value) { return std::abs(value); });
             QCOMPARE(static_cast<std::size_t>(peak - image.begin()),
                      matrix[0] / 2 + matrix[0] * (matrix[1] / 2 + matrix[1] * (matrix[2] / 2)));
@@ -155,7 +156,7 @@ private slots:
             for (const double tolerance : tolerances) {
                 const NufftShape shape{matrix, 1, tolerance};
                 constexpr std::size_t count = 300;
-                const HostNufft probe(Array<Point>(count), shape);
+                const CpuNufft probe(Array<Point>(count), shape);
                 widths.insert(probe.plan().kernelWidth());
                 const double cell = 2 * pi / static_cast<double>(probe.plan().grid()[0]);
                 for (const double shift : {0.0, 0.5}) {
@@ -199,11 +200,11 @@ private slots:
         std::ranges::for_each(points, [](Point& k) { k = {k[0] * 40, k[1] + 3 * pi, 0}; });
         VERIFY_BELOW(worstError(points, {matrix}), 1e-4);
         points[5] = {1e30, -1e300, 0};
-        QVERIFY(std::ranges::all_of(HostNufft(points, {matrix}).adjoint(noise(200, 1)),
+        QVERIFY(std::ranges::all_of(CpuNufft(points, {matrix}).adjoint(noise(200, 1)),
                                     [](Complex value) { return isFinite(value); }));
         for (const double bad : {qQNaN(), qInf()}) {
             points[7][1] = bad;
-            VERIFY_CONTAINS(refusalOf([&] { HostNufft(points, {matrix}); }), "point 7 is not finite");
+            VERIFY_CONTAINS(refusalOf([&] { CpuNufft(points, {matrix}); }), "point 7 is not finite");
         }
     }
 
@@ -211,7 +212,7 @@ private slots:
         for (const Extent& matrix : {Extent{16, 16, 1}, {8, 8, 8}}) {
             const Array<Point> points(200'000, {0.013, -0.02, matrix[2] > 1 ? 0.03 : 0});
             const Array<Complex> image =
-                HostNufft(points, {matrix, 1, 1e-5}).adjoint(Array<Complex>(points.size(), {0.7F, 0.1F}));
+                CpuNufft(points, {matrix, 1, 1e-5}).adjoint(Array<Complex>(points.size(), {0.7F, 0.1F}));
             VERIFY_BELOW(relativeError(image, exactAdjoint(std::array{Complex(0.7F, 0.1F) * 2e5F}, matrix,
                                                            std::span(points).first(1))),
                          1e-5);
@@ -226,11 +227,11 @@ private slots:
         for (const auto& [matrix, points] : cases) {
             for (const std::size_t coils : {1, 5}) {
                 const Array<Complex> samples = noise(coils * points.size(), 13);
-                HostNufft alone(points, {matrix, coils}, 1);
+                CpuNufft alone(points, {matrix, coils}, 1);
                 const Array<Complex> image = alone.adjoint(samples);
                 const Array<Complex> back = alone.forward(image);
                 for (const std::size_t threads : {1, 2, 7}) {
-                    HostNufft threaded(points, {matrix, coils}, threads);
+                    CpuNufft threaded(points, {matrix, coils}, threads);
                     QVERIFY(sameBits(threaded.forward(image), back));
                     QVERIFY(sameBits(threaded.adjoint(samples), image));
                 }
@@ -241,7 +242,7 @@ private slots:
     void aNanInOneRunLeavesNoTraceInTheNext() {
         const Extent matrix{14, 15, 16};
         const Array<Point> points = randomPoints(500, matrix, 14);
-        HostNufft nufft(points, {matrix});
+        CpuNufft nufft(points, {matrix});
         const Array<Complex> image = nufft.adjoint(noise(500, 1));
         const Array<Complex> samples = nufft.forward(image);
         nufft.adjoint(Array<Complex>(500, static_cast<float>(qQNaN())));
@@ -250,7 +251,7 @@ private slots:
         QVERIFY(sameBits(nufft.adjoint(noise(500, 1)), image));
     }
 
-    void noSamplesGiveAnEmptyImage() { QCOMPARE(HostNufft({}, {{8, 8, 1}}).adjoint({}), Array<Complex>(64)); }
+    void noSamplesGiveAnEmptyImage() { QCOMPARE(CpuNufft({}, {{8, 8, 1}}).adjoint({}), Array<Complex>(64)); }
 
     void wrongBuffersAndTolerancesAreRefused() {
         const auto backend = makeCpuBackend(1);
@@ -260,7 +261,7 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(
             std::length_error,
             Nufft(*backend, points, {{8, 8, 1}}, observer).forward(backend->allocate<Complex>(64), samples));
-        VERIFY_CONTAINS(refusalOf([&] { HostNufft(points, {{8, 8, 1}, 1, 1e-6}); }), "--tolerance");
+        VERIFY_CONTAINS(refusalOf([&] { CpuNufft(points, {{8, 8, 1}, 1, 1e-6}); }), "--tolerance");
     }
 };
 

@@ -1,11 +1,12 @@
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scans.hpp"
 
 #include <QDir>
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 namespace {

@@ -75,7 +75,7 @@ private slots:
             VERIFY_CONTAINS(refused, "recipe.toml");
         }
         for (const char* bad : {"matrix=64", "matrix=0x64", "matrix=64x64x64x2", "matrix=-1x3", "fov=0", "fov=nan",
-                                "threads=-1", "axes=coils", "device=cuda"}) {
+                                "threads=-1", "axes=coils", "device=gpu"}) {
             QVERIFY2(!refusalOf([&] { options(bad); }).isEmpty(), bad);
         }
     }

@@ -1,10 +1,12 @@
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/scans.hpp"
 
 #include <atomic>
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 namespace {
@@ -108,7 +110,7 @@ private slots:
     void stoppingAnywhereFreesEverything() {
         const Scan scan = scan_.scan();
         const Recipe recipe = options("density=jackson");
-        const auto backend = makeBackend(recipe);
+        const auto backend = makeCpuBackend();
         const std::size_t before = bytesInUse();
         for (const int patience : {0, 1, 2, 3, 10, 100, 300, 400}) {
             Report report;

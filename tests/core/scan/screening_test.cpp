@@ -1,8 +1,9 @@
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/scans.hpp"
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 class ScreeningTest : public QObject {

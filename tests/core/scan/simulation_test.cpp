@@ -1,10 +1,11 @@
 #include "core/scan/phantom.hpp"
 #include "core/scan/simulation.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/exact_sum.hpp"
 #include "tests/support/scans.hpp"
 
 using namespace volute;
+using namespace volute::selftest;
 using namespace volute::test;
 
 namespace {

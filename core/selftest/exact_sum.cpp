@@ -1,11 +1,11 @@
-#include "tests/support/exact_sum.hpp"
+#include "core/selftest/exact_sum.hpp"
 
 #include "core/base/random.hpp"
 
 #include <algorithm>
 #include <limits>
 
-namespace volute::test {
+namespace volute::selftest {
 namespace {
 
 using Exact = std::complex<double>;
@@ -54,6 +54,20 @@ Array<Complex> exactAdjoint(std::span<const Complex> samples, const Extent& matr
     return image;
 }
 
+Complex exactAdjointAt(std::size_t voxel, std::span<const Complex> samples, const Extent& matrix,
+                       std::span<const Point> points) {
+    Point fromCentre{};
+    for (std::size_t axis = 0; axis < 3; voxel /= matrix[axis++]) {
+        fromCentre[axis] =
+            static_cast<double>(voxel % matrix[axis]) - std::floor(static_cast<double>(matrix[axis]) / 2);
+    }
+    Exact sum;
+    for (std::size_t j = 0; j < points.size(); ++j) {
+        sum += Exact(samples[j]) * std::polar(1.0, dot(points[j], fromCentre));
+    }
+    return Complex(sum / std::sqrt(volumeOf(matrix)));
+}
+
 double relativeError(std::span<const Complex> actual, std::span<const Complex> expected) {
     if (actual.size() != expected.size()) {
         return std::numeric_limits<double>::quiet_NaN();
@@ -87,4 +101,4 @@ Array<Point> randomPoints(std::size_t count, const Extent& matrix, std::uint64_t
     return points;
 }
 
-} // namespace volute::test
+} // namespace volute::selftest

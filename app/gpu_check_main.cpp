@@ -1,0 +1,129 @@
+// volute-gpu-check, the program of the GPU bundle. It links neither Qt nor any file format.
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "core/selftest/conformance.hpp"
+#include "core/selftest/gpu_benchmark.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+#include <map>
+
+namespace volute::selftest {
+namespace {
+
+constexpr const char* usage =
+    "Usage: volute-gpu-check [--repeat COUNT] [--runs COUNT] [--workloads A,B|none] [--peer FILE]";
+
+struct Settings {
+    std::size_t calls = 100'000;
+    std::size_t runs = 20;
+    std::vector<Workload> workloads = standardWorkloads();
+    /// By workload, cuFINUFFT's forward plus adjoint milliseconds.
+    std::map<std::string, double> peer;
+};
+
+std::size_t countFrom(const std::string& value) {
+    const std::size_t count = parseCount(value).value_or(0);
+    if (count == 0) {
+        throw refusal(text("'", printable(value), "' is not a positive count"), usage);
+    }
+    return count;
+}
+
+void keepWorkloads(std::vector<Workload>& workloads, const std::string& list) {
+    const std::vector<std::string> names = list == "none" ? std::vector<std::string>{} : split(list, ",");
+    std::erase_if(workloads, [&](const Workload& workload) { return std::ranges::count(names, workload.name) == 0; });
+    if (workloads.size() != names.size()) {
+        throw refusal(text("'", printable(list), "' is not a list of workloads"),
+                      "They are radial2d, spiral2d, koosh3d and single2d.");
+    }
+}
+
+/// Lines of: workload, forward ms, adjoint ms.
+std::map<std::string, double> readPeer(const std::string& path) {
+    std::ifstream file(path);
+    std::map<std::string, double> times;
+    std::string name;
+    for (double forward = 0, adjoint = 0; file >> name >> forward >> adjoint;) {
+        times[name] = forward + adjoint;
+    }
+    if (!file.eof()) {
+        throw refusal(text(printable(path), ": cannot be read as a list of times"), "Write it with gpu_peer.py.");
+    }
+    return times;
+}
+
+Settings settingsFrom(const std::vector<std::string>& words) {
+    Settings settings;
+    for (std::size_t i = 0; i < words.size(); i += 2) {
+        const std::string value = i + 1 < words.size() ? words[i + 1] : "";
+        if (words[i] == "--repeat") {
+            settings.calls = countFrom(value);
+        } else if (words[i] == "--runs") {
+            settings.runs = countFrom(value);
+        } else if (words[i] == "--workloads") {
+            keepWorkloads(settings.workloads, value);
+        } else if (words[i] == "--peer") {
+            settings.peer = readPeer(value);
+        } else {
+            throw refusal(text("'", printable(words[i]), "' is not an option"), usage);
+        }
+    }
+    return settings;
+}
+
+template <class... Cells> void printRow(const Cells&... cells) {
+    ((std::cout << std::left << std::setw(11) << toText(cells)), ...);
+    std::cout << '\n' << std::flush;
+}
+
+/// Returns whether every timed result was right.
+bool runBenchmark(const GpuModule& module, const Settings& settings) {
+    if (settings.workloads.empty()) {
+        return true;
+    }
+    constexpr std::size_t beyondAnyCache = std::size_t{512} << 20;
+    const double bandwidth = copyBytesPerMillisecond(module, beyondAnyCache);
+    std::cout << text("\nMilliseconds, best of ", settings.runs,
+                      "; the ratios are of forward plus adjoint. A copy moves ", bandwidth / 1e6, " GB/s.\n");
+    printRow("workload", "plan", "forward", "adjoint", "floor", "/ floor", "error", "cuFINUFFT", "speed-up");
+    bool accurate = true;
+    for (const Workload& workload : settings.workloads) {
+        const GpuTiming timing = timeWorkload(module, workload, bandwidth, settings.runs);
+        const double pair = timing.forward + timing.adjoint;
+        const auto peer = settings.peer.find(workload.name);
+        const bool known = peer != settings.peer.end();
+        printRow(workload.name, timing.plan, timing.forward, timing.adjoint, timing.floor, pair / (2 * timing.floor),
+                 timing.error, known ? rounded(peer->second) : "not run", known ? rounded(peer->second / pair) : "");
+        accurate = accurate && timing.error <= 1e-4;
+    }
+    return accurate;
+}
+
+int run(const std::vector<std::string>& words) {
+    const Settings settings = settingsFrom(words);
+    const GpuModule& module = loadGpuModule();
+    std::cout << "Volute " << version << '\n';
+    Observer observer;
+    const bool conforms = runSelftest([&] { return module.open(1); }, settings.calls, false, std::cout, observer);
+    const bool passed = runBenchmark(module, settings) && conforms;
+    std::cout << (passed ? "\nPASSED\n" : "\nFAILED\n");
+    return passed ? 0 : 1;
+}
+
+} // namespace
+} // namespace volute::selftest
+
+int main(int argc, char** argv) {
+    try {
+        return volute::selftest::run({argv + 1, argv + argc});
+    } catch (const volute::Error& error) {
+        std::cerr << "error: " << error.what() << "\n    " << error.remedy() << '\n';
+        return error.kind() == volute::Error::Kind::Refused ? 2 : 1;
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << '\n';
+        return 1;
+    }
+}

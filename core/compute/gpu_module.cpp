@@ -1,0 +1,44 @@
+#include "core/compute/gpu_module.hpp"
+
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+namespace volute {
+namespace {
+
+std::filesystem::path modulePath() {
+    if (const char* chosen = std::getenv("VOLUTE_CUDA_MODULE"); chosen != nullptr && *chosen != 0) {
+        return std::filesystem::absolute(chosen);
+    }
+    Dl_info base{};
+    dladdr(version, &base); // the text lies in libvolute-base.so
+    return std::filesystem::path(base.dli_fname != nullptr ? base.dli_fname : "").replace_filename("libvolute-cuda.so");
+}
+
+} // namespace
+
+const GpuModule& loadGpuModule() {
+    const std::string path = modulePath();
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+        throw refusal(text("there is no CUDA module (", path, ")"),
+                      "To use an NVIDIA GPU, install the CUDA toolkit and build again.");
+    }
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* entry = library != nullptr ? dlsym(library, "voluteGpuModule") : nullptr;
+    if (entry == nullptr) {
+        throw refusal(text("the CUDA module cannot be loaded (", dlerror(), ")"),
+                      "Install cuFFT, or add its folder to LD_LIBRARY_PATH.");
+    }
+    const GpuModule& module = *reinterpret_cast<decltype(&voluteGpuModule)>(entry)();
+    if (std::string_view(module.version) != version) {
+        throw refusal(text("the CUDA module ", path, " belongs to Volute ", module.version, ", not ", version),
+                      "Build or install Volute again.");
+    }
+    return module;
+}
+
+} // namespace volute

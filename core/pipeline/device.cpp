@@ -1,0 +1,61 @@
+#include "core/pipeline/device.hpp"
+
+#include "core/base/text.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/selftest/conformance.hpp"
+
+#include <atomic>
+
+namespace volute {
+namespace {
+
+/// The window opens a backend for every job, and one check is enough for a process.
+void requireQuickCheck(const GpuModule& module, Backend& backend) {
+    static std::atomic<const GpuModule*> passed;
+    if (passed == &module) {
+        return;
+    }
+    if (const auto fault = selftest::quickFault(backend)) {
+        throw failure(text("the GPU failed its check (", *fault, ")"),
+                      "Run `volute selftest --device cuda`, and report what it prints.");
+    }
+    passed = &module;
+}
+
+std::unique_ptr<Backend> chooseBackend(const Recipe& recipe, const GpuModuleSource& source, Findings& findings) {
+    if (recipe.device == Device::Cpu) {
+        return makeCpuBackend(recipe.threads);
+    }
+    bool found = false;
+    try {
+        const GpuModule& module = source();
+        auto backend = module.open(recipe.threads);
+        found = true;
+        requireQuickCheck(module, *backend);
+        return backend;
+    } catch (const Error& reason) {
+        if (recipe.device == Device::Cuda) {
+            throw unusableGpu(reason);
+        }
+        const std::string message = text("The CPU is used, because ", reason.what(), ".");
+        found ? findings.warn("gpu-failed", message, reason.remedy())
+              : findings.note("no-gpu", message, reason.remedy());
+    }
+    return makeCpuBackend(recipe.threads);
+}
+
+} // namespace
+
+Error unusableGpu(const Error& reason) {
+    return refusal(text("--device cuda cannot be used, because ", reason.what()),
+                   reason.remedy() + (reason.remedy().starts_with("Use --device cpu") ? "" : " Or use --device cpu."));
+}
+
+std::unique_ptr<Backend> makeBackend(const Recipe& recipe, Report& report, const GpuModuleSource& source) {
+    std::unique_ptr<Backend> backend;
+    report.runStage("device", [&](Findings& findings) { backend = chooseBackend(recipe, source, findings); });
+    report.device = backend->info();
+    return backend;
+}
+
+} // namespace volute

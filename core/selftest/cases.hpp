@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/compute/backend.hpp"
+
+#include <functional>
+
+namespace volute::selftest {
+
+using Outputs = std::vector<Array<Complex>>;
+
+/// A fixed problem that any backend can be given. A new kernel gets one, and a quick one.
+struct Case {
+    std::string name;
+    /// For the relative L2 error of each output.
+    double tolerance;
+    std::function<Outputs(Backend&)> compute;
+    /// The same outputs from their definition, on the host.
+    std::function<Outputs()> expected;
+    /// Whether it runs before a GPU is trusted with a scan. Between them, the quick cases launch every kernel.
+    bool quick = false;
+};
+
+std::vector<Case> transformCases();
+std::vector<Case> vectorCases();
+
+inline Array<Complex> asComplex(const Array<float>& values) { return {values.begin(), values.end()}; }
+/// Seeded, from 0.5 to 1.5.
+Array<float> positiveNoise(std::size_t count, std::uint64_t seed);
+
+} // namespace volute::selftest

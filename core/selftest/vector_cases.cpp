@@ -1,0 +1,158 @@
+// Arithmetic on whole buffers, reductions, and the scan for non-finite values.
+#include "core/base/random.hpp"
+#include "core/base/text.hpp"
+#include "core/selftest/cases.hpp"
+#include "core/selftest/exact_sum.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace volute::selftest {
+namespace {
+
+using Exact = std::complex<double>;
+
+constexpr double rounding = 3e-7;
+constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+template <class Value> Array<Complex> tabulate(std::size_t count, const Value& valueAt) {
+    Array<Complex> values(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        values[i] = Complex(Exact(valueAt(i)));
+    }
+    return values;
+}
+
+Case rowsCase(std::size_t rows, std::size_t lanes) {
+    const Array<Complex> block = noise(rows * lanes, 1);
+    const Array<float> weights = positiveNoise(rows, 2);
+    const auto compute = [=](Backend& backend) {
+        Buffer<Complex> weighted = backend.upload(block);
+        backend.multiplyRows(weighted, backend.upload(weights));
+        Buffer<float> squares = backend.allocate<float>(rows);
+        backend.fill(squares, 2);
+        backend.addSquaredRows(weighted, squares);
+        Buffer<Complex> roots = backend.allocate<Complex>(rows);
+        backend.squareRoot(squares, roots);
+        return Outputs{backend.download(weighted), backend.download(roots)};
+    };
+    const auto expected = [=] {
+        const auto weighted = [&](std::size_t i) { return Exact(block[i]) * double{weights[i / lanes]}; };
+        const auto root = [&](std::size_t row) {
+            double sum = 2;
+            for (std::size_t lane = 0; lane < lanes; ++lane) {
+                sum += std::norm(weighted(row * lanes + lane));
+            }
+            return std::sqrt(sum);
+        };
+        return Outputs{tabulate(block.size(), weighted), tabulate(rows, root)};
+    };
+    return {text("weights and root sum of squares, ", rows, "x", lanes), rounding, compute, expected};
+}
+
+Case elementsCase(std::size_t count) {
+    const Complex a(0.5F, -2);
+    const Complex b(-1.25F, 3);
+    const Array<Complex> x = noise(count, 3);
+    const Array<Complex> y = noise(count, 4);
+    const Array<float> values = positiveNoise(count, 5);
+    Array<float> divisors = positiveNoise(count, 6);
+    Array<std::uint32_t> indices;
+    for (std::size_t i = 0; i + 2 < count; i += 7) {
+        std::ranges::copy(std::array{0.0F, -1.0F, notANumber}, &divisors[i]);
+        indices.push_back(static_cast<std::uint32_t>(count - 1 - i));
+    }
+    const auto compute = [=](Backend& backend) {
+        Buffer<Complex> sum = backend.upload(y);
+        backend.combine(a, backend.upload(x), b, sum);
+        Buffer<Complex> replaced = backend.upload(Array<Complex>(count, notANumber));
+        backend.combine(a, backend.upload(x), 0, replaced);
+        Buffer<float> quotients = backend.upload(values);
+        backend.divide(quotients, backend.upload(divisors), 3);
+        Buffer<float> chosen = backend.allocate<float>(indices.size());
+        backend.select(backend.upload(values), backend.upload(indices), chosen);
+        return Outputs{backend.download(sum), backend.download(replaced), asComplex(backend.download(quotients)),
+                       asComplex(backend.download(chosen))};
+    };
+    const auto expected = [=] {
+        return Outputs{
+            tabulate(count, [&](std::size_t i) { return Exact(a) * Exact(x[i]) + Exact(b) * Exact(y[i]); }),
+            tabulate(count, [&](std::size_t i) { return Exact(a) * Exact(x[i]); }),
+            tabulate(count, [&](std::size_t i) { return divisors[i] > 0 ? 3.0 * values[i] / divisors[i] : 0; }),
+            tabulate(indices.size(), [&](std::size_t i) { return values[indices[i]]; })};
+    };
+    return {text("sums, quotients and selection of ", counted(count, "value")), rounding, compute, expected};
+}
+
+/// The first and last terms are huge and cancel, which a sum in single precision would not survive.
+Case innerProductCase(std::size_t count) {
+    const auto operand = [count](std::uint64_t seed, float last) {
+        Array<Complex> values = noise(count, seed);
+        if (count > 2) {
+            values.front() = 1e4F;
+            values.back() = last;
+        }
+        return values;
+    };
+    const auto compute = [=](Backend& backend) {
+        return Outputs{
+            {Complex(backend.innerProduct(backend.upload(operand(7, 1e4F)), backend.upload(operand(8, -1e4F))))}};
+    };
+    const auto expected = [=] {
+        const Array<Complex> a = operand(7, 0);
+        const Array<Complex> b = operand(8, 0);
+        Exact sum;
+        for (std::size_t i = count > 2 ? 1 : 0; i < count; ++i) {
+            sum += std::conj(Exact(a[i])) * Exact(b[i]);
+        }
+        return Outputs{{Complex(sum)}};
+    };
+    return {text("inner product of ", counted(count, "value")), rounding, compute, expected};
+}
+
+Array<Complex> figuresOf(const ValueScan& scan) {
+    return {static_cast<float>(scan.nans), static_cast<float>(scan.infinities),
+            scan.allFinite() ? -1 : static_cast<float>(scan.firstBad), scan.largest};
+}
+
+Case scanCase(std::size_t count) {
+    const std::size_t first = count / 3;
+    const auto compute = [=](Backend& backend) {
+        Array<Complex> values = noise(count, 9);
+        values[count / 2] = {3, -77};
+        const ValueScan clean = backend.scan(backend.upload(values));
+        values[first] = {1000, -infinity};
+        values[first + 1] = {infinity, notANumber};
+        values.back() = {notANumber, 0};
+        Array<float> reals(count);
+        std::ranges::transform(values, reals.begin(), [](Complex value) { return value.real(); });
+        return Outputs{figuresOf(clean), figuresOf(backend.scan(backend.upload(values))),
+                       figuresOf(backend.scan(backend.upload(reals))),
+                       figuresOf(backend.scan(backend.allocate<float>(0)))};
+    };
+    const auto at = static_cast<float>(first);
+    return {text("scan of ", count, " values for NaN and infinity"), 0, compute,
+            [=] { return Outputs{{0, 0, -1, 77}, {2, 1, at, 77}, {1, 1, at + 1, 1000}, {0, 0, -1, 0}}; }};
+}
+
+} // namespace
+
+Array<float> positiveNoise(std::size_t count, std::uint64_t seed) {
+    Random random(seed);
+    Array<float> values(count);
+    std::ranges::generate(values, [&] { return static_cast<float>(0.5 + random.uniform()); });
+    return values;
+}
+
+std::vector<Case> vectorCases() {
+    std::vector<Case> cases{rowsCase(301, 8), elementsCase(1001), innerProductCase(5003), scanCase(5003)};
+    std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
+    // The long ones pass the length from which a GPU's reduction has its most blocks.
+    cases.insert(cases.end(),
+                 {rowsCase(0, 8), rowsCase(9001, 1), rowsCase(257, 24), elementsCase(0), elementsCase(1),
+                  innerProductCase(0), innerProductCase(1), innerProductCase(2'200'001), scanCase(2'200'001)});
+    return cases;
+}
+
+} // namespace volute::selftest

@@ -1,0 +1,107 @@
+#include "gpu/cuda_backend.hpp"
+
+#include "gpu/reducer.hpp"
+#include "gpu/transform.hpp"
+#include "gpu/vectors.hpp"
+#include "gpu/work_lists.hpp"
+
+#include <algorithm>
+
+namespace volute::gpu {
+namespace {
+
+class CudaBackend final : public Backend {
+public:
+    CudaBackend(std::string description, std::size_t threads)
+        : description_(std::move(description)), pool_(threads), stream_(Stream::create()), reducer_(*stream_) {}
+
+    [[nodiscard]] DeviceInfo info() const override { return {"cuda", description_, pool_.size()}; }
+    ThreadPool& hostThreads() override { return pool_; }
+    void finish() override { stream_->wait(); }
+
+    /// All coils at once, unless the grid or the samples would pass 2 GiB: then blocks of equal width.
+    [[nodiscard]] std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const override {
+        constexpr std::size_t mostValues = (std::size_t{2} << 30) / sizeof(Complex);
+        const std::size_t fitting = mostValues / std::max(volumeOf(plan.grid()), samples);
+        if (coils <= 2) {
+            return fitting >= coils ? coils : 1;
+        }
+        const std::size_t groups = divideUp(coils, wideLanes);
+        const std::size_t blocks = divideUp(groups, std::max<std::size_t>(1, fitting / wideLanes));
+        return divideUp(groups, blocks) * wideLanes;
+    }
+
+    std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) override {
+        return makeTransform(*stream_, plan, pool_, observer);
+    }
+
+    std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) override {
+        return makeConvolution(*stream_, plan, pool_, observer);
+    }
+
+    [[nodiscard]] double transformBytes(const GridPlan& plan, std::size_t samples) const override {
+        return WorkLists::hostBytes(plan, samples);
+    }
+
+    void fill(Buffer<float>& values, float value) override { gpu::fill(*stream_, values, value); }
+
+    void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {
+        requireSize(chosen.size(), indices.size());
+        gpu::select(*stream_, values, indices, chosen);
+    }
+
+    void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) override {
+        gpu::multiplyRows(*stream_, block, weights, lanesOf(block, weights.size()));
+    }
+
+    void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) override {
+        gpu::addSquaredRows(*stream_, block, sums, lanesOf(block, sums.size()));
+    }
+
+    void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) override {
+        requireSize(roots.size(), squares.size());
+        gpu::squareRoot(*stream_, squares, roots);
+    }
+
+    void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) override {
+        requireSize(divisors.size(), values.size());
+        gpu::divide(*stream_, values, divisors, factor);
+    }
+
+    void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
+        requireSize(x.size(), y.size());
+        gpu::combine(*stream_, a, x, b, y);
+    }
+
+    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) override {
+        requireSize(a.size(), b.size());
+        return reducer_.innerProduct(a, b);
+    }
+
+    ValueScan scan(const Buffer<float>& values) override { return reducer_.scan(values); }
+    ValueScan scan(const Buffer<Complex>& values) override { return reducer_.scan(values); }
+
+private:
+    std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override {
+        return stream_->allocateBytes(bytes, "images or samples");
+    }
+
+    void uploadBytes(std::span<const std::byte> bytes, Storage& storage) override { stream_->upload(bytes, storage); }
+
+    void downloadBytes(const Storage& storage, std::span<std::byte> bytes) override {
+        stream_->download(storage, bytes);
+    }
+
+    std::string description_;
+    ThreadPool pool_;
+    std::shared_ptr<Stream> stream_;
+    Reducer reducer_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeCudaBackend(std::string description, std::size_t threads) {
+    return std::make_unique<CudaBackend>(std::move(description), threads);
+}
+
+} // namespace volute::gpu

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "core/base/error.hpp"
+#include "core/compute/buffer.hpp"
+#include "gpu/device_span.hpp"
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace volute::gpu {
+
+/// The error for a failed CUDA or cuFFT call.
+Error deviceFailure(const std::string& stage, const std::string& status);
+/// For calls that belong to no stream.
+void check(cudaError_t status, const char* stage);
+
+/// One queue of device work, and the only owner of device memory. It rules out the three races of GPU code:
+/// - Memory is freed only once the queue is empty, and keeps the stream alive until then.
+/// - A buffer of another stream is refused, so no two queues share memory.
+/// - The host reads and writes device memory only through calls that wait.
+///
+/// A `stage` is a string literal that says what is being done, for errors.
+class Stream : public std::enable_shared_from_this<Stream> {
+public:
+    static std::shared_ptr<Stream> create();
+    ~Stream();
+    Stream(const Stream&) = delete;
+    Stream& operator=(const Stream&) = delete;
+
+    std::unique_ptr<Storage> allocateBytes(std::size_t bytes, const char* purpose);
+    template <class T> Buffer<T> allocate(std::size_t count, const char* purpose) {
+        return {allocateBytes(count * sizeof(T), purpose), count};
+    }
+
+    template <class T> DeviceSpan<T> view(Buffer<T>& buffer) const {
+        return {static_cast<T*>(addressOf(buffer.storage())), buffer.size()};
+    }
+    template <class T> [[nodiscard]] DeviceSpan<const T> view(const Buffer<T>& buffer) const {
+        return {static_cast<const T*>(addressOf(buffer.storage())), buffer.size()};
+    }
+
+    void upload(std::span<const std::byte> bytes, Storage& storage);
+    void download(const Storage& storage, std::span<std::byte> bytes);
+    template <class List> auto uploaded(const List& values, const char* purpose) {
+        auto buffer = allocate<typename List::value_type>(values.size(), purpose);
+        upload(std::as_bytes(std::span(values)), buffer.storage());
+        return buffer;
+    }
+    void copy(const Buffer<std::byte>& from, Buffer<std::byte>& to);
+
+    /// Queues a kernel on `blocks` blocks of `threads` threads; nothing if there are no blocks.
+    template <class... Parameters>
+    void launch(const char* stage, void (*kernel)(Parameters...), std::size_t blocks, unsigned threads,
+                std::size_t sharedBytes, const std::type_identity_t<Parameters>&... arguments) {
+        if (blocks > 0) {
+            const cudaLaunchConfig_t shape = launchShape(stage, blocks, threads, sharedBytes);
+            queued(cudaLaunchKernelEx(&shape, kernel, arguments...), stage);
+        }
+    }
+
+    /// Returns when all queued work has run, and throws if any of it failed.
+    void wait();
+
+    // For libraries that queue work here.
+    [[nodiscard]] cudaStream_t handle() const { return handle_; }
+    void queued(cudaError_t status, const char* stage);
+    /// A destructor cannot throw, so it waits and reports through these, and the next call throws.
+    void waitBeforeRelease() noexcept;
+    void deferFailure(const char* stage, const char* status) noexcept;
+
+private:
+    class Memory;
+    struct Failure {
+        const char* stage;
+        const char* status;
+    };
+
+    Stream();
+    [[nodiscard]] void* addressOf(const Storage& storage) const;
+    [[nodiscard]] cudaLaunchConfig_t launchShape(const char* stage, std::size_t blocks, unsigned threads,
+                                                 std::size_t sharedBytes) const;
+    void throwIfFailed(cudaError_t status, const char* stage) const;
+    void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, const char* stage);
+
+    cudaStream_t handle_ = nullptr;
+    /// Since the last wait. A kernel's fault shows only later, so any of these may be the cause of an error.
+    std::vector<const char*> pendingStages_;
+    std::optional<Failure> deferred_;
+};
+
+} // namespace volute::gpu

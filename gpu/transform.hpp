@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/compute/backend.hpp"
+#include "gpu/stream.hpp"
+
+namespace volute::gpu {
+
+std::unique_ptr<GridTransform> makeTransform(Stream& stream, const GridPlan& plan, ThreadPool& pool,
+                                             const Observer& observer);
+std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
+                                                 const Observer& observer);
+
+} // namespace volute::gpu

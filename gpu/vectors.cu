@@ -1,0 +1,103 @@
+#include "gpu/vectors.hpp"
+
+#include "gpu/kernel_support.cuh"
+
+#include <limits>
+
+namespace volute::gpu {
+namespace {
+
+using Pair = Pack<2>;
+
+__global__ void fillKernel(DeviceSpan<float> values, float value) {
+    if (const std::size_t i = globalThread(); i < values.size()) {
+        values[i] = value;
+    }
+}
+
+__global__ void selectKernel(DeviceSpan<const float> values, DeviceSpan<const std::uint32_t> indices,
+                             DeviceSpan<float> chosen) {
+    if (const std::size_t i = globalThread(); i < chosen.size()) {
+        chosen[i] = indices[i] < values.size() ? values[indices[i]] : std::numeric_limits<float>::quiet_NaN();
+    }
+}
+
+__global__ void multiplyRowsKernel(DeviceSpan<Pair> block, DeviceSpan<const float> weights, std::size_t lanes) {
+    if (const std::size_t i = globalThread(); i < block.size()) {
+        const Pair value = block[i];
+        const float weight = weights[i / lanes];
+        block[i] = {{value[0] * weight, value[1] * weight}};
+    }
+}
+
+__global__ void addSquaredRowsKernel(DeviceSpan<const Pair> block, DeviceSpan<float> sums, std::size_t lanes) {
+    if (const std::size_t i = globalThread(); i < sums.size()) {
+        float sum = sums[i];
+        for (std::size_t lane = 0; lane < lanes; ++lane) {
+            const Pair value = block[i * lanes + lane];
+            sum += value[0] * value[0] + value[1] * value[1];
+        }
+        sums[i] = sum;
+    }
+}
+
+__global__ void squareRootKernel(DeviceSpan<const float> squares, DeviceSpan<Pair> roots) {
+    if (const std::size_t i = globalThread(); i < roots.size()) {
+        roots[i] = {{sqrtf(squares[i]), 0}};
+    }
+}
+
+__global__ void divideKernel(DeviceSpan<float> values, DeviceSpan<const float> divisors, float factor) {
+    if (const std::size_t i = globalThread(); i < values.size()) {
+        values[i] = divisors[i] > 0 ? values[i] * factor / divisors[i] : 0;
+    }
+}
+
+__device__ Pair product(const Pair& a, const Pair& b) {
+    return {{a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]}};
+}
+
+__global__ void combineKernel(Pair a, DeviceSpan<const Pair> x, Pair b, DeviceSpan<Pair> y) {
+    if (const std::size_t i = globalThread(); i < y.size()) {
+        const Pair first = product(a, x[i]);
+        const Pair second = b[0] == 0 && b[1] == 0 ? Pair{} : product(b, y[i]);
+        y[i] = {{first[0] + second[0], first[1] + second[1]}};
+    }
+}
+
+} // namespace
+
+void fill(Stream& stream, Buffer<float>& values, float value) {
+    launchItems(stream, "filling an array", fillKernel, values.size(), stream.view(values), value);
+}
+
+void select(Stream& stream, const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) {
+    launchItems(stream, "selecting values", selectKernel, chosen.size(), stream.view(values), stream.view(indices),
+                stream.view(chosen));
+}
+
+void multiplyRows(Stream& stream, Buffer<Complex>& block, const Buffer<float>& weights, std::size_t lanes) {
+    launchItems(stream, "weighting", multiplyRowsKernel, block.size(), stream.view(block).as<Pair>(),
+                stream.view(weights), lanes);
+}
+
+void addSquaredRows(Stream& stream, const Buffer<Complex>& block, Buffer<float>& sums, std::size_t lanes) {
+    launchItems(stream, "the sum of squares", addSquaredRowsKernel, sums.size(), stream.view(block).as<Pair>(),
+                stream.view(sums), lanes);
+}
+
+void squareRoot(Stream& stream, const Buffer<float>& squares, Buffer<Complex>& roots) {
+    launchItems(stream, "the square root", squareRootKernel, roots.size(), stream.view(squares),
+                stream.view(roots).as<Pair>());
+}
+
+void divide(Stream& stream, Buffer<float>& values, const Buffer<float>& divisors, float factor) {
+    launchItems(stream, "a division", divideKernel, values.size(), stream.view(values), stream.view(divisors), factor);
+}
+
+void combine(Stream& stream, Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) {
+    launchItems(stream, "a linear combination", combineKernel, y.size(), Pair{{a.real(), a.imag()}},
+                stream.view(x).as<Pair>(), Pair{{b.real(), b.imag()}}, stream.view(y).as<Pair>());
+}
+
+} // namespace volute::gpu

@@ -1,0 +1,89 @@
+// Whole reconstructions through the emulated CUDA backend.
+#include "core/selftest/exact_sum.hpp"
+#include "tests/gpu/emulator/emulator.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/scans.hpp"
+
+#include <future>
+
+using namespace volute;
+using namespace volute::selftest;
+using namespace volute::test;
+
+namespace {
+
+Result runEmulated(const Scan& scan, const Recipe& recipe) {
+    Result result;
+    Observer observer;
+    result.image = reconstruct(scan, recipe, *voluteGpuModule()->open(1), result.report, observer).image;
+    return result;
+}
+
+Acquired smallScan(const Extent& matrix, std::size_t coils) {
+    const bool flat = dimensionsOf(matrix) == 2;
+    return acquire(ball(matrix, 0.3 * static_cast<double>(matrix[0])), matrix,
+                   {flat ? TrajectoryKind::Radial : TrajectoryKind::Koosh, flat ? 40U : 150U, flat ? 48U : 12U}, coils);
+}
+
+} // namespace
+
+class EmulatedReconstructTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void init() { emulator::reset(); }
+
+    void aFaultyScanComesBackAsItsObject() {
+        Acquired acquired = standardScan(10);
+        acquired.at(7, 2, 31) = std::nanf("");
+        acquired.points[500] = {40, 0, 0};
+        const Result result = runEmulated(acquired.scan(), {});
+        QCOMPARE(warningsOf(result.report.findings), "non-finite-sample out-of-range");
+        QCOMPARE(result.report.recipe.device, Device::Cuda);
+        VERIFY_BELOW(relativeError(result.image.values, asymmetricObject()), 0.03);
+        VERIFY_BELOW(relativeError(result.image.values, run(acquired.scan(), options("device=cpu")).image.values),
+                     1e-4);
+    }
+
+    void agreesWithTheCpuAndDownloadsOnlyTheImage_data() {
+        QTest::addColumn<Extent>("matrix");
+        QTest::addColumn<int>("coils");
+        QTest::addColumn<QString>("settings");
+        QTest::newRow("Pipe, 2D") << Extent{24, 24, 1} << 3 << "density=pipe";
+        QTest::newRow("Pipe, 3D") << Extent{12, 12, 12} << 2 << "density=pipe";
+        QTest::newRow("Jackson, a smaller matrix") << Extent{24, 24, 1} << 1 << "density=jackson matrix=16x16";
+        QTest::newRow("Voronoi, a larger matrix") << Extent{24, 24, 1} << 9 << "density=voronoi matrix=37x37";
+    }
+
+    void agreesWithTheCpuAndDownloadsOnlyTheImage() {
+        const QFETCH(Extent, matrix);
+        const QFETCH(int, coils);
+        const QFETCH(QString, settings);
+        const Scan scan = smallScan(matrix, static_cast<std::size_t>(coils)).scan();
+        const Recipe recipe = options(settings.toStdString() + " device=cpu");
+        const Array<Complex> image = runEmulated(scan, recipe).image.values;
+        VERIFY_BELOW(relativeError(image, run(scan, recipe).image.values), recipe.tolerance);
+        QCOMPARE(emulator::counters.downloadedBytes.load(), image.size() * sizeof(Complex) + sizeof(ValueScan));
+    }
+
+    void twoAtOnceDoNotDisturbEachOther() {
+        const auto job = [](const Extent& matrix) {
+            return runEmulated(smallScan(matrix, 4).scan(), options("density=jackson")).image.values;
+        };
+        const std::array matrices{Extent{24, 24, 1}, Extent{12, 12, 12}};
+        const std::array alone{job(matrices[0]), job(matrices[1])};
+        auto other = std::async(std::launch::async, job, matrices[1]);
+        do {
+            QVERIFY(sameBits(job(matrices[0]), alone[0]));
+        } while (other.wait_for(std::chrono::seconds(0)) != std::future_status::ready);
+        QVERIFY(sameBits(other.get(), alone[1]));
+    }
+
+    void aNanFromTheDeviceIsAFailureAndNeverAnImage() {
+        emulator::reset({.lostLaunch = 3}); // the spreading, after a fill and the weighting
+        VERIFY_CONTAINS(failureOf([] { runEmulated(smallScan({24, 24, 1}, 3).scan(), {}); }), "576 non-finite voxels");
+    }
+};
+
+QTEST_APPLESS_MAIN(EmulatedReconstructTest)
+#include "reconstruct_test.moc"
