@@ -12,7 +12,8 @@ namespace volute::gpu {
 template <class T> class DeviceSpan {
 public:
     DeviceSpan(T* values, std::size_t size) : values_(values), size_(size) {}
-    template <class Writable> requires std::is_same_v<const Writable, T>
+    template <class Writable>
+        requires std::is_same_v<const Writable, T>
     DeviceSpan(const DeviceSpan<Writable>& other) : DeviceSpan(other.address(), other.size()) {}
 
     [[nodiscard]] __host__ __device__ std::size_t size() const { return size_; }

@@ -122,8 +122,8 @@ __device__ void addBatch(const Batch<Floats>& batch, unsigned count, TileSums<Di
 
 /// Writes the sums to the grid, or for a part of a long list to its partial tile; after the first time, adds them.
 template <unsigned Dimensions, unsigned Parts, unsigned Coils>
-__device__ void flush(const SpreadInput<Parts, Coils>& in, std::size_t task, unsigned group,
-                      bool first, const TileSums<Dimensions, Parts * Coils>& sums) {
+__device__ void flush(const SpreadInput<Parts, Coils>& in, std::size_t task, unsigned group, bool first,
+                      const TileSums<Dimensions, Parts * Coils>& sums) {
     const unsigned lane = threadIdx.x % warpLanes;
     // Read again, or the compiler keeps every address below in registers throughout the list.
     const Cell origin = in.tiles[task].origin;

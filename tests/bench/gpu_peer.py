@@ -8,13 +8,14 @@ import importlib.util
 import math
 import sys
 import time
+from collections.abc import Callable
 
 if not all(map(importlib.util.find_spec, ("numpy", "cufinufft"))):
     sys.exit("cuFINUFFT's Python wheel is not installed.")
 
 import cufinufft
 import numpy as np
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload
 
 ERROR = 1e-4
 RUNS = 10
@@ -24,7 +25,7 @@ TOLERANCES = (8e-4, 4e-4, 2e-4, 1e-4, 5e-5, 2.5e-5, 1e-5)
 SETTINGS = [{"upsampfac": sigma, **method} for sigma in (2.0, 1.25) for method in ({}, {"gpu_method": 1})]
 
 
-def array_library():
+def array_library() -> tuple[Callable, Callable, Callable]:
     """Return the functions to_device, to_host and wait."""
     if importlib.util.find_spec("cupy"):
         cupy = importlib.import_module("cupy")
@@ -38,14 +39,14 @@ def array_library():
 to_device, to_host, wait = array_library()
 
 
-def exact_sample(image, point):
+def exact_sample(image: np.ndarray, point: np.ndarray) -> np.ndarray:
     for frequency in point.astype(np.float64):
         size = image.shape[0]
         image = np.tensordot(np.exp(-1j * frequency * (np.arange(size) - size // 2)), image, 1)
     return image
 
 
-def best_ms(plan, data, out):
+def best_ms(plan: cufinufft.Plan, data: object, out: object) -> float:
     times = []
     for _ in range(RUNS + 1):
         start = time.perf_counter()
@@ -55,7 +56,7 @@ def best_ms(plan, data, out):
     return min(times[1:])
 
 
-def time_workload(work):
+def time_workload(work: Workload) -> tuple[float, float]:
     rng = np.random.default_rng(0)
     k = work.trajectory().reshape(-1, len(work.matrix))
     host_images = rng.standard_normal((work.coils, *work.matrix, 2), np.float32).view(np.complex64)[..., 0]
@@ -65,7 +66,7 @@ def time_workload(work):
     samples = to_device(np.empty((work.coils, len(k)), np.complex64))
     axes = [to_device(np.ascontiguousarray(axis)) for axis in k.T]
 
-    def plan(kind, tolerance, setting):
+    def plan(kind: int, tolerance: float, setting: dict) -> cufinufft.Plan:
         sign = -1 if kind == 2 else 1
         made = cufinufft.Plan(kind, work.matrix, work.coils, tolerance, sign, "complex64", **setting)
         made.setpts(*axes)
@@ -85,7 +86,7 @@ def time_workload(work):
     return forward, adjoint
 
 
-def main():
+def main() -> None:
     print(f"Timing cuFINUFFT {cufinufft.__version__}", file=sys.stderr)
     for name, work in WORKLOADS.items():
         forward, adjoint = time_workload(work)
