@@ -49,7 +49,9 @@ public:
         }
         std::vector<std::size_t> shape{coils_, extent[0], extent[1], extent[2]};
         shape.resize(1 + dimensions);
-        writeNpy(path, reordered, shape, false, Overwrite::Yes);
+        Outputs outputs(Overwrite::Yes);
+        writeNpy(outputs.file(path), reordered, shape, false);
+        outputs.commit();
     }
 
 private:
@@ -77,7 +79,8 @@ Exit run(const Arguments& arguments) {
     const Recipe recipe = recipeFrom(arguments);
     const std::size_t runs = arguments.count("--runs", 5, 1, 1'000'000);
     Report report;
-    const NormalisedScan scan = normalise(openTrajectory(recipe.trajectory), recipe, report);
+    Scan stored = openTrajectory(recipe.trajectory);
+    const NormalisedScan scan = normalise(stored, recipe, report);
     const auto backend = makeBackend(recipe, report);
     printFindings(std::cerr, report.findings, true);
     const Array<Point>& points = scan.trajectory.points;

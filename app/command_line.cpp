@@ -108,8 +108,9 @@ std::vector<Argument> withRecipeOptions(std::vector<Argument> arguments, const s
         const std::string fallback = option.get(Recipe{});
         std::string help = option.help;
         if (!option.choices.empty()) {
-            help += " Values, the default first: " + join(option.choices, ", ") + ".";
-        } else if (!fallback.empty()) {
+            help +=
+                (fallback.empty() ? " Values: " : " Values, the default first: ") + join(option.choices, ", ") + ".";
+        } else if (!fallback.empty() && option.type != Option::Type::Flag) {
             help += " Default: " + fallback + ".";
         }
         arguments.push_back({"--" + option.name, option.placeholder, help});

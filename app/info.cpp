@@ -16,7 +16,7 @@ Exit run(const Arguments& arguments) {
     Report report;
     try {
         TerminalObserver observer(false);
-        const Scan scan = readScan(input, recipe, report, observer);
+        Scan scan = readScan(input, recipe, report, observer);
         makeBackend(recipe, report);
         prepare(scan, recipe, report, observer);
     } catch (...) {

@@ -28,13 +28,13 @@ public:
         printFindings(std::cerr, report_.findings, arguments_.has("--quiet"));
         Exit exit = report_.error ? printError(*report_.error) : Exit::Done;
         try {
-            writeReport();
-        } catch (const Error& error) {
-            // An image without the report that was asked for is not a result.
-            for (const std::string& file : exit == Exit::Done ? exportedFiles(output_) : std::vector<std::string>{}) {
-                std::remove(file.c_str());
+            if (report_.error) {
+                Outputs outputs(overwrite_);
+                stageReport(outputs);
+                outputs.commit();
             }
-            exit = report_.error && std::string_view(report_.error->what()) == error.what() ? exit : printError(error);
+        } catch (const Error& error) {
+            exit = std::string_view(report_.error->what()) == error.what() ? exit : printError(error);
         }
         if (exit == Exit::Done && !arguments_.has("--quiet") && report_.image) {
             std::cerr << "volute: wrote " << printable(output_) << " (" << describe(report_.image->matrix) << ", "
@@ -49,6 +49,7 @@ private:
         Recipe named = report_.recipe;
         named.trajectory = arguments_.get("--traj", named.trajectory);
         named.densityArray = arguments_.get("--density", named.densityArray);
+        named.geometryFrom = arguments_.get("--geometry-from", named.geometryFrom);
         std::vector<std::string> files = inputFiles(input_, named);
         if (arguments_.has("--recipe")) {
             files.push_back(arguments_.get("--recipe"));
@@ -57,7 +58,7 @@ private:
     }
 
     /// All but the report.
-    [[nodiscard]] std::vector<std::string> outputs() const {
+    [[nodiscard]] std::vector<std::string> outputPaths() const {
         std::vector<std::string> files = exportedFiles(output_);
         if (!recipePath_.empty()) {
             files.push_back(recipePath_);
@@ -66,10 +67,10 @@ private:
     }
 
     void checkOutputs() const {
-        requireImageFormat(output_);
-        requireDistinct(outputs(), inputs());
-        for (const std::string& path : outputs()) {
-            requireWritable(path, overwrite_);
+        requireDistinct(outputPaths(), inputs());
+        requireExportable(output_, report_.recipe.part, overwrite_);
+        if (!recipePath_.empty()) {
+            requireWritable(recipePath_, overwrite_);
         }
         if (!reportPath_.empty()) {
             checkReportPath();
@@ -78,17 +79,17 @@ private:
 
     /// A report may replace an earlier one, since a failed job must leave its own. Any other file needs --force.
     void checkReportPath() const {
-        for (const std::string& path : outputs()) {
+        for (const std::string& path : outputPaths()) {
             requireDistinct({path, reportPath_}, {});
         }
         requireDistinct({reportPath_}, inputs());
         requireWritable(reportPath_, isReportFile(reportPath_) ? Overwrite::Yes : overwrite_);
     }
 
-    void writeReport() const {
+    void stageReport(Outputs& outputs) const {
         if (!reportPath_.empty()) {
             checkReportPath();
-            writeTextFile(reportPath_, reportJson(report_), Overwrite::Yes);
+            outputs.file(reportPath_, Overwrite::Yes).write(reportJson(report_));
         }
     }
 
@@ -96,20 +97,25 @@ private:
         const Recipe recipe = report_.recipe = recipeFrom(arguments_);
         checkOutputs();
         subject_ = input_;
-        const Scan scan = readScan(input_, recipe, report_, observer_);
-        const Image image = reconstruct(scan, recipe, *makeBackend(recipe, report_), report_, observer_).image;
+        Scan scan = readScan(input_, recipe, report_, observer_);
+        const Image image =
+            reconstruct(std::move(scan), recipe, *makeBackend(recipe, report_), report_, observer_).image;
         if (const std::size_t warnings = report_.findings.warningCount(); warnings > 0 && arguments_.has("--strict")) {
             throw refusal(text("--strict allows no warning, and there ", warnings == 1 ? "is " : "are ", warnings),
                           "Follow the remedies above, or leave --strict out.");
         }
         subject_.clear();
         observer_.step("export", 0, 1);
+        Outputs outputs(overwrite_);
         report_.runStage("export", [&](Findings& /*findings*/) {
             if (!recipePath_.empty()) {
-                saveRecipe(recipePath_, recipe, overwrite_);
+                outputs.file(recipePath_).write(recipeText(recipePath_, recipe));
             }
-            exportImage(output_, image, overwrite_);
+            stageImage(output_, image, outputs);
         });
+        stageReport(outputs);
+        observer_.throwIfStopped();
+        outputs.commit();
     }
 
     const Arguments& arguments_;
@@ -127,8 +133,11 @@ private:
 
 Command reconCommand() {
     std::vector<Argument> arguments = withRecipeOptions(
-        {{"INPUT", "FILE", "An ISMRMRD, NPY, BART cfl or MAT file; FILE:NAME picks an array or group.", true},
-         {"-o,--output", "FILE", "The image. Its ending gives the format: .nii, .nii.gz, .npy, .cfl or .png.", true}});
+        {{"INPUT", "FILE",
+          "An ISMRMRD, twix, NPY, NPZ, BART cfl, MAT or HDF5 file; FILE:NAME picks an array, group or measurement.",
+          true},
+         {"-o,--output", "FILE",
+          "The image. Its ending gives the format: .nii, .nii.gz, .dcm (a folder), .h5, .npy, .cfl or .png.", true}});
     arguments.insert(arguments.end(),
                      {{"--save-recipe", "FILE.toml", "Write the options to a file."},
                       {"--report", "FILE.json", "Write what was read, decided and found, even if the job fails."},

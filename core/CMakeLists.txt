@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(DCMTK CONFIG REQUIRED)
 find_package(hwy REQUIRED)
 find_package(ISMRMRD REQUIRED) # also brings the serial HDF5 that matio uses
 find_package(nlohmann_json REQUIRED)
@@ -11,6 +12,7 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET GLOBAL matio)
 pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 # Debian's CMake file for NIfTI names a library that does not exist.
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
@@ -23,29 +25,35 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLU
 
 # The numerics, free of file formats.
 add_library(volute_numerics STATIC
+  compute/gpu_module.cpp
   compute/cpu/axis_fft.cpp
   compute/cpu/cpu_backend.cpp
   compute/cpu/cpu_transform.cpp
   compute/cpu/gridding_kernels.cpp
   compute/cpu/line_kernels.cpp
   compute/cpu/plane_sweep.cpp
-  compute/gpu_module.cpp
   nufft/delaunay.cpp
   nufft/density.cpp
   nufft/density_analytic.cpp
+  nufft/density_lattice.cpp
   nufft/density_voronoi.cpp
   nufft/kernel_design.cpp
   nufft/nufft.cpp
   nufft/sample_placement.cpp
   nufft/sites.cpp
   recon/gridding.cpp
+  scan/conventions.cpp
+  scan/generators.cpp
   scan/geometry.cpp
   scan/image.cpp
+  scan/limits.cpp
   scan/matrix_inference.cpp
   scan/phantom.cpp
   scan/scan.cpp
   scan/screening.cpp
+  scan/selection.cpp
   scan/simulation.cpp
+  scan/spiral_design.cpp
   scan/third_column.cpp
   scan/trajectories.cpp
   scan/units.cpp
@@ -62,28 +70,48 @@ set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_ke
 
 # Files and the pipeline.
 add_library(volute_core STATIC
+  io/acquisitions.cpp
   io/array_file.cpp
+  io/array_scan.cpp
   io/axis_matching.cpp
   io/axis_roles.cpp
   io/cfl.cpp
+  io/dicom_reference.cpp
+  io/dicom_values.cpp
+  io/dicom_writer.cpp
   io/export_image.cpp
   io/hdf5.cpp
+  io/hdf5_arrays.cpp
+  io/hdf5_writer.cpp
   io/input_file.cpp
   io/ismrmrd_file.cpp
   io/ismrmrd_header.cpp
+  io/ismrmrd_image.cpp
   io/ismrmrd_reader.cpp
   io/ismrmrd_record.cpp
   io/ismrmrd_writer.cpp
+  io/joined_arrays.cpp
   io/mat.cpp
   io/nifti.cpp
   io/npy.cpp
+  io/npz.cpp
   io/open_scan.cpp
   io/output_file.cpp
   io/png.cpp
   io/readout_walk.cpp
+  io/record_scan.cpp
+  io/reference.cpp
+  io/sha256.cpp
+  io/side_arrays.cpp
   io/stored_array.cpp
+  io/text_table.cpp
+  io/twix.cpp
+  io/twix_protocol.cpp
   pipeline/device.cpp
   pipeline/image_space.cpp
+  pipeline/normalise.cpp
+  pipeline/option_values.cpp
+  pipeline/placement.cpp
   pipeline/prepare.cpp
   pipeline/recipe.cpp
   pipeline/recipe_file.cpp
@@ -94,5 +122,5 @@ add_library(volute_core STATIC
 target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
 target_link_libraries(volute_core
   PUBLIC volute_numerics
-  PRIVATE ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
+  PRIVATE DCMTK::dcmdata PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
           tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})

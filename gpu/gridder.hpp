@@ -26,7 +26,7 @@ public:
 
 private:
     static constexpr const char* purpose = "the transform's plan";
-    static constexpr unsigned valueFloats = sizeof(Value) / sizeof(float);
+    static constexpr unsigned valueFloats = std::is_same_v<Value, float> ? 1 : 2;
 
     template <unsigned Dimensions, unsigned Coils> void spreadAs(const Buffer<Value>& values, Buffer<Value>& grid);
     template <unsigned Dimensions, unsigned Coils> void interpolateAs(const Buffer<Value>& grid, Buffer<Value>& values);

@@ -127,7 +127,7 @@ void MainWindow::open(const std::string& input, const Recipe& recipe) {
 
 void MainWindow::chooseScan() {
     auto* dialog = new QFileDialog(this, tr("Open a scan"), QFileInfo(QString::fromStdString(input_)).path(),
-                                   tr("Scans (*.h5 *.mrd *.npy *.cfl *.mat);;All files (*)"));
+                                   tr("Scans (*.h5 *.hdf5 *.mrd *.dat *.npy *.npz *.cfl *.mat);;All files (*)"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setFileMode(QFileDialog::ExistingFile);
     // Another scan's trajectory or matrix would be wrong for this one, so the options start afresh.
@@ -188,7 +188,8 @@ void MainWindow::chooseExport() {
     auto* dialog = new QFileDialog(this, tr("Export the image"));
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setNameFilters({tr("NIfTI (*.nii)"), tr("Compressed NIfTI (*.nii.gz)"), tr("NumPy (*.npy)"),
+    dialog->setNameFilters({tr("NIfTI (*.nii)"), tr("Compressed NIfTI (*.nii.gz)"),
+                            tr("DICOM series, as a folder (*.dcm)"), tr("ISMRMRD images (*.h5)"), tr("NumPy (*.npy)"),
                             tr("BART (*.cfl)"), tr("Picture (*.png)")});
     dialog->setDefaultSuffix("nii");
     connect(dialog, &QFileDialog::filterSelected, dialog,
@@ -204,7 +205,7 @@ void MainWindow::exportTo(const QString& path) {
         }
         requireDistinct(exportedFiles(path.toStdString()), outcome_->report.inputs);
         // The dialog has asked about this very file, if it exists.
-        exportImage(path.toStdString(), *outcome_->image, QFileInfo::exists(path) ? Overwrite::Yes : Overwrite::No);
+        exportImage(path.toStdString(), *outcome_->image, QFileInfo(path).isFile() ? Overwrite::Yes : Overwrite::No);
         statusBar()->showMessage(tr("Exported %1").arg(path));
     } catch (...) {
         const Error error = currentError({});

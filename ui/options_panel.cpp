@@ -2,6 +2,7 @@
 
 #include "core/pipeline/recipe.hpp"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QFileDialog>
 #include <QFormLayout>
@@ -12,12 +13,17 @@ namespace volute::ui {
 namespace {
 
 QString textOf(const QWidget* control) {
+    if (const auto* flag = qobject_cast<const QCheckBox*>(control)) {
+        return flag->isChecked() ? "true" : "false";
+    }
     const auto* box = qobject_cast<const QComboBox*>(control);
     return box != nullptr ? box->currentText() : qobject_cast<const QLineEdit*>(control)->text();
 }
 
 void setText(QWidget* control, const QString& value) {
-    if (auto* box = qobject_cast<QComboBox*>(control)) {
+    if (auto* flag = qobject_cast<QCheckBox*>(control)) {
+        flag->setChecked(value == "true");
+    } else if (auto* box = qobject_cast<QComboBox*>(control)) {
         box->setCurrentIndex(box->findText(value));
         box->setCurrentText(value);
     } else {
@@ -41,6 +47,11 @@ OptionsPanel::OptionsPanel(QWidget* parent) : QWidget(parent) {
 }
 
 QWidget* OptionsPanel::makeControl(const Option& option) {
+    if (option.type == Option::Type::Flag) {
+        auto* flag = new QCheckBox;
+        connect(flag, &QCheckBox::clicked, this, &OptionsPanel::changed);
+        return flag;
+    }
     if (option.choices.empty()) {
         auto* field = new QLineEdit;
         connect(field, &QLineEdit::editingFinished, this, [this, field] {
@@ -65,7 +76,7 @@ QWidget* OptionsPanel::withBrowseButton(QWidget* control, const Option& option) 
     button->setText("…");
     button->setToolTip(tr("Choose a file"));
     connect(button, &QToolButton::clicked, this, [this, control, title = QString::fromStdString(option.label)] {
-        auto* dialog = new QFileDialog(this, title, {}, tr("Arrays (*.npy *.cfl *.mat);;All files (*)"));
+        auto* dialog = new QFileDialog(this, title, {}, tr("All files (*)"));
         dialog->setAttribute(Qt::WA_DeleteOnClose);
         dialog->setFileMode(QFileDialog::ExistingFile);
         connect(dialog, &QFileDialog::fileSelected, this, [this, control](const QString& path) {
@@ -92,9 +103,10 @@ void OptionsPanel::setRecipe(const Recipe& recipe) {
 
 void OptionsPanel::showResolved(const Recipe& resolved) {
     for (std::size_t i = 0; i < controls_.size(); ++i) {
-        if (auto* field = qobject_cast<QLineEdit*>(controls_[i])) {
+        const auto* box = qobject_cast<QComboBox*>(controls_[i]);
+        if (auto* field = box != nullptr ? box->lineEdit() : qobject_cast<QLineEdit*>(controls_[i])) {
             const std::string value = recipeOptions()[i].get(resolved);
-            field->setPlaceholderText(value.empty() ? tr("from the scan") : QString::fromStdString(value));
+            field->setPlaceholderText(value.empty() ? tr("not set") : QString::fromStdString(value));
         }
     }
 }

@@ -12,9 +12,9 @@ Outcome runJob(const std::string& input, const Recipe& recipe, Observer& observe
     try {
         observer.throwIfStopped();
         resetPeakBytes();
-        const Scan scan = readScan(input, recipe, outcome.report, observer);
+        Scan scan = readScan(input, recipe, outcome.report, observer);
         Reconstruction result =
-            reconstruct(scan, recipe, *makeBackend(recipe, outcome.report), outcome.report, observer);
+            reconstruct(std::move(scan), recipe, *makeBackend(recipe, outcome.report), outcome.report, observer);
         outcome.sketch = sketchTrajectory(result.trajectory, dimensionsOf(result.image.matrix) == 3);
         outcome.white = result.image.displayWhite();
         outcome.image = std::make_shared<const Image>(std::move(result.image));

@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 
 namespace volute {
@@ -43,6 +44,22 @@ std::string printable(std::string_view raw) {
     std::string shown(raw);
     std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
     return shown;
+}
+
+std::string asUtf8(std::string_view raw) {
+    std::string widened;
+    bool valid = true;
+    int following = 0;
+    for (const char letter : raw) {
+        const auto byte = static_cast<unsigned char>(letter);
+        const int ones = std::countl_one(byte);
+        valid = valid && (ones == 1) == (following > 0) && ones <= 4;
+        following = ones == 1 ? following - 1 : std::max(0, ones - 1);
+        widened +=
+            ones == 0 ? std::string{letter}
+                      : std::string{static_cast<char>(0xc0U | (byte >> 6U)), static_cast<char>(0x80U | (byte & 0x3fU))};
+    }
+    return valid && following == 0 ? std::string(raw) : widened;
 }
 
 std::string_view trim(std::string_view raw) {

@@ -47,6 +47,9 @@ std::string describeBytes(double bytes);
 /// Replaces control characters, so that text from a file cannot drive a terminal.
 std::string printable(std::string_view raw);
 
+/// The text itself if it is valid UTF-8, and else its reading as Latin-1, which older scanners write.
+std::string asUtf8(std::string_view raw);
+
 std::string_view trim(std::string_view raw);
 std::string lowercase(std::string_view raw);
 /// The trimmed pieces between any of the separator characters, empty ones included.

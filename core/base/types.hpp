@@ -20,6 +20,13 @@ constexpr std::size_t dimensionsOf(const Extent& extent) { return extent[2] > 1 
 constexpr std::size_t divideUp(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
+constexpr Point cross(const Point& a, const Point& b) {
+    return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+constexpr Point moved(const Point& from, const Point& step, double times) {
+    return {from[0] + times * step[0], from[1] + times * step[1], from[2] + times * step[2]};
+}
+
 inline double length(const Point& p) { return std::sqrt(dot(p, p)); }
 inline double distance(const Point& a, const Point& b) { return length({a[0] - b[0], a[1] - b[1], a[2] - b[2]}); }
 inline bool isFinite(const Point& p) { return std::isfinite(p[0]) && std::isfinite(p[1]) && std::isfinite(p[2]); }

@@ -2,9 +2,15 @@
 
 #include "core/base/text.hpp"
 #include "core/io/cfl.hpp"
+#include "core/io/hdf5_arrays.hpp"
 #include "core/io/input_file.hpp"
+#include "core/io/joined_arrays.hpp"
 #include "core/io/mat.hpp"
 #include "core/io/npy.hpp"
+#include "core/io/npz.hpp"
+#include "core/io/text_table.hpp"
+#include "core/io/twix.hpp"
+#include "core/scan/limits.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -25,6 +31,40 @@ bool hasHdf5Signature(const InputFile& file) {
         }
     }
     return false;
+}
+
+/// What a file is that Volute does not read, as far as its first bytes tell.
+std::string describeOther(const InputFile& file) {
+    if (file.readText(0, 5) == "yardl") {
+        return "is an MRD version 2 stream, which Volute does not read";
+    }
+    if (file.readText(128, 4) == "DICM" || file.readText(344, 3) == "n+1") {
+        return "is a DICOM or NIfTI image, and not k-space";
+    }
+    if (file.readText(0, 2) == "\x1f\x8b") {
+        return "is compressed with gzip, and must be unpacked first";
+    }
+    return "is not in a format that Volute reads, or has lost its beginning";
+}
+
+std::vector<StoredArray> arraysIn(const std::string& path) {
+    switch (recogniseFormat(path)) {
+    case FileFormat::Npy:
+        return {openNpy(path)};
+    case FileFormat::Npz:
+        return openNpz(path);
+    case FileFormat::Cfl:
+        return {openCfl(cflStem(path))};
+    case FileFormat::Mat:
+        return openMat(path);
+    case FileFormat::Hdf5:
+        return openHdf5Arrays(path);
+    case FileFormat::Text:
+        return {openTextTable(path)};
+    case FileFormat::Twix:
+        break;
+    }
+    throw refusal(path + ": a twix file can only be the scan itself", "Give this array in a file of its own.");
 }
 
 } // namespace
@@ -54,40 +94,43 @@ FileFormat recogniseFormat(const std::string& path) {
     if (hasHdf5Signature(file)) {
         return FileFormat::Hdf5;
     }
-    std::string what = "is not in a format that Volute reads, or has lost its beginning";
-    if (lead.starts_with("yardl")) {
-        what = "is an MRD version 2 stream, which Volute does not read";
-    } else if (lead.starts_with("PK\x03\x04")) {
-        what = "is a zip or NPZ archive, which Volute does not read";
+    if (lead.starts_with("PK\x03\x04")) {
+        return FileFormat::Npz;
     }
-    throw refusal(path + ": " + what, "Give an ISMRMRD (HDF5), NPY, BART cfl, or MAT v5 or v7.3 file.");
+    if (looksLikeText(file) && !lead.starts_with("yardl")) {
+        return FileFormat::Text;
+    }
+    if (looksLikeTwix(file) && file.readText(344, 3) != "n+1") {
+        return FileFormat::Twix;
+    }
+    throw refusal(path + ": " + describeOther(file), "Give an ISMRMRD, twix, NPY, NPZ, BART cfl, MAT or HDF5 file.");
 }
 
 std::vector<StoredArray> openArrays(const ArrayName& name) {
-    const FileFormat format = recogniseFormat(name.path);
-    if (format == FileFormat::Hdf5) {
-        throw refusal(name.path + ": an HDF5 file can only be the scan itself",
-                      "Save this array as an NPY, cfl or MAT file.");
+    std::vector<StoredArray> stored = arraysIn(name.path);
+    limits::require(static_cast<double>(stored.size()), limits::arraysInFile, name.path, "arrays");
+    for (const StoredArray& array : stored) {
+        limits::require(static_cast<double>(array.shape.size()), limits::axes, array.label(), "axes");
+        limits::require(array.count(), limits::samples * limits::coils, array.label(), "values");
     }
-    std::vector<StoredArray> arrays;
-    if (format == FileFormat::Mat) {
-        arrays = openMat(name.path);
-    } else {
-        arrays = {format == FileFormat::Npy ? openNpy(name.path) : openCfl(cflStem(name.path))};
-    }
-    if (arrays.empty() || arrays.front().count() == 0) {
-        throw refusal(name.path + ": holds no numbers: it is empty, or has only text and cells",
+    std::erase_if(stored, [](const StoredArray& array) { return array.count() == 0; });
+    if (stored.empty()) {
+        throw refusal(name.path + ": holds no numbers: it is empty, or has only text, cells or records",
                       "Save the data as a numeric array.");
     }
+    std::vector<StoredArray> joined = joinPieces(stored);
     if (name.name.empty()) {
-        return arrays;
+        return joined;
     }
-    const auto found = std::ranges::find(arrays, name.name, &StoredArray::name);
-    if (found == arrays.end()) {
-        throw refusal(text(name.path, ": has no numeric array '", name.name, "'; it holds ", describeArrays(arrays)),
-                      "Name one of those.");
+    // HDF5 tools show names with a slash in front.
+    const std::string wanted = name.name.substr(name.name.starts_with('/') ? 1 : 0);
+    for (const std::vector<StoredArray>* arrays : {&joined, &stored}) {
+        if (const auto found = std::ranges::find(*arrays, wanted, &StoredArray::name); found != arrays->end()) {
+            return {*found};
+        }
     }
-    return {*found};
+    throw refusal(text(name.path, ": has no numeric array '", name.name, "'; it holds ", describeArrays(joined)),
+                  "Name one of those.");
 }
 
 std::string describeArrays(const std::vector<StoredArray>& arrays) {

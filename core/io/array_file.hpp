@@ -13,7 +13,7 @@ struct ArrayName {
     [[nodiscard]] std::string spelled() const { return name.empty() ? path : path + ":" + name; }
 };
 
-enum class FileFormat : std::uint8_t { Npy, Cfl, Mat, Hdf5 };
+enum class FileFormat : std::uint8_t { Npy, Npz, Cfl, Mat, Hdf5, Twix, Text };
 
 /// By content, except for cfl, which has no signature. Refuses any other file, saying what it is where possible.
 FileFormat recogniseFormat(const std::string& path);

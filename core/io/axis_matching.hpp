@@ -1,15 +1,9 @@
 #pragma once
 
-#include "core/base/names.hpp"
 #include "core/io/stored_array.hpp"
 
 // Which axis of a trajectory or of weights runs along which axis of the data, from shapes alone.
 namespace volute {
-
-enum class AxisRole : std::uint8_t { Sample, Readout, Coil, Slice, Echo, Frame, Average };
-template <> struct Names<AxisRole> {
-    static constexpr std::array values{"sample", "readout", "coil", "slice", "echo", "frame", "average"};
-};
 
 /// An axis longer than 1.
 struct Axis {

@@ -10,8 +10,8 @@
 namespace volute {
 namespace {
 
-const char* const axesRemedy =
-    "Name each axis of the data with --axes, from: sample, readout, coil, slice, echo, frame, average.";
+const char* const axesRemedy = "Name each axis of the data with --axes, from: sample, readout, partition, coil, slice, "
+                               "echo, frame, average, complex.";
 
 std::optional<AxisRole> bartRole(std::size_t position) {
     switch (position) {
@@ -95,6 +95,16 @@ template <class Test> void narrow(std::vector<Match>& matches, const Test& passe
 
 bool hasRole(const Axes& axes, AxisRole role) { return std::ranges::count(axes, role, &Axis::role) > 0; }
 
+Axes requireSampleAxis(Axes axes, const StoredArray& data) {
+    if (std::ranges::count(axes, AxisRole::Sample, &Axis::role) != 1) {
+        throw refusal(data.describe() + ": there must be one sample axis that is longer than 1", axesRemedy);
+    }
+    if (hasRole(axes, AxisRole::Parts)) {
+        throw refusal(data.describe() + ": only an axis of size 2 in a real array can be called complex", axesRemedy);
+    }
+    return axes;
+}
+
 void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::string>& assumptions) {
     if (!hasRole(match.data, AxisRole::Sample)) {
         match.data[findSampleAxis(trajectory, match)].role = AxisRole::Sample;
@@ -127,8 +137,16 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
 
 } // namespace
 
-Axes statedAxes(const StoredArray& data, const std::vector<AxisRole>& roles) {
+Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
     Axes axes = axesOf(data);
+    if (roles.empty() && !data.roles.empty()) {
+        std::ranges::for_each(axes, [&](Axis& axis) { axis.role = data.roles[axis.position]; });
+        return requireSampleAxis(axes, data);
+    }
+    // The axis of the real and imaginary parts has size 1 by now.
+    if (roles.size() != data.shape.size()) {
+        std::erase(roles, AxisRole::Parts);
+    }
     const bool everyAxis = roles.size() != axes.size();
     if (!roles.empty() && everyAxis && roles.size() != data.shape.size()) {
         throw refusal(text(data.describe(), ": --axes names ", roles.size(), " axes, and the array has ", axes.size(),
@@ -142,8 +160,41 @@ Axes statedAxes(const StoredArray& data, const std::vector<AxisRole>& roles) {
             axes[index].role = bartRole(axes[index].position);
         }
     }
-    if (!roles.empty() && std::ranges::count(axes, AxisRole::Sample, &Axis::role) != 1) {
-        throw refusal(data.describe() + ": --axes must name one sample axis that is longer than 1", axesRemedy);
+    return roles.empty() ? axes : requireSampleAxis(axes, data);
+}
+
+Axes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
+                           Findings& findings) {
+    using enum AxisRole;
+    Axes axes = statedAxes(data, roles);
+    std::vector<Axis*> open;
+    std::ranges::for_each(axes, [&](Axis& axis) {
+        if (!axis.role) {
+            open.push_back(&axis);
+        }
+    });
+    std::ranges::sort(open, {}, &Axis::stride);
+    // BART's coils have their own dimension.
+    const bool isBart = data.format == StoredArray::Format::Cfl;
+    std::vector<AxisRole> fastestFirst{Sample, Readout};
+    if (generator == Generator::StackOfStars ||
+        (generator == Generator::Cartesian && open.size() == (isBart ? 3 : 4))) {
+        fastestFirst.push_back(Partition);
+    }
+    if (!isBart) {
+        fastestFirst.push_back(Coil);
+    }
+    if (open.size() > fastestFirst.size() || (open.size() < 2 && !hasRole(axes, Sample))) {
+        throw refusal("without a trajectory, shape cannot tell the axes of " + data.describe(), axesRemedy);
+    }
+    for (std::size_t i = 0; i < open.size(); ++i) {
+        open[i]->role = fastestFirst[i];
+    }
+    if (!open.empty() && !isBart) {
+        findings.warn("axes-guessed",
+                      text("With no trajectory to match, the data's axes are taken as (", describeRoles(axes),
+                           "), by their order in memory."),
+                      axesRemedy);
     }
     return axes;
 }

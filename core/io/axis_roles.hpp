@@ -2,12 +2,17 @@
 
 #include "core/base/finding.hpp"
 #include "core/io/axis_matching.hpp"
+#include "core/scan/generators.hpp"
 
 namespace volute {
 
 /// The data's axes with the roles that `--axes` gives (for every axis, or for those longer than 1), or else those
-/// that BART's dimensions fix.
-Axes statedAxes(const StoredArray& data, const std::vector<AxisRole>& roles);
+/// that its format fixes.
+Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles);
+
+/// Those, with every other axis given a role by its order in memory, for a generator to use.
+Axes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
+                           Findings& findings);
 
 /// The point at an offset made of the match's strides.
 Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset);

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/io/input_file.hpp"
+#include "core/scan/limits.hpp"
 
 #include <filesystem>
 
@@ -10,7 +11,8 @@ namespace {
 
 std::vector<std::size_t> readDimensions(const InputFile& header) {
     constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-    std::string contents = header.readText(0, std::size_t{1} << 20);
+    limits::require(static_cast<double>(header.size()), limits::textHeaderBytes, header.path(), "bytes of header");
+    std::string contents = header.readText(0, header.size());
     contents.erase(0, contents.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
     // The sizes follow "# Dimensions", or stand first in a header that has no such title.
     const std::size_t title = lowercase(contents).find("# dimensions");
@@ -52,21 +54,14 @@ StoredArray openCfl(const std::string& stem) {
         throw refusal(text(path, ": has ", file.size(), " bytes, but its header describes ", count * sizeof(Complex)),
                       "Check that the .hdr and .cfl files belong together.");
     }
-    array.load = [=] { return loadPlainValues(path, 0, count, {}, true, false); };
+    array.load = [described = array] { return loadPlainValues(described, 0, {}, false); };
     return array;
 }
 
 void writeCfl(const std::string& stem, std::span<const Complex> values, const std::vector<std::size_t>& shape,
-              Overwrite overwrite) {
-    OutputFile data(stem + ".cfl", overwrite);
-    OutputFile header(stem + ".hdr", overwrite);
-    data.write(std::as_bytes(values));
-    header.write("# Dimensions\n" + join(shape, " ") + "\n");
-    // Both are on disk before either appears.
-    data.flush();
-    header.flush();
-    data.commit();
-    header.commit();
+              Outputs& outputs) {
+    outputs.file(stem + ".cfl").write(std::as_bytes(values));
+    outputs.file(stem + ".hdr").write("# Dimensions\n" + join(shape, " ") + "\n");
 }
 
 } // namespace volute

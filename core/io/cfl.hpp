@@ -20,6 +20,6 @@ inline constexpr std::size_t dimensions = 16;
 std::string cflStem(const std::string& path);
 StoredArray openCfl(const std::string& stem);
 void writeCfl(const std::string& stem, std::span<const Complex> values, const std::vector<std::size_t>& shape,
-              Overwrite overwrite);
+              Outputs& outputs);
 
 } // namespace volute

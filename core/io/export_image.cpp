@@ -3,6 +3,8 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/io/cfl.hpp"
+#include "core/io/dicom.hpp"
+#include "core/io/ismrmrd.hpp"
 #include "core/io/nifti.hpp"
 #include "core/io/npy.hpp"
 #include "core/io/png.hpp"
@@ -12,14 +14,23 @@
 namespace volute {
 namespace {
 
-void exportNpy(const std::string& path, const Image& image, Overwrite overwrite) {
+/// These formats are always complex64: a magnitude or phase is their real part.
+void keepPart(const Image& image, Array<Complex>& values) {
+    if (image.part == ImagePart::Magnitude || image.part == ImagePart::Phase) {
+        std::ranges::copy(image.realValues(values), values.begin());
+    }
+}
+
+void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
     std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2],
                                    image.slices,    image.echoes,    image.frames};
     std::erase(shape, 1);
-    writeNpy(path, image.values, shape, true, overwrite);
+    Array<Complex> values = image.values;
+    keepPart(image, values);
+    writeNpy(outputs.file(path), values, shape, true);
 }
 
-void exportCfl(const std::string& path, const Image& image, Overwrite overwrite) {
+void exportCfl(const std::string& path, const Image& image, Outputs& outputs) {
     std::vector<std::size_t> shape(bart::dimensions, 1);
     std::ranges::copy(image.matrix, shape.begin());
     shape[bart::echo] = image.echoes;
@@ -32,39 +43,58 @@ void exportCfl(const std::string& path, const Image& image, Overwrite overwrite)
             std::ranges::copy(image.volume(volume), std::back_inserter(values));
         }
     }
-    writeCfl(cflStem(path), values, shape, overwrite);
+    keepPart(image, values);
+    writeCfl(cflStem(path), values, shape, outputs);
 }
 
-using Writer = void (*)(const std::string&, const Image&, Overwrite);
+struct Format {
+    std::string_view ending;
+    void (*write)(const std::string&, const Image&, Outputs&);
+    bool holdsComplex = true;
+};
 
-Writer writerFor(const std::string& path) {
-    const std::string name = lowercase(path);
-    if (name.ends_with(".nii") || name.ends_with(".nii.gz")) {
-        return writeNifti;
+constexpr std::array formats{Format{".nii", writeNifti},        Format{".nii.gz", writeNifti},
+                             Format{".npy", exportNpy},         Format{".cfl", exportCfl},
+                             Format{".h5", writeIsmrmrdImages}, Format{".png", writePng, false},
+                             Format{".dcm", writeDicom, false}};
+
+const Format& formatFor(const std::string& path, ImagePart part) {
+    // BART finds only names in lower case.
+    const auto* format = std::ranges::find_if(formats, [&](const Format& known) {
+        return (known.write == exportCfl ? path : lowercase(path)).ends_with(known.ending);
+    });
+    if (format == formats.end()) {
+        throw refusal(path + ": the name does not end in a known image format",
+                      "End it in .nii, .nii.gz, .dcm, .h5, .npy, .cfl or .png.");
     }
-    if (name.ends_with(".npy")) {
-        return exportNpy;
+    if (part == ImagePart::ComplexValue && !format->holdsComplex) {
+        throw refusal(text(path, ": ", format->ending, " cannot hold complex values"),
+                      "Export --values magnitude and --values phase in turn, or write .nii.");
     }
-    if (path.ends_with(".cfl")) {
-        return exportCfl;
-    }
-    if (name.ends_with(".png")) {
-        return writePng;
-    }
-    throw refusal(path + ": the name does not end in a known image format",
-                  "End it in .nii, .nii.gz, .npy, .cfl or .png.");
+    return *format;
 }
 
 } // namespace
 
-void requireImageFormat(const std::string& path) { writerFor(path); }
+void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite) {
+    const bool isFolder = formatFor(path, part).write == writeDicom;
+    for (const std::string& file : exportedFiles(path)) {
+        (isFolder ? requireWritableFolder : requireWritable)(file, overwrite);
+    }
+}
 
 std::vector<std::string> exportedFiles(const std::string& path) {
     return path.ends_with(".cfl") ? std::vector{path, cflStem(path) + ".hdr"} : std::vector{path};
 }
 
+void stageImage(const std::string& path, const Image& image, Outputs& outputs) {
+    formatFor(path, image.part).write(path, image, outputs);
+}
+
 void exportImage(const std::string& path, const Image& image, Overwrite overwrite) {
-    writerFor(path)(path, image, overwrite);
+    Outputs outputs(overwrite);
+    stageImage(path, image, outputs);
+    outputs.commit();
 }
 
 } // namespace volute

@@ -5,13 +5,15 @@
 
 namespace volute {
 
-/// Refuses a name whose ending is not a known format.
-void requireImageFormat(const std::string& path);
+/// Refuses a name whose ending is not a known format or cannot hold this part, and a path that cannot be written.
+/// Call it before long work.
+void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite);
 
-/// The files that exporting to this path writes.
+/// The files, or the folder, that exporting to this path writes.
 std::vector<std::string> exportedFiles(const std::string& path);
 
-/// Writes the format that the name ends in: .nii, .nii.gz, .npy, .cfl or .png.
+/// Writes the format that the name ends in: .nii, .nii.gz, .npy, .cfl, .h5, .png or .dcm. It appears at the commit.
+void stageImage(const std::string& path, const Image& image, Outputs& outputs);
 void exportImage(const std::string& path, const Image& image, Overwrite overwrite);
 
 } // namespace volute

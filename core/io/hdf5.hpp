@@ -40,5 +40,9 @@ private:
 std::string lastError();
 /// Refuses a file that is truncated, damaged or locked by a writer.
 Handle openReadOnly(const std::string& path);
+/// Not valid if there is none.
+inline Handle openDataset(hid_t file, const std::string& name) {
+    return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+}
 
 } // namespace volute::hdf5

@@ -1,13 +1,12 @@
 #include "core/io/input_file.hpp"
 
 #include "core/base/text.hpp"
+#include "core/io/sha256.hpp"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <memory>
 #include <system_error>
 
 namespace volute {
@@ -71,22 +70,12 @@ std::string InputFile::readText(std::size_t offset, std::size_t count) const {
 
 std::string InputFile::sha256() const {
     constexpr std::size_t blockBytes = std::size_t{1} << 20;
-    const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-    bool good = EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
-    for (std::size_t offset = 0; good && offset < size_; offset += blockBytes) {
+    Sha256 hash;
+    for (std::size_t offset = 0; offset < size_; offset += blockBytes) {
         const std::string block = readText(offset, blockBytes);
-        good = EVP_DigestUpdate(context.get(), block.data(), block.size()) == 1;
+        hash.add(std::as_bytes(std::span(block)));
     }
-    std::array<unsigned char, 32> digest{};
-    if (!good || EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
-        throw failure(path_ + ": OpenSSL could not compute its SHA-256", "Check the system's OpenSSL configuration.");
-    }
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string hex;
-    for (const unsigned char byte : digest) {
-        hex += {digits[byte / 16], digits[byte % 16]};
-    }
-    return hex;
+    return hash.hex();
 }
 
 } // namespace volute

@@ -16,6 +16,7 @@ public:
     InputFile(const InputFile&) = delete;
     InputFile& operator=(const InputFile&) = delete;
 
+    [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] std::size_t size() const { return size_; }
     /// Refuses the file as truncated unless it has this many bytes.
     void requireSize(double bytes) const;

@@ -2,6 +2,8 @@
 
 #include "core/base/memory.hpp"
 #include "core/base/text.hpp"
+#include "core/io/ismrmrd.hpp"
+#include "core/scan/limits.hpp"
 
 #include <algorithm>
 
@@ -9,6 +11,7 @@ namespace volute {
 namespace {
 
 using hdf5::Handle;
+using hdf5::openDataset;
 
 std::vector<std::string> childrenOf(hid_t file, const std::string& group) {
     std::vector<std::string> names;
@@ -20,27 +23,16 @@ std::vector<std::string> childrenOf(hid_t file, const std::string& group) {
     return names;
 }
 
-Handle openDataset(hid_t file, const std::string& name) { return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT)); }
-
 bool holdsAcquisitions(hid_t file, const std::string& group) {
     const Handle data = openDataset(file, group + "/data");
     const Handle type(H5Dget_type(data));
     return H5Tget_member_index(type, "head") >= 0 && H5Tget_member_index(type, "data") >= 0;
 }
 
-Error nothingToRead(hid_t file, const std::string& path) {
-    const std::vector<std::string> groups = childrenOf(file, "/");
-    for (const std::string& group : groups) {
-        for (const std::string& child : childrenOf(file, group)) {
-            if (openDataset(file, text(group, "/", child, "/header")).isValid()) {
-                return refusal(text(path, ": holds ISMRMRD images (in '", group, "'), and no k-space"),
-                               "Open the raw data that they were made from.");
-            }
-        }
-    }
-    return refusal(path + ": is an HDF5 file without ISMRMRD acquisitions; it holds " +
-                       (groups.empty() ? "nothing" : join(groups, ", ")),
-                   "Save the arrays as NPY or MAT files, or convert the scan to ISMRMRD.");
+bool holdsImages(hid_t file, const std::string& group) {
+    return std::ranges::any_of(childrenOf(file, group), [&](const std::string& child) {
+        return openDataset(file, text(group, "/", child, "/header")).isValid();
+    });
 }
 
 /// Records whose variable-length parts HDF5 has allocated.
@@ -67,6 +59,17 @@ private:
 
 } // namespace
 
+bool isIsmrmrd(const std::string& path, const std::string& name) {
+    const hdf5::Session session;
+    const Handle file = hdf5::openReadOnly(path);
+    if (!name.empty() && openDataset(file, name).isValid()) {
+        return false;
+    }
+    return holdsAcquisitions(file, name) || std::ranges::any_of(childrenOf(file, "/"), [&](const std::string& group) {
+               return holdsAcquisitions(file, group) || holdsImages(file, group);
+           });
+}
+
 IsmrmrdFile::IsmrmrdFile(const std::string& path, const std::string& group)
     : path_(path), group_(group.substr(group.starts_with('/') ? 1 : 0)), file_(hdf5::openReadOnly(path)),
       data_(openAcquisitions()) {
@@ -75,6 +78,7 @@ IsmrmrdFile::IsmrmrdFile(const std::string& path, const std::string& group)
         throw damaged("its acquisitions are not a plain list");
     }
     records_ = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
+    limits::require(static_cast<double>(records_), limits::readouts, path, "readouts");
     requireMemory(static_cast<double>(records_) * 2 * sizeof(IsmrmrdRecord),
                   text(path, ": listing its ", records_, " acquisitions"), "Check that the file is whole.");
 }
@@ -84,7 +88,8 @@ Handle IsmrmrdFile::openAcquisitions() {
     std::erase_if(groups, [this](const std::string& name) { return !holdsAcquisitions(file_, name); });
     if (group_.empty()) {
         if (groups.empty()) {
-            throw nothingToRead(file_, path_);
+            throw refusal(path_ + ": holds ISMRMRD images, and no k-space",
+                          "Open the raw data that they were made from.");
         }
         group_ = groups.size() == 1 ? groups.front() : "dataset";
         std::ranges::remove_copy(groups, std::back_inserter(otherGroups_), group_);
@@ -102,25 +107,31 @@ Error IsmrmrdFile::damaged(const std::string& cause) const {
 }
 
 std::string IsmrmrdFile::xml() const {
-    constexpr std::size_t longest = std::size_t{64} << 20;
     const Handle dataset = openDataset(file_, group_ + "/xml");
     const Handle type(H5Dget_type(dataset));
-    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset))) != 1 ||
-        H5Tget_size(type) > longest) {
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset))) != 1) {
         return {};
     }
-    std::string contents(H5Tget_size(type), '\0');
-    char* allocated = nullptr;
-    const bool variable = H5Tis_variable_str(type) > 0;
-    if (H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                variable ? static_cast<void*>(&allocated) : contents.data()) < 0) {
+    // A string of variable length tells its size only by asking for memory.
+    struct Room {
+        std::size_t wanted = 0;
+        std::string contents;
+    } room;
+    const auto allocate = [](std::size_t bytes, void* state) noexcept -> void* {
+        auto& own = *static_cast<Room*>(state);
+        own.wanted = bytes;
+        return bytes > limits::scanHeaderBytes ? nullptr : own.contents.assign(bytes, 0).data();
+    };
+    const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
+    H5Pset_vlen_mem_manager(transfer, allocate, &room, [](void*, void*) {}, nullptr);
+    char* variable = nullptr;
+    void* target = H5Tis_variable_str(type) > 0 ? static_cast<void*>(&variable) : allocate(H5Tget_size(type), &room);
+    const bool read = target != nullptr && H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, target) >= 0;
+    limits::require(static_cast<double>(room.wanted), limits::scanHeaderBytes, path_, "bytes of header");
+    if (!read) {
         throw damaged("its header cannot be read (" + hdf5::lastError() + ")");
     }
-    if (allocated != nullptr) {
-        contents = allocated;
-        H5free_memory(allocated);
-    }
-    return contents.substr(0, contents.find('\0'));
+    return room.contents.substr(0, room.contents.find('\0'));
 }
 
 void IsmrmrdFile::forEach(RecordParts parts,

@@ -68,9 +68,41 @@ hdf5::Handle headType() {
     return type;
 }
 
-#undef VOLUTE_MEMBER
-
 } // namespace
+
+hdf5::Handle ismrmrdImageHeadType() {
+    using Image = ISMRMRD::ISMRMRD_ImageHeader;
+    hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Image)));
+    VOLUTE_MEMBER(Image, version);
+    VOLUTE_MEMBER(Image, data_type);
+    VOLUTE_MEMBER(Image, flags);
+    VOLUTE_MEMBER(Image, measurement_uid);
+    VOLUTE_MEMBER(Image, matrix_size);
+    VOLUTE_MEMBER(Image, field_of_view);
+    VOLUTE_MEMBER(Image, channels);
+    VOLUTE_MEMBER(Image, position);
+    VOLUTE_MEMBER(Image, read_dir);
+    VOLUTE_MEMBER(Image, phase_dir);
+    VOLUTE_MEMBER(Image, slice_dir);
+    VOLUTE_MEMBER(Image, patient_table_position);
+    VOLUTE_MEMBER(Image, average);
+    VOLUTE_MEMBER(Image, slice);
+    VOLUTE_MEMBER(Image, contrast);
+    VOLUTE_MEMBER(Image, phase);
+    VOLUTE_MEMBER(Image, repetition);
+    VOLUTE_MEMBER(Image, set);
+    VOLUTE_MEMBER(Image, acquisition_time_stamp);
+    VOLUTE_MEMBER(Image, physiology_time_stamp);
+    VOLUTE_MEMBER(Image, image_type);
+    VOLUTE_MEMBER(Image, image_index);
+    VOLUTE_MEMBER(Image, image_series_index);
+    VOLUTE_MEMBER(Image, user_int);
+    VOLUTE_MEMBER(Image, user_float);
+    VOLUTE_MEMBER(Image, attribute_string_len);
+    return type;
+}
+
+#undef VOLUTE_MEMBER
 
 hdf5::Handle ismrmrdRecordType(RecordParts parts) {
     hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(IsmrmrdRecord)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/hdf5.hpp"
+#include "core/scan/geometry.hpp"
 
 #include <ismrmrd/ismrmrd.h>
 
@@ -19,5 +20,16 @@ enum class RecordParts : std::uint8_t { Head, HeadAndTrajectory, HeadAndData, Al
 
 /// The HDF5 type of those parts. Members go by name, so a writer's padding does not matter.
 hdf5::Handle ismrmrdRecordType(RecordParts parts);
+hdf5::Handle ismrmrdImageHeadType();
+
+/// Into the header of an acquisition or of an image.
+template <class Head> void storePose(const Pose& pose, Head& head) {
+    for (std::size_t i = 0; i < 3; ++i) {
+        head.position[i] = static_cast<float>(pose.position[i]);
+        head.read_dir[i] = static_cast<float>(pose.directions[0][i]);
+        head.phase_dir[i] = static_cast<float>(pose.directions[1][i]);
+        head.slice_dir[i] = static_cast<float>(pose.directions[2][i]);
+    }
+}
 
 } // namespace volute

@@ -1,5 +1,7 @@
 #include "core/base/text.hpp"
+#include "core/io/hdf5_writer.hpp"
 #include "core/io/ismrmrd.hpp"
+#include "core/io/ismrmrd_header.hpp"
 #include "core/io/ismrmrd_record.hpp"
 
 #include <algorithm>
@@ -7,35 +9,6 @@
 
 namespace volute {
 namespace {
-
-using hdf5::Handle;
-
-std::string element(const std::string& name, const std::string& contents) {
-    return text("<", name, ">", contents, "</", name, ">");
-}
-
-template <class Number> std::string triple(const std::string& name, const std::array<Number, 3>& values) {
-    const auto axis = [&](const char* letter, std::size_t index) {
-        return element(letter, exact(static_cast<double>(values[index])));
-    };
-    return element(name, axis("x", 0) + axis("y", 1) + axis("z", 2));
-}
-
-std::string headerXml(const Scan& scan, const std::string& trajectoryType) {
-    const std::string space = triple("matrixSize", scan.encoded.matrix.value_or(Extent{})) +
-                              triple("fieldOfView_mm", scan.encoded.fovMm.value_or(Point{}));
-    const std::string steps = element("minimum", "0") +
-                              element("maximum", text(std::min<std::size_t>(scan.readouts.size() - 1, 65535))) +
-                              element("center", "0");
-    return text("<?xml version=\"1.0\"?>\n<ismrmrdHeader xmlns=\"http://www.ismrm.org/ISMRMRD\">\n",
-                element("acquisitionSystemInformation",
-                        element("systemVendor", "Volute simulation") + element("receiverChannels", text(scan.coils))),
-                "\n", element("experimentalConditions", element("H1resonanceFrequency_Hz", "63866000")), "\n",
-                element("encoding", element("encodedSpace", space) + element("reconSpace", space) +
-                                        element("encodingLimits", element("kspace_encoding_step_1", steps)) +
-                                        element("trajectory", trajectoryType)),
-                "\n</ismrmrdHeader>\n");
-}
 
 ISMRMRD::ISMRMRD_AcquisitionHeader headOf(const Scan& scan, const Readout& readout) {
     ISMRMRD::ISMRMRD_AcquisitionHeader head{};
@@ -48,55 +21,9 @@ ISMRMRD::ISMRMRD_AcquisitionHeader headOf(const Scan& scan, const Readout& reado
     head.sample_time_us = static_cast<float>(readout.dwellMicroseconds);
     const auto points = std::span(scan.trajectory).subspan(readout.first, readout.samples);
     head.center_sample = static_cast<std::uint16_t>(std::ranges::min_element(points, {}, length) - points.begin());
-    for (std::size_t i = 0; i < 3; ++i) {
-        head.position[i] = static_cast<float>(readout.pose.position[i]);
-        head.read_dir[i] = static_cast<float>(readout.pose.directions[0][i]);
-        head.phase_dir[i] = static_cast<float>(readout.pose.directions[1][i]);
-        head.slice_dir[i] = static_cast<float>(readout.pose.directions[2][i]);
-    }
+    storePose(readout.pose, head);
     return head;
 }
-
-/// Builds the file in memory: HDF5 cannot close a file cleanly once the disk has filled.
-class MemoryFile {
-public:
-    MemoryFile() : file_(create()) {}
-
-    void addList(const char* name, hid_t type, hsize_t count, const void* values) {
-        const Handle links(H5Pcreate(H5P_LINK_CREATE));
-        const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-        H5Pset_create_intermediate_group(links, 1);
-        H5Pset_obj_track_times(creation, false);
-        const Handle dataset(
-            H5Dcreate2(file_, name, type, Handle(H5Screate_simple(1, &count, nullptr)), links, creation, H5P_DEFAULT));
-        check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    }
-
-    Array<std::byte> bytes() {
-        check(H5Fflush(file_, H5F_SCOPE_GLOBAL));
-        Array<std::byte> image(check(H5Fget_file_image(file_, nullptr, 0)));
-        check(H5Fget_file_image(file_, image.data(), image.size()));
-        return image;
-    }
-
-private:
-    static Handle create() {
-        const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-        H5Pset_fapl_core(access, std::size_t{16} << 20, false);
-        // The name is never opened, but HDF5 looks for it.
-        return Handle(H5Fcreate("/dev/null/volute", H5F_ACC_TRUNC, H5P_DEFAULT, access));
-    }
-
-    static std::size_t check(ssize_t result) {
-        if (result < 0) {
-            throw failure("HDF5 could not build the file (" + hdf5::lastError() + ")", "Simulate a smaller scan.");
-        }
-        return static_cast<std::size_t>(result);
-    }
-
-    hdf5::Session session_;
-    Handle file_;
-};
 
 } // namespace
 
@@ -132,13 +59,10 @@ void writeIsmrmrd(const std::string& path, const Scan& scan, const std::string& 
              {2 * readout.samples * scan.coils, own}});
     }
 
-    MemoryFile memory;
-    const std::string xml = headerXml(scan, trajectoryType);
-    const char* characters = xml.c_str();
-    const Handle string(H5Tcopy(H5T_C_S1));
-    H5Tset_size(string, H5T_VARIABLE);
-    memory.addList("dataset/xml", string, 1, static_cast<const void*>(&characters));
-    memory.addList("dataset/data", ismrmrdRecordType(RecordParts::All), records.size(), records.data());
+    hdf5::MemoryFile memory;
+    memory.addTexts("dataset/xml",
+                    ismrmrdHeaderXml(scan.encoded, trajectoryType, scan.readouts.size(), scan.coils, scan.study), 1);
+    memory.addArray("dataset/data", ismrmrdRecordType(RecordParts::All), {records.size()}, records.data());
     OutputFile file(path, overwrite);
     file.write(memory.bytes());
     observer.throwIfStopped();

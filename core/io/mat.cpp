@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/io/hdf5.hpp"
 #include "core/io/input_file.hpp"
+#include "core/scan/limits.hpp"
 
 #include <matio.h>
 #include <zlib.h>
@@ -111,6 +112,8 @@ void requireChecksum(const StoredArray& array, const Element& element) {
         stream.next_out = unpacked.data();
         stream.avail_out = static_cast<uInt>(unpacked.size());
         status = inflate(&stream, Z_NO_FLUSH);
+        // matio reads a whole struct for one of its fields.
+        limits::requireExpansion(static_cast<double>(stream.total_out), file.size(), array.label());
     }
     if (status != Z_STREAM_END) {
         throw file.damaged("the MAT file is damaged: '" + array.name + "' fails its checksum");
@@ -118,9 +121,9 @@ void requireChecksum(const StoredArray& array, const Element& element) {
 }
 
 StoredValues loadVariable(const StoredArray& array, NumberType type, const Element& element) {
-    const std::size_t parts = array.isComplex ? 2 : 1;
-    requireMemory(2 * array.count() * static_cast<double>(parts * type.bytes), array.label() + ": reading it",
-                  "Use a machine with more memory.");
+    StoredValues values = allocateValues(array, type, InputFile(array.files.front()).size());
+    requireMemory(static_cast<double>(values.bytes.size()), array.label() + ": reading it",
+                  "Use a machine with more memory."); // matio's copy
     if (element.compressed) {
         requireChecksum(array, element);
     }
@@ -131,12 +134,10 @@ StoredValues loadVariable(const StoredArray& array, NumberType type, const Eleme
     for (std::size_t level = 1; level < names.size() && variable != nullptr; ++level) {
         variable = Mat_VarGetStructFieldByName(variable, names[level].c_str(), 0);
     }
-    const auto count = static_cast<std::size_t>(array.count());
-    file.check(variable != nullptr && variable->data != nullptr && variable->nbytes == count * type.bytes &&
+    file.check(variable != nullptr && variable->data != nullptr && variable->nbytes == values.count * type.bytes &&
                (variable->isComplex != 0) == array.isComplex);
 
-    StoredValues values{Array<std::byte>(parts * variable->nbytes), type,
-                        array.isComplex ? StoredValues::Parts::Split : StoredValues::Parts::Real, count};
+    values.parts = array.isComplex ? StoredValues::Parts::Split : StoredValues::Parts::Real;
     const auto* pair = static_cast<const mat_complex_split_t*>(variable->data);
     std::memcpy(values.bytes.data(), array.isComplex ? pair->Re : variable->data, variable->nbytes);
     if (array.isComplex) {

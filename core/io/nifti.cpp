@@ -3,18 +3,28 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/scan/limits.hpp"
 
 #define ZLIB_CONST
 #include <nifti2_io.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <memory>
 
 namespace volute {
 namespace {
 
-constexpr std::size_t dataOffset = 352;
+/// The four bytes that announce extensions, and one that holds a comment, padded to a multiple of 16.
+std::string extensionFor(const std::string& comment) {
+    const std::array<std::int32_t, 3> lead{1, static_cast<std::int32_t>(divideUp(8 + comment.size() + 1, 16) * 16),
+                                           NIFTI_ECODE_COMMENT};
+    std::string bytes = std::string(reinterpret_cast<const char*>(lead.data()), sizeof lead) + comment;
+    bytes.resize(4 + static_cast<std::size_t>(lead[1]));
+    return bytes;
+}
 
 void setOrientation(nifti_1_header& header, const Affine& lps) {
     nifti_dmat44 ras{};
@@ -54,11 +64,10 @@ nifti_1_header headerOf(const Image& image, const std::string& path) {
     std::ranges::fill(header.pixdim, 1);
     header.dim[0] = static_cast<short>(sizes.size());
     std::ranges::transform(sizes, &header.dim[1], [](std::size_t size) { return static_cast<short>(size); });
-    header.datatype = NIFTI_TYPE_FLOAT32;
-    header.bitpix = 32;
-    header.vox_offset = dataOffset;
+    header.datatype = image.part == ImagePart::ComplexValue ? NIFTI_TYPE_COMPLEX64 : NIFTI_TYPE_FLOAT32;
+    header.bitpix = image.part == ImagePart::ComplexValue ? 64 : 32;
     header.scl_slope = 1;
-    text("Volute ", version).copy(header.descrip, sizeof header.descrip - 1);
+    text("Volute ", version, ". ", researchNotice).copy(header.descrip, sizeof header.descrip - 1);
     std::string_view("n+1").copy(header.magic, 3);
     if (const auto& voxel = image.geometry.voxelMm) {
         header.xyzt_units = NIFTI_UNITS_MM;
@@ -108,28 +117,69 @@ private:
 
 } // namespace
 
-void writeNifti(const std::string& path, const Image& image, Overwrite overwrite) {
-    const nifti_1_header header = headerOf(image, path);
-    OutputFile file(path, overwrite);
-    Sink sink(file, lowercase(path).ends_with(".gz"));
+void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
+    nifti_1_header header = headerOf(image, path);
+    const std::string extension = extensionFor(image.recipe);
+    header.vox_offset = static_cast<float>(sizeof header + extension.size());
+    Sink sink(outputs.file(path), lowercase(path).ends_with(".gz"));
     sink.write(std::as_bytes(std::span(&header, 1)));
-    sink.write(std::array<std::byte, dataOffset - sizeof header>{});
+    sink.write(std::as_bytes(std::span(extension)));
 
     const std::size_t stacked = dimensionsOf(image.matrix) == 3 ? 1 : image.slices;
-    Array<float> plane(image.matrix[0] * image.matrix[1]);
+    // Planes at a time, unless they are too long for one call of zlib.
+    const std::size_t planeValues = image.matrix[0] * image.matrix[1];
+    const std::size_t pieceValues = planeValues > std::size_t{1} << 24 ? image.matrix[0] : planeValues;
     for (std::size_t index = 0; index < image.volumes(); ++index) {
         const std::size_t frame = index / stacked % image.frames;
         const std::size_t echo = index / stacked / image.frames % image.echoes;
         const std::size_t slice = index % stacked + index / stacked / image.frames / image.echoes;
         const auto volume = image.volume(slice + image.slices * (echo + image.echoes * frame));
-        for (std::size_t z = 0; z < image.matrix[2]; ++z) {
-            std::ranges::transform(volume.subspan(z * plane.size(), plane.size()), plane.begin(),
-                                   [](Complex value) { return std::abs(value); });
-            sink.write(std::as_bytes(std::span(plane)));
+        for (std::size_t first = 0; first < volume.size(); first += pieceValues) {
+            const auto piece = volume.subspan(first, pieceValues);
+            if (image.part == ImagePart::ComplexValue) {
+                sink.write(std::as_bytes(piece));
+            } else {
+                const Array<float> reals = image.realValues(piece);
+                sink.write(std::as_bytes(std::span(reals)));
+            }
         }
     }
     sink.write({}, Z_FINISH);
-    file.commit();
+}
+
+std::optional<Reference> readNiftiReference(const std::string& path) {
+    // zlib reads plain files too. libnifti's own reader goes by the name's ending.
+    std::array<char, sizeof(nifti_2_header)> bytes{};
+    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+    const int size = file ? gzread(file.get(), bytes.data(), bytes.size()) : 0;
+    nifti_set_debug_level(0);
+    const int kind = size >= int{sizeof(nifti_1_header)} ? nifti_header_version(bytes.data(), bytes.size()) : 0;
+    nifti_1_header first{};
+    std::memcpy(&first, bytes.data(), sizeof first);
+    std::unique_ptr<nifti_image, void (*)(nifti_image*)> image(nullptr, nifti_image_free);
+    if (kind > 0) {
+        image.reset(kind == 1 ? nifti_convert_n1hdr2nim(first, nullptr)
+                              : nifti_convert_n2hdr2nim(std::bit_cast<nifti_2_header>(bytes), nullptr));
+    }
+    if (!image) {
+        return std::nullopt;
+    }
+    const auto matrix = limits::matrixFrom({static_cast<double>(image->nx), static_cast<double>(image->ny),
+                                            static_cast<double>(image->ndim > 2 ? image->nz : 1)});
+    if (!matrix || (image->sform_code <= 0 && image->qform_code <= 0)) {
+        throw refusal(path + ": the NIfTI file states no orientation", "Name one that has an sform or a qform.");
+    }
+    const nifti_dmat44& ras = image->sform_code > 0 ? image->sto_xyz : image->qto_xyz;
+    double toMm = image->xyz_units == NIFTI_UNITS_METER ? 1e3 : 1;
+    toMm = image->xyz_units == NIFTI_UNITS_MICRON ? 1e-3 : toMm;
+    Reference reference{.matrix = *matrix};
+    for (std::size_t row = 0; row < 3; ++row) {
+        for (std::size_t column = 0; column < 4; ++column) {
+            (column < 3 ? reference.affine.steps[column] : reference.affine.origin)[row] =
+                (row < 2 ? -toMm : toMm) * ras.m[row][column];
+        }
+    }
+    return reference;
 }
 
 } // namespace volute

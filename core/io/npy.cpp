@@ -1,9 +1,10 @@
 #include "core/io/npy.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/input_file.hpp"
+#include "core/scan/limits.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -33,65 +34,83 @@ std::vector<std::size_t> parseShape(std::string_view tuple, const InputFile& fil
     return shape;
 }
 
+/// The code of a plain type, such as "<c8". For records of a real and an imaginary field, that of the complex type.
+std::string typeCode(std::string_view description) {
+    if (!description.starts_with('[')) {
+        return std::string(description.substr(1, description.find(description[0], 1) - 1));
+    }
+    std::vector<std::string> words = split(description.substr(0, description.find(']')), "[(),'\"");
+    std::erase(words, "");
+    const bool paired =
+        words.size() == 4 && words[1] == words[3] &&
+        std::ranges::count(partNames,
+                           std::pair<std::string_view, std::string_view>(lowercase(words[0]), lowercase(words[2]))) > 0;
+    if (paired && (words[1].ends_with("f4") || words[1].ends_with("f8"))) {
+        return words[1].substr(0, 1) + (words[1].ends_with('4') ? "c8" : "c16");
+    }
+    return "records";
+}
+
 } // namespace
 
-StoredArray openNpy(const std::string& path) {
-    constexpr std::size_t longestHeader = std::size_t{1} << 20;
-    const InputFile file(path);
-    std::array<std::uint8_t, 12> lead{};
-    file.read(0, std::as_writable_bytes(std::span(lead)));
+NpyHeader readNpyHeader(const std::function<void(std::span<std::byte>)>& read, const InputFile& file) {
+    std::string lead(8, 0);
+    read(std::as_writable_bytes(std::span(lead)));
+    if (!lead.starts_with(npyMagic) || lead[6] < 1 || lead[6] > 3) {
+        throw file.damaged("its NPY signature or version is not valid");
+    }
+    std::uint32_t length = 0;
     const std::size_t lengthBytes = lead[6] == 1 ? 2 : 4;
-    std::uint32_t headerBytes = 0;
-    std::memcpy(&headerBytes, &lead[8], lengthBytes);
-    if (lead[6] < 1 || lead[6] > 3 || headerBytes > longestHeader) {
-        throw file.damaged("its NPY version or header length is not valid");
-    }
-    const std::size_t offset = 8 + lengthBytes + headerBytes;
-    file.requireSize(static_cast<double>(offset));
-    const std::string header = file.readText(8 + lengthBytes, headerBytes);
+    read(std::as_writable_bytes(std::span(&length, 1)).first(lengthBytes));
+    limits::require(length, limits::textHeaderBytes, file.path(), "bytes of header");
+    std::string dictionary(length, 0);
+    read(std::as_writable_bytes(std::span(dictionary)));
 
-    const std::string_view quoted = valueAfter(header, "descr", file);
-    const std::string descr(quoted.substr(1, quoted.find(quoted[0], 1) - 1));
-    const std::size_t kind = descr.size() < 3 ? std::string_view::npos : std::string_view("fiuc").find(descr[1]);
-    const bool isComplex = kind == 3;
-    NumberType type{};
-    if (kind != std::string_view::npos) {
-        type = {static_cast<NumberType::Kind>(kind % 3), parseCount(descr.substr(2)).value_or(0) / (isComplex ? 2 : 1)};
+    const std::string code = typeCode(valueAfter(dictionary, "descr", file));
+    NpyHeader header{.description = code.substr(0, 40),
+                     .bigEndian = code.starts_with('>'),
+                     .fortranOrder = valueAfter(dictionary, "fortran_order", file).starts_with("True"),
+                     .shape = parseShape(valueAfter(dictionary, "shape", file), file)};
+    if (const std::size_t kind = code.size() < 3 ? std::string_view::npos : std::string_view("fiuc").find(code[1]);
+        kind != std::string_view::npos) {
+        header.isComplex = kind == 3;
+        const NumberType type{static_cast<NumberType::Kind>(kind % 3),
+                              parseCount(code.substr(2)).value_or(0) / (header.isComplex ? 2 : 1)};
+        header.type = type.isSupported() ? std::optional(type) : std::nullopt;
     }
-    if (kind == std::string_view::npos || !type.isSupported()) {
-        throw refusal(path + ": holds values of type " + descr.substr(0, 40) + ", which are not plain numbers",
+    return header;
+}
+
+StoredArray openNpy(const std::string& path) {
+    const InputFile file(path);
+    std::size_t offset = 0;
+    const NpyHeader header = readNpyHeader(
+        [&](std::span<std::byte> bytes) { file.read(std::exchange(offset, offset + bytes.size()), bytes); }, file);
+    if (!header.type) {
+        throw refusal(path + ": holds values of type " + header.description + ", which are not plain numbers",
                       "Save the array as complex64, complex128, float32 or float64.");
     }
-
-    StoredArray array{StoredArray::Format::Npy,
-                      {path},
-                      {},
-                      parseShape(valueAfter(header, "shape", file), file),
-                      valueAfter(header, "fortran_order", file).starts_with("True"),
-                      isComplex,
-                      {}};
+    StoredArray array{StoredArray::Format::Npy, {path}, {}, header.shape, header.fortranOrder, header.isComplex};
     file.requireSize(static_cast<double>(offset) +
-                     array.count() * static_cast<double>(type.bytes * (isComplex ? 2 : 1)));
-    array.load = [=, count = static_cast<std::size_t>(array.count())] {
-        return loadPlainValues(path, offset, count, type, isComplex, descr[0] == '>');
+                     array.count() * static_cast<double>(header.type->bytes * (header.isComplex ? 2 : 1)));
+    array.load = [described = array, offset, type = *header.type, swapped = header.bigEndian] {
+        return loadPlainValues(described, offset, type, swapped);
     };
     return array;
 }
 
-void writeNpy(const std::string& path, std::span<const Complex> values, const std::vector<std::size_t>& shape,
-              bool firstAxisFastest, Overwrite overwrite) {
+void writeNpy(OutputFile& file, std::span<const Complex> values, const std::vector<std::size_t>& shape,
+              bool firstAxisFastest) {
     constexpr std::size_t leadBytes = 10;
     constexpr std::size_t alignment = 64;
     std::string header = text("{'descr': '<c8', 'fortran_order': ", firstAxisFastest ? "True" : "False", ", 'shape': (",
                               join(shape, ", "), shape.size() == 1 ? "," : "", "), }");
     header.resize(divideUp(leadBytes + header.size() + 1, alignment) * alignment - leadBytes - 1, ' ');
     header += '\n';
-    OutputFile file(path, overwrite);
     file.write(npyMagic);
     file.write(std::string{1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
     file.write(header);
     file.write(std::as_bytes(values));
-    file.commit();
 }
 
 } // namespace volute

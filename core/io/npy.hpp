@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/io/input_file.hpp"
 #include "core/io/output_file.hpp"
 #include "core/io/stored_array.hpp"
 
@@ -7,9 +8,22 @@ namespace volute {
 
 inline constexpr std::string_view npyMagic = "\x93NUMPY";
 
+struct NpyHeader {
+    std::string description;
+    /// Nothing unless the values are plain numbers.
+    std::optional<NumberType> type;
+    bool isComplex = false;
+    bool bigEndian = false;
+    bool fortranOrder = false;
+    std::vector<std::size_t> shape;
+};
+
+/// `read` fills its argument with the next bytes. `file` is the one to blame.
+NpyHeader readNpyHeader(const std::function<void(std::span<std::byte>)>& read, const InputFile& file);
+
 StoredArray openNpy(const std::string& path);
 /// complex64.
-void writeNpy(const std::string& path, std::span<const Complex> values, const std::vector<std::size_t>& shape,
-              bool firstAxisFastest, Overwrite overwrite);
+void writeNpy(OutputFile& file, std::span<const Complex> values, const std::vector<std::size_t>& shape,
+              bool firstAxisFastest);
 
 } // namespace volute

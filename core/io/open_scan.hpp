@@ -1,17 +1,8 @@
 #pragma once
 
-#include "core/io/axis_matching.hpp"
-#include "core/scan/scan.hpp"
+#include "core/io/scan_request.hpp"
 
 namespace volute {
-
-/// Arrays are named FILE or FILE:NAME; an empty name means "look in the input".
-struct ScanRequest {
-    std::string input;
-    std::string trajectory;
-    std::string weights;
-    std::vector<AxisRole> axes;
-};
 
 /// Opens any supported input read-only, and lays its trajectory and weights over its readouts.
 Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,10 +11,12 @@ namespace volute {
 
 enum class Overwrite : std::uint8_t { No, Yes };
 
-/// A file that appears whole or not at all: it is written beside its path, and renamed by `commit`.
+/// A file that appears whole or not at all. Until `commit` it has no name, so even a kill leaves nothing; on file
+/// systems that cannot do that, it has a hidden one.
 class OutputFile {
 public:
-    OutputFile(std::string path, Overwrite overwrite);
+    /// Errors name `shownPath`, if there is one.
+    OutputFile(std::string path, Overwrite overwrite, const std::string& shownPath = {});
     /// Removes what was not committed.
     ~OutputFile();
     OutputFile(const OutputFile&) = delete;
@@ -26,16 +29,51 @@ public:
     void commit();
 
 private:
-    [[noreturn]] void fail() const;
-
     std::string path_;
-    std::string temporary_;
+    std::string shownPath_;
+    std::string temporary_; ///< empty while it has no name
     Overwrite overwrite_;
     int descriptor_ = -1;
 };
 
+/// A folder of files named 000001.dcm and on, which appears whole or not at all. It is filled under a hidden name.
+class OutputFolder {
+public:
+    OutputFolder(std::string path, Overwrite overwrite);
+    ~OutputFolder();
+    OutputFolder(const OutputFolder&) = delete;
+    OutputFolder& operator=(const OutputFolder&) = delete;
+
+    void add(std::span<const std::byte> bytes);
+    void commit();
+
+private:
+    std::string path_;
+    std::string temporary_;
+    Overwrite overwrite_;
+    std::size_t files_ = 0;
+};
+
+/// Outputs that belong together. All are on the disk before any appears, so a full disk replaces none.
+class Outputs {
+public:
+    explicit Outputs(Overwrite overwrite) : overwrite_(overwrite) {}
+
+    OutputFile& file(const std::string& path) { return file(path, overwrite_); }
+    OutputFile& file(const std::string& path, Overwrite overwrite) { return files_.emplace_back(path, overwrite); }
+    OutputFolder& folder(const std::string& path) { return folders_.emplace_back(path, overwrite_); }
+    void commit();
+
+private:
+    Overwrite overwrite_;
+    std::list<OutputFile> files_;
+    std::list<OutputFolder> folders_;
+};
+
 /// Refuses a path that exists without leave to overwrite it, or that cannot be created. Call it before long work.
 void requireWritable(const std::string& path, Overwrite overwrite);
+/// The same for an OutputFolder. It never replaces a folder that holds anything but such files.
+void requireWritableFolder(const std::string& path, Overwrite overwrite);
 /// Refuses outputs that would replace an input or each other, whatever leave there is to overwrite.
 void requireDistinct(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 

@@ -30,7 +30,7 @@ std::vector<Tile> tilesOf(const Image& image) {
 
 } // namespace
 
-void writePng(const std::string& path, const Image& image, Overwrite overwrite) {
+void writePng(const std::string& path, const Image& image, Outputs& outputs) {
     const Extent& matrix = image.matrix;
     const bool isVolume = dimensionsOf(matrix) == 3;
     const std::vector<Tile> tiles = tilesOf(image);
@@ -50,7 +50,9 @@ void writePng(const std::string& path, const Image& image, Overwrite overwrite) 
         std::uint8_t* corner = &pixels[index / columns * tileHeight * width + index % columns * tileWidth];
         for (std::size_t row = 0; row < matrix[down]; ++row) {
             for (std::size_t column = 0; column < matrix[across]; ++column) {
-                const double level = std::abs(plane[row * strides[down] + column * strides[across]]) / white;
+                const Complex value = plane[row * strides[down] + column * strides[across]];
+                const double level = image.part == ImagePart::Phase ? std::max(0.0, 0.5 + std::arg(value) / (2 * pi))
+                                                                    : std::abs(value) / white;
                 corner[row * width + column] = static_cast<std::uint8_t>(std::lround(255 * std::min(1.0, level)));
             }
         }
@@ -66,9 +68,7 @@ void writePng(const std::string& path, const Image& image, Overwrite overwrite) 
     if (png_image_write_to_memory(&png, encoded.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
         throw failure(text(path, ": cannot be encoded: ", png.message), "Write another format.");
     }
-    OutputFile file(path, overwrite);
-    file.write(std::span(encoded).first(size));
-    file.commit();
+    outputs.file(path).write(std::span(encoded).first(size));
 }
 
 } // namespace volute

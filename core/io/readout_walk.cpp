@@ -48,6 +48,9 @@ std::vector<Readout> ReadoutWalk::readouts() const {
     const std::vector<std::size_t> slices = counters(AxisRole::Slice);
     const std::vector<std::size_t> echoes = counters(AxisRole::Echo);
     const std::vector<std::size_t> frames = counters(AxisRole::Frame);
+    const std::vector<std::size_t> averages = counters(AxisRole::Average);
+    const std::vector<std::size_t> lines = counters(AxisRole::Readout);
+    const std::vector<std::size_t> partitions = counters(AxisRole::Partition);
     const std::size_t samples = axes_[sampleAxis_].size;
     std::vector<Readout> list(slices.size());
     for (std::size_t i = 0; i < list.size(); ++i) {
@@ -56,18 +59,27 @@ std::vector<Readout> ReadoutWalk::readouts() const {
                    .samples = samples,
                    .slice = slices[i],
                    .echo = echoes[i],
-                   .frame = frames[i]};
+                   .frame = frames[i],
+                   .average = averages[i],
+                   .line = lines[i],
+                   .partition = partitions[i]};
     }
     return list;
 }
 
-void ReadoutWalk::readSamples(const StoredValues& values, std::span<Complex> out, Observer& observer) const {
+void ReadoutWalk::readSamples(const StoredValues& values, const Scan& scan, std::span<Complex> out,
+                              Observer& observer) const {
     std::vector<std::size_t> strides(axes_.size());
     std::ranges::transform(axes_, strides.begin(), &Axis::stride);
+    const std::vector<std::size_t> starts = offsets(strides, readoutAxes_);
     std::size_t next = 0;
     for (const std::size_t coil : offsets(strides, coilAxes_)) {
         observer.step("read", next, out.size());
-        forEachSample(strides, [&](std::size_t offset) { out[next++] = values.singleAt(coil + offset); });
+        for (const Readout& readout : scan.readouts) {
+            for (std::size_t i = 0; i < readout.samples; ++i) {
+                out[next++] = values.singleAt(coil + starts[readout.fileIndex] + i * strides[sampleAxis_]);
+            }
+        }
     }
 }
 

@@ -23,8 +23,8 @@ public:
         }
     }
 
-    /// Fills [coil][sample] from the array that the axes describe.
-    void readSamples(const StoredValues& values, std::span<Complex> out, Observer& observer) const;
+    /// Fills [coil][sample] for the scan's readouts, from the array that the axes describe.
+    void readSamples(const StoredValues& values, const Scan& scan, std::span<Complex> out, Observer& observer) const;
 
 private:
     /// The offset of every combination of indices on the chosen axes, the first of them fastest.

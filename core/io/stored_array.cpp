@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/io/input_file.hpp"
+#include "core/scan/limits.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -58,19 +59,35 @@ std::string StoredArray::describe() const {
 }
 
 std::string StoredArray::formatName() const {
-    constexpr std::array names{"NPY", "BART cfl", "MAT v5", "MAT v7.3"};
+    constexpr std::array names{"NPY", "BART cfl", "MAT v5",   "MAT v7.3",
+                               "NPZ", "HDF5",     "RIESLING", "HDF5 of the ISMRM reproducibility challenge",
+                               "text"};
     return names.at(static_cast<std::size_t>(format));
 }
 
-StoredValues loadPlainValues(const std::string& path, std::size_t offset, std::size_t count, NumberType type,
-                             bool isComplex, bool bigEndian) {
-    const std::size_t size = count * type.bytes * (isComplex ? 2 : 1);
-    requireMemory(static_cast<double>(size), path + ": reading it", "Use a machine with more memory.");
-    StoredValues values{Array<std::byte>(size), type,
-                        isComplex ? StoredValues::Parts::Interleaved : StoredValues::Parts::Real, count};
-    InputFile(path).read(offset, values.bytes);
-    for (std::size_t first = 0; bigEndian && first < size; first += type.bytes) {
-        std::ranges::reverse(std::span(values.bytes).subspan(first, type.bytes));
+void StoredValues::swapBytes() {
+    for (std::size_t first = 0; first < bytes.size(); first += type.bytes) {
+        std::ranges::reverse(std::span(bytes).subspan(first, type.bytes));
+    }
+}
+
+StoredValues allocateValues(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes) {
+    const double size = array.count() * static_cast<double>(type.bytes * (array.isComplex ? 2 : 1));
+    if (fileBytes) {
+        limits::requireExpansion(size, *fileBytes, array.label());
+    }
+    requireMemory(size, array.label() + ": reading it", "Use a machine with more memory.");
+    return {Array<std::byte>(static_cast<std::size_t>(size)), type,
+            array.isComplex ? StoredValues::Parts::Interleaved : StoredValues::Parts::Real,
+            static_cast<std::size_t>(array.count())};
+}
+
+StoredValues loadPlainValues(const StoredArray& array, std::size_t offset, NumberType type, bool bigEndian) {
+    const InputFile file(array.files.front());
+    StoredValues values = allocateValues(array, type, file.size());
+    file.read(offset, values.bytes);
+    if (bigEndian) {
+        values.swapBytes();
     }
     return values;
 }

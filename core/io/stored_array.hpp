@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/memory.hpp"
+#include "core/base/names.hpp"
 #include "core/base/types.hpp"
 
 #include <cstdint>
@@ -8,6 +9,16 @@
 #include <functional>
 
 namespace volute {
+
+enum class AxisRole : std::uint8_t { Sample, Readout, Coil, Slice, Echo, Frame, Average, Partition, Parts };
+template <> struct Names<AxisRole> {
+    static constexpr std::array values{"sample", "readout", "coil",      "slice",  "echo",
+                                       "frame",  "average", "partition", "complex"};
+};
+
+/// What files call the two parts of a complex value, in lower case.
+inline constexpr std::array<std::pair<std::string_view, std::string_view>, 4> partNames{
+    {{"real", "imag"}, {"real", "imaginary"}, {"re", "im"}, {"r", "i"}}};
 
 struct NumberType {
     enum class Kind : std::uint8_t { Float, Signed, Unsigned };
@@ -27,6 +38,7 @@ struct StoredValues {
     Parts parts = Parts::Real;
     std::size_t count = 0;
 
+    void swapBytes();
     [[nodiscard]] std::complex<double> at(std::size_t index) const;
     [[nodiscard]] Complex singleAt(std::size_t index) const {
         if (parts != Parts::Interleaved || type != NumberType{}) {
@@ -40,7 +52,7 @@ struct StoredValues {
 
 /// A numeric array in a file, known by its header until `load` is called.
 struct StoredArray {
-    enum class Format : std::uint8_t { Npy, Cfl, Mat5, Mat73 };
+    enum class Format : std::uint8_t { Npy, Cfl, Mat5, Mat73, Npz, Hdf5, Riesling, Challenge, Text };
 
     Format format = Format::Npy;
     std::vector<std::string> files; ///< the first is the one to name in messages
@@ -49,6 +61,8 @@ struct StoredArray {
     bool firstAxisFastest = true;
     bool isComplex = false;
     std::function<StoredValues()> load;
+    /// One for each axis, if the format fixes them.
+    std::vector<AxisRole> roles;
 
     /// A double, since a damaged header can claim more than an integer holds.
     [[nodiscard]] double count() const;
@@ -59,8 +73,11 @@ struct StoredArray {
     [[nodiscard]] std::string formatName() const;
 };
 
-/// Loads `count` values that lie plainly in a file.
-StoredValues loadPlainValues(const std::string& path, std::size_t offset, std::size_t count, NumberType type,
-                             bool isComplex, bool bigEndian);
+/// Room for the array's values, with their parts side by side. Refuses what is beyond the limits: those of memory,
+/// and those of expansion from a file of `fileBytes`.
+StoredValues allocateValues(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes);
+
+/// Loads an array that lies plainly in its file.
+StoredValues loadPlainValues(const StoredArray& array, std::size_t offset, NumberType type, bool bigEndian);
 
 } // namespace volute

@@ -3,6 +3,7 @@
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
 #include "core/nufft/density_analytic.hpp"
+#include "core/nufft/density_lattice.hpp"
 #include "core/nufft/density_voronoi.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
@@ -27,13 +28,7 @@ constexpr Smoothing jackson{2.0, 3, 5.0, 1};
 
 /// Repeats of one position start with one weight between them. The iteration cannot tell a sample from its close
 /// neighbours, so a crowd would otherwise keep their shares.
-Array<float> startingWeights(const Sampling& sampling) {
-    const Sites sites(sampling);
-    Array<float> weights(sampling.points.size());
-    std::ranges::transform(sites.siteOf, weights.begin(),
-                           [&](std::uint32_t site) { return 1 / static_cast<float>(sites.members[site]); });
-    return weights;
-}
+Array<float> startingWeights(const Sampling& sampling) { return Sites(sampling).shares(); }
 
 /// Since C is positive, no weight can pass the kernel's own volume, however lonely its sample.
 Buffer<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
@@ -149,6 +144,9 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
     }
     if (method == Pipe || method == Jackson) {
         return {method, smoothedWeights(backend, sampling, method == Pipe ? pipeMenon : jackson, observer)};
+    }
+    if (method != Voronoi && isOnLattice(sampling)) {
+        return {Analytic, backend.upload(latticeWeights(sampling, findings))};
     }
     const std::vector<Partition> partitions = splitStack(sampling);
     if (method != Voronoi) {

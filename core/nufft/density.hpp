@@ -35,8 +35,8 @@ struct Density {
     Buffer<float> weights; ///< finite and not negative
 };
 
-/// `Auto` takes the analytic weights if the trajectory is radial or spiral, else Voronoi's in 2D and for stacks,
-/// else Pipe and Menon's.
+/// `Auto` takes the analytic weights if the trajectory is Cartesian, radial or spiral, else Voronoi's in 2D and for
+/// stacks, else Pipe and Menon's.
 Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod method, Findings& findings,
                        Observer& observer);
 

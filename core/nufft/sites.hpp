@@ -11,6 +11,9 @@ struct Sites {
     Array<std::uint32_t> members;     ///< for each site
 
     explicit Sites(const Sampling& sampling);
+
+    /// For each sample, 1 over the members of its site.
+    [[nodiscard]] Array<float> shares() const;
 };
 
 } // namespace volute

@@ -2,6 +2,8 @@
 
 #include "core/base/text.hpp"
 #include "core/io/open_scan.hpp"
+#include "core/io/reference.hpp"
+#include "core/pipeline/placement.hpp"
 
 namespace volute {
 namespace {
@@ -15,14 +17,17 @@ void noteGeometry(const PreparedScan& prepared, Findings& findings) {
         findings.note("no-geometry",
                       text("The scan does not say where it lies in the patient, so exports carry no orientation",
                            geometry.voxelMm ? "." : " and no voxel size."),
-                      geometry.voxelMm ? "" : "Give --fov for the voxel size.");
+                      text("Give --orientation and --position, or --geometry-from",
+                           geometry.voxelMm ? "." : "; and --fov for the voxel size."));
     } else if (!geometry.voxelMm) {
         findings.note("no-geometry",
                       "The scan has no field of view, so exports carry no orientation and no voxel size.",
                       "Give --fov.");
     } else {
-        findings.note("no-geometry", "The slices are not one parallel, evenly spaced stack, so no single orientation "
-                                     "describes them and exports carry none.");
+        findings.note("no-geometry",
+                      "The slices are not one parallel, evenly spaced stack, so no single orientation "
+                      "describes them and NIfTI carries none.",
+                      "DICOM and ISMRMRD images keep each slice's own.");
     }
 }
 
@@ -48,14 +53,49 @@ void noteResolution(const Scan& scan, const PreparedScan& prepared, Findings& fi
     }
 }
 
+/// The strongest sample of an MR scan lies near the centre of k-space.
+void checkGeneratedCentre(const Scan& scan, const PreparedScan& prepared, Findings& findings) {
+    const Array<Complex>& values = prepared.samples.values;
+    const auto strength = [](Complex value) { return isFinite(value) ? std::norm(std::complex<double>(value)) : 0; };
+    const std::size_t peak =
+        static_cast<std::size_t>(std::ranges::max_element(values, {}, strength) - values.begin()) % scan.sampleCount();
+    const Point& k = prepared.trajectory.points[peak];
+    if (const double radius = std::hypot(k[0], k[1]) / pi; radius > 0.25) {
+        findings.warn(
+            "trajectory-doubtful",
+            text("The strongest sample lies at ", radius, "π of the generated trajectory, and not near its centre."),
+            "Check the generator and --axes, or give the trajectory as a file.", 1, scan.locate(peak));
+    }
+}
+
+void applyFovShift(const Scan& scan, const Recipe& recipe, PreparedScan& prepared, Findings& findings) {
+    const std::size_t dimensions = dimensionsOf(prepared.encodedMatrix);
+    const std::optional<Point> pixelMm =
+        ImageSpace{prepared.encodedMatrix, encodedSpace(scan, recipe, dimensions).fovMm}.voxelMm();
+    if (!pixelMm) {
+        throw refusal("--fov-shift needs the field of view", "Give it in millimetres with --fov.");
+    }
+    if (dimensions == 2 && recipe.fovShift.mm[2] != 0) {
+        throw refusal("--fov-shift cannot move a 2D slice along z", "Give the shift as X:Y.");
+    }
+    shiftFov(scan, prepared.trajectory.points, recipe.fovShift, *pixelMm, prepared.samples);
+    findings.note("fov-shifted", recipe.fovShift.toPosition
+                                     ? "The image's centre is moved from the isocentre to the scan's position."
+                                     : text("The image's centre is moved by (", join(recipe.fovShift.mm, ", "),
+                                            ") mm along its axes."));
+}
+
 } // namespace
 
 std::vector<std::string> inputFiles(const std::string& input, const Recipe& recipe) {
     std::vector<std::string> files;
     for (const std::string& name : {input, recipe.trajectory, recipe.densityArray}) {
-        if (!name.empty()) {
+        if (!name.empty() && (name == input || !fromName<Generator>(name))) {
             std::ranges::copy(filesNamedBy(name), std::back_inserter(files));
         }
+    }
+    if (!recipe.geometryFrom.empty()) {
+        std::ranges::copy(referenceFiles(recipe.geometryFrom), std::back_inserter(files));
     }
     return files;
 }
@@ -65,53 +105,24 @@ Scan readScan(const std::string& input, const Recipe& recipe, Report& report, Ob
     report.inputs = inputFiles(input, recipe);
     Scan scan;
     report.runStage("read", [&](Findings& findings) {
-        scan = openScan({input, recipe.trajectory, recipe.densityArray, recipe.axes}, findings, observer);
+        scan = openScan({input,
+                         recipe.trajectory,
+                         recipe.densityArray,
+                         recipe.axes,
+                         recipe.selection,
+                         recipe.encoding,
+                         {recipe.spokeDegrees, recipe.encodedMatrix}},
+                        findings, observer);
     });
-    report.inputs = scan.files;
     return scan;
 }
 
-NormalisedScan normalise(const Scan& scan, const Recipe& recipe, Report& report) {
-    NormalisedScan result{{}, {}, scan.weights, scan.weightsName};
-    report.runStage("units", [&](Findings& findings) {
-        const std::optional<Extent> stated = recipe.matrix ? recipe.matrix : scan.encoded.matrix;
-        const ThirdColumnReading third =
-            readThirdColumn(scan, recipe.thirdColumn, recipe.encodedMatrix ? recipe.encodedMatrix : stated, findings);
-        const std::size_t dimensions = third.meaning == ThirdColumn::Kz ? 3 : 2;
-        if (third.meaning == ThirdColumn::Weights && recipe.densityArray.empty()) {
-            result.weights.resize(scan.trajectory.size());
-            std::ranges::transform(scan.trajectory, result.weights.begin(),
-                                   [](const Point& k) { return static_cast<float>(k[2]); });
-            result.weightsName = "the trajectory's third column";
-        }
-        CheckedTrajectory& trajectory = result.trajectory;
-        trajectory.points = scan.trajectory;
-        std::ranges::for_each(trajectory.points, [&](Point& k) { k[2] = dimensions == 3 ? k[2] : 0; });
-        trajectory.states.assign(trajectory.points.size(), PointState::Good);
-        trajectory.runStart = scan.runStarts(dimensions);
-
-        const UnitDecision decision = decideUnits(trajectory.points, trajectory.runStart, dimensions,
-                                                  encodedSpace(scan, recipe, dimensions), recipe.units, findings);
-        for (Point& k : trajectory.points) {
-            k = {k[0] * decision.toRadians[0], k[1] * decision.toRadians[1], k[2] * decision.toRadians[2]};
-        }
-        result.encodedMatrix = decision.encodedMatrix;
-        report.trajectory = {decision.units == Units::Auto ? "unknown" : nameOf(decision.units),
-                             decision.evidence,
-                             decision.toRadians,
-                             dimensions,
-                             third,
-                             decision.encodedMatrix};
-        report.recipe.units = decision.units;
-        report.recipe.thirdColumn = third.meaning;
-    });
-    return result;
-}
-
-PreparedScan prepare(const Scan& scan, const Recipe& recipe, Report& report, Observer& observer) {
+PreparedScan prepare(Scan& scan, const Recipe& recipe, Report& report, Observer& observer) {
     report.recipe = recipe;
     PreparedScan prepared;
+    std::optional<std::size_t> referenceDimensions;
     report.runStage("read", [&](Findings& findings) {
+        referenceDimensions = placeScan(scan, recipe, findings);
         const ImageGroups& groups = prepared.groups = groupReadouts(scan, findings);
         report.scan = {scan.format,        scan.layout,   scan.coils,    scan.readouts.size(),
                        scan.sampleCount(), groups.slices, groups.echoes, groups.frames};
@@ -124,8 +135,15 @@ PreparedScan prepare(const Scan& scan, const Recipe& recipe, Report& report, Obs
     observer.step("units", 0, 1);
     static_cast<NormalisedScan&>(prepared) = normalise(scan, recipe, report);
     report.runStage("units", [&](Findings& findings) {
+        if (referenceDimensions && referenceDimensions != dimensionsOf(prepared.encodedMatrix)) {
+            throw refusal(text("the scan is ", dimensionsOf(prepared.encodedMatrix), "D, and the reference ",
+                               recipe.geometryFrom,
+                               referenceDimensions == 3 ? " is a volume or several slices" : " is not a volume"),
+                          "Name a reference that covers the same slices or volume.");
+        }
         const ImageSpace& space = prepared.space = imageSpace(scan, recipe, prepared.encodedMatrix, findings);
         prepared.geometry = {space.voxelMm(), prepared.groups.poses};
+        prepared.geometry.moveCentre(recipe.fovShift.mm);
         noteGeometry(prepared, findings);
         report.image = {space.matrix, space.fovMm, prepared.geometry.affine(space.matrix).has_value(), {}};
         report.recipe.matrix = space.matrix;
@@ -140,7 +158,13 @@ PreparedScan prepare(const Scan& scan, const Recipe& recipe, Report& report, Obs
     report.runStage("screen", [&](Findings& findings) {
         prepared.samples =
             screenSamples(scan, std::move(values), recipe.nonFinite, prepared.trajectory.states, findings);
+        if (!scan.generator.empty()) {
+            checkGeneratedCentre(scan, prepared, findings);
+        }
     });
+    if (recipe.fovShift != FovShift{}) {
+        report.runStage("correct", [&](Findings& findings) { applyFovShift(scan, recipe, prepared, findings); });
+    }
     report.runStage("range", [&](Findings& findings) {
         const RangeCheck check = checkRange(scan, recipe.outOfRange, prepared.trajectory);
         if (report.trajectory) {

@@ -2,7 +2,6 @@
 
 #include "core/base/text.hpp"
 #include "core/nufft/kernel_design.hpp"
-#include "core/scan/matrix_inference.hpp"
 
 namespace volute {
 namespace {
@@ -22,36 +21,67 @@ template <class Enum> Option choiceOption(const char* name, const char* label, E
             [field](Recipe& recipe, const std::string& value) { recipe.*field = parseChoice<Enum>(value); }};
 }
 
+/// `select` gives the recipe's field. Empty text stands for its default, which has text only if `format` gives it some.
+template <class Select, class Parse, class Format>
+Option textOption(const char* name, const char* label, const char* placeholder, Select select, Parse parse,
+                  Format format, const char* help) {
+    const auto get = [=](const Recipe& recipe) -> std::string {
+        const auto& field = std::invoke(select, recipe);
+        if constexpr (requires { field.has_value(); }) {
+            return field ? format(*field) : "";
+        } else {
+            return format(field);
+        }
+    };
+    const auto set = [=](Recipe& recipe, const std::string& value) {
+        auto& field = std::invoke(select, recipe);
+        if (trim(value).empty()) {
+            field = {};
+        } else {
+            field = parse(value);
+        }
+    };
+    return {name, label, Type::Text, placeholder, {}, help, get, set};
+}
+
+Option fileOption(const char* name, const char* label, const char* placeholder, std::string Recipe::* field,
+                  std::vector<std::string> choices, const char* help) {
+    return {name,
+            label,
+            choices.empty() ? Type::Array : Type::ChoiceOrArray,
+            placeholder,
+            std::move(choices),
+            help,
+            [field](const Recipe& recipe) { return recipe.*field; },
+            [field](Recipe& recipe, const std::string& value) { recipe.*field = value; }};
+}
+
 std::string formatMatrix(const Extent& matrix) { return describe(matrix); }
 
-std::string formatFov(const Point& fov) {
-    return exact(fov[0]) + (fov[1] > 0 ? "x" + exact(fov[1]) : "") + (fov[2] > 0 ? "x" + exact(fov[2]) : "");
-}
-
-template <class Size>
-Option sizeOption(const char* name, const char* label, const char* placeholder, std::optional<Size> Recipe::* field,
-                  Size (*parse)(const std::string&), std::string (*format)(const Size&), const char* help) {
-    const auto get = [=](const Recipe& recipe) {
-        const std::optional<Size>& size = recipe.*field;
-        return size ? format(*size) : "";
+/// A parser of one number within bounds.
+auto numberBetween(double least, double most) {
+    return [=](const std::string& value) {
+        const auto number = parseReal(value);
+        if (!number || *number < least || *number > most) {
+            throw refusal("'" + value + "' is not a valid number",
+                          text("Give one from ", least, " to ", most, ", with a decimal point."));
+        }
+        return *number;
     };
-    return {name, label, Type::Text, placeholder, {}, help, get, [=](Recipe& recipe, const std::string& value) {
-                recipe.*field = trim(value).empty() ? std::nullopt : std::optional(parse(value));
-            }};
 }
 
-std::string getAxes(const Recipe& recipe) {
-    std::vector<std::string> names(recipe.axes.size());
-    std::ranges::transform(recipe.axes, names.begin(), nameOf<AxisRole>);
-    return join(names, ",");
-}
-
-void setAxes(Recipe& recipe, const std::string& value) {
-    std::vector<AxisRole> axes;
-    if (!trim(value).empty()) {
-        std::ranges::transform(split(value, ","), std::back_inserter(axes), parseChoice<AxisRole>);
+std::size_t parseEncoding(const std::string& value) {
+    if (const auto index = parseCount(value)) {
+        return *index;
     }
-    recipe.axes = axes;
+    throw refusal("'" + value + "' is not the number of an encoding", "Count from 0, in the order of the header.");
+}
+
+void setAnonymise(Recipe& recipe, const std::string& value) {
+    if (value != "true" && value != "false") {
+        throw refusal("'" + value + "' is neither true nor false", "Write anonymise = true.");
+    }
+    recipe.anonymise = value == "true";
 }
 
 /// A bare word is a mistyped choice far more often than a cfl file without its ending.
@@ -83,36 +113,25 @@ void setTolerance(Recipe& recipe, const std::string& value) {
 
 const std::vector<Option>& recipeOptions() {
     static const std::vector<Option> options{
-        {"traj",
-         "Trajectory",
-         Type::Array,
-         "ARRAY",
-         {},
-         "The trajectory, as FILE or FILE:NAME, if it is not in the input.",
-         [](const Recipe& recipe) { return recipe.trajectory; },
-         [](Recipe& recipe, const std::string& value) { recipe.trajectory = value; }},
+        fileOption("traj", "Trajectory", "ARRAY|NAME", &Recipe::trajectory, allNames<Generator>(),
+                   "The trajectory as FILE or FILE:NAME, or a generator, if it is not in the input."),
         choiceOption("traj-units", "Units", &Recipe::units, "The trajectory's unit; auto judges it by its reach."),
         choiceOption("third-column", "Third column", &Recipe::thirdColumn, "What a third trajectory column holds."),
         choiceOption("out-of-range", "Out of range", &Recipe::outOfRange, "What to do with points beyond ±π."),
         choiceOption("non-finite", "Not finite", &Recipe::nonFinite,
                      "What to do with NaN or infinite samples and coordinates."),
-        sizeOption("matrix", "Matrix", "XxY[xZ]", &Recipe::matrix, parseMatrix, formatMatrix,
+        textOption("matrix", "Matrix", "XxY[xZ]", &Recipe::matrix, parseMatrix, formatMatrix,
                    "The image's size. By default the header's, or else inferred."),
-        sizeOption("fov", "FOV (mm)", "X[xY[xZ]]", &Recipe::fovMm, parseFov, formatFov,
+        textOption("fov", "FOV (mm)", "X[xY[xZ]]", &Recipe::fovMm, parseFov, formatFov,
                    "The image's field of view in mm. In 2D a third number is the slice thickness."),
-        sizeOption("encoded-matrix", "Encoded matrix", "XxY[xZ]", &Recipe::encodedMatrix, parseMatrix, formatMatrix,
+        textOption("encoded-matrix", "Encoded matrix", "XxY[xZ]", &Recipe::encodedMatrix, parseMatrix, formatMatrix,
                    "The matrix that the scan was designed for; units are judged against it. By default the header's, "
                    "or else --matrix."),
-        sizeOption("encoded-fov", "Encoded FOV", "X[xY[xZ]]", &Recipe::encodedFovMm, parseFov, formatFov,
+        textOption("encoded-fov", "Encoded FOV", "X[xY[xZ]]", &Recipe::encodedFovMm, parseFov, formatFov,
                    "The field of view in mm that the scan was designed for. By default the header's, or else --fov."),
-        {"axes",
-         "Axes",
-         Type::Text,
-         "ROLE,...",
-         {},
-         "The data's axes in order, when shape cannot tell: sample, readout, coil, slice, echo, frame or average.",
-         getAxes,
-         setAxes},
+        textOption("axes", "Axes", "ROLE,...", &Recipe::axes, parseRoles, formatRoles,
+                   "The data's axes in order, when shape cannot tell: sample, readout, partition, coil, slice, echo, "
+                   "frame, average or complex."),
         {"density", "Density", Type::ChoiceOrArray, "NAME|ARRAY", allNames<DensityMethod>(),
          "Density compensation, or an array of weights.",
          [](const Recipe& recipe) {
@@ -138,6 +157,44 @@ const std::vector<Option>& recipeOptions() {
          "The NUFFT's relative error, from 1e-5 to 1e-2.",
          [](const Recipe& recipe) { return exact(recipe.tolerance); },
          setTolerance},
+        textOption(
+            "readouts", "Readouts", "START:STOP:STEP", [](auto& recipe) -> auto& { return recipe.selection.range; },
+            parseRange, formatRange, "The readouts to use, from 0 in the order of the file. STOP is left out."),
+        textOption(
+            "exclude-readouts", "Leave out", "INDEX,...",
+            [](auto& recipe) -> auto& { return recipe.selection.excluded; }, parseRanges, formatRanges,
+            "Readouts to leave out: indices or ranges."),
+        textOption("encoding", "Encoding", "INDEX", &Recipe::encoding, parseEncoding, toText<std::size_t>,
+                   "Which encoding of an ISMRMRD file to use. By default the one with the most samples."),
+        textOption("spoke-angle", "Spoke angle", "DEGREES", &Recipe::spokeDegrees, numberBetween(-360, 360), exact,
+                   "The turn from one generated spoke to the next, in place of the generator's own."),
+        textOption(
+            "traj-axes", "Trajectory axes", "AXIS,...", &Recipe::axisMap, parseAxisMap, formatAxisMap,
+            "Which stored trajectory axis becomes x, y and z, each perhaps with a minus: y,x swaps and x,-y flips."),
+        choiceOption("sign", "Sign", &Recipe::sign,
+                     "The sign of the exponent in the samples; the other turns the image by 180°."),
+        textOption("fov-shift", "FOV shift", "none|position|X:Y[:Z]", &Recipe::fovShift, parseFovShift, formatFovShift,
+                   "position applies the scan's offset from the isocentre, if the scanner has not; millimetres move "
+                   "the image's centre."),
+        textOption("orientation", "Orientation", "NAME|X:Y:Z:X:Y:Z", &Recipe::orientation, parseOrientation,
+                   formatOrientation,
+                   "axial, coronal, sagittal, or the directions of the image's x and y (and z) in LPS."),
+        textOption("position", "Position (mm)", "X:Y:Z", &Recipe::positionMm, parsePosition, formatPosition,
+                   "The centre of the volume or of the middle slice, in LPS millimetres."),
+        textOption("slice-spacing", "Slice spacing", "MM", &Recipe::sliceSpacingMm, numberBetween(0.001, 1000), exact,
+                   "The distance between the centres of 2D slices. By default the scan's, or else their thickness."),
+        fileOption("geometry-from", "Geometry from", "FILE", &Recipe::geometryFrom, {},
+                   "Take position and orientation from a NIfTI file, a DICOM file, or a folder with one DICOM series."),
+        choiceOption("values", "Exported values", &Recipe::part,
+                     "What exports hold; auto is complex in .npy and .cfl, and else the magnitude."),
+        {"anonymise",
+         "Anonymise",
+         Type::Flag,
+         "",
+         {},
+         "Leave out of exports all that identifies the patient, the study or the site.",
+         [](const Recipe& recipe) { return recipe.anonymise ? "true" : "false"; },
+         setAnonymise},
     };
     return options;
 }
@@ -162,39 +219,8 @@ void Option::set(Recipe& recipe, const std::string& value) const {
 }
 
 bool Option::namesArray(const std::string& value) const {
-    return !value.empty() && (type == Type::Array || (type == Type::ChoiceOrArray && looksLikePath(value)));
-}
-
-Extent parseMatrix(const std::string& value) {
-    const std::vector<std::string> pieces = split(value, "xX");
-    Extent matrix{1, 1, 1};
-    for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
-        const std::size_t side = parseCount(pieces[axis]).value_or(0);
-        if (pieces.size() < 2 || axis > 2 || side == 0 || side > largestMatrixSide) {
-            throw refusal("'" + value + "' is not a matrix",
-                          text("Write it as 256x256 or 128x128x96, with sides from 1 to ", largestMatrixSide, "."));
-        }
-        matrix[axis] = side;
-    }
-    return matrix;
-}
-
-Point parseFov(const std::string& value) {
-    const std::vector<std::string> pieces = split(value, "xX");
-    Point fov{};
-    for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
-        const double side = parseReal(pieces[axis]).value_or(0);
-        if (axis > 2 || side < 1e-3 || side > 1e6) {
-            throw refusal("'" + value + "' is not a field of view",
-                          "Write it in millimetres with a decimal point, as 240, 240.5x180 or 240x240x5.");
-        }
-        fov[axis] = side;
-    }
-    return fov;
-}
-
-Point expandFov(const Point& fov, std::size_t dimensions) {
-    return fov[1] > 0 ? fov : Point{fov[0], fov[0], dimensions == 3 ? fov[0] : 0};
+    return !value.empty() && (type == Type::Array || type == Type::ChoiceOrArray) &&
+           std::ranges::count(choices, value) == 0;
 }
 
 } // namespace volute

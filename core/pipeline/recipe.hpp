@@ -1,8 +1,9 @@
 #pragma once
 
-#include "core/io/axis_matching.hpp"
 #include "core/nufft/density.hpp"
-#include "core/scan/screening.hpp"
+#include "core/pipeline/option_values.hpp"
+#include "core/scan/generators.hpp"
+#include "core/scan/image.hpp"
 #include "core/scan/third_column.hpp"
 #include "core/scan/units.hpp"
 
@@ -20,7 +21,7 @@ template <> struct Names<Device> {
 
 /// Everything that decides a reconstruction, as plain data. recipe.cpp declares each option's name and help.
 struct Recipe {
-    std::string trajectory;
+    std::string trajectory; ///< an array, or a generator's name
     Units units = Units::Auto;
     ThirdColumn thirdColumn = ThirdColumn::Auto;
     RangePolicy outOfRange = RangePolicy::Drop;
@@ -36,13 +37,25 @@ struct Recipe {
     Device device = Device::Auto;
     std::size_t threads = 0;
     double tolerance = 1e-4;
+    ReadoutSelection selection;
+    std::optional<std::size_t> encoding;
+    std::optional<double> spokeDegrees;
+    AxisMap axisMap;
+    TransformSign sign = TransformSign::Minus;
+    FovShift fovShift;
+    std::optional<Directions> orientation;
+    std::optional<Point> positionMm;
+    std::optional<double> sliceSpacingMm;
+    std::string geometryFrom;
+    ImagePart part = ImagePart::Auto;
+    bool anonymise = false;
 
     bool operator==(const Recipe&) const = default;
 };
 
 /// One option. Flags, recipe keys, the report, the window's controls and the reference all come from this.
 struct Option {
-    enum class Type : std::uint8_t { Text, Choice, ChoiceOrArray, Array, Count, Real };
+    enum class Type : std::uint8_t { Text, Choice, ChoiceOrArray, Array, Count, Real, Flag };
 
     std::string name;
     std::string label; ///< for the window
@@ -56,6 +69,8 @@ struct Option {
 
     /// Refuses a value outside the option's range, naming the option.
     void set(Recipe& recipe, const std::string& value) const;
+    /// Whether the value stands without quotes in TOML and JSON.
+    [[nodiscard]] bool isBare() const { return type == Type::Count || type == Type::Real || type == Type::Flag; }
     /// Whether this value names a file.
     [[nodiscard]] bool namesArray(const std::string& value) const;
 };
@@ -63,12 +78,5 @@ struct Option {
 const std::vector<Option>& recipeOptions();
 /// Refuses an unknown name.
 const Option& recipeOption(const std::string& name);
-
-/// "256x256" or "128x128x96".
-Extent parseMatrix(const std::string& value);
-/// "240", "240x180" or "240x240x5". One number stands for every axis, and is kept as (n, 0, 0).
-Point parseFov(const std::string& value);
-/// Fills in the axes that one number stands for.
-Point expandFov(const Point& fov, std::size_t dimensions);
 
 } // namespace volute

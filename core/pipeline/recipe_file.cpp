@@ -1,8 +1,10 @@
 #include "core/pipeline/recipe_file.hpp"
 
 #include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "core/io/array_file.hpp"
 #include "core/io/input_file.hpp"
+#include "core/scan/limits.hpp"
 
 #include <toml++/toml.h>
 
@@ -13,6 +15,12 @@ namespace volute {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The one that the option's placeholder shows.
+std::string separatorOf(const Option& option) {
+    const std::size_t shown = option.placeholder.find_first_of(",:");
+    return shown == std::string::npos ? "x" : option.placeholder.substr(shown, 1);
+}
 
 /// A value as its flag would take it. Lists may stand for sizes and axes.
 std::string flagText(const toml::node& node, const Option& option) {
@@ -25,19 +33,22 @@ std::string flagText(const toml::node& node, const Option& option) {
     if (const auto* real = node.as_floating_point()) {
         return exact(real->get());
     }
+    if (const auto* flag = node.as_boolean(); flag != nullptr && option.type == Option::Type::Flag) {
+        return flag->get() ? "true" : "false";
+    }
     if (const auto* list = node.as_array(); list != nullptr && option.type == Option::Type::Text) {
         std::vector<std::string> parts;
         for (const toml::node& item : *list) {
             parts.push_back(flagText(item, option));
         }
-        return join(parts, option.name == "axes" ? "," : "x");
+        return join(parts, separatorOf(option));
     }
     throw refusal("the value of " + option.name + " is not text or a number",
                   "Write it as for the flag, in double quotes.");
 }
 
 toml::table parseFile(const std::string& path) {
-    constexpr std::size_t longest = std::size_t{1} << 20;
+    constexpr std::size_t longest = limits::textHeaderBytes;
     const InputFile file(path);
     const std::string contents = file.readText(0, longest);
     if (file.size() > longest || contents.find('\0') != std::string::npos) {
@@ -50,6 +61,17 @@ toml::table parseFile(const std::string& path) {
         throw refusal(text(path, ", line ", error.source().begin.line, ": ", error.description()),
                       "A recipe is TOML, with lines like: matrix = \"256x256\"");
     }
+}
+
+std::string lineOf(const Option& option, const std::string& value) {
+    std::ostringstream line;
+    if (option.isBare()) {
+        line << option.name << " = " << value << '\n';
+    } else if (!value.empty()) {
+        line << option.name << " = "
+             << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings) << '\n';
+    }
+    return line.str();
 }
 
 } // namespace
@@ -78,25 +100,34 @@ Recipe loadRecipe(const std::string& path) {
     return recipe;
 }
 
-void saveRecipe(const std::string& path, const Recipe& recipe, Overwrite overwrite) {
-    std::ostringstream out;
-    out << "# A Volute recipe. Keys are the flags of `volute recon`; paths count from this file's folder.\n"
-        << "format_version = " << recipeFormatVersion << '\n';
+std::string recipeText(const std::string& path, const Recipe& recipe) {
+    std::string contents =
+        text("# A Volute recipe. Keys are the flags of `volute recon`; paths count from this file's folder.\n",
+             "format_version = ", recipeFormatVersion, "\n");
     for (const Option& option : recipeOptions()) {
         std::string value = option.get(recipe);
         if (option.namesArray(value) && fs::path(value).is_relative()) {
             ArrayName name(value);
             name.path = fs::proximate(fs::absolute(name.path), fs::absolute(path).parent_path());
-            value = option.namesArray(name.spelled()) ? name.spelled() : "./" + name.spelled();
+            // Without a dot or a slash, it could be taken for one of the option's words.
+            value = (name.path.find_first_of("./") == std::string::npos ? "./" : "") + name.spelled();
         }
-        if (option.type == Option::Type::Count || option.type == Option::Type::Real) {
-            out << option.name << " = " << value << '\n';
-        } else if (!value.empty()) {
-            out << option.name << " = "
-                << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings) << '\n';
+        contents += lineOf(option, value);
+    }
+    return contents;
+}
+
+std::string embeddedRecipe(const Recipe& recipe) {
+    std::string contents = text("# Volute ", version, "\nformat_version = ", recipeFormatVersion, "\n");
+    for (const Option& option : recipeOptions()) {
+        const std::string value = option.get(recipe);
+        if (option.namesArray(value)) {
+            contents += text("# ", option.name, " names a file\n");
+        } else if (option.name != "threads") {
+            contents += lineOf(option, value);
         }
     }
-    writeTextFile(path, out.str(), overwrite);
+    return contents;
 }
 
 } // namespace volute

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/io/output_file.hpp"
 #include "core/pipeline/recipe.hpp"
 
 // A recipe as TOML: `format_version` and one key for each option. Relative paths count from the recipe's folder.
@@ -9,6 +8,9 @@ namespace volute {
 inline constexpr int recipeFormatVersion = 1;
 
 Recipe loadRecipe(const std::string& path);
-void saveRecipe(const std::string& path, const Recipe& recipe, Overwrite overwrite);
+/// What a file at this path holds for the recipe.
+std::string recipeText(const std::string& path, const Recipe& recipe);
+/// What exports record. It has no path, which could name a patient, and no thread count, which changes no bit.
+std::string embeddedRecipe(const Recipe& recipe);
 
 } // namespace volute

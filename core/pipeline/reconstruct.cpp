@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
+#include "core/pipeline/recipe_file.hpp"
 #include "core/pipeline/weighting.hpp"
 #include "core/recon/gridding.hpp"
 
@@ -72,15 +73,38 @@ void gridImage(const PreparedScan& prepared, const WeightedSamples& weighted, co
                            [&](Complex value) { return Complex(std::complex<double>(value) * scaleOut); });
 }
 
+void requirePhase(ImagePart part, std::size_t coils) {
+    if (coils > 1 && part == ImagePart::Phase) {
+        throw refusal(text("gridding combines the ", coils, " coils by their root sum of squares, which has no phase"),
+                      "Leave --values phase out, or reconstruct one coil.");
+    }
+}
+
+/// With the echo times of the image's echoes.
+Study studyOf(const Scan& scan, bool anonymise) {
+    Study study = anonymise ? scan.study.anonymised() : scan.study;
+    std::map<std::uint64_t, std::string> times;
+    for (const Readout& readout : scan.readouts) {
+        times.emplace(readout.echo,
+                      readout.echo < study.technique.echoMs.size() ? study.technique.echoMs[readout.echo] : "");
+    }
+    study.technique.echoMs.clear();
+    for (const auto& entry : times) {
+        study.technique.echoMs.push_back(entry.second);
+    }
+    return study;
+}
+
 } // namespace
 
-Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& backend, Report& report,
-                           Observer& observer) {
+Reconstruction reconstruct(Scan scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer) {
     report.device = backend.info();
     PreparedScan prepared = prepare(scan, recipe, report, observer);
     report.recipe.device = parseChoice<Device>(backend.info().backend);
     const ImageGroups& groups = prepared.groups;
     const NufftShape shape{prepared.space.matrix, prepared.samples.coils, recipe.tolerance};
+
+    requirePhase(recipe.part, shape.coils);
 
     // Counters that are unrelated can multiply to far more images than there are readouts.
     requireMemory(static_cast<double>(groups.count()) * static_cast<double>(volumeOf(shape.matrix)) * sizeof(Complex),
@@ -122,6 +146,11 @@ Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& back
         throw refusal("no sample is left after those out of range or not finite",
                       "Check --traj-units and --encoded-matrix.");
     }
+    if (shape.coils > 1 && recipe.part == ImagePart::ComplexValue) {
+        report.runStage("method", [](Findings& findings) {
+            findings.note("no-phase", "The coils' root sum of squares is real, so the complex image has a phase of 0.");
+        });
+    }
     if (!empty.empty()) {
         report.runStage("method", [&](Findings& findings) {
             findings.warn("empty-image",
@@ -141,6 +170,10 @@ Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& back
         report.image->density = join(names, ", ");
     }
     report.recipe.density = methods.size() == 1 ? methods.front() : recipe.density;
+    image.part = recipe.part;
+    image.study = studyOf(scan, recipe.anonymise);
+    image.anonymised = recipe.anonymise;
+    image.recipe = embeddedRecipe(report.recipe);
     return {std::move(image), std::move(prepared.trajectory)};
 }
 

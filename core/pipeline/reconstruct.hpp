@@ -13,8 +13,7 @@ struct Reconstruction {
 
 /// The one way from a scan to an image, for the command line, the window and the tests. The report is filled as the
 /// stages run, so it is of use after an Error too.
-Reconstruction reconstruct(const Scan& scan, const Recipe& recipe, Backend& backend, Report& report,
-                           Observer& observer);
+Reconstruction reconstruct(Scan scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer);
 
 /// The exception that is being handled, as an Error about `input`. Cancelled is thrown on.
 Error currentError(const std::string& input);

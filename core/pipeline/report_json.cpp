@@ -18,7 +18,7 @@ Json toJson(const Recipe& recipe) {
     Json options = Json::object();
     for (const Option& option : recipeOptions()) {
         const std::string value = option.get(recipe);
-        if (option.type == Option::Type::Count || option.type == Option::Type::Real) {
+        if (option.isBare()) {
             options[option.name] = Json::parse(value);
         } else {
             options[option.name] = value.empty() ? Json() : Json(value);

@@ -6,9 +6,7 @@ namespace {
 constexpr double directionSlack = 2e-3;
 constexpr double positionSlackMm = 0.02;
 
-Point moved(const Point& from, const Point& step, double times) {
-    return {from[0] + times * step[0], from[1] + times * step[1], from[2] + times * step[2]};
-}
+Point unit(const Point& direction) { return moved({}, direction, 1 / length(direction)); }
 
 } // namespace
 
@@ -28,6 +26,27 @@ bool Pose::sameAs(const Pose& other) const {
         same = same && distance(directions[axis], other.directions[axis]) < directionSlack;
     }
     return same;
+}
+
+std::pair<Point, Point> orthonormal(const Point& first, const Point& second) {
+    return {unit(first), unit(moved(second, unit(first), -dot(second, unit(first))))};
+}
+
+Pose Affine::poseAt(const Extent& voxel) const {
+    Pose pose{origin};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        pose.position = moved(pose.position, steps[axis], static_cast<double>(voxel[axis]));
+        pose.directions[axis] = unit(steps[axis]);
+    }
+    return pose;
+}
+
+void Geometry::moveCentre(const Point& mm) {
+    for (Pose& pose : poses) {
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            pose.position = moved(pose.position, pose.directions[axis], mm[axis]);
+        }
+    }
 }
 
 std::optional<Affine> Geometry::affine(const Extent& matrix) const {

@@ -7,20 +7,29 @@
 
 namespace volute {
 
+/// Of the image's x, y and z: read, phase and slice.
+using Directions = std::array<Point, 3>;
+
 /// The centre and directions of a slice or volume, in the patient's LPS millimetres.
 struct Pose {
     Point position{};
-    std::array<Point, 3> directions{}; ///< read, phase, slice
+    Directions directions{};
 
     /// False for the zeros that simulators write.
     [[nodiscard]] bool isValid() const;
     [[nodiscard]] bool sameAs(const Pose& other) const;
 };
 
+/// Two directions that are nearly unit vectors at right angles, made exactly so.
+std::pair<Point, Point> orthonormal(const Point& first, const Point& second);
+
 /// LPS(i, j, k) = origin + i · steps[0] + j · steps[1] + k · steps[2]
 struct Affine {
     Point origin{};
     std::array<Point, 3> steps{};
+
+    /// The pose of a slice or volume whose centre is this voxel.
+    [[nodiscard]] Pose poseAt(const Extent& voxel) const;
 };
 
 struct Geometry {
@@ -28,6 +37,9 @@ struct Geometry {
     std::optional<Point> voxelMm;
     /// One for each slice, or none.
     std::vector<Pose> poses;
+
+    /// Along the image's own axes.
+    void moveCentre(const Point& mm);
 
     /// Places a volume, or the 2D slices as one stack. Nothing without poses and a voxel size, or if the slices
     /// are not parallel and evenly spaced.

@@ -4,6 +4,14 @@
 
 namespace volute {
 
+Array<float> Image::realValues(std::span<const Complex> some) const {
+    Array<float> reals(some.size());
+    std::ranges::transform(some, reals.begin(), [this](Complex value) {
+        return part == ImagePart::Phase ? std::arg(value) : std::abs(value);
+    });
+    return reals;
+}
+
 double Image::displayWhite() const {
     Array<float> magnitudes(values.size());
     std::ranges::transform(values, magnitudes.begin(), [](Complex value) { return std::abs(value); });

@@ -58,7 +58,7 @@ Spacing measureSpacing(std::span<const Point> points, std::span<const std::size_
 }
 
 std::size_t evenSide(double cells) {
-    if (std::isnan(cells) || cells < 1.5 || cells > static_cast<double>(largestMatrixSide)) {
+    if (std::isnan(cells) || cells < 1.5 || cells > static_cast<double>(limits::matrixSide)) {
         throw refusal(text("no matrix is stated, and the trajectory suggests a side of ", cells), "Give --matrix.");
     }
     return 2 * static_cast<std::size_t>(std::lround(cells / 2));

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "core/scan/limits.hpp"
 #include "core/scan/units.hpp"
 
 namespace volute {
-
-inline constexpr std::size_t largestMatrixSide = 65536;
 
 /// The matrix that a trajectory supports: from its reach if the unit fixes the field of view, and from the
 /// spacing of its samples if the unit fixes the pixel.

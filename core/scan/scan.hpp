@@ -4,8 +4,11 @@
 #include "core/base/memory.hpp"
 #include "core/base/observer.hpp"
 #include "core/scan/geometry.hpp"
+#include "core/scan/study.hpp"
 
+#include <algorithm>
 #include <functional>
+#include <map>
 #include <span>
 
 namespace volute {
@@ -15,14 +18,23 @@ struct Readout {
     /// Its kept samples are [first, first + samples) of the scan's flat list.
     std::size_t first = 0;
     std::size_t samples = 0;
-    /// Samples stored before the kept ones, so that findings can count as the file does.
+    /// Samples stored round the kept ones, so that findings can count as the file does.
     std::size_t discardedBefore = 0;
+    std::size_t discardedAfter = 0;
     /// Readouts that differ in any of these three belong to different images.
     std::uint64_t slice = 0;
     std::uint64_t echo = 0;
     std::uint64_t frame = 0;
+    std::size_t average = 0;
+    /// Its place in k-space as the file counts it, for scans without a trajectory of their own.
+    std::size_t line = 0;
+    std::size_t partition = 0;
+    std::size_t centreSample = 0; ///< among the stored ones; 0 where unknown
+    bool reversed = false;
     double dwellMicroseconds = 0; ///< 0 where unknown
     Pose pose;
+
+    [[nodiscard]] std::size_t storedSamples() const { return discardedBefore + samples + discardedAfter; }
 };
 
 /// A matrix and a field of view, as far as they are stated.
@@ -31,21 +43,34 @@ struct StatedSpace {
     std::optional<Point> fovMm; ///< the third value may be 0 in 2D
 };
 
+/// What a header says of a trajectory that the readouts may not carry.
+struct StatedEncoding {
+    std::string type; ///< "cartesian", "radial" and so on
+    /// The counters at the centre of k-space; 0 where unknown.
+    std::size_t centreLine = 0;
+    std::size_t centrePartition = 0;
+    /// The parameters of a HargreavesVDS2000 description, by name.
+    std::map<std::string, double> spiral;
+};
+
 /// Headers and trajectory are in memory; samples are read on demand.
 struct Scan {
     std::string name;   ///< the input as the user named it
     std::string format; ///< "ISMRMRD", "NPY" and so on
     std::string layout; ///< how the file's arrays or records were understood, in words
-    std::vector<std::string> files;
 
     std::size_t coils = 1;
     std::vector<Readout> readouts; ///< the imaging ones only
     StatedSpace encoded;
     StatedSpace intended; ///< the image that the header asks for
+    StatedEncoding encoding;
+    Study study;
+    std::size_t readoutsInFile = 0;
 
     /// As stored: of unknown unit, and not yet checked. One point for each kept sample.
     Array<Point> trajectory;
     std::size_t trajectoryColumns = 2;
+    std::string generator; ///< its name, if one made the trajectory: that is then in radians per encoded pixel
     /// Candidate density weights that came in the same file, on any scale, and the array that held them.
     Array<float> weights;
     std::string weightsName;
@@ -55,6 +80,9 @@ struct Scan {
 
     [[nodiscard]] std::size_t sampleCount() const {
         return readouts.empty() ? 0 : readouts.back().first + readouts.back().samples;
+    }
+    template <class Counter> [[nodiscard]] bool varies(Counter Readout::* counter) const {
+        return std::ranges::adjacent_find(readouts, std::not_equal_to{}, counter) != readouts.end();
     }
     /// Where an index of the flat list is in the file.
     [[nodiscard]] Location locate(std::size_t sample) const;

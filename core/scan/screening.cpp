@@ -69,7 +69,7 @@ ScreenedSamples screenSamples(const Scan& scan, Array<Complex> values, NonFinite
     const std::size_t samples = scan.sampleCount();
     std::vector<Tally> bad(scan.coils);
     std::vector<float> largest(scan.coils);
-    Array<std::uint32_t> badCoilsAt(samples);
+    Array<std::uint32_t> badCoilsAt; // only for a scan that needs it
     for (std::size_t coil = 0; coil < scan.coils; ++coil) {
         float most = 0;
         for (std::size_t i = 0; i < samples; ++i) {
@@ -77,6 +77,7 @@ ScreenedSamples screenSamples(const Scan& scan, Array<Complex> values, NonFinite
                 most = std::max({most, std::abs(value.real()), std::abs(value.imag())});
             } else {
                 bad[coil].add(scan, i, coil);
+                badCoilsAt.resize(samples);
                 ++badCoilsAt[i];
             }
         }

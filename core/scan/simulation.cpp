@@ -61,6 +61,7 @@ Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& obse
     Scan scan;
     scan.name = scan.format = "simulation";
     scan.coils = simulation.coils;
+    scan.study.technique = {.vendor = "Volute simulation", .frequencyHz = "63866000"};
     scan.encoded = scan.intended = {simulation.matrix, simulation.fovMm};
     scan.trajectoryColumns = dimensions;
     scan.trajectory = makeTrajectory(design, side);

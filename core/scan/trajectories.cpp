@@ -20,18 +20,20 @@ Point pointOf(const TrajectoryDesign& design, double side, double readout, std::
         const double radius = along / std::sqrt(0.1 + 0.9 * along);
         return polar(pi * radius, (pi * side / 0.8 * radius + 2 * pi * readout) / readouts);
     }
-    case TrajectoryKind::Koosh: {
-        // A Fibonacci lattice on the sphere.
-        const double z = 1 - (2 * readout + 1) / readouts;
-        Point k = polar(pi * along * std::sqrt(1 - z * z), 2 * pi * readout / std::numbers::phi);
-        k[2] = pi * along * z;
-        return k;
-    }
+    case TrajectoryKind::Koosh:
+        return moved({}, fibonacciDirection(static_cast<std::size_t>(readout), design.readouts), pi * along);
     }
     return {};
 }
 
 } // namespace
+
+Point fibonacciDirection(std::size_t index, std::size_t count) {
+    const double z = 1 - static_cast<double>(2 * index + 1) / static_cast<double>(count);
+    Point direction = polar(std::sqrt(1 - z * z), 2 * pi * static_cast<double>(index) / std::numbers::phi);
+    direction[2] = z;
+    return direction;
+}
 
 TrajectoryDesign TrajectoryDesign::completedFor(std::size_t side) const {
     const auto n = static_cast<double>(side);

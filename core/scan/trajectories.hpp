@@ -23,6 +23,9 @@ struct TrajectoryDesign {
     [[nodiscard]] TrajectoryDesign completedFor(std::size_t side) const;
 };
 
+/// One of `count` directions that cover the sphere evenly, from +z to -z.
+Point fibonacciDirection(std::size_t index, std::size_t count);
+
 /// Readout after readout, in radians per pixel. Spokes in 2D pass through the centre; spiral arms and 3D spokes
 /// start there. `side` sets a spiral's pitch.
 Array<Point> makeTrajectory(const TrajectoryDesign& design, std::size_t side);

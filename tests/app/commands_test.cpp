@@ -1,80 +1,14 @@
-#include "core/io/array_file.hpp"
 #include "core/selftest/exact_sum.hpp"
-#include "tests/support/checks.hpp"
-#include "tests/support/files.hpp"
+#include "tests/app/program.hpp"
 
 #include <QCryptographicHash>
-#include <QJsonArray>
-#include <QJsonDocument>
-#include <QJsonObject>
-#include <QProcess>
-#include <sys/resource.h>
-
-#include <csignal>
-#include <filesystem>
 
 using namespace volute;
 using namespace volute::selftest;
 using namespace volute::test;
 
-namespace {
-
-QJsonObject findingIn(const QJsonDocument& report, const QString& code) {
-    for (const auto& finding : report["findings"].toArray()) {
-        if (finding.toObject().value("code") == code) {
-            return finding.toObject();
-        }
-    }
-    return {};
-}
-
-} // namespace
-
-/// Runs the real program in a folder of its own.
-class CommandsTest : public QObject {
+class CommandsTest : public QObject, Program {
     Q_OBJECT
-
-    std::unique_ptr<Scratch> scratch_;
-    QString output_;
-    QString errors_;
-
-    QString module_; ///< in the tests' folder; with one that is absent, the results are the same on every machine
-
-    void start(QProcess& process, const QString& line, const QString& program = "volute") {
-        const QString folder = QCoreApplication::applicationDirPath();
-        QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-        environment.insert("VOLUTE_CUDA_MODULE", module_.isEmpty() ? "" : folder + "/" + module_);
-        process.setProcessEnvironment(environment);
-        process.setWorkingDirectory(scratch_->folder());
-        process.start(folder + "/../bin/" + program, QProcess::splitCommand(line));
-    }
-
-    int finish(QProcess& process) {
-        process.waitForFinished(300'000);
-        output_ = process.readAllStandardOutput();
-        errors_ = process.readAllStandardError();
-        return process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1;
-    }
-
-    int volute(const QString& line, const QString& program = "volute") {
-        QProcess process;
-        start(process, line, program);
-        return finish(process);
-    }
-
-    [[nodiscard]] std::string contents(const std::string& name) const { return readFile(scratch_->path(name)); }
-    [[nodiscard]] QJsonDocument json(const std::string& name) const {
-        return QJsonDocument::fromJson(QByteArray::fromStdString(contents(name)));
-    }
-
-    [[nodiscard]] Array<Complex> npy(const std::string& name) const {
-        const StoredValues stored = openArrays(ArrayName(scratch_->path(name))).front().load();
-        Array<Complex> values(stored.count);
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            values[i] = stored.singleAt(i);
-        }
-        return values;
-    }
 
 private slots:
     void init() {
@@ -223,57 +157,6 @@ private slots:
             QVERIFY(contents(name) == bytes);
         }
         QCOMPARE(scratch_->listing(), before);
-    }
-
-    void nothingIsOverwrittenUnaskedAndAnInputNever() {
-        writeFile(scratch_->path("image.hdr"), "mine");
-        writeFile(scratch_->path("notes.json"), "mine");
-        const std::string scan = contents("scan.h5");
-        std::filesystem::create_symlink("scan.h5", scratch_->path("link.npy"));
-        for (const QString line :
-             {"recon scan.h5 -o image.cfl", "recon scan.h5 -o a.nii --report notes.json",
-              "recon scan.h5 -o link.npy --force", "recon scan.h5 -o a.nii --report scan.h5 --force",
-              "recon scan.h5 -o a.nii --save-recipe scan.h5 --force", "recon scan.h5 -o a.nii --report a.nii --force",
-              "recon scan.h5 -o image.cfl --report image.hdr --force", "recon scan.h5 -o nowhere/a.nii",
-              "simulate -o scan.h5"}) {
-            QCOMPARE(volute(line), 2);
-            QCOMPARE(scratch_->listing(), "image.hdr link.npy notes.json scan.h5");
-        }
-        QVERIFY(contents("scan.h5") == scan && contents("image.hdr") == "mine" && contents("notes.json") == "mine");
-        QCOMPARE(volute("recon scan.h5 -o image.cfl --force --quiet"), 0);
-        QVERIFY(!errors_.contains("note [") && errors_.contains("warning ["));
-    }
-
-    void aFailedWriteExitsOneAndHarmsNoEarlierImage() {
-        writeFile(scratch_->path("image.npy"), "earlier");
-        QProcess process;
-        process.setChildProcessModifier([] {
-            const rlimit limit{8000, 8000};
-            setrlimit(RLIMIT_FSIZE, &limit);
-        });
-        start(process, "recon scan.h5 -o image.npy --force --report report.json");
-        QCOMPARE(finish(process), 1);
-        VERIFY_CONTAINS(errors_, "image.npy: cannot be written");
-        QCOMPARE(json("report.json")["status"], "failed");
-        QCOMPARE(scratch_->listing(), "image.npy report.json scan.h5");
-        QCOMPARE(contents("image.npy"), "earlier");
-    }
-
-    void longWorkShowsProgressAndStopsCleanlyAtCtrlC() {
-        // Enough small frames to outlast the test on any machine.
-        writeNpyArray(scratch_->path("k.npy"),
-                      {{32, 2}, false, [](const auto& i) { return static_cast<double>(i[0] + i[1]) - 16; }}, "<f4",
-                      false);
-        writeNpyArray(scratch_->path("d.npy"), {{5000, 32}, true, [](const auto&) { return 1.0; }}, "<c8", false);
-        QProcess process;
-        process.setReadChannel(QProcess::StandardError);
-        start(process, "recon d.npy --traj k.npy --axes frame,sample --traj-units cycles-per-fov --encoded-matrix "
-                       "2000x2000 --matrix 32x32 --density pipe -o image.nii");
-        QVERIFY(process.waitForReadyRead(60'000));
-        ::kill(static_cast<pid_t>(process.processId()), SIGINT);
-        QCOMPARE(finish(process), 130);
-        VERIFY_CONTAINS(errors_, "%\nvolute: interrupted");
-        QCOMPARE(scratch_->listing(), "d.npy k.npy scan.h5");
     }
 
     void theBenchmarkSavesWhatItTimed() {

@@ -1,9 +1,11 @@
 #include "tests/support/files.hpp"
 
 #include "core/base/text.hpp"
+#include "core/io/hdf5.hpp"
 
 #include <QDir>
 #include <matio.h>
+#include <zip.h>
 
 #include <fstream>
 #include <numeric>
@@ -80,6 +82,44 @@ void writeNpyArray(const std::string& path, const TestArray& array, const std::s
                               ", 'shape': (", join(array.shape, ", "), ",), }");
     header.resize(117, ' ');
     writeFile(path, std::string("\x93NUMPY\x01\x00\x76\x00", 10) + header + "\n" + encode(array, descr, fortranOrder));
+}
+
+std::string npyHeader(const std::string& descr, const std::string& shape) {
+    const std::string dictionary = text("{'descr': ", descr, ", 'fortran_order': False, 'shape': ", shape, ", }\n");
+    return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(dictionary.size()) + '\0' + dictionary;
+}
+
+void writeZip(const std::string& path, const std::vector<std::pair<std::string, std::string>>& members,
+              bool compressed) {
+    QFile::remove(QString::fromStdString(path));
+    zip_t* archive = zip_open(path.c_str(), ZIP_CREATE, nullptr);
+    for (const auto& [name, bytes] : members) {
+        const zip_int64_t index =
+            zip_file_add(archive, name.c_str(), zip_source_buffer(archive, bytes.data(), bytes.size(), 0), 0);
+        zip_set_file_compression(archive, static_cast<zip_uint64_t>(index), compressed ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                 0);
+    }
+    zip_close(archive);
+}
+
+void writeHdf5Arrays(const std::string& path, const std::vector<std::pair<std::string, TestArray>>& arrays,
+                     const std::pair<const char*, const char*>& members, bool bigEndian) {
+    using hdf5::Handle;
+    const Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    const Handle links(H5Pcreate(H5P_LINK_CREATE));
+    H5Pset_create_intermediate_group(links, 1);
+    const hid_t number = bigEndian ? H5T_IEEE_F64BE : H5T_IEEE_F64LE;
+    const Handle pair(H5Tcreate(H5T_COMPOUND, 16));
+    H5Tinsert(pair, members.first, 0, number);
+    H5Tinsert(pair, members.second, 8, number);
+    for (const auto& [name, array] : arrays) {
+        const std::vector<hsize_t> shape(array.shape.begin(), array.shape.end());
+        const hid_t type = array.isComplex ? hid_t{pair} : number;
+        const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
+        const Handle dataset(H5Dcreate2(file, name.c_str(), type, space, links, H5P_DEFAULT, H5P_DEFAULT));
+        H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                 encode(array, text(bigEndian ? ">" : "<", array.isComplex ? "c16" : "f8"), false).data());
+    }
 }
 
 void writeCflArray(const std::string& stem, const TestArray& array) {

@@ -37,6 +37,13 @@ struct TestArray {
 
 /// `descr` is NumPy's: "<c8", ">f8" and so on.
 void writeNpyArray(const std::string& path, const TestArray& array, const std::string& descr, bool fortranOrder);
+/// From the Python literals of its type and shape, in C order.
+std::string npyHeader(const std::string& descr, const std::string& shape);
+void writeZip(const std::string& path, const std::vector<std::pair<std::string, std::string>>& members,
+              bool compressed);
+/// As doubles; complex values are compounds with these members.
+void writeHdf5Arrays(const std::string& path, const std::vector<std::pair<std::string, TestArray>>& arrays,
+                     const std::pair<const char*, const char*>& members = {"r", "i"}, bool bigEndian = false);
 void writeCflArray(const std::string& stem, const TestArray& array);
 /// Through matio, compressed. With a struct's name, the arrays become its fields.
 void writeMatArrays(const std::string& path, const std::vector<std::pair<std::string, TestArray>>& arrays,

@@ -2,6 +2,8 @@
 
 #include <ismrmrd/dataset.h>
 
+#include <filesystem>
+
 namespace volute::test {
 
 std::vector<Record> recordsOf(const Acquired& acquired) {
@@ -41,7 +43,8 @@ void writeRecords(const std::string& path, const std::string& xml, const std::ve
                                          static_cast<std::uint16_t>(record.columns));
         std::ranges::copy(record.samples, acquisition.getDataPtr());
         for (std::size_t i = 0; i < record.points.size(); ++i) {
-            std::copy_n(record.points[i].begin(), record.columns, acquisition.getTrajPtr() + i * record.columns);
+            std::copy_n(record.points[i].begin(), std::min<std::size_t>(record.columns, 3),
+                        acquisition.getTrajPtr() + i * record.columns);
         }
         for (const unsigned flag : record.flags) {
             acquisition.setFlag(flag);
@@ -53,12 +56,24 @@ void writeRecords(const std::string& path, const std::string& xml, const std::ve
         acquisition.idx().contrast = record.echo;
         acquisition.idx().repetition = record.repetition;
         acquisition.idx().average = record.average;
+        acquisition.idx().phase = record.phase;
+        acquisition.idx().set = record.set;
+        acquisition.idx().kspace_encode_step_1 = record.line;
+        acquisition.idx().kspace_encode_step_2 = record.partition;
+        acquisition.center_sample() = record.centreSample;
         std::ranges::copy(record.pose.position, acquisition.position());
         std::ranges::copy(record.pose.directions[0], acquisition.read_dir());
         std::ranges::copy(record.pose.directions[1], acquisition.phase_dir());
         std::ranges::copy(record.pose.directions[2], acquisition.slice_dir());
         dataset.appendAcquisition(acquisition);
     }
+}
+
+Result runRecords(const std::string& path, const std::vector<Record>& records, const std::string& xml,
+                  const std::string& settings) {
+    std::filesystem::remove(path);
+    writeRecords(path, xml, records);
+    return run(path, options(settings));
 }
 
 } // namespace volute::test

@@ -19,11 +19,19 @@ struct Record {
     std::uint16_t average = 0;
     std::uint16_t encoding = 0;
     Pose pose;
+    std::uint16_t phase = 0;
+    std::uint16_t set = 0;
+    std::uint16_t line = 0;
+    std::uint16_t partition = 0;
+    std::uint16_t centreSample = 0;
 };
 
 std::vector<Record> recordsOf(const Acquired& acquired);
 std::string headerFor(const Extent& matrix, const Point& fovMm = {200, 200, 4});
 void writeRecords(const std::string& path, const std::string& xml, const std::vector<Record>& records,
                   const std::string& group = "dataset");
+/// Replaces the file at `path` with these records, and reconstructs it.
+Result runRecords(const std::string& path, const std::vector<Record>& records, const std::string& xml,
+                  const std::string& settings = {});
 
 } // namespace volute::test

@@ -1,13 +1,16 @@
 #include "core/io/export_image.hpp"
+#include "core/pipeline/recipe_file.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/ismrmrd_fixture.hpp"
+#include "tests/support/markers.hpp"
+#include "tests/support/tools.hpp"
 
 #include <QImage>
+#include <ismrmrd/dataset.h>
+#include <ismrmrd/meta.h>
+#include <ismrmrd/xml.h>
 #include <nifti2_io.h>
-
-#include <filesystem>
 
 using namespace volute;
 using namespace volute::selftest;
@@ -32,35 +35,6 @@ Complex complexAt(const std::string& bytes, std::size_t offset) {
     return {parts[0], parts[1]};
 }
 
-/// The centre of the squared values, in LPS millimetres.
-Point centroid(const nifti_image& nifti, const nifti_dmat44& toRas) {
-    std::array<double, 4> voxel{};
-    const auto values = std::span(static_cast<const float*>(nifti.data), static_cast<std::size_t>(nifti.nvox));
-    const float peak = std::ranges::max(values);
-    for (std::int64_t i = 0; i < nifti.nvox; ++i) {
-        const std::array index{i % nifti.nx, i / nifti.nx % nifti.ny, i / nifti.nx / nifti.ny, std::int64_t{1}};
-        const double weight = std::pow(std::max(0.0, values[static_cast<std::size_t>(i)] - 0.1 * peak), 2);
-        std::ranges::transform(voxel, index, voxel.begin(),
-                               [&](double sum, std::int64_t at) { return sum + weight * static_cast<double>(at); });
-    }
-    Point lps{};
-    for (std::size_t i = 0; i < 12; ++i) {
-        lps[i / 4] += (i < 8 ? -1 : 1) * toRas.m[i / 4][i % 4] * voxel[i % 4] / voxel[3];
-    }
-    return lps;
-}
-
-/// A Gaussian marker 9 pixels along x and 6 back along y.
-std::vector<Record> markerAt(const Pose& pose) {
-    Acquired scan{{64, 64, 1}, 128, makeTrajectory({TrajectoryKind::Radial, 101, 128}, 64)};
-    for (const Point& k : scan.points) {
-        scan.samples.emplace_back(std::polar(std::exp(-2 * dot(k, k)), -dot(k, {9, -6, 0})));
-    }
-    std::vector<Record> records = recordsOf(scan);
-    std::ranges::for_each(records, [&](Record& record) { record.pose = pose; });
-    return records;
-}
-
 } // namespace
 
 class ExportTest : public QObject {
@@ -74,22 +48,14 @@ class ExportTest : public QObject {
     }
 
     Result runRecords(const std::vector<Record>& records, const std::string& settings = {}) {
-        std::filesystem::remove(scratch_.path("scan.h5"));
-        writeRecords(scratch_.path("scan.h5"), headerFor({64, 64, 1}, {192, 256, 4}), records);
-        return run(scratch_.path("scan.h5"), options(settings));
+        return test::runRecords(scratch_.path("scan.h5"), records, headerFor({64, 64, 1}, {192, 256, 4}), settings);
     }
 
 private slots:
     void aMarkerLandsInItsPlaceInTheSformAndTheQform() {
         for (const double handedness : {1.0, -1.0}) {
-            const Pose pose{{12, -30, 55},
-                            {{{handedness * 2 / 3, handedness * 2 / 3, handedness / 3},
-                              {-2.0 / 3, 1.0 / 3, 2.0 / 3},
-                              {1.0 / 3, -2.0 / 3, 2.0 / 3}}}};
-            Point expected = pose.position;
-            for (std::size_t i = 0; i < 3; ++i) {
-                expected[i] += 9 * 3.0 * pose.directions[0][i] - 6 * 4.0 * pose.directions[1][i];
-            }
+            const Pose pose = obliquePose(handedness);
+            const Point expected = offsetFrom(pose, {27, -24, 0});
             for (const char* settings :
                  {"matrix=63x63", "matrix=64x64", "matrix=128x128", "matrix=50x40 fov=100x120"}) {
                 const Result result = runRecords(markerAt(pose), settings);
@@ -98,8 +64,8 @@ private slots:
                 QVERIFY(nifti && nifti->sform_code == NIFTI_XFORM_SCANNER_ANAT &&
                         nifti->qform_code == NIFTI_XFORM_SCANNER_ANAT);
                 QCOMPARE(nifti->qfac, handedness);
-                VERIFY_BELOW(distance(centroid(*nifti, nifti->sto_xyz), expected), 0.1 * nifti->dx);
-                VERIFY_BELOW(distance(centroid(*nifti, nifti->qto_xyz), expected), 0.1 * nifti->dx);
+                VERIFY_BELOW(distance(markerIn(scratch_.path("image.nii.gz")), expected), 0.1 * nifti->dx);
+                VERIFY_BELOW(distance(markerIn(scratch_.path("image.nii.gz"), true), expected), 0.1 * nifti->dx);
             }
         }
     }
@@ -114,21 +80,13 @@ private slots:
 
     void interleavedSlicesAreStackedByPosition() {
         for (const double lastHeight : {6.0, 7.0}) {
-            std::vector<Record> records;
-            for (const auto& [slice, height] : {std::pair(0, 0.0), {1, 12.0}, {2, lastHeight}}) {
-                for (Record& record : markerAt({{0, 0, height}, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}})) {
-                    record.slice = static_cast<std::uint16_t>(slice);
-                    std::ranges::for_each(record.samples,
-                                          [gain = slice == 1 ? 1.0F : 0.01F](Complex& value) { value *= gain; });
-                    records.push_back(record);
-                }
-            }
-            const Result result = runRecords(records);
+            const Result result =
+                runRecords(markerInSlices({{}, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}}, {0, 12, lastHeight}));
             const Nifti nifti = throughNifti(result.image);
             const bool even = lastHeight == 6;
             QCOMPARE(result.report.findings.find("no-geometry") == nullptr, even);
             QCOMPARE(nifti->sform_code != 0, even);
-            QVERIFY(!even || distance(centroid(*nifti, nifti->sto_xyz), {27, -24, 12}) < 0.3);
+            QVERIFY(!even || distance(markerIn(scratch_.path("image.nii")), {27, -24, 12}) < 0.3);
         }
     }
 
@@ -161,6 +119,73 @@ private slots:
             image.values[index]);
     }
 
+    void niftiHoldsMagnitudePhaseOrComplexValues() {
+        Image image = countingImage();
+        image.part = ImagePart::Phase;
+        QCOMPARE(static_cast<const float*>(throughNifti(image)->data)[7], static_cast<float>(pi / 4));
+        image.part = ImagePart::ComplexValue;
+        const Nifti nifti = throughNifti(image, "image.nii.gz");
+        QCOMPARE(nifti->datatype, NIFTI_TYPE_COMPLEX64);
+        QCOMPARE(static_cast<const Complex*>(nifti->data)[7], Complex(7, 7));
+        VERIFY_CONTAINS(refusalOf([&] { exportImage(scratch_.path("a.dcm"), image, Overwrite::No); }),
+                        "cannot hold complex");
+        VERIFY_CONTAINS(refusalOf([] { run(standardScan(2).scan(), options("values=phase")); }), "has no phase");
+    }
+
+    void theRecipeInANiftiFileRepeatsTheResult() {
+        const Image image = runRecords(markerAt({}), "density=jackson matrix=40x40 traj-axes=y,x threads=3").image;
+        const Nifti nifti = throughNifti(image);
+        QCOMPARE(nifti->num_ext, 1);
+        VERIFY_CONTAINS(nifti->ext_list->edata, "# Volute 0.");
+        writeFile(scratch_.path("recipe.toml"), nifti->ext_list->edata);
+        QVERIFY(sameBits(run(scratch_.path("scan.h5"), loadRecipe(scratch_.path("recipe.toml"))).image.values,
+                         image.values));
+    }
+
+    void libismrmrdReadsTheImages() {
+        Image image = countingImage();
+        image.geometry = {Point{2, 3, 4}, {obliquePose(1), obliquePose(-1)}};
+        image.study = {.patientName = "Σοφία <&>", .birthDate = "19800229"};
+        image.recipe = "matrix = \"4x3\"\n";
+        const std::string path = scratch_.path("images.h5");
+        exportImage(path, image, Overwrite::Yes);
+        {
+            ISMRMRD::Dataset dataset(path.c_str(), "dataset", false);
+            QCOMPARE(dataset.getNumberOfImages("image_0"), 12U);
+            ISMRMRD::Image<float> read;
+            dataset.readImage("image_0", 9, read);
+            QCOMPARE(text(read.getSlice(), read.getContrast(), read.getRepetition(), " ", read.getFieldOfViewY(), " ",
+                          read.getReadDirectionZ()),
+                     "102 9 -0.3333");
+            QCOMPARE(read(1, 2), std::abs(image.volume(9)[9]));
+            ISMRMRD::MetaContainer meta;
+            ISMRMRD::deserialize(read.getAttributeString(), meta);
+            QCOMPARE(meta.as_str("VoluteRecipe"), image.recipe);
+            std::string xml;
+            dataset.readHeader(xml);
+            ISMRMRD::IsmrmrdHeader header;
+            ISMRMRD::deserialize(xml.c_str(), header);
+            QCOMPARE(*header.subjectInformation->patientName + *header.subjectInformation->patientBirthdate,
+                     "Σοφία <&>1980-02-29");
+        }
+        image.part = ImagePart::ComplexValue;
+        exportImage(path, image, Overwrite::Yes);
+        ISMRMRD::Image<Complex> read;
+        ISMRMRD::Dataset(path.c_str(), "dataset", false).readImage("image_0", 3, read);
+        QCOMPARE(read(1, 2), image.volume(3)[9]);
+        VERIFY_CONTAINS(refusalOf([&] { run(path); }), "holds ISMRMRD images");
+    }
+
+    void bartReadsTheCfl() {
+        REQUIRE_TOOL("bart");
+        exportImage(scratch_.path("bart.cfl"), countingImage(), Overwrite::No);
+        // x 1, y 2, echo 0, frame 2, slice 1
+        QCOMPARE(outputOf("bart", {"extract", "0", "1", "2", "1", "2", "3", "5", "0", "1", "10", "2", "3", "13", "1",
+                                   "2", scratch_.path("bart"), scratch_.path("one")}),
+                 "");
+        QCOMPARE(outputOf("bart", {"show", "-f", "%.0f%+.0fi", scratch_.path("one")}).trimmed(), "117+117i");
+    }
+
     void aPictureHasXAcrossAndYDown() {
         Image image{{5, 4, 3}, 1, 1, 1, {}, Array<Complex>(60)};
         image.values[4 + 5 * (2 + 4 * 1)] = {0, 1e-20F};
@@ -176,6 +201,7 @@ private slots:
         const Scratch folder;
         const std::string path = folder.path("out.txt");
         OutputFile(path, Overwrite::No).write("never committed");
+        OutputFolder(path, Overwrite::No).add(std::array<std::byte, 4>{});
         QCOMPARE(folder.listing(), "");
         {
             OutputFile late(path, Overwrite::No);
@@ -191,5 +217,5 @@ private slots:
     }
 };
 
-QTEST_APPLESS_MAIN(ExportTest)
+QTEST_GUILESS_MAIN(ExportTest)
 #include "export_test.moc"

@@ -43,9 +43,7 @@ class IsmrmrdTest : public QObject {
     Array<Complex> reference_;
 
     Result runRecords(const std::vector<Record>& records, const std::string& xml, const std::string& settings = {}) {
-        std::filesystem::remove(path_);
-        writeRecords(path_, xml, records);
-        return run(path_, options(settings));
+        return test::runRecords(path_, records, xml, settings);
     }
 
 private slots:
@@ -139,6 +137,80 @@ private slots:
         QCOMPARE(tallyOf(result.report.findings, "mixed-channels"), "3 at readout 0");
         QCOMPARE(tallyOf(result.report.findings, "mixed-encodings"), "1 at readout 104");
         QVERIFY(sameBits(result.image.values, expected));
+    }
+
+    void aMinorityIsChosenByItsEncodingOrItsReadouts() {
+        std::vector<Record> records = recordsOf(standardScan(3));
+        for (Record& record : recordsOf(scan_)) {
+            record.encoding = 1;
+            records.push_back(record);
+        }
+        const std::string first = headerFor({20, 20, 1});
+        const std::string xml =
+            first.substr(0, first.find("</ismrmrdHeader>")) + header_.substr(header_.find("<encoding>"));
+        for (const char* settings : {"encoding=1", "readouts=101:"}) {
+            const Result result = runRecords(records, xml, settings);
+            QCOMPARE(warningsOf(result.report.findings), "");
+            QVERIFY(sameBits(result.image.values, reference_));
+        }
+        VERIFY_CONTAINS(refusalOf([&] { runRecords(records, xml, "encoding=2"); }), "they have 0, 1");
+    }
+
+    void readoutsMayDifferInLengthAndHaveMoreColumns() {
+        std::vector<Record> records = recordsOf(standardScan());
+        for (std::size_t i = 0; i < records.size(); ++i) {
+            records[i].points.resize(128 - i % 5);
+            records[i].samples.resize(128 - i % 5);
+            records[i].columns = 5;
+        }
+        const Result result = runRecords(records, header_);
+        QCOMPARE(warningsOf(result.report.findings), "extra-columns");
+        VERIFY_BELOW(relativeError(result.image.values, asymmetricObject()), 0.02);
+    }
+
+    void phasesRepetitionsAndSetsAreFramesWithPhaseFastest() {
+        const Acquired small = acquire(ball({16, 16, 1}, 4), {16, 16, 1}, {TrajectoryKind::Radial, 25, 32});
+        std::vector<Record> records;
+        for (std::uint16_t i = 8; i-- > 0;) {
+            for (Record& record : recordsOf(small)) {
+                record.phase = i % 2;
+                record.repetition = i / 2 % 2;
+                record.set = i / 4;
+                std::ranges::for_each(record.samples, [&](Complex& value) { value *= static_cast<float>(i + 1); });
+                records.push_back(record);
+            }
+        }
+        const Image image = runRecords(records, headerFor(small.matrix)).image;
+        QCOMPARE(image.frames, 8U);
+        for (std::size_t i = 0; i < 8; ++i) {
+            VERIFY_BELOW(std::abs(image.volume(i)[136] / image.volume(0)[136] - static_cast<float>(i + 1)), 1e-4);
+        }
+    }
+
+    void sideArraysMayCountDiscardedSamplesAndSetAsideReadouts() {
+        std::vector<Record> records = recordsOf(scan_);
+        const std::string side = scratch_.path("traj.npy");
+        const std::string weights = scratch_.path("weights.npy");
+        for (Record& record : records) {
+            record.samples.insert(record.samples.begin() + 128, 1e9F);
+            record.samples.insert(record.samples.begin(), 1e9F);
+            record.discardBefore = 1;
+            record.columns = 0;
+        }
+        records.insert(records.begin(), {.coils = 2, .columns = 0, .samples = Array<Complex>(10), .flags = {19}});
+        const auto pointAt = [&](const TestArray::Index& i) {
+            return i[0] * i[1] == 0 ? Point{9, 9} : scan_.points[(i[0] - 1) * 128 + i[1] - 1];
+        };
+        writeNpyArray(side, {{102, 129, 2}, false, [&](const TestArray::Index& i) { return pointAt(i)[i[2]]; }}, "<f4",
+                      false);
+        QVERIFY(sameBits(runRecords(records, header_, "traj=" + side).image.values, reference_));
+        writeNpyArray(
+            weights,
+            {{102, 129}, false, [&](const TestArray::Index& i) { return std::max(length(pointAt(i)), pi / 384); }},
+            "<f4", false);
+        const Result weighted = runRecords(records, header_, text("traj=", side, " density=", weights));
+        QVERIFY(weighted.report.findings.find("weights-supplied") != nullptr);
+        VERIFY_BELOW(relativeError(weighted.image.values, reference_), 1e-3);
     }
 
     void oddHeadersOpenWithAWarning() {

@@ -105,9 +105,9 @@ private slots:
 
     void cartesianSamplesWeighOne() {
         const Sampling lattice = samplingOf(cartesian(64), 64);
-        QCOMPARE(densityOf(lattice, Auto).method, Voronoi);
-        for (const auto& [method, slack] :
-             {std::pair(Voronoi, 1e-5), std::pair(Pipe, 0.01), std::pair(Jackson, 0.1), std::pair(None, 1e-9)}) {
+        QCOMPARE(densityOf(lattice, Auto).method, Analytic);
+        for (const auto& [method, slack] : {std::pair(Auto, 1e-9), std::pair(Voronoi, 1e-5), std::pair(Pipe, 0.01),
+                                            std::pair(Jackson, 0.1), std::pair(None, 1e-9)}) {
             const auto [least, most] = std::ranges::minmax(densityOf(lattice, method).weights);
             VERIFY_BELOW(1 - least, slack);
             VERIFY_BELOW(most - 1, slack);
@@ -175,7 +175,7 @@ private slots:
 
         Findings findings;
         Observer observer;
-        computeDensity(*makeCpuBackend(1), samplingOf(cartesian(64), 64), Analytic, findings, observer);
+        computeDensity(*makeCpuBackend(1), samplingOf(cartesian(60), 60), Analytic, findings, observer);
         QCOMPARE(warningsOf(findings), "density-misfit");
     }
 

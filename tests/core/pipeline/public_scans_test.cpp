@@ -51,6 +51,11 @@ private slots:
         add("jemris-spiral/signals_spiralout_clean_slc30.h5", "", "220x220 cycles-per-fov, 1 coil, 15 readouts", "");
         add("koma-radial/MRF_signal_Δθ_23_NTRs_500.mrd", "", "100x100 cycles-per-pixel, 1 coil, 500 readouts",
             "odd-header slice-counter-ignored");
+        add("siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5", "", "192x144 radians, 14 coils, 68 readouts",
+            "undersampled");
+        add("cartesian-twix/gre.dat", "", "160x160 radians, 2 coils, 160 readouts", "");
+        add("lung-3d-twix/demo_dixon.dat", "traj=lung-3d-twix/traj.npy readouts=0:2000:2",
+            "64x64x64 cycles-per-pixel, 1 coil, 1000 readouts", "");
     }
 
     void eachOpensWithItsFilesMatrixAndFieldOfView() {

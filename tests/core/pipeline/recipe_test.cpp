@@ -37,13 +37,30 @@ private slots:
                               .threads = 3,
                               .tolerance = 1e-5};
         QVERIFY(loadRecipe(sourcePath("tests/core/pipeline/recipe-v1.toml")) == expected);
+        const ReadoutSelection selection{IndexRange{0, 2000, 2}, {{4, 5}, {10, 20}, {1990}}};
+        const Recipe selecting{.trajectory = "tiny-golden",
+                               .axes = {Partition, Readout, Sample, Parts},
+                               .selection = selection,
+                               .encoding = 1,
+                               .spokeDegrees = -32.04,
+                               .axisMap = {{1, 0, 2}, {false, true, false}},
+                               .sign = TransformSign::Plus,
+                               .fovShift = {false, {10, -2.5, 0}},
+                               .orientation = Directions{{{0, 1, 0}, {1, 0, 0}, {0, 0, 1}}},
+                               .positionMm = Point{1, 2, -3.5},
+                               .sliceSpacingMm = 6.5,
+                               .geometryFrom = "/images/reference.nii",
+                               .part = ImagePart::Phase,
+                               .anonymise = true};
+        QVERIFY(loadRecipe(sourcePath("tests/core/pipeline/recipe-v1-selection.toml")) == selecting);
     }
 
     void whatIsSavedComesBack() {
         Recipe full = loadRecipe(sourcePath("tests/core/pipeline/recipe-v1.toml"));
         recipeOption("density").set(full, "/data/\"Müller\" \\ #1\n= w.npy");
-        for (const Recipe& recipe : {Recipe{}, full}) {
-            saveRecipe(path_, recipe, Overwrite::Yes);
+        for (const Recipe& recipe :
+             {Recipe{}, full, loadRecipe(sourcePath("tests/core/pipeline/recipe-v1-selection.toml"))}) {
+            writeFile(path_, recipeText(path_, recipe));
             QVERIFY(loadRecipe(path_) == recipe);
         }
     }
@@ -51,7 +68,7 @@ private slots:
     void relativePathsFollowTheRecipe() {
         QVERIFY(QDir::setCurrent(scratch_.folder()) && QDir().mkdir("recipes"));
         writeFile("scan.mat", "x");
-        saveRecipe("recipes/a.toml", options("traj=scan.mat:k"), Overwrite::No);
+        writeFile("recipes/a.toml", recipeText("recipes/a.toml", options("traj=scan.mat:k")));
         VERIFY_CONTAINS(readFile("recipes/a.toml").c_str(), "traj = \"../scan.mat:k\"");
         QVERIFY(QDir::setCurrent("/"));
         QCOMPARE(loadRecipe(scratch_.path("recipes/a.toml")).trajectory, scratch_.path("recipes/../scan.mat:k"));
@@ -75,7 +92,9 @@ private slots:
             VERIFY_CONTAINS(refused, "recipe.toml");
         }
         for (const char* bad : {"matrix=64", "matrix=0x64", "matrix=64x64x64x2", "matrix=-1x3", "fov=0", "fov=nan",
-                                "threads=-1", "axes=coils", "device=gpu"}) {
+                                "threads=-1", "axes=coils", "device=gpu", "readouts=5:5", "readouts=0:9:0",
+                                "readouts=-1:", "exclude-readouts=1,,2", "traj-axes=x,x", "traj-axes=x",
+                                "fov-shift=1,5", "position=1:2", "orientation=1:0:0:1:0:0", "anonymise=yes"}) {
             QVERIFY2(!refusalOf([&] { options(bad); }).isEmpty(), bad);
         }
     }

@@ -10,12 +10,13 @@
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier, performance-enum-size): CUDA's names
 #define VOLUTE_CUDA_EMULATED
-#define CUDART_VERSION 13000
 #define __host__
 #define __device__
 #define __global__
 #define __grid_constant__
 #define __launch_bounds__(...)
+
+inline constexpr int CUDART_VERSION = 13000;
 
 enum cudaError_t {
     cudaSuccess,

@@ -33,7 +33,7 @@ cudaError_t drain(cudaStream_t stream) {
     } catch (const Fault& fault) {
         stream->status = fault.status;
     }
-    if ((queuedAnywhere -= queue.size()) == 0) {
+    if (queuedAnywhere.fetch_sub(queue.size()) == queue.size()) {
         forgetFreedMemory();
     }
     return stream->status;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/pipeline/recipe.hpp"
+
+namespace volute {
+
+/// Gives the scan the geometry that the recipe states: a reference image's first, then --orientation, --position
+/// and --slice-spacing over it. Returns the dimensions that the scan must have to fit the reference, if there is one.
+std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings);
+
+} // namespace volute

@@ -1,0 +1,109 @@
+// The fuzz targets on their seeds, on damaged copies of those, and on what the fuzzer has found.
+#include "core/base/random.hpp"
+#include "tests/fuzz/targets.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/twix_fixture.hpp"
+
+#include <QDir>
+
+using namespace volute;
+using namespace volute::test;
+
+namespace {
+
+std::vector<std::string> seedsOf(std::string_view target, const Scratch& scratch) {
+    const auto npy = [&](const TestArray::Index& shape, const std::string& descr, bool fortranOrder) {
+        const auto value = [](const TestArray::Index& i) { return 0.1 * static_cast<double>(i[0] + i[1]); };
+        writeNpyArray(scratch.path("seed"), {shape, descr[1] == 'c', value}, descr, fortranOrder);
+        return readFile(scratch.path("seed"));
+    };
+    const auto npz = [&](const std::vector<std::pair<std::string, std::string>>& members, bool compressed) {
+        writeZip(scratch.path("seed"), members, compressed);
+        return readFile(scratch.path("seed"));
+    };
+    if (target == "npy") {
+        return {npy({3, 4, 5}, "<c8", false), npy({3, 4, 2}, ">f8", true),
+                npyHeader("[('r', '<f4'), ('i', '<f4')]", "(3, 4)") + std::string(96, 1)};
+    }
+    if (target == "npz") {
+        return {npz({{"data.npy", npy({3, 4, 5}, "<c8", false)}, {"k.npy", npy({4, 5, 2}, "<f4", true)}}, true),
+                npz({{"re.npy", npy({4, 5}, "<f4", false)},
+                     {"im.npy", npy({4, 5}, "<f4", false)},
+                     {"kx.npy", npy({4, 5}, "<f4", false)},
+                     {"ky.npy", npy({4, 5}, ">f4", false)}},
+                    false)};
+    }
+    if (target == "cfl") {
+        return {std::string("# Dimensions\n3 2 1 2 1 1\n# Command\nones\n\0", 41) + std::string(96, 1)};
+    }
+    if (target == "twix") {
+        const std::string protocol = "<ParamString.\"tPatientName\"> { <Visible> \"true\" \"A\" "
+                                     "}\n<ParamDouble.\"flReadoutOSFactor\"> { 2 }\nsKSpace.ucTrajectory = 0x1\n"
+                                     "sKSpace.lBaseResolution = 2\nsKSpace.lPhaseEncodingLines = 2\nlContrasts = "
+                                     "2\nsKSpace.ucDimension = 4\nsSliceArray.asSlice[0].dReadoutFOV = 9\n";
+        const std::vector<Record> records{{.coils = 2, .samples = Array<Complex>(8, 1)},
+                                          {.coils = 2, .samples = Array<Complex>(8, 1), .line = 1}};
+        return {twixMeasurement(TwixVersion::Vb, protocol, records),
+                twixFile({twixMeasurement(TwixVersion::Vd, protocol, records)})};
+    }
+    if (target == "text") {
+        return {"# a\nkx [1/m];ky;w\r\n0,5;1e-3;1\r\n-1;nan;2\r\n", "\"1,5\",\"2\",3\n4, 5, 6\n",
+                std::string("\xFF\xFE"
+                            "1\0 \0"
+                            "2\0\n\0",
+                            10)};
+    }
+    return {readFile(sourcePath("tests/core/pipeline/recipe-v1.toml")),
+            readFile(sourcePath("tests/core/pipeline/recipe-v1-selection.toml"))};
+}
+
+} // namespace
+
+class FuzzInputsTest : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+
+    QString parsed(const char* target, const std::string& bytes) {
+        return QString::fromStdString(parseAs(target, bytes, scratch_.folder().toStdString()));
+    }
+
+private slots:
+    /// scripts/fuzz takes its first inputs from here.
+    void seedsAreValid() {
+        const QString corpus = qEnvironmentVariable("VOLUTE_FUZZ_SEEDS", scratch_.folder());
+        for (const char* target : fuzzTargets) {
+            QVERIFY(QDir(corpus).mkpath(target));
+            for (const std::string& seed : seedsOf(target, scratch_)) {
+                // A table is an array and never a scan.
+                const QString cause = parsed(target, seed);
+                QVERIFY2(cause.isEmpty() || cause.contains("k-space data is complex") ||
+                             cause.contains("holds no trajectory"),
+                         qPrintable(cause));
+                writeFile(text(corpus.toStdString(), "/", target, "/seed-", seed.size()), seed);
+            }
+        }
+    }
+
+    void damagedSeedsAreReadOrRefused() {
+        Random random(1);
+        const auto below = [&](std::size_t count) {
+            return static_cast<std::size_t>(random.uniform() * static_cast<double>(count));
+        };
+        for (const char* target : fuzzTargets) {
+            std::size_t refused = 0;
+            for (const std::string& seed : seedsOf(target, scratch_)) {
+                for (std::size_t trial = 0; trial < 200; ++trial) {
+                    std::string bytes = seed.substr(0, trial % 4 == 0 ? 1 + below(seed.size()) : seed.size());
+                    bytes[below(bytes.size())] = static_cast<char>(below(256));
+                    refused += parsed(target, bytes).isEmpty() ? 0 : 1;
+                }
+            }
+            QCOMPARE_GT(refused, 20U);
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(FuzzInputsTest)
+#include "inputs_test.moc"

@@ -1,0 +1,86 @@
+#include "tests/fuzz/targets.hpp"
+
+#include "core/io/array_file.hpp"
+#include "core/io/cfl.hpp"
+#include "core/io/open_scan.hpp"
+#include "core/pipeline/recipe_file.hpp"
+
+#include <fstream>
+
+namespace volute::test {
+namespace {
+
+/// Larger claims are within Volute's limits, and only slow the fuzzer.
+constexpr double mostValues = 1 << 20;
+
+const std::string& written(const std::string& path, std::string_view bytes) {
+    std::ofstream(path, std::ios::binary).write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+    return path;
+}
+
+void readArrays(const std::string& path) {
+    for (const StoredArray& array : openArrays(ArrayName(path))) {
+        if (array.count() > mostValues) {
+            return;
+        }
+        const StoredValues values = array.load();
+        if (static_cast<double>(values.count) != array.count()) {
+            throw std::logic_error("an array's values do not fill its shape");
+        }
+        static_cast<void>(values.at(values.count - 1));
+    }
+}
+
+void readScan(const std::string& path, const std::string& trajectory) {
+    Findings findings;
+    Observer observer;
+    const Scan scan = openScan({path, trajectory}, findings, observer);
+    if (scan.trajectory.size() != scan.sampleCount()) {
+        throw std::logic_error("a scan's trajectory does not cover its samples");
+    }
+    Array<Complex> samples(scan.coils * scan.sampleCount());
+    scan.readSamples(scan, samples, observer);
+}
+
+void readRecipe(const std::string& path) {
+    const std::string saved = recipeText(path, loadRecipe(path));
+    try {
+        const Recipe recipe = loadRecipe(written(path, saved));
+        if (embeddedRecipe(loadRecipe(written(path, recipeText(path, recipe)))) == embeddedRecipe(recipe)) {
+            return;
+        }
+    } catch (const Error& error) {
+        throw std::logic_error(std::string("a saved recipe is refused: ") + error.what());
+    }
+    throw std::logic_error("a saved recipe comes back changed");
+}
+
+} // namespace
+
+std::string parseAs(std::string_view target, std::string_view bytes, const std::string& folder) {
+    const std::string path = folder + "/input";
+    try {
+        if (target == "recipe") {
+            readRecipe(written(path, bytes));
+        } else if (target == "cfl") {
+            // The header, a zero byte, and the values.
+            const std::size_t end = std::min(bytes.find('\0'), bytes.size());
+            written(path + ".hdr", bytes.substr(0, end));
+            readArrays(written(path + ".cfl", bytes.substr(std::min(end + 1, bytes.size()))));
+            readScan(path + ".cfl", "cartesian");
+        } else if (target == "twix") {
+            readScan(written(path, bytes), bytes.size() % 2 == 0 ? "" : "golden");
+        } else {
+            readArrays(written(path, bytes));
+            readScan(path, target == "npy" ? "radial" : "");
+        }
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::Refused || error.remedy().empty()) {
+            throw;
+        }
+        return error.what();
+    }
+    return {};
+}
+
+} // namespace volute::test
