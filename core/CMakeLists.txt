@@ -18,7 +18,8 @@ find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 
 # Shared, so that the program and the CUDA module have one counting allocator between them.
-add_library(volute-base SHARED base/finding.cpp base/memory.cpp base/text.cpp base/thread_pool.cpp base/version.cpp)
+add_library(volute-base SHARED base/finding.cpp base/memory.cpp base/text.cpp base/thread_pool.cpp
+  base/uncleared_array.cpp base/version.cpp)
 target_include_directories(volute-base PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(volute-base PUBLIC Threads::Threads)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
@@ -68,6 +69,11 @@ target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE hwy::hwy PkgCon
 set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
+if(VOLUTE_SANITIZE MATCHES "fuzzer")
+  # No fuzz target runs these, and instrumenting them takes Clang many minutes.
+  set_source_files_properties(compute/cpu/gridding_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
+endif()
+
 # Files and the pipeline.
 add_library(volute_core STATIC
   io/acquisitions.cpp
@@ -82,6 +88,7 @@ add_library(volute_core STATIC
   io/export_image.cpp
   io/hdf5.cpp
   io/hdf5_arrays.cpp
+  io/hdf5_heap.cpp
   io/hdf5_writer.cpp
   io/input_file.cpp
   io/ismrmrd_file.cpp

@@ -29,6 +29,12 @@ std::optional<std::size_t> partsAxis(const StoredArray& array, const std::vector
     return axes.empty() ? std::nullopt : std::optional(axes.front().position);
 }
 
+Error notComplex(const std::vector<StoredArray>& arrays) {
+    return refusal("k-space data is complex, and the input holds " + describeArrays(arrays),
+                   "Give the file with the samples as the input, and the trajectory with --traj. Real and imaginary "
+                   "parts may lie along an axis of size 2.");
+}
+
 /// The complex arrays; if there are none, the real ones that can be read as complex.
 std::vector<StoredArray> dataCandidates(const ScanRequest& request, const std::vector<StoredArray>& inFile) {
     const std::vector<StoredArray> arrays =
@@ -44,9 +50,7 @@ std::vector<StoredArray> dataCandidates(const ScanRequest& request, const std::v
         }
     }
     if (data.empty()) {
-        throw refusal("k-space data is complex, or real with an axis of size 2, and the input holds " +
-                          describeArrays(arrays),
-                      "Give the file with the samples as the input, and the trajectory with --traj.");
+        throw notComplex(arrays);
     }
     return data;
 }
@@ -159,6 +163,9 @@ Scan openArrayScan(const ScanRequest& request, Findings& findings) {
     const bool coversRange = !pairing && data.size() == 1 && request.selection.range;
     if (coversRange) {
         pairing = pairWithRange(data.front(), trajectories, request);
+    }
+    if (!pairing && !separate && std::ranges::none_of(inFile, &StoredArray::isComplex)) {
+        throw notComplex(inFile);
     }
     if (!pairing) {
         throw refusal(separate ? text("the shapes do not match: no trajectory in ", describeArrays(trajectories),

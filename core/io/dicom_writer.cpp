@@ -131,7 +131,7 @@ Attributes mrAttributes(const Image& image) {
                           {DCM_FlipAngle, decimalFrom(technique.flipDegrees)},
                           {DCM_NumberOfTemporalPositions, image.frames > 1 ? text(image.frames) : ""}});
     if (const auto affine = image.geometry.affine(image.matrix); affine && image.slices * image.matrix[2] > 1) {
-        attributes.emplace_back(DCM_SpacingBetweenSlices, decimal(length(affine->steps[2])));
+        attributes.emplace_back(DCM_SpacingBetweenSlices, decimal(std::round(1e4 * length(affine->steps[2])) / 1e4));
     }
     return attributes;
 }

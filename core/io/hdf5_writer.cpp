@@ -29,7 +29,9 @@ void MemoryFile::addArray(const char* name, hid_t type, const std::vector<hsize_
     H5Pset_create_intermediate_group(links, 1);
     H5Pset_obj_track_times(creation, false);
     const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
-    const Handle dataset(H5Dcreate2(file_, name, type, space, links, creation, H5P_DEFAULT));
+    const Handle packed(H5Tcopy(type));
+    H5Tpack(packed); // so that no padding is stored; other than a compound, it stays as it is
+    const Handle dataset(H5Dcreate2(file_, name, packed, space, links, creation, H5P_DEFAULT));
     check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 

@@ -134,6 +134,14 @@ std::string IsmrmrdFile::xml() const {
     return room.contents.substr(0, room.contents.find('\0'));
 }
 
+bool IsmrmrdFile::hasPlainValues() const {
+    const Handle type(H5Dget_type(data_));
+    return std::ranges::all_of(std::array{"traj", "data"}, [&](const char* name) {
+        return hdf5::isPlainFloatList(
+            file_, Handle(H5Tget_member_type(type, static_cast<unsigned>(H5Tget_member_index(type, name)))));
+    });
+}
+
 void IsmrmrdFile::forEach(RecordParts parts,
                           const std::function<void(std::size_t, const IsmrmrdRecord&)>& visit) const {
     constexpr std::size_t blockFloats = std::size_t{4} << 20;

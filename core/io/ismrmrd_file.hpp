@@ -22,6 +22,9 @@ public:
     /// Empty if there is none.
     [[nodiscard]] std::string xml() const;
 
+    /// Whether an hdf5::Heap can read the trajectories and samples, from their RecordParts::HeadAndPlaces.
+    [[nodiscard]] bool hasPlainValues() const;
+
     /// Visits each record in order, holding one block in memory at a time.
     void forEach(RecordParts parts, const std::function<void(std::size_t, const IsmrmrdRecord&)>& visit) const;
 

@@ -62,12 +62,28 @@ Acquisition toAcquisition(const Head head, std::size_t index) {
     return acquisition;
 }
 
-std::vector<Acquisition> listAcquisitions(const IsmrmrdFile& file, const std::string& xml, Observer& observer) {
+/// The trajectories or the samples of a file's records.
+struct ValueSource {
+    std::string path;
+    std::string group;
+    RecordParts parts;
+    /// For each record, if they can be read without HDF5.
+    std::vector<hdf5::HeapPlace> places;
+};
+
+std::vector<Acquisition> listAcquisitions(const IsmrmrdFile& file, const std::string& xml, ValueSource& trajectories,
+                                          ValueSource& samples, Observer& observer) {
     std::map<std::size_t, bool> embedded; // by encoding
     std::vector<Acquisition> acquisitions;
     acquisitions.reserve(file.records());
-    file.forEach(RecordParts::Head, [&](std::size_t index, const IsmrmrdRecord& record) {
+    const bool plain = file.hasPlainValues();
+    file.forEach(plain ? RecordParts::HeadAndPlaces : RecordParts::Head, [&](std::size_t index,
+                                                                             const IsmrmrdRecord& record) {
         observer.throwIfStopped();
+        if (plain) {
+            trajectories.places.push_back(record.trajPlace);
+            samples.places.push_back(record.dataPlace);
+        }
         Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(record.head, index));
         if (acquisition.purpose != calibrationPurpose) {
             return;
@@ -97,31 +113,39 @@ void mendSliceCounter(Scan& scan, Findings& findings) {
     }
 }
 
-/// Visits the records of the scan's readouts, after checking that their sizes are those of their headers.
-void forEachReadout(const IsmrmrdFile& file, const Scan& scan, RecordParts parts, std::size_t floatsPerSample,
-                    Observer& observer, const std::function<void(const Readout&, const IsmrmrdRecord&)>& visit) {
+/// Visits the values of the scan's readouts, after checking that there are as many as their headers say.
+void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t floatsPerSample, Observer& observer,
+                    const std::function<void(const Readout&, const float*)>& visit) {
+    const bool isData = source.parts == RecordParts::HeadAndData;
+    const IsmrmrdFile file(source.path, source.group);
     auto next = scan.readouts.begin();
-    file.forEach(parts, [&](std::size_t index, const IsmrmrdRecord& record) {
-        observer.step("read", index, file.records());
-        if (next == scan.readouts.end() || next->fileIndex != index) {
-            return;
+    const auto take = [&](std::span<const float> values) {
+        observer.step("read", next->first, scan.sampleCount());
+        if (const std::size_t expected = next->storedSamples() * floatsPerSample; values.size() != expected) {
+            throw file.damaged(text("readout ", next->fileIndex, " stores ", values.size(),
+                                    isData ? " data" : " trajectory", " values where its header needs ", expected));
         }
-        const bool isData = parts == RecordParts::HeadAndData;
-        const std::size_t samples = record.head.number_of_samples;
-        const std::size_t expected = samples * floatsPerSample;
-        const std::size_t stored = isData ? record.data.len : record.traj.len;
-        if (stored != expected || samples < next->discardedBefore + next->samples) {
-            throw file.damaged(text("readout ", index, " stores ", stored, isData ? " data" : " trajectory",
-                                    " values where its header needs ", expected));
+        visit(*next++, values.data());
+    };
+    if (!source.places.empty()) {
+        for (hdf5::Heap heap(source.path); next != scan.readouts.end();) {
+            take(heap.read(source.places[next->fileIndex]));
         }
-        visit(*next++, record);
+        return;
+    }
+    file.forEach(source.parts, [&](std::size_t index, const IsmrmrdRecord& record) {
+        if (const hvl_t& values = isData ? record.data : record.traj;
+            next != scan.readouts.end() && next->fileIndex == index) {
+            take({static_cast<const float*>(values.p), values.len});
+        }
     });
     if (next != scan.readouts.end()) {
         throw file.damaged("it has lost readouts since it was opened");
     }
 }
 
-void readTrajectory(const IsmrmrdFile& file, std::size_t columns, Scan& scan, Findings& findings, Observer& observer) {
+void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, Findings& findings,
+                    Observer& observer) {
     if (columns < 2) {
         throw refusal(scan.name + ": its trajectory has one column", "Give the trajectory with --traj.");
     }
@@ -134,14 +158,12 @@ void readTrajectory(const IsmrmrdFile& file, std::size_t columns, Scan& scan, Fi
     requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), scan.name + ": its trajectory",
                   "Use a machine with more memory.");
     scan.trajectory.resize(scan.sampleCount());
-    forEachReadout(
-        file, scan, RecordParts::HeadAndTrajectory, columns, observer,
-        [&](const Readout& readout, const IsmrmrdRecord& record) {
-            const float* stored = static_cast<const float*>(record.traj.p) + readout.discardedBefore * columns;
-            for (std::size_t i = 0; i < readout.samples; ++i) {
-                std::copy_n(stored + i * columns, scan.trajectoryColumns, scan.trajectory[readout.first + i].begin());
-            }
-        });
+    forEachReadout(source, scan, columns, observer, [&](const Readout& readout, const float* values) {
+        const float* stored = values + readout.discardedBefore * columns;
+        for (std::size_t i = 0; i < readout.samples; ++i) {
+            std::copy_n(stored + i * columns, scan.trajectoryColumns, scan.trajectory[readout.first + i].begin());
+        }
+    });
 }
 
 } // namespace
@@ -157,7 +179,10 @@ Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRe
     }
     const std::string xml = file.xml();
     Scan scan{.name = path, .format = "ISMRMRD"};
-    const Acquisition kind = takeImagingReadouts(listAcquisitions(file, xml, observer), request, scan, findings);
+    ValueSource trajectories{path, file.group(), RecordParts::HeadAndTrajectory};
+    ValueSource samples{path, file.group(), RecordParts::HeadAndData};
+    const Acquisition kind =
+        takeImagingReadouts(listAcquisitions(file, xml, trajectories, samples, observer), request, scan, findings);
     scan.layout =
         text(scan.readouts.size(), " of ", counted(file.records(), "acquisition"), " in group '", file.group(), "'");
     const IsmrmrdHeader header = parseIsmrmrdHeader(xml, kind.encoding, findings);
@@ -169,18 +194,16 @@ Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRe
         mendSliceCounter(scan, findings);
     }
     if (request.trajectory.empty() && kind.trajectoryColumns > 0) {
-        readTrajectory(file, kind.trajectoryColumns, scan, findings, observer);
+        readTrajectory(trajectories, kind.trajectoryColumns, scan, findings, observer);
     }
-    scan.readSamples = [path, name = file.group()](const Scan& self, std::span<Complex> out, Observer& watcher) {
-        forEachReadout(IsmrmrdFile(path, name), self, RecordParts::HeadAndData, 2 * self.coils, watcher,
-                       [&](const Readout& readout, const IsmrmrdRecord& record) {
-                           for (std::size_t coil = 0; coil < self.coils; ++coil) {
-                               const Complex* stored =
-                                   static_cast<const Complex*>(record.data.p) + coil * record.head.number_of_samples;
-                               std::copy_n(stored + readout.discardedBefore, readout.samples,
-                                           &out[coil * self.sampleCount() + readout.first]);
-                           }
-                       });
+    scan.readSamples = [source = std::move(samples)](const Scan& self, std::span<Complex> out, Observer& watcher) {
+        forEachReadout(source, self, 2 * self.coils, watcher, [&](const Readout& readout, const float* values) {
+            for (std::size_t coil = 0; coil < self.coils; ++coil) {
+                std::copy_n(values + 2 * (coil * readout.storedSamples() + readout.discardedBefore),
+                            2 * readout.samples,
+                            reinterpret_cast<float*>(&out[coil * self.sampleCount() + readout.first]));
+            }
+        });
     };
     return scan;
 }

@@ -108,6 +108,10 @@ hdf5::Handle ismrmrdRecordType(RecordParts parts) {
     hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(IsmrmrdRecord)));
     const hdf5::Handle floats(H5Tvlen_create(H5T_NATIVE_FLOAT));
     H5Tinsert(type, "head", offsetof(IsmrmrdRecord, head), headType());
+    if (parts == RecordParts::HeadAndPlaces) {
+        H5Tinsert(type, "traj", offsetof(IsmrmrdRecord, trajPlace), hdf5::heapPlaceType());
+        H5Tinsert(type, "data", offsetof(IsmrmrdRecord, dataPlace), hdf5::heapPlaceType());
+    }
     if (parts == RecordParts::HeadAndTrajectory || parts == RecordParts::All) {
         H5Tinsert(type, "traj", offsetof(IsmrmrdRecord, traj), floats);
     }

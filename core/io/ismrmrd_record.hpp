@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/hdf5.hpp"
+#include "core/io/hdf5_heap.hpp"
 #include "core/scan/geometry.hpp"
 
 #include <ismrmrd/ismrmrd.h>
@@ -14,9 +14,11 @@ struct IsmrmrdRecord {
     ISMRMRD::ISMRMRD_AcquisitionHeader head;
     hvl_t traj;
     hvl_t data;
+    hdf5::HeapPlace trajPlace;
+    hdf5::HeapPlace dataPlace;
 };
 
-enum class RecordParts : std::uint8_t { Head, HeadAndTrajectory, HeadAndData, All };
+enum class RecordParts : std::uint8_t { Head, HeadAndPlaces, HeadAndTrajectory, HeadAndData, All };
 
 /// The HDF5 type of those parts. Members go by name, so a writer's padding does not matter.
 hdf5::Handle ismrmrdRecordType(RecordParts parts);

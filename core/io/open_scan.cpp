@@ -14,6 +14,13 @@
 namespace volute {
 
 Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer) {
+    if (const std::string& word = request.trajectory;
+        !word.empty() && !request.generator() && word.find_first_of("./") == std::string::npos) {
+        if (std::error_code ignored; !std::filesystem::exists(filesNamedBy(word).front(), ignored)) {
+            throw refusal("--traj '" + word + "' is neither a file nor a generator",
+                          "The generators are: " + join(allNames<Generator>(), ", ") + ".");
+        }
+    }
     const ArrayName input(request.input);
     const FileFormat format = recogniseFormat(input.path);
     Scan scan;

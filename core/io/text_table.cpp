@@ -98,9 +98,9 @@ std::optional<double> numberIn(std::string field) {
 }
 
 bool isTitle(std::string_view line) {
-    return isComment(line) || std::ranges::none_of(fieldsOf(line, separatorOf(line)), [](const std::string& field) {
-               return numberIn(field).has_value();
-           });
+    std::vector<std::string> fields = fieldsOf(line, separatorOf(line));
+    std::erase(fields, "");
+    return isComment(line) || fields.empty() || !numberIn(fields.front());
 }
 
 /// The columns that the titles call kx, ky and kz or weights; empty if they do not.

@@ -74,14 +74,16 @@ public:
                    : layout_.leadBytes + word(Channels) * (layout_.channelLeadBytes + word(Samples) * sizeof(Complex));
     }
 
-    /// The quaternion is (w, x, y, z), and its matrix has the columns phase, read and slice.
-    [[nodiscard]] Pose pose() const {
+    /// The quaternion is (w, x, y, z), and its matrix has the columns phase, read and slice. The scanner records
+    /// exp(+i k·r), so every encoded axis of the image runs against its gradient's direction.
+    [[nodiscard]] Pose pose(bool isVolume) const {
         const auto real = [&](std::size_t index) { return double{at<float>(layout_.slice + 4 * index)}; };
         const auto [w, x, y, z] = std::array{real(3), real(4), real(5), real(6)};
+        const Point phase{w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)};
+        const Point read{2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)};
+        const Point slice{2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z};
         return {{real(0), real(1), real(2)},
-                {{{2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)},
-                  {w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)},
-                  {2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z}}}};
+                {moved({}, read, -1), moved({}, phase, -1), moved({}, slice, isVolume ? -1 : 1)}};
     }
 
     [[nodiscard]] const char* purpose() const {
@@ -159,7 +161,7 @@ Acquisition toAcquisition(const Header& header, std::size_t index, const TwixPro
                              .centreSample = header.word(CentreSample),
                              .reversed = header.has(Reflected),
                              .dwellMicroseconds = protocol.dwellMicroseconds,
-                             .pose = header.pose()},
+                             .pose = header.pose(protocol.isVolume)},
                             header.word(Channels)};
     acquisition.setSamples(header.word(Samples), header.word(CutBefore), header.word(CutAfter));
     acquisition.purpose =

@@ -71,8 +71,7 @@ std::optional<Point> fovOf(const Point& mm) {
 }
 
 void readSpaces(const ProtocolText& source, bool cartesian, TwixProtocol& protocol) {
-    constexpr double volumeCode = 4;
-    const bool volume = source.number("sKSpace.ucDimension") == volumeCode;
+    const bool volume = protocol.isVolume;
     const double base = source.number("sKSpace.lBaseResolution");
     const double read = source.number("sSliceArray.asSlice[0].dReadoutFOV");
     const double phase = cartesian ? source.number("sSliceArray.asSlice[0].dPhaseFOV") : read;
@@ -130,9 +129,11 @@ TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian,
     constexpr std::array<std::pair<double, const char*>, 3> trajectories{
         {{1, "cartesian"}, {2, "radial"}, {4, "spiral"}}};
     constexpr double integratedReference = 2;
+    constexpr double volumeCode = 4;
     const ProtocolText source(contents);
     TwixProtocol protocol{.trajectoryType = "other",
                           .dwellMicroseconds = source.number("sRXSPEC.alDwellTime[0]") / 1000,
+                          .isVolume = source.number("sKSpace.ucDimension") == volumeCode,
                           .study = readStudy(source)};
     for (const auto& [code, name] : trajectories) {
         protocol.trajectoryType = source.number("sKSpace.ucTrajectory") == code ? name : protocol.trajectoryType;

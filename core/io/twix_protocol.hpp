@@ -10,6 +10,7 @@ struct TwixProtocol {
     StatedSpace intended;
     std::string trajectoryType; ///< in ISMRMRD's words
     double dwellMicroseconds = 0;
+    bool isVolume = false;
     bool embeddedCalibration = false;
     Study study;
 };

@@ -1,6 +1,7 @@
 #include "core/pipeline/prepare.hpp"
 
 #include "core/base/text.hpp"
+#include "core/base/uncleared_array.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/io/reference.hpp"
 #include "core/pipeline/placement.hpp"
@@ -31,6 +32,17 @@ void noteGeometry(const PreparedScan& prepared, Findings& findings) {
     }
 }
 
+/// The converter copies the gradients' directions, and the samples as they are.
+void noteSiemensSign(const Scan& scan, const Recipe& recipe, const PreparedScan& prepared, Findings& findings) {
+    if (scan.format == "ISMRMRD" && lowercase(scan.study.technique.vendor).starts_with("siemens") &&
+        !prepared.geometry.poses.empty() && recipe.sign == TransformSign::Minus && recipe.axisMap == AxisMap{}) {
+        findings.note("siemens-sign",
+                      "Siemens scanners record the other sign of the transform, so in a file from siemens_to_ismrmrd "
+                      "the image is turned by 180° against its geometry.",
+                      "Check it on a known object, and use --sign plus if so.");
+    }
+}
+
 void noteResolution(const Scan& scan, const PreparedScan& prepared, Findings& findings) {
     const Point& scale = prepared.space.fromEncoded;
     if (std::ranges::max(scale) <= 1) {
@@ -55,7 +67,7 @@ void noteResolution(const Scan& scan, const PreparedScan& prepared, Findings& fi
 
 /// The strongest sample of an MR scan lies near the centre of k-space.
 void checkGeneratedCentre(const Scan& scan, const PreparedScan& prepared, Findings& findings) {
-    const Array<Complex>& values = prepared.samples.values;
+    const auto& values = prepared.samples.values;
     const auto strength = [](Complex value) { return isFinite(value) ? std::norm(std::complex<double>(value)) : 0; };
     const std::size_t peak =
         static_cast<std::size_t>(std::ranges::max_element(values, {}, strength) - values.begin()) % scan.sampleCount();
@@ -145,6 +157,7 @@ PreparedScan prepare(Scan& scan, const Recipe& recipe, Report& report, Observer&
         prepared.geometry = {space.voxelMm(), prepared.groups.poses};
         prepared.geometry.moveCentre(recipe.fovShift.mm);
         noteGeometry(prepared, findings);
+        noteSiemensSign(scan, recipe, prepared, findings);
         report.image = {space.matrix, space.fovMm, prepared.geometry.affine(space.matrix).has_value(), {}};
         report.recipe.matrix = space.matrix;
         report.recipe.fovMm = space.fovMm;
@@ -152,8 +165,12 @@ PreparedScan prepare(Scan& scan, const Recipe& recipe, Report& report, Observer&
         report.recipe.encodedFovMm = encodedSpace(scan, recipe, dimensionsOf(space.matrix)).fovMm;
     });
 
-    Array<Complex> values(scan.coils * scan.sampleCount());
-    report.runStage("read", [&](Findings& /*findings*/) { scan.readSamples(scan, values, observer); });
+    UnclearedArray<Complex> values(scan.coils * scan.sampleCount());
+    report.runStage("read", [&](Findings& /*findings*/) {
+        const std::jthread helper =
+            recipe.threads == 1 ? std::jthread() : mapPagesAhead(std::as_writable_bytes(std::span(values)));
+        scan.readSamples(scan, values, observer);
+    });
     observer.step("screen", 0, 1);
     report.runStage("screen", [&](Findings& findings) {
         prepared.samples =

@@ -45,15 +45,17 @@ Option textOption(const char* name, const char* label, const char* placeholder, 
 }
 
 Option fileOption(const char* name, const char* label, const char* placeholder, std::string Recipe::* field,
-                  std::vector<std::string> choices, const char* help) {
+                  const std::vector<std::string>& choices, const char* help) {
     return {name,
             label,
             choices.empty() ? Type::Array : Type::ChoiceOrArray,
             placeholder,
-            std::move(choices),
+            choices,
             help,
             [field](const Recipe& recipe) { return recipe.*field; },
-            [field](Recipe& recipe, const std::string& value) { recipe.*field = value; }};
+            [field, choices](Recipe& recipe, const std::string& value) {
+                recipe.*field = std::ranges::count(choices, lowercase(value)) > 0 ? lowercase(value) : value;
+            }};
 }
 
 std::string formatMatrix(const Extent& matrix) { return describe(matrix); }

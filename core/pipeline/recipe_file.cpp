@@ -91,8 +91,10 @@ Recipe loadRecipe(const std::string& path) {
         }
         try {
             const Option& option = recipeOption(std::string(key.str()));
-            const std::string value = flagText(node, option);
-            option.set(recipe, option.namesArray(value) ? (fs::path(path).parent_path() / value).string() : value);
+            option.set(recipe, flagText(node, option));
+            if (const std::string value = option.get(recipe); option.namesArray(value)) {
+                option.set(recipe, (fs::path(path).parent_path() / value).string());
+            }
         } catch (const Error& error) {
             throw error.about(text(path, ", line ", node.source().begin.line));
         }

@@ -3,6 +3,9 @@
 namespace volute {
 
 void swapAxes(std::span<Point> points, const AxisMap& map) {
+    if (map.source == AxisMap{}.source) {
+        return;
+    }
     for (Point& k : points) {
         k = {k[map.source[0]], k[map.source[1]], k[map.source[2]]};
     }

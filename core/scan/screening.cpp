@@ -3,6 +3,9 @@
 #include "core/base/text.hpp"
 #include "core/scan/units.hpp"
 
+#include <bit>
+#include <cstring>
+
 namespace volute {
 namespace {
 
@@ -35,6 +38,26 @@ std::vector<bool> findDeadCoils(const std::vector<Tally>& bad, std::size_t lostE
     return dead;
 }
 
+/// Not finite if any value is not. Sizes order like their bits, with NaN above infinity.
+float largestPart(std::span<const Complex> values) {
+    using Words = std::int32_t __attribute__((vector_size(16)));
+    std::array<Words, 4> most{};
+    const auto bytes = std::as_bytes(values);
+    for (std::size_t done = 0; done < bytes.size(); done += sizeof most) {
+        std::array<Words, 4> next{};
+        if (bytes.size() - done >= sizeof next) {
+            std::memcpy(next.data(), &bytes[done], sizeof next);
+        } else {
+            std::memcpy(next.data(), &bytes[done], bytes.size() - done);
+        }
+        for (std::size_t i = 0; i < most.size(); ++i) {
+            const Words size = next[i] & 0x7fffffff;
+            most[i] = size > most[i] ? size : most[i];
+        }
+    }
+    return std::bit_cast<float>(std::ranges::max(std::bit_cast<std::array<std::int32_t, 16>>(most)));
+}
+
 } // namespace
 
 void Tally::add(const Scan& scan, std::size_t sample, std::optional<std::size_t> coil) {
@@ -64,13 +87,17 @@ Point CheckedTrajectory::used(std::size_t index) const {
     return k;
 }
 
-ScreenedSamples screenSamples(const Scan& scan, Array<Complex> values, NonFinitePolicy policy,
+ScreenedSamples screenSamples(const Scan& scan, UnclearedArray<Complex> values, NonFinitePolicy policy,
                               std::span<PointState> states, Findings& findings) {
     const std::size_t samples = scan.sampleCount();
     std::vector<Tally> bad(scan.coils);
     std::vector<float> largest(scan.coils);
     Array<std::uint32_t> badCoilsAt; // only for a scan that needs it
     for (std::size_t coil = 0; coil < scan.coils; ++coil) {
+        largest[coil] = largestPart(std::span(values).subspan(coil * samples, samples));
+        if (std::isfinite(largest[coil])) {
+            continue;
+        }
         float most = 0;
         for (std::size_t i = 0; i < samples; ++i) {
             if (const Complex value = values[coil * samples + i]; isFinite(value)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/names.hpp"
+#include "core/base/uncleared_array.hpp"
 #include "core/scan/scan.hpp"
 
 namespace volute {
@@ -54,14 +55,14 @@ struct Tally {
 /// The samples that are fit to use.
 struct ScreenedSamples {
     /// [coil][sample] without the dead coils. Values at positions marked BadSample may still be non-finite.
-    Array<Complex> values;
+    UnclearedArray<Complex> values;
     std::size_t coils = 0;
     /// Multiplying by 2^-exponent brings the largest value near 1, so that squares neither overflow nor vanish.
     int exponent = 0;
 };
 
 /// Finds non-finite samples, and marks their positions in `states` or drops their coils.
-ScreenedSamples screenSamples(const Scan& scan, Array<Complex> values, NonFinitePolicy policy,
+ScreenedSamples screenSamples(const Scan& scan, UnclearedArray<Complex> values, NonFinitePolicy policy,
                               std::span<PointState> states, Findings& findings);
 
 struct RangeCheck {

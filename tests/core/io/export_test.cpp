@@ -60,12 +60,12 @@ private slots:
                  {"matrix=63x63", "matrix=64x64", "matrix=128x128", "matrix=50x40 fov=100x120"}) {
                 const Result result = runRecords(markerAt(pose), settings);
                 QVERIFY(result.report.findings.find("no-geometry") == nullptr);
-                const Nifti nifti = throughNifti(result.image, "image.nii.gz");
+                const Nifti nifti = throughNifti(result.image, "marker.nii.gz");
                 QVERIFY(nifti && nifti->sform_code == NIFTI_XFORM_SCANNER_ANAT &&
                         nifti->qform_code == NIFTI_XFORM_SCANNER_ANAT);
                 QCOMPARE(nifti->qfac, handedness);
-                VERIFY_BELOW(distance(markerIn(scratch_.path("image.nii.gz")), expected), 0.1 * nifti->dx);
-                VERIFY_BELOW(distance(markerIn(scratch_.path("image.nii.gz"), true), expected), 0.1 * nifti->dx);
+                VERIFY_BELOW(distance(markerIn(scratch_.path("marker.nii.gz")), expected), 0.1 * nifti->dx);
+                VERIFY_BELOW(distance(markerIn(scratch_.path("marker.nii.gz"), true), expected), 0.1 * nifti->dx);
             }
         }
     }
@@ -124,7 +124,7 @@ private slots:
         image.part = ImagePart::Phase;
         QCOMPARE(static_cast<const float*>(throughNifti(image)->data)[7], static_cast<float>(pi / 4));
         image.part = ImagePart::ComplexValue;
-        const Nifti nifti = throughNifti(image, "image.nii.gz");
+        const Nifti nifti = throughNifti(image, "complex.nii.gz");
         QCOMPARE(nifti->datatype, NIFTI_TYPE_COMPLEX64);
         QCOMPARE(static_cast<const Complex*>(nifti->data)[7], Complex(7, 7));
         VERIFY_CONTAINS(refusalOf([&] { exportImage(scratch_.path("a.dcm"), image, Overwrite::No); }),
@@ -183,7 +183,7 @@ private slots:
         QCOMPARE(outputOf("bart", {"extract", "0", "1", "2", "1", "2", "3", "5", "0", "1", "10", "2", "3", "13", "1",
                                    "2", scratch_.path("bart"), scratch_.path("one")}),
                  "");
-        QCOMPARE(outputOf("bart", {"show", "-f", "%.0f%+.0fi", scratch_.path("one")}).trimmed(), "117+117i");
+        QCOMPARE(outputOf("bart", {"show", scratch_.path("one")}).trimmed(), "+1.170000e+02+1.170000e+02i");
     }
 
     void aPictureHasXAcrossAndYDown() {

@@ -299,6 +299,13 @@ private slots:
         }
     }
 
+    /// A user block moves every address, so this file is read by HDF5 alone.
+    void aFileThatIsNotLaidOutPlainlyGivesTheSameImage() {
+        runRecords(recordsOf(scan_), header_);
+        writeFile(path_, std::string(512, 'u') + readFile(path_));
+        QVERIFY(sameBits(run(path_).image.values, reference_));
+    }
+
     void aRecordThatClaimsMoreThanItStoresIsRefused() {
         runRecords(recordsOf(scan_), header_);
         {

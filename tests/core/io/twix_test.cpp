@@ -62,7 +62,7 @@ private slots:
         // A third of a turn about (1, 1, 1) takes x to y, y to z and z to x.
         const Result result =
             runBytes(twixMeasurement(TwixVersion::Vb, radialProtocol, records, {0.5F, 0.5F, 0.5F, 0.5F}));
-        QVERIFY(result.image.geometry.poses.at(0).sameAs({{1, 2, 3}, {{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}}}));
+        QVERIFY(result.image.geometry.poses.at(0).sameAs({{1, 2, 3}, {{{0, 0, -1}, {0, -1, 0}, {1, 0, 0}}}}));
     }
 
     void theLastMeasurementIsReadUnlessAnotherIsNamed() {

@@ -88,6 +88,27 @@ private slots:
                      0.03);
     }
 
+    /// Both phantoms lay on their backs with air in them, which flattens or dents their outline at the front.
+    void theAirInSiemensPhantomsIsAtTheFront() {
+        const auto centreToAirMm = [](const Image& image, std::size_t x) {
+            // The bright run of this column, which the air cuts shorter on its side than on a column nearby.
+            const auto ends = [&](std::size_t column) {
+                std::vector<double> rows;
+                for (std::size_t y = 0; y < image.matrix[1]; ++y) {
+                    if (std::abs(image.values[y * image.matrix[0] + column]) > 0.25 * image.displayWhite()) {
+                        rows.push_back(static_cast<double>(y));
+                    }
+                }
+                return rows.at(0) + rows.back();
+            };
+            return (ends(x + 14) - ends(x)) * image.geometry.affine(image.matrix).value_or(Affine{}).steps[1][1];
+        };
+        VERIFY_BELOW(centreToAirMm(run("cartesian-twix/gre.dat").image, 77), -5);
+        const char* converted = "siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5";
+        QVERIFY(run(converted).report.findings.find("siemens-sign") != nullptr);
+        VERIFY_BELOW(centreToAirMm(run(converted, options("sign=plus")).image, 192 - 56), -1);
+    }
+
     void filesWithNothingToReconstructSayWhatTheyAre() {
         for (const auto& [name, cause] :
              {std::pair("spiral_example.h5", "protocol"), {"image.h5", "ISMRMRD images"}, {"a.mrd", "MRD version 2"}}) {

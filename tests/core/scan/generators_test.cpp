@@ -141,9 +141,10 @@ private slots:
             const double gradient = std::abs(arm[i] - arm[i - 1]) / step / 2.4;
             VERIFY_BELOW(gradient, 1.02);
             angle += std::arg(arm[i] / arm[i - 1]);
-            if (gradient < 0.95) {
+            // The first steps are too coarse for a second difference.
+            if (i > 15 && gradient < 0.95) {
                 VERIFY_BELOW(std::abs(std::abs(arm[i] - 2.0 * arm[i - 1] + arm[i - 2]) / step / 4e-6 / 14000 - 1),
-                             0.03);
+                             0.02);
             }
         }
         // θ = 2π / arms · ∫ FOV(r) dr
@@ -191,7 +192,8 @@ private slots:
     /// Twice oversampled, with an early echo, partial Fourier, every other line backwards, and partitions.
     void cartesianLinesLandOnTheirCells() {
         const Extent encoded{20, 9, 4};
-        const Array<Complex> object = noise(volumeOf(encoded), 2);
+        Array<Complex> object = noise(volumeOf(encoded), 2);
+        std::ranges::for_each(object, [](Complex& value) { value += 1; });
         std::vector<Record> records;
         Array<Point> all;
         for (std::uint16_t i = 0; i < 7 * 4; ++i) {
