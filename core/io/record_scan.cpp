@@ -126,7 +126,13 @@ void laySideTrajectory(Scan& scan, const std::vector<Readout>& all, const ScanRe
     const auto lay = [&](Rows& rows) {
         auto pairing =
             pairArrays({rows.asArray()}, trajectories, [](const StoredArray& array) { return statedAxes(array, {}); });
+        // One readout's points would otherwise be repeated for all, as if the arms of a spiral did not turn.
+        const auto repeats = [](const Match& match) { return std::ranges::count(match.strides, 0) > 0; };
+        if (pairing && std::ranges::all_of(pairing->matches, repeats)) {
+            return false;
+        }
         if (pairing) {
+            std::erase_if(pairing->matches, repeats);
             const StoredValues points = pairing->trajectory.load();
             layTrajectory(rows.table, pairing->trajectory, points,
                           resolveAxes(std::move(pairing->matches), points, false, findings));

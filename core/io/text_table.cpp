@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
+#include <numeric>
 
 namespace volute {
 namespace {
@@ -97,10 +98,15 @@ std::optional<double> numberIn(std::string field) {
     return error == std::errc() && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
 }
 
-bool isTitle(std::string_view line) {
+/// A row of nothing but separators or rules.
+bool isFiller(std::string_view line) { return line.find_first_not_of(" \t,;\"-=") == std::string_view::npos; }
+
+/// Only the first line of titles may have numbers in it: a later one that does is a row with a mistake.
+bool isTitle(std::string_view line, bool first) {
     std::vector<std::string> fields = fieldsOf(line, separatorOf(line));
     std::erase(fields, "");
-    return isComment(line) || fields.empty() || !numberIn(fields.front());
+    fields.resize(std::min<std::size_t>(fields.size(), first ? 1 : fields.size()));
+    return std::ranges::none_of(fields, [](const std::string& field) { return numberIn(field).has_value(); });
 }
 
 /// The columns that the titles call kx, ky and kz or weights; empty if they do not.
@@ -131,46 +137,72 @@ std::vector<std::size_t> namedColumns(std::string_view title, std::size_t column
     return chosen.size() >= 2 && names.size() == columns ? chosen : std::vector<std::size_t>{};
 }
 
-struct Table {
-    std::string_view title; ///< the last line before the numbers
-    std::size_t columns = 0;
-    Array<double> values;
-};
+class Table {
+public:
+    Table(std::string_view contents, std::string path) : path_(std::move(path)) {
+        bool firstTitle = true;
+        forEachLine(contents, [&](std::string_view line, std::size_t number) {
+            if (isFiller(line) || (separator_ != 0 && isComment(line))) {
+                return;
+            }
+            if (separator_ == 0 && (isComment(line) || isTitle(line, firstTitle))) {
+                titles_.emplace_back(line);
+                firstTitle = firstTitle && isComment(line);
+            } else {
+                addRow(line, number);
+            }
+        });
+        if (values_.empty()) {
+            throw refusal(path_ + ": is text without a table of numbers", remedy);
+        }
+    }
 
-Table parseTable(std::string_view contents, const std::string& path) {
-    constexpr const char* remedy =
+    [[nodiscard]] std::size_t columns() const { return chosen_.size(); }
+    [[nodiscard]] const Array<double>& values() const { return values_; }
+
+private:
+    static constexpr const char* remedy =
         "Give every row the same number of numbers, separated by commas, semicolons or spaces.";
-    Table table;
-    char separator = 0;
-    forEachLine(contents, [&](std::string_view line, std::size_t number) {
-        if (separator == 0 && isTitle(line)) {
-            table.title = line;
-            return;
+
+    void takeLayoutFrom(std::string_view row) {
+        separator_ = separatorOf(row);
+        fields_ = fieldsOf(row, separator_).size();
+        for (auto title = titles_.rbegin(); title != titles_.rend() && chosen_.empty(); ++title) {
+            chosen_ = namedColumns(*title, fields_);
         }
-        if (isComment(line)) {
-            return;
+        if (chosen_.empty()) {
+            chosen_.resize(fields_);
+            std::iota(chosen_.begin(), chosen_.end(), 0);
         }
-        separator = separator == 0 ? separatorOf(line) : separator;
-        const std::vector<std::string> fields = fieldsOf(line, separator);
-        table.columns = table.columns == 0 ? fields.size() : table.columns;
-        if (fields.size() != table.columns) {
-            throw refusal(text(path, ", line ", number, ": has ", counted(fields.size(), "value"),
-                               ", and the rows before have ", table.columns),
+    }
+
+    void addRow(std::string_view line, std::size_t number) {
+        if (separator_ == 0) {
+            takeLayoutFrom(line);
+        }
+        const std::vector<std::string> fields = fieldsOf(line, separator_);
+        if (fields.size() != fields_) {
+            throw refusal(text(path_, ", line ", number, ": has ", counted(fields.size(), "value"),
+                               ", and the rows before have ", fields_),
                           remedy);
         }
-        for (const std::string& field : fields) {
-            const auto value = numberIn(field);
+        for (const std::size_t column : chosen_) {
+            const auto value = numberIn(fields[column]);
             if (!value) {
-                throw refusal(text(path, ", line ", number, ": '", field.substr(0, 40), "' is not a number"), remedy);
+                throw refusal(text(path_, ", line ", number, ": '", fields[column].substr(0, 40), "' is not a number"),
+                              remedy);
             }
-            table.values.push_back(*value);
+            values_.push_back(*value);
         }
-    });
-    if (table.values.empty()) {
-        throw refusal(path + ": is text without a table of numbers", remedy);
     }
-    return table;
-}
+
+    std::string path_;
+    std::vector<std::string> titles_;
+    char separator_ = 0; ///< until the first row
+    std::size_t fields_ = 0;
+    std::vector<std::size_t> chosen_;
+    Array<double> values_;
+};
 
 } // namespace
 
@@ -185,20 +217,21 @@ StoredArray openTextTable(const std::string& path) {
     // The text, and at worst a double for every two bytes in a list that doubles as it grows.
     requireMemory(10 * static_cast<double>(file.size()), path + ": reading it", "Save the array as NPY.");
     const std::string contents = plainText(file.readText(0, file.size()));
-    const Table table = parseTable(contents, path);
-    const std::size_t rows = table.values.size() / table.columns;
-    const std::vector<std::size_t> named = namedColumns(table.title, table.columns);
-    const std::size_t columns = named.empty() ? table.columns : named.size();
-    auto values = std::make_shared<StoredValues>(StoredValues{Array<std::byte>(rows * columns * sizeof(double)),
-                                                              {NumberType::Kind::Float, sizeof(double)},
-                                                              StoredValues::Parts::Real,
-                                                              rows * columns});
-    for (std::size_t i = 0; i < values->count; ++i) {
-        const std::size_t column = named.empty() ? i % columns : named[i % columns];
-        std::memcpy(&values->bytes[i * sizeof(double)], &table.values[i / columns * table.columns + column],
-                    sizeof(double));
-    }
-    return {StoredArray::Format::Text, {path}, {}, {rows, columns}, false, false, [values] { return *values; }};
+    const auto table = std::make_shared<const Table>(contents, path);
+    const auto load = [table] {
+        const auto bytes = std::as_bytes(std::span(table->values()));
+        return StoredValues{{bytes.begin(), bytes.end()},
+                            {NumberType::Kind::Float, sizeof(double)},
+                            StoredValues::Parts::Real,
+                            table->values().size()};
+    };
+    return {StoredArray::Format::Text,
+            {path},
+            {},
+            {table->values().size() / table->columns(), table->columns()},
+            false,
+            false,
+            load};
 }
 
 } // namespace volute

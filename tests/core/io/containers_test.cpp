@@ -202,6 +202,9 @@ private slots:
         QTest::newRow("semicolons") << "kx [1/m];ky [1/m];\n" << "X;Y;\n" << true;
         QTest::newRow("quoted decimal commas") << "\"kx\",\"ky\"\n" << "\"X\",\"Y\"\n" << true;
         QTest::newRow("named columns in another order") << ",time (ms),k_y,k_x\n" << "1,0.5,Y,X\n" << false;
+        QTest::newRow("a row of units, a rule and a column of words") << "kx,ky,note\n1/m,1/m,\n--,--,--\n"
+                                                                      << "X,Y,good\n,,\n"
+                                                                      << false;
     }
 
     void textIsReadAsPeopleWriteIt() {
@@ -218,6 +221,7 @@ private slots:
                                               {"1,2\r\n\r\n3,x4\r\n", "line 3: 'x4' is not a number"},
                                               {"1;2\n;2\n", "line 2: '' is not a number"},
                                               {"1 x\n2 3\n", "line 1: 'x' is not a number"},
+                                              {"kx,ky\nN/A,2\n", "line 2: 'N/A' is not a number"},
                                               {"# 1\n", "without a table"}}) {
             writeFile(side_, contents);
             VERIFY_CONTAINS(refusalOf([&] { openArrays(ArrayName(side_)); }), cause);

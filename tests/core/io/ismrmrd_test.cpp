@@ -271,6 +271,9 @@ private slots:
             {{2, 128, 101}, false, [&](const TestArray::Index& i) { return scan_.points[i[2] * 128 + i[1]][i[0]]; }},
             "<f4", false);
         QVERIFY(sameBits(run(path_, options("traj=" + side)).image.values, reference_));
+        writeNpyArray(side, {{128, 2}, false, [&](const TestArray::Index& i) { return scan_.points[i[0]][i[1]]; }},
+                      "<f4", false);
+        VERIFY_CONTAINS(refusalOf([&] { run(path_, options("traj=" + side)); }), "do not match");
     }
 
     void groupsAreChosenByName() {
