@@ -8,6 +8,7 @@ Command guiCommand();
 Command reconCommand();
 Command infoCommand();
 Command simulateCommand();
+Command compareCommand();
 Command selftestCommand();
 Command benchNufftCommand();
 

@@ -3,6 +3,7 @@
 #include "core/base/version.hpp"
 #include "core/selftest/conformance.hpp"
 #include "core/selftest/gpu_benchmark.hpp"
+#include "core/selftest/method_check.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -13,12 +14,13 @@
 namespace volute::selftest {
 namespace {
 
-constexpr const char* usage =
-    "Usage: volute-gpu-check [--repeat COUNT] [--runs COUNT] [--workloads A,B|none] [--peer FILE]";
+constexpr const char* usage = "Usage: volute-gpu-check [--repeat COUNT] [--runs COUNT] [--workloads A,B|none] "
+                              "[--methods SIDE|none] [--peer FILE]";
 
 struct Settings {
     std::size_t calls = 100'000;
     std::size_t runs = 20;
+    std::size_t side = 256;
     std::vector<Workload> workloads = standardWorkloads();
     /// By workload, cuFINUFFT's forward plus adjoint milliseconds.
     std::map<std::string, double> peer;
@@ -65,6 +67,8 @@ Settings settingsFrom(const std::vector<std::string>& words) {
             settings.runs = countFrom(value);
         } else if (words[i] == "--workloads") {
             keepWorkloads(settings.workloads, value);
+        } else if (words[i] == "--methods") {
+            settings.side = value == "none" ? 0 : std::clamp<std::size_t>(countFrom(value), 40, 1024);
         } else if (words[i] == "--peer") {
             settings.peer = readPeer(value);
         } else {
@@ -75,8 +79,26 @@ Settings settingsFrom(const std::vector<std::string>& words) {
 }
 
 template <class... Cells> void printRow(const Cells&... cells) {
-    ((std::cout << std::left << std::setw(11) << toText(cells)), ...);
+    ((std::cout << std::left << std::setw(12) << toText(cells)), ...);
     std::cout << '\n' << std::flush;
+}
+
+/// Returns whether every method gave the phantom, the CPU's image, and the same bits twice.
+bool runMethods(const GpuModule& module, std::size_t side) {
+    if (side == 0) {
+        return true;
+    }
+    std::cout << text("\nWhole reconstructions at ", side, "x", side,
+                      ", with their errors against the phantom and the CPU.\n");
+    printRow("method", "maps", "GPU ms", "CPU ms", "phantom", "CPU", "verdict");
+    bool passed = true;
+    for (const MethodProblem& problem : methodProblems(side)) {
+        const MethodVerdict verdict = checkMethod(problem, *module.open(0));
+        printRow(nameOf(problem.method), nameOf(problem.maps), verdict.milliseconds, verdict.cpuMilliseconds,
+                 verdict.error, verdict.differenceFromCpu, verdict.fault.empty() ? "ok" : verdict.fault);
+        passed = passed && verdict.fault.empty();
+    }
+    return passed;
 }
 
 /// Returns whether every timed result was right.
@@ -108,7 +130,8 @@ int run(const std::vector<std::string>& words) {
     std::cout << "Volute " << version << '\n';
     Observer observer;
     const bool conforms = runSelftest([&] { return module.open(1); }, settings.calls, false, std::cout, observer);
-    const bool passed = runBenchmark(module, settings) && conforms;
+    const bool reconstructs = runMethods(module, settings.side);
+    const bool passed = runBenchmark(module, settings) && conforms && reconstructs;
     std::cout << (passed ? "\nPASSED\n" : "\nFAILED\n");
     return passed ? 0 : 1;
 }

@@ -17,8 +17,7 @@ Exit run(const Arguments& arguments) {
     try {
         TerminalObserver observer(false);
         Scan scan = readScan(input, recipe, report, observer);
-        makeBackend(recipe, report);
-        prepare(scan, recipe, report, observer);
+        prepare(scan, recipe, *makeBackend(recipe, report), report, observer);
     } catch (...) {
         report.error = currentError(input);
     }

@@ -2,7 +2,7 @@
 
 int main(int argc, char** argv) {
     using namespace volute::app;
-    return runCommandLine(
-        {guiCommand(), reconCommand(), infoCommand(), simulateCommand(), selftestCommand(), benchNufftCommand()}, argc,
-        argv);
+    return runCommandLine({guiCommand(), reconCommand(), infoCommand(), simulateCommand(), compareCommand(),
+                           selftestCommand(), benchNufftCommand()},
+                          argc, argv);
 }

@@ -37,6 +37,9 @@ public:
             exit = std::string_view(report_.error->what()) == error.what() ? exit : printError(error);
         }
         if (exit == Exit::Done && !arguments_.has("--quiet") && report_.image) {
+            if (report_.solver) {
+                std::cerr << "volute: " << nameOf(report_.recipe.method) << ": " << describe(*report_.solver) << '\n';
+            }
             std::cerr << "volute: wrote " << printable(output_) << " (" << describe(report_.image->matrix) << ", "
                       << counted(report_.findings.warningCount(), "warning") << ")\n";
         }
@@ -49,6 +52,8 @@ private:
         Recipe named = report_.recipe;
         named.trajectory = arguments_.get("--traj", named.trajectory);
         named.densityArray = arguments_.get("--density", named.densityArray);
+        named.mapsArray = arguments_.get("--maps", named.mapsArray);
+        named.fieldMap = arguments_.get("--field-map", named.fieldMap);
         named.geometryFrom = arguments_.get("--geometry-from", named.geometryFrom);
         std::vector<std::string> files = inputFiles(input_, named);
         if (arguments_.has("--recipe")) {

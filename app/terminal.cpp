@@ -12,7 +12,9 @@ namespace volute::app {
 namespace {
 
 std::atomic<bool> interrupted{false};
+std::atomic<bool> finishing{false};
 
+void requestFinish(int /*signal*/) { finishing = true; }
 void requestStop(int /*signal*/) { interrupted = true; }
 
 } // namespace
@@ -23,6 +25,8 @@ TerminalObserver::TerminalObserver(bool quiet) : quiet_(quiet), interactive_(::i
     action.sa_flags = SA_RESTART;
     ::sigaction(SIGINT, &action, nullptr);
     ::sigaction(SIGTERM, &action, nullptr);
+    action.sa_handler = requestFinish;
+    ::sigaction(SIGUSR1, &action, nullptr);
     // A limit on file size then shows as a failed write, which cleans up after itself.
     action.sa_handler = SIG_IGN;
     ::sigaction(SIGXFSZ, &action, nullptr);
@@ -37,9 +41,16 @@ void TerminalObserver::progress(std::string_view stage, double fraction) {
     // A log gets a line now and then, where a terminal gets one that changes.
     nextMilliseconds_ = watch_.milliseconds() + (interactive_ ? 100 : 5000);
     clearLine();
-    std::cerr << text("volute: ", stage, " ", std::lround(100 * fraction), "%", interactive_ ? "" : "\n");
+    std::cerr << text("volute: ", stage, " ", std::lround(100 * fraction), "%", stage == "method" ? iteration_ : "",
+                      interactive_ ? "" : "\n");
     lineShown_ = interactive_;
 }
+
+void TerminalObserver::iterated(const Iterate& iterate) {
+    iteration_ = text(", iteration ", iterate.iteration, ", residual ", iterate.residual);
+}
+
+bool TerminalObserver::takeFinishRequest() { return finishing.exchange(false); }
 
 bool TerminalObserver::stopRequested() const { return interrupted; }
 

@@ -7,7 +7,8 @@
 
 namespace volute::app {
 
-/// Shows progress on standard error once work has gone on for a second, and stops it at Ctrl-C or SIGTERM.
+/// Shows progress on standard error once work has gone on for a second, and stops it at Ctrl-C or SIGTERM. SIGUSR1
+/// ends an iterative method with its current image.
 class TerminalObserver final : public Observer {
 public:
     explicit TerminalObserver(bool quiet);
@@ -16,6 +17,8 @@ public:
     TerminalObserver& operator=(const TerminalObserver&) = delete;
 
     void progress(std::string_view stage, double fraction) override;
+    void iterated(const Iterate& iterate) override;
+    bool takeFinishRequest() override;
     [[nodiscard]] bool stopRequested() const override;
     /// Takes the progress line away, before something else is printed.
     void clearLine();
@@ -24,6 +27,7 @@ private:
     bool quiet_;
     bool interactive_;
     bool lineShown_ = false;
+    std::string iteration_;
     Stopwatch watch_;
     double nextMilliseconds_ = 1000;
 };

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(DCMTK CONFIG REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
 find_package(ISMRMRD REQUIRED) # also brings the serial HDF5 that matio uses
 find_package(nlohmann_json REQUIRED)
@@ -27,12 +28,17 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLU
 # The numerics, free of file formats.
 add_library(volute_numerics STATIC
   compute/gpu_module.cpp
+  compute/operations.cpp
   compute/cpu/axis_fft.cpp
   compute/cpu/cpu_backend.cpp
+  compute/cpu/cpu_filter.cpp
   compute/cpu/cpu_transform.cpp
   compute/cpu/gridding_kernels.cpp
+  compute/cpu/item_loops.cpp
   compute/cpu/line_kernels.cpp
+  compute/cpu/padded_fft.cpp
   compute/cpu/plane_sweep.cpp
+  compute/cpu/vector_kernels.cpp
   nufft/delaunay.cpp
   nufft/density.cpp
   nufft/density_analytic.cpp
@@ -42,8 +48,30 @@ add_library(volute_numerics STATIC
   nufft/nufft.cpp
   nufft/sample_placement.cpp
   nufft/sites.cpp
+  nufft/toeplitz.cpp
+  nufft/trajectory_gradient.cpp
+  recon/coil_maps.cpp
+  recon/coil_mixing.cpp
+  recon/conjugate_gradients.cpp
+  recon/delay_fit.cpp
+  recon/encoding.cpp
+  recon/espirit.cpp
   recon/gridding.cpp
+  recon/iterative.cpp
+  recon/joint_maps.cpp
+  recon/linear_algebra.cpp
+  recon/measurement.cpp
+  recon/metrics.cpp
+  recon/off_resonance.cpp
+  recon/opposed_spokes.cpp
+  recon/priors.cpp
+  recon/separable.cpp
+  recon/shading.cpp
+  recon/solvers.cpp
+  recon/stack.cpp
   scan/conventions.cpp
+  scan/delays.cpp
+  scan/frames.cpp
   scan/generators.cpp
   scan/geometry.cpp
   scan/image.cpp
@@ -61,12 +89,15 @@ add_library(volute_numerics STATIC
   selftest/conformance.cpp
   selftest/exact_sum.cpp
   selftest/gpu_benchmark.cpp
+  selftest/item_cases.cpp
+  selftest/method_check.cpp
+  selftest/operator_cases.cpp
   selftest/repetition.cpp
   selftest/transform_cases.cpp
   selftest/vector_cases.cpp)
-target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})
+target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
-set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp PROPERTIES
+set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 if(VOLUTE_SANITIZE MATCHES "fuzzer")
@@ -90,6 +121,7 @@ add_library(volute_core STATIC
   io/hdf5_arrays.cpp
   io/hdf5_heap.cpp
   io/hdf5_writer.cpp
+  io/image_array.cpp
   io/input_file.cpp
   io/ismrmrd_file.cpp
   io/ismrmrd_header.cpp
@@ -114,8 +146,13 @@ add_library(volute_core STATIC
   io/text_table.cpp
   io/twix.cpp
   io/twix_protocol.cpp
+  pipeline/coil_plan.cpp
+  pipeline/delay_correction.cpp
   pipeline/device.cpp
+  pipeline/gridding_job.cpp
   pipeline/image_space.cpp
+  pipeline/iterative_job.cpp
+  pipeline/job.cpp
   pipeline/normalise.cpp
   pipeline/option_values.cpp
   pipeline/placement.cpp
@@ -125,6 +162,7 @@ add_library(volute_core STATIC
   pipeline/reconstruct.cpp
   pipeline/report.cpp
   pipeline/report_json.cpp
+  pipeline/side_images.cpp
   pipeline/weighting.cpp)
 target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
 target_link_libraries(volute_core

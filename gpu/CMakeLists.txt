@@ -4,6 +4,7 @@ set(sources
   deapodiser.cu
   fft.cpp
   interpolate.cu
+  items.cu
   module.cpp
   reducer.cu
   spread.cu

@@ -1,5 +1,6 @@
 #include "gpu/cuda_backend.hpp"
 
+#include "gpu/items.hpp"
 #include "gpu/reducer.hpp"
 #include "gpu/transform.hpp"
 #include "gpu/vectors.hpp"
@@ -39,10 +40,19 @@ public:
         return makeConvolution(*stream_, plan, pool_, observer);
     }
 
+    std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
+                                           const Observer& observer) override {
+        return makeFilter(*stream_, plan, response, observer);
+    }
+
     [[nodiscard]] double transformBytes(const GridPlan& plan, std::size_t samples) const override {
         return WorkLists::hostBytes(plan, samples);
     }
 
+    void run(const items::Kernel& kernel) override { runItems(*stream_, kernel); }
+    [[nodiscard]] void* addressOf(const Storage& storage) const override { return stream_->addressOf(storage); }
+
+    void clear(Buffer<Complex>& values) override { gpu::clear(*stream_, values); }
     void fill(Buffer<float>& values, float value) override { gpu::fill(*stream_, values, value); }
 
     void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {

@@ -1,15 +1,11 @@
 #pragma once
 
+#include "core/compute/items/item.hpp"
 #include "gpu/stream.hpp"
 
 #include <cstdint>
 
-// What the kernels share. With the bounds check in DeviceSpan, this is all that differs in the emulator's build.
-#ifdef __CUDACC__
-#define VOLUTE_UNROLLED _Pragma("unroll")
-#else
-#define VOLUTE_UNROLLED
-#endif
+// What the kernels share. With the bounds checks, this is all that differs in the emulator's build.
 
 namespace volute::gpu {
 

@@ -33,6 +33,8 @@ public:
         return {allocateBytes(count * sizeof(T), purpose), count};
     }
 
+    /// A device address. Refuses another stream's buffer.
+    [[nodiscard]] void* addressOf(const Storage& storage) const;
     template <class T> DeviceSpan<T> view(Buffer<T>& buffer) const {
         return {static_cast<T*>(addressOf(buffer.storage())), buffer.size()};
     }
@@ -77,7 +79,6 @@ private:
     };
 
     Stream();
-    [[nodiscard]] void* addressOf(const Storage& storage) const;
     [[nodiscard]] cudaLaunchConfig_t launchShape(const char* stage, std::size_t blocks, unsigned threads,
                                                  std::size_t sharedBytes) const;
     void throwIfFailed(cudaError_t status, const char* stage) const;

@@ -3,11 +3,12 @@
 #include "gpu/deapodiser.hpp"
 #include "gpu/fft.hpp"
 #include "gpu/gridder.hpp"
+#include "gpu/vectors.hpp"
 
 namespace volute::gpu {
 namespace {
 
-// In both classes the grid is allocated first, so that a job that cannot fit is refused before the planning.
+// In each class the grid is allocated first, so that a job that cannot fit is refused before the planning.
 
 class CudaTransform final : public GridTransform {
 public:
@@ -66,7 +67,44 @@ private:
     Gridder<float> gridder_;
 };
 
+class CudaFilter final : public GridFilter {
+public:
+    CudaFilter(Stream& stream, const GridPlan& plan, const Buffer<Complex>& response, const Observer& observer)
+        : stream_(stream), observer_(observer), imageValues_(plan.voxels() * plan.lanes),
+          grid_(stream.allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, "the Toeplitz form")),
+          gains_(stream.allocate<Complex>(volumeOf(plan.grid()), "the Toeplitz form")),
+          fft_(stream, plan.grid(), shapeOf(plan).groupLanes()), padder_(stream, plan) {
+        Backend::requireSize(response.size(), gains_.size());
+        Deapodiser(stream, plan.ofWholeGrid()).toGrid(response, gains_);
+        Fft(stream, plan.grid(), 1).forward(gains_);
+    }
+
+    void apply(Buffer<Complex>& image) override {
+        observer_.throwIfStopped();
+        Backend::requireSize(image.size(), imageValues_);
+        padder_.toGrid(image, grid_);
+        fft_.forward(grid_);
+        applyGains(stream_, grid_, gains_);
+        fft_.backward(grid_);
+        padder_.toImage(grid_, image);
+    }
+
+private:
+    Stream& stream_;
+    const Observer& observer_;
+    std::size_t imageValues_;
+    Buffer<Complex> grid_;
+    Buffer<Complex> gains_;
+    Fft fft_;
+    Deapodiser padder_;
+};
+
 } // namespace
+
+std::unique_ptr<GridFilter> makeFilter(Stream& stream, const GridPlan& plan, const Buffer<Complex>& response,
+                                       const Observer& observer) {
+    return std::make_unique<CudaFilter>(stream, plan, response, observer);
+}
 
 std::unique_ptr<GridTransform> makeTransform(Stream& stream, const GridPlan& plan, ThreadPool& pool,
                                              const Observer& observer) {

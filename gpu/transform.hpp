@@ -9,5 +9,7 @@ std::unique_ptr<GridTransform> makeTransform(Stream& stream, const GridPlan& pla
                                              const Observer& observer);
 std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
                                                  const Observer& observer);
+std::unique_ptr<GridFilter> makeFilter(Stream& stream, const GridPlan& plan, const Buffer<Complex>& response,
+                                       const Observer& observer);
 
 } // namespace volute::gpu

@@ -65,7 +65,26 @@ __global__ void combineKernel(Pair a, DeviceSpan<const Pair> x, Pair b, DeviceSp
     }
 }
 
+__global__ void applyGainsKernel(DeviceSpan<Pair> grid, DeviceSpan<const Pair> gains) {
+    if (const std::size_t cell = globalThread(); cell < gains.size()) {
+        const float gain = gains[cell][0];
+        for (std::size_t i = cell; i < grid.size(); i += gains.size()) {
+            const Pair value = grid[i];
+            grid[i] = {{value[0] * gain, value[1] * gain}};
+        }
+    }
+}
+
 } // namespace
+
+void applyGains(Stream& stream, Buffer<Complex>& grid, const Buffer<Complex>& gains) {
+    launchItems(stream, "the Toeplitz form", applyGainsKernel, gains.size(), stream.view(grid).as<Pair>(),
+                stream.view(gains).as<Pair>());
+}
+
+void clear(Stream& stream, Buffer<Complex>& values) {
+    launchItems(stream, "clearing an array", fillKernel, 2 * values.size(), stream.view(values).as<float>(), 0);
+}
 
 void fill(Stream& stream, Buffer<float>& values, float value) {
     launchItems(stream, "filling an array", fillKernel, values.size(), stream.view(values), value);

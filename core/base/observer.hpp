@@ -1,10 +1,23 @@
 #pragma once
 
 #include "core/base/error.hpp"
+#include "core/base/memory.hpp"
+#include "core/base/types.hpp"
 
+#include <functional>
 #include <string_view>
 
 namespace volute {
+
+/// Where an iterative method stands. It is valid during the call that hands it over.
+struct Iterate {
+    std::size_t iteration; ///< from 1
+    /// The weighted distance between the samples and those of this image, over the samples' size.
+    double residual;
+    Extent matrix;
+    /// Fetches the image, frame after frame.
+    std::function<Array<Complex>()> values;
+};
 
 /// Follows long work and can stop it. The base class does neither.
 class Observer {
@@ -13,6 +26,9 @@ public:
 
     /// Called on the thread that started the work, with the fraction of the stage that is done.
     virtual void progress(std::string_view /*stage*/, double /*fraction*/) {}
+    virtual void iterated(const Iterate& /*iterate*/) {}
+    /// Asked after each iteration: whether to keep the current image, where stopping gives none.
+    virtual bool takeFinishRequest() { return false; }
     /// Called from any thread.
     [[nodiscard]] virtual bool stopRequested() const { return false; }
 

@@ -27,6 +27,29 @@ constexpr Point moved(const Point& from, const Point& step, double times) {
     return {from[0] + times * step[0], from[1] + times * step[1], from[2] + times * step[2]};
 }
 
+/// In an array with x fastest.
+constexpr std::size_t indexIn(const Extent& size, const Extent& place) {
+    return (place[2] * size[1] + place[1]) * size[0] + place[0];
+}
+constexpr Extent placeIn(const Extent& size, std::size_t index) {
+    return {index % size[0], index / size[0] % size[1], index / size[0] / size[1]};
+}
+/// n - floor(N/2)
+constexpr double fromCentre(std::size_t index, std::size_t side) {
+    const std::size_t centre = side / 2;
+    return static_cast<double>(index) - static_cast<double>(centre);
+}
+constexpr Point fromCentre(std::size_t index, const Extent& size) {
+    const Extent place = placeIn(size, index);
+    return {fromCentre(place[0], size[0]), fromCentre(place[1], size[1]), fromCentre(place[2], size[2])};
+}
+
+/// For inner loops: the standard's operators spend most of their time on infinities.
+constexpr Complex plainProduct(Complex a, Complex b) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+constexpr double squaredSize(Complex a) { return double{a.real()} * a.real() + double{a.imag()} * a.imag(); }
+
 inline double length(const Point& p) { return std::sqrt(dot(p, p)); }
 inline double distance(const Point& a, const Point& b) { return length({a[0] - b[0], a[1] - b[1], a[2] - b[2]}); }
 inline bool isFinite(const Point& p) { return std::isfinite(p[0]) && std::isfinite(p[1]) && std::isfinite(p[2]); }

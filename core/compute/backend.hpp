@@ -10,6 +10,9 @@
 namespace volute {
 
 class ThreadPool;
+namespace items {
+struct Kernel;
+}
 
 /// A planned NUFFT of one block of coils, with its workspace. Running it allocates nothing.
 class GridTransform {
@@ -24,6 +27,13 @@ class GridConvolution {
 public:
     virtual ~GridConvolution() = default;
     virtual void apply(const Buffer<float>& values, Buffer<float>& smoothed) = 0;
+};
+
+/// A planned convolution of one block of images, in place: pad, FFT, multiply by real gains, inverse FFT, crop.
+class GridFilter {
+public:
+    virtual ~GridFilter() = default;
+    virtual void apply(Buffer<Complex>& image) = 0;
 };
 
 struct DeviceInfo {
@@ -65,11 +75,20 @@ public:
     /// The observer is asked whether to stop during each run, and must outlive the result.
     virtual std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) = 0;
     virtual std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) = 0;
+    /// The gains are the real part of the unscaled FFT of `response`: one image of the grid's size, with its origin at
+    /// floor(N/2). The plan needs no samples.
+    virtual std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
+                                                   const Observer& observer) = 0;
     /// The coils in a block, from the problem's shape alone. The plan's lanes and samples need not be set yet.
     [[nodiscard]] virtual std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const = 0;
     /// Bytes of host memory that a transform needs beside its plan, whose samples need not be placed yet.
     [[nodiscard]] virtual double transformBytes(const GridPlan& plan, std::size_t samples) const = 0;
 
+    // For core/compute/operations.hpp, which is what others call.
+    virtual void run(const items::Kernel& kernel) = 0;
+    [[nodiscard]] virtual void* addressOf(const Storage& storage) const = 0;
+
+    virtual void clear(Buffer<Complex>& values) = 0;
     virtual void fill(Buffer<float>& values, float value) = 0;
     /// chosen[i] = values[indices[i]], or NaN where there is no such value
     virtual void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) = 0;

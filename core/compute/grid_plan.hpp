@@ -49,6 +49,16 @@ struct GridPlan {
     [[nodiscard]] std::size_t rowPitch() const { return (axes[0].gridSize + maxKernelWidth) | 1U; }
     [[nodiscard]] Extent grid() const { return {axes[0].gridSize, axes[1].gridSize, axes[2].gridSize}; }
     [[nodiscard]] std::size_t voxels() const { return axes[0].imageSize * axes[1].imageSize * axes[2].imageSize; }
+
+    /// A one-lane plan whose image is this one's grid, for a plain FFT.
+    [[nodiscard]] GridPlan ofWholeGrid() const {
+        GridPlan whole{.dimensions = dimensions};
+        for (std::size_t axis = 0; axis < dimensions; ++axis) {
+            const std::size_t size = axes[axis].gridSize;
+            whole.axes[axis] = {.imageSize = size, .gridSize = size, .scale = std::vector(size, 1.0F)};
+        }
+        return whole;
+    }
 };
 
 } // namespace volute

@@ -5,9 +5,13 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 namespace volute {
 namespace {
+
+constexpr std::string_view noisePurpose = "noise";
+constexpr std::size_t enoughNoiseSamples = std::size_t{1} << 17;
 
 void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& path, Findings& findings) {
     std::map<std::string, std::size_t> others;
@@ -100,6 +104,9 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
                                 Findings& findings) {
     constexpr const char* byReadouts = "To reconstruct the others, select them with --readouts.";
     scan.readoutsInFile = acquisitions.size();
+    std::vector<Acquisition> noise;
+    std::ranges::copy_if(acquisitions, std::back_inserter(noise),
+                         [](const Acquisition& own) { return own.purpose != nullptr && own.purpose == noisePurpose; });
     setAsideOthers(acquisitions, scan.name, findings);
     if (request.encoding) {
         keepEncoding(acquisitions, *request.encoding);
@@ -119,6 +126,12 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
     for (Acquisition& acquisition : acquisitions) {
         acquisition.readout.first = scan.sampleCount();
         scan.readouts.push_back(acquisition.readout);
+    }
+    for (std::size_t first = 0; Acquisition & own : noise) {
+        if (own.channels == scan.coils && own.readout.samples > 0 && first < enoughNoiseSamples) {
+            own.readout.first = std::exchange(first, first + own.readout.samples);
+            scan.noiseReadouts.push_back(own.readout);
+        }
     }
     limits::requireScanSize(static_cast<double>(scan.sampleCount()), static_cast<double>(scan.readouts.size()),
                             static_cast<double>(scan.coils), scan.name);

@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/io/input_file.hpp"
 #include "core/scan/limits.hpp"
 
 #define ZLIB_CONST
@@ -115,7 +116,89 @@ private:
     z_stream stream_{};
 };
 
+using GzipFile = std::unique_ptr<gzFile_s, int (*)(gzFile)>;
+using NiftiHeader = std::unique_ptr<nifti_image, void (*)(nifti_image*)>;
+
+/// Null unless the file is NIfTI-1 or NIfTI-2.
+NiftiHeader readHeader(const std::string& path) {
+    // zlib reads plain files too. libnifti's own reader goes by the name's ending.
+    std::array<char, sizeof(nifti_2_header)> bytes{};
+    const GzipFile file(gzopen(path.c_str(), "rb"), gzclose);
+    const int size = file ? gzread(file.get(), bytes.data(), bytes.size()) : 0;
+    nifti_set_debug_level(0);
+    const int kind = size >= int{sizeof(nifti_1_header)} ? nifti_header_version(bytes.data(), bytes.size()) : 0;
+    nifti_1_header first{};
+    std::memcpy(&first, bytes.data(), sizeof first);
+    NiftiHeader image(nullptr, nifti_image_free);
+    if (kind > 0) {
+        image.reset(kind == 1 ? nifti_convert_n1hdr2nim(first, nullptr)
+                              : nifti_convert_n2hdr2nim(std::bit_cast<nifti_2_header>(bytes), nullptr));
+    }
+    return image;
+}
+
+std::optional<NumberType> numberTypeOf(const nifti_image& header) {
+    using enum NumberType::Kind;
+    const auto bytes = static_cast<std::size_t>(header.nbyper);
+    switch (header.datatype) {
+    case DT_COMPLEX64:
+    case DT_COMPLEX128:
+        return NumberType{Float, bytes / 2};
+    case DT_FLOAT32:
+    case DT_FLOAT64:
+        return NumberType{Float, bytes};
+    case DT_INT8:
+    case DT_INT16:
+    case DT_INT32:
+    case DT_INT64:
+        return NumberType{Signed, bytes};
+    case DT_UINT8:
+    case DT_UINT16:
+    case DT_UINT32:
+    case DT_UINT64:
+        return NumberType{Unsigned, bytes};
+    default:
+        return std::nullopt;
+    }
+}
+
+StoredValues loadValues(const StoredArray& array, NumberType type, z_off_t offset, bool swapped) {
+    const std::string& path = array.files.front();
+    const InputFile file(path);
+    StoredValues values = allocateValues(array, type, file.size());
+    const GzipFile stream(gzopen(path.c_str(), "rb"), gzclose);
+    if (!stream || gzseek(stream.get(), offset, SEEK_SET) != offset ||
+        gzfread(values.bytes.data(), 1, values.bytes.size(), stream.get()) != values.bytes.size()) {
+        throw file.damaged("the NIfTI file is truncated");
+    }
+    if (swapped) {
+        values.swapBytes();
+    }
+    return values;
+}
+
 } // namespace
+
+std::optional<NiftiArray> openNiftiArray(const std::string& path) {
+    const NiftiHeader header = readHeader(path);
+    if (!header) {
+        return std::nullopt;
+    }
+    const std::optional<NumberType> type = numberTypeOf(*header);
+    if (!type || header->ndim < 1 || header->ndim > 7 ||
+        header->iname_offset < static_cast<std::int64_t>(sizeof(nifti_1_header))) {
+        throw refusal(path + ": the NIfTI file does not hold plain numbers after its header",
+                      "Save it as one .nii or .nii.gz file of float32.");
+    }
+    StoredArray array{.files = {path}, .isComplex = type->bytes != static_cast<std::size_t>(header->nbyper)};
+    std::transform(header->dim + 1, header->dim + 1 + header->ndim, std::back_inserter(array.shape),
+                   [](std::int64_t side) { return static_cast<std::size_t>(std::max<std::int64_t>(side, 1)); });
+    array.load = [array, number = *type, offset = header->iname_offset,
+                  swapped = header->byteorder != nifti_short_order()] {
+        return loadValues(array, number, offset, swapped);
+    };
+    return header->scl_slope != 0 ? NiftiArray{array, header->scl_slope, header->scl_inter} : NiftiArray{array};
+}
 
 void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
     nifti_1_header header = headerOf(image, path);
@@ -148,19 +231,7 @@ void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
 }
 
 std::optional<Reference> readNiftiReference(const std::string& path) {
-    // zlib reads plain files too. libnifti's own reader goes by the name's ending.
-    std::array<char, sizeof(nifti_2_header)> bytes{};
-    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-    const int size = file ? gzread(file.get(), bytes.data(), bytes.size()) : 0;
-    nifti_set_debug_level(0);
-    const int kind = size >= int{sizeof(nifti_1_header)} ? nifti_header_version(bytes.data(), bytes.size()) : 0;
-    nifti_1_header first{};
-    std::memcpy(&first, bytes.data(), sizeof first);
-    std::unique_ptr<nifti_image, void (*)(nifti_image*)> image(nullptr, nifti_image_free);
-    if (kind > 0) {
-        image.reset(kind == 1 ? nifti_convert_n1hdr2nim(first, nullptr)
-                              : nifti_convert_n2hdr2nim(std::bit_cast<nifti_2_header>(bytes), nullptr));
-    }
+    const NiftiHeader image = readHeader(path);
     if (!image) {
         return std::nullopt;
     }

@@ -2,6 +2,7 @@
 
 #include "core/io/output_file.hpp"
 #include "core/io/reference.hpp"
+#include "core/io/stored_array.hpp"
 #include "core/scan/image.hpp"
 
 namespace volute {
@@ -13,5 +14,14 @@ void writeNifti(const std::string& path, const Image& image, Outputs& outputs);
 
 /// From the sform, or else the qform. Nothing if the file is not NIfTI-1 or NIfTI-2.
 std::optional<Reference> readNiftiReference(const std::string& path);
+
+/// A value is slope · stored + intercept.
+struct NiftiArray {
+    StoredArray array;
+    double slope = 1;
+    double intercept = 0;
+};
+/// Nothing if the file is not NIfTI-1 or NIfTI-2.
+std::optional<NiftiArray> openNiftiArray(const std::string& path);
 
 } // namespace volute

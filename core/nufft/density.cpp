@@ -25,29 +25,33 @@ struct Smoothing {
 constexpr Smoothing pipeMenon{1.5, 5, 9.0, 30};
 /// Jackson et al. (1991) take one such step, which flattens a peak of density only as sharp as the kernel.
 constexpr Smoothing jackson{2.0, 3, 5.0, 1};
-
-/// Repeats of one position start with one weight between them. The iteration cannot tell a sample from its close
-/// neighbours, so a crowd would otherwise keep their shares.
-Array<float> startingWeights(const Sampling& sampling) { return Sites(sampling).shares(); }
+/// Jackson's kernel is about as wide as the overlap of two samples' waves over the field of view.
+constexpr Smoothing preconditioning{2.0, 3, 5.0, 3};
 
 /// Since C is positive, no weight can pass the kernel's own volume, however lonely its sample.
-Buffer<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
-                              Observer& observer) {
-    GridPlan plan = designConvolution(sampling.matrix, smoothing.oversampling, smoothing.width, smoothing.beta);
+Buffer<float> smoothedWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,
+                              const Array<float>& start, const Smoothing& smoothing, Observer& observer) {
+    GridPlan plan = designConvolution(matrix, smoothing.oversampling, smoothing.width, smoothing.beta);
     const auto gridCells = static_cast<double>(volumeOf(plan.grid()));
-    requireMemory(gridCells * sizeof(float) + 2 * placementBytes(sampling.points.size()), "density compensation",
+    requireMemory(gridCells * sizeof(float) + 2 * placementBytes(points.size()), "density compensation",
                   "Use a smaller --encoded-matrix or another --density.");
-    placeSamples(plan, sampling.points, backend.hostThreads());
+    placeSamples(plan, points, backend.hostThreads());
     const auto convolution = backend.planConvolution(std::move(plan), observer);
-    Buffer<float> weights = backend.upload(startingWeights(sampling));
-    Buffer<float> smoothed = backend.allocate<float>(sampling.points.size());
+    Buffer<float> weights = backend.upload(start);
+    Buffer<float> smoothed = backend.allocate<float>(points.size());
     for (std::size_t iteration = 0; iteration < smoothing.iterations; ++iteration) {
         observer.step("density", iteration, smoothing.iterations);
         convolution->apply(weights, smoothed);
-        backend.divide(weights, smoothed,
-                       static_cast<float>(static_cast<double>(volumeOf(sampling.matrix)) / gridCells));
+        backend.divide(weights, smoothed, static_cast<float>(static_cast<double>(volumeOf(matrix)) / gridCells));
     }
     return weights;
+}
+
+/// Repeats of one position start with one weight between them. The iteration cannot tell a sample from its close
+/// neighbours, so a crowd would otherwise keep their shares.
+Buffer<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
+                              Observer& observer) {
+    return smoothedWeights(backend, sampling.points, sampling.matrix, Sites(sampling).shares(), smoothing, observer);
 }
 
 /// One kz of a stack of stars or spirals, or all of any other trajectory.
@@ -145,7 +149,7 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
     if (method == Pipe || method == Jackson) {
         return {method, smoothedWeights(backend, sampling, method == Pipe ? pipeMenon : jackson, observer)};
     }
-    if (method != Voronoi && isOnLattice(sampling)) {
+    if (method != Voronoi && isOnLattice(sampling.points, sampling.matrix)) {
         return {Analytic, backend.upload(latticeWeights(sampling, findings))};
     }
     const std::vector<Partition> partitions = splitStack(sampling);
@@ -168,6 +172,12 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
                       "Use --density auto or pipe.");
     }
     return {Pipe, smoothedWeights(backend, sampling, pipeMenon, observer)};
+}
+
+Array<float> preconditioningWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,
+                                    Observer& observer) {
+    return backend.download(
+        smoothedWeights(backend, points, matrix, Array<float>(points.size(), 1), preconditioning, observer));
 }
 
 // True shares integrate a smooth window: Σ w g(k) = ∫ g. A Gaussian a few cells wide sees what sets an object's

@@ -40,6 +40,11 @@ struct Density {
 Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod method, Findings& findings,
                        Observer& observer);
 
+/// Shares of k-space that stop growing at about one cell, where a sample overlaps no other. They bring the eigenvalues
+/// of Fᴴ W F near 1 or 0, so that solvers need few steps (compare Ong, Uecker and Lustig 2020).
+Array<float> preconditioningWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,
+                                    Observer& observer);
+
 /// How weights made elsewhere compare with shares of k-space.
 struct WeightScale {
     /// Multiplying by this gives the right intensity. Not finite if the centre of k-space has no weight.

@@ -29,9 +29,10 @@ double boxCells(const Sampling& sampling) {
 
 } // namespace
 
-bool isOnLattice(const Sampling& sampling) {
-    return std::ranges::all_of(sampling.points, [&](const Point& k) {
-        return std::ranges::all_of(sampling.inCells(k),
+bool isOnLattice(std::span<const Point> points, const Extent& matrix) {
+    const Sampling lattice{.matrix = matrix};
+    return std::ranges::all_of(points, [&](const Point& k) {
+        return std::ranges::all_of(lattice.inCells(k),
                                    [](double cells) { return std::abs(cells - std::round(cells)) < 2e-3; });
     });
 }
@@ -49,7 +50,7 @@ Array<float> latticeWeights(const Sampling& sampling, Findings& findings) {
         findings.warn("undersampled",
                       text("The Cartesian scan measures ", std::round(100 * share),
                            "% of the k-space that it spans, so gridding leaves ghosts."),
-                      "They are copies of the object, and not anatomy.");
+                      "They are copies of the object, and not anatomy. With several coils, use --method sense.");
     }
     Array<float> weights(sampling.points.size());
     std::ranges::transform(sampling.points, weights.begin(),

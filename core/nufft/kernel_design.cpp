@@ -123,8 +123,7 @@ public:
     }
 
     static double voxelFrequency(std::size_t voxel, std::size_t imageSize, std::size_t gridSize) {
-        const std::size_t centre = imageSize / 2;
-        return (static_cast<double>(voxel) - static_cast<double>(centre)) / static_cast<double>(gridSize);
+        return fromCentre(voxel, imageSize) / static_cast<double>(gridSize);
     }
 
 private:
@@ -183,18 +182,6 @@ GridPlan emptyPlan(const Extent& matrix, std::size_t width) {
     return plan;
 }
 
-/// In units of one tap on one cell. An FFT pass costs about 2.5 of those per cell and level (AVX2, wide lanes).
-double cost(const GridPlan& plan, std::size_t samples) {
-    double fft = 0;
-    auto cells = static_cast<double>(plan.voxels());
-    for (std::size_t axis = plan.dimensions; axis-- > 0;) {
-        const auto gridSize = static_cast<double>(plan.axes[axis].gridSize);
-        cells *= gridSize / static_cast<double>(plan.axes[axis].imageSize);
-        fft += 2.5 * cells * std::log2(gridSize);
-    }
-    return fft + static_cast<double>(samples) * std::pow(plan.width, plan.dimensions);
-}
-
 bool meets(const GridPlan& plan, double tolerance) {
     // The model is a mean over samples whose aliases add at random. Those of a regular trajectory add in phase.
     constexpr double margin = 1.4;
@@ -225,6 +212,18 @@ void fillAxis(GridAxis& axis, std::size_t width) {
 
 } // namespace
 
+double transformCost(const GridPlan& plan, std::size_t samples) {
+    // An FFT pass costs about 2.5 taps per cell and level (AVX2, wide lanes).
+    double fft = 0;
+    auto cells = static_cast<double>(plan.voxels());
+    for (std::size_t axis = plan.dimensions; axis-- > 0;) {
+        const auto gridSize = static_cast<double>(plan.axes[axis].gridSize);
+        cells *= gridSize / static_cast<double>(plan.axes[axis].imageSize);
+        fft += 2.5 * cells * std::log2(gridSize);
+    }
+    return fft + static_cast<double>(samples) * std::pow(plan.width, plan.dimensions);
+}
+
 GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance) {
     std::vector<GridPlan> candidates;
     for (const double oversampling : {1.25, 1.5, 2.0}) {
@@ -235,7 +234,7 @@ GridPlan designTransform(const Extent& matrix, std::size_t samples, double toler
             }
         }
     }
-    std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return cost(plan, samples); });
+    std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return transformCost(plan, samples); });
     const auto chosen = std::ranges::find_if(candidates, [&](const GridPlan& plan) { return meets(plan, tolerance); });
     if (tolerance < tightestTolerance || tolerance > loosestTolerance || chosen == candidates.end()) {
         throw refusal(text("a tolerance of ", tolerance, " is not supported"), "Choose --tolerance from 1e-5 to 1e-2.");
@@ -244,6 +243,15 @@ GridPlan designTransform(const Extent& matrix, std::size_t samples, double toler
         fillAxis(chosen->axes[axis], chosen->width);
     }
     return std::move(*chosen);
+}
+
+GridPlan designFilter(const Extent& matrix) {
+    GridPlan plan = emptyPlan(matrix, minKernelWidth);
+    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+        plan.axes[axis].gridSize = fastSize(atLeast(matrix[axis], 2));
+        plan.axes[axis].scale.assign(matrix[axis], 1);
+    }
+    return plan;
 }
 
 GridPlan designConvolution(const Extent& matrix, double oversampling, std::size_t width, double beta) {

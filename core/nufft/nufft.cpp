@@ -9,7 +9,7 @@ namespace {
 
 GridPlan designFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {
     GridPlan plan = designTransform(shape.matrix, samples, shape.tolerance);
-    plan.lanes = backend.lanesFor(plan, samples, shape.coils);
+    plan.lanes = shape.lanes > 0 ? shape.lanes : backend.lanesFor(plan, samples, shape.coils);
     return plan;
 }
 
@@ -32,6 +32,10 @@ double Nufft::bytesNeeded(const Backend& backend, std::size_t samples, const Nuf
     const double block =
         static_cast<double>(plan.voxels() + 2 * samples) * static_cast<double>(plan.lanes * sizeof(Complex));
     return backend.transformBytes(plan, samples) + placementBytes(samples) + block;
+}
+
+std::size_t Nufft::lanesFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {
+    return designFor(backend, samples, shape).lanes;
 }
 
 Array<Complex> Nufft::packBlock(std::span<const Complex> byCoil, std::size_t block) const {

@@ -9,6 +9,8 @@ struct NufftShape {
     std::size_t coils = 1;
     /// Relative L2 error against the exact sum, from 1e-5 to 1e-2.
     double tolerance = 1e-4;
+    /// 0 leaves it to the backend. Transforms that share blocks are all given the largest one's.
+    std::size_t lanes = 0;
 };
 
 /// y[j] = V^(-1/2) · Σ_n x[n] · exp(-i k[j]·(n - c)), with k in radians per pixel, c = floor(N/2) and V voxels.
@@ -22,6 +24,7 @@ public:
 
     /// Host memory for planning and for one block of images and samples, with the copy that is uploaded.
     static double bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape);
+    static std::size_t lanesFor(const Backend& backend, std::size_t samples, const NufftShape& shape);
 
     [[nodiscard]] std::size_t lanes() const { return lanes_; }
     [[nodiscard]] std::size_t blocks() const { return divideUp(coils_, lanes_); }

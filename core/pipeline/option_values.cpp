@@ -12,6 +12,8 @@ constexpr std::array<std::pair<std::string_view, Directions>, 3> namedOrientatio
      {"coronal", {{{1, 0, 0}, {0, 0, -1}, {0, 1, 0}}}},
      {"sagittal", {{{0, 1, 0}, {0, 0, -1}, {-1, 0, 0}}}}}};
 
+constexpr std::array<std::string_view, 3> delayModes{"none", "auto", "refine"};
+
 /// Separated by colons, since a comma may be meant as a decimal mark. Empty if any is not a plausible number.
 std::vector<double> numbersIn(const std::string& value) {
     std::vector<double> numbers;
@@ -39,6 +41,17 @@ std::string joined(const List& items, const Format& format, std::string_view sep
 }
 
 } // namespace
+
+std::function<double(const std::string&)> numberBetween(double least, double most) {
+    return [=](const std::string& value) {
+        const auto number = parseReal(value);
+        if (!number || *number < least || *number > most) {
+            throw refusal("'" + value + "' is not a valid number",
+                          text("Give one from ", least, " to ", most, ", with a decimal point."));
+        }
+        return *number;
+    };
+}
 
 Extent parseMatrix(const std::string& value) {
     const std::vector<std::string> pieces = split(value, "xX");
@@ -148,6 +161,29 @@ std::string formatFovShift(const FovShift& shift) {
         return "position";
     }
     return shift.mm == Point{} ? "none" : formatPosition(shift.mm);
+}
+
+DelayChoice parseDelays(const std::string& value) {
+    if (const auto* mode = std::ranges::find(delayModes, lowercase(trim(value))); mode != delayModes.end()) {
+        return {static_cast<DelayChoice::Mode>(mode - delayModes.begin())};
+    }
+    const std::vector<double> numbers = numbersIn(value);
+    if ((numbers.size() != 3 && numbers.size() != 6) ||
+        std::ranges::any_of(numbers, [](double term) { return std::abs(term) > 100; })) {
+        throw refusal("'" + value + "' is not a set of delays",
+                      "Write none, auto, refine, or up to 100 samples each as X:Y:XY, such as -0.6:-0.65:0. In 3D, add "
+                      ":Z:XZ:YZ.");
+    }
+    DelayChoice choice{DelayChoice::Mode::Given};
+    std::ranges::copy(numbers, choice.given.terms.begin());
+    return choice;
+}
+
+std::string formatDelays(const DelayChoice& choice) {
+    if (choice.mode != DelayChoice::Mode::Given) {
+        return std::string(delayModes.at(static_cast<std::size_t>(choice.mode)));
+    }
+    return joined(std::span(choice.given.terms).first(choice.given.isInPlane() ? 3 : 6), exact, ":");
 }
 
 Point parsePosition(const std::string& value) {

@@ -2,11 +2,15 @@
 
 #include "core/io/stored_array.hpp"
 #include "core/scan/conventions.hpp"
+#include "core/scan/delays.hpp"
 #include "core/scan/selection.hpp"
 
-// The text of options that are more than a word or a number. Each parser refuses with an example, and reads back
+// The text of options that are more than a word. Each parser refuses with an example, and reads back
 // whatever its formatter writes.
 namespace volute {
+
+/// A parser of one number within bounds.
+std::function<double(const std::string&)> numberBetween(double least, double most);
 
 /// "256x256" or "128x128x96".
 Extent parseMatrix(const std::string& value);
@@ -34,6 +38,17 @@ std::string formatAxisMap(const AxisMap& map);
 /// "none", "position", "X:Y" or "X:Y:Z".
 FovShift parseFovShift(const std::string& value);
 std::string formatFovShift(const FovShift& shift);
+
+struct DelayChoice {
+    enum class Mode : std::uint8_t { None, Auto, Refine, Given };
+    Mode mode = Mode::None;
+    Delays given;
+
+    bool operator==(const DelayChoice&) const = default;
+};
+/// "none", "auto", "refine", "X:Y:XY" or "X:Y:XY:Z:XZ:YZ".
+DelayChoice parseDelays(const std::string& value);
+std::string formatDelays(const DelayChoice& choice);
 
 /// "X:Y:Z".
 Point parsePosition(const std::string& value);

@@ -4,7 +4,9 @@
 #include "core/base/uncleared_array.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/io/reference.hpp"
+#include "core/pipeline/delay_correction.hpp"
 #include "core/pipeline/placement.hpp"
+#include "core/scan/frames.hpp"
 
 namespace volute {
 namespace {
@@ -101,7 +103,7 @@ void applyFovShift(const Scan& scan, const Recipe& recipe, PreparedScan& prepare
 
 std::vector<std::string> inputFiles(const std::string& input, const Recipe& recipe) {
     std::vector<std::string> files;
-    for (const std::string& name : {input, recipe.trajectory, recipe.densityArray}) {
+    for (const std::string& name : {input, recipe.trajectory, recipe.densityArray, recipe.mapsArray, recipe.fieldMap}) {
         if (!name.empty() && (name == input || !fromName<Generator>(name))) {
             std::ranges::copy(filesNamedBy(name), std::back_inserter(files));
         }
@@ -129,7 +131,7 @@ Scan readScan(const std::string& input, const Recipe& recipe, Report& report, Ob
     return scan;
 }
 
-PreparedScan prepare(Scan& scan, const Recipe& recipe, Report& report, Observer& observer) {
+PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer) {
     report.recipe = recipe;
     PreparedScan prepared;
     std::optional<std::size_t> referenceDimensions;
@@ -179,6 +181,21 @@ PreparedScan prepare(Scan& scan, const Recipe& recipe, Report& report, Observer&
             checkGeneratedCentre(scan, prepared, findings);
         }
     });
+    if (recipe.delays.mode != DelayChoice::Mode::None) {
+        report.runStage("correct", [&](Findings& findings) {
+            const Delays delays = correctDelays(scan, recipe.delays, prepared, backend, findings, observer);
+            report.delays = delays;
+            report.recipe.delays = {DelayChoice::Mode::Given, delays};
+        });
+    }
+    if (const auto perFrame = recipe.readoutsPerFrame) {
+        report.runStage("correct", [&](Findings& findings) {
+            regroupFrames(scan, prepared.trajectory, *perFrame, prepared.groups, findings);
+            if (report.scan) {
+                report.scan->frames = prepared.groups.frames;
+            }
+        });
+    }
     if (recipe.fovShift != FovShift{}) {
         report.runStage("correct", [&](Findings& findings) { applyFovShift(scan, recipe, prepared, findings); });
     }

@@ -20,6 +20,6 @@ struct PreparedScan : NormalisedScan {
 };
 
 /// Everything that `volute info` reports, and all that a method needs. The scan gives up its trajectory.
-PreparedScan prepare(Scan& scan, const Recipe& recipe, Report& report, Observer& observer);
+PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer);
 
 } // namespace volute

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/nufft/kernel_design.hpp"
+#include "core/scan/limits.hpp"
 
 namespace volute {
 namespace {
@@ -60,18 +61,6 @@ Option fileOption(const char* name, const char* label, const char* placeholder, 
 
 std::string formatMatrix(const Extent& matrix) { return describe(matrix); }
 
-/// A parser of one number within bounds.
-auto numberBetween(double least, double most) {
-    return [=](const std::string& value) {
-        const auto number = parseReal(value);
-        if (!number || *number < least || *number > most) {
-            throw refusal("'" + value + "' is not a valid number",
-                          text("Give one from ", least, " to ", most, ", with a decimal point."));
-        }
-        return *number;
-    };
-}
-
 std::size_t parseEncoding(const std::string& value) {
     if (const auto index = parseCount(value)) {
         return *index;
@@ -89,9 +78,41 @@ void setAnonymise(Recipe& recipe, const std::string& value) {
 /// A bare word is a mistyped choice far more often than a cfl file without its ending.
 bool looksLikePath(const std::string& value) { return value.find_first_of("./") != std::string::npos; }
 
-void setDensity(Recipe& recipe, const std::string& value) {
-    recipe.density = looksLikePath(value) ? DensityMethod::Auto : parseChoice<DensityMethod>(value);
-    recipe.densityArray = looksLikePath(value) ? value : "";
+template <class Enum>
+Option choiceOrArrayOption(const char* name, const char* label, Enum Recipe::* choice, std::string Recipe::* array,
+                           const char* help) {
+    return {name,
+            label,
+            Type::ChoiceOrArray,
+            "NAME|ARRAY",
+            allNames<Enum>(),
+            help,
+            [=](const Recipe& recipe) { return (recipe.*array).empty() ? nameOf(recipe.*choice) : recipe.*array; },
+            [=](Recipe& recipe, const std::string& value) {
+                recipe.*choice = looksLikePath(value) ? Enum::Auto : parseChoice<Enum>(value);
+                recipe.*array = looksLikePath(value) ? value : "";
+            }};
+}
+
+Option countOption(const char* name, const char* label, std::optional<std::size_t> Recipe::* field, std::size_t most,
+                   const char* help) {
+    const auto parse = [most](const std::string& value) {
+        const std::size_t count = parseCount(value).value_or(0);
+        if (count == 0 || count > most) {
+            throw refusal("'" + value + "' is not a valid count", text("Give a whole number from 1 to ", most, "."));
+        }
+        return count;
+    };
+    Option option = textOption(name, label, "COUNT", field, parse, toText<std::size_t>, help);
+    option.type = Type::Count;
+    return option;
+}
+
+Option realOption(const char* name, const char* label, const char* placeholder, std::optional<double> Recipe::* field,
+                  double least, double most, const char* help) {
+    Option option = textOption(name, label, placeholder, field, numberBetween(least, most), exact, help);
+    option.type = Type::Real;
+    return option;
 }
 
 void setThreads(Recipe& recipe, const std::string& value) {
@@ -134,13 +155,29 @@ const std::vector<Option>& recipeOptions() {
         textOption("axes", "Axes", "ROLE,...", &Recipe::axes, parseRoles, formatRoles,
                    "The data's axes in order, when shape cannot tell: sample, readout, partition, coil, slice, echo, "
                    "frame, average or complex."),
-        {"density", "Density", Type::ChoiceOrArray, "NAME|ARRAY", allNames<DensityMethod>(),
-         "Density compensation, or an array of weights.",
-         [](const Recipe& recipe) {
-             return recipe.densityArray.empty() ? nameOf(recipe.density) : recipe.densityArray;
-         },
-         setDensity},
-        choiceOption("method", "Method", &Recipe::method, "Gridding combines coils by their root sum of squares."),
+        choiceOrArrayOption("density", "Density", &Recipe::density, &Recipe::densityArray,
+                            "Density compensation, or an array of weights."),
+        choiceOption("method", "Method", &Recipe::method,
+                     "Gridding combines coils by their root sum of squares; the others use coil maps and iterate."),
+        choiceOrArrayOption("maps", "Coil maps", &Recipe::maps, &Recipe::mapsArray,
+                            "How coil maps are estimated, or an array of them."),
+        realOption("lambda", "Lambda", "WEIGHT", &Recipe::lambda, 0, 1e6,
+                   "The penalty's weight, whatever the data's scale. By default from the noise and the undersampling."),
+        countOption("iterations", "Iterations", &Recipe::iterations, 1'000'000,
+                    "The most iterations; a solver stops sooner if it converges."),
+        countOption("virtual-coils", "Virtual coils", &Recipe::virtualCoils, limits::coils,
+                    "Compress to this many coils. By default, iterative methods keep 99% of the energy."),
+        choiceOption("whiten", "Whiten", &Recipe::whiten,
+                     "Decorrelate the coils by the noise scan; auto does so in iterative methods."),
+        choiceOption("shading", "Shading", &Recipe::shading, "correct divides the image by its own smooth brightness."),
+        countOption("readouts-per-frame", "Readouts per frame", &Recipe::readoutsPerFrame, limits::readouts,
+                    "Cut the readouts into frames of this many; in a stack, this many in each partition."),
+        textOption("delays", "Delays", "none|auto|refine|X:Y:XY", &Recipe::delays, parseDelays, formatDelays,
+                   "Gradient delays in samples, given or estimated. In 3D, X:Y:XY:Z:XZ:YZ."),
+        fileOption("field-map", "Field map", "ARRAY", &Recipe::fieldMap, {},
+                   "Correct off-resonance with this map in Hz, of the image's size."),
+        realOption("dwell", "Dwell (µs)", "MICROSECONDS", &Recipe::dwellMicroseconds, 0.001, 1e5,
+                   "The time between samples, for --field-map. By default the scan's."),
         choiceOption("device", "Device", &Recipe::device,
                      "Where to compute; auto takes a GPU that passes a quick check."),
         {"threads",

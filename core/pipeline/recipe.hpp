@@ -2,6 +2,7 @@
 
 #include "core/nufft/density.hpp"
 #include "core/pipeline/option_values.hpp"
+#include "core/recon/method.hpp"
 #include "core/scan/generators.hpp"
 #include "core/scan/image.hpp"
 #include "core/scan/third_column.hpp"
@@ -9,9 +10,14 @@
 
 namespace volute {
 
-enum class Method : std::uint8_t { Gridding };
-template <> struct Names<Method> {
-    static constexpr std::array values{"gridding"};
+enum class Whitening : std::uint8_t { Auto, On, Off };
+template <> struct Names<Whitening> {
+    static constexpr std::array values{"auto", "on", "off"};
+};
+
+enum class Shading : std::uint8_t { Keep, Correct };
+template <> struct Names<Shading> {
+    static constexpr std::array values{"keep", "correct"};
 };
 
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
@@ -34,6 +40,17 @@ struct Recipe {
     DensityMethod density = DensityMethod::Auto;
     std::string densityArray; ///< takes the place of `density` when set
     Method method = Method::Gridding;
+    MapsMethod maps = MapsMethod::Auto;
+    std::string mapsArray; ///< takes the place of `maps` when set
+    std::optional<double> lambda;
+    std::optional<std::size_t> iterations;
+    std::optional<std::size_t> virtualCoils;
+    Whitening whiten = Whitening::Auto;
+    Shading shading = Shading::Keep;
+    std::optional<std::size_t> readoutsPerFrame;
+    DelayChoice delays;
+    std::string fieldMap;
+    std::optional<double> dwellMicroseconds;
     Device device = Device::Auto;
     std::size_t threads = 0;
     double tolerance = 1e-4;

@@ -65,9 +65,12 @@ toml::table parseFile(const std::string& path) {
 
 std::string lineOf(const Option& option, const std::string& value) {
     std::ostringstream line;
+    if (value.empty()) {
+        return {};
+    }
     if (option.isBare()) {
         line << option.name << " = " << value << '\n';
-    } else if (!value.empty()) {
+    } else {
         line << option.name << " = "
              << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings) << '\n';
     }

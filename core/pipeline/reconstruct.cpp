@@ -1,83 +1,78 @@
 #include "core/pipeline/reconstruct.hpp"
 
 #include "core/base/text.hpp"
-#include "core/base/thread_pool.hpp"
+#include "core/pipeline/job.hpp"
 #include "core/pipeline/recipe_file.hpp"
-#include "core/pipeline/weighting.hpp"
-#include "core/recon/gridding.hpp"
+#include "core/pipeline/side_images.hpp"
+#include "core/recon/shading.hpp"
 
 namespace volute {
 namespace {
 
-/// Shows the progress of one of several images as progress of them all.
-class PartObserver final : public Observer {
-public:
-    PartObserver(Observer& whole, std::size_t part, std::size_t parts) : whole_(whole), part_(part), parts_(parts) {}
-
-    void progress(std::string_view stage, double fraction) override {
-        whole_.progress(parts_ > 1 ? "method" : stage,
-                        parts_ > 1 ? static_cast<double>(part_) / static_cast<double>(parts_) : fraction);
+void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
+    std::vector<std::string> unused;
+    for (const std::string name : {"maps", "lambda", "iterations", "dwell"}) {
+        const bool used = name == "dwell" ? !recipe.fieldMap.empty() : recipe.method != Method::Gridding;
+        if (!used && recipeOption(name).get(recipe) != recipeOption(name).get({})) {
+            unused.push_back("--" + name);
+        }
     }
-    [[nodiscard]] bool stopRequested() const override { return whole_.stopRequested(); }
+    if (!unused.empty()) {
+        findings.note("option-unused", text("This reconstruction has no use for ", join(unused, " or "), "."),
+                      "--maps, --lambda and --iterations need an iterative --method, and --dwell a --field-map.",
+                      unused.size());
+    }
+}
 
-private:
-    Observer& whole_;
-    std::size_t part_;
-    std::size_t parts_;
-};
-
-void requireRoom(const PreparedScan& prepared, std::size_t largestImage, const NufftShape& shape,
-                 const Backend& backend) {
-    const auto voxels = static_cast<double>(volumeOf(shape.matrix));
-    const double images = voxels * static_cast<double>((prepared.groups.count() + 3) * sizeof(Complex));
-    const double samples = static_cast<double>(largestImage) * (sizeof(Point) + 2 * sizeof(std::size_t));
-    requireMemory(images + samples + Nufft::bytesNeeded(backend, largestImage, shape),
-                  text("a ", describe(shape.matrix), " image from ", counted(shape.coils, "coil")),
+void listReadouts(Job& job) {
+    const ImageGroups& groups = job.prepared.groups;
+    // Counters that are unrelated can multiply to far more images than there are readouts.
+    requireMemory(static_cast<double>(groups.count()) * static_cast<double>(volumeOf(job.prepared.space.matrix)) *
+                      sizeof(Complex),
+                  text("holding ", counted(groups.count(), "image"), " of ", describe(job.prepared.space.matrix)),
                   "Use a smaller --matrix.");
+    job.readoutsOf.resize(groups.count());
+    std::vector<std::size_t> samplesOf(groups.count());
+    for (std::size_t readout = 0; readout < job.scan.readouts.size(); ++readout) {
+        if (const std::size_t image = groups.imageOf[readout]; image != ImageGroups::none) {
+            job.readoutsOf[image].push_back(readout);
+            samplesOf[image] += job.scan.readouts[readout].samples;
+        }
+    }
+    job.mostSamples = std::ranges::max(samplesOf);
 }
 
-void gridImage(const PreparedScan& prepared, const WeightedSamples& weighted, const NufftShape& shape, Backend& backend,
-               Observer& observer, std::span<Complex> image) {
-    observer.step("method", 0, 1);
-    const ScreenedSamples& samples = prepared.samples;
-    const std::size_t perCoil = samples.values.size() / samples.coils;
-    const double scaleIn = std::ldexp(1.0, -samples.exponent);
-    const auto block = [&](std::size_t firstCoil, std::size_t lanes) {
-        Array<Complex> packed(weighted.indices.size() * lanes);
-        backend.hostThreads().runRanges(weighted.indices.size(), [&](std::size_t begin, std::size_t end) {
-            for (std::size_t lane = 0; lane < std::min(lanes, samples.coils - firstCoil); ++lane) {
-                const Complex* coil = &samples.values[(firstCoil + lane) * perCoil];
-                for (std::size_t i = begin; i < end; ++i) {
-                    packed[i * lanes + lane] = Complex(std::complex<double>(coil[weighted.indices[i]]) * scaleIn);
-                }
-            }
-        });
-        return packed;
-    };
-    Nufft nufft(backend, weighted.points, shape, observer);
-    const Buffer<Complex> combined = gridCoils(backend, nufft, shape, weighted.weights, block,
-                                               [&](double done) { observer.progress("method", done); });
-    const double scaleOut = prepared.space.gain / scaleIn;
-    const ValueScan found = backend.scan(combined);
-    if (!found.allFinite()) {
-        throw failure(text("gridding gave ", counted(found.nans + found.infinities, "non-finite voxel"),
-                           ", the first at index ", found.firstBad),
-                      "Check any supplied weights, and the device with `volute selftest`.");
+void reportEmptyImages(const Job& job) {
+    const ImageGroups& groups = job.prepared.groups;
+    const std::vector<std::size_t>& empty = job.emptyImages;
+    if (empty.size() == groups.count()) {
+        throw refusal("no sample is left after those out of range or not finite",
+                      "Check --traj-units and --encoded-matrix.");
     }
-    // The magnitude must fit too.
-    if (found.largest * scaleOut * std::numbers::sqrt2 > std::numeric_limits<float>::max()) {
-        throw failure("the image has values beyond the range of single precision",
-                      "Scale the samples down, or use a --density other than none.");
+    if (empty.empty()) {
+        return;
     }
-    std::ranges::transform(backend.download(combined), image.begin(),
-                           [&](Complex value) { return Complex(std::complex<double>(value) * scaleOut); });
+    job.report.runStage("method", [&, first = std::ranges::min(empty)](Findings& findings) {
+        findings.warn("empty-image",
+                      text(empty.size(), " of ", groups.count(), " images have no usable sample and are ",
+                           job.recipe.method == Method::TemporalTv ? "filled from their neighbours" : "left zero",
+                           "; the first is slice ", first % groups.slices, ", echo ",
+                           first / groups.slices % groups.echoes, ", frame ", first / groups.slices / groups.echoes,
+                           "."),
+                      "Check whether the scan was stopped early.", empty.size());
+    });
 }
 
-void requirePhase(ImagePart part, std::size_t coils) {
-    if (coils > 1 && part == ImagePart::Phase) {
-        throw refusal(text("gridding combines the ", coils, " coils by their root sum of squares, which has no phase"),
-                      "Leave --values phase out, or reconstruct one coil.");
+void reportDensity(const Job& job) {
+    const std::vector<DensityMethod>& methods = job.densityMethods;
+    std::vector<std::string> names(methods.size());
+    std::ranges::transform(methods, names.begin(), [&](DensityMethod method) {
+        return method == DensityMethod::Auto ? job.prepared.weightsName : nameOf(method);
+    });
+    if (job.report.image) {
+        job.report.image->density = methods.empty() ? "preconditioner" : join(names, ", ");
     }
+    job.report.recipe.density = methods.size() == 1 ? methods.front() : job.recipe.density;
 }
 
 /// With the echo times of the image's echoes.
@@ -99,77 +94,33 @@ Study studyOf(const Scan& scan, bool anonymise) {
 
 Reconstruction reconstruct(Scan scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer) {
     report.device = backend.info();
-    PreparedScan prepared = prepare(scan, recipe, report, observer);
+    PreparedScan prepared = prepare(scan, recipe, backend, report, observer);
     report.recipe.device = parseChoice<Device>(backend.info().backend);
-    const ImageGroups& groups = prepared.groups;
-    const NufftShape shape{prepared.space.matrix, prepared.samples.coils, recipe.tolerance};
-
-    requirePhase(recipe.part, shape.coils);
-
-    // Counters that are unrelated can multiply to far more images than there are readouts.
-    requireMemory(static_cast<double>(groups.count()) * static_cast<double>(volumeOf(shape.matrix)) * sizeof(Complex),
-                  text("holding ", counted(groups.count(), "image"), " of ", describe(shape.matrix)),
-                  "Use a smaller --matrix.");
-    std::vector<std::vector<std::size_t>> readoutsOf(groups.count());
-    std::vector<std::size_t> samplesOf(groups.count());
-    for (std::size_t readout = 0; readout < scan.readouts.size(); ++readout) {
-        readoutsOf[groups.imageOf[readout]].push_back(readout);
-        samplesOf[groups.imageOf[readout]] += scan.readouts[readout].samples;
+    Job job{scan, prepared, recipe, backend, report, observer};
+    listReadouts(job);
+    if (!recipe.fieldMap.empty()) {
+        report.runStage("correct", [&](Findings& findings) { job.hertz = readFieldMap(recipe, prepared, findings); });
     }
-    requireRoom(prepared, std::ranges::max(samplesOf), shape, backend);
-
-    const std::size_t voxels = volumeOf(shape.matrix);
-    Image image{shape.matrix,  groups.slices,     groups.echoes,
-                groups.frames, prepared.geometry, Array<Complex>(voxels * groups.count())};
-    std::vector<DensityMethod> methods;
-    std::vector<std::size_t> empty;
-    for (std::size_t index = 0; index < groups.count(); ++index) {
-        PartObserver part(observer, index, groups.count());
-        part.step("density", 0, 1);
-        std::optional<WeightedSamples> weighted;
-        report.runStage("density", [&](Findings& findings) {
-            weighted = weighSamples(scan, prepared, readoutsOf[index], recipe, backend, findings, part);
-        });
-        if (!weighted) {
-            empty.push_back(index);
-            continue;
-        }
-        if (std::ranges::count(methods, weighted->method) == 0) {
-            methods.push_back(weighted->method);
-        }
-        report.runStage("method", [&](Findings& /*findings*/) {
-            gridImage(prepared, *weighted, shape, backend, part,
-                      std::span(image.values).subspan(index * voxels, voxels));
-        });
-    }
-    if (methods.empty()) {
-        throw refusal("no sample is left after those out of range or not finite",
-                      "Check --traj-units and --encoded-matrix.");
-    }
-    if (shape.coils > 1 && recipe.part == ImagePart::ComplexValue) {
-        report.runStage("method", [](Findings& findings) {
-            findings.note("no-phase", "The coils' root sum of squares is real, so the complex image has a phase of 0.");
-        });
-    }
-    if (!empty.empty()) {
-        report.runStage("method", [&](Findings& findings) {
-            findings.warn("empty-image",
-                          text(empty.size(), " of ", groups.count(),
-                               " images have no usable sample and are left zero; the first is slice ",
-                               empty[0] % groups.slices, ", echo ", empty[0] / groups.slices % groups.echoes,
-                               ", frame ", empty[0] / groups.slices / groups.echoes, "."),
-                          "Check whether the scan was stopped early.", empty.size());
-        });
-    }
-
-    std::vector<std::string> names(methods.size());
-    std::ranges::transform(methods, names.begin(), [&](DensityMethod method) {
-        return method == DensityMethod::Auto ? prepared.weightsName : nameOf(method);
+    report.runStage("coils", [&](Findings& findings) {
+        noteUnusedOptions(recipe, findings);
+        job.coils = planCoils(scan, prepared, recipe, backend, findings, observer);
+        report.coils = {job.coils.coils, job.coils.whitened};
     });
-    if (report.image) {
-        report.image->density = join(names, ", ");
+    recipe.method == Method::Gridding ? runGridding(job) : runIterative(job);
+    reportEmptyImages(job);
+    reportDensity(job);
+
+    const ImageGroups& groups = prepared.groups;
+    Image image{prepared.space.matrix, groups.slices,     groups.echoes,
+                groups.frames,         prepared.geometry, std::move(job.values)};
+    if (recipe.shading == Shading::Correct) {
+        report.runStage("method", [&](Findings& findings) {
+            correctShading(backend, image);
+            findings.note(
+                "shading-corrected",
+                "The image is divided by its own smooth brightness, so distant intensities cannot be compared.");
+        });
     }
-    report.recipe.density = methods.size() == 1 ? methods.front() : recipe.density;
     image.part = recipe.part;
     image.study = studyOf(scan, recipe.anonymise);
     image.anonymised = recipe.anonymise;

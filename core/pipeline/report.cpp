@@ -23,6 +23,13 @@ void Report::runStage(const std::string& name, const std::function<void(Findings
     record();
 }
 
+std::string describe(const Report::SolverSummary& solver) {
+    const auto [least, most] = std::ranges::minmax(solver.lambdas);
+    return text(solver.maps.empty() ? "" : solver.maps + " maps, ", "lambda ", least,
+                most > least ? text(" to ", most) : "", ", ", solver.converged == solver.solves ? "converged in " : "",
+                counted(solver.iterations, "iteration"), ", residual ", solver.residual);
+}
+
 std::vector<std::pair<std::string, std::string>> summarise(const Report& report) {
     std::vector<std::pair<std::string, std::string>> rows;
     if (const auto& scan = report.scan) {
@@ -49,6 +56,12 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
         if (!image->density.empty()) {
             rows.emplace_back("Density", image->density);
         }
+    }
+    if (const auto& delays = report.delays) {
+        rows.emplace_back("Delays", formatDelays({DelayChoice::Mode::Given, *delays}) + " samples");
+    }
+    if (const auto& solver = report.solver; solver && solver->solves > 0) {
+        rows.emplace_back("Solver", describe(*solver));
     }
     if (const auto& device = report.device) {
         rows.emplace_back("Device", text(device->backend, ", ", device->instructionSet));

@@ -34,6 +34,22 @@ struct Report {
         bool hasGeometry = false;
         std::string density; ///< the method, or where the weights came from
     };
+    struct CoilSummary {
+        std::size_t used = 0; ///< after compression
+        bool whitened = false;
+    };
+    struct SolverSummary {
+        std::string maps;            ///< empty for one coil
+        std::vector<double> lambdas; ///< for each slice that has samples
+        std::size_t solves = 0;
+        std::size_t converged = 0;
+        bool stoppedEarly = false;
+        /// The most and the largest among the solves.
+        std::size_t iterations = 0;
+        double residual = 0;
+        /// After each iteration of the first solve.
+        std::vector<double> firstResiduals;
+    };
     struct StageTime {
         std::string name;
         double milliseconds = 0;
@@ -46,6 +62,9 @@ struct Report {
     std::optional<ScanSummary> scan;
     std::optional<TrajectorySummary> trajectory;
     std::optional<ImageSummary> image;
+    std::optional<Delays> delays;
+    std::optional<CoilSummary> coils;
+    std::optional<SolverSummary> solver;
     std::vector<StageTime> stages;
     Findings findings;
     std::size_t peakBytes = 0;
@@ -60,6 +79,9 @@ std::string reportJson(const Report& report);
 
 /// Whether the file begins as reportJson writes it.
 bool isReportFile(const std::string& path);
+
+/// In one line, once something has been solved.
+std::string describe(const Report::SolverSummary& solver);
 
 /// Labels and values that sum up what is known so far, for people.
 std::vector<std::pair<std::string, std::string>> summarise(const Report& report);

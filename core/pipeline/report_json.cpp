@@ -18,10 +18,10 @@ Json toJson(const Recipe& recipe) {
     Json options = Json::object();
     for (const Option& option : recipeOptions()) {
         const std::string value = option.get(recipe);
-        if (option.isBare()) {
-            options[option.name] = Json::parse(value);
+        if (value.empty()) {
+            options[option.name] = nullptr;
         } else {
-            options[option.name] = value.empty() ? Json() : Json(value);
+            options[option.name] = option.isBare() ? Json::parse(value) : Json(value);
         }
     }
     return options;
@@ -73,6 +73,21 @@ Json toJson(const Report::ImageSummary& image) {
             {"density", image.density.empty() ? Json() : Json(image.density)}};
 }
 
+Json toJson(const Report::CoilSummary& coils) { return {{"used", coils.used}, {"whitened", coils.whitened}}; }
+
+Json toJson(const Report::SolverSummary& solver) {
+    return {{"maps", solver.maps.empty() ? Json() : Json(solver.maps)},
+            {"lambda", solver.lambdas},
+            {"solves", solver.solves},
+            {"converged", solver.converged},
+            {"stopped_early", solver.stoppedEarly},
+            {"iterations", solver.iterations},
+            {"residual", solver.residual},
+            {"first_residuals", solver.firstResiduals}};
+}
+
+Json toJson(const Delays& delays) { return delays.terms; }
+
 Json toJson(const Error& error) { return {{"message", error.what()}, {"remedy", error.remedy()}}; }
 
 template <class Part> Json toJson(const std::optional<Part>& part) { return part ? toJson(*part) : Json(); }
@@ -113,6 +128,9 @@ std::string reportJson(const Report& report) {
               {"scan", toJson(report.scan)},
               {"trajectory", toJson(report.trajectory)},
               {"image", toJson(report.image)},
+              {"delays", toJson(report.delays)},
+              {"coils", toJson(report.coils)},
+              {"solver", toJson(report.solver)},
               {"stages", Json::array()},
               {"peak_memory_bytes", report.peakBytes},
               {"findings", Json::array()}};

@@ -87,28 +87,32 @@ std::optional<Array<float>> suppliedWeights(const Scan& scan, const PreparedScan
 }
 
 /// Scales the points to the image's pixels, and leaves out those that its matrix cannot hold.
-void cutToImage(WeightedSamples& samples, const Point& scale, Backend& backend) {
+/// Returns the places of those that are kept.
+Array<std::uint32_t> cutToImage(Array<std::size_t>& indices, Array<Point>& points, const Point& scale) {
     Array<std::uint32_t> kept;
-    kept.reserve(samples.points.size());
-    for (std::size_t i = 0; i < samples.points.size(); ++i) {
-        const Point k{samples.points[i][0] * scale[0], samples.points[i][1] * scale[1],
-                      samples.points[i][2] * scale[2]};
+    kept.reserve(points.size());
+    for (std::size_t i = 0; i < points.size(); ++i) {
+        const Point k{points[i][0] * scale[0], points[i][1] * scale[1], points[i][2] * scale[2]};
         if (!isOutOfRange(k)) {
-            samples.points[kept.size()] = k;
-            samples.indices[kept.size()] = samples.indices[i];
+            points[kept.size()] = k;
+            indices[kept.size()] = indices[i];
             kept.push_back(static_cast<std::uint32_t>(i));
         }
     }
-    if (kept.size() < samples.points.size()) {
-        samples.points.resize(kept.size());
-        samples.indices.resize(kept.size());
-        Buffer<float> weights = backend.allocate<float>(kept.size());
-        backend.select(samples.weights, backend.upload(kept), weights);
-        samples.weights = std::move(weights);
-    }
+    points.resize(kept.size());
+    indices.resize(kept.size());
+    return kept;
 }
 
 } // namespace
+
+std::pair<Array<std::size_t>, Array<Point>> usedSamples(const Scan& scan, const PreparedScan& prepared,
+                                                        const std::vector<std::size_t>& readouts) {
+    Array<std::size_t> indices;
+    Array<Point> points = usedSampling(scan, prepared, readouts, indices).points;
+    cutToImage(indices, points, prepared.space.fromEncoded);
+    return {std::move(indices), std::move(points)};
+}
 
 std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan& prepared,
                                             const std::vector<std::size_t>& readouts, const Recipe& recipe,
@@ -126,7 +130,12 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
     Density density = supplied ? Density{DensityMethod::Auto, backend.upload(*supplied)}
                                : computeDensity(backend, sampling, recipe.density, findings, observer);
     WeightedSamples result{std::move(indices), std::move(sampling.points), std::move(density.weights), density.method};
-    cutToImage(result, prepared.space.fromEncoded, backend);
+    if (const auto kept = cutToImage(result.indices, result.points, prepared.space.fromEncoded);
+        kept.size() < result.weights.size()) {
+        Buffer<float> weights = backend.allocate<float>(kept.size());
+        backend.select(result.weights, backend.upload(kept), weights);
+        result.weights = std::move(weights);
+    }
     return result.points.empty() ? std::nullopt : std::optional(std::move(result));
 }
 

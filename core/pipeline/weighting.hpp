@@ -22,4 +22,8 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
                                             const std::vector<std::size_t>& readouts, const Recipe& recipe,
                                             Backend& backend, Findings& findings, Observer& observer);
 
+/// The same indices and points, without weights.
+std::pair<Array<std::size_t>, Array<Point>> usedSamples(const Scan& scan, const PreparedScan& prepared,
+                                                        const std::vector<std::size_t>& readouts);
+
 } // namespace volute

@@ -2,7 +2,7 @@
 
 namespace volute {
 
-Buffer<Complex> gridCoils(Backend& backend, Nufft& nufft, const NufftShape& shape, const Buffer<float>& weights,
+Buffer<Complex> gridCoils(Backend& backend, FieldNufft& nufft, const NufftShape& shape, const Buffer<float>& weights,
                           const BlockSource& samples, const std::function<void(double)>& blockDone) {
     const std::size_t voxels = volumeOf(shape.matrix);
     Buffer<Complex> block = backend.allocate<Complex>(weights.size() * nufft.lanes());

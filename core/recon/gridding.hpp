@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/nufft/nufft.hpp"
+#include "core/recon/off_resonance.hpp"
 
 #include <functional>
 
@@ -11,7 +11,7 @@ using BlockSource = std::function<Array<Complex>(std::size_t firstCoil, std::siz
 
 /// The root sum of squares over coils of adjoint(weights · samples). A single coil keeps its phase.
 /// `blockDone` is told the fraction of the coils that is finished.
-Buffer<Complex> gridCoils(Backend& backend, Nufft& nufft, const NufftShape& shape, const Buffer<float>& weights,
+Buffer<Complex> gridCoils(Backend& backend, FieldNufft& nufft, const NufftShape& shape, const Buffer<float>& weights,
                           const BlockSource& samples, const std::function<void(double)>& blockDone);
 
 } // namespace volute

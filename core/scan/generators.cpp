@@ -63,6 +63,7 @@ std::string spokes(Scan& scan, Generator generator, std::optional<double> degree
         return degrees.value_or(180 / static_cast<double>(ranking.groupSize[index]));
     };
     std::vector<std::complex<double>> directions;
+    directions.reserve(scan.readouts.size());
     for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
         directions.push_back(std::polar(1.0, static_cast<double>(ranking.place[index]) * degreesOf(index) * pi / 180));
     }

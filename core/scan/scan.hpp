@@ -61,6 +61,8 @@ struct Scan {
 
     std::size_t coils = 1;
     std::vector<Readout> readouts; ///< the imaging ones only
+    /// Noise scans of the same coils. `readSamples` reads them for a Scan that has them as its readouts.
+    std::vector<Readout> noiseReadouts;
     StatedSpace encoded;
     StatedSpace intended; ///< the image that the header asks for
     StatedEncoding encoding;
@@ -96,7 +98,8 @@ struct ImageGroups {
     std::size_t slices = 1;
     std::size_t echoes = 1;
     std::size_t frames = 1;
-    /// For each readout, its image: slice fastest, then echo, then frame.
+    static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
+    /// For each readout, its image or `none`: slice fastest, then echo, then frame.
     std::vector<std::size_t> imageOf;
     /// One for each slice, or none if any slice has no single valid pose.
     std::vector<Pose> poses;

@@ -87,6 +87,25 @@ Point CheckedTrajectory::used(std::size_t index) const {
     return k;
 }
 
+void ScreenedSamples::copyScaled(std::span<const std::size_t> indices, std::size_t firstCoil, std::size_t lanes,
+                                 Complex* out) const {
+    const double scale = std::ldexp(1.0, -exponent);
+    const std::size_t perCoil = values.size() / coils;
+    const std::size_t used = std::min(lanes, coils - firstCoil);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+        for (std::size_t lane = 0; lane < used; ++lane) {
+            out[i * lanes + lane] =
+                Complex(std::complex<double>(values[(firstCoil + lane) * perCoil + indices[i]]) * scale);
+        }
+    }
+}
+
+Array<Complex> ScreenedSamples::scaledRows(std::span<const std::size_t> indices) const {
+    Array<Complex> rows(indices.size() * coils);
+    copyScaled(indices, 0, coils, rows.data());
+    return rows;
+}
+
 ScreenedSamples screenSamples(const Scan& scan, UnclearedArray<Complex> values, NonFinitePolicy policy,
                               std::span<PointState> states, Findings& findings) {
     const std::size_t samples = scan.sampleCount();
@@ -133,6 +152,7 @@ ScreenedSamples screenSamples(const Scan& scan, UnclearedArray<Complex> values, 
             std::ranges::copy(own, &kept.values[kept.coils * samples]);
         }
         ++kept.coils;
+        kept.fileCoils.push_back(coil);
         badSamples.add(bad[coil]);
         peak = std::max(peak, largest[coil]);
     }

@@ -59,6 +59,13 @@ struct ScreenedSamples {
     std::size_t coils = 0;
     /// Multiplying by 2^-exponent brings the largest value near 1, so that squares neither overflow nor vanish.
     int exponent = 0;
+    /// For each coil, its index in the file.
+    std::vector<std::size_t> fileCoils;
+
+    /// Writes [index][lane] of some coils, times 2^-exponent. Lanes past the last coil are left alone.
+    void copyScaled(std::span<const std::size_t> indices, std::size_t firstCoil, std::size_t lanes, Complex* out) const;
+    /// [index][coil] in the same way.
+    [[nodiscard]] Array<Complex> scaledRows(std::span<const std::size_t> indices) const;
 };
 
 /// Finds non-finite samples, and marks their positions in `states` or drops their coils.

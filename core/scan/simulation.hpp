@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/thread_pool.hpp"
+#include "core/scan/delays.hpp"
 #include "core/scan/trajectories.hpp"
 #include "core/scan/units.hpp"
 
@@ -21,9 +22,19 @@ struct Simulation {
     std::uint64_t seed = 1;
     Units units = Units::CyclesPerPixel;
     std::vector<Fault> faults;
+    double dwellMicroseconds = 4;
+    /// The samples are taken with these, and the trajectory is stored without.
+    Delays delays;
+    /// At the centre. See simulatedFieldMap.
+    double offResonanceHz = 0;
+    /// Whether the phantom takes up contrast from the first readout to the last.
+    bool dynamic = false;
 };
 
 /// An axial scan of the Phantom at the isocentre, with its samples in memory.
 Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& observer);
+
+/// In Hz, x fastest: offResonanceHz · (1 + 2x + y), with x and y in fields of view from the centre.
+Array<float> simulatedFieldMap(const Simulation& simulation);
 
 } // namespace volute

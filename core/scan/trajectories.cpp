@@ -5,11 +5,13 @@ namespace {
 
 Point polar(double radius, double angle) { return {radius * std::cos(angle), radius * std::sin(angle), 0}; }
 
-Point pointOf(const TrajectoryDesign& design, double side, double readout, std::size_t sample) {
+} // namespace
+
+Point designedPoint(const TrajectoryDesign& design, double side, double readout, double sample) {
     const auto readouts = static_cast<double>(design.readouts);
     const auto samples = static_cast<double>(design.samples);
-    const double along = static_cast<double>(sample) / samples;
-    const double throughCentre = 2 * pi * (static_cast<double>(sample) - std::floor(samples / 2)) / samples;
+    const double along = std::max(0.0, sample) / samples;
+    const double throughCentre = 2 * pi * (sample - std::floor(samples / 2)) / samples;
     switch (design.kind) {
     case TrajectoryKind::Radial:
         return polar(throughCentre, pi * readout / readouts);
@@ -25,8 +27,6 @@ Point pointOf(const TrajectoryDesign& design, double side, double readout, std::
     }
     return {};
 }
-
-} // namespace
 
 Point fibonacciDirection(std::size_t index, std::size_t count) {
     const double z = 1 - static_cast<double>(2 * index + 1) / static_cast<double>(count);
@@ -55,7 +55,8 @@ Array<Point> makeTrajectory(const TrajectoryDesign& design, std::size_t side) {
     points.reserve(design.readouts * design.samples);
     for (std::size_t readout = 0; readout < design.readouts; ++readout) {
         for (std::size_t sample = 0; sample < design.samples; ++sample) {
-            points.push_back(pointOf(design, static_cast<double>(side), static_cast<double>(readout), sample));
+            points.push_back(designedPoint(design, static_cast<double>(side), static_cast<double>(readout),
+                                           static_cast<double>(sample)));
         }
     }
     return points;

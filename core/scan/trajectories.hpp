@@ -29,5 +29,7 @@ Point fibonacciDirection(std::size_t index, std::size_t count);
 /// Readout after readout, in radians per pixel. Spokes in 2D pass through the centre; spiral arms and 3D spokes
 /// start there. `side` sets a spiral's pitch.
 Array<Point> makeTrajectory(const TrajectoryDesign& design, std::size_t side);
+/// One point of that, at any moment of a readout.
+Point designedPoint(const TrajectoryDesign& design, double side, double readout, double sample);
 
 } // namespace volute

@@ -22,6 +22,18 @@ struct Case {
 
 std::vector<Case> transformCases();
 std::vector<Case> vectorCases();
+std::vector<Case> itemCases();
+std::vector<Case> operatorCases();
+
+using Exact = std::complex<double>;
+
+template <class Value> Array<Complex> tabulate(std::size_t count, const Value& valueAt) {
+    Array<Complex> values(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        values[i] = Complex(Exact(valueAt(i)));
+    }
+    return values;
+}
 
 inline Array<Complex> asComplex(const Array<float>& values) { return {values.begin(), values.end()}; }
 /// Seeded, from 0.5 to 1.5.

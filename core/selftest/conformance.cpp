@@ -34,7 +34,9 @@ std::string faultOf(double error, const char* reference, double tolerance) {
 
 std::vector<Case> allCases() {
     std::vector<Case> cases = vectorCases();
-    std::ranges::move(transformCases(), std::back_inserter(cases));
+    for (const auto list : {transformCases, itemCases, operatorCases}) {
+        std::ranges::move(list(), std::back_inserter(cases));
+    }
     return cases;
 }
 

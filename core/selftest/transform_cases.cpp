@@ -165,9 +165,9 @@ Case griddingCase() {
     const Array<Complex> samples = noise(points.size() * shape.coils, 7);
     const auto compute = [=](Backend& backend) {
         const Observer observer;
-        Nufft nufft(backend, points, shape, observer);
+        FieldNufft nufft(backend, points, shape, {}, observer);
         const auto block = [&](std::size_t firstCoil, std::size_t lanes) {
-            return nufft.packBlock(samples, firstCoil / lanes);
+            return nufft.plain().packBlock(samples, firstCoil / lanes);
         };
         return Outputs{
             backend.download(gridCoils(backend, nufft, shape, backend.upload(weights), block, [](double) {}))};

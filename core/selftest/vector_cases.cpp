@@ -10,19 +10,9 @@
 namespace volute::selftest {
 namespace {
 
-using Exact = std::complex<double>;
-
 constexpr double rounding = 3e-7;
 constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
-
-template <class Value> Array<Complex> tabulate(std::size_t count, const Value& valueAt) {
-    Array<Complex> values(count);
-    for (std::size_t i = 0; i < count; ++i) {
-        values[i] = Complex(Exact(valueAt(i)));
-    }
-    return values;
-}
 
 Case rowsCase(std::size_t rows, std::size_t lanes) {
     const Array<Complex> block = noise(rows * lanes, 1);
@@ -68,17 +58,24 @@ Case elementsCase(std::size_t count) {
         backend.combine(a, backend.upload(x), b, sum);
         Buffer<Complex> replaced = backend.upload(Array<Complex>(count, notANumber));
         backend.combine(a, backend.upload(x), 0, replaced);
+        Buffer<Complex> byReals = backend.upload(Array<Complex>(count, notANumber));
+        backend.combine(a.real(), backend.upload(y), 0, byReals);
+        backend.combine(b.real(), backend.upload(x), b.imag(), byReals);
         Buffer<float> quotients = backend.upload(values);
         backend.divide(quotients, backend.upload(divisors), 3);
         Buffer<float> chosen = backend.allocate<float>(indices.size());
         backend.select(backend.upload(values), backend.upload(indices), chosen);
-        return Outputs{backend.download(sum), backend.download(replaced), asComplex(backend.download(quotients)),
-                       asComplex(backend.download(chosen))};
+        return Outputs{backend.download(sum), backend.download(replaced), backend.download(byReals),
+                       asComplex(backend.download(quotients)), asComplex(backend.download(chosen))};
     };
     const auto expected = [=] {
         return Outputs{
             tabulate(count, [&](std::size_t i) { return Exact(a) * Exact(x[i]) + Exact(b) * Exact(y[i]); }),
             tabulate(count, [&](std::size_t i) { return Exact(a) * Exact(x[i]); }),
+            tabulate(count,
+                     [&](std::size_t i) {
+                         return double{b.real()} * Exact(x[i]) + double{b.imag()} * a.real() * Exact(y[i]);
+                     }),
             tabulate(count, [&](std::size_t i) { return divisors[i] > 0 ? 3.0 * values[i] / divisors[i] : 0; }),
             tabulate(indices.size(), [&](std::size_t i) { return values[indices[i]]; })};
     };

@@ -3,6 +3,8 @@
 
 #include <QCryptographicHash>
 
+#include <csignal>
+
 using namespace volute;
 using namespace volute::selftest;
 using namespace volute::test;
@@ -42,7 +44,7 @@ private slots:
         for (const auto& stage : report["stages"].toArray()) {
             stages << stage.toObject()["name"].toString();
         }
-        QCOMPARE(stages.join(' '), "read device units screen range density method export");
+        QCOMPARE(stages.join(' '), "read device units screen range coils density method export");
         QCOMPARE(volute("--version"), 0);
         QCOMPARE(output_, "volute " + report["version"].toString() + "\n");
 
@@ -129,9 +131,49 @@ private slots:
         VERIFY_CONTAINS(errors_, "there is no CUDA module");
         module_ = "libvolute-cuda-emulated.so";
         QCOMPARE(volute("--workloads radial", "volute-gpu-check"), 2);
-        QCOMPARE(volute("--repeat 6 --workloads none", "volute-gpu-check"), 0);
+        QCOMPARE(volute("--repeat 6 --workloads none --methods 40", "volute-gpu-check"), 0);
+        VERIFY_CONTAINS(output_, "temporal-tv espirit");
         VERIFY_CONTAINS(output_, "Testing cuda: emulator on the CPU, not a GPU");
         QVERIFY(output_.endsWith("\nPASSED\n"));
+    }
+
+    void simulatedFaultsAreCorrectedAndCompared() {
+        const QString simulate = "simulate --traj spiral --matrix 48x48 --readouts 4 --dwell 12 ";
+        QCOMPARE(volute(simulate + "-o clean.h5"), 0);
+        QCOMPARE(volute(simulate + "-o faulty.h5 --delays 0.8:0.5:0 --off-resonance 50 --save-field-map field.nii.gz"),
+                 0);
+        QCOMPARE(volute("recon clean.h5 --method sense -o clean.nii"), 0);
+        VERIFY_CONTAINS(errors_, "sense: espirit maps, lambda");
+        const auto psnr = [&](const QString& settings) {
+            volute("recon faulty.h5 --method sense --force -o image.npy --report report.json " + settings);
+            volute("compare clean.nii image.npy --json");
+            return QJsonDocument::fromJson(output_.toUtf8())["psnr"].toDouble();
+        };
+        const double uncorrected = psnr("");
+        VERIFY_BELOW(uncorrected + 6, psnr("--delays 0.8:0.5:0 --field-map field.nii.gz"));
+        const QJsonDocument report = json("report.json");
+        QCOMPARE(report["inputs"][1]["path"], "field.nii.gz");
+        QCOMPARE(report["delays"][1], 0.5);
+        QCOMPARE(report["recipe"]["lambda"], report["solver"]["lambda"][0]);
+        QCOMPARE(report["solver"]["first_residuals"].toArray().size(), report["solver"]["iterations"].toInt());
+        QCOMPARE(volute("recon faulty.h5 --field-map field.nii.gz -o field.nii.gz --force"), 2);
+        QCOMPARE(volute("compare clean.nii faulty.h5"), 2);
+        writeFile(scratch_->path("cut.nii"), contents("clean.nii").substr(0, 5000));
+        QCOMPARE(volute("compare clean.nii cut.nii"), 2);
+        VERIFY_CONTAINS(errors_, "cut.nii: the NIfTI file is truncated");
+    }
+
+    void aSignalEndsASolverWithItsCurrentImage() {
+        QCOMPARE(volute("simulate -o sparse.h5 --matrix 512x512 --readouts 10 --coils 16"), 0);
+        QProcess process;
+        start(process, "recon sparse.h5 --method tv --lambda 1e-4 --virtual-coils 16 --iterations 1000000 --threads 1 "
+                       "-o early.npy");
+        process.setReadChannel(QProcess::StandardError);
+        QVERIFY(process.waitForReadyRead(120'000)); // the first line of progress
+        ::kill(static_cast<pid_t>(process.processId()), SIGUSR1);
+        QCOMPARE(finish(process), 0);
+        VERIFY_CONTAINS(errors_, "[stopped-early]");
+        QCOMPARE(npy("early.npy").size(), 512U * 512U);
     }
 
     void badInputExitsTwoWithItsCauseAndIsLeftUntouched() {

@@ -2,6 +2,7 @@
 // over libismrmrd's readAcquisition.
 #include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/selftest/exact_sum.hpp"
 
@@ -52,7 +53,8 @@ void run(const std::string& path, std::uint16_t coils) {
         Observer observer;
         const Recipe recipe{.matrix = Extent{128, 128, 1}};
         Scan scan = readScan(path, recipe, report, observer);
-        bytes = static_cast<double>(prepare(scan, recipe, report, observer).samples.values.size() * sizeof(Complex));
+        bytes = static_cast<double>(prepare(scan, recipe, *makeCpuBackend(1), report, observer).samples.values.size() *
+                                    sizeof(Complex));
         reading = report.stages.front().milliseconds;
     });
     rusage usage{};

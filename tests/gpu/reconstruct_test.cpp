@@ -2,7 +2,8 @@
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
-#include "tests/support/scans.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/phantoms.hpp"
 
 #include <future>
 
@@ -64,6 +65,36 @@ private slots:
         const Array<Complex> image = runEmulated(scan, recipe).image.values;
         VERIFY_BELOW(relativeError(image, run(scan, recipe).image.values), recipe.tolerance);
         QCOMPARE(emulator::counters.downloadedBytes.load(), image.size() * sizeof(Complex) + sizeof(ValueScan));
+    }
+
+    void everyMethodAgreesWithTheCpu_data() {
+        QTest::addColumn<QString>("settings");
+        for (const char* settings : {"method=sense virtual-coils=10", "method=wavelet maps=joint",
+                                     "method=tv shading=correct", "method=temporal-tv readouts-per-frame=8",
+                                     "method=sense field-map=FIELD", "field-map=FIELD delays=refine virtual-coils=1"}) {
+            QTest::newRow(settings) << settings;
+        }
+    }
+
+    void everyMethodAgreesWithTheCpu() {
+        QFETCH(QString, settings);
+        const Scratch scratch;
+        writeNpyArray(scratch.path("field.npy"),
+                      {{20, 20}, false, [](const auto& i) { return 100.0 * static_cast<double>(i[0]); }}, "<f4", false);
+        const Recipe recipe = options(settings.replace("FIELD", scratch.path("field.npy").c_str()).toStdString() +
+                                      " iterations=4 device=cpu");
+        const Scan scan = simulated(
+            {.trajectory = {TrajectoryKind::Golden, 16, 40}, .matrix = {20, 20, 1}, .coils = 10, .noise = 0.01});
+        VERIFY_BELOW(relativeError(runEmulated(scan, recipe).image.values, run(scan, recipe).image.values), 2e-3);
+    }
+
+    void aVolumeIsSolvedAsOnTheCpu() {
+        const Scan scan = smallScan({12, 12, 12}, 1).scan();
+        for (const char* settings : {"method=wavelet iterations=3 device=cpu", "method=tv iterations=3 device=cpu"}) {
+            VERIFY_BELOW(relativeError(runEmulated(scan, options(settings)).image.values,
+                                       run(scan, options(settings)).image.values),
+                         1e-3);
+        }
     }
 
     void twoAtOnceDoNotDisturbEachOther() {

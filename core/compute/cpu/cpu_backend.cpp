@@ -1,9 +1,12 @@
 #include "core/compute/cpu/cpu_backend.hpp"
 
 #include "core/base/thread_pool.hpp"
+#include "core/compute/cpu/cpu_filter.hpp"
 #include "core/compute/cpu/cpu_transform.hpp"
 #include "core/compute/cpu/gridding_kernels.hpp"
 #include "core/compute/cpu/host_storage.hpp"
+#include "core/compute/cpu/item_loops.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
 
@@ -26,6 +29,11 @@ public:
         return makeConvolution(std::move(plan), pool_, observer);
     }
 
+    std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
+                                           const Observer& observer) override {
+        return makeFilter(std::move(plan), response, pool_, observer);
+    }
+
     /// A wide block costs about as much as three single coils.
     [[nodiscard]] std::size_t lanesFor(const GridPlan& /*plan*/, std::size_t /*samples*/,
                                        std::size_t coils) const override {
@@ -34,6 +42,15 @@ public:
 
     [[nodiscard]] double transformBytes(const GridPlan& plan, std::size_t /*samples*/) const override {
         return workspaceBytes(plan, pool_.size());
+    }
+
+    void run(const items::Kernel& kernel) override { runItems(kernel, pool_); }
+    [[nodiscard]] void* addressOf(const Storage& storage) const override {
+        return HostStorage::addressOf<void>(storage);
+    }
+
+    void clear(Buffer<Complex>& values) override {
+        forEach(values.size(), [out = valuesOf(values)](std::size_t i) { out[i] = {}; });
     }
 
     void fill(Buffer<float>& values, float value) override {
@@ -83,8 +100,15 @@ public:
 
     void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
         requireSize(x.size(), y.size());
+        if (a.imag() == 0 && b.imag() == 0) {
+            const auto range = [&, in = valuesOf(x), out = valuesOf(y)](std::size_t begin, std::size_t end) {
+                combineValues(a.real(), in + begin, b.real(), out + begin, end - begin);
+            };
+            pool_.runRanges(y.size(), std::cref(range));
+            return;
+        }
         forEach(y.size(), [a, b, in = valuesOf(x), out = valuesOf(y)](std::size_t i) {
-            out[i] = a * in[i] + (b == Complex() ? b : b * out[i]);
+            out[i] = plainProduct(a, in[i]) + (b == Complex() ? b : plainProduct(b, out[i]));
         });
     }
 
@@ -93,8 +117,8 @@ public:
         requireSize(a.size(), b.size());
         return reduce<Wide>(
             a.size(),
-            [left = valuesOf(a), right = valuesOf(b)](std::size_t i) {
-                return std::conj(Wide(left[i])) * Wide(right[i]);
+            [left = valuesOf(a), right = valuesOf(b)](std::size_t begin, std::size_t end) {
+                return sumOfProducts(left + begin, right + begin, end - begin);
             },
             [](Wide& sum, Wide term) { sum += term; });
     }
@@ -116,21 +140,23 @@ private:
     template <class Value> ValueScan scanValues(const Buffer<Value>& values) {
         return reduce<ValueScan>(
             values.size(),
-            [in = valuesOf(values)](std::size_t i) { return ValueScan::of(i, std::real(in[i]), std::imag(in[i])); },
+            [in = valuesOf(values)](std::size_t begin, std::size_t end) {
+                ValueScan found;
+                for (std::size_t i = begin; i < end; ++i) {
+                    found.add(ValueScan::of(i, std::real(in[i]), std::imag(in[i])));
+                }
+                return found;
+            },
             [](ValueScan& sum, const ValueScan& term) { sum.add(term); });
     }
 
     /// Adds pieces whose length follows from `count` alone, and then their sums in order.
-    template <class Sum, class Term, class Add> Sum reduce(std::size_t count, const Term& term, const Add& add) {
+    template <class Sum, class Range, class Add> Sum reduce(std::size_t count, const Range& sumOver, const Add& add) {
         constexpr std::size_t shortestPiece = 8192;
         std::array<Sum, 256> sums{};
         const std::size_t length = std::max(shortestPiece, divideUp(count, sums.size()));
         const auto sumPiece = [&](std::size_t piece, std::size_t /*worker*/) {
-            Sum sum{};
-            for (std::size_t i = piece * length; i < std::min(count, (piece + 1) * length); ++i) {
-                add(sum, term(i));
-            }
-            sums[piece] = sum;
+            sums[piece] = sumOver(piece * length, std::min(count, (piece + 1) * length));
         };
         pool_.run(divideUp(count, length), std::cref(sumPiece));
         Sum total{};
@@ -140,8 +166,9 @@ private:
 
     template <class Work> void forEach(std::size_t count, const Work& work) {
         pool_.runRanges(count, [&work](std::size_t begin, std::size_t end) {
+            const Work own = work; // no store can change a copy, so its captures stay in registers
             for (std::size_t i = begin; i < end; ++i) {
-                work(i);
+                own(i);
             }
         });
     }

@@ -88,17 +88,6 @@ void scatter(const LineCopy& copy, const Complex* lines, Complex* columns) {
     (copy.scale != nullptr ? copyLines<false, true> : copyLines<false, false>)(copy, lines, columns);
 }
 
-void add(float* sums, const float* terms, std::size_t count) {
-    constexpr hn::ScalableTag<float> tag;
-    std::size_t i = 0;
-    for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
-        hn::StoreU(hn::Add(hn::LoadU(tag, sums + i), hn::LoadU(tag, terms + i)), tag, sums + i);
-    }
-    for (; i < count; ++i) {
-        sums[i] += terms[i];
-    }
-}
-
 } // namespace
 } // namespace volute::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -108,7 +97,6 @@ namespace volute::cpu {
 
 HWY_EXPORT(gather);
 HWY_EXPORT(scatter);
-HWY_EXPORT(add);
 
 void gatherLines(const LineCopy& copy, const Complex* columns, Complex* lines) {
     HWY_DYNAMIC_DISPATCH(gather)(copy, columns, lines);
@@ -116,10 +104,6 @@ void gatherLines(const LineCopy& copy, const Complex* columns, Complex* lines) {
 
 void scatterLines(const LineCopy& copy, const Complex* lines, Complex* columns) {
     HWY_DYNAMIC_DISPATCH(scatter)(copy, lines, columns);
-}
-
-void addValues(Complex* sums, const Complex* terms, std::size_t count) {
-    HWY_DYNAMIC_DISPATCH(add)(reinterpret_cast<float*>(sums), reinterpret_cast<const float*>(terms), 2 * count);
 }
 
 } // namespace volute::cpu

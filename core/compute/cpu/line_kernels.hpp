@@ -17,7 +17,5 @@ struct LineCopy {
 
 void gatherLines(const LineCopy& copy, const Complex* columns, Complex* lines);
 void scatterLines(const LineCopy& copy, const Complex* lines, Complex* columns);
-/// sums[i] += terms[i]
-void addValues(Complex* sums, const Complex* terms, std::size_t count);
 
 } // namespace volute::cpu

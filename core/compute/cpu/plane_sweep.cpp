@@ -1,7 +1,7 @@
 #include "core/compute/cpu/plane_sweep.hpp"
 
 #include "core/compute/cpu/host_storage.hpp"
-#include "core/compute/cpu/line_kernels.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -22,6 +22,24 @@ double sharpness(const Image& image) {
     return std::sqrt(squares * static_cast<double>(image.values.size())) / sum;
 }
 
+/// First and past-the-last x, then y.
+using Region = std::array<std::size_t, 4>;
+
+double meanPower(const Image& image, const Region& region, double power) {
+    double sum = 0;
+    for (std::size_t y = region[2]; y < region[3]; ++y) {
+        for (std::size_t x = region[0]; x < region[1]; ++x) {
+            sum += std::pow(std::abs(image.values[y * image.matrix[0] + x]), power);
+        }
+    }
+    return sum / static_cast<double>((region[1] - region[0]) * (region[3] - region[2]));
+}
+
+/// The background's root mean square over the object's mean.
+double streaks(const Image& image, const Region& background, const Region& object) {
+    return std::sqrt(meanPower(image, background, 2)) / meanPower(image, object, 1);
+}
+
 } // namespace
 
 /// Real scans, which are not part of the repository: see docs/development.md.
@@ -86,6 +104,54 @@ private slots:
         VERIFY_BELOW(relativeError(run("spiral-phantom/spiral.mat", options("density=analytic")).image.values,
                                    run("spiral-phantom/spiral.mat").image.values),
                      0.03);
+    }
+
+    void defaultWaveletClearsTheCardiacStreaks() {
+        const auto radial = [](const char* maps) {
+            return streaks(run("cardiac-radial/radial_cardiac_25_projections.mat",
+                               options(text("matrix=256x256 method=wavelet maps=", maps)))
+                               .image,
+                           {20, 236, 190, 250}, {112, 140, 122, 145});
+        };
+        VERIFY_BELOW(radial("auto"), 0.08);
+        VERIFY_BELOW(radial("joint"), 0.04);
+        VERIFY_BELOW(streaks(run("cardiac-spiral/ksp.npy",
+                                 options("traj=cardiac-spiral/coord.npy matrix=320x320 method=wavelet"))
+                                 .image,
+                             {245, 310, 40, 280}, {165, 190, 150, 185}),
+                     0.11);
+    }
+
+    void defaultWaveletKeepsTheContrastOfAFullScan() {
+        const char* input = "jemris-spiral/signals_spiralout_clean_slc30.h5";
+        const Image solved = run(input, options("method=wavelet")).image;
+        const Image gridded = run(input).image;
+        for (std::size_t x = 70; x < 150; x += 8) {
+            const Region patch{x, x + 8, 50, 58};
+            VERIFY_BELOW(std::abs(meanPower(solved, patch, 1) - meanPower(gridded, patch, 1)),
+                         0.02 * gridded.displayWhite());
+        }
+    }
+
+    /// Three-fold aliases of the two bottles fall in the air beside them.
+    void theSiemensScanUnfolds() {
+        const char* input = "siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5";
+        const auto ghosts = [](const Image& image) { return streaks(image, {30, 80, 5, 18}, {40, 70, 45, 85}); };
+        const Result result = run(input, options("method=wavelet"));
+        QVERIFY(result.report.findings.find("coils-whitened") != nullptr);
+        VERIFY_BELOW(ghosts(result.image), 0.2 * ghosts(run(input).image));
+    }
+
+    /// BART lists the second axis first.
+    void theBricksDelaysAreThoseOfItsAuthors() {
+        for (const char* mode : {"auto", "refine"}) {
+            const Report report =
+                run("brick-radial/kMB1_top_SP69.cfl",
+                    options(text("traj=brick-radial/traj69_nodelay.cfl matrix=384x384 delays=", mode)))
+                    .report;
+            const std::array terms = report.delays.value_or(Delays{}).terms;
+            VERIFY_BELOW(distance({terms[1], terms[0], terms[2]}, {-0.614, -0.652, -0.001}), 0.1);
+        }
     }
 
     /// Both phantoms lay on their backs with air in them, which flattens or dents their outline at the front.

@@ -53,6 +53,19 @@ private slots:
                                .part = ImagePart::Phase,
                                .anonymise = true};
         QVERIFY(loadRecipe(sourcePath("tests/core/pipeline/recipe-v1-selection.toml")) == selecting);
+        const Recipe iterative{.method = Method::TemporalTv,
+                               .mapsArray = "/arrays/maps.cfl",
+                               .lambda = 0.004,
+                               .iterations = 80,
+                               .virtualCoils = 6,
+                               .whiten = Whitening::Off,
+                               .shading = Shading::Correct,
+                               .readoutsPerFrame = 21,
+                               .delays = {DelayChoice::Mode::Given, {{-0.6, -0.65, 0.01}}},
+                               .fieldMap = "/arrays/field.nii.gz",
+                               .dwellMicroseconds = 2.5};
+        QVERIFY(loadRecipe(sourcePath("tests/core/pipeline/recipe-v1-iterative.toml")) == iterative);
+        QVERIFY(loaded(recipeText(path_, iterative)) == iterative);
     }
 
     void whatIsSavedComesBack() {

@@ -1,0 +1,81 @@
+#include "app/commands.hpp"
+#include "core/base/text.hpp"
+#include "core/io/image_array.hpp"
+#include "core/recon/metrics.hpp"
+
+#include <iomanip>
+#include <iostream>
+#include <numeric>
+
+namespace volute::app {
+namespace {
+
+/// Real images are compared as they are, and complex ones by their magnitudes.
+Array<double> realValues(const ImageArray& array, const std::string& name) {
+    const auto isBad = [](std::complex<double> value) { return !std::isfinite(std::abs(value)); };
+    if (const auto bad = std::ranges::count_if(array.values, isBad); bad > 0) {
+        throw refusal(text(name, ": holds ", counted(static_cast<std::size_t>(bad), "NaN or infinite value")),
+                      "Compare finite images.");
+    }
+    const bool real = std::ranges::all_of(array.values, [](std::complex<double> value) { return value.imag() == 0; });
+    Array<double> values(array.values.size());
+    std::ranges::transform(array.values, values.begin(),
+                           [&](std::complex<double> value) { return real ? value.real() : std::abs(value); });
+    return values;
+}
+
+void fitScale(const Array<double>& reference, Array<double>& image) {
+    const long double energy = std::inner_product(image.begin(), image.end(), image.begin(), 0.0L, std::plus{},
+                                                  std::multiplies<long double>{});
+    const long double shared = std::inner_product(image.begin(), image.end(), reference.begin(), 0.0L, std::plus{},
+                                                  std::multiplies<long double>{});
+    std::ranges::for_each(
+        image, [&](double& value) { value = energy > 0 ? static_cast<double>(value * (shared / energy)) : 0; });
+}
+
+Exit run(const Arguments& arguments) {
+    const std::string referenceName = arguments.get("REFERENCE");
+    const std::string imageName = arguments.get("IMAGE");
+    const ImageArray reference = readImageArray(referenceName);
+    const ImageArray image = readImageArray(imageName);
+    if (reference.shape != image.shape) {
+        throw refusal(text(imageName, ": its shape is (", join(image.shape, ", "), "), and that of ", referenceName,
+                           " is (", join(reference.shape, ", "), ")"),
+                      "Reconstruct both with the same --matrix.");
+    }
+    const Array<double> wanted = realValues(reference, referenceName);
+    Array<double> found = realValues(image, imageName);
+    if (arguments.has("--fit-scale")) {
+        fitScale(wanted, found);
+    }
+    const Similarity similarity = compareImages(wanted, found, reference.shape);
+    const std::array<std::pair<const char*, double>, 4> figures{{{"nrmse", similarity.nrmse},
+                                                                 {"psnr", similarity.psnr},
+                                                                 {"ssim", similarity.ssim},
+                                                                 {"ms_ssim", similarity.msSsim}}};
+    if (arguments.has("--json")) {
+        std::cout << "{\"format_version\": 1";
+        std::ranges::for_each(
+            figures, [](const auto& figure) { std::cout << text(", \"", figure.first, "\": ", exact(figure.second)); });
+        std::cout << "}\n";
+    } else {
+        std::ranges::for_each(figures, [](const auto& figure) {
+            std::cout << std::left << std::setw(9) << figure.first << rounded(figure.second) << '\n';
+        });
+    }
+    return Exit::Done;
+}
+
+} // namespace
+
+Command compareCommand() {
+    return {"compare",
+            "Measure how near an image is to a reference: NRMSE, PSNR, SSIM and multi-scale SSIM.",
+            {{"REFERENCE", "FILE", "A NIfTI, NPY, NPZ, cfl, MAT or HDF5 file; FILE:NAME picks an array.", true},
+             {"IMAGE", "FILE", "Of the same shape. Complex images are compared by their magnitudes.", true},
+             {"--fit-scale", "", "Multiply the image by the factor that brings it nearest the reference first."},
+             {"--json", "", "Print the figures as JSON."}},
+            run};
+}
+
+} // namespace volute::app

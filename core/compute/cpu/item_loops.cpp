@@ -1,0 +1,45 @@
+#include "core/compute/cpu/item_loops.hpp"
+
+#include "core/compute/items/kernel.hpp"
+
+#include <algorithm>
+
+namespace volute::cpu {
+namespace {
+
+using namespace items;
+
+struct HostMemory {
+    template <class T> T& operator()(const View<T>& view, std::size_t index) const { return view.address[index]; }
+};
+
+/// The kernel is a copy, so that the compiler knows that no store changes it.
+template <class Work> void runPlaces(const Work work, std::size_t begin, std::size_t end) {
+    for (Place place = Place::of(begin, work.box); place.index < end;) {
+        const std::size_t rowEnd = std::min(end, place.index + work.box[0] - place.along[0]);
+        for (; place.index < rowEnd; ++place.index, ++place.along[0]) {
+            work(place, HostMemory{});
+        }
+        place.along[0] = 0;
+        if (++place.along[1] == work.box[1]) {
+            place = Place::of(place.index, work.box);
+        }
+    }
+}
+
+} // namespace
+
+void runItems(const Kernel& kernel, ThreadPool& pool) {
+    std::visit(
+        [&](const auto& work) {
+            constexpr std::size_t placesPerTask = 2048;
+            const std::size_t count = placesIn(work.box);
+            const auto task = [&](std::size_t index, std::size_t /*worker*/) {
+                runPlaces(work, index * placesPerTask, std::min(count, (index + 1) * placesPerTask));
+            };
+            pool.run(divideUp(count, placesPerTask), std::cref(task));
+        },
+        kernel.chosen);
+}
+
+} // namespace volute::cpu

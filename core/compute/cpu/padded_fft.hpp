@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/base/observer.hpp"
+#include "core/base/thread_pool.hpp"
+#include "core/compute/buffer.hpp"
+#include "core/compute/cpu/axis_fft.hpp"
+
+namespace volute::cpu {
+
+/// The step between an image block and its grid. The last axis is transformed into slices, and the other axes plane
+/// by plane and in cache, so only the last axis is ever oversampled in memory.
+class PaddedFft {
+public:
+    /// All three must outlive this object.
+    PaddedFft(const GridPlan& plan, ThreadPool& pool, const Observer& observer);
+
+    static double workspaceBytes(const GridPlan& plan);
+
+    void imageToSlices(const Complex* image);
+    void slicesToImage(Complex* image);
+    /// `cells` are rows of GridPlan::rowPitch().
+    void sliceToPlane(std::size_t plane, Complex* cells, std::size_t worker);
+    /// Overwrites the cells too.
+    void planeToSlice(std::size_t plane, Complex* cells, std::size_t worker);
+
+private:
+    template <class Work> void forColumns(const Work& work);
+
+    const GridPlan& plan_;
+    ThreadPool& pool_;
+    const Observer& observer_;
+    AxisFft alongX_;
+    AxisFft alongY_;
+    AxisFft acrossPlanes_;
+    std::size_t sliceValues_;
+    std::size_t slicePitch_;
+    std::size_t imageRow_;
+    std::size_t gridRow_;
+    Buffer<Complex> slices_;
+    std::vector<Buffer<Complex>> scratch_;
+};
+
+} // namespace volute::cpu

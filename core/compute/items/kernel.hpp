@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/compute/items/haar.hpp"
+#include "core/compute/items/inverse.hpp"
+#include "core/compute/items/rows.hpp"
+#include "core/compute/items/variation.hpp"
+
+#include <variant>
+
+namespace volute::items {
+
+/// Listing a kernel here compiles it for every backend.
+struct Kernel {
+    std::variant<ScaleRows<1>, ScaleRows<8>, DotRows<1>, DotRows<8>, InverseRoot, AlongAxis<1>, AlongAxis<8>,
+                 HaarSmooth<2>, HaarSmooth<3>, HaarShrink<2>, HaarShrink<3>, HaarGather<2>, HaarGather<3>,
+                 VariationAscend, VariationDescend, Invert>
+        chosen;
+};
+
+} // namespace volute::items

@@ -1,0 +1,150 @@
+#include "core/compute/operations.hpp"
+
+#include "core/compute/items/kernel.hpp"
+
+#include <algorithm>
+
+namespace volute {
+namespace {
+
+using namespace items;
+
+std::uint32_t narrow(std::size_t size) {
+    if (size > std::numeric_limits<std::uint32_t>::max()) {
+        throw std::length_error("an array is too long for a kernel");
+    }
+    return static_cast<std::uint32_t>(size);
+}
+
+Box boxOf(std::size_t x, std::size_t y = 1, std::size_t z = 1, std::size_t t = 1) {
+    return {narrow(x), narrow(y), narrow(z), narrow(t)};
+}
+
+Box boxOf(const SeriesShape& shape) { return boxOf(shape.matrix[0], shape.matrix[1], shape.matrix[2], shape.frames); }
+
+template <class T> View<T> viewOf(const Backend& backend, Buffer<T>& buffer) {
+    return {static_cast<T*>(backend.addressOf(buffer.storage())), buffer.size()};
+}
+
+template <class T> View<const T> viewOf(const Backend& backend, const Buffer<T>& buffer) {
+    return {static_cast<const T*>(backend.addressOf(buffer.storage())), buffer.size()};
+}
+
+/// Of a part that must have this size.
+template <class Owner> auto viewOf(const Backend& backend, const Part<Owner>& part, std::size_t size) {
+    using Target = std::conditional_t<std::is_const_v<Owner>, const Value, Value>;
+    Backend::requireSize(part.size, size);
+    Backend::requireSize(std::max(part.first + size, part.buffer.size()), part.buffer.size());
+    return View<Target>{static_cast<Target*>(backend.addressOf(part.buffer.storage())) + part.first, size};
+}
+
+/// Runs Family<Chosen> if `condition` holds, and else Family<Other>.
+template <template <unsigned> class Family, unsigned Chosen, unsigned Other, class... Members>
+void runEither(Backend& backend, bool condition, const Members&... members) {
+    backend.run(condition ? Kernel{Family<Chosen>{members...}} : Kernel{Family<Other>{members...}});
+}
+
+template <template <unsigned> class Family, class... Members>
+void runHaar(Backend& backend, const SeriesShape& shape, std::size_t step, const Members&... members) {
+    const Box steps = boxOf(step % shape.matrix[0], step % shape.matrix[1], step % shape.matrix[2], 0);
+    runEither<Family, 3, 2>(backend, dimensionsOf(shape.matrix) == 3, boxOf(shape), steps, members...);
+}
+
+std::size_t widthFor(std::size_t lanes) { return lanes % wideLanes == 0 ? wideLanes : 1; }
+
+Array<std::uint32_t> bandsOf(const Array<float>& entries, std::size_t rows) {
+    const std::size_t columns = entries.size() / rows;
+    Array<std::uint32_t> bands;
+    for (std::size_t row = 0; row < rows; ++row) {
+        std::size_t first = 0;
+        std::size_t end = columns;
+        while (first < end && entries[row * columns + first] == 0) {
+            ++first;
+        }
+        while (first < end && entries[row * columns + end - 1] == 0) {
+            --end;
+        }
+        bands.insert(bands.end(), {narrow(first), narrow(end)});
+    }
+    return bands;
+}
+
+} // namespace
+
+void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor, Store store) {
+    const std::size_t rows = factors.size;
+    const std::size_t lanes = rows == 0 ? 0 : block.size / rows;
+    runEither<ScaleRows, 8, 1>(backend, widthFor(lanes) > 1, boxOf(lanes / widthFor(lanes), rows),
+                               viewOf(backend, block, rows * lanes), viewOf(backend, factors, rows),
+                               viewOf(backend, out, rows * lanes), factor == Factor::Conjugate, store == Store::Add);
+}
+
+void dotRows(Backend& backend, Input left, Input right, Output out, Store store) {
+    const std::size_t rows = out.size;
+    const std::size_t lanes = rows == 0 ? 0 : left.size / rows;
+    runEither<DotRows, 8, 1>(backend, widthFor(lanes) > 1, boxOf(rows), viewOf(backend, left, rows * lanes),
+                             viewOf(backend, right, rows * lanes), viewOf(backend, out, rows), narrow(lanes),
+                             store == Store::Add);
+}
+
+void inverseRoot(Backend& backend, const Buffer<float>& squares, Input gate, float level, Buffer<float>& out) {
+    Backend::requireSize(squares.size(), out.size());
+    backend.run({InverseRoot{boxOf(out.size()), viewOf(backend, squares), viewOf(backend, gate, out.size()),
+                             viewOf(backend, out), level}});
+}
+
+Buffer<Complex> zeros(Backend& backend, std::size_t count) {
+    Buffer<Complex> values = backend.allocate<Complex>(count);
+    backend.clear(values);
+    return values;
+}
+
+AxisMatrix::AxisMatrix(Backend& backend, const Array<float>& entries, std::size_t rows)
+    : rows_(rows), entries_(backend.upload(entries)), bands_(backend.upload(bandsOf(entries, rows))) {}
+
+void AxisMatrix::apply(Backend& backend, const Buffer<Complex>& in, std::size_t stride, Buffer<Complex>& out) const {
+    const std::size_t after = in.size() / (columns() * stride);
+    runEither<AlongAxis, 8, 1>(backend, widthFor(stride) > 1, boxOf(stride / widthFor(stride), rows_, after),
+                               viewOf(backend, entries_), viewOf(backend, bands_),
+                               viewOf(backend, Input(in), after * columns() * stride),
+                               viewOf(backend, Output(out), after * rows_ * stride), narrow(columns()));
+}
+
+void haarSmooth(Backend& backend, const SeriesShape& shape, std::size_t step, Input fine, Output coarse) {
+    runHaar<HaarSmooth>(backend, shape, step, viewOf(backend, fine, shape.values()),
+                        viewOf(backend, coarse, shape.values()));
+}
+
+void haarShrink(Backend& backend, const SeriesShape& shape, std::size_t step, float threshold, Input coarse,
+                Output cells, Output fine) {
+    const View<Value> image = viewOf(backend, fine, shape.values());
+    const View<Value> corners = viewOf(backend, cells, shape.values() << dimensionsOf(shape.matrix));
+    runHaar<HaarShrink>(backend, shape, step, View<const Value>{image.address, image.size},
+                        viewOf(backend, coarse, shape.values()), corners, threshold);
+    runHaar<HaarGather>(backend, shape, step, View<const Value>{corners.address, corners.size}, image);
+}
+
+void variationAscend(Backend& backend, const SeriesShape& shape, Input image, float step, float spaceRadius,
+                     float timeRadius, Output dual) {
+    backend.run({VariationAscend{boxOf(shape), viewOf(backend, image, shape.values()),
+                                 viewOf(backend, dual, shape.values() * shape.axes()), step, spaceRadius, timeRadius}});
+}
+
+void variationDescend(Backend& backend, const SeriesShape& shape, Input given, Input dual, Output image) {
+    backend.run({VariationDescend{boxOf(shape), viewOf(backend, given, shape.values()),
+                                  viewOf(backend, dual, shape.values() * shape.axes()),
+                                  viewOf(backend, image, shape.values())}});
+}
+
+Inverses invertMatrices(Backend& backend, const Buffer<Complex>& matrices, std::size_t side) {
+    const std::size_t count = side == 0 ? 0 : matrices.size() / (side * side);
+    Buffer<Invert::Wide> work = backend.allocate<Invert::Wide>(2 * matrices.size());
+    Buffer<Complex> inverses = backend.allocate<Complex>(matrices.size());
+    Buffer<float> conditions = backend.allocate<float>(count);
+    backend.run(
+        {Invert{boxOf(count), viewOf(backend, Input(matrices), count * side * side), viewOf(backend, work),
+                viewOf(backend, Output(inverses), matrices.size()), viewOf(backend, conditions), narrow(side)}});
+    return {std::move(inverses), backend.download(conditions)};
+}
+
+} // namespace volute

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "core/compute/backend.hpp"
+
+// The item kernels on buffers. Each function checks its sizes, so that a wrong buffer is an exception.
+namespace volute {
+
+enum class Store : std::uint8_t { Replace, Add };
+enum class Factor : std::uint8_t { Plain, Conjugate };
+
+/// Adds from the second term of a sum on.
+constexpr Store storeTerm(std::size_t term) { return term == 0 ? Store::Replace : Store::Add; }
+
+/// A whole buffer, or one of its equal parts, such as a frame of a series.
+template <class Owner> struct Part {
+    Owner& buffer;
+    std::size_t first = 0;
+    std::size_t size;
+
+    Part(Owner& whole) : buffer(whole), size(whole.size()) {}
+    Part(Owner& whole, std::size_t index, std::size_t parts)
+        : buffer(whole), first(whole.size() / parts * index), size(whole.size() / parts) {}
+};
+using Input = Part<const Buffer<Complex>>;
+using Output = Part<Buffer<Complex>>;
+
+/// out[i, lane] = block[i, lane] · factors[i]. `out` may be `block`.
+void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor = Factor::Plain,
+               Store store = Store::Replace);
+/// out[i] = Σ conj(left[i, lane]) · right[i, lane]
+void dotRows(Backend& backend, Input left, Input right, Output out, Store store = Store::Replace);
+/// out[i] = 1 / sqrt(squares[i]); or 0 where that is 0, or where the real part of gate[i] is below `level`.
+void inverseRoot(Backend& backend, const Buffer<float>& squares, Input gate, float level, Buffer<float>& out);
+
+Buffer<Complex> zeros(Backend& backend, std::size_t count);
+
+/// A real matrix that acts along one axis of an array. Zeros at either end of a row cost nothing.
+class AxisMatrix {
+public:
+    /// `entries` is [row][column].
+    AxisMatrix(Backend& backend, const Array<float>& entries, std::size_t rows);
+
+    [[nodiscard]] std::size_t rows() const { return rows_; }
+    [[nodiscard]] std::size_t columns() const { return entries_.size() / rows_; }
+    /// out[a, row, b] = Σ entries[row, column] · in[a, column, b], for b below `stride`.
+    void apply(Backend& backend, const Buffer<Complex>& in, std::size_t stride, Buffer<Complex>& out) const;
+
+private:
+    std::size_t rows_;
+    Buffer<float> entries_;
+    Buffer<std::uint32_t> bands_;
+};
+
+/// The frames of one image, one after another.
+struct SeriesShape {
+    Extent matrix{1, 1, 1};
+    std::size_t frames = 1;
+
+    [[nodiscard]] std::size_t values() const { return volumeOf(matrix) * frames; }
+    /// Those longer than 1, time included.
+    [[nodiscard]] std::size_t axes() const {
+        return (matrix[0] > 1 ? 1 : 0) + (matrix[1] > 1 ? 1 : 0) + (matrix[2] > 1 ? 1 : 0) + (frames > 1 ? 1 : 0);
+    }
+};
+
+// See items/haar.hpp. `cells` holds 4 series in 2D and 8 in 3D.
+void haarSmooth(Backend& backend, const SeriesShape& shape, std::size_t step, Input fine, Output coarse);
+/// Replaces `fine` by its details, soft-thresholded, on top of `coarse`.
+void haarShrink(Backend& backend, const SeriesShape& shape, std::size_t step, float threshold, Input coarse,
+                Output cells, Output fine);
+
+// See items/variation.hpp. `dual` holds shape.axes() series.
+void variationAscend(Backend& backend, const SeriesShape& shape, Input image, float step, float spaceRadius,
+                     float timeRadius, Output dual);
+void variationDescend(Backend& backend, const SeriesShape& shape, Input given, Input dual, Output image);
+
+struct Inverses {
+    enum class Verdict : std::uint8_t { Good, IllConditioned, Singular };
+
+    /// Always finite: those of singular matrices are zero.
+    Buffer<Complex> values;
+    /// In the row-sum norm. Infinite for a matrix that is not finite, or is singular in single precision.
+    Array<float> conditions;
+
+    /// Ill-conditioned from 1e5 on, where two digits of single precision are left.
+    [[nodiscard]] Verdict verdict(std::size_t matrix) const {
+        if (std::isinf(conditions.at(matrix))) {
+            return Verdict::Singular;
+        }
+        return conditions[matrix] >= 1e5F ? Verdict::IllConditioned : Verdict::Good;
+    }
+};
+
+/// `matrices` is [matrix][row][column].
+Inverses invertMatrices(Backend& backend, const Buffer<Complex>& matrices, std::size_t side);
+
+} // namespace volute

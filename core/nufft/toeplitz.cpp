@@ -1,0 +1,41 @@
+#include "core/nufft/toeplitz.hpp"
+
+#include "core/nufft/kernel_design.hpp"
+
+namespace volute {
+namespace {
+
+/// t[d] = Σ w exp(i k·d) / V, with 1 / cells for the two unscaled FFTs. The adjoint itself divides by sqrt(cells).
+Buffer<Complex> pointSpread(Backend& backend, std::span<const Point> points, std::span<const float> weights,
+                            const NufftShape& shape, const Extent& grid, const Observer& observer) {
+    const double scale = 1 / (static_cast<double>(volumeOf(shape.matrix)) * std::sqrt(volumeOf(grid)));
+    Buffer<Complex> response = backend.allocate<Complex>(volumeOf(grid));
+    Nufft(backend, points, {grid, 1, shape.tolerance}, observer)
+        .adjoint(backend.upload(Array<Complex>(weights.begin(), weights.end())), response);
+    backend.combine(static_cast<float>(scale), response, 0, response);
+    return response;
+}
+
+} // namespace
+
+std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point> points,
+                                         std::span<const float> weights, const NufftShape& shape, std::size_t lanes,
+                                         const Observer& observer) {
+    GridPlan plan = designFilter(shape.matrix);
+    plan.lanes = lanes;
+    requireMemory(backend.transformBytes(plan, 0) + static_cast<double>(volumeOf(plan.grid())) * 2.5 * sizeof(Complex),
+                  "the Toeplitz form", "Use a smaller --matrix.");
+    const Buffer<Complex> response = pointSpread(backend, points, weights, shape, plan.grid(), observer);
+    return backend.planFilter(std::move(plan), response, observer);
+}
+
+bool toeplitzIsFaster(const NufftShape& shape, std::size_t samples, std::size_t uses) {
+    const GridPlan filter = designFilter(shape.matrix);
+    const double saved = 2 * (transformCost(designTransform(shape.matrix, samples, shape.tolerance), samples) -
+                              transformCost(filter, 0));
+    // Planning is a transform of one coil, which costs as much as three coils of a block, on the filter's whole grid.
+    const double planning = transformCost(filter, samples) * std::pow(2, filter.dimensions) * 3;
+    return saved * static_cast<double>(uses * shape.coils) > planning;
+}
+
+} // namespace volute

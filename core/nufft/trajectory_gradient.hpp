@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/nufft/nufft.hpp"
+
+namespace volute {
+
+/// Derivatives of the forward transform with respect to its points, for one block of coils:
+///
+///     ∂y[j] / ∂k[j][axis] = forward(-i (n - c)[axis] · x)[j]        (Wang and Fessler 2023)
+///
+/// Being transforms themselves, they have the period 2π and are finite at every finite point. The derivative of the
+/// gridding kernel, which is neither accurate nor smooth, plays no part.
+class TrajectoryGradient {
+public:
+    /// The backend and the Nufft must outlive this object.
+    TrajectoryGradient(Backend& backend, Nufft& nufft, const Extent& matrix);
+
+    void derivative(std::size_t axis, const Buffer<Complex>& image, Buffer<Complex>& samples);
+    /// For each point, the gradient of Re Σ conj(cotangent) · forward(image), summed over the lanes.
+    Array<Point> pullBack(const Buffer<Complex>& image, const Buffer<Complex>& cotangent);
+
+private:
+    Backend& backend_;
+    Nufft& nufft_;
+    std::vector<Buffer<Complex>> ramps_;
+    Buffer<Complex> ramped_;
+};
+
+} // namespace volute

@@ -1,0 +1,105 @@
+#include "core/pipeline/delay_correction.hpp"
+
+#include "core/base/text.hpp"
+#include "core/recon/delay_estimation.hpp"
+
+namespace volute {
+namespace {
+
+/// The runs that the estimate is made from: those of the middle slice's first echo, since other slices have other
+/// images, and in a stack those in the plane kz = 0.
+std::vector<std::size_t> calibrationRuns(const Scan& scan, const PreparedScan& prepared, bool& inPlane) {
+    constexpr std::size_t mostRuns = 2000;
+    const CheckedTrajectory& trajectory = prepared.trajectory;
+    const ImageGroups& groups = prepared.groups;
+    std::vector<std::size_t> runs;
+    std::vector<std::size_t> level;
+    auto readout = scan.readouts.begin();
+    for (std::size_t run = 0; run + 1 < trajectory.runStart.size(); ++run) {
+        while (readout->first + readout->samples <= trajectory.runStart[run]) {
+            ++readout;
+        }
+        if (groups.imageOf[static_cast<std::size_t>(readout - scan.readouts.begin())] %
+                (groups.slices * groups.echoes) ==
+            groups.slices / 2) {
+            runs.push_back(run);
+            if (std::abs(trajectory.points[trajectory.runStart[run]][2]) +
+                    std::abs(trajectory.points[trajectory.runStart[run + 1] - 1][2]) <
+                1e-6) {
+                level.push_back(run);
+            }
+        }
+    }
+    inPlane = std::ranges::all_of(runs, [&](std::size_t run) {
+        return !(std::abs(trajectory.points[trajectory.runStart[run]][2] -
+                          trajectory.points[trajectory.runStart[run + 1] - 1][2]) > 1e-6);
+    });
+    const std::vector<std::size_t>& chosen = inPlane ? level : runs;
+    std::vector<std::size_t> spread(std::min(mostRuns, chosen.size()));
+    for (std::size_t i = 0; i < spread.size(); ++i) {
+        spread[i] = chosen[i * chosen.size() / spread.size()];
+    }
+    return spread;
+}
+
+Readouts calibrationReadouts(const Scan& scan, const PreparedScan& prepared) {
+    const CheckedTrajectory& trajectory = prepared.trajectory;
+    bool inPlane = false;
+    const std::vector<std::size_t> runs = calibrationRuns(scan, prepared, inPlane);
+    Sampling sampling{
+        .matrix = {prepared.encodedMatrix[0], prepared.encodedMatrix[1], inPlane ? 1 : prepared.encodedMatrix[2]}};
+    Array<std::size_t> indices;
+    for (const std::size_t run : runs) {
+        for (std::size_t i = trajectory.runStart[run]; i <= trajectory.runStart[run + 1]; ++i) {
+            // A sample that is left out breaks the run, since delays count in samples.
+            if (i < trajectory.runStart[run + 1] && trajectory.isUsed(i) && length(trajectory.points[i]) < 2 * pi) {
+                indices.push_back(i);
+                sampling.points.push_back(trajectory.points[i]);
+            } else if (sampling.points.size() > sampling.runStart.back()) {
+                sampling.runStart.push_back(sampling.points.size());
+            }
+        }
+    }
+    return {std::move(sampling), prepared.samples.coils, prepared.samples.scaledRows(indices)};
+}
+
+Delays estimateDelays(const Scan& scan, const PreparedScan& prepared, bool refine, Backend& backend, Findings& findings,
+                      Observer& observer) {
+    const Readouts readouts = calibrationReadouts(scan, prepared);
+    const std::optional<DelayEstimate> opposed = delaysFromOpposedSpokes(readouts, backend.hostThreads());
+    DelayEstimate estimate = opposed && !refine ? *opposed : fitDelays(backend, readouts, opposed, observer);
+    if (!(estimate.uncertainty < 1)) {
+        throw refusal("the gradient delays cannot be estimated from this scan: its readouts overlap too little near "
+                      "the centre of k-space, or disagree there",
+                      "Give them as --delays X:Y:XY, or use --delays none.");
+    }
+    // Rounded, so that the figures shown are the ones used.
+    std::ranges::for_each(estimate.delays.terms, [](double& term) { term = std::round(term * 1e4) / 1e4 + 0.0; });
+    findings.note("delays-estimated",
+                  text("The gradient delays are ", formatDelays({DelayChoice::Mode::Given, estimate.delays}),
+                       " samples, ", opposed && !refine ? "from opposed spokes" : "fitted to the centre of k-space",
+                       ", with a standard error of ", estimate.uncertainty, "."));
+    if (estimate.uncertainty > 0.1) {
+        findings.warn("delays-doubtful",
+                      text("The estimated delays are uncertain by ", estimate.uncertainty, " samples."),
+                      "Compare the image with that of --delays none, or give them as --delays X:Y:XY.");
+    }
+    return estimate.delays;
+}
+
+} // namespace
+
+Delays correctDelays(const Scan& scan, const DelayChoice& choice, PreparedScan& prepared, Backend& backend,
+                     Findings& findings, Observer& observer) {
+    const Delays delays =
+        choice.mode == DelayChoice::Mode::Given
+            ? choice.given
+            : estimateDelays(scan, prepared, choice.mode == DelayChoice::Mode::Refine, backend, findings, observer);
+    if (dimensionsOf(prepared.encodedMatrix) == 2 && !delays.isInPlane()) {
+        throw refusal("--delays has terms along z, and the trajectory is 2D", "Give them as X:Y:XY.");
+    }
+    applyDelays(prepared.trajectory.points, prepared.trajectory.runStart, delays);
+    return delays;
+}
+
+} // namespace volute

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/recon/encoding.hpp"
+
+#include <optional>
+
+// Maps that are estimated give an image the intensity that gridding would, and take up its smooth phase, which leaves
+// the unknown as sparse as it can be. Every function here takes a shape whose lanes are set.
+namespace volute {
+
+/// From [voxel][coil], as they are.
+CoilMaps uploadMaps(Backend& backend, std::span<const Complex> values, const NufftShape& shape);
+
+/// Divides by the root sum of squares, and clears the voxels where the gate's real part is below `level`.
+CoilMaps normaliseMaps(Backend& backend, Blocks blocks, const Buffer<Complex>& gate, float level);
+
+/// Divides by sqrt(r² + (knee · max r)²), where r is the root sum of squares. Maps that are weak in air stay weak
+/// there.
+CoilMaps softenMaps(Backend& backend, Blocks blocks, std::size_t voxels, double knee);
+
+/// Makes the image's phase the one that this combination of the coils sees.
+void referPhase(Backend& backend, CoilMaps& maps, std::span<const Complex> combination);
+
+/// ESPIRiT (Uecker et al. 2014), from the centre of k-space of all the frames. Nothing if the scan is Cartesian and has
+/// too few calibration lines; it is refused if it has none.
+std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,
+                                    Observer& observer);
+
+/// Smooth maps, estimated together with the image by regularised Gauss-Newton steps (NLINV, Uecker et al. 2008).
+CoilMaps jointMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, Observer& observer);
+
+} // namespace volute

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/base/names.hpp"
+
+namespace volute {
+
+enum class Method : std::uint8_t { Gridding, Sense, Wavelet, Tv, TemporalTv };
+template <> struct Names<Method> {
+    static constexpr std::array values{"gridding", "sense", "wavelet", "tv", "temporal-tv"};
+};
+
+enum class MapsMethod : std::uint8_t { Auto, Espirit, Joint };
+template <> struct Names<MapsMethod> {
+    static constexpr std::array values{"auto", "espirit", "joint"};
+};
+
+} // namespace volute

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/nufft/nufft.hpp"
+
+namespace volute {
+
+/// Empty if there is no field map.
+struct OffResonance {
+    std::span<const float> hertz;   ///< for each voxel
+    std::span<const float> seconds; ///< for each sample
+};
+
+/// The NUFFT with a further factor exp(-2πi f[n] t[j]), by time segmentation with least-squares interpolators (Sutton,
+/// Noll and Fessler 2003): the factor is replaced by Σ_l b_l(t[j]) · exp(-2πi f[n] τ_l), which is one NUFFT for each l.
+/// Without a field map it is the NUFFT itself.
+class FieldNufft {
+public:
+    /// The root mean square error of that sum, over the map's frequencies, at the worst time.
+    static constexpr double segmentError = 2e-3;
+
+    /// The backend and the observer must outlive this object.
+    FieldNufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const OffResonance& field,
+               const Observer& observer);
+
+    [[nodiscard]] Nufft& plain() { return nufft_; }
+    [[nodiscard]] std::size_t lanes() const { return nufft_.lanes(); }
+    [[nodiscard]] std::size_t blocks() const { return nufft_.blocks(); }
+    [[nodiscard]] std::size_t segments() const { return phases_.size(); }
+
+    void forward(const Buffer<Complex>& image, Buffer<Complex>& samples);
+    void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image);
+
+private:
+    Backend& backend_;
+    Nufft nufft_;
+    std::vector<Buffer<Complex>> phases_;
+    std::vector<Buffer<Complex>> interpolators_;
+    Buffer<Complex> segmentImage_;
+    Buffer<Complex> segmentSamples_;
+};
+
+} // namespace volute

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/compute/backend.hpp"
+#include "core/scan/image.hpp"
+
+namespace volute {
+
+/// Divides each slice by a smooth field: the mean of the object's log magnitude under a Gaussian a tenth of the field
+/// of view wide. Echoes and frames share the field, and the object's geometric mean stays as it is. Anatomy that
+/// changes as slowly is flattened too.
+void correctShading(Backend& backend, Image& image);
+
+} // namespace volute

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/base/names.hpp"
+#include "core/recon/priors.hpp"
+
+#include <functional>
+
+namespace volute {
+
+/// The least-squares term ½ ‖W^½ (A x - y)‖², by its normal equations.
+struct LeastSquares {
+    /// out = Aᴴ W A x
+    std::function<void(const Buffer<Complex>&, Buffer<Complex>&)> normal;
+    /// Aᴴ W y
+    const Buffer<Complex>& backProjection;
+    /// yᴴ W y
+    double energy;
+};
+
+enum class StopReason : std::uint8_t { Converged, Limit, Early };
+template <> struct Names<StopReason> {
+    static constexpr std::array values{"converged", "iteration-limit", "stopped-early"};
+};
+
+struct SolverLog {
+    /// ‖W^½ (A x - y)‖ / ‖W^½ y‖ in each iteration.
+    std::vector<double> residuals;
+    StopReason stop = StopReason::Limit;
+};
+
+struct Solution {
+    Buffer<Complex> series;
+    SolverLog log;
+};
+
+/// Told the residual and the series after each iteration. It may throw, or return true to keep that series.
+using IterationHook = std::function<bool(std::size_t iteration, double residual, const Buffer<Complex>& series)>;
+
+struct SolverSettings {
+    /// The weight of the penalty, in the data's units.
+    double strength = 0;
+    std::size_t iterations = 1;
+    IterationHook hook;
+    /// For conjugate gradients, the relative residual of the normal equations; for FISTA, a step's relative size.
+    double tolerance = 0;
+    /// Streaks fade by one threshold in each step, so FISTA starts from this and falls to `strength`.
+    double firstStrength = 0;
+};
+
+// Both start from zero, allocate nothing once they iterate, and fail with an Error if they diverge.
+
+/// Adds ½ strength ‖x‖², and solves by conjugate gradients. The penalty dims the whole image, which one factor,
+/// fitted to the data, then undoes.
+Solution solveQuadratic(Backend& backend, const LeastSquares& data, const SolverSettings& settings);
+/// Adds strength · R(x), and solves by FISTA (Beck and Teboulle 2009).
+Solution solveProximal(Backend& backend, const LeastSquares& data, Prior& prior, const SolverSettings& settings);
+
+} // namespace volute

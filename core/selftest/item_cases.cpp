@@ -1,0 +1,213 @@
+// The kernels of core/compute/items.
+#include "core/base/text.hpp"
+#include "core/compute/operations.hpp"
+#include "core/selftest/cases.hpp"
+#include "core/selftest/exact_sum.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace volute::selftest {
+namespace {
+
+constexpr double rounding = 1e-6;
+
+Case productsCase(std::size_t rows, std::size_t lanes) {
+    const Array<Complex> a = noise(rows * lanes, 1);
+    const Array<Complex> b = noise(rows * lanes, 2);
+    const Array<Complex> factors = noise(2 * rows, 3);
+    const Array<float> squares = positiveNoise(rows, 4);
+    const auto compute = [=](Backend& backend) {
+        const Buffer<Complex> left = backend.upload(a);
+        const Buffer<Complex> both = backend.upload(factors);
+        Buffer<Complex> scaled = backend.upload(b);
+        scaleRows(backend, scaled, {both, 0, 2}, scaled);
+        scaleRows(backend, left, {both, 1, 2}, scaled, Factor::Conjugate, Store::Add);
+        Buffer<Complex> dots = zeros(backend, 2 * rows);
+        dotRows(backend, left, backend.upload(b), {dots, 1, 2});
+        dotRows(backend, left, left, {dots, 1, 2}, Store::Add);
+        Buffer<float> roots = backend.upload(squares);
+        inverseRoot(backend, roots, {both, 0, 2}, 0.5F, roots);
+        return Outputs{backend.download(scaled), backend.download(dots), asComplex(backend.download(roots))};
+    };
+    const auto expected = [=] {
+        const auto scaled = [&](std::size_t i) {
+            return Exact(b[i]) * Exact(factors[i / lanes]) + Exact(a[i]) * std::conj(Exact(factors[rows + i / lanes]));
+        };
+        const auto dots = [&](std::size_t row) {
+            Exact sum;
+            for (std::size_t lane = 0; lane < lanes && row >= rows; ++lane) {
+                const std::size_t i = (row - rows) * lanes + lane;
+                sum += std::conj(Exact(a[i])) * (Exact(a[i]) + Exact(b[i]));
+            }
+            return sum;
+        };
+        return Outputs{tabulate(a.size(), scaled), tabulate(2 * rows, dots), tabulate(rows, [&](std::size_t i) {
+                           return factors[i].real() < 0.5F ? 0 : 1 / std::sqrt(double{squares[i]});
+                       })};
+    };
+    return {text("products along ", rows, " rows of ", lanes), rounding, compute, expected};
+}
+
+Case axisCase(std::size_t stride) {
+    constexpr std::size_t rows = 7;
+    constexpr std::size_t columns = 5;
+    Array<float> entries = positiveNoise(rows * columns, 5);
+    std::fill_n(&entries[4], columns + 3, 0.0F); // the end of one row, a whole row, and the start of the next
+    const Array<Complex> in = noise(3 * columns * stride, 6);
+    const auto compute = [=](Backend& backend) {
+        Buffer<Complex> out = backend.allocate<Complex>(3 * rows * stride);
+        AxisMatrix(backend, entries, rows).apply(backend, backend.upload(in), stride, out);
+        return Outputs{backend.download(out)};
+    };
+    const auto valueAt = [=](std::size_t i) {
+        const auto [inner, row, outer] = placeIn({stride, rows, 3}, i);
+        Exact sum;
+        for (std::size_t column = 0; column < columns; ++column) {
+            sum += double{entries[row * columns + column]} * Exact(in[(outer * columns + column) * stride + inner]);
+        }
+        return sum;
+    };
+    return {text("a matrix along an axis of stride ", stride), rounding, compute,
+            [=] { return Outputs{tabulate(3 * rows * stride, valueAt)}; }};
+}
+
+/// Each detail is projected on its own Haar function, shrunk, and the loss taken from the image.
+Outputs exactHaar(const SeriesShape& shape, std::size_t step, double threshold, const Array<Complex>& in) {
+    const unsigned corners = 1U << dimensionsOf(shape.matrix);
+    const std::size_t voxels = volumeOf(shape.matrix);
+    std::vector<Exact> means(in.size());
+    std::vector<Exact> out(in.begin(), in.end());
+    for (std::size_t cell = 0; cell < in.size(); ++cell) {
+        const auto cornerAt = [&](unsigned corner) {
+            Extent place = placeIn(shape.matrix, cell % voxels);
+            for (unsigned axis = 0; axis < 3; ++axis) {
+                place[axis] = (place[axis] + (corner >> axis & 1U) * step) % shape.matrix[axis];
+            }
+            return cell / voxels * voxels + indexIn(shape.matrix, place);
+        };
+        for (unsigned band = 0; band < corners; ++band) {
+            const auto wave = [&](unsigned corner) {
+                return (std::popcount(band & corner) % 2 == 0 ? 1.0 : -1.0) / corners;
+            };
+            Exact detail;
+            for (unsigned corner = 0; corner < corners; ++corner) {
+                detail += wave(corner) * Exact(in[cornerAt(corner)]);
+            }
+            means[cell] = band == 0 ? detail : means[cell];
+            for (unsigned corner = 0; corner < corners && band > 0; ++corner) {
+                out[cornerAt(corner)] -=
+                    wave(corner) * std::polar(std::min(threshold, std::abs(detail)), std::arg(detail));
+            }
+        }
+    }
+    return {{means.begin(), means.end()}, {out.begin(), out.end()}};
+}
+
+Case haarCase(const SeriesShape& shape, std::size_t step, float threshold) {
+    const Array<Complex> in = noise(shape.values(), 7);
+    const auto compute = [=](Backend& backend) {
+        Buffer<Complex> fine = backend.upload(in);
+        Buffer<Complex> coarse = backend.allocate<Complex>(in.size());
+        Buffer<Complex> cells = backend.allocate<Complex>(in.size() << dimensionsOf(shape.matrix));
+        haarSmooth(backend, shape, step, fine, coarse);
+        haarShrink(backend, shape, step, threshold, coarse, cells, fine);
+        return Outputs{backend.download(coarse), backend.download(fine)};
+    };
+    return {text("Haar thresholding at ", threshold, ", ", describe(shape.matrix), ", step ", step), rounding, compute,
+            [=] { return exactHaar(shape, step, threshold, in); }};
+}
+
+/// One step from a dual of zeros, with the adjoint written as the scatter that it is.
+Array<Complex> exactVariationStep(const SeriesShape& shape, const Array<Complex>& in, double step, double spaceRadius,
+                                  double timeRadius) {
+    const std::array sizes{shape.matrix[0], shape.matrix[1], shape.matrix[2], shape.frames};
+    const std::array strides{std::size_t{1}, sizes[0], sizes[0] * sizes[1], volumeOf(shape.matrix)};
+    std::vector<Exact> out(in.begin(), in.end());
+    for (std::size_t i = 0; i < in.size(); ++i) {
+        std::array<Exact, 4> slopes{};
+        for (std::size_t axis = 0; axis < 4; ++axis) {
+            slopes[axis] = i / strides[axis] % sizes[axis] + 1 < sizes[axis]
+                               ? step * (Exact(in[i + strides[axis]]) - Exact(in[i]))
+                               : 0;
+        }
+        const double inSpace = std::hypot(std::abs(slopes[0]), std::abs(slopes[1]), std::abs(slopes[2])) / spaceRadius;
+        for (std::size_t axis = 0; axis < 4; ++axis) {
+            if (slopes[axis] != 0.0) {
+                const Exact flow = slopes[axis] / std::max(1.0, axis < 3 ? inSpace : std::abs(slopes[3]) / timeRadius);
+                out[i] += flow;
+                out[i + strides[axis]] -= flow;
+            }
+        }
+    }
+    return {out.begin(), out.end()};
+}
+
+Case variationCase(const SeriesShape& shape) {
+    const Array<Complex> in = noise(shape.values(), 8);
+    const auto compute = [=](Backend& backend) {
+        Buffer<Complex> image = backend.upload(in);
+        Buffer<Complex> dual = zeros(backend, in.size() * shape.axes());
+        variationAscend(backend, shape, image, 0.25F, 0.75F, 0.5F, dual);
+        variationDescend(backend, shape, image, dual, image);
+        return Outputs{backend.download(image)};
+    };
+    return {text("total variation, ", describe(shape.matrix), ", ", counted(shape.frames, "frame")), rounding, compute,
+            [=] { return Outputs{exactVariationStep(shape, in, 0.25, 0.75, 0.5)}; }};
+}
+
+/// Unitary matrices with their rows reversed, whose inverses are their adjoints; among them one with two equal rows,
+/// one with a NaN, and one with a row of almost nothing.
+Case inverseCase(std::size_t side) {
+    constexpr std::size_t count = 300;
+    const auto unitary = [=](std::size_t matrix, std::size_t row, std::size_t column) {
+        const auto turns = static_cast<double>((side - 1 - row) * column) / static_cast<double>(side);
+        return std::polar(1 / std::sqrt(side), 2 * pi * turns + static_cast<double>(matrix * (row + 1)));
+    };
+    const auto compute = [=](Backend& backend) {
+        Array<Complex> matrices = tabulate(
+            count * side * side, [&](std::size_t i) { return unitary(i / side / side, i / side % side, i % side); });
+        std::copy_n(&matrices[side * side], side, &matrices[side * side + side]);
+        matrices[2 * side * side + 1] = std::numeric_limits<float>::quiet_NaN();
+        std::for_each_n(&matrices[(count - 1) * side * side], side, [](Complex& value) { value *= 0x1p-18F; });
+        const Inverses inverses = invertMatrices(backend, backend.upload(matrices), side);
+        Array<Complex> values = backend.download(inverses.values);
+        values.resize((count - 1) * side * side);
+        return Outputs{values, tabulate(count, [&](std::size_t i) { return static_cast<int>(inverses.verdict(i)); })};
+    };
+    const auto expected = [=] {
+        const auto singular = [](std::size_t matrix) { return matrix == 1 || matrix == 2; };
+        Array<Complex> verdicts = tabulate(
+            count, [&](std::size_t i) { return singular(i) ? static_cast<int>(Inverses::Verdict::Singular) : 0; });
+        verdicts.back() = static_cast<float>(Inverses::Verdict::IllConditioned);
+        return Outputs{tabulate((count - 1) * side * side,
+                                [&](std::size_t i) {
+                                    return singular(i / side / side)
+                                               ? 0
+                                               : std::conj(unitary(i / side / side, i % side, i / side % side));
+                                }),
+                       verdicts};
+    };
+    return {text("inverses of ", side, "x", side, " matrices, some singular"), rounding, compute, expected};
+}
+
+} // namespace
+
+std::vector<Case> itemCases() {
+    std::vector<Case> cases{productsCase(301, 16),
+                            productsCase(301, 2),
+                            axisCase(16),
+                            axisCase(3),
+                            haarCase({{13, 10, 1}, 2}, 2, 0.5F),
+                            haarCase({{7, 6, 5}, 1}, 4, 0.4F),
+                            variationCase({{7, 6, 5}, 3}),
+                            inverseCase(3)};
+    std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
+    cases.insert(cases.end(), {productsCase(0, 8), productsCase(9001, 1), haarCase({{70, 67, 1}, 1}, 1, 0),
+                               haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{3, 2, 2}, 1}, 4, 0.3F),
+                               variationCase({{70, 67, 1}, 1}), variationCase({{1, 9, 1}, 4}), inverseCase(16)});
+    return cases;
+}
+
+} // namespace volute::selftest

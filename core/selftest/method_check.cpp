@@ -1,0 +1,97 @@
+#include "core/selftest/method_check.hpp"
+
+#include "core/base/stopwatch.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/nufft/density.hpp"
+#include "core/recon/coil_maps.hpp"
+#include "core/recon/iterative.hpp"
+#include "core/scan/phantom.hpp"
+#include "core/scan/simulation.hpp"
+#include "core/selftest/exact_sum.hpp"
+
+namespace volute::selftest {
+namespace {
+
+constexpr std::size_t coils = 8;
+
+std::size_t framesOf(const MethodProblem& problem) { return problem.method == Method::TemporalTv ? 2 : 1; }
+
+/// Three times undersampled, without their weights.
+std::vector<Measurement> measure(const MethodProblem& problem, const Simulation& simulation, ThreadPool& pool) {
+    Observer observer;
+    const Scan scan = simulateScan(simulation, pool, observer);
+    const std::size_t total = scan.sampleCount();
+    Array<Complex> byCoil(total * coils);
+    scan.readSamples(scan, byCoil, observer);
+    std::vector<Measurement> frames(framesOf(problem));
+    for (std::size_t sample = 0; sample < total; ++sample) {
+        Measurement& frame = frames[sample * frames.size() / total];
+        frame.points.push_back(scan.trajectory[sample]);
+        for (std::size_t coil = 0; coil < coils; ++coil) {
+            frame.values.push_back(byCoil[coil * total + sample]);
+        }
+    }
+    return frames;
+}
+
+Array<Complex> reconstruct(const MethodProblem& problem, std::vector<Measurement> frames, Backend& backend) {
+    Observer observer;
+    const NufftShape shape{.matrix = {problem.side, problem.side, 1}, .coils = coils, .lanes = coils};
+    for (Measurement& frame : frames) {
+        frame.weights = preconditioningWeights(backend, frame.points, shape.matrix, observer);
+    }
+    std::optional<CoilMaps> maps =
+        problem.maps == MapsMethod::Espirit ? espiritMaps(backend, frames, shape, observer) : std::nullopt;
+    const DataLevels levels = measureLevels(frames, shape.matrix);
+    const IterativeSettings settings{problem.method, defaultLambda(problem.method, levels), levels.scale,
+                                     problem.iterations > 0 ? problem.iterations : defaultIterations(problem.method)};
+    return backend.download(solveSeries(backend, frames, shape,
+                                        maps ? std::move(*maps) : jointMaps(backend, frames, shape, observer), settings,
+                                        observer)
+                                .series);
+}
+
+} // namespace
+
+std::vector<MethodProblem> methodProblems(std::size_t side) {
+    return {{Method::Sense, MapsMethod::Espirit, side},
+            {Method::Wavelet, MapsMethod::Joint, side},
+            {Method::Tv, MapsMethod::Espirit, side},
+            {Method::TemporalTv, MapsMethod::Espirit, side}};
+}
+
+MethodVerdict checkMethod(const MethodProblem& problem, Backend& backend) {
+    const Extent matrix{problem.side, problem.side, 1};
+    const Simulation simulation{
+        .trajectory = {TrajectoryKind::Golden, problem.side / 2 * framesOf(problem), 2 * problem.side},
+        .matrix = matrix,
+        .coils = coils,
+        .noise = 0.01,
+        .units = Units::Radians};
+    const std::vector<Measurement> frames = measure(problem, simulation, backend.hostThreads());
+    const Array<Complex> first = reconstruct(problem, frames, backend);
+    MethodVerdict verdict;
+    const Stopwatch watch;
+    const bool repeats = sameBits(first, reconstruct(problem, frames, backend));
+    verdict.milliseconds = watch.milliseconds();
+    verdict.differenceFromCpu = relativeError(first, reconstruct(problem, frames, *makeCpuBackend(0)));
+    verdict.cpuMilliseconds = watch.milliseconds() - verdict.milliseconds;
+
+    const Array<float> object = Phantom(2, coils).picture(matrix);
+    Array<Complex> wanted(first.size());
+    Array<Complex> magnitudes(first.size());
+    for (std::size_t i = 0; i < first.size(); ++i) {
+        wanted[i] = object[i % object.size()];
+        magnitudes[i] = std::abs(first[i]);
+    }
+    verdict.error = relativeError(magnitudes, wanted);
+    // A solver may stop an iteration sooner on one device, so they agree to its tolerance and not the NUFFT's.
+    if (!(verdict.error < 0.15 && verdict.differenceFromCpu < 0.01)) {
+        verdict.fault = "the image is wrong";
+    } else if (!repeats) {
+        verdict.fault = "a second run gives other bits";
+    }
+    return verdict;
+}
+
+} // namespace volute::selftest

@@ -1,0 +1,149 @@
+// Operators that are built on the NUFFT: the Toeplitz form, the trajectory gradient and off-resonance.
+#include "core/base/text.hpp"
+#include "core/nufft/toeplitz.hpp"
+#include "core/nufft/trajectory_gradient.hpp"
+#include "core/recon/measurement.hpp"
+#include "core/recon/off_resonance.hpp"
+#include "core/selftest/cases.hpp"
+#include "core/selftest/exact_sum.hpp"
+
+#include <algorithm>
+
+namespace volute::selftest {
+namespace {
+
+/// The transform as a matrix, in double precision, on [voxel][coil] and [sample][coil].
+struct Definition {
+    NufftShape shape;
+    Array<Point> points;
+    Array<float> hertz;
+    Array<float> seconds;
+
+    [[nodiscard]] Exact entry(const Point& k, std::size_t sample, std::size_t voxel) const {
+        const double turns = hertz.empty() ? 0 : double{hertz[voxel]} * seconds[sample];
+        return std::polar(1 / std::sqrt(volumeOf(shape.matrix)),
+                          -dot(k, fromCentre(voxel, shape.matrix)) - 2 * pi * turns);
+    }
+
+    [[nodiscard]] Exact forwardAt(const Array<Complex>& image, const Point& k, std::size_t sample,
+                                  std::size_t coil) const {
+        Exact sum;
+        for (std::size_t voxel = 0; voxel < volumeOf(shape.matrix); ++voxel) {
+            sum += entry(k, sample, voxel) * Exact(image[voxel * shape.coils + coil]);
+        }
+        return sum;
+    }
+
+    [[nodiscard]] Array<Complex> forward(const Array<Complex>& image) const {
+        return tabulate(points.size() * shape.coils, [&](std::size_t i) {
+            return forwardAt(image, points[i / shape.coils], i / shape.coils, i % shape.coils);
+        });
+    }
+
+    [[nodiscard]] Array<Complex> adjoint(const Array<Complex>& samples) const {
+        return tabulate(volumeOf(shape.matrix) * shape.coils, [&](std::size_t i) {
+            Exact sum;
+            for (std::size_t sample = 0; sample < points.size(); ++sample) {
+                sum += std::conj(entry(points[sample], sample, i / shape.coils)) *
+                       Exact(samples[sample * shape.coils + i % shape.coils]);
+            }
+            return sum;
+        });
+    }
+};
+
+/// With 1 or 8 coils, every backend takes them in one full block.
+Definition definition(const Extent& matrix, std::size_t coils) {
+    return {{matrix, coils}, randomPoints(150, matrix, 1), {}, {}};
+}
+
+std::string describe(const NufftShape& shape) {
+    return text(volute::describe(shape.matrix), ", ", counted(shape.coils, "coil"));
+}
+
+Case toeplitzCase(const Definition& exact) {
+    const Array<float> weights = positiveNoise(exact.points.size(), 2);
+    const Array<Complex> image = noise(volumeOf(exact.shape.matrix) * exact.shape.coils, 3);
+    const auto compute = [=](Backend& backend) {
+        const Observer observer;
+        Buffer<Complex> block = backend.upload(image);
+        planToeplitz(backend, exact.points, weights, exact.shape, exact.shape.coils, observer)->apply(block);
+        return Outputs{backend.download(block)};
+    };
+    const auto expected = [=] {
+        const Array<Complex> samples = exact.forward(image);
+        return Outputs{exact.adjoint(
+            tabulate(samples.size(), [&](std::size_t i) { return samples[i] * weights[i / exact.shape.coils]; }))};
+    };
+    return {"Toeplitz form, " + describe(exact.shape), exact.shape.tolerance, compute, expected};
+}
+
+/// Against central differences of the definition.
+Case gradientCase(Definition exact, double shift) {
+    std::ranges::for_each(exact.points,
+                          [&](Point& k) { k = moved(k, {1, -1, exact.shape.matrix[2] > 1 ? 1.0 : 0}, shift); });
+    const Array<Complex> image = noise(volumeOf(exact.shape.matrix) * exact.shape.coils, 4);
+    const Array<Complex> cotangent = noise(exact.points.size() * exact.shape.coils, 5);
+    const auto compute = [=](Backend& backend) {
+        const Observer observer;
+        Nufft nufft(backend, exact.points, exact.shape, observer);
+        const Array<Point> gradient = TrajectoryGradient(backend, nufft, exact.shape.matrix)
+                                          .pullBack(backend.upload(image), backend.upload(cotangent));
+        return Outputs{tabulate(3 * gradient.size(), [&](std::size_t i) { return gradient[i / 3][i % 3]; })};
+    };
+    const auto difference = [=](std::size_t i) {
+        constexpr double nudge = 1e-5;
+        const std::size_t sample = i / 3;
+        Point along{};
+        along[i % 3] = nudge;
+        Exact sum;
+        for (std::size_t coil = 0; coil < exact.shape.coils; ++coil) {
+            const auto at = [&](double side) {
+                return exact.forwardAt(image, moved(exact.points[sample], along, side), sample, coil);
+            };
+            sum += std::conj(Exact(cotangent[sample * exact.shape.coils + coil])) * (at(1) - at(-1));
+        }
+        return sum.real() / (2 * nudge);
+    };
+    // The ramp stresses the image's border, where the transform is least accurate.
+    return {text("trajectory gradient, ", describe(exact.shape), ", shifted by ", shift / pi, "π"),
+            2 * exact.shape.tolerance, compute, [=] { return Outputs{tabulate(3 * exact.points.size(), difference)}; }};
+}
+
+Case offResonanceCase(Definition exact, float rangeHz) {
+    exact.hertz = positiveNoise(volumeOf(exact.shape.matrix), 6);
+    std::ranges::for_each(exact.hertz, [&](float& f) { f = 400 + f * f * rangeHz / 2; });
+    exact.seconds = positiveNoise(exact.points.size(), 7);
+    std::ranges::for_each(exact.seconds, [](float& t) { t = 0.02F * (t - 0.7F); });
+    const Array<Complex> image = noise(volumeOf(exact.shape.matrix) * exact.shape.coils, 8);
+    const Array<Complex> samples = noise(exact.points.size() * exact.shape.coils, 9);
+    const auto compute = [=](Backend& backend) {
+        const Observer observer;
+        FieldNufft nufft(backend, exact.points, exact.shape, {exact.hertz, exact.seconds}, observer);
+        Buffer<Complex> forward = backend.allocate<Complex>(samples.size());
+        Buffer<Complex> adjoint = backend.allocate<Complex>(image.size());
+        nufft.forward(backend.upload(image), forward);
+        nufft.adjoint(backend.upload(samples), adjoint);
+        return Outputs{backend.download(forward), backend.download(adjoint)};
+    };
+    return {text("off-resonance over ", rangeHz, " Hz, ", describe(exact.shape)), FieldNufft::segmentError, compute,
+            [=] { return Outputs{exact.forward(image), exact.adjoint(samples)}; }};
+}
+
+} // namespace
+
+std::vector<Case> operatorCases() {
+    std::vector<Case> cases{toeplitzCase(definition({13, 10, 1}, 8))};
+    cases.back().quick = true;
+    cases.insert(cases.end(),
+                 {toeplitzCase(definition({16, 33, 1}, 1)), toeplitzCase(definition({7, 8, 5}, 8)),
+                  toeplitzCase(definition({9, 1, 6}, 1)), gradientCase(definition({7, 8, 5}, 8), 0),
+                  offResonanceCase(definition({13, 10, 1}, 8), 300), offResonanceCase(definition({7, 8, 5}, 1), 40),
+                  offResonanceCase(definition({13, 10, 1}, 1), 0)});
+    for (const double shift : {0.0, pi, 2 * pi, 4.3 * pi, 1000 * pi}) {
+        cases.push_back(gradientCase(definition({13, 10, 1}, 1), shift));
+    }
+    return cases;
+}
+
+} // namespace volute::selftest

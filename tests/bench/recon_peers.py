@@ -1,0 +1,145 @@
+"""Time Volute's iterative methods beside BART's, as whole processes, and score both against the truth.
+
+`images` scans 256 x 256 pictures (.npy) with 8 coils and golden-angle spokes. BART gets the best of three lambdas and
+Volute its defaults; each estimates its own maps. `volume` runs SENSE on a 3D radial scan of the size of koosh3d.
+"""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import finufft
+import numpy as np
+from workloads import WORKLOADS, radial
+
+COILS = 8
+BART_PENALTIES = {
+    "sense": [f"-i 30 -R Q:{weight}" for weight in (1e-3, 1e-2, 1e-1)],
+    "wavelet": [f"-i 100 -e -R W:3:0:{weight}" for weight in (1e-3, 3e-3, 1e-2)],
+    "tv": [f"-i 100 -u 0.05 -R T:3:0:{weight}" for weight in (3e-4, 1e-3, 3e-3)],
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float = 0
+    megabytes: float = 0
+
+    def then(self, other: "Cost") -> "Cost":
+        return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
+
+
+class Contest:
+    """One simulated scan in a folder, and the two programs."""
+
+    def __init__(self, folder: str, settings: argparse.Namespace, truth: np.ndarray, k: np.ndarray) -> None:
+        self.folder, self.settings, self.truth = Path(folder), settings, truth
+        side = truth.shape[0]
+        x, y = np.meshgrid(*[np.linspace(-1, 1, side)] * truth.ndim, indexing="ij", sparse=True)[:2]
+        wires = 1.68 * np.exp(2j * np.pi * np.arange(COILS) / COILS)
+        fields = np.stack([1 / (x + 1j * y - wire) for wire in wires])
+        seen = fields / np.linalg.norm(fields, axis=0) * truth * np.exp(1j * y * (1 + 1.5 * x))
+        plan = finufft.Plan(2, truth.shape, COILS, eps=1e-7, isign=-1)
+        plan.setpts(*np.ascontiguousarray(k.reshape(-1, truth.ndim).T, dtype=float))
+        samples = plan.execute(seen) / np.sqrt(truth.size)
+        random = np.random.default_rng(0)
+        samples += settings.noise * (random.normal(size=samples.shape) + 1j * random.normal(size=samples.shape))
+        self.write("data", samples.reshape(COILS, *k.shape[:2], 1))
+        self.write("traj", np.concatenate([k, np.zeros((*k.shape[:2], 3 - truth.ndim))], -1) * side / (2 * np.pi))
+        shares = np.maximum(np.linalg.norm(k, axis=-1) / np.pi, 0.5 / side) ** (truth.ndim - 1)
+        self.write("weights", np.sqrt(shares)[..., None])
+
+    def write(self, name: str, slowest_first: np.ndarray) -> None:
+        (self.folder / f"{name}.hdr").write_text(f"# Dimensions\n{' '.join(map(str, slowest_first.shape[::-1]))}\n")
+        slowest_first.astype(np.complex64).tofile(self.folder / f"{name}.cfl")
+
+    def run(self, *words: str) -> Cost:
+        """GNU time measures the memory, since a child of this process would inherit its peak."""
+        started = time.perf_counter()
+        threads = {"OMP_NUM_THREADS": str(self.settings.threads)}
+        command = ["time", "-f", "%M", "-o", "peak", *words]
+        subprocess.run(command, cwd=self.folder, env=os.environ | threads, check=True, capture_output=True)
+        return Cost(time.perf_counter() - started, int((self.folder / "peak").read_text()) / 1024)
+
+    def psnr(self) -> float:
+        image = np.abs(np.fromfile(self.folder / "out.cfl", np.complex64)).reshape(self.truth.shape, order="F")
+        fitted = image * np.vdot(image.astype(float), self.truth) / np.vdot(image.astype(float), image)
+        return float(-10 * np.log10(np.mean((fitted - self.truth) ** 2)))
+
+    def bart_maps(self) -> Cost:
+        flat = self.truth.ndim == 2
+        sizes = " ".join(f"{axis} {side}" for axis, side in enumerate(self.truth.shape))
+        cost = Cost()
+        for step in (
+            f"nufft -i -t -d {'32:32:1' if flat else '32:32:32'} traj data small",
+            f"fft -u {3 if flat else 7} small centre",
+            f"resize -c {sizes} centre padded",
+            "ecalib -m1 padded maps",
+        ):
+            cost = cost.then(self.run("bart", *step.split()))
+        return cost
+
+    def bart(self, options: str) -> tuple[float, Cost]:
+        cost = self.run("bart", *f"pics -S -p weights {options} -t traj data maps out".split())
+        return self.psnr(), cost
+
+    def volute(self, options: str) -> tuple[float, Cost]:
+        matrix = "x".join(map(str, self.truth.shape))
+        common = f"recon data.cfl --traj traj.cfl --matrix {matrix} --device cpu --threads {self.settings.threads}"
+        cost = self.run(self.settings.volute, *f"{common} {options} --force -o out.cfl".split())
+        return self.psnr(), cost
+
+
+def report(title: str, ours: tuple[float, Cost], theirs: tuple[float, Cost]) -> None:
+    cells = [f"{psnr:5.2f} dB {cost.seconds:6.2f} s {cost.megabytes:5.0f} MB" for psnr, cost in (ours, theirs)]
+    print(f"{title:28} Volute {cells[0]}   BART {cells[1]}   {theirs[1].seconds / ours[1].seconds:4.1f}x", flush=True)
+
+
+def compare_image(path: Path, settings: argparse.Namespace) -> None:
+    truth = np.abs(np.load(path)).astype(float)
+    with tempfile.TemporaryDirectory() as folder:
+        contest = Contest(folder, settings, truth / truth.max(), radial(settings.spokes, 2 * len(truth)))
+        maps = contest.bart_maps()
+        for method, penalties in BART_PENALTIES.items():
+            psnr, cost = max(map(contest.bart, penalties), key=lambda result: result[0])
+            report(f"{path.stem} {method}", contest.volute(f"--method {method}"), (psnr, maps.then(cost)))
+
+
+def compare_volume(settings: argparse.Namespace) -> None:
+    workload = WORKLOADS["koosh3d"]
+    x, y, z = np.meshgrid(*[np.linspace(-1, 1, side) for side in workload.matrix], indexing="ij", sparse=True)
+    texture = 0.7 + 0.3 * np.sign(np.sin(9 * x + 1) * np.sin(11 * y) * np.sin(7 * z + 2))
+    truth = texture * ((x / 0.7) ** 2 + (y / 0.85) ** 2 + (z / 0.75) ** 2 < 1)
+    with tempfile.TemporaryDirectory() as folder:
+        contest = Contest(folder, settings, truth, workload.trajectory())
+        maps = contest.bart_maps()
+        psnr, cost = contest.bart(f"-i {settings.iterations} -R Q:0.001")
+        options = f"--method sense --iterations {settings.iterations}"
+        report("koosh3d, the same maps", contest.volute(f"{options} --maps maps.cfl"), (psnr, cost))
+        report("koosh3d, each its own maps", contest.volute(options), (psnr, maps.then(cost)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--volute", type=os.path.abspath, required=True)
+    parser.add_argument("kind", choices=("images", "volume"))
+    parser.add_argument("pictures", nargs="*", type=Path)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--spokes", type=int, default=48)
+    parser.add_argument("--noise", type=float, default=0.004)
+    parser.add_argument("--iterations", type=int, default=10, help="of both programs, for the volume")
+    settings = parser.parse_args()
+    if settings.kind == "volume":
+        compare_volume(settings)
+    elif not settings.pictures:
+        parser.error("name at least one picture")
+    for path in settings.pictures:
+        compare_image(path, settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,224 @@
+// The iterative methods, from a scan to its image.
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/selftest/exact_sum.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/phantoms.hpp"
+
+using namespace volute;
+using namespace volute::selftest;
+using namespace volute::test;
+
+namespace {
+
+class Watcher final : public Observer {
+public:
+    std::size_t finishAt = 0;
+    std::size_t cancelAt = 0;
+    std::vector<double> residuals;
+    Array<Complex> last;
+
+    void iterated(const Iterate& iterate) override {
+        residuals.push_back(iterate.residual);
+        last = iterate.values();
+    }
+    bool takeFinishRequest() override { return residuals.size() == finishAt; }
+    [[nodiscard]] bool stopRequested() const override { return cancelAt > 0 && residuals.size() >= cancelAt; }
+
+    Result watch(const Scan& scan, const std::string& settings) {
+        Result result;
+        result.image = reconstruct(scan, options(settings), *makeCpuBackend(2), result.report, *this).image;
+        return result;
+    }
+};
+
+/// Golden-angle spokes in each of the partitions that are kept.
+Acquired stackOfStars(const Extent& matrix, std::size_t spokes, std::size_t partitions) {
+    const Array<Point> plane = makeTrajectory({TrajectoryKind::Golden, spokes, 2 * matrix[0]}, matrix[0]);
+    Array<Point> points;
+    for (std::size_t readout = 0; readout < spokes * partitions; ++readout) {
+        for (const Point& k : std::span(plane).subspan(readout / partitions * 2 * matrix[0], 2 * matrix[0])) {
+            points.push_back(
+                {k[0], k[1], 2 * pi * fromCentre(readout % partitions, matrix[2]) / static_cast<double>(matrix[2])});
+        }
+    }
+    return acquirePhantom(matrix, points, 2 * matrix[0]);
+}
+
+} // namespace
+
+class MethodsTest : public QObject {
+    Q_OBJECT
+
+    Acquired sparse_ = goldenPhantom(21);
+
+private slots:
+    void defaultsClearTheStreaks_data() {
+        QTest::addColumn<QString>("settings");
+        QTest::addColumn<double>("most");
+        QTest::newRow("sense") << "method=sense" << 0.12;
+        QTest::newRow("wavelet") << "method=wavelet" << 0.08;
+        QTest::newRow("tv") << "method=tv" << 0.08;
+        QTest::newRow("joint maps") << "method=wavelet maps=joint" << 0.08;
+        QTest::newRow("the gridding's weights") << "method=tv density=analytic" << 0.1;
+    }
+
+    void defaultsClearTheStreaks() {
+        const QFETCH(QString, settings);
+        const QFETCH(double, most);
+        const Result result = run(sparse_.scan(), options(settings.toStdString() + " threads=1"));
+        QCOMPARE(warningsOf(result.report.findings), "");
+        VERIFY_BELOW(phantomError(result.image), most);
+        VERIFY_BELOW(phantomError(result.image), 0.5 * phantomError(run(sparse_.scan()).image));
+        Recipe resolved = result.report.recipe;
+        resolved.threads = 7;
+        QVERIFY(sameBits(run(sparse_.scan(), resolved).image.values, result.image.values));
+    }
+
+    void lambdaFollowsTheNoiseAndNotTheScale() {
+        const Result plain = run(sparse_.scan(), options("method=wavelet"));
+        for (const float scale : {1e-30F, 3e30F}) {
+            Acquired scaled = sparse_;
+            std::ranges::for_each(scaled.samples, [&](Complex& value) { value *= scale; });
+            Result result = run(scaled.scan(), options("method=wavelet"));
+            QCOMPARE(result.report.recipe.lambda, plain.report.recipe.lambda);
+            std::ranges::for_each(result.image.values, [&](Complex& value) { value /= scale; });
+            VERIFY_BELOW(relativeError(result.image.values, plain.image.values), 2e-3);
+        }
+        const Scan noisy = goldenPhantom(21, 8, 0.08).scan();
+        const Result adapted = run(noisy, options("method=wavelet"));
+        const double lambda = plain.report.recipe.lambda.value_or(0);
+        VERIFY_BELOW(5 * lambda, adapted.report.recipe.lambda.value_or(0));
+        VERIFY_BELOW(phantomError(adapted.image),
+                     0.8 * phantomError(run(noisy, options(text("method=wavelet lambda=", lambda))).image));
+    }
+
+    void intensitySurvivesAnotherMatrixOrFieldOfView() {
+        const Scan scan = goldenPhantom(60).scan();
+        for (const char* settings : {"matrix=48x48", "matrix=95x95", "matrix=32x33 fov=100x103.125",
+                                     "matrix=80x80 fov=250", "matrix=80x80 fov=250 density=analytic"}) {
+            const Image gridded = run(scan, options(settings)).image;
+            const Image solved = run(scan, options(text("method=sense ", settings))).image;
+            const auto middle = [](const Image& image) {
+                Array<Complex> sizes(image.values.size());
+                std::ranges::transform(image.values, sizes.begin(), [](Complex value) { return std::abs(value); });
+                return meanWithin(sizes, image.matrix, 12);
+            };
+            VERIFY_BELOW(std::abs(middle(solved) / middle(gridded) - 1), 0.02);
+            VERIFY_BELOW(magnitudeError(solved.values, gridded.values), 0.25);
+        }
+    }
+
+    void oneOrTwoCoilsAreEnough() {
+        for (const std::size_t coils : {1, 2}) {
+            VERIFY_BELOW(phantomError(run(goldenPhantom(40, coils).scan(), options("method=tv")).image, coils), 0.08);
+        }
+    }
+
+    void aVolumeIsSolvedWhole() {
+        const Scan scan = simulated({.trajectory = {TrajectoryKind::Koosh, 500, 24},
+                                     .matrix = {24, 24, 24},
+                                     .fovMm = {240, 240, 240},
+                                     .noise = 0.01});
+        const double gridded = phantomError(run(scan).image);
+        for (const char* settings : {"method=sense", "method=wavelet maps=joint", "method=tv"}) {
+            VERIFY_BELOW(phantomError(run(scan, options(settings)).image), 0.85 * gridded);
+        }
+    }
+
+    void aStackIsSplitIntoSlicesUnlessAPartitionIsMissing() {
+        const Extent matrix{32, 32, 9};
+        const Image full = run(stackOfStars(matrix, 80, 9).scan()).image;
+        const Result split = run(stackOfStars(matrix, 16, 9).scan(), options("method=tv"));
+        QVERIFY(split.report.findings.find("stack-split") != nullptr);
+        QCOMPARE(split.report.solver.value_or(Report::SolverSummary{}).solves, 9U);
+        VERIFY_BELOW(magnitudeError(split.image.values, full.values), 0.12);
+        const Result whole = run(stackOfStars(matrix, 16, 8).scan(), options("method=tv"));
+        QVERIFY(whole.report.findings.find("stack-split") == nullptr);
+        VERIFY_BELOW(magnitudeError(whole.image.values, full.values), 0.2);
+        const Image frames =
+            run(stackOfStars(matrix, 21, 9).scan(), options("method=temporal-tv readouts-per-frame=10")).image;
+        QCOMPARE(frames.frames, 2U);
+        VERIFY_BELOW(magnitudeError(frames.volume(1), full.values), 0.12);
+    }
+
+    void slicesAndEchoesKeepTheirPlacesAndTheirPhases() {
+        Acquired acquired = goldenPhantom(std::size_t{4} * 30);
+        const std::array<Complex, 4> factors{{{1, 0}, {3, 0}, {0, 0.5}, {-1.5, 0}}};
+        for (std::size_t i = 0; i < acquired.samples.size(); ++i) {
+            acquired.samples[i] *= factors[i % acquired.points.size() / 128 / 30];
+        }
+        Scan scan = acquired.scan();
+        for (Readout& readout : scan.readouts) {
+            readout.slice = readout.fileIndex / 30 % 2;
+            readout.echo = readout.fileIndex / 60;
+        }
+        const Image image = run(scan, options("method=tv")).image;
+        for (std::size_t volume = 1; volume < 4; ++volume) {
+            Array<Complex> wanted(image.volume(0).begin(), image.volume(0).end());
+            std::ranges::for_each(wanted, [&](Complex& value) { value *= factors[volume]; });
+            VERIFY_BELOW(relativeError(image.volume(volume), wanted), 0.08);
+        }
+    }
+
+    void temporalTvBeatsTvFrameByFrame() {
+        const Scan scan = simulated(
+            {.trajectory = {TrajectoryKind::Golden, 83, 128}, .matrix = {64, 64, 1}, .noise = 0.02, .dynamic = true});
+        Array<float> truth;
+        for (int frame = 0; frame < 10; ++frame) {
+            std::ranges::copy(Phantom(2, 8).picture({64, 64, 1}, (8 * frame + 4) / 83.0), std::back_inserter(truth));
+        }
+        const Result temporal = run(scan, options("method=temporal-tv readouts-per-frame=8"));
+        VERIFY_CONTAINS(messageOf(temporal.report.findings, "frames-regrouped"), "10 frames of 8; the last 3");
+        const double error = magnitudeError(temporal.image.values, truth);
+        VERIFY_BELOW(error,
+                     0.7 * magnitudeError(run(scan, options("method=tv readouts-per-frame=8")).image.values, truth));
+        // The bolus peaks in the fourth frame, in the part round this voxel.
+        const std::size_t voxel = 30 * 64 + 26;
+        for (const std::size_t frame : {0, 3, 9}) {
+            VERIFY_BELOW(std::abs(std::abs(temporal.image.volume(frame)[voxel]) - truth[frame * 4096 + voxel]), 0.1);
+        }
+        VERIFY_CONTAINS(refusalOf([&] { run(scan, options("method=temporal-tv")); }), "--readouts-per-frame");
+        VERIFY_CONTAINS(refusalOf([&] { run(scan, options("readouts-per-frame=84")); }), "only 83 readouts");
+    }
+
+    void aSolverShowsItsIteratesAndCanBeEndedWithOne() {
+        Watcher watcher;
+        watcher.finishAt = 6;
+        const Result early = watcher.watch(sparse_.scan(), "method=wavelet");
+        QCOMPARE(warningsOf(early.report.findings), "stopped-early");
+        QCOMPARE(early.report.solver.value_or(Report::SolverSummary{}).firstResiduals, watcher.residuals);
+        VERIFY_BELOW(watcher.residuals.at(5), 0.5 * watcher.residuals.at(0));
+        QVERIFY(sameBits(early.image.values, watcher.last));
+        QVERIFY(sameBits(early.image.values,
+                         run(sparse_.scan(), options("method=wavelet iterations=6 device=cpu")).image.values));
+
+        Watcher canceller;
+        canceller.cancelAt = 3;
+        QVERIFY_THROWS_EXCEPTION(Cancelled, canceller.watch(sparse_.scan(), "method=sense"));
+        QCOMPARE(canceller.residuals.size(), 3U);
+    }
+
+    void aSolverStopsOnceItHasConverged() {
+        for (const char* method : {"sense", "wavelet", "tv"}) {
+            const Report report =
+                run(goldenPhantom(100).scan(), options(text("iterations=1000 method=", method))).report;
+            QCOMPARE(report.solver.value_or(Report::SolverSummary{}).converged, 1U);
+            VERIFY_BELOW(report.solver.value_or(Report::SolverSummary{}).iterations, 150);
+        }
+    }
+
+    void aSliceOfZerosStaysZero() {
+        Acquired acquired = goldenPhantom(42);
+        for (std::size_t i = 0; i < acquired.samples.size(); ++i) {
+            acquired.samples[i] *= i / 128 % 42 < 21 ? 1 : 0;
+        }
+        Scan scan = acquired.scan();
+        std::ranges::for_each(scan.readouts, [](Readout& readout) { readout.slice = readout.fileIndex / 21; });
+        for (const char* settings : {"method=sense", "method=wavelet maps=joint", "method=tv shading=correct"}) {
+            QCOMPARE(std::ranges::count(run(scan, options(settings)).image.volume(1), Complex()), 4096);
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(MethodsTest)
+#include "methods_test.moc"
