@@ -28,23 +28,23 @@ constexpr std::size_t entryBytes = 152;
 
 /// The 16-bit words after the flags.
 enum Word : std::uint8_t {
-    Samples,
-    Channels,
-    Line,
-    Average,
-    Slice,
-    Partition,
-    Echo,
-    Phase,
-    Repetition,
-    Set,
-    Segment,
-    FirstFree,
+    Samples = 0,
+    Channels = 1,
+    Line = 2,
+    Average = 3,
+    Slice = 4,
+    Partition = 5,
+    Echo = 6,
+    Phase = 7,
+    Repetition = 8,
+    Set = 9,
+    Segment = 10,
+    FirstFree = 11,
     CutBefore = 16,
-    CutAfter,
-    CentreSample,
+    CutAfter = 17,
+    CentreSample = 18,
     CentreLine = 24,
-    CentrePartition
+    CentrePartition = 25
 };
 constexpr std::size_t freeCounters = 5;
 

@@ -34,7 +34,7 @@ Array<float> Job::secondsOf(const Array<std::size_t>& indices) const {
     const auto sinceStart = [&](std::size_t index) {
         const Readout& readout = *std::prev(std::ranges::upper_bound(scan.readouts, index, {}, &Readout::first));
         const double dwell = recipe.dwellMicroseconds.value_or(readout.dwellMicroseconds);
-        if (!(dwell > 0 && dwell < 1e6)) {
+        if (!std::isfinite(dwell) || dwell <= 0) {
             throw refusal("a field map needs the time between samples, and the scan does not state it",
                           "Give it in microseconds with --dwell.");
         }

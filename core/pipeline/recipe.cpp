@@ -34,12 +34,12 @@ Option textOption(const char* name, const char* label, const char* placeholder, 
             return format(field);
         }
     };
-    const auto set = [=](Recipe& recipe, const std::string& value) {
+    const auto set = [select, read = std::move(parse)](Recipe& recipe, const std::string& value) {
         auto& field = std::invoke(select, recipe);
         if (trim(value).empty()) {
             field = {};
         } else {
-            field = parse(value);
+            field = read(value);
         }
     };
     return {name, label, Type::Text, placeholder, {}, help, get, set};

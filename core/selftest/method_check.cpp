@@ -86,7 +86,8 @@ MethodVerdict checkMethod(const MethodProblem& problem, Backend& backend) {
     }
     verdict.error = relativeError(magnitudes, wanted);
     // A solver may stop an iteration sooner on one device, so they agree to its tolerance and not the NUFFT's.
-    if (!(verdict.error < 0.15 && verdict.differenceFromCpu < 0.01)) {
+    const bool right = verdict.error < 0.15 && verdict.differenceFromCpu < 0.01;
+    if (!right) {
         verdict.fault = "the image is wrong";
     } else if (!repeats) {
         verdict.fault = "a second run gives other bits";

@@ -1,7 +1,8 @@
 """Time Volute's iterative methods beside BART's, as whole processes, and score both against the truth.
 
 `images` scans 256 x 256 pictures (.npy) with 8 coils and golden-angle spokes. BART gets the best of three lambdas and
-Volute its defaults; each estimates its own maps. `volume` runs SENSE on a 3D radial scan of the size of koosh3d.
+Volute its defaults; each estimates its own maps. `volume` runs SENSE on a 3D radial scan of the size of koosh3d,
+with the true maps, since BART takes minutes to estimate them.
 """
 
 import argparse
@@ -42,7 +43,9 @@ class Contest:
         x, y = np.meshgrid(*[np.linspace(-1, 1, side)] * truth.ndim, indexing="ij", sparse=True)[:2]
         wires = 1.68 * np.exp(2j * np.pi * np.arange(COILS) / COILS)
         fields = np.stack([1 / (x + 1j * y - wire) for wire in wires])
-        seen = fields / np.linalg.norm(fields, axis=0) * truth * np.exp(1j * y * (1 + 1.5 * x))
+        maps = np.broadcast_to(fields / np.linalg.norm(fields, axis=0), (COILS, *truth.shape))
+        self.write("true_maps", maps.T.reshape(-1, side, side, COILS).transpose(3, 0, 1, 2))
+        seen = maps * truth * np.exp(1j * y * (1 + 1.5 * x))
         plan = finufft.Plan(2, truth.shape, COILS, eps=1e-7, isign=-1)
         plan.setpts(*np.ascontiguousarray(k.reshape(-1, truth.ndim).T, dtype=float))
         samples = plan.execute(seen) / np.sqrt(truth.size)
@@ -71,20 +74,19 @@ class Contest:
         return float(-10 * np.log10(np.mean((fitted - self.truth) ** 2)))
 
     def bart_maps(self) -> Cost:
-        flat = self.truth.ndim == 2
-        sizes = " ".join(f"{axis} {side}" for axis, side in enumerate(self.truth.shape))
+        side = len(self.truth)
         cost = Cost()
         for step in (
-            f"nufft -i -t -d {'32:32:1' if flat else '32:32:32'} traj data small",
-            f"fft -u {3 if flat else 7} small centre",
-            f"resize -c {sizes} centre padded",
+            "nufft -i -t -d 32:32:1 traj data small",
+            "fft -u 3 small centre",
+            f"resize -c 0 {side} 1 {side} centre padded",
             "ecalib -m1 padded maps",
         ):
             cost = cost.then(self.run("bart", *step.split()))
         return cost
 
-    def bart(self, options: str) -> tuple[float, Cost]:
-        cost = self.run("bart", *f"pics -S -p weights {options} -t traj data maps out".split())
+    def bart(self, options: str, maps: str = "maps") -> tuple[float, Cost]:
+        cost = self.run("bart", *f"pics -S -p weights {options} -t traj data {maps} out".split())
         return self.psnr(), cost
 
     def volute(self, options: str) -> tuple[float, Cost]:
@@ -116,11 +118,10 @@ def compare_volume(settings: argparse.Namespace) -> None:
     truth = texture * ((x / 0.7) ** 2 + (y / 0.85) ** 2 + (z / 0.75) ** 2 < 1)
     with tempfile.TemporaryDirectory() as folder:
         contest = Contest(folder, settings, truth, workload.trajectory())
-        maps = contest.bart_maps()
-        psnr, cost = contest.bart(f"-i {settings.iterations} -R Q:0.001")
+        theirs = contest.bart(f"-i {settings.iterations} -R Q:0.001", "true_maps")
         options = f"--method sense --iterations {settings.iterations}"
-        report("koosh3d, the same maps", contest.volute(f"{options} --maps maps.cfl"), (psnr, cost))
-        report("koosh3d, each its own maps", contest.volute(options), (psnr, maps.then(cost)))
+        report("koosh3d", contest.volute(f"{options} --maps true_maps.cfl"), theirs)
+        report("koosh3d, Volute finds maps", contest.volute(options), theirs)
 
 
 def main() -> None:

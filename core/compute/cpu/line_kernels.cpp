@@ -11,12 +11,12 @@ HWY_BEFORE_NAMESPACE();
 namespace volute::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 /// Values are moved in square tiles of this side; what is left over goes one by one.
 constexpr std::size_t tile = 4;
 
 #if HWY_CAP_GE256
+namespace hn = hwy::HWY_NAMESPACE;
+
 /// to[j · toStep + i] = from[i · fromStep + j], with the factor of i (when gathering) or j (when scattering).
 template <bool Gather, bool Scaled>
 HWY_INLINE void transposeTile(const Complex* from, std::size_t fromStep, Complex* to, std::size_t toStep,
