@@ -13,7 +13,7 @@ namespace {
 /// Larger claims are within Volute's limits, and only slow the fuzzer.
 constexpr double mostValues = 1 << 20;
 
-const std::string& written(const std::string& path, std::string_view bytes) {
+std::string written(const std::string& path, std::string_view bytes) {
     std::ofstream(path, std::ios::binary).write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
     return path;
 }
