@@ -121,8 +121,8 @@ std::vector<Argument> withRecipeOptions(std::vector<Argument> arguments, const s
     return arguments;
 }
 
-Recipe recipeFrom(const Arguments& arguments) {
-    Recipe recipe = arguments.has("--recipe") ? loadRecipe(arguments.get("--recipe")) : Recipe{};
+Recipe recipeFrom(const Arguments& arguments, const Recipe& base) {
+    Recipe recipe = arguments.has("--recipe") ? loadRecipe(arguments.get("--recipe")) : base;
     for (const Option& option : recipeOptions()) {
         if (arguments.has("--" + option.name)) {
             option.set(recipe, arguments.get("--" + option.name));

@@ -46,7 +46,7 @@ int runCommandLine(const std::vector<Command>& commands, int argc, char** argv);
 
 /// Adds the flags of these recipe options; of all of them, and --recipe, if none is named.
 std::vector<Argument> withRecipeOptions(std::vector<Argument> arguments, const std::vector<std::string>& names = {});
-/// The recipe file, if any, overridden by the flags.
-Recipe recipeFrom(const Arguments& arguments);
+/// The recipe file, or else `base`, overridden by the flags.
+Recipe recipeFrom(const Arguments& arguments, const Recipe& base = {});
 
 } // namespace volute::app

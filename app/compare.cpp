@@ -12,15 +12,19 @@ namespace {
 
 /// Real images are compared as they are, and complex ones by their magnitudes.
 Array<double> realValues(const ImageArray& array, const std::string& name) {
-    const auto isBad = [](std::complex<double> value) { return !std::isfinite(std::abs(value)); };
-    if (const auto bad = std::ranges::count_if(array.values, isBad); bad > 0) {
-        throw refusal(text(name, ": holds ", counted(static_cast<std::size_t>(bad), "NaN or infinite value")),
-                      "Compare finite images.");
+    std::size_t bad = 0;
+    bool real = true;
+    for (std::size_t i = 0; i < array.size(); ++i) {
+        bad += std::isfinite(std::abs(array.at(i))) ? 0 : 1;
+        real = real && array.at(i).imag() == 0;
     }
-    const bool real = std::ranges::all_of(array.values, [](std::complex<double> value) { return value.imag() == 0; });
-    Array<double> values(array.values.size());
-    std::ranges::transform(array.values, values.begin(),
-                           [&](std::complex<double> value) { return real ? value.real() : std::abs(value); });
+    if (bad > 0) {
+        throw refusal(text(name, ": holds ", counted(bad, "NaN or infinite value")), "Compare finite images.");
+    }
+    Array<double> values(array.size());
+    for (std::size_t i = 0; i < array.size(); ++i) {
+        values[i] = real ? array.at(i).real() : std::abs(array.at(i));
+    }
     return values;
 }
 

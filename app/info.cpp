@@ -1,10 +1,8 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
-#include "core/base/text.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/pipeline/reconstruct.hpp"
 
-#include <iomanip>
 #include <iostream>
 
 namespace volute::app {
@@ -17,16 +15,16 @@ Exit run(const Arguments& arguments) {
     try {
         TerminalObserver observer(false);
         Scan scan = readScan(input, recipe, report, observer);
-        prepare(scan, recipe, *makeBackend(recipe, report), report, observer);
+        const std::unique_ptr<Backend> backend = makeBackend(recipe, report);
+        PreparedScan prepared = layOut(scan, recipe, report, observer);
+        screenScan(scan, recipe, false, prepared, *backend, report, observer);
     } catch (...) {
         report.error = currentError(input);
     }
     if (arguments.has("--json")) {
         std::cout << reportJson(report);
     } else {
-        for (const auto& [label, value] : summarise(report)) {
-            std::cout << std::left << std::setw(16) << label << printable(value) << '\n';
-        }
+        printSummary(std::cout, report);
         std::cout << (report.scan ? "\n" : "");
         printFindings(std::cout, report.findings, false);
     }

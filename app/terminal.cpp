@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <iomanip>
 #include <iostream>
 
 namespace volute::app {
@@ -58,6 +59,12 @@ void TerminalObserver::clearLine() {
     if (lineShown_) {
         std::cerr << "\r\033[K";
         lineShown_ = false;
+    }
+}
+
+void printSummary(std::ostream& out, const Report& report) {
+    for (const auto& [label, value] : summarise(report)) {
+        out << std::left << std::setw(16) << label << printable(value) << '\n';
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "app/command_line.hpp"
 #include "core/base/stopwatch.hpp"
+#include "core/pipeline/report.hpp"
 
 #include <iosfwd>
 
@@ -32,6 +33,8 @@ private:
     double nextMilliseconds_ = 1000;
 };
 
+/// A line for each thing that the report knows.
+void printSummary(std::ostream& out, const Report& report);
 void printFindings(std::ostream& out, const Findings& findings, bool warningsOnly);
 Exit printError(const Error& error);
 

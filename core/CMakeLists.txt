@@ -29,6 +29,7 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLU
 add_library(volute_numerics STATIC
   compute/gpu_module.cpp
   compute/operations.cpp
+  compute/watch.cpp
   compute/cpu/axis_fft.cpp
   compute/cpu/cpu_backend.cpp
   compute/cpu/cpu_filter.cpp
@@ -50,6 +51,7 @@ add_library(volute_numerics STATIC
   nufft/sites.cpp
   nufft/toeplitz.cpp
   nufft/trajectory_gradient.cpp
+  recon/coil_blocks.cpp
   recon/coil_maps.cpp
   recon/coil_mixing.cpp
   recon/conjugate_gradients.cpp
@@ -65,11 +67,14 @@ add_library(volute_numerics STATIC
   recon/off_resonance.cpp
   recon/opposed_spokes.cpp
   recon/priors.cpp
+  recon/sample_rows.cpp
   recon/separable.cpp
   recon/shading.cpp
   recon/solvers.cpp
   recon/stack.cpp
+  scan/coil_survey.cpp
   scan/conventions.cpp
+  scan/coverage.cpp
   scan/delays.cpp
   scan/frames.cpp
   scan/generators.cpp
@@ -78,10 +83,13 @@ add_library(volute_numerics STATIC
   scan/limits.cpp
   scan/matrix_inference.cpp
   scan/phantom.cpp
+  scan/sample_screening.cpp
+  scan/sample_store.cpp
   scan/scan.cpp
   scan/screening.cpp
   scan/selection.cpp
   scan/simulation.cpp
+  scan/spikes.cpp
   scan/spiral_design.cpp
   scan/third_column.cpp
   scan/trajectories.cpp
@@ -109,9 +117,12 @@ endif()
 add_library(volute_core STATIC
   io/acquisitions.cpp
   io/array_file.cpp
+  io/array_samples.cpp
   io/array_scan.cpp
   io/axis_matching.cpp
   io/axis_roles.cpp
+  io/bundle_reader.cpp
+  io/bundle_writer.cpp
   io/cfl.cpp
   io/dicom_reference.cpp
   io/dicom_values.cpp
@@ -146,17 +157,23 @@ add_library(volute_core STATIC
   io/text_table.cpp
   io/twix.cpp
   io/twix_protocol.cpp
+  pipeline/capture.cpp
   pipeline/coil_plan.cpp
   pipeline/delay_correction.cpp
   pipeline/device.cpp
   pipeline/gridding_job.cpp
   pipeline/image_space.cpp
+  pipeline/incident.cpp
   pipeline/iterative_job.cpp
   pipeline/job.cpp
+  pipeline/memory_forecast.cpp
+  pipeline/memory_plan.cpp
+  pipeline/memory_planner.cpp
   pipeline/normalise.cpp
   pipeline/option_values.cpp
   pipeline/placement.cpp
   pipeline/prepare.cpp
+  pipeline/recheck.cpp
   pipeline/recipe.cpp
   pipeline/recipe_file.cpp
   pipeline/reconstruct.cpp

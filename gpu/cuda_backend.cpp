@@ -1,10 +1,10 @@
 #include "gpu/cuda_backend.hpp"
 
+#include "core/base/thread_pool.hpp"
 #include "gpu/items.hpp"
 #include "gpu/reducer.hpp"
 #include "gpu/transform.hpp"
 #include "gpu/vectors.hpp"
-#include "gpu/work_lists.hpp"
 
 #include <algorithm>
 
@@ -14,7 +14,8 @@ namespace {
 class CudaBackend final : public Backend {
 public:
     CudaBackend(std::string description, std::size_t threads)
-        : description_(std::move(description)), pool_(threads), stream_(Stream::create()), reducer_(*stream_) {}
+        : description_(std::move(description)), pool_(threads), stream_(Stream::create()), reducer_(*stream_),
+          grids_(*stream_) {}
 
     [[nodiscard]] DeviceInfo info() const override { return {"cuda", description_, pool_.size()}; }
     ThreadPool& hostThreads() override { return pool_; }
@@ -33,7 +34,7 @@ public:
     }
 
     std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) override {
-        return makeTransform(*stream_, plan, pool_, observer);
+        return makeTransform(grids_, plan, pool_, observer);
     }
 
     std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) override {
@@ -42,11 +43,17 @@ public:
 
     std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
                                            const Observer& observer) override {
-        return makeFilter(*stream_, plan, response, observer);
+        return makeFilter(grids_, plan, response, observer);
     }
 
-    [[nodiscard]] double transformBytes(const GridPlan& plan, std::size_t samples) const override {
-        return WorkLists::hostBytes(plan, samples);
+    [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override {
+        return DeviceMemory{static_cast<double>(Stream::freeBytes() + stream_->heldBytes()),
+                            static_cast<double>(stream_->peakBytes())};
+    }
+    [[nodiscard]] Footprint footprintOf(double bytes) const override { return {.device = bytes}; }
+
+    [[nodiscard]] PlanBytes planBytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const override {
+        return bytesOfPlan(kind, plan, samples);
     }
 
     void run(const items::Kernel& kernel) override { runItems(*stream_, kernel); }
@@ -91,21 +98,24 @@ public:
     ValueScan scan(const Buffer<float>& values) override { return reducer_.scan(values); }
     ValueScan scan(const Buffer<Complex>& values) override { return reducer_.scan(values); }
 
-private:
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override {
         return stream_->allocateBytes(bytes, "images or samples");
     }
 
-    void uploadBytes(std::span<const std::byte> bytes, Storage& storage) override { stream_->upload(bytes, storage); }
-
-    void downloadBytes(const Storage& storage, std::span<std::byte> bytes) override {
-        stream_->download(storage, bytes);
+    void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
+        stream_->upload(bytes, storage, offset);
     }
 
+    void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) override {
+        stream_->download(storage, bytes, offset);
+    }
+
+private:
     std::string description_;
     ThreadPool pool_;
     std::shared_ptr<Stream> stream_;
     Reducer reducer_;
+    SharedGrids grids_;
 };
 
 } // namespace

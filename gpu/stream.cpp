@@ -27,6 +27,7 @@ public:
     ~Memory() override {
         if (address != nullptr) {
             stream->waitBeforeRelease();
+            stream->heldBytes_ -= bytes;
             if (const cudaError_t status = cudaFree(address); status != cudaSuccess) {
                 stream->deferFailure("freeing memory", cudaGetErrorString(status));
             }
@@ -35,6 +36,7 @@ public:
 
     std::shared_ptr<Stream> stream;
     void* address = nullptr;
+    std::size_t bytes = 0;
 };
 
 // Non-blocking, so that other users of the default stream cannot hold it up.
@@ -51,17 +53,23 @@ std::unique_ptr<Storage> Stream::allocateBytes(std::size_t bytes, const char* pu
     const cudaError_t status = bytes > 0 ? cudaMalloc(&address, bytes) : cudaSuccess;
     if (status == cudaErrorMemoryAllocation) {
         static_cast<void>(cudaGetLastError()); // the same status, which must not be left for cuFFT to find
-        std::size_t free = 0;
-        std::size_t total = 0;
-        check(cudaMemGetInfo(&free, &total), "asking for the free memory");
         throw refusal(text("the GPU is out of memory: ", describeBytes(static_cast<double>(bytes)), " is needed for ",
-                           purpose, ", and ", describeBytes(static_cast<double>(free)), " of ",
-                           describeBytes(static_cast<double>(total)), " is free"),
+                           purpose, ", and ", describeBytes(static_cast<double>(freeBytes())), " is free"),
                       "Use --device cpu or a smaller --matrix, or stop other programs on the GPU.");
     }
     memory->address = status == cudaSuccess ? address : nullptr;
+    memory->bytes = status == cudaSuccess ? bytes : 0;
+    heldBytes_ += memory->bytes;
+    peakBytes_ = std::max(peakBytes_, heldBytes_);
     throwIfFailed(status, "allocating memory");
     return memory;
+}
+
+std::size_t Stream::freeBytes() {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return free;
 }
 
 void* Stream::addressOf(const Storage& storage) const {
@@ -82,12 +90,14 @@ void Stream::transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyK
     wait();
 }
 
-void Stream::upload(std::span<const std::byte> bytes, Storage& storage) {
-    transfer(addressOf(storage), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, "an upload");
+void Stream::upload(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) {
+    transfer(static_cast<std::byte*>(addressOf(storage)) + offset, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
+             "an upload");
 }
 
-void Stream::download(const Storage& storage, std::span<std::byte> bytes) {
-    transfer(bytes.data(), addressOf(storage), bytes.size(), cudaMemcpyDeviceToHost, "a download");
+void Stream::download(const Storage& storage, std::span<std::byte> bytes, std::size_t offset) {
+    transfer(bytes.data(), static_cast<const std::byte*>(addressOf(storage)) + offset, bytes.size(),
+             cudaMemcpyDeviceToHost, "a download");
 }
 
 void Stream::copy(const Buffer<std::byte>& from, Buffer<std::byte>& to) {

@@ -33,6 +33,11 @@ public:
         return {allocateBytes(count * sizeof(T), purpose), count};
     }
 
+    [[nodiscard]] std::size_t heldBytes() const { return heldBytes_; }
+    [[nodiscard]] std::size_t peakBytes() const { return peakBytes_; }
+    /// On the device, for all its users.
+    static std::size_t freeBytes();
+
     /// A device address. Refuses another stream's buffer.
     [[nodiscard]] void* addressOf(const Storage& storage) const;
     template <class T> DeviceSpan<T> view(Buffer<T>& buffer) const {
@@ -42,8 +47,8 @@ public:
         return {static_cast<const T*>(addressOf(buffer.storage())), buffer.size()};
     }
 
-    void upload(std::span<const std::byte> bytes, Storage& storage);
-    void download(const Storage& storage, std::span<std::byte> bytes);
+    void upload(std::span<const std::byte> bytes, Storage& storage, std::size_t offset = 0);
+    void download(const Storage& storage, std::span<std::byte> bytes, std::size_t offset = 0);
     template <class List> auto uploaded(const List& values, const char* purpose) {
         auto buffer = allocate<typename List::value_type>(values.size(), purpose);
         upload(std::as_bytes(std::span(values)), buffer.storage());
@@ -85,6 +90,8 @@ private:
     void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, const char* stage);
 
     cudaStream_t handle_ = nullptr;
+    std::size_t heldBytes_ = 0;
+    std::size_t peakBytes_ = 0;
     /// Since the last wait. A kernel's fault shows only later, so any of these may be the cause of an error.
     std::vector<const char*> pendingStages_;
     std::optional<Failure> deferred_;

@@ -6,30 +6,46 @@
 #include "gpu/vectors.hpp"
 
 namespace volute::gpu {
+
+struct SharedGrids::Grid {
+    Grid(Stream& stream, const GridPlan& plan, const char* purpose)
+        : values(stream.allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, purpose)),
+          fft(stream, plan.grid(), shapeOf(plan).groupLanes()) {}
+
+    Buffer<Complex> values;
+    Fft fft;
+};
+
+std::shared_ptr<SharedGrids::Grid> SharedGrids::gridFor(const GridPlan& plan, const char* purpose) {
+    std::weak_ptr<Grid>& known = grids_[{plan.grid(), plan.lanes}];
+    std::shared_ptr<Grid> grid = known.lock();
+    known = grid = grid ? grid : std::make_shared<Grid>(stream_, plan, purpose);
+    return grid;
+}
+
 namespace {
 
 // In each class the grid is allocated first, so that a job that cannot fit is refused before the planning.
 
 class CudaTransform final : public GridTransform {
 public:
-    CudaTransform(Stream& stream, const GridPlan& plan, ThreadPool& pool, const Observer& observer)
+    CudaTransform(SharedGrids& grids, const GridPlan& plan, ThreadPool& pool, const Observer& observer)
         : observer_(observer), imageValues_(plan.voxels() * plan.lanes),
-          grid_(stream.allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, "the oversampled grid")),
-          fft_(stream, plan.grid(), shapeOf(plan).groupLanes()), deapodiser_(stream, plan),
-          gridder_(stream, plan, WorkLists(plan, pool)) {}
+          grid_(grids.gridFor(plan, "the oversampled grid")), deapodiser_(grids.stream(), plan),
+          gridder_(grids.stream(), plan, WorkLists(plan, pool)) {}
 
     void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) override {
         begin(image, samples);
-        deapodiser_.toGrid(image, grid_);
-        fft_.forward(grid_);
-        gridder_.interpolate(grid_, samples);
+        deapodiser_.toGrid(image, grid_->values);
+        grid_->fft.forward(grid_->values);
+        gridder_.interpolate(grid_->values, samples);
     }
 
     void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) override {
         begin(image, samples);
-        gridder_.spread(samples, grid_);
-        fft_.backward(grid_);
-        deapodiser_.toImage(grid_, image);
+        gridder_.spread(samples, grid_->values);
+        grid_->fft.backward(grid_->values);
+        deapodiser_.toImage(grid_->values, image);
     }
 
 private:
@@ -41,8 +57,7 @@ private:
 
     const Observer& observer_;
     std::size_t imageValues_;
-    Buffer<Complex> grid_;
-    Fft fft_;
+    std::shared_ptr<SharedGrids::Grid> grid_;
     Deapodiser deapodiser_;
     Gridder<Complex> gridder_;
 };
@@ -69,51 +84,65 @@ private:
 
 class CudaFilter final : public GridFilter {
 public:
-    CudaFilter(Stream& stream, const GridPlan& plan, const Buffer<Complex>& response, const Observer& observer)
-        : stream_(stream), observer_(observer), imageValues_(plan.voxels() * plan.lanes),
-          grid_(stream.allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, "the Toeplitz form")),
-          gains_(stream.allocate<Complex>(volumeOf(plan.grid()), "the Toeplitz form")),
-          fft_(stream, plan.grid(), shapeOf(plan).groupLanes()), padder_(stream, plan) {
+    CudaFilter(SharedGrids& grids, const GridPlan& plan, const Buffer<Complex>& response, const Observer& observer)
+        : stream_(grids.stream()), observer_(observer), imageValues_(plan.voxels() * plan.lanes),
+          grid_(grids.gridFor(plan, "the Toeplitz form")),
+          gains_(stream_.allocate<Complex>(volumeOf(plan.grid()), "the Toeplitz form")), padder_(stream_, plan) {
         Backend::requireSize(response.size(), gains_.size());
-        Deapodiser(stream, plan.ofWholeGrid()).toGrid(response, gains_);
-        Fft(stream, plan.grid(), 1).forward(gains_);
+        Deapodiser(stream_, plan.ofWholeGrid()).toGrid(response, gains_);
+        Fft(stream_, plan.grid(), 1).forward(gains_);
     }
 
     void apply(Buffer<Complex>& image) override {
         observer_.throwIfStopped();
         Backend::requireSize(image.size(), imageValues_);
-        padder_.toGrid(image, grid_);
-        fft_.forward(grid_);
-        applyGains(stream_, grid_, gains_);
-        fft_.backward(grid_);
-        padder_.toImage(grid_, image);
+        padder_.toGrid(image, grid_->values);
+        grid_->fft.forward(grid_->values);
+        applyGains(stream_, grid_->values, gains_);
+        grid_->fft.backward(grid_->values);
+        padder_.toImage(grid_->values, image);
     }
 
 private:
     Stream& stream_;
     const Observer& observer_;
     std::size_t imageValues_;
-    Buffer<Complex> grid_;
+    std::shared_ptr<SharedGrids::Grid> grid_;
     Buffer<Complex> gains_;
-    Fft fft_;
     Deapodiser padder_;
 };
 
 } // namespace
 
-std::unique_ptr<GridFilter> makeFilter(Stream& stream, const GridPlan& plan, const Buffer<Complex>& response,
+std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, const Buffer<Complex>& response,
                                        const Observer& observer) {
-    return std::make_unique<CudaFilter>(stream, plan, response, observer);
+    return std::make_unique<CudaFilter>(grids, plan, response, observer);
 }
 
-std::unique_ptr<GridTransform> makeTransform(Stream& stream, const GridPlan& plan, ThreadPool& pool,
+std::unique_ptr<GridTransform> makeTransform(SharedGrids& grids, const GridPlan& plan, ThreadPool& pool,
                                              const Observer& observer) {
-    return std::make_unique<CudaTransform>(stream, plan, pool, observer);
+    return std::make_unique<CudaTransform>(grids, plan, pool, observer);
 }
 
 std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
                                                  const Observer& observer) {
     return std::make_unique<CudaConvolution>(stream, plan, pool, observer);
+}
+
+// cuFFT's work area is taken to be as large as the grids of one call, which is the most that it asks for these sizes.
+PlanBytes bytesOfPlan(PlanKind kind, const GridPlan& plan, std::size_t samples) {
+    const double image = bytesOf(volumeOf(plan.grid()), sizeof(Complex));
+    const Footprint grid{.device = bytesOf(image, plan.lanes + shapeOf(plan).groupLanes())};
+    if (kind == PlanKind::Filter) {
+        return {{.device = image}, grid, {.device = image}};
+    }
+    const double lists = WorkLists::bytes(plan, samples);
+    const double parts = WorkLists::partialValues(plan, samples);
+    const Footprint planning = onHost(lists) + onHost(samples, sizeof(std::uint32_t));
+    if (kind == PlanKind::Convolution) {
+        return {{.device = lists + bytesOf(parts, sizeof(float)) + image / 2}, {}, planning};
+    }
+    return {{.device = lists + bytesOf(parts, sizeof(Complex))}, grid, planning};
 }
 
 } // namespace volute::gpu

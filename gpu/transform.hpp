@@ -3,13 +3,32 @@
 #include "core/compute/backend.hpp"
 #include "gpu/stream.hpp"
 
+#include <map>
+
 namespace volute::gpu {
 
-std::unique_ptr<GridTransform> makeTransform(Stream& stream, const GridPlan& plan, ThreadPool& pool,
+/// A stream runs one plan at a time, so those of one shape share a grid and its FFT.
+class SharedGrids {
+public:
+    struct Grid;
+
+    explicit SharedGrids(Stream& stream) : stream_(stream) {}
+
+    [[nodiscard]] Stream& stream() const { return stream_; }
+    std::shared_ptr<Grid> gridFor(const GridPlan& plan, const char* purpose);
+
+private:
+    Stream& stream_;
+    std::map<std::pair<Extent, std::size_t>, std::weak_ptr<Grid>> grids_;
+};
+
+std::unique_ptr<GridTransform> makeTransform(SharedGrids& grids, const GridPlan& plan, ThreadPool& pool,
                                              const Observer& observer);
 std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
                                                  const Observer& observer);
-std::unique_ptr<GridFilter> makeFilter(Stream& stream, const GridPlan& plan, const Buffer<Complex>& response,
+std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, const Buffer<Complex>& response,
                                        const Observer& observer);
+
+PlanBytes bytesOfPlan(PlanKind kind, const GridPlan& plan, std::size_t samples);
 
 } // namespace volute::gpu

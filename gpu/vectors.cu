@@ -49,7 +49,7 @@ __global__ void squareRootKernel(DeviceSpan<const float> squares, DeviceSpan<Pai
 
 __global__ void divideKernel(DeviceSpan<float> values, DeviceSpan<const float> divisors, float factor) {
     if (const std::size_t i = globalThread(); i < values.size()) {
-        values[i] = divisors[i] > 0 ? values[i] * factor / divisors[i] : 0;
+        values[i] = divisors[i] <= 0 ? 0 : values[i] * factor / divisors[i];
     }
 }
 

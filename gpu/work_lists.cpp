@@ -1,6 +1,7 @@
 #include "gpu/work_lists.hpp"
 
 #include "core/base/error.hpp"
+#include "core/base/footprint.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -114,7 +115,7 @@ std::vector<std::vector<std::uint32_t>> tilesTouched(std::size_t gridSize, std::
 Array<std::size_t> listByTile(const GridPlan& plan, const Boxes& boxes, const Array<std::uint32_t>& positionOf,
                               ThreadPool& pool, Array<std::uint32_t>& entries) {
     const auto alongX = tilesTouched(plan.axes[0].gridSize, boxes.size[0], plan.width);
-    const auto alongY = tilesTouched(plan.dimensions == 3 ? plan.axes[1].gridSize : 1, boxes.size[1], plan.width);
+    const auto alongY = tilesTouched(plan.planeRows(), boxes.size[1], plan.width);
     const std::size_t planes = plan.planeAxis().gridSize;
     const std::size_t depth = boxes.size[plan.dimensions - 1];
     const auto forEachEntry = [&](const auto& visit) {
@@ -142,6 +143,15 @@ Array<std::size_t> listByTile(const GridPlan& plan, const Boxes& boxes, const Ar
     return starts;
 }
 
+double entriesPerSample(const GridPlan& plan) {
+    const Cell tile = tileSize(plan.dimensions);
+    double entries = 1;
+    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+        entries *= static_cast<double>(tile[axis] + plan.width - 1) / tile[axis];
+    }
+    return entries;
+}
+
 } // namespace
 
 WorkLists::WorkLists(const GridPlan& plan, ThreadPool& pool) {
@@ -162,16 +172,15 @@ WorkLists::WorkLists(const GridPlan& plan, ThreadPool& pool) {
     tiles.insert(tiles.end(), whole.begin(), whole.end());
 }
 
-double WorkLists::hostBytes(const GridPlan& plan, std::size_t samples) {
-    const Cell tile = tileSize(plan.dimensions);
-    double entriesPerSample = 1;
-    double tiles = 1;
-    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
-        entriesPerSample *= static_cast<double>(tile[axis] + plan.width - 1) / tile[axis];
-        tiles *= static_cast<double>(divideUp(plan.axes[axis].gridSize, tile[axis]));
-    }
-    return static_cast<double>(samples) * (sizeof(PlacedSample) + (1 + entriesPerSample) * sizeof(std::uint32_t)) +
-           tiles * (3 * sizeof(Task) + sizeof(std::size_t));
+double WorkLists::bytes(const GridPlan& plan, std::size_t samples) {
+    return bytesOf(samples, sizeof(PlacedSample) + entriesPerSample(plan) * sizeof(std::uint32_t)) +
+           bytesOf(volumeOf(Boxes(plan, tileSize(plan.dimensions)).count), sizeof(Task));
+}
+
+// As if every list were long.
+double WorkLists::partialValues(const GridPlan& plan, std::size_t samples) {
+    return bytesOf(samples, entriesPerSample(plan), plan.lanes, tileCells(plan.dimensions)) /
+           longestTileList(plan.dimensions);
 }
 
 GridShape shapeOf(const GridPlan& plan) {

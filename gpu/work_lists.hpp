@@ -24,8 +24,10 @@ struct WorkLists {
 
     WorkLists(const GridPlan& plan, ThreadPool& pool);
 
-    /// About what making the lists takes on the host.
-    static double hostBytes(const GridPlan& plan, std::size_t samples);
+    /// About what the lists take, on the host and on the device alike.
+    static double bytes(const GridPlan& plan, std::size_t samples);
+    /// About the values in the partial tiles.
+    static double partialValues(const GridPlan& plan, std::size_t samples);
 };
 
 GridShape shapeOf(const GridPlan& plan);

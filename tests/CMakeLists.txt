@@ -3,7 +3,7 @@ find_package(DCMTK CONFIG REQUIRED)
 find_package(hwy REQUIRED)
 find_package(ISMRMRD REQUIRED)
 
-add_library(volute_test_support STATIC support/files.cpp support/ismrmrd_fixture.cpp support/markers.cpp
+add_library(volute_test_support STATIC support/faulty_backend.cpp support/files.cpp support/ismrmrd_fixture.cpp support/markers.cpp
   support/phantoms.cpp support/scans.cpp support/twix_fixture.cpp)
 target_include_directories(volute_test_support SYSTEM PUBLIC ${NIFTI_INCLUDE_DIR})
 target_link_libraries(volute_test_support PUBLIC volute_core Qt6::Test ISMRMRD::ISMRMRD ${NIFTI_LIBRARY}
@@ -29,6 +29,7 @@ volute_test(core/nufft/large)
 volute_test(core/nufft/density)
 volute_test(core/scan/units)
 volute_test(core/scan/screening)
+volute_test(core/scan/signal)
 volute_test(core/scan/simulation)
 volute_test(core/scan/generators)
 volute_test(core/recon/operators)
@@ -68,6 +69,8 @@ volute_test(gpu/emulator LIBRARIES volute_emulated)
 volute_test(gpu/emulated_conformance LIBRARIES volute_emulated)
 volute_test(gpu/safety LIBRARIES volute_emulated)
 volute_test(gpu/reconstruct LIBRARIES volute_emulated)
+volute_test(gpu/faults LIBRARIES volute_emulated)
+volute_test(gpu/memory LIBRARIES volute_emulated)
 volute_test(gpu/hardware)
 
 add_library(volute_fuzz_targets STATIC fuzz/targets.cpp fuzz/fuzzer.cpp)
@@ -84,6 +87,8 @@ target_link_libraries(ismrmrd-load PRIVATE volute_core ISMRMRD::ISMRMRD)
 
 volute_test(app/outputs)
 add_dependencies(app_outputs_test volute)
+volute_test(app/diagnostics)
+add_dependencies(app_diagnostics_test volute)
 volute_test(app/commands)
 add_dependencies(app_commands_test volute volute-gpu-check volute-cuda-emulated)
 

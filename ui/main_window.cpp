@@ -176,7 +176,7 @@ void MainWindow::showOutcome(const std::shared_ptr<const Outcome>& outcome) {
     imageView_->setImage(outcome->image, outcome->white);
     trajectoryView_->setSketch(outcome->image ? &outcome->sketch : nullptr);
     double milliseconds = 0;
-    for (const Report::StageTime& stage : report.stages) {
+    for (const Report::Stage& stage : report.stages) {
         milliseconds += stage.milliseconds;
     }
     statusBar()->showMessage(outcome->image ? tr("Reconstructed in %1 ms").arg(qRound(milliseconds)) : QString());

@@ -79,11 +79,15 @@ std::size_t peakBytes() { return peak; }
 
 void resetPeakBytes() { peak = inUse.load(); }
 
+std::size_t peakResidentBytes() { return kernelFigure("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
 std::size_t availableBytes() {
     const auto freeKib = kernelFigure("/proc/meminfo", "MemAvailable:");
     rlimit addressSpace{.rlim_cur = unlimited, .rlim_max = unlimited};
     getrlimit(RLIMIT_AS, &addressSpace);
-    return std::min({freeKib ? *freeKib * 1024 : unlimited, cgroupRoom(), std::size_t{addressSpace.rlim_cur}});
+    const std::size_t limit = addressSpace.rlim_cur;
+    const std::size_t mapped = limit == unlimited ? 0 : kernelFigure("/proc/self/status", "VmSize:").value_or(0) * 1024;
+    return std::min({freeKib ? *freeKib * 1024 : unlimited, cgroupRoom(), limit - std::min(limit, mapped)});
 }
 
 void requireMemory(double bytes, const std::string& purpose, const std::string& remedy) {

@@ -14,6 +14,8 @@ std::size_t bytesInUse();
 /// The most that was in use at once, across the whole process, since the last reset.
 std::size_t peakBytes();
 void resetPeakBytes();
+/// The most that the process has had in memory, counted or not, as the system sees it.
+std::size_t peakResidentBytes();
 
 /// What the system can still give this process, within its cgroup and address-space limits.
 std::size_t availableBytes();

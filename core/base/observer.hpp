@@ -14,6 +14,8 @@ struct Iterate {
     std::size_t iteration; ///< from 1
     /// The weighted distance between the samples and those of this image, over the samples' size.
     double residual;
+    /// The largest real or imaginary part among the solver's unknowns, on the image's scale.
+    double largest;
     Extent matrix;
     /// Fetches the image, frame after frame.
     std::function<Array<Complex>()> values;

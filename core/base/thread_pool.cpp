@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include <atomic>
+#include <cfenv>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -36,6 +37,7 @@ struct ThreadPool::State {
     std::atomic<unsigned> busyHelpers{0};
     std::atomic<bool> closing{false};
     std::atomic<std::size_t> nextTask{0};
+    std::atomic<int> arithmeticFlags{0};
     std::size_t tasks = 0;
     const std::function<void(std::size_t, std::size_t)>* work = nullptr;
     std::mutex errorMutex;
@@ -61,12 +63,17 @@ struct ThreadPool::State {
     }
 
     void serve(std::size_t worker) {
+        std::feclearexcept(FE_ALL_EXCEPT); // a thread starts with its parent's
         for (unsigned seen = 0;; ++seen) {
             waitForChange(round, seen);
             if (closing) {
                 return;
             }
             takeTasks(worker);
+            if (const int flags = std::fetestexcept(FE_OVERFLOW | FE_DIVBYZERO); flags != 0) {
+                arithmeticFlags |= flags;
+                std::feclearexcept(flags);
+            }
             --busyHelpers;
             busyHelpers.notify_one();
         }
@@ -98,6 +105,9 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
     for (unsigned busy = state.busyHelpers; busy != 0; busy = state.busyHelpers) {
         waitForChange(state.busyHelpers, busy);
     }
+    if (const int flags = state.arithmeticFlags.exchange(0); flags != 0) {
+        std::feraiseexcept(flags);
+    }
     if (state.error) {
         std::rethrow_exception(std::exchange(state.error, nullptr));
     }
@@ -105,7 +115,7 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
 
 void ThreadPool::runRanges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
     constexpr std::size_t rangeLength = 8192;
-    run(divideUp(count, rangeLength), [&](std::size_t range, std::size_t /*worker*/) {
+    run(divideUp(count, rangeLength), [&work, count](std::size_t range, std::size_t /*worker*/) {
         work(range * rangeLength, std::min(count, (range + 1) * rangeLength));
     });
 }

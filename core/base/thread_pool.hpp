@@ -18,7 +18,8 @@ public:
     [[nodiscard]] std::size_t size() const;
 
     /// Calls work(task, worker) once for each task, and rethrows the first exception. `worker` is below size()
-    /// and selects scratch memory: which worker runs a task must never change the result.
+    /// and selects scratch memory: which worker runs a task must never change the result. An overflow or a
+    /// division by zero in any task raises the caller's floating-point flag.
     void run(std::size_t tasks, const std::function<void(std::size_t, std::size_t)>& work);
 
     /// Calls work(begin, end) on consecutive ranges that cover [0, count). The ranges depend on `count` alone.

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "core/base/footprint.hpp"
 #include "core/base/observer.hpp"
 #include "core/compute/buffer.hpp"
 #include "core/compute/grid_plan.hpp"
 #include "core/compute/value_scan.hpp"
 
+#include <optional>
 #include <span>
 
 namespace volute {
@@ -36,6 +38,26 @@ public:
     virtual void apply(Buffer<Complex>& image) = 0;
 };
 
+enum class PlanKind : std::uint8_t { Transform, Convolution, Filter };
+
+/// What a plan costs.
+struct PlanBytes {
+    Footprint kept;
+    /// Once for all the plans of this shape that are alive.
+    Footprint shared;
+    /// Beside those, while it is made.
+    Footprint planning;
+
+    [[nodiscard]] Footprint running() const { return kept + shared; }
+};
+
+struct DeviceMemory {
+    /// What is free, and what this backend holds.
+    double room = 0;
+    /// The most that it has held.
+    double peak = 0;
+};
+
 struct DeviceInfo {
     std::string backend;        ///< "cpu" or "cuda"
     std::string instructionSet; ///< or the GPU's model; with the build, this decides a result's bits
@@ -57,7 +79,12 @@ public:
     /// `values` may be reused as soon as this returns.
     template <class T> void upload(std::span<const T> values, Buffer<T>& buffer) {
         requireSize(buffer.size(), values.size());
-        uploadBytes(std::as_bytes(values), buffer.storage());
+        upload(values, buffer, 0);
+    }
+    /// Into the buffer from its value `first` on.
+    template <class T> void upload(std::span<const T> values, Buffer<T>& buffer, std::size_t first) {
+        requireSize(buffer.size(), std::max(buffer.size(), first + values.size()));
+        uploadBytes(std::as_bytes(values), buffer.storage(), first * sizeof(T));
     }
     template <class T> Buffer<T> upload(const Array<T>& values) {
         Buffer<T> buffer = allocate<T>(values.size());
@@ -66,8 +93,21 @@ public:
     }
     template <class T> Array<T> download(const Buffer<T>& buffer) {
         Array<T> values(buffer.size());
-        downloadBytes(buffer.storage(), std::as_writable_bytes(std::span(values)));
+        download<T>(buffer, 0, values);
         return values;
+    }
+    template <class T> void download(const Buffer<T>& buffer, std::size_t first, std::span<T> values) {
+        requireSize(buffer.size(), std::max(buffer.size(), first + values.size()));
+        downloadBytes(buffer.storage(), first * sizeof(T), std::as_writable_bytes(values));
+    }
+
+    /// Nothing if the buffers are in the host's memory.
+    [[nodiscard]] virtual std::optional<DeviceMemory> deviceMemory() const = 0;
+    /// Where buffers of this many bytes count.
+    [[nodiscard]] virtual Footprint footprintOf(double bytes) const = 0;
+    /// Of this many complex values, given as factors.
+    template <class... Factors> [[nodiscard]] Footprint complexBytes(Factors... factors) const {
+        return footprintOf(bytesOf(factors..., sizeof(Complex)));
     }
 
     virtual void finish() = 0;
@@ -81,8 +121,8 @@ public:
                                                    const Observer& observer) = 0;
     /// The coils in a block, from the problem's shape alone. The plan's lanes and samples need not be set yet.
     [[nodiscard]] virtual std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const = 0;
-    /// Bytes of host memory that a transform needs beside its plan, whose samples need not be placed yet.
-    [[nodiscard]] virtual double transformBytes(const GridPlan& plan, std::size_t samples) const = 0;
+    /// The plan's samples need not be placed yet, and placing them is not counted.
+    [[nodiscard]] virtual PlanBytes planBytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const = 0;
 
     // For core/compute/operations.hpp, which is what others call.
     virtual void run(const items::Kernel& kernel) = 0;
@@ -98,7 +138,7 @@ public:
     virtual void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) = 0;
     /// roots[i] = sqrt(squares[i])
     virtual void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) = 0;
-    /// values[i] *= factor / divisors[i], or 0 where the divisor is not positive
+    /// values[i] *= factor / divisors[i], or 0 where the divisor is 0 or less
     virtual void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) = 0;
     /// y[i] = a · x[i] + b · y[i]; with b = 0, y is not read
     virtual void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) = 0;
@@ -108,11 +148,12 @@ public:
     virtual ValueScan scan(const Buffer<float>& values) = 0;
     virtual ValueScan scan(const Buffer<Complex>& values) = 0;
 
-protected:
+    // For the typed functions above, which are what others call.
     virtual std::unique_ptr<Storage> allocateBytes(std::size_t bytes) = 0;
-    virtual void uploadBytes(std::span<const std::byte> bytes, Storage& storage) = 0;
-    virtual void downloadBytes(const Storage& storage, std::span<std::byte> bytes) = 0;
+    virtual void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) = 0;
+    virtual void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) = 0;
 
+protected:
     static std::size_t lanesOf(const Buffer<Complex>& block, std::size_t rows) {
         const std::size_t lanes = rows == 0 ? 0 : block.size() / rows;
         requireSize(block.size(), lanes * rows);

@@ -45,6 +45,7 @@ struct GridPlan {
     std::vector<std::size_t> planeStart;
 
     [[nodiscard]] const GridAxis& planeAxis() const { return axes[dimensions - 1]; }
+    [[nodiscard]] std::size_t planeRows() const { return dimensions == 3 ? axes[1].gridSize : 1; }
     /// A row and a halo that takes the taps past its end. Odd, so that rows use different cache sets.
     [[nodiscard]] std::size_t rowPitch() const { return (axes[0].gridSize + maxKernelWidth) | 1U; }
     [[nodiscard]] Extent grid() const { return {axes[0].gridSize, axes[1].gridSize, axes[2].gridSize}; }

@@ -2,10 +2,10 @@
 
 #include "core/base/text.hpp"
 #include "core/io/array_file.hpp"
+#include "core/io/array_samples.hpp"
 #include "core/io/axis_roles.hpp"
 #include "core/io/hdf5_arrays.hpp"
 #include "core/io/joined_arrays.hpp"
-#include "core/io/readout_walk.hpp"
 #include "core/io/side_arrays.hpp"
 #include "core/scan/limits.hpp"
 
@@ -65,18 +65,16 @@ Scan scanOver(const StoredArray& data, const Axes& axes, const ScanRequest& requ
     };
     const double samples = data.count() / sizeOf(AxisRole::Coil);
     limits::requireScanSize(samples, samples / sizeOf(AxisRole::Sample), sizeOf(AxisRole::Coil), data.label());
-    requireMemory(data.count() * sizeof(Complex) +
-                      samples * (sizeof(Point) + sizeof(Readout) / sizeOf(AxisRole::Sample)),
-                  "reading it", "Use a machine with more memory.");
+    requireMemory(samples * (sizeof(Point) + sizeof(Readout) / sizeOf(AxisRole::Sample)), "reading it",
+                  "Use a machine with more memory.");
     const ReadoutWalk walk(axes);
     Scan scan{.format = data.formatName(),
               .layout = text(data.describe(), " as (", describeRoles(axes), ")"),
               .coils = walk.coils(),
               .readouts = walk.readouts()};
     scan.readoutsInFile = scan.readouts.size();
-    scan.readSamples = [walk, load = data.load](const Scan& self, std::span<Complex> out, Observer& observer) {
-        walk.readSamples(load(), self, out, observer);
-    };
+    scan.readSamples = sampleReader(data, walk);
+    scan.unpackingBytes = data.plain ? 0 : data.bytesToLoad();
     if (request.axes.empty()) {
         findings.note("axes", "The data's axes are read as (" + describeRoles(axes) + ").",
                       "If one of them counts slices, echoes or frames, say so with --axes.");

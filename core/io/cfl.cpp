@@ -54,14 +54,14 @@ StoredArray openCfl(const std::string& stem) {
         throw refusal(text(path, ": has ", file.size(), " bytes, but its header describes ", count * sizeof(Complex)),
                       "Check that the .hdr and .cfl files belong together.");
     }
-    array.load = [described = array] { return loadPlainValues(described, 0, {}, false); };
+    setPlain(array, {});
     return array;
 }
 
-void writeCfl(const std::string& stem, std::span<const Complex> values, const std::vector<std::size_t>& shape,
-              Outputs& outputs) {
-    outputs.file(stem + ".cfl").write(std::as_bytes(values));
+OutputFile& startCfl(const std::string& stem, const std::vector<std::size_t>& shape, Outputs& outputs) {
+    OutputFile& values = outputs.file(stem + ".cfl");
     outputs.file(stem + ".hdr").write("# Dimensions\n" + join(shape, " ") + "\n");
+    return values;
 }
 
 } // namespace volute

@@ -19,7 +19,7 @@ inline constexpr std::size_t dimensions = 16;
 /// The path without `.cfl` or `.hdr`.
 std::string cflStem(const std::string& path);
 StoredArray openCfl(const std::string& stem);
-void writeCfl(const std::string& stem, std::span<const Complex> values, const std::vector<std::size_t>& shape,
-              Outputs& outputs);
+/// Writes the header, and returns the file for the values.
+OutputFile& startCfl(const std::string& stem, const std::vector<std::size_t>& shape, Outputs& outputs);
 
 } // namespace volute

@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/compute/watch.hpp"
 #include "core/io/cfl.hpp"
 #include "core/io/dicom.hpp"
 #include "core/io/ismrmrd.hpp"
@@ -15,9 +16,17 @@ namespace volute {
 namespace {
 
 /// These formats are always complex64: a magnitude or phase is their real part.
-void keepPart(const Image& image, Array<Complex>& values) {
-    if (image.part == ImagePart::Magnitude || image.part == ImagePart::Phase) {
-        std::ranges::copy(image.realValues(values), values.begin());
+void writePart(OutputFile& file, const Image& image, std::span<const Complex> values) {
+    constexpr std::size_t pieceValues = std::size_t{1} << 18;
+    for (std::size_t first = 0; first < values.size(); first += pieceValues) {
+        const auto piece = values.subspan(first, std::min(pieceValues, values.size() - first));
+        if (image.part == ImagePart::Magnitude || image.part == ImagePart::Phase) {
+            const Array<float> reals = image.realValues(piece);
+            const Array<Complex> widened(reals.begin(), reals.end());
+            file.write(std::as_bytes(std::span(widened)));
+        } else {
+            file.write(std::as_bytes(piece));
+        }
     }
 }
 
@@ -25,9 +34,9 @@ void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
     std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2],
                                    image.slices,    image.echoes,    image.frames};
     std::erase(shape, 1);
-    Array<Complex> values = image.values;
-    keepPart(image, values);
-    writeNpy(outputs.file(path), values, shape, true);
+    OutputFile& file = outputs.file(path);
+    writeNpy(file, {}, shape, true);
+    writePart(file, image, image.values);
 }
 
 void exportCfl(const std::string& path, const Image& image, Outputs& outputs) {
@@ -36,26 +45,28 @@ void exportCfl(const std::string& path, const Image& image, Outputs& outputs) {
     shape[bart::echo] = image.echoes;
     shape[bart::time] = image.frames;
     shape[bart::slice] = image.slices;
-    Array<Complex> values;
-    values.reserve(image.values.size());
+    OutputFile& file = startCfl(cflStem(path), shape, outputs);
     for (std::size_t slice = 0; slice < image.slices; ++slice) {
         for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
-            std::ranges::copy(image.volume(volume), std::back_inserter(values));
+            writePart(file, image, image.volume(volume));
         }
     }
-    keepPart(image, values);
-    writeCfl(cflStem(path), values, shape, outputs);
 }
 
 struct Format {
     std::string_view ending;
     void (*write)(const std::string&, const Image&, Outputs&);
     bool holdsComplex = true;
+    /// Copies of the image's real values that writing takes.
+    std::size_t copies = 0;
 };
 
-constexpr std::array formats{Format{".nii", writeNifti},        Format{".nii.gz", writeNifti},
-                             Format{".npy", exportNpy},         Format{".cfl", exportCfl},
-                             Format{".h5", writeIsmrmrdImages}, Format{".png", writePng, false},
+constexpr std::array formats{Format{".nii", writeNifti},
+                             Format{".nii.gz", writeNifti},
+                             Format{".npy", exportNpy},
+                             Format{".cfl", exportCfl},
+                             Format{".h5", writeIsmrmrdImages, true, 2},
+                             Format{".png", writePng, false, 1},
                              Format{".dcm", writeDicom, false}};
 
 const Format& formatFor(const std::string& path, ImagePart part) {
@@ -87,7 +98,12 @@ std::vector<std::string> exportedFiles(const std::string& path) {
     return path.ends_with(".cfl") ? std::vector{path, cflStem(path) + ".hdr"} : std::vector{path};
 }
 
+std::size_t exportBytesPerVoxel(const std::string& path, ImagePart part) {
+    return formatFor(path, part).copies * (part == ImagePart::ComplexValue ? sizeof(Complex) : sizeof(float));
+}
+
 void stageImage(const std::string& path, const Image& image, Outputs& outputs) {
+    watch(image.values, {"the image", image.matrix});
     formatFor(path, image.part).write(path, image, outputs);
 }
 

@@ -12,7 +12,11 @@ void requireExportable(const std::string& path, ImagePart part, Overwrite overwr
 /// The files, or the folder, that exporting to this path writes.
 std::vector<std::string> exportedFiles(const std::string& path);
 
+/// The memory that writing this format takes beside the image.
+std::size_t exportBytesPerVoxel(const std::string& path, ImagePart part);
+
 /// Writes the format that the name ends in: .nii, .nii.gz, .npy, .cfl, .h5, .png or .dcm. It appears at the commit.
+/// An image that is not finite is never written.
 void stageImage(const std::string& path, const Image& image, Outputs& outputs);
 void exportImage(const std::string& path, const Image& image, Overwrite overwrite);
 

@@ -34,4 +34,15 @@ Handle openReadOnly(const std::string& path) {
     throw refusal(path + ": the HDF5 file is truncated or damaged (" + reason + ")", "Copy or export the file again.");
 }
 
+Handle createDataset(hid_t file, const char* name, hid_t type, const std::vector<hsize_t>& shape) {
+    const Handle links(H5Pcreate(H5P_LINK_CREATE));
+    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+    H5Pset_create_intermediate_group(links, 1);
+    H5Pset_obj_track_times(creation, false);
+    const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
+    const Handle packed(H5Tcopy(type));
+    H5Tpack(packed); // so that no padding is stored; other than a compound, it stays as it is
+    return Handle(H5Dcreate2(file, name, packed, space, links, creation, H5P_DEFAULT));
+}
+
 } // namespace volute::hdf5

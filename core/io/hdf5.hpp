@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace volute::hdf5 {
 
@@ -40,6 +41,8 @@ private:
 std::string lastError();
 /// Refuses a file that is truncated, damaged or locked by a writer.
 Handle openReadOnly(const std::string& path);
+/// With the groups above it, and without time stamps. An empty shape is one value.
+Handle createDataset(hid_t file, const char* name, hid_t type, const std::vector<hsize_t>& shape);
 /// Not valid if there is none.
 inline Handle openDataset(hid_t file, const std::string& name) {
     return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));

@@ -168,6 +168,7 @@ std::vector<StoredArray> openHdf5Arrays(const std::string& path) {
                                                                  {shape.begin(), shape.begin() + rank},
                                                                  false,
                                                                  !conversion->real.empty()});
+            array.loadingBytes = conversion->type.bytes;
             array.load = [described = array, how = *conversion] { return loadDataset(described, how); };
         }
     }

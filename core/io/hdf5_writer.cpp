@@ -24,14 +24,7 @@ std::size_t check(ssize_t result) {
 MemoryFile::MemoryFile() : file_(createInMemory()) {}
 
 void MemoryFile::addArray(const char* name, hid_t type, const std::vector<hsize_t>& shape, const void* values) {
-    const Handle links(H5Pcreate(H5P_LINK_CREATE));
-    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_create_intermediate_group(links, 1);
-    H5Pset_obj_track_times(creation, false);
-    const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
-    const Handle packed(H5Tcopy(type));
-    H5Tpack(packed); // so that no padding is stored; other than a compound, it stays as it is
-    const Handle dataset(H5Dcreate2(file_, name, packed, space, links, creation, H5P_DEFAULT));
+    const Handle dataset = createDataset(file_, name, type, shape);
     check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 

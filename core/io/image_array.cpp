@@ -7,36 +7,37 @@
 namespace volute {
 namespace {
 
-StoredArray onlyArrayIn(const std::string& name) {
+NiftiArray onlyArrayIn(const std::string& name) {
+    if (std::optional<NiftiArray> nifti = openNiftiArray(name)) {
+        return std::move(*nifti);
+    }
     std::vector<StoredArray> arrays = openArrays(ArrayName(name));
     if (arrays.size() > 1) {
         throw refusal(text(name, ": holds several arrays: ", describeArrays(arrays)), "Name one as FILE:NAME.");
     }
-    return std::move(arrays.front());
+    return {std::move(arrays.front())};
 }
 
 } // namespace
 
-ImageArray readImageArray(const std::string& name) {
-    const std::optional<NiftiArray> nifti = openNiftiArray(name);
-    const StoredArray array = nifti ? nifti->array : onlyArrayIn(name);
-    const StoredValues stored = array.load();
-    requireMemory(array.count() * sizeof(std::complex<double>), name + ": reading it",
-                  "Use a machine with more memory.");
-    ImageArray image{array.shape, Array<std::complex<double>>(stored.count)};
-    std::erase(image.shape, 1);
-    for (std::size_t index = 0; index < stored.count; ++index) {
-        std::size_t source = index;
-        if (!array.firstAxisFastest) {
-            source = 0;
-            for (std::size_t rest = index; const std::size_t side : image.shape) {
-                source = source * side + rest % side;
-                rest /= side;
-            }
-        }
-        image.values[index] = nifti ? stored.at(source) * nifti->slope + nifti->intercept : stored.at(source);
+std::complex<double> ImageArray::at(std::size_t index) const {
+    std::size_t source = firstAxisFastest ? index : 0;
+    for (std::size_t axis = 0; axis < shape.size() && !firstAxisFastest; ++axis) {
+        source = source * shape[axis] + index % shape[axis];
+        index /= shape[axis];
     }
+    const std::complex<double> value =
+        stored.type == NumberType{} ? std::complex<double>(stored.singleAt(source)) : stored.at(source);
+    return slope == 1 && intercept == 0 ? value : value * slope + intercept;
+}
+
+ImageArray readImageArray(const std::string& name) {
+    const auto [array, slope, intercept] = onlyArrayIn(name);
+    ImageArray image{array.shape, array.load(), array.firstAxisFastest, slope, intercept};
+    std::erase(image.shape, 1);
     return image;
 }
+
+double imageArrayBytes(const std::string& name) { return onlyArrayIn(name).array.bytesToLoad(); }
 
 } // namespace volute

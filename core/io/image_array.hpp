@@ -1,9 +1,6 @@
 #pragma once
 
-#include "core/base/memory.hpp"
-#include "core/base/types.hpp"
-
-#include <string>
+#include "core/io/stored_array.hpp"
 
 namespace volute {
 
@@ -11,11 +8,19 @@ namespace volute {
 struct ImageArray {
     /// Without the axes of size 1.
     std::vector<std::size_t> shape;
+    StoredValues stored;
+    bool firstAxisFastest = true;
+    double slope = 1;
+    double intercept = 0;
+
+    [[nodiscard]] std::size_t size() const { return stored.count; }
     /// The first axis is fastest, whatever the file's order.
-    Array<std::complex<double>> values;
+    [[nodiscard]] std::complex<double> at(std::size_t index) const;
 };
 
 /// From NIfTI, or from an array file named as FILE or FILE:NAME.
 ImageArray readImageArray(const std::string& name);
+/// The most that reading it takes.
+double imageArrayBytes(const std::string& name);
 
 } // namespace volute

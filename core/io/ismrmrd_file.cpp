@@ -142,15 +142,15 @@ bool IsmrmrdFile::hasPlainValues() const {
     });
 }
 
-void IsmrmrdFile::forEach(RecordParts parts,
+void IsmrmrdFile::forEach(RecordParts parts, std::size_t begin, std::size_t end,
                           const std::function<void(std::size_t, const IsmrmrdRecord&)>& visit) const {
     constexpr std::size_t blockFloats = std::size_t{4} << 20;
     constexpr std::size_t mostRecords = 1024;
     const Handle type = ismrmrdRecordType(parts);
     std::size_t largest = 1;
-    for (std::size_t first = 0, count = 4; first < records_;
+    for (std::size_t first = begin, count = 4; first < std::min(end, records_);
          count = std::clamp<std::size_t>(blockFloats / largest, 1, mostRecords)) {
-        Block block(type, std::min(count, records_ - first));
+        Block block(type, std::min(count, std::min(end, records_) - first));
         if (!block.read(data_, first)) {
             throw damaged(text("the acquisitions from ", first, " on cannot be read (", hdf5::lastError(), ")"));
         }

@@ -25,8 +25,9 @@ public:
     /// Whether an hdf5::Heap can read the trajectories and samples, from their RecordParts::HeadAndPlaces.
     [[nodiscard]] bool hasPlainValues() const;
 
-    /// Visits each record in order, holding one block in memory at a time.
-    void forEach(RecordParts parts, const std::function<void(std::size_t, const IsmrmrdRecord&)>& visit) const;
+    /// Visits the records from `begin` to before `end` in order, holding one block in memory at a time.
+    void forEach(RecordParts parts, std::size_t begin, std::size_t end,
+                 const std::function<void(std::size_t, const IsmrmrdRecord&)>& visit) const;
 
     [[nodiscard]] Error damaged(const std::string& cause) const;
 

@@ -77,22 +77,23 @@ std::vector<Acquisition> listAcquisitions(const IsmrmrdFile& file, const std::st
     std::vector<Acquisition> acquisitions;
     acquisitions.reserve(file.records());
     const bool plain = file.hasPlainValues();
-    file.forEach(plain ? RecordParts::HeadAndPlaces : RecordParts::Head, [&](std::size_t index,
-                                                                             const IsmrmrdRecord& record) {
-        observer.throwIfStopped();
-        if (plain) {
-            trajectories.places.push_back(record.trajPlace);
-            samples.places.push_back(record.dataPlace);
-        }
-        Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(record.head, index));
-        if (acquisition.purpose != calibrationPurpose) {
-            return;
-        }
-        if (Findings unused; !embedded.contains(acquisition.encoding)) {
-            embedded[acquisition.encoding] = parseIsmrmrdHeader(xml, acquisition.encoding, unused).embeddedCalibration;
-        }
-        acquisition.purpose = embedded[acquisition.encoding] ? nullptr : calibrationPurpose;
-    });
+    file.forEach(plain ? RecordParts::HeadAndPlaces : RecordParts::Head, 0, file.records(),
+                 [&](std::size_t index, const IsmrmrdRecord& record) {
+                     observer.throwIfStopped();
+                     if (plain) {
+                         trajectories.places.push_back(record.trajPlace);
+                         samples.places.push_back(record.dataPlace);
+                     }
+                     Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(record.head, index));
+                     if (acquisition.purpose != calibrationPurpose) {
+                         return;
+                     }
+                     if (Findings unused; !embedded.contains(acquisition.encoding)) {
+                         embedded[acquisition.encoding] =
+                             parseIsmrmrdHeader(xml, acquisition.encoding, unused).embeddedCalibration;
+                     }
+                     acquisition.purpose = embedded[acquisition.encoding] ? nullptr : calibrationPurpose;
+                 });
     return acquisitions;
 }
 
@@ -133,12 +134,13 @@ void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t flo
         }
         return;
     }
-    file.forEach(source.parts, [&](std::size_t index, const IsmrmrdRecord& record) {
-        if (const hvl_t& values = isData ? record.data : record.traj;
-            next != scan.readouts.end() && next->fileIndex == index) {
-            take({static_cast<const float*>(values.p), values.len});
-        }
-    });
+    file.forEach(source.parts, next->fileIndex, scan.readouts.back().fileIndex + 1,
+                 [&](std::size_t index, const IsmrmrdRecord& record) {
+                     if (const hvl_t& values = isData ? record.data : record.traj;
+                         next != scan.readouts.end() && next->fileIndex == index) {
+                         take({static_cast<const float*>(values.p), values.len});
+                     }
+                 });
     if (next != scan.readouts.end()) {
         throw file.damaged("it has lost readouts since it was opened");
     }

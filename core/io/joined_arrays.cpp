@@ -19,6 +19,8 @@ StoredArray stacked(const std::vector<StoredArray>& pieces) {
     std::ranges::transform(pieces, names.begin(), &StoredArray::name);
     array.name = join(names, "+");
     array.shape.insert(array.firstAxisFastest ? array.shape.end() : array.shape.begin(), pieces.size());
+    array.plain.reset();
+    array.loadingBytes = sizeof(double) + divideUp(array.loadingBytes, pieces.size());
     array.load = [pieces, described = array] {
         StoredValues values = allocateDoubles(described);
         std::byte* next = values.bytes.data();
@@ -67,6 +69,10 @@ StoredArray complexAlong(const StoredArray& array, std::size_t position) {
     StoredArray joined = array;
     joined.shape[position] = 1;
     joined.isComplex = true;
+    if (stride > 1) {
+        joined.plain.reset();
+        joined.loadingBytes *= static_cast<double>(2 * stride) == array.count() ? 1 : 2;
+    }
     joined.load = [load = array.load, stride] {
         StoredValues values = load();
         values.count /= 2;

@@ -160,6 +160,7 @@ void listArrays(matvar_t& variable, StoredArray array, const Element& element, s
         }
     } else if (const auto type = numberTypeOf(variable); type && array.count() > 0) {
         array.isComplex = variable.isComplex != 0;
+        array.loadingBytes = 2 * type->bytes; // matio has a copy of its own
         array.load = [array, element, number = *type] { return loadVariable(array, number, element); };
         arrays.push_back(std::move(array));
     }

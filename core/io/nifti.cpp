@@ -193,6 +193,7 @@ std::optional<NiftiArray> openNiftiArray(const std::string& path) {
     StoredArray array{.files = {path}, .isComplex = type->bytes != static_cast<std::size_t>(header->nbyper)};
     std::transform(header->dim + 1, header->dim + 1 + header->ndim, std::back_inserter(array.shape),
                    [](std::int64_t side) { return static_cast<std::size_t>(std::max<std::int64_t>(side, 1)); });
+    array.loadingBytes = type->bytes;
     array.load = [array, number = *type, offset = header->iname_offset,
                   swapped = header->byteorder != nifti_short_order()] {
         return loadValues(array, number, offset, swapped);

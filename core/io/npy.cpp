@@ -93,9 +93,7 @@ StoredArray openNpy(const std::string& path) {
     StoredArray array{StoredArray::Format::Npy, {path}, {}, header.shape, header.fortranOrder, header.isComplex};
     file.requireSize(static_cast<double>(offset) +
                      array.count() * static_cast<double>(header.type->bytes * (header.isComplex ? 2 : 1)));
-    array.load = [described = array, offset, type = *header.type, swapped = header.bigEndian] {
-        return loadPlainValues(described, offset, type, swapped);
-    };
+    setPlain(array, {offset, *header.type, header.bigEndian});
     return array;
 }
 

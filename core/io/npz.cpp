@@ -121,6 +121,7 @@ std::vector<StoredArray> openNpz(const std::string& path) {
                                                                  header.shape,
                                                                  header.fortranOrder,
                                                                  header.isComplex});
+            array.loadingBytes = header.type->bytes;
             array.load = [described = array, member, type = *header.type] {
                 return loadMember(described, member, type);
             };

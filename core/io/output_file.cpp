@@ -147,14 +147,19 @@ void OutputFile::flush() {
     }
 }
 
-void OutputFile::commit() {
-    flush();
+const std::string& OutputFile::hiddenName() {
     if (temporary_.empty()) {
         temporary_ = createHidden(path_, shownPath_, [this](const char* name) {
             return ::linkat(AT_FDCWD, text("/proc/self/fd/", descriptor_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) ==
                    0;
         });
     }
+    return temporary_;
+}
+
+void OutputFile::commit() {
+    flush();
+    hiddenName();
     if (overwrite_ == Overwrite::No) {
         // Unlike rename, link spares a file that another job wrote meanwhile. Some file systems have no links.
         if (::link(temporary_.c_str(), path_.c_str()) == 0) {

@@ -24,6 +24,8 @@ public:
 
     void write(std::span<const std::byte> bytes);
     void write(std::string_view characters) { write(std::as_bytes(std::span(characters))); }
+    /// For a library that writes by name. From here on, a kill leaves that hidden file.
+    const std::string& hiddenName();
     /// Waits for the disk. Every error of writing has shown by then.
     void flush();
     void commit();

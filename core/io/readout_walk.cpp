@@ -67,20 +67,10 @@ std::vector<Readout> ReadoutWalk::readouts() const {
     return list;
 }
 
-void ReadoutWalk::readSamples(const StoredValues& values, const Scan& scan, std::span<Complex> out,
-                              Observer& observer) const {
+ReadoutWalk::Starts ReadoutWalk::starts() const {
     std::vector<std::size_t> strides(axes_.size());
     std::ranges::transform(axes_, strides.begin(), &Axis::stride);
-    const std::vector<std::size_t> starts = offsets(strides, readoutAxes_);
-    std::size_t next = 0;
-    for (const std::size_t coil : offsets(strides, coilAxes_)) {
-        observer.step("read", next, out.size());
-        for (const Readout& readout : scan.readouts) {
-            for (std::size_t i = 0; i < readout.samples; ++i) {
-                out[next++] = values.singleAt(coil + starts[readout.fileIndex] + i * strides[sampleAxis_]);
-            }
-        }
-    }
+    return {offsets(strides, coilAxes_), offsets(strides, readoutAxes_), strides[sampleAxis_]};
 }
 
 } // namespace volute

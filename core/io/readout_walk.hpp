@@ -23,8 +23,13 @@ public:
         }
     }
 
-    /// Fills [coil][sample] for the scan's readouts, from the array that the axes describe.
-    void readSamples(const StoredValues& values, const Scan& scan, std::span<Complex> out, Observer& observer) const;
+    /// In the array that the axes describe: where each coil and each readout starts, and the step between samples.
+    struct Starts {
+        std::vector<std::size_t> coils;
+        std::vector<std::size_t> readouts;
+        std::size_t step;
+    };
+    [[nodiscard]] Starts starts() const;
 
 private:
     /// The offset of every combination of indices on the chosen axes, the first of them fastest.

@@ -82,14 +82,18 @@ StoredValues allocateValues(const StoredArray& array, NumberType type, std::opti
             static_cast<std::size_t>(array.count())};
 }
 
-StoredValues loadPlainValues(const StoredArray& array, std::size_t offset, NumberType type, bool bigEndian) {
-    const InputFile file(array.files.front());
-    StoredValues values = allocateValues(array, type, file.size());
-    file.read(offset, values.bytes);
-    if (bigEndian) {
-        values.swapBytes();
-    }
-    return values;
+void setPlain(StoredArray& array, const PlainLayout& layout) {
+    array.plain = layout;
+    array.loadingBytes = layout.type.bytes;
+    array.load = [described = array, layout] {
+        const InputFile file(described.files.front());
+        StoredValues values = allocateValues(described, layout.type, file.size());
+        file.read(layout.offset, values.bytes);
+        if (layout.bigEndian) {
+            values.swapBytes();
+        }
+        return values;
+    };
 }
 
 } // namespace volute

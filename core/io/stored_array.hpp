@@ -50,6 +50,13 @@ struct StoredValues {
     }
 };
 
+/// Where values lie in a file, one after the other and not packed.
+struct PlainLayout {
+    std::size_t offset = 0;
+    NumberType type;
+    bool bigEndian = false;
+};
+
 /// A numeric array in a file, known by its header until `load` is called.
 struct StoredArray {
     enum class Format : std::uint8_t { Npy, Cfl, Mat5, Mat73, Npz, Hdf5, Riesling, Challenge, Text };
@@ -63,9 +70,16 @@ struct StoredArray {
     std::function<StoredValues()> load;
     /// One for each axis, if the format fixes them.
     std::vector<AxisRole> roles;
+    /// The most that `load` holds at once, for each number of the array.
+    std::size_t loadingBytes = sizeof(double);
+    /// Set if any part of the array can be read alone.
+    std::optional<PlainLayout> plain;
 
     /// A double, since a damaged header can claim more than an integer holds.
     [[nodiscard]] double count() const;
+    [[nodiscard]] double bytesToLoad() const {
+        return count() * static_cast<double>(loadingBytes * (isComplex ? 2 : 1));
+    }
     /// FILE or FILE:NAME.
     [[nodiscard]] std::string label() const;
     /// The label, shape and type.
@@ -77,7 +91,7 @@ struct StoredArray {
 /// and those of expansion from a file of `fileBytes`.
 StoredValues allocateValues(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes);
 
-/// Loads an array that lies plainly in its file.
-StoredValues loadPlainValues(const StoredArray& array, std::size_t offset, NumberType type, bool bigEndian);
+/// Sets how an array that lies plainly in its first file is loaded.
+void setPlain(StoredArray& array, const PlainLayout& layout);
 
 } // namespace volute

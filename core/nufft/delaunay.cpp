@@ -19,11 +19,10 @@ struct QhullCloser {
 } // namespace
 
 Array<Triangle> delaunayTriangles(const Array<PlanePoint>& points) {
-    constexpr double qhullBytesPerPoint = 800;
     if (points.size() < 4) {
         return {};
     }
-    requireMemory(qhullBytesPerPoint * static_cast<double>(points.size()), "the Voronoi diagram",
+    requireMemory(delaunayBytesPerPoint * static_cast<double>(points.size()), "the Voronoi diagram",
                   "Use --density pipe.");
     Array<double> coordinates;
     coordinates.reserve(2 * points.size());

@@ -2,6 +2,7 @@
 
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
+#include "core/nufft/delaunay.hpp"
 #include "core/nufft/density_analytic.hpp"
 #include "core/nufft/density_lattice.hpp"
 #include "core/nufft/density_voronoi.hpp"
@@ -33,8 +34,6 @@ Buffer<float> smoothedWeights(Backend& backend, std::span<const Point> points, c
                               const Array<float>& start, const Smoothing& smoothing, Observer& observer) {
     GridPlan plan = designConvolution(matrix, smoothing.oversampling, smoothing.width, smoothing.beta);
     const auto gridCells = static_cast<double>(volumeOf(plan.grid()));
-    requireMemory(gridCells * sizeof(float) + 2 * placementBytes(points.size()), "density compensation",
-                  "Use a smaller --encoded-matrix or another --density.");
     placeSamples(plan, points, backend.hostThreads());
     const auto convolution = backend.planConvolution(std::move(plan), observer);
     Buffer<float> weights = backend.upload(start);
@@ -42,9 +41,20 @@ Buffer<float> smoothedWeights(Backend& backend, std::span<const Point> points, c
     for (std::size_t iteration = 0; iteration < smoothing.iterations; ++iteration) {
         observer.step("density", iteration, smoothing.iterations);
         convolution->apply(weights, smoothed);
+        watch(backend, smoothed, {"the smoothed density"});
         backend.divide(weights, smoothed, static_cast<float>(static_cast<double>(volumeOf(matrix)) / gridCells));
     }
+    watch(backend, weights, densityLayout);
     return weights;
+}
+
+Footprint smoothingBytes(const Backend& backend, std::size_t samples, const Extent& matrix,
+                         const Smoothing& smoothing) {
+    const PlanBytes bytes =
+        placedBytes(backend, PlanKind::Convolution,
+                    designConvolution(matrix, smoothing.oversampling, smoothing.width, smoothing.beta), samples);
+    return onHost(samples, sizeof(float)) + bytes.running() +
+           mostOf(bytes.planning, backend.footprintOf(bytesOf(samples, 2 * sizeof(float))));
 }
 
 /// Repeats of one position start with one weight between them. The iteration cannot tell a sample from its close
@@ -172,6 +182,32 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
                       "Use --density auto or pipe.");
     }
     return {Pipe, smoothedWeights(backend, sampling, pipeMenon, observer)};
+}
+
+bool needsVoronoi(const Sampling& sampling, DensityMethod method) {
+    return dimensionsOf(sampling.matrix) == 2 && !sampling.points.empty() &&
+           (method == DensityMethod::Voronoi ||
+            (method == DensityMethod::Auto && !isOnLattice(sampling.points, sampling.matrix) &&
+             !analyticWeights(sampling).misfit.empty()));
+}
+
+Footprint densityBytes(const Backend& backend, std::size_t samples, const Extent& matrix, DensityMethod method) {
+    using enum DensityMethod;
+    const bool flat = dimensionsOf(matrix) == 2;
+    if (method == Voronoi && flat) {
+        return onHost(samples, delaunayBytesPerPoint);
+    }
+    // A stack is copied partition by partition, and a Cartesian scan is counted cell by cell.
+    const Footprint geometric =
+        onHost(samples, (flat ? 0 : sizeof(Point)) + 2 * sizeof(float)) + onHost(volumeOf(matrix), sizeof(float));
+    if (method == Pipe || method == Jackson || (method == Auto && !flat)) {
+        return mostOf(geometric, smoothingBytes(backend, samples, matrix, method == Jackson ? jackson : pipeMenon));
+    }
+    return geometric;
+}
+
+Footprint preconditioningBytes(const Backend& backend, std::size_t samples, const Extent& matrix) {
+    return smoothingBytes(backend, samples, matrix, preconditioning);
 }
 
 Array<float> preconditioningWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "core/base/finding.hpp"
 #include "core/base/names.hpp"
-#include "core/compute/backend.hpp"
+#include "core/compute/watch.hpp"
 
 // A density weight is a sample's share of k-space in Cartesian cells, so that a fully sampled object comes back
 // at its own intensity whatever the trajectory.
@@ -30,6 +29,8 @@ struct Sampling {
     }
 };
 
+inline constexpr Layout densityLayout{"the density weights"};
+
 struct Density {
     DensityMethod method;  ///< never Auto
     Buffer<float> weights; ///< finite and not negative
@@ -44,6 +45,12 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
 /// of Fᴴ W F near 1 or 0, so that solvers need few steps (compare Ong, Uecker and Lustig 2020).
 Array<float> preconditioningWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,
                                     Observer& observer);
+
+/// Whether computeDensity will make a Voronoi diagram of all the points, which takes far more memory than the others.
+bool needsVoronoi(const Sampling& sampling, DensityMethod method);
+/// The most that each of the two holds at once. `Auto` is taken not to need Voronoi's weights.
+Footprint densityBytes(const Backend& backend, std::size_t samples, const Extent& matrix, DensityMethod method);
+Footprint preconditioningBytes(const Backend& backend, std::size_t samples, const Extent& matrix);
 
 /// How weights made elsewhere compare with shares of k-space.
 struct WeightScale {

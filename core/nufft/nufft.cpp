@@ -18,8 +18,9 @@ GridPlan designFor(const Backend& backend, std::size_t samples, const NufftShape
 Nufft::Nufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const Observer& observer)
     : coils_(shape.coils) {
     GridPlan plan = designFor(backend, points.size(), shape);
-    requireMemory(backend.transformBytes(plan, points.size()) + placementBytes(points.size()),
-                  text("a ", describe(shape.matrix), " transform"), "Use a smaller --matrix.");
+    const PlanBytes bytes = placedBytes(backend, PlanKind::Transform, plan, points.size());
+    requireMemory((bytes.running() + bytes.planning).host, text("a ", describe(shape.matrix), " transform"),
+                  "Use a smaller --matrix.");
     placeSamples(plan, points, backend.hostThreads());
     lanes_ = plan.lanes;
     kernelWidth_ = plan.width;
@@ -27,11 +28,8 @@ Nufft::Nufft(Backend& backend, std::span<const Point> points, const NufftShape& 
     transform_ = backend.planTransform(std::move(plan), observer);
 }
 
-double Nufft::bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape) {
-    const GridPlan plan = designFor(backend, samples, shape);
-    const double block =
-        static_cast<double>(plan.voxels() + 2 * samples) * static_cast<double>(plan.lanes * sizeof(Complex));
-    return backend.transformBytes(plan, samples) + placementBytes(samples) + block;
+PlanBytes Nufft::bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape) {
+    return placedBytes(backend, PlanKind::Transform, designFor(backend, samples, shape), samples);
 }
 
 std::size_t Nufft::lanesFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {

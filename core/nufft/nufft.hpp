@@ -22,8 +22,7 @@ public:
     /// The observer must outlive this object.
     Nufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const Observer& observer);
 
-    /// Host memory for planning and for one block of images and samples, with the copy that is uploaded.
-    static double bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape);
+    static PlanBytes bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape);
     static std::size_t lanesFor(const Backend& backend, std::size_t samples, const NufftShape& shape);
 
     [[nodiscard]] std::size_t lanes() const { return lanes_; }

@@ -49,7 +49,7 @@ std::vector<std::size_t> sortByKey(std::span<const GridSample> from, std::span<G
 
 void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& pool) {
     constexpr std::size_t largestIndex = std::numeric_limits<std::uint32_t>::max();
-    const std::size_t rows = plan.dimensions == 3 ? plan.axes[1].gridSize : 1;
+    const std::size_t rows = plan.planeRows();
     if (points.size() > largestIndex || plan.rowPitch() * rows > largestIndex) {
         throw refusal("one transform is limited to 2^32 samples and 2^32 cells in a plane",
                       "Use a smaller --matrix or fewer readouts.");
@@ -93,6 +93,15 @@ void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& poo
             });
         }
     });
+}
+
+PlanBytes placedBytes(const Backend& backend, PlanKind kind, const GridPlan& plan, std::size_t samples) {
+    PlanBytes bytes = backend.planBytes(kind, plan, samples);
+    // A device has the placed samples only as a copy. On the host, sorting is over before the plan's scratch is used.
+    const Footprint placed = onHost(bytes.kept.device > 0 ? samples : 0, sizeof(GridSample));
+    const double sorting = bytesOf(samples, sizeof(GridSample) + sizeof(std::uint32_t)) - bytes.shared.host;
+    bytes.planning = placed + mostOf(bytes.planning, onHost(sorting));
+    return bytes;
 }
 
 } // namespace volute

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/thread_pool.hpp"
-#include "core/compute/grid_plan.hpp"
+#include "core/compute/backend.hpp"
 
 #include <span>
 
@@ -11,9 +11,7 @@ namespace volute {
 /// kernel: any finite one is folded onto the grid (the transform has period 2π) and any other is refused.
 void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& pool);
 
-/// The most that placing and keeping this many samples needs.
-constexpr double placementBytes(std::size_t samples) {
-    return static_cast<double>(samples) * (2 * sizeof(GridSample) + sizeof(std::uint32_t));
-}
+/// What the backend's plan costs, with the placing of its samples.
+PlanBytes placedBytes(const Backend& backend, PlanKind kind, const GridPlan& plan, std::size_t samples);
 
 } // namespace volute

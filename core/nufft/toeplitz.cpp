@@ -23,10 +23,20 @@ std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point
                                          const Observer& observer) {
     GridPlan plan = designFilter(shape.matrix);
     plan.lanes = lanes;
-    requireMemory(backend.transformBytes(plan, 0) + static_cast<double>(volumeOf(plan.grid())) * 2.5 * sizeof(Complex),
-                  "the Toeplitz form", "Use a smaller --matrix.");
     const Buffer<Complex> response = pointSpread(backend, points, weights, shape, plan.grid(), observer);
     return backend.planFilter(std::move(plan), response, observer);
+}
+
+PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape) {
+    GridPlan plan = designFilter(shape.matrix);
+    plan.lanes = shape.lanes;
+    PlanBytes bytes = backend.planBytes(PlanKind::Filter, plan, 0);
+    const PlanBytes spread = Nufft::bytesNeeded(backend, samples, {plan.grid(), 1, shape.tolerance});
+    const Footprint spreading = spread.running() + spread.planning + backend.complexBytes(samples);
+    // The point-spread function is made before the filter, and so in its place.
+    const Footprint beyond{spreading.host - bytes.running().host, spreading.device - bytes.running().device};
+    bytes.planning = backend.complexBytes(volumeOf(plan.grid())) + mostOf(bytes.planning, beyond);
+    return bytes;
 }
 
 bool toeplitzIsFaster(const NufftShape& shape, std::size_t samples, std::size_t uses) {

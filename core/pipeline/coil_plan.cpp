@@ -7,9 +7,8 @@
 namespace volute {
 namespace {
 
-/// Of a long scan, from samples drawn at random: a fixed stride could miss the centre of every readout.
-Matrix signalCovariance(const PreparedScan& prepared) {
-    constexpr std::size_t enough = std::size_t{1} << 16;
+/// Of a long scan, drawn at random: a fixed stride could miss the centre of every readout.
+Array<std::size_t> drawnSamples(const PreparedScan& prepared, std::size_t enough) {
     const std::size_t total = prepared.trajectory.states.size();
     Random random(1);
     Array<std::size_t> indices;
@@ -20,7 +19,39 @@ Matrix signalCovariance(const PreparedScan& prepared) {
             indices.push_back(index);
         }
     }
-    return covarianceOf(prepared.samples.scaledRows(indices), prepared.samples.coils);
+    return indices;
+}
+
+/// For gridding, which keeps them. Coils that differ by a factor are what simple simulations make, and pass.
+void warnOfCopies(const PreparedScan& prepared, ThreadPool& pool, Findings& findings) {
+    const std::size_t coils = prepared.samples.coils();
+    const Array<Complex> rows = prepared.samples.scaledRows(drawnSamples(prepared, 64), pool);
+    const auto same = [&](std::size_t a, std::size_t b) {
+        bool signal = false;
+        for (std::size_t row = 0; row < rows.size(); row += coils) {
+            if (rows[row + a] != rows[row + b]) {
+                return false;
+            }
+            signal = signal || rows[row + a] != Complex();
+        }
+        return signal;
+    };
+    std::vector<std::string> copies;
+    Location first;
+    const std::vector<std::size_t>& names = prepared.samples.fileCoils;
+    for (std::size_t coil = 1; coil < coils; ++coil) {
+        for (std::size_t original = 0; original < coil; ++original) {
+            if (same(coil, original)) {
+                copies.push_back(text("coil ", names[coil], " repeats coil ", names[original]));
+                first.coil = first.coil.value_or(names[coil]);
+                break;
+            }
+        }
+    }
+    if (!copies.empty()) {
+        findings.warn("duplicate-coil", text("Bit for bit, ", join(copies, ", "), "; gridding counts it twice."),
+                      "Check the export of the file.", copies.size(), first);
+    }
 }
 
 /// [sample][coil] of these coils of the file, without the samples that are not finite.
@@ -60,8 +91,16 @@ std::optional<Matrix> whitening(const Scan& scan, const std::vector<std::size_t>
 
 } // namespace
 
-Array<Complex> CoilPlan::mixed(Array<Complex> rows, ThreadPool& pool) const {
-    return mixing ? mixRows(*mixing, rows, pool) : std::move(rows);
+RowSource CoilPlan::mixed(RowSource rows, ThreadPool& pool) const {
+    if (!mixing) {
+        return rows;
+    }
+    return [&matrix = *mixing, &pool, screened = std::move(rows)](
+               std::span<const std::size_t> samples, std::size_t firstCoil, std::size_t lanes, Complex* out) {
+        UnclearedArray<Complex> values(samples.size() * matrix.columns);
+        screened(samples, 0, matrix.columns, values.data());
+        mixRows(matrix, values, firstCoil, lanes, out, pool);
+    };
 }
 
 CoilPlan planCoils(const Scan& scan, const PreparedScan& prepared, const Recipe& recipe, Backend& backend,
@@ -72,12 +111,14 @@ CoilPlan planCoils(const Scan& scan, const PreparedScan& prepared, const Recipe&
     if (whiten && scan.noiseReadouts.empty()) {
         throw refusal("--whiten on needs a noise scan, and the file has none with these coils", "Use --whiten auto.");
     }
-    const std::size_t screened = prepared.samples.coils;
+    const std::size_t screened = prepared.samples.coils();
     CoilPlan plan{screened};
     if (!iterative && !whiten && !recipe.virtualCoils) {
+        warnOfCopies(prepared, backend.hostThreads(), findings);
         return plan;
     }
-    const Matrix signal = signalCovariance(prepared);
+    const Matrix signal = covarianceOf(
+        prepared.samples.scaledRows(drawnSamples(prepared, std::size_t{1} << 16), backend.hostThreads()), screened);
     const std::vector<std::size_t> kept = independentCoils(signal, prepared.samples.fileCoils, findings);
     Matrix mixing{kept.size(), screened};
     std::vector<std::size_t> fileCoils;

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/prepare.hpp"
 #include "core/recon/linear_algebra.hpp"
+#include "core/recon/sample_rows.hpp"
 
 namespace volute {
 
@@ -14,8 +15,8 @@ struct CoilPlan {
     std::vector<Complex> reference;
     bool whitened = false;
 
-    /// [row][coil], from the screened coils to these.
-    [[nodiscard]] Array<Complex> mixed(Array<Complex> rows, ThreadPool& pool) const;
+    /// From rows of the screened coils to rows of these. The plan and the pool must outlive the result.
+    [[nodiscard]] RowSource mixed(RowSource rows, ThreadPool& pool) const;
 };
 
 /// Leaves out silent and repeated coils, whitens and compresses. Gridding takes the coils as they are, unless the

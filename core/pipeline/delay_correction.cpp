@@ -42,7 +42,7 @@ std::vector<std::size_t> calibrationRuns(const Scan& scan, const PreparedScan& p
     return spread;
 }
 
-Readouts calibrationReadouts(const Scan& scan, const PreparedScan& prepared) {
+Readouts calibrationReadouts(const Scan& scan, const PreparedScan& prepared, ThreadPool& pool) {
     const CheckedTrajectory& trajectory = prepared.trajectory;
     bool inPlane = false;
     const std::vector<std::size_t> runs = calibrationRuns(scan, prepared, inPlane);
@@ -60,14 +60,26 @@ Readouts calibrationReadouts(const Scan& scan, const PreparedScan& prepared) {
             }
         }
     }
-    return {std::move(sampling), prepared.samples.coils, prepared.samples.scaledRows(indices)};
+    return {std::move(sampling), prepared.samples.coils(), prepared.samples.scaledRows(indices, pool)};
+}
+
+constexpr double doubtfulFrom = 0.1;
+
+/// Unequal delays do, and opposed spokes then no longer see the same projection.
+bool movesSpokesSideways(const Delays& delays) {
+    return std::hypot(delays.at(0, 0) - delays.at(1, 1), 2 * delays.at(0, 1)) > 0.1;
 }
 
 Delays estimateDelays(const Scan& scan, const PreparedScan& prepared, bool refine, Backend& backend, Findings& findings,
                       Observer& observer) {
-    const Readouts readouts = calibrationReadouts(scan, prepared);
+    const Readouts readouts = calibrationReadouts(scan, prepared, backend.hostThreads());
     const std::optional<DelayEstimate> opposed = delaysFromOpposedSpokes(readouts, backend.hostThreads());
-    DelayEstimate estimate = opposed && !refine ? *opposed : fitDelays(backend, readouts, opposed, observer);
+    bool fitted = !opposed || refine || movesSpokesSideways(opposed->delays);
+    DelayEstimate estimate = opposed && !fitted ? *opposed : fitDelays(backend, readouts, opposed, observer);
+    if (opposed && !refine && !(estimate.uncertainty <= doubtfulFrom)) {
+        estimate = *opposed;
+        fitted = false;
+    }
     if (!(estimate.uncertainty < 1)) {
         throw refusal("the gradient delays cannot be estimated from this scan: its readouts overlap too little near "
                       "the centre of k-space, or disagree there",
@@ -77,9 +89,9 @@ Delays estimateDelays(const Scan& scan, const PreparedScan& prepared, bool refin
     std::ranges::for_each(estimate.delays.terms, [](double& term) { term = std::round(term * 1e4) / 1e4 + 0.0; });
     findings.note("delays-estimated",
                   text("The gradient delays are ", formatDelays({DelayChoice::Mode::Given, estimate.delays}),
-                       " samples, ", opposed && !refine ? "from opposed spokes" : "fitted to the centre of k-space",
+                       " samples, ", fitted ? "fitted to the centre of k-space" : "from opposed spokes",
                        ", with a standard error of ", estimate.uncertainty, "."));
-    if (estimate.uncertainty > 0.1) {
+    if (estimate.uncertainty > doubtfulFrom) {
         findings.warn("delays-doubtful",
                       text("The estimated delays are uncertain by ", estimate.uncertainty, " samples."),
                       "Compare the image with that of --delays none, or give them as --delays X:Y:XY.");
@@ -89,16 +101,13 @@ Delays estimateDelays(const Scan& scan, const PreparedScan& prepared, bool refin
 
 } // namespace
 
-Delays correctDelays(const Scan& scan, const DelayChoice& choice, PreparedScan& prepared, Backend& backend,
-                     Findings& findings, Observer& observer) {
+Delays findDelays(const Scan& scan, const DelayChoice& choice, const PreparedScan& prepared, Backend& backend,
+                  Findings& findings, Observer& observer) {
     const Delays delays =
         choice.mode == DelayChoice::Mode::Given
             ? choice.given
             : estimateDelays(scan, prepared, choice.mode == DelayChoice::Mode::Refine, backend, findings, observer);
-    if (dimensionsOf(prepared.encodedMatrix) == 2 && !delays.isInPlane()) {
-        throw refusal("--delays has terms along z, and the trajectory is 2D", "Give them as X:Y:XY.");
-    }
-    applyDelays(prepared.trajectory.points, prepared.trajectory.runStart, delays);
+    requireAxes(delays, dimensionsOf(prepared.encodedMatrix));
     return delays;
 }
 

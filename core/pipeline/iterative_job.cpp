@@ -1,4 +1,5 @@
 #include "core/base/text.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 #include "core/pipeline/job.hpp"
 #include "core/pipeline/side_images.hpp"
 #include "core/recon/coil_maps.hpp"
@@ -9,17 +10,6 @@
 
 namespace volute {
 namespace {
-
-/// A model must hold all that gave signal, so it covers the encoded field of view where that is larger than the
-/// image's.
-Extent wholeField(const PreparedScan& prepared) {
-    Extent matrix = prepared.space.matrix;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        const double pixels = static_cast<double>(prepared.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
-        matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));
-    }
-    return matrix;
-}
 
 /// Copies the middle of a larger array.
 void crop(std::span<const Complex> from, const Extent& fromSize, std::span<Complex> to, const Extent& toSize) {
@@ -42,7 +32,7 @@ class IterativeJob {
 public:
     explicit IterativeJob(Job& job)
         : job_(job), recipe_(job.recipe), groups_(job.prepared.groups), space_(job.prepared.space),
-          matrix_(job.hertz.empty() && recipe_.mapsArray.empty() ? wholeField(job.prepared) : space_.matrix),
+          matrix_(solvedMatrix(job.prepared, recipe_)),
           limit_(recipe_.iterations.value_or(defaultIterations(recipe_.method))),
           summary_(job.report.solver.emplace(Report::SolverSummary{})) {}
 
@@ -51,18 +41,9 @@ public:
             throw refusal("temporal-tv needs several frames, and the scan has one",
                           "Cut it into frames with --readouts-per-frame, or use --method tv.");
         }
-        const auto volumes = static_cast<double>(groups_.count()) * static_cast<double>(volumeOf(space_.matrix));
-        const auto samples = static_cast<double>(job_.mostSamples * groups_.echoes * groups_.frames);
-        requireMemory(volumes * sizeof(Complex) +
-                          samples * static_cast<double>(sizeof(Point) + (job_.coils.coils + 2) * sizeof(Complex)),
-                      text(nameOf(recipe_.method), " on this scan"),
-                      "Use fewer --virtual-coils or a smaller --matrix.");
-        job_.values.resize(groups_.count() * volumeOf(space_.matrix));
         if (!recipe_.mapsArray.empty()) {
-            job_.report.runStage("coils", [&](Findings& findings) {
-                supplied_ = readCoilMaps(recipe_.mapsArray, job_.scan.coils, job_.prepared, findings);
-                supplied_.values = job_.coils.mixed(std::move(supplied_.values), job_.backend.hostThreads());
-            });
+            supplied_ = readCoilMaps(recipe_.mapsArray, job_.scan.coils, job_.prepared, job_.pool, job_.report);
+            supplied_.rows = job_.coils.mixed(std::move(supplied_.rows), job_.pool);
         }
         for (std::size_t slice = 0; slice < groups_.slices; ++slice) {
             PartObserver part(job_.observer, slice, groups_.slices);
@@ -83,52 +64,46 @@ private:
                pixelRatio();
     }
 
-    [[nodiscard]] bool hasOwnWeights() const {
-        return recipe_.density != DensityMethod::Auto || !recipe_.densityArray.empty() ||
-               recipe_.thirdColumn == ThirdColumn::Weights;
-    }
-
-    Measurement measure(std::size_t index, Observer& observer) {
-        Measurement measurement;
+    Measurement measure(Backend& backend, std::size_t index, Observer& observer) {
+        Measurement measurement{.coils = job_.coils.coils};
         Array<std::size_t> indices;
-        if (!hasOwnWeights()) {
-            std::tie(indices, measurement.points) = usedSamples(job_.scan, job_.prepared, job_.readoutsOf[index]);
-        } else if (auto weighted = job_.weigh(index, observer)) {
+        if (!recipe_.hasOwnWeights()) {
+            std::tie(indices, measurement.points) =
+                usedSamples(job_.scan, job_.prepared, job_.prepared.readoutsOf[index]);
+        } else if (auto weighted = job_.weigh(backend, index, observer)) {
             indices = std::move(weighted->indices);
             measurement.points = std::move(weighted->points);
-            measurement.weights = job_.backend.download(weighted->weights);
+            measurement.weights = backend.download(weighted->weights);
             // From the encoded matrix's cells to the solved one's.
             std::ranges::for_each(measurement.weights,
                                   [factor = static_cast<float>(1 / (pixelRatio() * gain() * gain()))](float& weight) {
                                       weight *= factor;
                                   });
         }
-        if (indices.empty()) {
-            job_.emptyImages.push_back(index);
-            return {};
+        if (!indices.empty()) {
+            measurement.seconds = job_.secondsOf(indices);
+            measurement.rows = job_.rowsOf(std::move(indices));
         }
-        measurement.seconds = job_.secondsOf(indices);
-        job_.report.runStage("coils", [&](Findings& /*findings*/) {
-            measurement.values =
-                job_.coils.mixed(job_.prepared.samples.scaledRows(indices), job_.backend.hostThreads());
-        });
         return measurement;
     }
 
     /// From [image] to [z][image], if every image is a full stack.
     bool splitStacks(std::vector<Measurement>& measurements) {
-        if (dimensionsOf(matrix_) == 2 || !std::ranges::all_of(measurements, [&](const Measurement& own) {
+        const bool stacks =
+            dimensionsOf(matrix_) == 3 && std::ranges::all_of(measurements, [&](const Measurement& own) {
                 return own.points.empty() || isFullStack(own, matrix_);
-            })) {
+            });
+        job_.memory.learnStack(stacks);
+        job_.followMemoryPlan();
+        if (!stacks) {
             return false;
         }
         std::vector<Measurement> split(measurements.size() * matrix_[2]);
         for (std::size_t image = 0; image < measurements.size(); ++image) {
             job_.observer.throwIfStopped();
             const Measurement stack = std::move(measurements[image]);
-            std::vector<Measurement> slices = stack.points.empty()
-                                                  ? std::vector<Measurement>()
-                                                  : splitIntoSlices(stack, matrix_, job_.backend.hostThreads());
+            std::vector<Measurement> slices =
+                stack.points.empty() ? std::vector<Measurement>() : splitIntoSlices(stack, matrix_, job_.pool);
             for (std::size_t z = 0; z < slices.size(); ++z) {
                 split[z * measurements.size() + image] = std::move(slices[z]);
             }
@@ -137,22 +112,39 @@ private:
         return true;
     }
 
-    void precondition(std::vector<Measurement>& measurements, std::size_t images, Observer& observer) {
-        for (std::size_t index = 0; index < measurements.size() && !hasOwnWeights(); ++index) {
+    void precondition(std::vector<Measurement>& measurements, std::size_t slice, Observer& observer) {
+        const std::size_t images = groups_.echoes * groups_.frames;
+        for (std::size_t index = 0; index < measurements.size() && !recipe_.hasOwnWeights(); ++index) {
             Measurement& own = measurements[index];
-            if (!own.points.empty()) {
-                own.weights = index < images ? preconditioningWeights(job_.backend, own.points, shape_.matrix, observer)
-                                             : measurements[index - images].weights;
+            if (index >= images || own.points.empty()) {
+                own.weights = measurements[index % images].weights;
+                continue;
             }
+            runFor(indexOf(slice, index), "density", [&](Backend& backend) {
+                own.weights = preconditioningWeights(backend, own.points, shape_.matrix, observer);
+                job_.report.noteValues("density", cpu::scanValues(own.weights, 0));
+            });
         }
+    }
+
+    void runFor(std::size_t image, const char* stage, const std::function<void(Backend&)>& work) {
+        job_.recheck.run([&](Backend& backend) {
+            Job::forImage(image, [&] { job_.report.runStage(stage, [&](Findings& /*findings*/) { work(backend); }); });
+        });
     }
 
     void runSlice(std::size_t slice, Observer& observer) {
         const std::size_t images = groups_.echoes * groups_.frames;
-        std::vector<Measurement> measurements;
+        std::vector<Measurement> measurements(images);
         for (std::size_t image = 0; image < images; ++image) {
-            observer.step("coils", 0, 1);
-            measurements.push_back(measure(indexOf(slice, image), observer));
+            observer.step("density", 0, 1);
+            const std::size_t index = indexOf(slice, image);
+            job_.recheck.run([&](Backend& backend) {
+                Job::forImage(index, [&] { measurements[image] = measure(backend, index, observer); });
+            });
+            if (measurements[image].points.empty()) {
+                job_.emptyImages.push_back(index);
+            }
         }
         if (std::ranges::all_of(measurements, [](const Measurement& own) { return own.points.empty(); })) {
             return;
@@ -164,14 +156,10 @@ private:
                 findings.note("stack-split",
                               "Every partition has the same readouts, so the volume is solved slice by slice.");
             }
-            shape_ = {{matrix_[0], matrix_[1], stack ? 1 : matrix_[2]}, job_.coils.coils, recipe_.tolerance};
-            const std::size_t samples = job_.mostSamples / (stack ? matrix_[2] : 1);
-            shape_.lanes = Nufft::lanesFor(job_.backend, samples, shape_);
-            requireMemory(
-                iterativeBytes(job_.backend, recipe_.method, shape_, framesAtOnce(), samples),
-                text(nameOf(recipe_.method), " at ", describe(matrix_), " with ", counted(shape_.coils, "coil")),
-                "Use fewer --virtual-coils or a smaller --matrix.");
-            precondition(measurements, images, observer);
+        });
+        shape_ = {{matrix_[0], matrix_[1], stack ? 1 : matrix_[2]}, job_.coils.coils, recipe_.tolerance};
+        precondition(measurements, slice, observer);
+        job_.report.runStage("density", [&](Findings& /*findings*/) {
             levels_ = measureLevels(measurements, shape_.matrix);
             // Rounded, so that the figure shown is the one used.
             lambda_ = recipe_.lambda.value_or(parseReal(rounded(defaultLambda(recipe_.method, levels_))).value_or(0));
@@ -181,10 +169,11 @@ private:
         for (std::size_t z = 0; z < sections; ++z) {
             PartObserver part(observer, z, sections);
             const std::size_t solved = stack ? z + matrix_[2] / 2 - sections / 2 : 0;
-            runSection({slice, stack ? std::optional(z) : std::nullopt,
-                        std::span(measurements).subspan(solved * images, images)},
-                       part);
+            const Section section{slice, stack ? std::optional(z) : std::nullopt,
+                                  std::span(measurements).subspan(solved * images, images)};
+            job_.recheck.run([&](Backend& backend) { runSection(backend, section, part); });
         }
+        job_.lastFinished = indexOf(slice, images - 1);
     }
 
     [[nodiscard]] std::size_t indexOf(std::size_t slice, std::size_t image) const {
@@ -198,16 +187,22 @@ private:
         return section.z ? whole.subspan(*section.z * size, size) : whole;
     }
 
-    CoilMaps mapsOf(const Section& section, Observer& observer) {
-        Backend& backend = job_.backend;
-        if (!supplied_.values.empty()) {
-            const std::size_t size = supplied_.values.size() / groups_.slices;
-            return uploadMaps(backend, partOf(std::span(supplied_.values).subspan(section.slice * size, size), section),
-                              shape_);
+    CoilMaps mapsOf(Backend& backend, const Section& section, Observer& observer) {
+        if (supplied_.rows) {
+            const std::size_t first =
+                section.slice * volumeOf(matrix_) + section.z.value_or(0) * volumeOf(shape_.matrix);
+            const auto rows = [&](std::span<const std::size_t> voxels, std::size_t firstCoil, std::size_t lanes,
+                                  Complex* out) {
+                Array<std::size_t> inFile(voxels.size());
+                std::ranges::transform(voxels, inFile.begin(), [first](std::size_t voxel) { return first + voxel; });
+                supplied_.rows(inFile, firstCoil, lanes, out);
+            };
+            return uploadMaps(backend, rows, shape_);
         }
         if (shape_.coils == 1) {
-            return uploadMaps(backend, Array<Complex>(volumeOf(shape_.matrix), 1), shape_);
+            return uploadMaps(backend, heldRows(Array<Complex>(volumeOf(shape_.matrix), 1), 1), shape_);
         }
+        const std::size_t held = job_.memory.residence().mapBlocks;
         // All echoes take the first one's maps, so that differences in phase between them are kept.
         const auto first =
             std::ranges::find_if(section.measurements, [](const Measurement& own) { return !own.points.empty(); });
@@ -215,46 +210,68 @@ private:
             static_cast<std::size_t>(first - section.measurements.begin()) / groups_.frames * groups_.frames,
             groups_.frames);
         std::optional<CoilMaps> estimated =
-            recipe_.maps == MapsMethod::Joint ? std::nullopt : espiritMaps(backend, frames, shape_, observer);
+            recipe_.maps == MapsMethod::Joint ? std::nullopt : espiritMaps(backend, frames, shape_, observer, held);
         if (!estimated && recipe_.maps == MapsMethod::Espirit) {
             throw refusal("ESPIRiT needs a larger fully sampled centre of k-space than this Cartesian scan has",
                           "Use --maps joint, or give the maps as an array.");
         }
         usedMaps_.insert(estimated ? MapsMethod::Espirit : MapsMethod::Joint);
-        CoilMaps maps = estimated ? std::move(*estimated) : jointMaps(backend, frames, shape_, observer);
-        referPhase(backend, maps, job_.coils.reference);
+        CoilMaps maps = estimated ? std::move(*estimated) : jointMaps(backend, frames, shape_, observer, held);
+        referPhase(backend, maps, shape_, job_.coils.reference);
         return maps;
     }
 
-    void runSection(const Section& section, Observer& observer) {
+    void runSection(Backend& backend, const Section& section, Observer& observer) {
+        const std::size_t mostSamples = std::ranges::max_element(section.measurements, {}, [](const Measurement& own) {
+                                            return own.points.size();
+                                        })->points.size();
+        shape_.lanes = Nufft::lanesFor(backend, mostSamples, {shape_.matrix, shape_.coils, shape_.tolerance});
         std::optional<CoilMaps> maps;
-        job_.report.runStage("coils", [&](Findings& /*findings*/) { maps = mapsOf(section, observer); });
+        Job::forImage(indexOf(section.slice, 0), [&] {
+            job_.report.runStage("coils", [&](Findings& /*findings*/) {
+                job_.report.noteValues(
+                    "coils", watchMaps(backend, maps.emplace(mapsOf(backend, section, observer)), shape_.matrix));
+            });
+        });
         const std::size_t solves = section.measurements.size() / framesAtOnce();
         for (std::size_t index = 0; index < solves; ++index) {
             PartObserver part(observer, index, solves);
-            job_.report.runStage("method",
-                                 [&](Findings& /*findings*/) { solve(section, index * framesAtOnce(), *maps, part); });
+            const std::size_t first = index * framesAtOnce();
+            Job::forImage(indexOf(section.slice, first), [&] {
+                job_.report.runStage("method",
+                                     [&](Findings& /*findings*/) { solve(backend, section, first, *maps, part); });
+            });
         }
     }
 
-    void solve(const Section& section, std::size_t firstImage, const CoilMaps& maps, Observer& observer) {
+    void solve(Backend& backend, const Section& section, std::size_t firstImage, CoilMaps& maps, Observer& observer) {
         const double outputGain = gain() / supplied_.scale;
-        const auto hook = [&](std::size_t iteration, double residual, const Buffer<Complex>& series) {
+        const double outputScale = std::ldexp(outputGain, job_.prepared.samples.exponent);
+        const auto hook = [&](const SolverLog& log, const Buffer<Complex>& series) {
             const auto fetch = [&] {
-                Buffer<Complex> images = job_.backend.allocate<Complex>(series.size());
-                turnIntoImages(job_.backend, maps, series, images);
-                return job_.finished(images, outputGain);
+                Buffer<Complex> images = backend.allocate<Complex>(series.size());
+                turnIntoImages(backend, maps, series, images);
+                Array<Complex> values(images.size());
+                job_.finish(backend, images, shape_.matrix, outputGain, values);
+                return values;
             };
-            job_.observer.iterated({iteration, residual, shape_.matrix, std::cref(fetch)});
+            const std::size_t iteration = log.residuals.size();
+            if (job_.recheck.wantsIterate(indexOf(section.slice, firstImage), iteration)) {
+                job_.recheck.keepIterate({.matrix = shape_.matrix, .frames = framesAtOnce(), .values = fetch()});
+            }
+            job_.observer.iterated(
+                {iteration, log.residuals.back(), log.largest.back() * outputScale, shape_.matrix, std::cref(fetch)});
             observer.step("method", iteration, limit_);
             return job_.observer.takeFinishRequest();
         };
         Solution solution = solveSeries(
-            job_.backend, section.measurements.subspan(firstImage, framesAtOnce()), shape_, maps,
+            backend, section.measurements.subspan(firstImage, framesAtOnce()), shape_, maps,
             {recipe_.method, lambda_, levels_.scale, limit_, partOf(job_.fieldMapOf(section.slice), section), hook},
             observer);
+        std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= outputScale; });
         record(solution.log);
-        const Array<Complex> series = job_.finished(solution.series, outputGain);
+        Array<Complex> series(solution.series.size());
+        job_.report.noteValues("method", job_.finish(backend, solution.series, shape_.matrix, outputGain, series));
         const std::size_t voxels = volumeOf(shape_.matrix);
         for (std::size_t frame = 0; frame < framesAtOnce(); ++frame) {
             crop(std::span(series).subspan(frame * voxels, voxels), shape_.matrix,
@@ -266,6 +283,7 @@ private:
     void record(const SolverLog& log) {
         if (summary_.solves++ == 0) {
             summary_.firstResiduals = log.residuals;
+            summary_.firstLargest = log.largest;
         }
         summary_.iterations = std::max(summary_.iterations, log.residuals.size());
         summary_.residual = std::max(summary_.residual, log.residuals.back());

@@ -53,6 +53,33 @@ std::function<double(const std::string&)> numberBetween(double least, double mos
     };
 }
 
+std::size_t parseBytes(const std::string& value) {
+    constexpr std::string_view prefixes = "kmgt";
+    std::string size = lowercase(trim(value));
+    const bool binary = size.ends_with("ib");
+    size.resize(size.size() - (binary ? 2 : 0));
+    size.resize(size.size() - (!binary && size.ends_with('b') ? 1 : 0));
+    const std::size_t prefix = size.empty() ? std::string_view::npos : prefixes.find(size.back());
+    const bool bare = prefix == std::string_view::npos;
+    size.resize(size.size() - (bare ? 0 : 1));
+    const double bytes = std::ldexp(parseReal(trim(size)).value_or(0), bare ? 0 : 10 * static_cast<int>(prefix + 1));
+    if (bytes < 1 || bytes > 0x1p60 || (bare && (binary || bytes != std::floor(bytes)))) {
+        throw refusal("'" + value + "' is not an amount of memory",
+                      "Give one such as 2G, 1.5G or 500M, or leave it out to use what is free.");
+    }
+    return static_cast<std::size_t>(bytes);
+}
+
+std::string formatBytes(std::size_t bytes) {
+    for (const auto& [shift, prefix] : {std::pair(30, "G"), std::pair(20, "M"), std::pair(10, "K")}) {
+        const double tenths = std::round(std::ldexp(10 * static_cast<double>(bytes), -shift));
+        if (tenths >= 10 && static_cast<std::size_t>(std::ldexp(tenths / 10, shift)) == bytes) {
+            return exact(tenths / 10) + prefix;
+        }
+    }
+    return text(bytes);
+}
+
 Extent parseMatrix(const std::string& value) {
     const std::vector<std::string> pieces = split(value, "xX");
     Extent matrix{1, 1, 1};

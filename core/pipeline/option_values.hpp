@@ -12,6 +12,10 @@ namespace volute {
 /// A parser of one number within bounds.
 std::function<double(const std::string&)> numberBetween(double least, double most);
 
+/// "2G", "1.5 GiB" or "500M", in powers of 1024; a bare number is bytes.
+std::size_t parseBytes(const std::string& value);
+std::string formatBytes(std::size_t bytes);
+
 /// "256x256" or "128x128x96".
 Extent parseMatrix(const std::string& value);
 

@@ -1,12 +1,15 @@
 #include "core/pipeline/prepare.hpp"
 
 #include "core/base/text.hpp"
-#include "core/base/uncleared_array.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/io/reference.hpp"
 #include "core/pipeline/delay_correction.hpp"
 #include "core/pipeline/placement.hpp"
+#include "core/pipeline/recheck.hpp"
+#include "core/scan/coverage.hpp"
 #include "core/scan/frames.hpp"
+#include "core/scan/sample_screening.hpp"
 
 namespace volute {
 namespace {
@@ -68,11 +71,7 @@ void noteResolution(const Scan& scan, const PreparedScan& prepared, Findings& fi
 }
 
 /// The strongest sample of an MR scan lies near the centre of k-space.
-void checkGeneratedCentre(const Scan& scan, const PreparedScan& prepared, Findings& findings) {
-    const auto& values = prepared.samples.values;
-    const auto strength = [](Complex value) { return isFinite(value) ? std::norm(std::complex<double>(value)) : 0; };
-    const std::size_t peak =
-        static_cast<std::size_t>(std::ranges::max_element(values, {}, strength) - values.begin()) % scan.sampleCount();
+void checkGeneratedCentre(const Scan& scan, const PreparedScan& prepared, std::size_t peak, Findings& findings) {
     const Point& k = prepared.trajectory.points[peak];
     if (const double radius = std::hypot(k[0], k[1]) / pi; radius > 0.25) {
         findings.warn(
@@ -92,11 +91,48 @@ void applyFovShift(const Scan& scan, const Recipe& recipe, PreparedScan& prepare
     if (dimensions == 2 && recipe.fovShift.mm[2] != 0) {
         throw refusal("--fov-shift cannot move a 2D slice along z", "Give the shift as X:Y.");
     }
-    shiftFov(scan, prepared.trajectory.points, recipe.fovShift, *pixelMm, prepared.samples);
+    prepared.samples.phaseAt = shiftingPhase(scan, prepared.trajectory.points, recipe.fovShift, *pixelMm);
     findings.note("fov-shifted", recipe.fovShift.toPosition
                                      ? "The image's centre is moved from the isocentre to the scan's position."
                                      : text("The image's centre is moved by (", join(recipe.fovShift.mm, ", "),
                                             ") mm along its axes."));
+}
+
+void listReadouts(PreparedScan& prepared) {
+    const ImageGroups& groups = prepared.groups;
+    // Counters that are unrelated can multiply to far more images than there are readouts.
+    requireMemory(bytesOf(groups.slices, groups.echoes, groups.frames, 4 * sizeof(std::vector<std::size_t>)),
+                  text("listing ", counted(groups.count(), "image")),
+                  "Check the scan's counters, or select with --readouts.");
+    prepared.readoutsOf.resize(groups.count());
+    for (std::size_t readout = 0; readout < groups.imageOf.size(); ++readout) {
+        if (const std::size_t image = groups.imageOf[readout]; image != ImageGroups::none) {
+            prepared.readoutsOf[image].push_back(readout);
+        }
+    }
+}
+
+void screen(const Scan& scan, const Recipe& recipe, PreparedScan& prepared, ThreadPool& pool, Report& report,
+            Findings& findings, Observer& observer) {
+    SampleSurvey survey;
+    const auto record = [&] {
+        report.noteValues("screen", survey.values);
+        report.noteBadInput("screen", {"the samples"}, survey.values, survey.firstNonFinite);
+    };
+    try {
+        screenSamples(scan, prepared.encodedMatrix, {recipe.nonFinite, recipe.spikes}, prepared.samples,
+                      prepared.trajectory, survey, pool, findings, observer);
+    } catch (const Error&) {
+        record();
+        throw;
+    }
+    record();
+    if (const ValueScan weights = cpu::scanValues(prepared.weights, 0); !weights.allFinite()) {
+        report.noteBadInput("screen", {"the supplied weights"}, weights, scan.locate(weights.firstBad));
+    }
+    if (!scan.generator.empty()) {
+        checkGeneratedCentre(scan, prepared, survey.strongest, findings);
+    }
 }
 
 } // namespace
@@ -131,7 +167,7 @@ Scan readScan(const std::string& input, const Recipe& recipe, Report& report, Ob
     return scan;
 }
 
-PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer) {
+PreparedScan layOut(Scan& scan, const Recipe& recipe, Report& report, Observer& observer) {
     report.recipe = recipe;
     PreparedScan prepared;
     std::optional<std::size_t> referenceDimensions;
@@ -140,10 +176,6 @@ PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report&
         const ImageGroups& groups = prepared.groups = groupReadouts(scan, findings);
         report.scan = {scan.format,        scan.layout,   scan.coils,    scan.readouts.size(),
                        scan.sampleCount(), groups.slices, groups.echoes, groups.frames};
-        // The samples, and the trajectory as checked and as each image uses it.
-        requireMemory(static_cast<double>(scan.sampleCount()) *
-                          static_cast<double>(scan.coils * sizeof(Complex) + 3 * sizeof(Point)),
-                      "holding the scan", "Use a machine with more memory.");
     });
 
     observer.step("units", 0, 1);
@@ -167,33 +199,40 @@ PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report&
         report.recipe.encodedFovMm = encodedSpace(scan, recipe, dimensionsOf(space.matrix)).fovMm;
     });
 
-    UnclearedArray<Complex> values(scan.coils * scan.sampleCount());
-    report.runStage("read", [&](Findings& /*findings*/) {
-        const std::jthread helper =
-            recipe.threads == 1 ? std::jthread() : mapPagesAhead(std::as_writable_bytes(std::span(values)));
-        scan.readSamples(scan, values, observer);
-    });
-    observer.step("screen", 0, 1);
-    report.runStage("screen", [&](Findings& findings) {
-        prepared.samples =
-            screenSamples(scan, std::move(values), recipe.nonFinite, prepared.trajectory.states, findings);
-        if (!scan.generator.empty()) {
-            checkGeneratedCentre(scan, prepared, findings);
-        }
-    });
-    if (recipe.delays.mode != DelayChoice::Mode::None) {
-        report.runStage("correct", [&](Findings& findings) {
-            const Delays delays = correctDelays(scan, recipe.delays, prepared, backend, findings, observer);
-            report.delays = delays;
-            report.recipe.delays = {DelayChoice::Mode::Given, delays};
-        });
-    }
     if (const auto perFrame = recipe.readoutsPerFrame) {
         report.runStage("correct", [&](Findings& findings) {
             regroupFrames(scan, prepared.trajectory, *perFrame, prepared.groups, findings);
             if (report.scan) {
                 report.scan->frames = prepared.groups.frames;
             }
+        });
+    }
+    listReadouts(prepared);
+    prepared.samples = SampleStore(scan);
+    return prepared;
+}
+
+void screenScan(const Scan& scan, const Recipe& recipe, bool hold, PreparedScan& prepared, Backend& backend,
+                Report& report, Observer& observer) {
+    if (hold || scan.unpackingBytes > 0) {
+        report.runStage("read", [&](Findings& /*findings*/) {
+            requireMemory(bytesOf(scan.sampleCount(), scan.coils, sizeof(Complex)) + scan.unpackingBytes,
+                          "holding the scan", "Convert it to ISMRMRD, NPY or cfl, which can be read in batches.");
+            prepared.samples.hold(recipe.threads != 1, observer);
+        });
+    }
+    report.runStage("screen", [&](Findings& findings) {
+        screen(scan, recipe, prepared, backend.hostThreads(), report, findings, observer);
+    });
+    if (recipe.delays.mode != DelayChoice::Mode::None) {
+        Recheck(backend, report).run([&](Backend& device) {
+            report.runStage("correct", [&](Findings& findings) {
+                report.delays = findDelays(scan, recipe.delays, prepared, device, findings, observer);
+            });
+        });
+        report.recipe.delays = {DelayChoice::Mode::Given, report.delays.value_or(Delays{})};
+        report.runStage("correct", [&](Findings& /*findings*/) {
+            applyDelays(prepared.trajectory.points, prepared.trajectory.runStart, report.recipe.delays.given);
         });
     }
     if (recipe.fovShift != FovShift{}) {
@@ -205,10 +244,23 @@ PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report&
             report.trajectory->outOfRange = check.outside.count;
             report.trajectory->nonFinite = check.nonFinite.count;
         }
+        report.noteValues("range", check.values);
+        report.noteBadInput("range", {"the trajectory"}, check.values, check.nonFinite.first);
         reportRange(check, prepared.trajectory, recipe.outOfRange, recipe.nonFinite, findings);
         noteResolution(scan, prepared, findings);
     });
-    return prepared;
+    report.runStage("screen", [&](Findings& findings) {
+        reportGaps(scan, prepared.trajectory, prepared.encodedMatrix, prepared.readoutsOf, findings);
+    });
+}
+
+Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
+    Extent matrix = prepared.space.matrix;
+    for (std::size_t axis = 0; axis < 3 && recipe.fieldMap.empty() && recipe.mapsArray.empty(); ++axis) {
+        const double pixels = static_cast<double>(prepared.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
+        matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));
+    }
+    return matrix;
 }
 
 } // namespace volute

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/image_space.hpp"
 #include "core/pipeline/normalise.hpp"
+#include "core/scan/sample_store.hpp"
 
 // The stages before any transform: read, units, screen, correct and range.
 namespace volute {
@@ -14,12 +15,22 @@ std::vector<std::string> inputFiles(const std::string& input, const Recipe& reci
 
 struct PreparedScan : NormalisedScan {
     ImageGroups groups;
+    /// For each image, the positions of its readouts in the scan's list.
+    std::vector<std::vector<std::size_t>> readoutsOf;
     ImageSpace space;
     Geometry geometry;
-    ScreenedSamples samples;
+    SampleStore samples;
 };
 
-/// Everything that `volute info` reports, and all that a method needs. The scan gives up its trajectory.
-PreparedScan prepare(Scan& scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer);
+/// All that follows from the headers and the trajectory, which the scan gives up. The scan must outlive the result.
+PreparedScan layOut(Scan& scan, const Recipe& recipe, Report& report, Observer& observer);
+
+/// The stages that need the samples, which are kept in memory if `hold` is set or the file leaves no choice.
+void screenScan(const Scan& scan, const Recipe& recipe, bool hold, PreparedScan& prepared, Backend& backend,
+                Report& report, Observer& observer);
+
+/// What an iterative method solves for. A model must hold all that gave signal, so that is the encoded field of view
+/// where it is larger than the image's, unless supplied arrays fix the size.
+Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe);
 
 } // namespace volute

@@ -143,6 +143,7 @@ const std::vector<Option>& recipeOptions() {
         choiceOption("out-of-range", "Out of range", &Recipe::outOfRange, "What to do with points beyond ±π."),
         choiceOption("non-finite", "Not finite", &Recipe::nonFinite,
                      "What to do with NaN or infinite samples and coordinates."),
+        choiceOption("spikes", "Spikes", &Recipe::spikes, "What to do with samples far above the signal round them."),
         textOption("matrix", "Matrix", "XxY[xZ]", &Recipe::matrix, parseMatrix, formatMatrix,
                    "The image's size. By default the header's, or else inferred."),
         textOption("fov", "FOV (mm)", "X[xY[xZ]]", &Recipe::fovMm, parseFov, formatFov,
@@ -188,6 +189,9 @@ const std::vector<Option>& recipeOptions() {
          "Threads to use; 0 means every core. The result does not depend on it.",
          [](const Recipe& recipe) { return text(recipe.threads); },
          setThreads},
+        textOption("memory", "Memory", "SIZE", &Recipe::memoryBytes, parseBytes, formatBytes,
+                   "The most memory to use, such as 2G or 500M, on the host and on a GPU each. By default what is "
+                   "free. The result does not depend on it."),
         {"tolerance",
          "Tolerance",
          Type::Real,

@@ -32,6 +32,7 @@ struct Recipe {
     ThirdColumn thirdColumn = ThirdColumn::Auto;
     RangePolicy outOfRange = RangePolicy::Drop;
     NonFinitePolicy nonFinite = NonFinitePolicy::Drop;
+    SpikePolicy spikes = SpikePolicy::Keep;
     std::optional<Extent> matrix;
     std::optional<Point> fovMm;
     std::optional<Extent> encodedMatrix;
@@ -53,6 +54,7 @@ struct Recipe {
     std::optional<double> dwellMicroseconds;
     Device device = Device::Auto;
     std::size_t threads = 0;
+    std::optional<std::size_t> memoryBytes;
     double tolerance = 1e-4;
     ReadoutSelection selection;
     std::optional<std::size_t> encoding;
@@ -68,6 +70,11 @@ struct Recipe {
     bool anonymise = false;
 
     bool operator==(const Recipe&) const = default;
+
+    /// Whether an iterative method weighs the samples as gridding would, in place of its preconditioner.
+    [[nodiscard]] bool hasOwnWeights() const {
+        return density != DensityMethod::Auto || !densityArray.empty() || thirdColumn == ThirdColumn::Weights;
+    }
 };
 
 /// One option. Flags, recipe keys, the report, the window's controls and the reference all come from this.

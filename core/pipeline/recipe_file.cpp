@@ -47,14 +47,18 @@ std::string flagText(const toml::node& node, const Option& option) {
                   "Write it as for the flag, in double quotes.");
 }
 
-toml::table parseFile(const std::string& path) {
+std::string contentsOf(const std::string& path) {
     constexpr std::size_t longest = limits::textHeaderBytes;
     const InputFile file(path);
-    const std::string contents = file.readText(0, longest);
+    std::string contents = file.readText(0, longest);
     if (file.size() > longest || contents.find('\0') != std::string::npos) {
         throw refusal(path + ": is not a short UTF-8 text file, so it is not a recipe",
                       "Save it as UTF-8, or make one with --save-recipe.");
     }
+    return contents;
+}
+
+toml::table parseText(const std::string& contents, const std::string& path) {
     try {
         return toml::parse(contents);
     } catch (const toml::parse_error& error) {
@@ -79,9 +83,11 @@ std::string lineOf(const Option& option, const std::string& value) {
 
 } // namespace
 
-Recipe loadRecipe(const std::string& path) {
+Recipe loadRecipe(const std::string& path) { return parseRecipe(contentsOf(path), path); }
+
+Recipe parseRecipe(const std::string& contents, const std::string& path) {
     constexpr std::string_view versionKey = "format_version";
-    const toml::table table = parseFile(path);
+    const toml::table table = parseText(contents, path);
     if (table.contains(versionKey) && table[versionKey].value<int>() != recipeFormatVersion) {
         throw refusal(text(path, ": its format_version is not the number ", recipeFormatVersion,
                            ", the newest that this Volute reads"),
@@ -128,7 +134,7 @@ std::string embeddedRecipe(const Recipe& recipe) {
         const std::string value = option.get(recipe);
         if (option.namesArray(value)) {
             contents += text("# ", option.name, " names a file\n");
-        } else if (option.name != "threads") {
+        } else if (option.name != "threads" && option.name != "memory") {
             contents += lineOf(option, value);
         }
     }

@@ -8,9 +8,11 @@ namespace volute {
 inline constexpr int recipeFormatVersion = 1;
 
 Recipe loadRecipe(const std::string& path);
+/// As if the text stood in a file at this path.
+Recipe parseRecipe(const std::string& contents, const std::string& path);
 /// What a file at this path holds for the recipe.
 std::string recipeText(const std::string& path, const Recipe& recipe);
-/// What exports record. It has no path, which could name a patient, and no thread count, which changes no bit.
+/// What exports record. It has no path, which could name a patient, and no threads or memory, which change no bit.
 std::string embeddedRecipe(const Recipe& recipe);
 
 } // namespace volute

@@ -4,6 +4,7 @@
 #include "core/pipeline/job.hpp"
 #include "core/pipeline/recipe_file.hpp"
 #include "core/pipeline/side_images.hpp"
+#include "core/recon/off_resonance.hpp"
 #include "core/recon/shading.hpp"
 
 namespace volute {
@@ -22,24 +23,6 @@ void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
                       "--maps, --lambda and --iterations need an iterative --method, and --dwell a --field-map.",
                       unused.size());
     }
-}
-
-void listReadouts(Job& job) {
-    const ImageGroups& groups = job.prepared.groups;
-    // Counters that are unrelated can multiply to far more images than there are readouts.
-    requireMemory(static_cast<double>(groups.count()) * static_cast<double>(volumeOf(job.prepared.space.matrix)) *
-                      sizeof(Complex),
-                  text("holding ", counted(groups.count(), "image"), " of ", describe(job.prepared.space.matrix)),
-                  "Use a smaller --matrix.");
-    job.readoutsOf.resize(groups.count());
-    std::vector<std::size_t> samplesOf(groups.count());
-    for (std::size_t readout = 0; readout < job.scan.readouts.size(); ++readout) {
-        if (const std::size_t image = groups.imageOf[readout]; image != ImageGroups::none) {
-            job.readoutsOf[image].push_back(readout);
-            samplesOf[image] += job.scan.readouts[readout].samples;
-        }
-    }
-    job.mostSamples = std::ranges::max(samplesOf);
 }
 
 void reportEmptyImages(const Job& job) {
@@ -90,42 +73,109 @@ Study studyOf(const Scan& scan, bool anonymise) {
     return study;
 }
 
-} // namespace
-
-Reconstruction reconstruct(Scan scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer) {
-    report.device = backend.info();
-    PreparedScan prepared = prepare(scan, recipe, backend, report, observer);
-    report.recipe.device = parseChoice<Device>(backend.info().backend);
-    Job job{scan, prepared, recipe, backend, report, observer};
-    listReadouts(job);
-    if (!recipe.fieldMap.empty()) {
-        report.runStage("correct", [&](Findings& findings) { job.hertz = readFieldMap(recipe, prepared, findings); });
+std::size_t timeSegments(const Job& job) {
+    double longest = 0;
+    const std::vector<std::size_t>& starts = job.prepared.trajectory.runStart;
+    for (std::size_t run = 1; run < starts.size() && !job.hertz.empty(); ++run) {
+        longest = std::max(longest, dwellSeconds(job.scan.readoutAt(starts[run - 1]), job.recipe) *
+                                        static_cast<double>(starts[run] - starts[run - 1] - 1));
     }
-    report.runStage("coils", [&](Findings& findings) {
-        noteUnusedOptions(recipe, findings);
-        job.coils = planCoils(scan, prepared, recipe, backend, findings, observer);
-        report.coils = {job.coils.coils, job.coils.whitened};
+    std::size_t most = 0;
+    for (std::size_t slice = 0; slice < job.prepared.groups.slices && !job.hertz.empty(); ++slice) {
+        most = std::max(most, FieldNufft::segmentsFor(job.fieldMapOf(slice), static_cast<float>(longest)));
+    }
+    return most;
+}
+
+/// The stages up to the complete memory plan.
+void plan(Job& job, Backend& backend, bool dry) {
+    const Recipe& recipe = job.recipe;
+    Report& report = job.report;
+    report.recipe.device = parseChoice<Device>(backend.info().backend);
+    job.memory.learnLayout(job.scan, job.prepared, dry);
+    job.recheck.hasRoomOn = [&job](const Backend& cpu) { return job.memory.hasRoomOn(cpu); };
+    if (!recipe.fieldMap.empty()) {
+        job.hertz = readFieldMap(recipe, job.prepared, report);
+    }
+    const std::size_t segments = timeSegments(job);
+    if (dry && !job.memory.needsSamples()) {
+        job.memory.learnRest(std::nullopt, segments);
+        return;
+    }
+    screenScan(job.scan, recipe, !dry && job.memory.residence().samples, job.prepared, backend, report, job.observer);
+    job.recheck.run([&](Backend& device) {
+        report.runStage("coils", [&](Findings& findings) {
+            noteUnusedOptions(recipe, findings);
+            job.coils = planCoils(job.scan, job.prepared, recipe, device, findings, job.observer);
+            report.coils = {job.coils.coils, job.coils.whitened};
+        });
     });
+    job.memory.learnRest(job.coils.coils, segments);
+}
+
+Image makeImage(Job& job) {
+    const Recipe& recipe = job.recipe;
+    const PreparedScan& prepared = job.prepared;
+    const ImageGroups& groups = prepared.groups;
+    job.followMemoryPlan();
+    job.values.resize(groups.count() * volumeOf(prepared.space.matrix));
+    job.recheck.lastFinished = [&job]() -> std::shared_ptr<const Image> {
+        if (!job.lastFinished) {
+            return nullptr;
+        }
+        const std::span<const Complex> values = job.image(*job.lastFinished);
+        return std::make_shared<const Image>(
+            Image{.matrix = job.prepared.space.matrix, .values = {values.begin(), values.end()}});
+    };
     recipe.method == Method::Gridding ? runGridding(job) : runIterative(job);
+    job.recheck.lastFinished = nullptr;
     reportEmptyImages(job);
     reportDensity(job);
 
-    const ImageGroups& groups = prepared.groups;
     Image image{prepared.space.matrix, groups.slices,     groups.echoes,
                 groups.frames,         prepared.geometry, std::move(job.values)};
-    if (recipe.shading == Shading::Correct) {
-        report.runStage("method", [&](Findings& findings) {
-            correctShading(backend, image);
-            findings.note(
-                "shading-corrected",
-                "The image is divided by its own smooth brightness, so distant intensities cannot be compared.");
+    for (std::size_t slice = 0; slice < groups.slices && recipe.shading == Shading::Correct; ++slice) {
+        job.recheck.run([&](Backend& backend) {
+            job.report.runStage("method", [&](Findings& findings) {
+                correctShading(backend, image, slice);
+                findings.note(
+                    "shading-corrected",
+                    "The image is divided by its own smooth brightness, so distant intensities cannot be compared.", {},
+                    slice == 0 ? 1 : 0);
+            });
         });
     }
     image.part = recipe.part;
-    image.study = studyOf(scan, recipe.anonymise);
+    image.study = studyOf(job.scan, recipe.anonymise);
     image.anonymised = recipe.anonymise;
-    image.recipe = embeddedRecipe(report.recipe);
+    image.recipe = embeddedRecipe(job.report.recipe);
+    return image;
+}
+
+Reconstruction run(Scan& scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer,
+                   std::size_t exportBytesPerVoxel) {
+    report.device = backend.info();
+    MemoryPlanner memory(scan, recipe, exportBytesPerVoxel, backend, report);
+    PreparedScan prepared = layOut(scan, recipe, report, observer);
+    Job job{scan, prepared, recipe, backend.hostThreads(), report, observer, memory, {backend, report}};
+    plan(job, backend, report.dryRun);
+    Image image = report.dryRun ? Image{} : makeImage(job);
+    report.peakDeviceBytes = backend.deviceMemory().value_or(DeviceMemory{}).peak;
     return {std::move(image), std::move(prepared.trajectory)};
+}
+
+} // namespace
+
+Reconstruction reconstruct(Scan scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer,
+                           std::size_t exportBytesPerVoxel) {
+    report.dryRun = false;
+    return run(scan, recipe, backend, report, observer, exportBytesPerVoxel);
+}
+
+void rehearse(Scan scan, const Recipe& recipe, Backend& backend, Report& report, Observer& observer,
+              std::size_t exportBytesPerVoxel) {
+    report.dryRun = true;
+    run(scan, recipe, backend, report, observer, exportBytesPerVoxel);
 }
 
 Error currentError(const std::string& input) {

@@ -5,17 +5,40 @@
 
 namespace volute {
 
+Report::Stage& Report::stageNamed(const std::string& name) {
+    const auto known = std::ranges::find(stages, name, &Stage::name);
+    return known != stages.end() ? *known : stages.emplace_back(Stage{name});
+}
+
+void Report::noteValues(const std::string& stage, const ValueScan& values) {
+    std::optional<ValueScan>& known = stageNamed(stage).values;
+    known = known.value_or(ValueScan{});
+    known->add(values);
+}
+
+void Report::noteBadInput(const std::string& stage, const Layout& layout, const ValueScan& values,
+                          const Location& first) {
+    if (!values.allFinite()) {
+        incidents.push_back({{.layout = layout, .found = values, .stage = stage, .inFile = first}});
+    }
+}
+
 void Report::runStage(const std::string& name, const std::function<void(Findings&)>& work) {
     Findings own;
     const Stopwatch watch;
+    runningStage = name;
     const auto record = [&] {
-        const auto known = std::ranges::find(stages, name, &StageTime::name);
-        (known != stages.end() ? *known : stages.emplace_back(StageTime{name})).milliseconds += watch.milliseconds();
+        runningStage.clear();
+        stageNamed(name).milliseconds += watch.milliseconds();
         findings.merge(own, name);
         peakBytes = volute::peakBytes();
     };
     try {
-        work(own);
+        explaining([&] { work(own); },
+                   [&](BadValues& bad) {
+                       bad.stage = name;
+                       noteValues(name, {bad.found.nans, bad.found.infinities});
+                   });
     } catch (...) {
         record();
         throw;
@@ -62,6 +85,9 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
     }
     if (const auto& solver = report.solver; solver && solver->solves > 0) {
         rows.emplace_back("Solver", describe(*solver));
+    }
+    if (const auto& memory = report.memory) {
+        rows.emplace_back("Memory", describe(*memory));
     }
     if (const auto& device = report.device) {
         rows.emplace_back("Device", text(device->backend, ", ", device->instructionSet));

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "core/pipeline/recipe.hpp"
+#include "core/pipeline/incident.hpp"
+#include "core/pipeline/memory_plan.hpp"
+
+#include <deque>
 
 namespace volute {
 
@@ -49,10 +52,19 @@ struct Report {
         double residual = 0;
         /// After each iteration of the first solve.
         std::vector<double> firstResiduals;
+        std::vector<double> firstLargest;
     };
-    struct StageTime {
+    struct Replay {
+        bool identical = false;
+        std::string captured;
+        /// What the captured run had that this one has not.
+        std::vector<std::string> differences;
+    };
+    struct Stage {
         std::string name;
         double milliseconds = 0;
+        /// Of what it made, if that is an array.
+        std::optional<ValueScan> values;
     };
 
     /// With `auto` replaced by what was chosen, as far as an option can say it.
@@ -65,13 +77,28 @@ struct Report {
     std::optional<Delays> delays;
     std::optional<CoilSummary> coils;
     std::optional<SolverSummary> solver;
-    std::vector<StageTime> stages;
+    std::optional<MemoryPlan> memory;
+    std::optional<Replay> replay;
+    std::vector<Stage> stages;
+    /// Empty between stages.
+    std::string runningStage;
+    /// In the order in which they were met.
+    std::deque<Incident> incidents;
     Findings findings;
     std::size_t peakBytes = 0;
+    double peakDeviceBytes = 0;
+    bool dryRun = false;
     std::optional<Error> error;
 
     /// Runs a stage, which is handed a list for its findings. They and its time are kept even if it throws.
     void runStage(const std::string& name, const std::function<void(Findings&)>& work);
+    void noteValues(const std::string& stage, const ValueScan& values);
+    /// Records an input's values that are not finite, if it has any.
+    void noteBadInput(const std::string& stage, const Layout& layout, const ValueScan& values,
+                      const Location& first = {});
+
+private:
+    Stage& stageNamed(const std::string& name);
 };
 
 /// The JSON of `--report` and `info --json`. Reads every input again, for its SHA-256.

@@ -27,19 +27,23 @@ Json toJson(const Recipe& recipe) {
     return options;
 }
 
-Json toJson(const Finding& finding) {
-    Json first = Json::object();
-    for (const auto& [key, index] : {std::pair("readout", finding.first.readout), std::pair("coil", finding.first.coil),
-                                     std::pair("sample", finding.first.sample)}) {
+Json toJson(const Location& place) {
+    Json known = Json::object();
+    for (const auto& [key, index] :
+         {std::pair("readout", place.readout), std::pair("coil", place.coil), std::pair("sample", place.sample)}) {
         if (index) {
-            first[key] = *index;
+            known[key] = *index;
         }
     }
+    return known;
+}
+
+Json toJson(const Finding& finding) {
     return {{"severity", severityName(finding.severity)},
             {"code", finding.code},
             {"count", finding.count},
             {"stage", finding.stage},
-            {"first", first},
+            {"first", toJson(finding.first)},
             {"message", finding.message},
             {"remedy", finding.remedy}};
 }
@@ -83,12 +87,81 @@ Json toJson(const Report::SolverSummary& solver) {
             {"stopped_early", solver.stoppedEarly},
             {"iterations", solver.iterations},
             {"residual", solver.residual},
-            {"first_residuals", solver.firstResiduals}};
+            {"first_residuals", solver.firstResiduals},
+            {"first_largest", solver.firstLargest}};
+}
+
+Json toJson(const Report::Replay& replay) {
+    return {{"identical", replay.identical}, {"captured", replay.captured}, {"differences", replay.differences}};
 }
 
 Json toJson(const Delays& delays) { return delays.terms; }
 
 Json toJson(const Error& error) { return {{"message", error.what()}, {"remedy", error.remedy()}}; }
+
+Json toJson(const ValueScan& values) {
+    return {{"nans", values.nans},
+            {"infinities", values.infinities},
+            {"smallest", std::isfinite(values.smallest) ? Json(values.smallest) : Json()},
+            {"largest", values.largest}};
+}
+
+template <class Plain> Json orNull(const std::optional<Plain>& value) { return value ? Json(*value) : Json(); }
+
+/// The first stretches of bad values, each as its start and its length.
+Json stretchesOf(const std::vector<bool>& mask) {
+    constexpr std::size_t mostStretches = 100;
+    Json stretches = Json::array();
+    for (auto begin = std::find(mask.begin(), mask.end(), true);
+         begin != mask.end() && stretches.size() < mostStretches;) {
+        const auto end = std::find(begin, mask.end(), false);
+        stretches.push_back({begin - mask.begin(), end - begin});
+        begin = std::find(end, mask.end(), true);
+    }
+    return stretches;
+}
+
+Json toJson(const Incident& incident) {
+    const BadValues& bad = incident.values;
+    Json first =
+        toJson(Location{bad.inFile.readout, bad.inFile.coil ? bad.inFile.coil : bad.coil(), bad.inFile.sample});
+    if (!bad.found.allFinite()) {
+        first["index"] = bad.found.firstBad;
+    }
+    if (const auto voxel = bad.voxel(); voxel && bad.layout.matrix) {
+        first["voxel"] = firstOf(*voxel, dimensionsOf(*bad.layout.matrix));
+    }
+    return {{"stage", bad.stage},
+            {"image", orNull(bad.image)},
+            {"iteration", orNull(bad.iteration)},
+            {"array", bad.layout.name},
+            {"first", first},
+            {"nans", bad.found.nans},
+            {"infinities", bad.found.infinities},
+            {"origin", incident.cause == Cause::Input ? "input" : "computed"},
+            {"cause", nameOf(incident.cause)},
+            {"repeats", orNull(incident.repeats)},
+            {"repeats_on_cpu", orNull(incident.repeatsOnCpu)},
+            {"mask_stretches", stretchesOf(bad.mask)},
+            {"has_last_good_image", incident.lastGood != nullptr}};
+}
+
+Json toJson(const Footprint& bytes) {
+    const auto whole = [](double amount) { return amount < 0x1p62 ? Json(std::llround(amount)) : Json(amount); };
+    return {{"host", whole(bytes.host)}, {"device", whole(bytes.device)}};
+}
+
+Json memoryJson(const MemoryPlan& plan, const Report& report) {
+    Json stages = Json::object();
+    std::ranges::for_each(plan.stages, [&](const auto& stage) { stages[stage.first] = toJson(stage.second); });
+    return {{"budget_bytes", toJson(plan.budget)},
+            {"forecast_bytes", toJson(plan.peak)},
+            {"measured_bytes", toJson(Footprint{static_cast<double>(peakResidentBytes()), report.peakDeviceBytes})},
+            {"stage_bytes", stages},
+            {"samples_held", plan.residence.samples},
+            {"map_blocks", plan.mapBlocks},
+            {"map_blocks_held", std::min(plan.mapBlocks, plan.residence.mapBlocks)}};
+}
 
 template <class Part> Json toJson(const std::optional<Part>& part) { return part ? toJson(*part) : Json(); }
 
@@ -114,7 +187,7 @@ bool isReportFile(const std::string& path) {
 }
 
 std::string reportJson(const Report& report) {
-    const char* status = "done";
+    const char* status = report.dryRun ? "planned" : "done";
     if (report.error) {
         status = report.error->kind() == Error::Kind::Refused ? "refused" : "failed";
     }
@@ -133,12 +206,20 @@ std::string reportJson(const Report& report) {
               {"solver", toJson(report.solver)},
               {"stages", Json::array()},
               {"peak_memory_bytes", report.peakBytes},
+              {"memory", report.memory ? memoryJson(*report.memory, report) : Json()},
+              {"replay", toJson(report.replay)},
+              {"bad_values", Json::array()},
               {"findings", Json::array()}};
     for (const std::string& path : report.inputs) {
         json["inputs"].push_back(inputJson(path));
     }
-    for (const Report::StageTime& stage : report.stages) {
-        json["stages"].push_back({{"name", stage.name}, {"ms", std::round(stage.milliseconds * 100) / 100}});
+    for (const Report::Stage& stage : report.stages) {
+        json["stages"].push_back({{"name", stage.name},
+                                  {"ms", std::round(stage.milliseconds * 100) / 100},
+                                  {"values", toJson(stage.values)}});
+    }
+    for (const Incident& incident : report.incidents) {
+        json["bad_values"].push_back(toJson(incident));
     }
     for (const Finding& finding : report.findings.all()) {
         json["findings"].push_back(toJson(finding));

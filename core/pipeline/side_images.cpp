@@ -19,86 +19,128 @@ Error wrongShape(const std::string& name, const ImageArray& array, const Shape& 
                    text("Give an array with the axes ", axes, ", or set --matrix to its size."));
 }
 
-void clearNonFinite(ImageArray& array, const std::string& name, const char* code, Findings& findings) {
-    const auto isBad = [](std::complex<double> value) { return !isFinite(Complex(value)); };
-    const auto count = static_cast<std::size_t>(std::ranges::count_if(array.values, isBad));
-    if (count == 0) {
-        return;
+std::complex<double> finiteAt(const ImageArray& array, std::size_t index) {
+    const std::complex<double> value = array.at(index);
+    return std::isfinite(std::norm(value)) ? value : 0;
+}
+
+/// Returns the counts, without the range.
+ValueScan warnOfNonFinite(const ImageArray& array, const std::string& name, const char* code, Findings& findings) {
+    ValueScan found;
+    for (std::size_t index = 0; index < array.size(); ++index) {
+        if (const double power = std::norm(array.at(index)); !std::isfinite(power)) {
+            found.add(ValueScan::of(index, static_cast<float>(power), 0));
+        }
+    }
+    if (found.allFinite()) {
+        return found;
     }
     Shape first;
-    for (auto rest = static_cast<std::size_t>(std::ranges::find_if(array.values, isBad) - array.values.begin());
-         const std::size_t side : array.shape) {
+    for (std::size_t rest = found.firstBad; const std::size_t side : array.shape) {
         first.push_back(rest % side);
         rest /= side;
     }
+    const std::size_t count = found.nans + found.infinities;
     findings.warn(code,
                   text("Found ", counted(count, "NaN or infinite value"), " in ", name, ", the first at (",
                        join(first, ", "), "); each is taken as 0."),
                   "Check how it was made.", count);
-    std::ranges::replace_if(array.values, isBad, 0.0);
+    return found;
+}
+
+/// Where a voxel's coils are in the file's array.
+struct MapArray {
+    ImageArray array;
+    std::size_t voxels;
+    std::size_t coils;
+    bool coilFirst;
+
+    [[nodiscard]] std::complex<double> at(std::size_t row, std::size_t coil) const {
+        return finiteAt(array, coilFirst ? row * coils + coil : (row / voxels * coils + coil) * voxels + row % voxels);
+    }
+};
+
+double typicalStrength(const MapArray& maps, const std::vector<std::size_t>& kept) {
+    double squares = 0;
+    double seen = 0;
+    for (std::size_t row = 0; row < maps.array.size() / maps.coils; ++row) {
+        double own = 0;
+        std::ranges::for_each(kept, [&](std::size_t coil) { own += std::norm(maps.at(row, coil)); });
+        squares += own;
+        seen += own > 0 ? 1 : 0;
+    }
+    return seen == 0 ? 0 : std::sqrt(squares / seen);
 }
 
 } // namespace
 
-Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Findings& findings) {
-    const Extent& matrix = prepared.space.matrix;
-    ImageArray array = readImageArray(recipe.fieldMap);
-    if (const Shape wanted{matrix[0], matrix[1], matrix[2], prepared.groups.slices}; array.shape != squeezed(wanted)) {
-        throw wrongShape(recipe.fieldMap, array, wanted, "x, y, z and slice");
+Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Report& report) {
+    Array<float> hertz;
+    report.runStage("correct", [&](Findings& findings) {
+        const Extent& matrix = prepared.space.matrix;
+        const ImageArray array = readImageArray(recipe.fieldMap);
+        if (const Shape wanted{matrix[0], matrix[1], matrix[2], prepared.groups.slices};
+            array.shape != squeezed(wanted)) {
+            throw wrongShape(recipe.fieldMap, array, wanted, "x, y, z and slice");
+        }
+        report.noteBadInput("correct", {"the field map", matrix},
+                            warnOfNonFinite(array, recipe.fieldMap, "bad-field-map", findings));
+        hertz.resize(array.size());
+        for (std::size_t index = 0; index < hertz.size(); ++index) {
+            const std::complex<double> value = finiteAt(array, index);
+            if (value.imag() != 0 || std::abs(value.real()) > 1e6) {
+                throw refusal(recipe.fieldMap + ": a field map is real and below 1 MHz, and this array is not",
+                              "Give the off-resonance in Hz.");
+            }
+            hertz[index] = static_cast<float>(value.real());
+        }
+        const auto [lowest, highest] = std::ranges::minmax(hertz);
+        findings.note("off-resonance-corrected",
+                      text("The field map in ", recipe.fieldMap, " runs from ", lowest, " to ", highest, " Hz."),
+                      "If the image is more blurred with it than without, negate it.");
+    });
+    if (recipe.sign == TransformSign::Plus) {
+        std::ranges::transform(hertz, hertz.begin(), std::negate{});
     }
-    clearNonFinite(array, recipe.fieldMap, "bad-field-map", findings);
-    if (std::ranges::any_of(array.values, [](std::complex<double> value) {
-            return value.imag() != 0 || std::abs(value.real()) > 1e6;
-        })) {
-        throw refusal(recipe.fieldMap + ": a field map is real and below 1 MHz, and this array is not",
-                      "Give the off-resonance in Hz.");
-    }
-    Array<float> hertz(array.values.size());
-    const double sign = recipe.sign == TransformSign::Plus ? -1 : 1;
-    std::ranges::transform(array.values, hertz.begin(),
-                           [&](std::complex<double> value) { return static_cast<float>(sign * value.real()); });
-    const auto [lowest, highest] =
-        std::ranges::minmax(array.values, {}, [](std::complex<double> value) { return value.real(); });
-    findings.note(
-        "off-resonance-corrected",
-        text("The field map in ", recipe.fieldMap, " runs from ", lowest.real(), " to ", highest.real(), " Hz."),
-        "If the image is more blurred with it than without, negate it.");
     return hertz;
 }
 
 SuppliedMaps readCoilMaps(const std::string& name, std::size_t coilsInFile, const PreparedScan& prepared,
-                          Findings& findings) {
+                          ThreadPool& pool, Report& report) {
     const auto [x, y, z] = prepared.space.matrix;
-    const std::size_t voxels = x * y * z;
-    const std::size_t slices = prepared.groups.slices;
-    ImageArray array = readImageArray(name);
-    const Shape wanted{x, y, z, coilsInFile, slices};
-    const bool coilFirst = array.shape != squeezed(wanted);
-    if (coilFirst && array.shape != squeezed({coilsInFile, x, y, z, slices})) {
-        throw wrongShape(name, array, wanted, "x, y, z, coil and slice");
-    }
-    clearNonFinite(array, name, "bad-map", findings);
+    const Shape wanted{x, y, z, coilsInFile, prepared.groups.slices};
+    const Shape withCoilFirst{coilsInFile, x, y, z, prepared.groups.slices};
     const std::vector<std::size_t>& kept = prepared.samples.fileCoils;
-    const auto at = [&](std::size_t row, std::size_t coil) {
-        return array
-            .values[coilFirst ? row * coilsInFile + coil : (row / voxels * coilsInFile + coil) * voxels + row % voxels];
+    std::shared_ptr<const MapArray> maps;
+    double scale = 0;
+    report.runStage("coils", [&](Findings& findings) {
+        ImageArray array = readImageArray(name);
+        const bool coilFirst = array.shape != squeezed(wanted);
+        if (coilFirst && array.shape != squeezed(withCoilFirst)) {
+            throw wrongShape(name, array, wanted, "x, y, z, coil and slice");
+        }
+        report.noteBadInput("coils", {"the supplied coil maps", prepared.space.matrix, coilFirst ? coilsInFile : 0},
+                            warnOfNonFinite(array, name, "bad-map", findings));
+        maps = std::make_shared<const MapArray>(
+            MapArray{std::move(array), volumeOf(prepared.space.matrix), coilsInFile, coilFirst});
+        scale = typicalStrength(*maps, kept);
+        if (scale == 0) {
+            throw refusal(name + ": the coil maps are zero everywhere", "Name the right array, or use --maps auto.");
+        }
+    });
+    const auto rows = [maps, kept, scale, &pool](std::span<const std::size_t> voxels, std::size_t firstCoil,
+                                                 std::size_t lanes, Complex* out) {
+        pool.runRanges(voxels.size(), [&](std::size_t begin, std::size_t end) {
+            for (std::size_t i = begin; i < end; ++i) {
+                for (std::size_t lane = 0; lane < lanes; ++lane) {
+                    out[i * lanes + lane] = firstCoil + lane < kept.size()
+                                                ? Complex(maps->at(voxels[i], kept[firstCoil + lane]) / scale)
+                                                : 0;
+                }
+            }
+        });
     };
-    double squares = 0;
-    double seen = 0;
-    for (std::size_t row = 0; row < voxels * slices; ++row) {
-        double own = 0;
-        std::ranges::for_each(kept, [&](std::size_t coil) { own += std::norm(at(row, coil)); });
-        squares += own;
-        seen += own > 0 ? 1 : 0;
-    }
-    if (seen == 0) {
-        throw refusal(name + ": the coil maps are zero everywhere", "Name the right array, or use --maps auto.");
-    }
-    SuppliedMaps maps{Array<Complex>(voxels * slices * kept.size()), std::sqrt(squares / seen)};
-    for (std::size_t i = 0; i < maps.values.size(); ++i) {
-        maps.values[i] = Complex(at(i / kept.size(), kept[i % kept.size()]) / maps.scale);
-    }
-    return maps;
+    return {rows, scale};
 }
 
 } // namespace volute

@@ -1,20 +1,22 @@
 #pragma once
 
 #include "core/pipeline/prepare.hpp"
+#include "core/recon/sample_rows.hpp"
 
 // Arrays that lie over the image. Axis i of the file belongs to trajectory component i, as in exports.
 namespace volute {
 
-/// [slice][voxel] in Hz, with the sign that the transform's convention asks for.
-Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Findings& findings);
+/// [slice][voxel] in Hz, with the sign that the transform's convention asks for. This is the correct stage.
+Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Report& report);
 
 struct SuppliedMaps {
-    /// [slice][voxel][coil] of the coils that passed screening, divided by `scale`.
-    Array<Complex> values;
+    /// Rows are [slice][voxel], of the coils that passed screening, divided by `scale`.
+    RowSource rows;
     /// Their typical root sum of squares.
     double scale = 1;
 };
+/// This is the coils stage.
 SuppliedMaps readCoilMaps(const std::string& name, std::size_t coilsInFile, const PreparedScan& prepared,
-                          Findings& findings);
+                          ThreadPool& pool, Report& report);
 
 } // namespace volute

@@ -21,9 +21,10 @@ Sampling usedSampling(const Scan& scan, const PreparedScan& prepared, const std:
         for (auto run = std::ranges::lower_bound(trajectory.runStart, readout.first);
              *run < readout.first + readout.samples; ++run) {
             for (std::size_t i = run[0]; i < run[1]; ++i) {
-                if (trajectory.isUsed(i)) {
+                // The memory plan asks before the range stage has marked any point.
+                if (const Point k = trajectory.used(i); trajectory.isUsed(i) && isFinite(k) && !isOutOfRange(k)) {
                     indices.push_back(i);
-                    sampling.points.push_back(trajectory.used(i));
+                    sampling.points.push_back(k);
                 }
             }
             if (sampling.points.size() > sampling.runStart.back()) {
@@ -106,6 +107,11 @@ Array<std::uint32_t> cutToImage(Array<std::size_t>& indices, Array<Point>& point
 
 } // namespace
 
+Sampling usedSampling(const Scan& scan, const PreparedScan& prepared, const std::vector<std::size_t>& readouts) {
+    Array<std::size_t> indices;
+    return usedSampling(scan, prepared, readouts, indices);
+}
+
 std::pair<Array<std::size_t>, Array<Point>> usedSamples(const Scan& scan, const PreparedScan& prepared,
                                                         const std::vector<std::size_t>& readouts) {
     Array<std::size_t> indices;
@@ -127,8 +133,11 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
     if (!prepared.weights.empty() && recipe.density == DensityMethod::Auto) {
         supplied = suppliedWeights(scan, prepared, sampling, indices, requested, findings);
     }
-    Density density = supplied ? Density{DensityMethod::Auto, backend.upload(*supplied)}
-                               : computeDensity(backend, sampling, recipe.density, findings, observer);
+    const auto compute = [&] {
+        return supplied ? Density{DensityMethod::Auto, backend.upload(*supplied)}
+                        : computeDensity(backend, sampling, recipe.density, findings, observer);
+    };
+    Density density = explaining(compute, [&](BadValues& bad) { bad.inFile = scan.locate(indices.at(bad.row())); });
     WeightedSamples result{std::move(indices), std::move(sampling.points), std::move(density.weights), density.method};
     if (const auto kept = cutToImage(result.indices, result.points, prepared.space.fromEncoded);
         kept.size() < result.weights.size()) {
@@ -136,6 +145,8 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
         backend.select(result.weights, backend.upload(kept), weights);
         result.weights = std::move(weights);
     }
+    result.values = explaining([&] { return watch(backend, result.weights, densityLayout); },
+                               [&](BadValues& bad) { bad.inFile = scan.locate(result.indices.at(bad.row())); });
     return result.points.empty() ? std::nullopt : std::optional(std::move(result));
 }
 

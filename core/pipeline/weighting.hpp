@@ -14,6 +14,7 @@ struct WeightedSamples {
     Buffer<float> weights;
     /// Auto if the weights came with the scan.
     DensityMethod method = DensityMethod::Auto;
+    ValueScan values;
 };
 
 /// The density stage, for the readouts with these positions in the scan's list. Weights are worked out on the
@@ -21,6 +22,9 @@ struct WeightedSamples {
 std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan& prepared,
                                             const std::vector<std::size_t>& readouts, const Recipe& recipe,
                                             Backend& backend, Findings& findings, Observer& observer);
+
+/// On the encoded matrix.
+Sampling usedSampling(const Scan& scan, const PreparedScan& prepared, const std::vector<std::size_t>& readouts);
 
 /// The same indices and points, without weights.
 std::pair<Array<std::size_t>, Array<Point>> usedSamples(const Scan& scan, const PreparedScan& prepared,

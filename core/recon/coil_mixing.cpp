@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
 #include "core/compute/operations.hpp"
+#include "core/compute/watch.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -34,16 +35,42 @@ Matrix mixedCovariance(const Matrix& mixing, const Matrix& covariance) {
 }
 
 Array<Complex> mixRows(const Matrix& mixing, std::span<const Complex> rows, ThreadPool& pool) {
-    const std::vector<Complex> entries(mixing.entries.begin(), mixing.entries.end());
     Array<Complex> mixed(rows.size() / mixing.columns * mixing.rows);
-    pool.runRanges(mixed.size(), [&](std::size_t begin, std::size_t end) {
-        for (std::size_t i = begin; i < end; ++i) {
-            const auto row = rows.subspan(i / mixing.rows * mixing.columns, mixing.columns);
-            mixed[i] = std::inner_product(row.begin(), row.end(), &entries[i % mixing.rows * mixing.columns], Complex(),
-                                          std::plus{}, plainProduct);
+    mixRows(mixing, rows, 0, mixing.rows, mixed.data(), pool);
+    return mixed;
+}
+
+void mixRows(const Matrix& mixing, std::span<const Complex> rows, std::size_t firstCoil, std::size_t lanes,
+             Complex* out, ThreadPool& pool) {
+    // Two new coils to a vector. An entry e gives y the factors (e.re, e.im) for y.re, and (-e.im, e.re) for y.im.
+    using Pair = float __attribute__((vector_size(16)));
+    const std::size_t pairs = divideUp(lanes, 2);
+    std::vector<std::array<Pair, 2>> factors(pairs * mixing.columns);
+    for (std::size_t lane = 0; lane < std::min(lanes, mixing.rows - firstCoil); ++lane) {
+        for (std::size_t column = 0; column < mixing.columns; ++column) {
+            const auto entry = Complex(mixing(firstCoil + lane, column));
+            auto& [forReal, forImaginary] = factors[lane / 2 * mixing.columns + column];
+            forReal[lane % 2 * 2] = forImaginary[lane % 2 * 2 + 1] = entry.real();
+            forReal[lane % 2 * 2 + 1] = entry.imag();
+            forImaginary[lane % 2 * 2] = -entry.imag();
+        }
+    }
+    pool.runRanges(rows.size() / mixing.columns, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t row = begin; row < end; ++row) {
+            for (std::size_t pair = 0; pair < pairs; ++pair) {
+                Pair sum{};
+                for (std::size_t column = 0; column < mixing.columns; ++column) {
+                    const auto& [forReal, forImaginary] = factors[pair * mixing.columns + column];
+                    const Complex y = rows[row * mixing.columns + column];
+                    sum += forReal * y.real() + forImaginary * y.imag();
+                }
+                out[row * lanes + 2 * pair] = {sum[0], sum[1]};
+                if (2 * pair + 1 < lanes) {
+                    out[row * lanes + 2 * pair + 1] = {sum[2], sum[3]};
+                }
+            }
         }
     });
-    return mixed;
 }
 
 std::vector<std::size_t> independentCoils(const Matrix& covariance, const std::vector<std::size_t>& fileIndices,
@@ -97,6 +124,7 @@ std::optional<Matrix> whiteningMatrix(Backend& backend, const Matrix& noise, Fin
     Array<Complex> batch(scaled.entries.begin(), scaled.entries.end());
     batch.insert(batch.end(), factor.entries.begin(), factor.entries.end());
     const Inverses inverses = invertMatrices(backend, backend.upload(batch), coils);
+    watch(backend, inverses.values, {"the inverse of the noise covariance"});
     if (inverses.verdict(0) != Inverses::Verdict::Good || inverses.verdict(1) != Inverses::Verdict::Good) {
         findings.warn("noise-unusable",
                       text("The covariance of the noise scan is ",

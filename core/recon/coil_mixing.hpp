@@ -13,6 +13,9 @@ Matrix covarianceOf(std::span<const Complex> rows, std::size_t coils);
 Matrix mixedCovariance(const Matrix& mixing, const Matrix& covariance);
 /// [row][coil], mixed.
 Array<Complex> mixRows(const Matrix& mixing, std::span<const Complex> rows, ThreadPool& pool);
+/// Only some of the new coils, as [row][lane], with zeros past the last.
+void mixRows(const Matrix& mixing, std::span<const Complex> rows, std::size_t firstCoil, std::size_t lanes,
+             Complex* out, ThreadPool& pool);
 
 /// The coils that are neither silent nor a multiple of an earlier one. Warnings name the others by `fileIndices`.
 std::vector<std::size_t> independentCoils(const Matrix& covariance, const std::vector<std::size_t>& fileIndices,

@@ -1,6 +1,7 @@
 #include "core/recon/conjugate_gradients.hpp"
 
 #include "core/compute/operations.hpp"
+#include "core/compute/watch.hpp"
 
 namespace volute {
 
@@ -15,7 +16,7 @@ Unknowns zerosLike(Backend& backend, const Unknowns& model) {
 double realProduct(Backend& backend, const Unknowns& a, const Unknowns& b) {
     double sum = 0;
     for (std::size_t part = 0; part < a.size(); ++part) {
-        sum += backend.innerProduct(a[part], b.at(part)).real();
+        sum += watchedProduct(backend, a[part], b.at(part), {"a vector of conjugate gradients"});
     }
     return sum;
 }
@@ -34,7 +35,7 @@ ConjugateGradients::ConjugateGradients(Backend& backend, Operator normal, double
 }
 
 void ConjugateGradients::step() {
-    if (squared_ == 0 || !std::isfinite(squared_)) {
+    if (squared_ == 0) {
         return;
     }
     normal_(direction_, mapped_);

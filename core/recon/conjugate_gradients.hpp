@@ -10,7 +10,7 @@ namespace volute {
 using Unknowns = std::vector<Buffer<Complex>>;
 
 Unknowns zerosLike(Backend& backend, const Unknowns& model);
-/// Re Σ conj(a) · b
+/// Re Σ conj(a) · b, or a ValueFault if that is not finite.
 double realProduct(Backend& backend, const Unknowns& a, const Unknowns& b);
 /// y = a · x + b · y
 void combine(Backend& backend, double a, const Unknowns& x, double b, Unknowns& y);
@@ -22,7 +22,7 @@ public:
 
     ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide);
 
-    /// Does nothing once the residual is zero or not finite.
+    /// Does nothing once the residual is zero.
     void step();
     /// Steps until the relative residual is at most `tolerance`.
     void run(std::size_t mostSteps, double tolerance);
@@ -30,7 +30,7 @@ public:
     [[nodiscard]] Unknowns& solution() { return solution_; }
     /// b - (N + shift) x
     [[nodiscard]] const Unknowns& residual() const { return residual_; }
-    /// Its length over that of b; not finite after a breakdown.
+    /// Its length over that of b.
     [[nodiscard]] double relativeResidual() const { return first_ == 0 ? 0 : std::sqrt(squared_ / first_); }
 
 private:

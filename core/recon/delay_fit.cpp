@@ -65,6 +65,7 @@ public:
         Buffer<Complex> product = backend_.allocate<Complex>(samples.size());
         backend_.combine(1, samples, 0, product);
         backend_.multiplyRows(product, weights_);
+        watch(backend_, product, {"the weighted misfit of the delays", std::nullopt, lanes()});
         return product;
     }
 
@@ -81,6 +82,7 @@ public:
         Buffer<Complex> explained = backend_.allocate<Complex>(samples.size());
         transform_.nufft().forward(solver.solution()[0], explained);
         backend_.combine(-1, explained, 1, samples);
+        watch(backend_, samples, {"the misfit of the delays", std::nullopt, lanes()});
         return std::move(solver.solution()[0]);
     }
 

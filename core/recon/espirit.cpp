@@ -20,6 +20,10 @@ struct Sizes {
 
 Sizes sizesFor(const Extent& matrix) { return dimensionsOf(matrix) == 2 ? Sizes{24, 5, 64} : Sizes{16, 4, 32}; }
 
+/// The box keeps away from the border of this matrix, where k-space wraps round.
+Extent smallMatrix(const Extent& field) { return limitedTo(field, sizesFor(field).calibration + 8); }
+
+constexpr std::size_t calibrationSteps = 15;
 /// Patches with less than this part of the strongest one's energy are taken for noise.
 constexpr double subspaceCutoff = 4e-4;
 /// The eigenvalue is 1 in the object. Where it is below this, there is only air.
@@ -60,14 +64,13 @@ Extent filledBox(const Sampling& sampling, const Extent& most) {
 /// [cell][coil] of a Cartesian box: each coil's least-squares image, transformed.
 Array<Complex> calibrationData(Backend& backend, const Measurement& centre, const NufftShape& shape, const Extent& box,
                                const Observer& observer) {
-    constexpr std::size_t steps = 15;
     Array<Point> lattice(volumeOf(box));
     for (std::size_t cell = 0; cell < lattice.size(); ++cell) {
         for (std::size_t axis = 0; axis < 3; ++axis) {
             lattice[cell][axis] = 2 * pi * fromCentre(cell, box)[axis] / static_cast<double>(shape.matrix[axis]);
         }
     }
-    WeightedTransform transform(backend, centre, shape, {}, steps, observer);
+    WeightedTransform transform(backend, centre, shape, {}, calibrationSteps, observer);
     Unknowns images;
     for (std::size_t block = 0; block < transform.nufft().blocks(); ++block) {
         transform.backProject(centre, block,
@@ -78,7 +81,7 @@ Array<Complex> calibrationData(Backend& backend, const Measurement& centre, cons
         std::ranges::for_each(out, [&](Buffer<Complex>& block) { transform.normal(block); });
     };
     ConjugateGradients solver(backend, normal, 1e-3, std::move(images));
-    solver.run(steps, 1e-3);
+    solver.run(calibrationSteps, 1e-3);
 
     Nufft toLattice(backend, lattice, shape, observer);
     Buffer<Complex> samples = backend.allocate<Complex>(lattice.size() * shape.lanes);
@@ -86,6 +89,7 @@ Array<Complex> calibrationData(Backend& backend, const Measurement& centre, cons
     for (std::size_t first = 0; first < shape.coils; first += shape.lanes) {
         toLattice.forward(solver.solution()[first / shape.lanes], samples);
         const Array<Complex> block = backend.download(samples);
+        watch(block, {"the calibration data", box, shape.lanes, first});
         for (std::size_t cell = 0; cell < lattice.size(); ++cell) {
             std::copy_n(&block[cell * shape.lanes], std::min(shape.lanes, shape.coils - first),
                         &data[cell * shape.coils + first]);
@@ -185,14 +189,13 @@ float powerMethod(const std::vector<Complex>& matrix, std::vector<Complex>& vect
 } // namespace
 
 std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,
-                                    Observer& observer) {
+                                    Observer& observer, std::size_t mostHeld) {
     const Sizes sizes = sizesFor(shape.matrix);
     const bool cartesian =
         std::ranges::all_of(frames, [&](const Measurement& frame) { return isOnLattice(frame.points, shape.matrix); });
     const Extent field = cartesian ? shape.matrix : widened(shape.matrix);
-    // The box keeps away from the small matrix's border, where k-space wraps round.
     NufftShape small = shape;
-    small.matrix = limitedTo(field, sizes.calibration + 8);
+    small.matrix = smallMatrix(field);
     const Measurement centre = centreOf(backend, frames, field, small.matrix, observer);
     Extent box = limitedTo(field, sizes.calibration);
     Extent kernel{};
@@ -234,14 +237,32 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
         }
     });
 
-    SeparableMap enlarge = SeparableMap::interpolation(backend, coarse, field, shape.matrix, shape.lanes);
     Blocks blocks;
     for (std::size_t first = 0; first < shape.coils; first += shape.lanes) {
-        blocks.push_back(enlarge.applied(backend.upload(packLanes(vectors, shape.coils, first, shape.lanes))));
+        blocks.push_back(backend.upload(packLanes(vectors, shape.coils, first, shape.lanes)));
     }
+    CoilBlocks enlarged(backend, std::move(blocks),
+                        SeparableMap::interpolation(backend, coarse, field, shape.matrix, shape.lanes), mostHeld);
     return normaliseMaps(
-        backend, std::move(blocks),
+        backend, std::move(enlarged), shape.matrix,
         SeparableMap::interpolation(backend, coarse, field, shape.matrix, 1).applied(backend.upload(values)), airBelow);
+}
+
+Point espiritReach(const Extent& matrix) { return centreReach(widened(matrix), smallMatrix(widened(matrix))); }
+
+Footprint espiritBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
+    const Sizes sizes = sizesFor(shape.matrix);
+    NufftShape small = shape;
+    small.matrix = smallMatrix(widened(shape.matrix));
+    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0, calibrationSteps);
+    const Footprint solving =
+        transform.kept + transform.planning + backend.complexBytes(volumeOf(small.matrix), 4 * shape.coils);
+    // The patches, and their projector twice.
+    const double length = std::pow(sizes.kernel, dimensionsOf(shape.matrix)) * static_cast<double>(shape.coils);
+    const Footprint projecting =
+        onHost(length, length, 2 * sizeof(Wide)) +
+        onHost(length, std::pow(sizes.calibration - sizes.kernel + 1, dimensionsOf(shape.matrix)), sizeof(Complex));
+    return centreBytes(backend, samples, small, mostOf(solving, projecting));
 }
 
 } // namespace volute

@@ -1,17 +1,16 @@
 #pragma once
 
 #include "core/recon/off_resonance.hpp"
-
-#include <functional>
+#include "core/recon/sample_rows.hpp"
 
 namespace volute {
-
-/// Makes one block of samples, [sample][lane], with zeros past the last coil.
-using BlockSource = std::function<Array<Complex>(std::size_t firstCoil, std::size_t lanes)>;
 
 /// The root sum of squares over coils of adjoint(weights · samples). A single coil keeps its phase.
 /// `blockDone` is told the fraction of the coils that is finished.
 Buffer<Complex> gridCoils(Backend& backend, FieldNufft& nufft, const NufftShape& shape, const Buffer<float>& weights,
-                          const BlockSource& samples, const std::function<void(double)>& blockDone);
+                          const RowSource& samples, const std::function<void(double)>& blockDone);
+
+/// The most that it holds, with its transform and its weights. `segments` are those of the field map, or 0.
+Footprint griddingBytes(const Backend& backend, std::size_t samples, const NufftShape& shape, std::size_t segments);
 
 } // namespace volute

@@ -22,20 +22,35 @@ double proximalTolerance(double lambda) { return std::clamp(0.35 * lambda, 2e-4,
 Array<Complex> outerRows(std::span<const Measurement> measurements, double reach, std::size_t coils,
                          const std::vector<float>& taps) {
     constexpr std::size_t enoughRows = 8192;
-    std::vector<const Complex*> starts;
-    for (const Measurement& own : measurements) {
-        for (std::size_t sample = 0; sample + taps.size() <= own.points.size(); ++sample) {
-            if (std::ranges::all_of(std::span(own.points).subspan(sample, taps.size()),
-                                    [&](const Point& k) { return length(k) >= 0.8 * reach; })) {
-                starts.push_back(&own.values[sample * coils]);
+    const auto forEachStart = [&](const Measurement& own, const auto& visit) {
+        std::size_t outerRun = 0;
+        for (std::size_t sample = 0; sample < own.points.size(); ++sample) {
+            outerRun = length(own.points[sample]) >= 0.8 * reach ? outerRun + 1 : 0;
+            if (outerRun >= taps.size()) {
+                visit(sample + 1 - taps.size());
             }
         }
-    }
-    const std::size_t count = std::min(enoughRows, starts.size());
+    };
+    std::size_t starts = 0;
+    std::ranges::for_each(
+        measurements, [&](const Measurement& own) { forEachStart(own, [&](std::size_t /*sample*/) { ++starts; }); });
+    const std::size_t count = std::min(enoughRows, starts);
     Array<Complex> rows(count * coils);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-        for (std::size_t tap = 0; tap < taps.size(); ++tap) {
-            rows[i] += taps[tap] * starts[i / coils * starts.size() / count][tap * coils + i % coils];
+    std::size_t seen = 0;
+    std::size_t taken = 0;
+    for (const Measurement& own : measurements) {
+        const std::size_t firstRow = taken;
+        Array<std::size_t> samples;
+        forEachStart(own, [&](std::size_t sample) {
+            if (seen++ == taken * starts / count) {
+                ++taken;
+                samples.resize(samples.size() + taps.size());
+                std::iota(samples.end() - std::ssize(taps), samples.end(), sample);
+            }
+        });
+        const Array<Complex> values = samples.empty() ? Array<Complex>() : own.rowsOf(samples);
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            rows[(firstRow + i / coils / taps.size()) * coils + i % coils] += taps[i / coils % taps.size()] * values[i];
         }
     }
     return rows;
@@ -44,7 +59,7 @@ Array<Complex> outerRows(std::span<const Measurement> measurements, double reach
 /// The power of a complex sample's noise. In outer k-space, the weaker combinations of the coils hold little else. With
 /// too few coils for that, differences along the readout take away what they can of the signal.
 double noisePower(std::span<const Measurement> measurements, double reach) {
-    const std::size_t coils = std::ranges::max_element(measurements, {}, &Measurement::coils)->coils();
+    const std::size_t coils = std::ranges::max_element(measurements, {}, &Measurement::coils)->coils;
     const auto powerIn = [&](const Array<Complex>& rows) {
         return std::max(0.0, eigensystemOf(covarianceOf(rows, coils)).values[coils * 3 / 4]);
     };
@@ -70,7 +85,7 @@ DataLevels measureLevels(std::span<const Measurement> measurements, const Extent
     double images = 0;
     for (const Measurement& measurement : measurements) {
         images += measurement.points.empty() ? 0 : 1;
-        energy += measurement.energy();
+        energy += measurement.points.empty() ? 0 : measurement.energy();
         cells = std::accumulate(measurement.weights.begin(), measurement.weights.end(), cells);
         for (const Point& k : measurement.points) {
             reach = std::max(reach, dot(k, k));
@@ -110,32 +125,36 @@ void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex
     }
 }
 
-Solution solveSeries(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,
-                     const CoilMaps& maps, const IterativeSettings& settings, const Observer& observer) {
+Solution solveSeries(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
+                     const IterativeSettings& settings, const Observer& observer) {
     Encoding encoding(backend, frames, shape, maps, settings.hertz, defaultIterations(settings.method), observer);
     const LeastSquares data{[&](const Buffer<Complex>& in, Buffer<Complex>& out) { encoding.normal(in, out); },
                             encoding.backProjection(), encoding.energy()};
     Solution solution =
         settings.method == Method::Sense
-            ? solveQuadratic(backend, data, {settings.lambda, settings.iterations, settings.hook, quadraticTolerance})
+            ? solveQuadratic(backend, data,
+                             {settings.lambda, settings.iterations, settings.hook, quadraticTolerance, 0, shape.matrix})
             : solveProximal(backend, data, *makePrior(backend, settings.method, {shape.matrix, frames.size()}),
                             {settings.lambda * settings.scale, settings.iterations, settings.hook,
-                             proximalTolerance(settings.lambda), firstLambda * settings.scale});
+                             proximalTolerance(settings.lambda), firstLambda * settings.scale, shape.matrix});
     turnIntoImages(backend, maps, solution.series, solution.series);
     return solution;
 }
 
-double iterativeBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
-                      std::size_t samplesInFrame) {
-    const std::size_t dimensions = dimensionsOf(shape.matrix);
-    std::size_t series = 6; // the solver's, and the back-projection
+Footprint solvingBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
+                       std::size_t samplesInFrame, std::size_t segments) {
+    const SeriesShape series{shape.matrix, frames};
+    const Footprint one = backend.complexBytes(volumeOf(shape.matrix), frames);
+    Footprint solver = 4 * one;
     if (method != Method::Sense) {
-        series += method == Method::Wavelet ? 3 + (std::size_t{1} << dimensions) : 2 + dimensions;
+        // FISTA's own with the start of its power method, and the prior's.
+        solver =
+            5 * one + onHost(volumeOf(shape.matrix), frames, sizeof(Complex)) +
+            (method == Method::Wavelet ? 3 + (std::size_t{1} << dimensionsOf(shape.matrix)) : 1 + series.axes()) * one;
     }
-    const std::size_t mapImages = divideUp(shape.coils, shape.lanes) * shape.lanes + 1;
-    return static_cast<double>(volumeOf(shape.matrix)) *
-               static_cast<double>((series * frames + mapImages) * sizeof(Complex)) +
-           static_cast<double>(frames) * Nufft::bytesNeeded(backend, samplesInFrame, shape);
+    const PlanBytes encoding =
+        Encoding::bytesNeeded(backend, shape, frames, samplesInFrame, segments, defaultIterations(method));
+    return encoding.kept + mostOf(encoding.planning, solver);
 }
 
 } // namespace volute

@@ -39,11 +39,11 @@ struct IterativeSettings {
 void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex>& unknowns, Buffer<Complex>& images);
 
 /// Solves for the frames together; only temporal-tv ties them to each other.
-Solution solveSeries(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,
-                     const CoilMaps& maps, const IterativeSettings& settings, const Observer& observer);
+Solution solveSeries(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
+                     const IterativeSettings& settings, const Observer& observer);
 
-/// The most that solveSeries and the maps hold at once, beside the measurements and any Toeplitz form or field map.
-double iterativeBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
-                      std::size_t samplesInFrame);
+/// The most that solveSeries holds at once. `segments` are those of the field map, or 0.
+Footprint solvingBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
+                       std::size_t samplesInFrame, std::size_t segments);
 
 } // namespace volute

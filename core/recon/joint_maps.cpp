@@ -84,6 +84,9 @@ public:
             backend_, [this](const Unknowns& in, Unknowns& out) { normal(in, out); }, penalty, std::move(slope));
         solver.run(innerSteps, 0.05);
         combine(backend_, 1, solver.solution(), 1, estimate);
+        std::ranges::for_each(estimate, [&](const Buffer<Complex>& part) {
+            watch(backend_, part, {"the joint estimate of maps and image"});
+        });
     }
 
     Unknowns estimate;
@@ -115,24 +118,44 @@ private:
     Blocks maps_;
 };
 
-} // namespace
+NufftShape smallShape(NufftShape shape) {
+    shape.matrix = limitedTo(shape.matrix, dimensionsOf(shape.matrix) == 2 ? 128 : 40);
+    return shape;
+}
 
-CoilMaps jointMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, Observer& observer) {
-    const bool flat = dimensionsOf(shape.matrix) == 2;
-    NufftShape small = shape;
-    small.matrix = limitedTo(shape.matrix, flat ? 128 : 40);
-    const SmoothBasis basis{limitedTo(small.matrix, flat ? 28 : 20), small.matrix};
-    JointModel model(backend, centreOf(backend, frames, shape.matrix, small.matrix, observer), small, basis, observer);
+/// Each block's coefficients.
+Blocks estimateMaps(Backend& backend, const Measurement& centre, const NufftShape& small, const SmoothBasis& basis,
+                    Observer& observer) {
+    JointModel model(backend, centre, small, basis, observer);
     for (std::size_t step = 0; step < newtonSteps; ++step) {
         observer.step("coils", step, newtonSteps);
         model.newtonStep(std::pow(relaxation, step), step == 0);
     }
-    SeparableMap synthesis = basis.synthesis(backend, shape.matrix, shape.lanes);
-    Blocks blocks;
-    for (std::size_t block = 0; block + 1 < model.estimate.size(); ++block) {
-        blocks.push_back(synthesis.applied(model.estimate[block]));
-    }
-    return softenMaps(backend, std::move(blocks), volumeOf(shape.matrix), knee);
+    model.estimate.pop_back();
+    return std::move(model.estimate);
+}
+
+} // namespace
+
+CoilMaps jointMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, Observer& observer,
+                   std::size_t mostHeld) {
+    const NufftShape small = smallShape(shape);
+    const SmoothBasis basis{limitedTo(small.matrix, dimensionsOf(shape.matrix) == 2 ? 28 : 20), small.matrix};
+    Blocks coefficients =
+        estimateMaps(backend, centreOf(backend, frames, shape.matrix, small.matrix, observer), small, basis, observer);
+    return softenMaps(backend,
+                      {backend, std::move(coefficients), basis.synthesis(backend, shape.matrix, shape.lanes), mostHeld},
+                      shape.matrix, knee);
+}
+
+Point jointReach(const Extent& matrix) { return centreReach(matrix, smallShape({matrix}).matrix); }
+
+Footprint jointBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
+    const NufftShape small = smallShape(shape);
+    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0, newtonSteps * innerSteps);
+    return centreBytes(backend, samples, small,
+                       transform.kept + transform.planning +
+                           backend.complexBytes(volumeOf(small.matrix), 3 * shape.coils + 4 * shape.lanes));
 }
 
 } // namespace volute

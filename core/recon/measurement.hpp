@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/nufft/nufft.hpp"
+#include "core/recon/sample_rows.hpp"
 
 namespace volute {
 
@@ -12,20 +13,27 @@ struct Measurement {
     Array<float> weights;
     /// Since the centre of k-space was passed; only with a field map.
     Array<float> seconds;
-    /// [sample][coil]
-    Array<Complex> values;
+    std::size_t coils = 0;
+    RowSource rows;
 
-    [[nodiscard]] std::size_t coils() const { return points.empty() ? 0 : values.size() / points.size(); }
+    /// [sample][coil]
+    [[nodiscard]] Array<Complex> rowsOf(std::span<const std::size_t> samples) const;
     /// Σ w |y|²
     [[nodiscard]] double energy() const;
 };
 
-/// Lanes [first, first + lanes) of [row][coil], with zeros past the last coil.
-Array<Complex> packLanes(std::span<const Complex> rows, std::size_t coils, std::size_t first, std::size_t lanes);
+/// Fills a block of [row][lane]. If there are weights, returns Σ w |value|².
+double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes,
+                   Buffer<Complex>& block, std::span<const float> weights = {});
 
 /// The samples of all frames that a smaller matrix at the same field of view can hold, with weights of their own.
 Measurement centreOf(Backend& backend, std::span<const Measurement> frames, const Extent& matrix, const Extent& smaller,
                      Observer& observer);
+
+/// How far that reaches, in radians per pixel of the larger matrix.
+Point centreReach(const Extent& matrix, const Extent& smaller);
+/// The most that it holds for so many samples, with `use` being what is then done with them.
+Footprint centreBytes(const Backend& backend, std::size_t samples, const NufftShape& smaller, const Footprint& use);
 
 /// With no side above `side`.
 constexpr Extent limitedTo(const Extent& matrix, std::size_t side) {

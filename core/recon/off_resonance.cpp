@@ -121,8 +121,6 @@ FieldNufft::FieldNufft(Backend& backend, std::span<const Point> points, const Nu
     Array<float> centred(field.hertz.size());
     std::ranges::transform(field.hertz, centred.begin(), [&](float f) { return f - middle; });
     const SegmentFit fit({centred, field.seconds});
-    requireMemory(static_cast<double>(fit.times().size() * (centred.size() + points.size()) * sizeof(Complex)),
-                  "off-resonance correction", "Use a smaller --matrix.");
 
     const auto [first, last] = std::ranges::minmax(field.seconds);
     std::vector<double> ticks(128 * fit.times().size());
@@ -147,6 +145,20 @@ FieldNufft::FieldNufft(Backend& backend, std::span<const Point> points, const Nu
             interpolators_.emplace_back(backend.upload(interpolatorAt(field.seconds, table, segment, first, step)));
         scaleRows(backend, own, commonTurn, own);
     }
+}
+
+std::size_t FieldNufft::segmentsFor(std::span<const float> hertz, float seconds) {
+    return SegmentFit({hertz, std::array{0.0F, seconds}}).times().size();
+}
+
+PlanBytes FieldNufft::bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape,
+                                  std::size_t segments) {
+    PlanBytes bytes = Nufft::bytesNeeded(backend, samples, shape);
+    if (segments > 0) {
+        const std::size_t both = volumeOf(shape.matrix) + samples;
+        bytes.kept = bytes.kept + backend.complexBytes(both, segments + Nufft::lanesFor(backend, samples, shape));
+    }
+    return bytes;
 }
 
 void FieldNufft::forward(const Buffer<Complex>& image, Buffer<Complex>& samples) {

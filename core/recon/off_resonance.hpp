@@ -22,6 +22,11 @@ public:
     FieldNufft(Backend& backend, std::span<const Point> points, const NufftShape& shape, const OffResonance& field,
                const Observer& observer);
 
+    /// For a field map of this range, over readouts of this length.
+    static std::size_t segmentsFor(std::span<const float> hertz, float seconds);
+    static PlanBytes bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape,
+                                 std::size_t segments);
+
     [[nodiscard]] Nufft& plain() { return nufft_; }
     [[nodiscard]] std::size_t lanes() const { return nufft_.lanes(); }
     [[nodiscard]] std::size_t blocks() const { return nufft_.blocks(); }

@@ -1,6 +1,7 @@
 #include "core/recon/shading.hpp"
 
 #include "core/base/statistics.hpp"
+#include "core/compute/watch.hpp"
 #include "core/recon/measurement.hpp"
 #include "core/recon/separable.hpp"
 
@@ -37,6 +38,7 @@ Array<float> gainsFor(Backend& backend, const Array<float>& magnitudes, const Ex
         sum += masked[voxel];
     }
     const Array<Complex> local = smoothed(backend, masked, matrix);
+    watch(local, {"the smoothed brightness", matrix});
     const double mean = sum.real() / std::max(1.0, sum.imag());
     // Far from the object, the gain returns to 1.
     const double fade = 0.01 * std::ranges::max(local, {}, [](Complex value) { return value.imag(); }).imag();
@@ -50,23 +52,23 @@ Array<float> gainsFor(Backend& backend, const Array<float>& magnitudes, const Ex
 
 } // namespace
 
-void correctShading(Backend& backend, Image& image) {
+void correctShading(Backend& backend, Image& image, std::size_t slice) {
     const std::size_t voxels = volumeOf(image.matrix);
     const auto shared = static_cast<float>(image.echoes * image.frames);
-    for (std::size_t slice = 0; slice < image.slices; ++slice) {
-        Array<float> magnitudes(voxels);
-        for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
-            std::ranges::transform(image.volume(volume), magnitudes, magnitudes.begin(),
-                                   [&](Complex value, float sum) { return sum + std::abs(value) / shared; });
-        }
-        const Array<float> gains = gainsFor(backend, magnitudes, image.matrix);
-        for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
-            std::ranges::transform(image.volume(volume), gains, &image.values[volume * voxels], std::multiplies{});
-        }
+    Array<float> magnitudes(voxels);
+    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
+        std::ranges::transform(image.volume(volume), magnitudes, magnitudes.begin(),
+                               [&](Complex value, float sum) { return sum + std::abs(value) / shared; });
     }
-    if (!std::ranges::all_of(image.values, [](Complex value) { return std::isfinite(std::abs(value)); })) {
-        throw failure("with its shading corrected, the image has values beyond the range of single precision",
-                      "Scale the samples down.");
+    const Array<float> gains = gainsFor(backend, magnitudes, image.matrix);
+    Array<Complex> corrected(voxels);
+    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
+        std::ranges::transform(image.volume(volume), gains, corrected.begin(),
+                               [](Complex value, float gain) { return Complex(std::abs(value) * gain); });
+        watch(corrected, {"the image with its shading corrected", image.matrix});
+    }
+    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
+        std::ranges::transform(image.volume(volume), gains, &image.values[volume * voxels], std::multiplies{});
     }
 }
 

@@ -5,9 +5,10 @@
 
 namespace volute {
 
-/// Divides each slice by a smooth field: the mean of the object's log magnitude under a Gaussian a tenth of the field
+/// Divides a slice by a smooth field: the mean of the object's log magnitude under a Gaussian a tenth of the field
 /// of view wide. Echoes and frames share the field, and the object's geometric mean stays as it is. Anatomy that
 /// changes as slowly is flattened too.
-void correctShading(Backend& backend, Image& image);
+/// The image is unchanged after a failure.
+void correctShading(Backend& backend, Image& image, std::size_t slice);
 
 } // namespace volute

@@ -1,7 +1,7 @@
 #include "core/recon/solvers.hpp"
 
 #include "core/base/random.hpp"
-#include "core/base/text.hpp"
+#include "core/compute/watch.hpp"
 #include "core/recon/conjugate_gradients.hpp"
 
 #include <algorithm>
@@ -12,8 +12,29 @@ namespace {
 /// Logs each iteration, and decides when to stop.
 class Monitor {
 public:
-    Monitor(const LeastSquares& data, const SolverSettings& settings) : data_(data), settings_(settings) {
+    Monitor(Backend& backend, const LeastSquares& data, const SolverSettings& settings)
+        : backend_(backend), data_(data), settings_(settings) {
         log.residuals.reserve(settings.iterations);
+        log.largest.reserve(settings.iterations);
+    }
+
+    /// The operator, watched: in the iterate, a bad voxel of its result would already have spread to all others.
+    void normal(const Buffer<Complex>& in, Buffer<Complex>& out) const {
+        data_.normal(in, out);
+        watch(backend_, out, {"the operator's result", settings_.matrix});
+    }
+
+    void watchIterate(const Buffer<Complex>& series) { largest_ = watch(backend_, series, iterateLayout()).largest; }
+
+    /// Calls `step` for as long as it returns true.
+    template <class Step> void iterate(const Step& step) {
+        std::size_t iteration = 1;
+        const auto loop = [&] {
+            while (step()) {
+                ++iteration;
+            }
+        };
+        explaining(loop, [&](BadValues& bad) { bad.iteration = iteration; });
     }
 
     /// `explained` is 2 Re xᴴ Aᴴ W y - xᴴ Aᴴ W A x. Returns whether to go on.
@@ -21,13 +42,13 @@ public:
         const double misfit = data_.energy == 0 ? explained : 1 - explained / data_.energy;
         // An image of zeros has a residual of 1.
         if (!std::isfinite(misfit) || std::abs(misfit) > 100) {
-            throw failure(
-                text("the solver diverged in iteration ", log.residuals.size() + 1, ": its residual is ",
-                     std::isfinite(misfit) ? text(std::sqrt(std::abs(misfit)), " times the data") : "not finite"),
-                "Check any supplied maps and weights, and the device with `volute selftest`.");
+            BadValues bad = examine(backend_, series, iterateLayout());
+            bad.residual = std::sqrt(std::abs(misfit));
+            throw ValueFault(std::move(bad));
         }
         log.residuals.push_back(std::sqrt(std::max(0.0, misfit)));
-        const bool keep = settings_.hook && settings_.hook(log.residuals.size(), log.residuals.back(), series);
+        log.largest.push_back(largest_);
+        const bool keep = settings_.hook && settings_.hook(log, series);
         if (converged || keep) {
             log.stop = converged ? StopReason::Converged : StopReason::Early;
         }
@@ -37,15 +58,19 @@ public:
     SolverLog log;
 
 private:
+    [[nodiscard]] Layout iterateLayout() const { return {"the iterate", settings_.matrix}; }
+
+    Backend& backend_;
     const LeastSquares& data_;
     const SolverSettings& settings_;
+    double largest_ = 0;
 };
 
 class Fista {
 public:
-    Fista(Backend& backend, const LeastSquares& data, Prior& prior)
-        : backend_(backend), data_(data), prior_(prior), current_(fresh()), ahead_(fresh()), mapped_(fresh()),
-          move_(fresh()), spare_(fresh()), curvature_(largestCurvature()) {
+    Fista(Backend& backend, const LeastSquares& data, const Monitor& monitor, Prior& prior)
+        : backend_(backend), data_(data), monitor_(monitor), prior_(prior), current_(fresh()), ahead_(fresh()),
+          mapped_(fresh()), move_(fresh()), spare_(fresh()), curvature_(largestCurvature()) {
         backend.clear(mapped_);
     }
 
@@ -73,7 +98,7 @@ public:
     /// Applies the operator for the next step, and returns what the Monitor calls `explained`.
     double look() {
         std::swap(mapped_, spare_);
-        data_.normal(ahead_, mapped_);
+        monitor_.normal(ahead_, mapped_);
         // The power method gives too little. A direction that it missed would grow, and so shows itself in the moves.
         backend_.combine(1, mapped_, -1, spare_);
         if (const double met = dot(move_, spare_) / dot(move_, move_); met > curvature_) {
@@ -87,7 +112,9 @@ public:
 
 private:
     Buffer<Complex> fresh() { return zeros(backend_, data_.backProjection.size()); }
-    double dot(const Buffer<Complex>& a, const Buffer<Complex>& b) { return backend_.innerProduct(a, b).real(); }
+    double dot(const Buffer<Complex>& a, const Buffer<Complex>& b) {
+        return watchedProduct(backend_, a, b, {"a vector of FISTA"});
+    }
 
     /// The operator's largest eigenvalue, by the power method.
     double largestCurvature() {
@@ -99,7 +126,7 @@ private:
         backend_.upload<Complex>(start, spare_);
         double value = 0;
         for (std::size_t done = 0; done < powerSteps; ++done) {
-            data_.normal(spare_, mapped_);
+            monitor_.normal(spare_, mapped_);
             const double size = std::sqrt(dot(mapped_, mapped_));
             if (size == 0) {
                 return 1;
@@ -112,6 +139,7 @@ private:
 
     Backend& backend_;
     const LeastSquares& data_;
+    const Monitor& monitor_;
     Prior& prior_;
     Buffer<Complex> current_;
     Buffer<Complex> ahead_;  ///< the extrapolated point
@@ -128,19 +156,21 @@ Solution solveQuadratic(Backend& backend, const LeastSquares& data, const Solver
     Unknowns rightSide;
     backend.combine(1, data.backProjection, 0,
                     rightSide.emplace_back(backend.allocate<Complex>(data.backProjection.size())));
+    Monitor monitor(backend, data, settings);
     ConjugateGradients solver(
-        backend, [&](const Unknowns& in, Unknowns& out) { data.normal(in[0], out[0]); }, settings.strength,
+        backend, [&](const Unknowns& in, Unknowns& out) { monitor.normal(in[0], out[0]); }, settings.strength,
         std::move(rightSide));
     Buffer<Complex>& x = solver.solution()[0];
     const auto withX = [&](const Buffer<Complex>& other) { return backend.innerProduct(x, other).real(); };
-    Monitor monitor(data, settings);
     double shared = 0;
     double curved = 0;
-    do {
+    monitor.iterate([&] {
         solver.step();
+        monitor.watchIterate(x);
         shared = withX(data.backProjection);
         curved = shared - withX(solver.residual()[0]) - settings.strength * withX(x); // xᴴ Aᴴ W A x
-    } while (monitor.goesOn(2 * shared - curved, solver.relativeResidual() <= settings.tolerance, x));
+        return monitor.goesOn(2 * shared - curved, solver.relativeResidual() <= settings.tolerance, x);
+    });
     backend.combine(curved > 0 ? static_cast<float>(shared / curved) : 1, x, 0, x);
     return {std::move(x), std::move(monitor.log)};
 }
@@ -148,14 +178,15 @@ Solution solveQuadratic(Backend& backend, const LeastSquares& data, const Solver
 Solution solveProximal(Backend& backend, const LeastSquares& data, Prior& prior, const SolverSettings& settings) {
     const double firstBoost = settings.strength > 0 ? std::max(1.0, settings.firstStrength / settings.strength) : 1;
     constexpr double boostedSteps = 15;
-    Fista solver(backend, data, prior);
-    Monitor monitor(data, settings);
-    for (bool going = true; going;) {
+    Monitor monitor(backend, data, settings);
+    Fista solver(backend, data, monitor, prior);
+    monitor.iterate([&] {
         const double boostLeft =
             std::max(0.0, 1 - static_cast<double>(monitor.log.residuals.size() + 1) / boostedSteps);
         const double change = solver.step(settings.strength * std::pow(firstBoost, boostLeft));
-        going = monitor.goesOn(solver.look(), boostLeft == 0 && change <= settings.tolerance, solver.series());
-    }
+        monitor.watchIterate(solver.series());
+        return monitor.goesOn(solver.look(), boostLeft == 0 && change <= settings.tolerance, solver.series());
+    });
     return {std::move(solver.series()), std::move(monitor.log)};
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/names.hpp"
 #include "core/recon/priors.hpp"
 
 #include <functional>
@@ -18,13 +17,12 @@ struct LeastSquares {
 };
 
 enum class StopReason : std::uint8_t { Converged, Limit, Early };
-template <> struct Names<StopReason> {
-    static constexpr std::array values{"converged", "iteration-limit", "stopped-early"};
-};
 
 struct SolverLog {
     /// ‖W^½ (A x - y)‖ / ‖W^½ y‖ in each iteration.
     std::vector<double> residuals;
+    /// The largest real or imaginary part of each iterate.
+    std::vector<double> largest;
     StopReason stop = StopReason::Limit;
 };
 
@@ -33,8 +31,8 @@ struct Solution {
     SolverLog log;
 };
 
-/// Told the residual and the series after each iteration. It may throw, or return true to keep that series.
-using IterationHook = std::function<bool(std::size_t iteration, double residual, const Buffer<Complex>& series)>;
+/// Told the log and the series after each iteration. It may throw, or return true to keep that series.
+using IterationHook = std::function<bool(const SolverLog& log, const Buffer<Complex>& series)>;
 
 struct SolverSettings {
     /// The weight of the penalty, in the data's units.
@@ -45,9 +43,12 @@ struct SolverSettings {
     double tolerance = 0;
     /// Streaks fade by one threshold in each step, so FISTA starts from this and falls to `strength`.
     double firstStrength = 0;
+    /// Of one frame, so that a bad value has a voxel.
+    std::optional<Extent> matrix;
 };
 
-// Both start from zero, allocate nothing once they iterate, and fail with an Error if they diverge.
+// Both start from zero, allocate nothing once they iterate, and throw a ValueFault that names the iteration if
+// they diverge or meet a value that is not finite.
 
 /// Adds ½ strength ‖x‖², and solves by conjugate gradients. The penalty dims the whole image, which one factor,
 /// fitted to the data, then undoes.

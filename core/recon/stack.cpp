@@ -38,8 +38,8 @@ bool isFullStack(const Measurement& measurement, const Extent& matrix) {
 
 std::vector<Measurement> splitIntoSlices(const Measurement& stack, const Extent& matrix, ThreadPool& pool) {
     const std::vector<Array<std::size_t>> partitions = partitionsOf(stack, matrix[2]);
-    const std::size_t coils = stack.coils();
-    Measurement plane;
+    const std::size_t coils = stack.coils;
+    Measurement plane{.coils = coils};
     for (const std::size_t sample : partitions.at(matrix[2] / 2)) {
         plane.points.push_back({stack.points[sample][0], stack.points[sample][1], 0});
         if (!stack.weights.empty()) {
@@ -49,19 +49,22 @@ std::vector<Measurement> splitIntoSlices(const Measurement& stack, const Extent&
             plane.seconds.push_back(stack.seconds[sample]);
         }
     }
-    plane.values.resize(plane.points.size() * coils);
-    std::vector<Measurement> slices(matrix[2], plane);
-    pool.run(slices.size(), [&](std::size_t z, std::size_t /*worker*/) {
-        for (const Array<std::size_t>& partition : partitions) {
+    std::vector<Array<Complex>> values(matrix[2]);
+    std::ranges::for_each(values, [&](Array<Complex>& own) { own.resize(plane.points.size() * coils); });
+    for (const Array<std::size_t>& partition : partitions) {
+        const Array<Complex> rows = stack.rowsOf(partition);
+        pool.run(values.size(), [&](std::size_t z, std::size_t /*worker*/) {
             const auto turn = Complex(
                 std::polar(1 / std::sqrt(matrix[2]), stack.points[partition.front()][2] * fromCentre(z, matrix[2])));
-            for (std::size_t i = 0; i < partition.size(); ++i) {
-                for (std::size_t coil = 0; coil < coils; ++coil) {
-                    slices[z].values[i * coils + coil] += plainProduct(turn, stack.values[partition[i] * coils + coil]);
-                }
+            for (std::size_t i = 0; i < rows.size(); ++i) {
+                values[z][i] += plainProduct(turn, rows[i]);
             }
-        }
-    });
+        });
+    }
+    std::vector<Measurement> slices(matrix[2], plane);
+    for (std::size_t z = 0; z < slices.size(); ++z) {
+        slices[z].rows = heldRows(std::move(values[z]), coils);
+    }
     return slices;
 }
 

@@ -34,9 +34,9 @@ void swapAxes(std::span<Point> points, const AxisMap& map);
 /// The other sign is the same as flipping every axis.
 void flipAxes(std::span<Point> points, const AxisMap& map, TransformSign sign);
 
-/// Multiplies each sample by exp(i k·s), which brings the point s to the image's centre. `pixelMm` is the encoded
-/// pixel's size. A sample whose point is not finite is left alone.
-void shiftFov(const Scan& scan, std::span<const Point> points, const FovShift& shift, const Point& pixelMm,
-              ScreenedSamples& samples);
+/// For each position, k·s: multiplying its samples by exp(i k·s) brings the point s to the image's centre. `pixelMm` is
+/// the encoded pixel's size. The scan and the points must outlive the result.
+std::function<double(std::size_t)> shiftingPhase(const Scan& scan, std::span<const Point> points, const FovShift& shift,
+                                                 const Point& pixelMm);
 
 } // namespace volute

@@ -1,5 +1,7 @@
 #include "core/scan/delays.hpp"
 
+#include "core/base/error.hpp"
+
 #include <algorithm>
 
 namespace volute {
@@ -39,6 +41,12 @@ void delayRun(std::span<Point> run, const std::array<GradientLead, 3>& leads) {
 }
 
 } // namespace
+
+void requireAxes(const Delays& delays, std::size_t dimensions) {
+    if (dimensions == 2 && !delays.isInPlane()) {
+        throw refusal("--delays has terms along z, and the trajectory is 2D", "Give them as X:Y:XY.");
+    }
+}
 
 // Jacobi's method: each turn clears one entry off the diagonal.
 std::array<GradientLead, 3> principalLeads(const Delays& delays) {

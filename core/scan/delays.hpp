@@ -22,6 +22,9 @@ struct Delays {
     }
 };
 
+/// Refuses terms along z for a 2D trajectory.
+void requireAxes(const Delays& delays, std::size_t dimensions);
+
 /// The gradient that lies along `direction` runs `samples` ahead. D is the sum of three such at right angles.
 struct GradientLead {
     Point direction;

@@ -64,7 +64,7 @@ void orderAlongNormal(std::vector<Pose>& poses, Ranks& slices, Findings& finding
 } // namespace
 
 Location Scan::locate(std::size_t sample) const {
-    const Readout& readout = *std::prev(std::ranges::upper_bound(readouts, sample, {}, &Readout::first));
+    const Readout& readout = readoutAt(sample);
     return {readout.fileIndex, std::nullopt, sample - readout.first + readout.discardedBefore};
 }
 

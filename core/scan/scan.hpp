@@ -77,14 +77,20 @@ struct Scan {
     Array<float> weights;
     std::string weightsName;
 
-    /// Fills a [coil][sample] array of coils · sampleCount() values.
+    /// Fills a [coil][sample] array for the scan that it is given, whose readouts may be any of this one's, in order,
+    /// and may discard more.
     std::function<void(const Scan&, std::span<Complex>, Observer&)> readSamples;
+    /// What that takes beside the array, if it can only unpack the file's samples whole.
+    double unpackingBytes = 0;
 
     [[nodiscard]] std::size_t sampleCount() const {
         return readouts.empty() ? 0 : readouts.back().first + readouts.back().samples;
     }
     template <class Counter> [[nodiscard]] bool varies(Counter Readout::* counter) const {
         return std::ranges::adjacent_find(readouts, std::not_equal_to{}, counter) != readouts.end();
+    }
+    [[nodiscard]] const Readout& readoutAt(std::size_t sample) const {
+        return *std::prev(std::ranges::upper_bound(readouts, sample, {}, &Readout::first));
     }
     /// Where an index of the flat list is in the file.
     [[nodiscard]] Location locate(std::size_t sample) const;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/names.hpp"
-#include "core/base/uncleared_array.hpp"
+#include "core/compute/value_scan.hpp"
 #include "core/scan/scan.hpp"
 
 namespace volute {
@@ -9,6 +9,11 @@ namespace volute {
 enum class NonFinitePolicy : std::uint8_t { Drop, Error };
 template <> struct Names<NonFinitePolicy> {
     static constexpr std::array values{"drop", "error"};
+};
+
+enum class SpikePolicy : std::uint8_t { Keep, Drop };
+template <> struct Names<SpikePolicy> {
+    static constexpr std::array values{"keep", "drop"};
 };
 
 enum class RangePolicy : std::uint8_t { Drop, Wrap, Rescale, Error };
@@ -19,10 +24,14 @@ template <> struct Names<RangePolicy> {
 /// What the checks made of one position in k-space.
 enum class PointState : std::uint8_t {
     Good,
-    Moved,         ///< out of range, and brought into it by the policy
-    OutOfRange,    ///< left out
-    BadCoordinate, ///< not finite; left out
-    BadSample      ///< some coil's value is not finite; left out of all coils
+    KeptSpike,
+    Moved, ///< out of range, and brought into it by the policy
+    // The rest are left out, of all coils.
+    OutOfRange,
+    BadCoordinate, ///< not finite
+    BadSample,     ///< some coil's value is not finite
+    Spike,
+    Empty ///< in a readout of zeros
 };
 
 /// A trajectory in radians per pixel of the encoded matrix, with the verdict on each point.
@@ -52,31 +61,17 @@ struct Tally {
     void add(const Tally& other);
 };
 
-/// The samples that are fit to use.
-struct ScreenedSamples {
-    /// [coil][sample] without the dead coils. Values at positions marked BadSample may still be non-finite.
-    UnclearedArray<Complex> values;
-    std::size_t coils = 0;
-    /// Multiplying by 2^-exponent brings the largest value near 1, so that squares neither overflow nor vanish.
-    int exponent = 0;
-    /// For each coil, its index in the file.
-    std::vector<std::size_t> fileCoils;
-
-    /// Writes [index][lane] of some coils, times 2^-exponent. Lanes past the last coil are left alone.
-    void copyScaled(std::span<const std::size_t> indices, std::size_t firstCoil, std::size_t lanes, Complex* out) const;
-    /// [index][coil] in the same way.
-    [[nodiscard]] Array<Complex> scaledRows(std::span<const std::size_t> indices) const;
-};
-
-/// Finds non-finite samples, and marks their positions in `states` or drops their coils.
-ScreenedSamples screenSamples(const Scan& scan, UnclearedArray<Complex> values, NonFinitePolicy policy,
-                              std::span<PointState> states, Findings& findings);
+/// Warns, unless the count is 0. With an option whose `error` policy forbids it, also refuses.
+void reportTally(Findings& findings, const char* code, const Tally& tally, const std::string& what,
+                 const std::string& outcome, const std::string& remedy, const char* refusingOption = nullptr);
 
 struct RangeCheck {
     Tally nonFinite;
     Tally outside;
     std::size_t dropped = 0; ///< of those outside
     double farthest = 0;
+    /// Of the points' largest components, before the policy.
+    ValueScan values;
 };
 
 /// Counts, locates and marks the points that are not finite or out of range, and applies the policy.

@@ -2,7 +2,10 @@
 
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 #include "core/scan/phantom.hpp"
+#include "core/scan/sample_store.hpp"
+#include "core/scan/selection.hpp"
 
 namespace volute {
 namespace {
@@ -65,6 +68,49 @@ Array<Complex> measure(const Simulation& simulation, const TrajectoryDesign& des
     return values;
 }
 
+/// Each has a readout or a coil of its own, so that they can be combined.
+void plantFaults(const Simulation& simulation, const Scan& scan, Array<Complex>& values) {
+    const std::size_t samples = scan.readouts.front().samples;
+    const auto coil = [&](std::size_t index) {
+        return std::span(values).subspan(index * scan.sampleCount(), scan.sampleCount());
+    };
+    const auto readout = [&](std::size_t index, double part) {
+        return coil(index).subspan(static_cast<std::size_t>(part * static_cast<double>(scan.readouts.size())) * samples,
+                                   samples);
+    };
+    if (simulation.has(Fault::DeadCoil) && scan.coils < 2) {
+        throw refusal("a dead coil needs another beside it", "Use --coils 2 or more.");
+    }
+    for (std::size_t index = 0; index < scan.coils; ++index) {
+        const float peak = cpu::scanValues(coil(index), 0).largest;
+        if (simulation.has(Fault::ClippedCoil) && index == scan.coils / 4) {
+            std::ranges::for_each(coil(index), [rail = peak / 3](Complex& value) {
+                value = {std::clamp(value.real(), -rail, rail), std::clamp(value.imag(), -rail, rail)};
+            });
+        }
+        if (simulation.has(Fault::Spike)) {
+            readout(index, 0.2)[samples * 3 / 4] += std::polar(2 * peak, static_cast<float>(index));
+        }
+        if (simulation.has(Fault::EmptyReadout)) {
+            std::ranges::fill(readout(index, 0.8), 0);
+        }
+    }
+    if (simulation.has(Fault::DeadCoil)) {
+        std::ranges::fill(coil(scan.coils - 1), 0);
+    }
+    if (simulation.has(Fault::NanSample)) {
+        coil(0)[scan.readouts[scan.readouts.size() / 3].first + samples / 4] = std::numeric_limits<float>::quiet_NaN();
+    }
+}
+
+/// Leaves out the spokes that end near the y axis.
+void loseSector(Scan& scan) {
+    trimReadouts(scan, [&](const Readout& readout) {
+        const Point& end = scan.trajectory[readout.first + readout.samples - 1];
+        return std::abs(end[1]) > 0.9 * length(end) ? 0 : readout.samples;
+    });
+}
+
 } // namespace
 
 Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& observer) {
@@ -74,20 +120,20 @@ Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& obse
                            describe(simulation.matrix), " matrix"),
                       "Use koosh with three sizes, and the others with two.");
     }
-    if (dimensions == 2 && !simulation.delays.isInPlane()) {
-        throw refusal("--delays has terms along z, and the trajectory is 2D", "Give them as X:Y:XY.");
-    }
+    requireAxes(simulation.delays, dimensions);
     const auto toRadians = radiansPerUnit(simulation.units, simulation.matrix, simulation.fovMm);
     if (!toRadians || simulation.units == Units::Auto) {
         throw refusal("a simulation needs a definite unit and a field of view on each axis",
                       "Set --traj-units and --fov.");
+    }
+    if (simulation.has(Fault::Gap) && simulation.trajectory.kind == TrajectoryKind::Spiral) {
+        throw refusal("--fault gap leaves out a sector of spokes, and a spiral has none", "Use another --traj.");
     }
     const std::size_t side = std::ranges::max(simulation.matrix);
     const TrajectoryDesign design = simulation.trajectory.completedFor(side);
     requireMemory(static_cast<double>(design.readouts) * static_cast<double>(design.samples) *
                       static_cast<double>(2 * sizeof(Point) + 2 * simulation.coils * sizeof(Complex)),
                   "the simulation", "Use a smaller --matrix, or fewer --readouts or --coils.");
-    const auto has = [&](Fault fault) { return std::ranges::count(simulation.faults, fault) > 0; };
 
     Scan scan;
     scan.name = scan.format = "simulation";
@@ -106,25 +152,24 @@ Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& obse
     }
     Array<Point> taken =
         simulation.delays == Delays{} ? scan.trajectory : delayedPoints(design, side, simulation.delays);
-    if (has(Fault::OutOfRange)) {
-        // Gradients 3% stronger than designed, as a measured trajectory would show.
-        for (Array<Point>* points : {&scan.trajectory, &taken}) {
-            std::ranges::for_each(*points, [](Point& k) { k = {1.03 * k[0], 1.03 * k[1], 1.03 * k[2]}; });
-        }
+    // Gradients 3% stronger than designed, as a measured trajectory would show. And a scan in radians that covers only
+    // the centre of its matrix, which passes for one in cycles per pixel that overshoots.
+    const double strength =
+        (simulation.has(Fault::OutOfRange) ? 1.03 : 1) * (simulation.has(Fault::WrongUnits) ? 0.24 : 1);
+    for (Array<Point>* points : {&scan.trajectory, &taken}) {
+        std::ranges::for_each(*points, [&](Point& k) { k = {strength * k[0], strength * k[1], strength * k[2]}; });
     }
-    const auto values = std::make_shared<Array<Complex>>(measure(simulation, design, taken, pool, observer));
-    if (has(Fault::NanSample)) {
-        (*values)[scan.readouts[design.readouts / 3].first + design.samples / 4] =
-            std::numeric_limits<float>::quiet_NaN();
-    }
+    Array<Complex> values = measure(simulation, design, taken, pool, observer);
+    plantFaults(simulation, scan, values);
     for (Point& k : scan.trajectory) {
         for (std::size_t axis = 0; axis < dimensions; ++axis) {
-            k[axis] /= (*toRadians)[axis];
+            k[axis] /= simulation.has(Fault::WrongUnits) ? 1 : (*toRadians)[axis];
         }
     }
-    scan.readSamples = [values](const Scan& /*scan*/, std::span<Complex> out, Observer& /*observer*/) {
-        std::ranges::copy(*values, out.begin());
-    };
+    serveFromMemory(scan, std::move(values));
+    if (simulation.has(Fault::Gap)) {
+        loseSector(scan);
+    }
     return scan;
 }
 

@@ -7,9 +7,10 @@
 
 namespace volute {
 
-enum class Fault : std::uint8_t { OutOfRange, NanSample };
+enum class Fault : std::uint8_t { OutOfRange, NanSample, WrongUnits, Spike, DeadCoil, ClippedCoil, EmptyReadout, Gap };
 template <> struct Names<Fault> {
-    static constexpr std::array values{"out-of-range", "nan-sample"};
+    static constexpr std::array values{"out-of-range", "nan-sample",   "wrong-units",   "spike",
+                                       "dead-coil",    "clipped-coil", "empty-readout", "gap"};
 };
 
 struct Simulation {
@@ -29,6 +30,8 @@ struct Simulation {
     double offResonanceHz = 0;
     /// Whether the phantom takes up contrast from the first readout to the last.
     bool dynamic = false;
+
+    [[nodiscard]] bool has(Fault fault) const { return std::ranges::count(faults, fault) > 0; }
 };
 
 /// An axial scan of the Phantom at the isocentre, with its samples in memory.

@@ -24,12 +24,17 @@ std::vector<Measurement> measure(const MethodProblem& problem, const Simulation&
     Array<Complex> byCoil(total * coils);
     scan.readSamples(scan, byCoil, observer);
     std::vector<Measurement> frames(framesOf(problem));
-    for (std::size_t sample = 0; sample < total; ++sample) {
-        Measurement& frame = frames[sample * frames.size() / total];
-        frame.points.push_back(scan.trajectory[sample]);
-        for (std::size_t coil = 0; coil < coils; ++coil) {
-            frame.values.push_back(byCoil[coil * total + sample]);
+    for (std::size_t frame = 0; frame < frames.size(); ++frame) {
+        Array<Complex> rows;
+        for (std::size_t sample = divideUp(frame * total, frames.size()); sample * frames.size() < (frame + 1) * total;
+             ++sample) {
+            frames[frame].points.push_back(scan.trajectory[sample]);
+            for (std::size_t coil = 0; coil < coils; ++coil) {
+                rows.push_back(byCoil[coil * total + sample]);
+            }
         }
+        frames[frame].coils = coils;
+        frames[frame].rows = heldRows(std::move(rows), coils);
     }
     return frames;
 }
@@ -45,10 +50,8 @@ Array<Complex> reconstruct(const MethodProblem& problem, std::vector<Measurement
     const DataLevels levels = measureLevels(frames, shape.matrix);
     const IterativeSettings settings{problem.method, defaultLambda(problem.method, levels), levels.scale,
                                      problem.iterations > 0 ? problem.iterations : defaultIterations(problem.method)};
-    return backend.download(solveSeries(backend, frames, shape,
-                                        maps ? std::move(*maps) : jointMaps(backend, frames, shape, observer), settings,
-                                        observer)
-                                .series);
+    CoilMaps found = maps ? std::move(*maps) : jointMaps(backend, frames, shape, observer);
+    return backend.download(solveSeries(backend, frames, shape, found, settings, observer).series);
 }
 
 } // namespace

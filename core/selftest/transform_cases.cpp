@@ -166,9 +166,10 @@ Case griddingCase() {
     const auto compute = [=](Backend& backend) {
         const Observer observer;
         FieldNufft nufft(backend, points, shape, {}, observer);
-        const auto block = [&](std::size_t firstCoil, std::size_t lanes) {
-            return nufft.plain().packBlock(samples, firstCoil / lanes);
-        };
+        const RowSource block = heldRows(
+            tabulate(samples.size(),
+                     [&](std::size_t i) { return samples[i % shape.coils * points.size() + i / shape.coils]; }),
+            shape.coils);
         return Outputs{
             backend.download(gridCoils(backend, nufft, shape, backend.upload(weights), block, [](double) {}))};
     };

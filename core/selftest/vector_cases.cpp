@@ -50,7 +50,7 @@ Case elementsCase(std::size_t count) {
     Array<float> divisors = positiveNoise(count, 6);
     Array<std::uint32_t> indices;
     for (std::size_t i = 0; i + 2 < count; i += 7) {
-        std::ranges::copy(std::array{0.0F, -1.0F, notANumber}, &divisors[i]);
+        std::ranges::copy(std::array{0.0F, -1.0F, -0.0F}, &divisors[i]);
         indices.push_back(static_cast<std::uint32_t>(count - 1 - i));
     }
     const auto compute = [=](Backend& backend) {
@@ -109,15 +109,19 @@ Case innerProductCase(std::size_t count) {
 }
 
 Array<Complex> figuresOf(const ValueScan& scan) {
-    return {static_cast<float>(scan.nans), static_cast<float>(scan.infinities),
-            scan.allFinite() ? -1 : static_cast<float>(scan.firstBad), scan.largest};
+    return {static_cast<float>(scan.nans),
+            static_cast<float>(scan.infinities),
+            scan.allFinite() ? -1 : static_cast<float>(scan.firstBad),
+            {scan.largest, std::min(scan.smallest, 1.0F)}};
 }
 
 Case scanCase(std::size_t count) {
+    constexpr float tiny = 1e-9F;
     const std::size_t first = count / 3;
     const auto compute = [=](Backend& backend) {
         Array<Complex> values = noise(count, 9);
         values[count / 2] = {3, -77};
+        values.front() = {0, tiny};
         const ValueScan clean = backend.scan(backend.upload(values));
         values[first] = {1000, -infinity};
         values[first + 1] = {infinity, notANumber};
@@ -129,8 +133,10 @@ Case scanCase(std::size_t count) {
                        figuresOf(backend.scan(backend.allocate<float>(0)))};
     };
     const auto at = static_cast<float>(first);
-    return {text("scan of ", count, " values for NaN and infinity"), 0, compute,
-            [=] { return Outputs{{0, 0, -1, 77}, {2, 1, at, 77}, {1, 1, at + 1, 1000}, {0, 0, -1, 0}}; }};
+    return {text("scan of ", count, " values for NaN and infinity"), 0, compute, [=] {
+                return Outputs{
+                    {0, 0, -1, {77, tiny}}, {2, 1, at, {77, tiny}}, {1, 1, at + 1, {1000, 0}}, {0, 0, -1, {0, 1}}};
+            }};
 }
 
 } // namespace

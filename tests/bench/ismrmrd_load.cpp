@@ -53,8 +53,9 @@ void run(const std::string& path, std::uint16_t coils) {
         Observer observer;
         const Recipe recipe{.matrix = Extent{128, 128, 1}};
         Scan scan = readScan(path, recipe, report, observer);
-        bytes = static_cast<double>(prepare(scan, recipe, *makeCpuBackend(1), report, observer).samples.values.size() *
-                                    sizeof(Complex));
+        PreparedScan prepared = layOut(scan, recipe, report, observer);
+        screenScan(scan, recipe, true, prepared, *makeCpuBackend(0), report, observer);
+        bytes = bytesOf(scan.sampleCount(), scan.coils, sizeof(Complex));
         reading = report.stages.front().milliseconds;
     });
     rusage usage{};

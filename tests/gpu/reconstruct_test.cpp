@@ -64,7 +64,9 @@ private slots:
         const Recipe recipe = options(settings.toStdString() + " device=cpu");
         const Array<Complex> image = runEmulated(scan, recipe).image.values;
         VERIFY_BELOW(relativeError(image, run(scan, recipe).image.values), recipe.tolerance);
-        QCOMPARE(emulator::counters.downloadedBytes.load(), image.size() * sizeof(Complex) + sizeof(ValueScan));
+        // And a few figures for each array that is watched.
+        VERIFY_BELOW(emulator::counters.downloadedBytes.load(),
+                     image.size() * sizeof(Complex) + 40 * sizeof(ValueScan));
     }
 
     void everyMethodAgreesWithTheCpu_data() {
@@ -110,9 +112,13 @@ private slots:
         QVERIFY(sameBits(other.get(), alone[1]));
     }
 
-    void aNanFromTheDeviceIsAFailureAndNeverAnImage() {
-        emulator::reset({.lostLaunch = 3}); // the spreading, after a fill and the weighting
-        VERIFY_CONTAINS(failureOf([] { runEmulated(smallScan({24, 24, 1}, 3).scan(), {}); }), "576 non-finite voxels");
+    void aLostKernelIsFoundAndMadeUpFor() {
+        const Scan scan = smallScan({24, 24, 1}, 3).scan();
+        const Array<Complex> expected = runEmulated(scan, {}).image.values;
+        emulator::reset({.lostLaunch = 5}); // the spreading, after a scan's two, a fill and the weighting
+        const Result result = runEmulated(scan, {});
+        VERIFY_CONTAINS(messageOf(result.report.findings, "transient-fault"), "in the coil images");
+        QVERIFY(sameBits(result.image.values, expected));
     }
 };
 

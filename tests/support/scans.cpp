@@ -7,17 +7,6 @@ namespace volute::test {
 
 using selftest::exactForward;
 
-namespace {
-
-Point offsetOf(std::size_t voxel, const Extent& matrix) {
-    const auto from = [&](std::size_t index, std::size_t axis) {
-        return static_cast<double>(index % matrix[axis]) - std::floor(static_cast<double>(matrix[axis]) / 2);
-    };
-    return {from(voxel, 0), from(voxel / matrix[0], 1), from(voxel / matrix[0] / matrix[1], 2)};
-}
-
-} // namespace
-
 Acquired Acquired::scaledBy(double factor) const {
     Acquired scaled = *this;
     for (Point& k : scaled.points) {
@@ -36,9 +25,7 @@ Scan Acquired::scan() const {
         result.readouts.push_back(
             {.fileIndex = index, .first = index * samplesPerReadout, .samples = samplesPerReadout});
     }
-    result.readSamples = [values = samples](const Scan& /*scan*/, std::span<Complex> out, Observer& /*observer*/) {
-        std::ranges::copy(values, out.begin());
-    };
+    serveFromMemory(result, samples);
     return result;
 }
 
@@ -49,7 +36,7 @@ Array<Complex> asymmetricObject() {
     };
     Array<Complex> object(volumeOf(matrix));
     for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
-        const Point at = offsetOf(voxel, matrix);
+        const Point at = fromCentre(voxel, matrix);
         object[voxel] = static_cast<float>(disc(at, {-2, 1, 0}, 19) + 0.5 * disc(at, {7, 3, 0}, 5) -
                                            0.7 * disc(at, {-6, -8, 0}, 4));
     }
@@ -59,7 +46,7 @@ Array<Complex> asymmetricObject() {
 Array<Complex> ball(const Extent& matrix, double radius) {
     Array<Complex> object(volumeOf(matrix));
     for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
-        object[voxel] = length(offsetOf(voxel, matrix)) <= radius ? 1 : 0;
+        object[voxel] = length(fromCentre(voxel, matrix)) <= radius ? 1 : 0;
     }
     return object;
 }

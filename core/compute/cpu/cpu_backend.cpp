@@ -22,16 +22,16 @@ public:
     void finish() override {} // every call has run when it returns
 
     std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) override {
-        return makeTransform(std::move(plan), pool_, observer);
+        return makeTransform(std::move(plan), workspace(), observer);
     }
 
     std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) override {
-        return makeConvolution(std::move(plan), pool_, observer);
+        return makeConvolution(std::move(plan), workspace(), observer);
     }
 
     std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
                                            const Observer& observer) override {
-        return makeFilter(std::move(plan), response, pool_, observer);
+        return makeFilter(std::move(plan), response, workspace(), observer);
     }
 
     /// A wide block costs about as much as three single coils.
@@ -40,8 +40,14 @@ public:
         return coils <= 2 ? 1 : wideLanes;
     }
 
-    [[nodiscard]] double transformBytes(const GridPlan& plan, std::size_t /*samples*/) const override {
-        return workspaceBytes(plan, pool_.size());
+    [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override { return std::nullopt; }
+    [[nodiscard]] Footprint footprintOf(double bytes) const override { return {.host = bytes}; }
+
+    [[nodiscard]] PlanBytes planBytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const override {
+        if (kind == PlanKind::Filter) {
+            return filterBytes(plan, pool_.size());
+        }
+        return (kind == PlanKind::Transform ? transformBytes : convolutionBytes)(plan, samples, pool_.size());
     }
 
     void run(const items::Kernel& kernel) override { runItems(kernel, pool_); }
@@ -94,7 +100,7 @@ public:
     void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) override {
         requireSize(divisors.size(), values.size());
         forEach(values.size(), [factor, out = valuesOf(values), by = valuesOf(divisors)](std::size_t i) {
-            out[i] = by[i] > 0 ? out[i] * factor / by[i] : 0;
+            out[i] = by[i] <= 0 ? 0 : out[i] * factor / by[i];
         });
     }
 
@@ -123,29 +129,31 @@ public:
             [](Wide& sum, Wide term) { sum += term; });
     }
 
-    ValueScan scan(const Buffer<float>& values) override { return scanValues(values); }
-    ValueScan scan(const Buffer<Complex>& values) override { return scanValues(values); }
+    ValueScan scan(const Buffer<float>& values) override { return scanBuffer(values); }
+    ValueScan scan(const Buffer<Complex>& values) override { return scanBuffer(values); }
 
-private:
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return std::make_unique<HostStorage>(bytes); }
 
-    void uploadBytes(std::span<const std::byte> bytes, Storage& storage) override {
-        std::ranges::copy(bytes, HostStorage::addressOf<std::byte>(storage));
+    void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
+        std::ranges::copy(bytes, HostStorage::addressOf<std::byte>(storage) + offset);
     }
 
-    void downloadBytes(const Storage& storage, std::span<std::byte> bytes) override {
-        std::copy_n(HostStorage::addressOf<const std::byte>(storage), bytes.size(), bytes.data());
+    void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) override {
+        std::copy_n(HostStorage::addressOf<const std::byte>(storage) + offset, bytes.size(), bytes.data());
     }
 
-    template <class Value> ValueScan scanValues(const Buffer<Value>& values) {
+private:
+    std::shared_ptr<Workspace> workspace() {
+        std::shared_ptr<Workspace> shared = workspace_.lock();
+        workspace_ = shared = shared ? shared : std::make_shared<Workspace>(pool_);
+        return shared;
+    }
+
+    template <class Value> ValueScan scanBuffer(const Buffer<Value>& values) {
         return reduce<ValueScan>(
             values.size(),
             [in = valuesOf(values)](std::size_t begin, std::size_t end) {
-                ValueScan found;
-                for (std::size_t i = begin; i < end; ++i) {
-                    found.add(ValueScan::of(i, std::real(in[i]), std::imag(in[i])));
-                }
-                return found;
+                return scanValues(std::span(in + begin, in + end), begin);
             },
             [](ValueScan& sum, const ValueScan& term) { sum.add(term); });
     }
@@ -174,6 +182,7 @@ private:
     }
 
     ThreadPool pool_;
+    std::weak_ptr<Workspace> workspace_;
 };
 
 } // namespace

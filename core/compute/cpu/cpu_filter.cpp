@@ -6,22 +6,22 @@
 namespace volute::cpu {
 namespace {
 
+std::size_t planeValuesOf(const GridPlan& plan) { return plan.planeRows() * plan.rowPitch() * plan.lanes; }
+
 /// Each plane is transformed, multiplied and transformed back while it is in cache.
 class CpuFilter final : public GridFilter {
 public:
-    CpuFilter(GridPlan plan, const Buffer<Complex>& response, ThreadPool& pool, const Observer& observer)
-        : plan_(std::move(plan)), pool_(pool), observer_(observer),
-          rows_(plan_.dimensions == 3 ? plan_.axes[1].gridSize : 1), gains_(hostBuffer<float>(volumeOf(plan_.grid()))),
-          fft_(plan_, pool, observer) {
+    CpuFilter(GridPlan plan, const Buffer<Complex>& response, std::shared_ptr<Workspace> workspace,
+              const Observer& observer)
+        : plan_(std::move(plan)), workspace_(std::move(workspace)), observer_(observer), rows_(plan_.planeRows()),
+          gains_(hostBuffer<float>(volumeOf(plan_.grid()))), fft_(plan_, *workspace_, observer) {
         Backend::requireSize(response.size(), gains_.size());
-        for (std::size_t worker = 0; worker < pool.size(); ++worker) {
-            planes_.push_back(hostBuffer<Complex>(rows_ * plan_.rowPitch() * plan_.lanes));
-        }
+        workspace_->planes.reserve(planeValuesOf(plan_), workspace_->pool.size());
         const GridPlan whole = plan_.ofWholeGrid();
-        PaddedFft spectrum(whole, pool, observer);
+        PaddedFft spectrum(whole, *workspace_, observer);
         spectrum.imageToSlices(valuesOf(response));
-        pool.run(plan_.planeAxis().gridSize, [&](std::size_t plane, std::size_t worker) {
-            spectrum.sliceToPlane(plane, valuesOf(planes_[worker]), worker);
+        workspace_->pool.run(plan_.planeAxis().gridSize, [&](std::size_t plane, std::size_t worker) {
+            spectrum.sliceToPlane(plane, workspace_->planes[worker], worker);
             forEachCell(plane, worker, 1, [](float& gain, const Complex* cell) { gain = cell->real(); });
         });
     }
@@ -29,11 +29,11 @@ public:
     void apply(Buffer<Complex>& image) override {
         Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes);
         fft_.imageToSlices(valuesOf(image));
-        pool_.run(plan_.planeAxis().gridSize, [this](std::size_t plane, std::size_t worker) {
+        workspace_->pool.run(plan_.planeAxis().gridSize, [this](std::size_t plane, std::size_t worker) {
             observer_.throwIfStopped();
-            fft_.sliceToPlane(plane, valuesOf(planes_[worker]), worker);
+            fft_.sliceToPlane(plane, workspace_->planes[worker], worker);
             plan_.lanes == 1 ? multiply<1>(plane, worker) : multiply<wideLanes>(plane, worker);
-            fft_.planeToSlice(plane, valuesOf(planes_[worker]), worker);
+            fft_.planeToSlice(plane, workspace_->planes[worker], worker);
         });
         fft_.slicesToImage(valuesOf(image));
     }
@@ -51,7 +51,7 @@ private:
     void forEachCell(std::size_t plane, std::size_t worker, std::size_t lanes, const Visit& visit) {
         const std::size_t columns = plan_.axes[0].gridSize;
         float* gains = valuesOf(gains_) + plane * rows_ * columns;
-        Complex* cells = valuesOf(planes_[worker]);
+        Complex* cells = workspace_->planes[worker];
         for (std::size_t y = 0; y < rows_; ++y, gains += columns, cells += plan_.rowPitch() * lanes) {
             for (std::size_t x = 0; x < columns; ++x) {
                 visit(gains[x], cells + x * lanes);
@@ -60,19 +60,25 @@ private:
     }
 
     GridPlan plan_;
-    ThreadPool& pool_;
+    std::shared_ptr<Workspace> workspace_;
     const Observer& observer_;
     std::size_t rows_;
     Buffer<float> gains_;
     PaddedFft fft_;
-    std::vector<Buffer<Complex>> planes_;
 };
 
 } // namespace
 
-std::unique_ptr<GridFilter> makeFilter(GridPlan plan, const Buffer<Complex>& response, ThreadPool& pool,
-                                       const Observer& observer) {
-    return std::make_unique<CpuFilter>(std::move(plan), response, pool, observer);
+std::unique_ptr<GridFilter> makeFilter(GridPlan plan, const Buffer<Complex>& response,
+                                       std::shared_ptr<Workspace> workspace, const Observer& observer) {
+    return std::make_unique<CpuFilter>(std::move(plan), response, std::move(workspace), observer);
+}
+
+PlanBytes filterBytes(const GridPlan& plan, std::size_t threads) {
+    const double fft =
+        std::max(PaddedFft::workspaceBytes(plan, threads), PaddedFft::workspaceBytes(plan.ofWholeGrid(), threads));
+    return {onHost(volumeOf(plan.grid()), sizeof(float)),
+            onHost(fft) + onHost(planeValuesOf(plan), threads, sizeof(Complex))};
 }
 
 } // namespace volute::cpu

@@ -12,8 +12,9 @@ namespace {
 /// Each plane of the grid is made, used and dropped while it is in cache.
 class CpuTransform final : public GridTransform {
 public:
-    CpuTransform(GridPlan plan, ThreadPool& pool, const Observer& observer)
-        : plan_(std::move(plan)), sweep_(plan_, pool, observer), fft_(plan_, pool, observer) {}
+    CpuTransform(GridPlan plan, std::shared_ptr<Workspace> workspace, const Observer& observer)
+        : plan_(std::move(plan)), workspace_(std::move(workspace)), sweep_(plan_, *workspace_, observer),
+          fft_(plan_, *workspace_, observer) {}
 
     void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) override {
         requireSizes(image, samples);
@@ -38,6 +39,7 @@ private:
     }
 
     GridPlan plan_;
+    std::shared_ptr<Workspace> workspace_;
     PlaneSweep sweep_;
     PaddedFft fft_;
 };
@@ -45,9 +47,9 @@ private:
 /// The one-lane kernels with the imaginary part unused; the grid between them is stored real.
 class CpuConvolution final : public GridConvolution {
 public:
-    CpuConvolution(GridPlan plan, ThreadPool& pool, const Observer& observer)
-        : plan_(std::move(plan)), sweep_(plan_, pool, observer),
-          rows_(plan_.dimensions == 3 ? plan_.axes[1].gridSize : 1),
+    CpuConvolution(GridPlan plan, std::shared_ptr<Workspace> workspace, const Observer& observer)
+        : plan_(std::move(plan)), workspace_(std::move(workspace)), sweep_(plan_, *workspace_, observer),
+          rows_(plan_.planeRows()),
           grid_(hostBuffer<float>(plan_.axes[0].gridSize * rows_ * plan_.planeAxis().gridSize)),
           samples_(plan_.samples.size()) {}
 
@@ -78,6 +80,7 @@ private:
     }
 
     GridPlan plan_;
+    std::shared_ptr<Workspace> workspace_;
     PlaneSweep sweep_;
     std::size_t rows_;
     Buffer<float> grid_;
@@ -86,16 +89,24 @@ private:
 
 } // namespace
 
-std::unique_ptr<GridTransform> makeTransform(GridPlan plan, ThreadPool& pool, const Observer& observer) {
-    return std::make_unique<CpuTransform>(std::move(plan), pool, observer);
+std::unique_ptr<GridTransform> makeTransform(GridPlan plan, std::shared_ptr<Workspace> workspace,
+                                             const Observer& observer) {
+    return std::make_unique<CpuTransform>(std::move(plan), std::move(workspace), observer);
 }
 
-std::unique_ptr<GridConvolution> makeConvolution(GridPlan plan, ThreadPool& pool, const Observer& observer) {
-    return std::make_unique<CpuConvolution>(std::move(plan), pool, observer);
+std::unique_ptr<GridConvolution> makeConvolution(GridPlan plan, std::shared_ptr<Workspace> workspace,
+                                                 const Observer& observer) {
+    return std::make_unique<CpuConvolution>(std::move(plan), std::move(workspace), observer);
 }
 
-double workspaceBytes(const GridPlan& plan, std::size_t threads) {
-    return PaddedFft::workspaceBytes(plan) + PlaneSweep::workspaceBytes(plan, threads);
+PlanBytes transformBytes(const GridPlan& plan, std::size_t samples, std::size_t threads) {
+    return {onHost(samples, sizeof(GridSample)),
+            onHost(PaddedFft::workspaceBytes(plan, threads) + PlaneSweep::workspaceBytes(plan, threads))};
+}
+
+PlanBytes convolutionBytes(const GridPlan& plan, std::size_t samples, std::size_t threads) {
+    return {onHost(samples, sizeof(GridSample) + sizeof(Complex)) + onHost(volumeOf(plan.grid()), sizeof(float)),
+            onHost(PlaneSweep::workspaceBytes(plan, threads))};
 }
 
 } // namespace volute::cpu

@@ -1,6 +1,6 @@
 #include "core/compute/cpu/padded_fft.hpp"
 
-#include "core/compute/cpu/host_storage.hpp"
+#include "core/base/footprint.hpp"
 
 #include <algorithm>
 
@@ -19,48 +19,45 @@ std::size_t slicePitchOf(const GridPlan& plan) { return (divideUp(sliceValuesOf(
 
 } // namespace
 
-PaddedFft::PaddedFft(const GridPlan& plan, ThreadPool& pool, const Observer& observer)
-    : plan_(plan), pool_(pool), observer_(observer), alongX_(plan.axes[0], plan.lanes),
+PaddedFft::PaddedFft(const GridPlan& plan, Workspace& workspace, const Observer& observer)
+    : plan_(plan), workspace_(workspace), observer_(observer), alongX_(plan.axes[0], plan.lanes),
       alongY_(plan.axes[1], wideLanes), acrossPlanes_(plan.planeAxis(), linesAcrossPlanes),
       sliceValues_(sliceValuesOf(plan)), slicePitch_(slicePitchOf(plan)),
-      imageRow_(plan.axes[0].imageSize * plan.lanes), gridRow_(plan.rowPitch() * plan.lanes),
-      slices_(hostBuffer<Complex>(slicePitch_ * plan.planeAxis().gridSize)) {
-    const std::size_t values =
-        std::max({alongX_.scratchValues(), alongY_.scratchValues(), acrossPlanes_.scratchValues()});
-    for (std::size_t worker = 0; worker < pool.size(); ++worker) {
-        scratch_.push_back(hostBuffer<Complex>(values));
-    }
+      imageRow_(plan.axes[0].imageSize * plan.lanes), gridRow_(plan.rowPitch() * plan.lanes) {
+    workspace.slices.reserve(slicePitch_ * plan.planeAxis().gridSize);
+    workspace.lines.reserve(std::max({alongX_.scratchValues(), alongY_.scratchValues(), acrossPlanes_.scratchValues()}),
+                            workspace.pool.size());
 }
 
-double PaddedFft::workspaceBytes(const GridPlan& plan) {
-    return static_cast<double>(slicePitchOf(plan)) * static_cast<double>(plan.planeAxis().gridSize) * sizeof(Complex);
+double PaddedFft::workspaceBytes(const GridPlan& plan, std::size_t threads) {
+    return bytesOf(slicePitchOf(plan) + 2 * linesAcrossPlanes * threads, plan.planeAxis().gridSize, sizeof(Complex));
 }
 
 template <class Work> void PaddedFft::forColumns(const Work& work) {
     const std::size_t step = plan_.lanes == 1 && plan_.dimensions == 2 ? linesAcrossPlanes : linesPerTask;
     const auto task = [&](std::size_t index, std::size_t worker) {
         observer_.throwIfStopped();
-        work(index * step, std::min(step, sliceValues_ - index * step), valuesOf(scratch_[worker]));
+        work(index * step, std::min(step, sliceValues_ - index * step), workspace_.lines[worker]);
     };
-    pool_.run(divideUp(sliceValues_, step), std::cref(task));
+    workspace_.pool.run(divideUp(sliceValues_, step), std::cref(task));
 }
 
 void PaddedFft::imageToSlices(const Complex* image) {
     forColumns([&](std::size_t first, std::size_t lines, Complex* scratch) {
-        acrossPlanes_.toGrid(image + first, sliceValues_, valuesOf(slices_) + first, slicePitch_, lines, scratch);
+        acrossPlanes_.toGrid(image + first, sliceValues_, workspace_.slices[0] + first, slicePitch_, lines, scratch);
     });
 }
 
 void PaddedFft::slicesToImage(Complex* image) {
     forColumns([&](std::size_t first, std::size_t lines, Complex* scratch) {
-        acrossPlanes_.toImage(valuesOf(slices_) + first, slicePitch_, image + first, sliceValues_, lines, scratch);
+        acrossPlanes_.toImage(workspace_.slices[0] + first, slicePitch_, image + first, sliceValues_, lines, scratch);
     });
 }
 
 // y goes first, so that the strided pass has the fewer lines.
 void PaddedFft::sliceToPlane(std::size_t plane, Complex* cells, std::size_t worker) {
-    const Complex* slice = valuesOf(slices_) + plane * slicePitch_;
-    Complex* scratch = valuesOf(scratch_[worker]);
+    const Complex* slice = workspace_.slices[0] + plane * slicePitch_;
+    Complex* scratch = workspace_.lines[worker];
     const std::size_t lanes = plan_.lanes;
     if (plan_.dimensions == 2) {
         alongX_.toGrid(slice, lanes, cells, lanes, lanes, scratch);
@@ -73,8 +70,8 @@ void PaddedFft::sliceToPlane(std::size_t plane, Complex* cells, std::size_t work
 }
 
 void PaddedFft::planeToSlice(std::size_t plane, Complex* cells, std::size_t worker) {
-    Complex* slice = valuesOf(slices_) + plane * slicePitch_;
-    Complex* scratch = valuesOf(scratch_[worker]);
+    Complex* slice = workspace_.slices[0] + plane * slicePitch_;
+    Complex* scratch = workspace_.lines[worker];
     const std::size_t lanes = plan_.lanes;
     if (plan_.dimensions == 2) {
         alongX_.toImage(cells, lanes, slice, lanes, lanes, scratch);

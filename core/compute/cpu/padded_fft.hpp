@@ -1,9 +1,7 @@
 #pragma once
 
-#include "core/base/observer.hpp"
-#include "core/base/thread_pool.hpp"
-#include "core/compute/buffer.hpp"
 #include "core/compute/cpu/axis_fft.hpp"
+#include "core/compute/cpu/workspace.hpp"
 
 namespace volute::cpu {
 
@@ -12,9 +10,9 @@ namespace volute::cpu {
 class PaddedFft {
 public:
     /// All three must outlive this object.
-    PaddedFft(const GridPlan& plan, ThreadPool& pool, const Observer& observer);
+    PaddedFft(const GridPlan& plan, Workspace& workspace, const Observer& observer);
 
-    static double workspaceBytes(const GridPlan& plan);
+    static double workspaceBytes(const GridPlan& plan, std::size_t threads);
 
     void imageToSlices(const Complex* image);
     void slicesToImage(Complex* image);
@@ -27,7 +25,7 @@ private:
     template <class Work> void forColumns(const Work& work);
 
     const GridPlan& plan_;
-    ThreadPool& pool_;
+    Workspace& workspace_;
     const Observer& observer_;
     AxisFft alongX_;
     AxisFft alongY_;
@@ -36,8 +34,6 @@ private:
     std::size_t slicePitch_;
     std::size_t imageRow_;
     std::size_t gridRow_;
-    Buffer<Complex> slices_;
-    std::vector<Buffer<Complex>> scratch_;
 };
 
 } // namespace volute::cpu

@@ -1,6 +1,5 @@
 #include "core/compute/cpu/plane_sweep.hpp"
 
-#include "core/compute/cpu/host_storage.hpp"
 #include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
@@ -9,11 +8,9 @@
 namespace volute::cpu {
 namespace {
 
-std::size_t rowsOf(const GridPlan& plan) { return plan.dimensions == 3 ? plan.axes[1].gridSize : 1; }
-
 /// With the halo rows, in a whole and odd number of cache lines.
 std::size_t planeValuesOf(const GridPlan& plan) {
-    const std::size_t rows = rowsOf(plan) + (plan.dimensions == 3 ? plan.width - 1 : 0);
+    const std::size_t rows = plan.planeRows() + (plan.dimensions == 3 ? plan.width - 1 : 0);
     return (divideUp(rows * plan.rowPitch() * plan.lanes, wideLanes) | 1U) * wideLanes;
 }
 
@@ -24,7 +21,7 @@ std::vector<std::size_t> chooseBands(const GridPlan& plan, std::size_t threads) 
     const std::size_t bands = std::clamp<std::size_t>(planes / plan.width, 1, wanted);
     const double cellCostInTaps = 12;
     const double planeCost =
-        cellCostInTaps * static_cast<double>(rowsOf(plan) * plan.rowPitch() * (plan.dimensions - 1));
+        cellCostInTaps * static_cast<double>(plan.planeRows() * plan.rowPitch() * (plan.dimensions - 1));
     const double sampleCost = std::pow(plan.width, plan.dimensions);
     const auto costBefore = [&](std::size_t plane) {
         return planeCost * static_cast<double>(plane) + sampleCost * static_cast<double>(plan.planeStart[plane]);
@@ -43,12 +40,11 @@ void clear(Complex* values, std::size_t count) { std::fill_n(reinterpret_cast<fl
 
 } // namespace
 
-PlaneSweep::PlaneSweep(const GridPlan& plan, ThreadPool& pool, const Observer& observer)
-    : plan_(plan), pool_(pool), observer_(observer), kernels_(griddingKernels(plan)), rows_(rowsOf(plan)),
-      planeValues_(planeValuesOf(plan)), bandStart_(chooseBands(plan, pool.size())) {
-    for (std::size_t worker = 0; worker < pool.size(); ++worker) {
-        rings_.push_back(hostBuffer<Complex>(plan.width * planeValues_ + patchValues(plan)));
-    }
+PlaneSweep::PlaneSweep(const GridPlan& plan, Workspace& workspace, const Observer& observer)
+    : plan_(plan), workspace_(workspace), observer_(observer), kernels_(griddingKernels(plan)), rows_(plan.planeRows()),
+      planeValues_(planeValuesOf(plan)), bandStart_(chooseBands(plan, workspace.pool.size())) {
+    // Each worker has a ring of `width` planes, and then the patches.
+    workspace.planes.reserve(plan.width * planeValues_ + patchValues(plan), workspace.pool.size());
 }
 
 double PlaneSweep::workspaceBytes(const GridPlan& plan, std::size_t threads) {
@@ -63,7 +59,7 @@ PlaneWindow PlaneSweep::windowAt(std::size_t plane, std::size_t worker) {
     window.samples = std::span(plan_.samples)
                          .subspan(plan_.planeStart[wrapped], plan_.planeStart[wrapped + 1] - plan_.planeStart[wrapped]);
     for (std::size_t tap = 0; tap < plan_.width; ++tap) {
-        window.planes[tap] = valuesOf(rings_[worker]) + (plane + tap) % plan_.width * planeValues_;
+        window.planes[tap] = workspace_.planes[worker] + (plane + tap) % plan_.width * planeValues_;
     }
     return window;
 }
@@ -90,15 +86,17 @@ void PlaneSweep::fillHalo(Complex* plane) const {
 }
 
 void PlaneSweep::spread(const Complex* values, const PlaneVisitor& consume) {
-    pool_.run(bandStart_.size() - 1, [&](std::size_t band, std::size_t worker) {
+    const auto task = [&](std::size_t band, std::size_t worker) {
         spreadBand(bandStart_[band], bandStart_[band + 1], worker, values, consume);
-    });
+    };
+    workspace_.pool.run(bandStart_.size() - 1, std::cref(task));
 }
 
 void PlaneSweep::interpolate(const PlaneVisitor& produce, Complex* values) {
-    pool_.run(bandStart_.size() - 1, [&](std::size_t band, std::size_t worker) {
+    const auto task = [&](std::size_t band, std::size_t worker) {
         interpolateBand(bandStart_[band], bandStart_[band + 1], worker, produce, values);
-    });
+    };
+    workspace_.pool.run(bandStart_.size() - 1, std::cref(task));
 }
 
 void PlaneSweep::spreadBand(std::size_t begin, std::size_t end, std::size_t worker, const Complex* values,
@@ -107,7 +105,7 @@ void PlaneSweep::spreadBand(std::size_t begin, std::size_t end, std::size_t work
     const std::size_t turn = plan_.planeAxis().gridSize;
     const std::size_t first = begin + turn;
     const std::size_t last = end + turn;
-    Complex* patches = valuesOf(rings_[worker]) + plan_.width * planeValues_;
+    Complex* patches = workspace_.planes[worker] + plan_.width * planeValues_;
     for (std::size_t plane = first + 1 - plan_.width; plane < last; ++plane) {
         observer_.throwIfStopped();
         PlaneWindow window = windowAt(plane, worker);

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "core/base/observer.hpp"
-#include "core/base/thread_pool.hpp"
-#include "core/compute/buffer.hpp"
 #include "core/compute/cpu/gridding_kernels.hpp"
+#include "core/compute/cpu/workspace.hpp"
 
 namespace volute::cpu {
 
@@ -16,7 +14,7 @@ public:
     /// Called with a plane's index, its cells (rows of GridPlan::rowPitch()) and the worker's index.
     using PlaneVisitor = std::function<void(std::size_t, Complex*, std::size_t)>;
 
-    PlaneSweep(const GridPlan& plan, ThreadPool& pool, const Observer& observer);
+    PlaneSweep(const GridPlan& plan, Workspace& workspace, const Observer& observer);
 
     /// Hands each finished plane to `consume`, which may overwrite it.
     void spread(const Complex* values, const PlaneVisitor& consume);
@@ -35,13 +33,12 @@ private:
     void fillHalo(Complex* plane) const;
 
     const GridPlan& plan_;
-    ThreadPool& pool_;
+    Workspace& workspace_;
     const Observer& observer_;
     GriddingKernels kernels_;
     std::size_t rows_;
     std::size_t planeValues_;
     std::vector<std::size_t> bandStart_;
-    std::vector<Buffer<Complex>> rings_; ///< for each worker: `width` planes, then the patches
 };
 
 } // namespace volute::cpu

@@ -1,6 +1,9 @@
 // Highway compiles this file once for each instruction set.
 #include "core/compute/cpu/vector_kernels.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/compute/cpu/vector_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -61,6 +64,50 @@ std::complex<double> products(const float* a, const float* b, std::size_t count)
     return {real, imaginary};
 }
 
+// Sizes order like their bits, with NaN above infinity.
+constexpr std::int32_t sizeBits = 0x7fffffff;
+
+std::int32_t sizeAt(const float* parts, std::size_t index) {
+    return std::bit_cast<std::int32_t>(parts[index]) & sizeBits;
+}
+
+template <class Tag> auto sizesAt(Tag tag, const float* parts) {
+    return hn::And(hn::BitCast(tag, hn::LoadU(hn::RebindToFloat<Tag>(), parts)), hn::Set(tag, sizeBits));
+}
+
+/// The bits of the least and the largest size. With `paired`, two floats make one value.
+std::array<std::int32_t, 2> sizeRange(const float* parts, std::size_t count, bool paired) {
+    std::array<std::int32_t, 2> range{sizeBits, 0};
+    std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+    constexpr hn::ScalableTag<std::int32_t> tag;
+    auto least = hn::Set(tag, sizeBits);
+    auto most = hn::Zero(tag);
+    for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
+        const auto sizes = sizesAt(tag, parts + i);
+        least = hn::Min(least, paired ? hn::Max(sizes, hn::Reverse2(tag, sizes)) : sizes);
+        most = hn::Max(most, sizes);
+    }
+    range = {hn::GetLane(hn::MinOfLanes(tag, least)), hn::GetLane(hn::MaxOfLanes(tag, most))};
+#endif
+    for (; i < count; i += paired ? 2 : 1) {
+        const std::int32_t size = std::max(sizeAt(parts, i), sizeAt(parts, paired ? i + 1 : i));
+        range = {std::min(range[0], size), std::max(range[1], size)};
+    }
+    return range;
+}
+
+void largestInGroups(const float* parts, std::size_t groups, float* out) {
+    constexpr hn::CappedTag<std::int32_t, 8> tag;
+    for (std::size_t group = 0; group < groups; ++group, parts += 2 * groupValues) {
+        auto most = sizesAt(tag, parts);
+        for (std::size_t i = hn::Lanes(tag); i < 2 * groupValues; i += hn::Lanes(tag)) {
+            most = hn::Max(most, sizesAt(tag, parts + i));
+        }
+        out[group] = std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(tag, most)));
+    }
+}
+
 } // namespace
 } // namespace volute::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -71,6 +118,40 @@ namespace volute::cpu {
 HWY_EXPORT(add);
 HWY_EXPORT(combine);
 HWY_EXPORT(products);
+HWY_EXPORT(sizeRange);
+HWY_EXPORT(largestInGroups);
+
+namespace {
+
+template <class Value> ValueScan scanAny(std::span<const Value> values, std::size_t firstIndex) {
+    const auto [least, most] = HWY_DYNAMIC_DISPATCH(sizeRange)(
+        reinterpret_cast<const float*>(values.data()), values.size_bytes() / sizeof(float), std::is_class_v<Value>);
+    if (!values.empty() && std::isfinite(std::bit_cast<float>(most))) {
+        return {.largest = std::bit_cast<float>(most), .smallest = std::bit_cast<float>(least)};
+    }
+    ValueScan found;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        found.add(ValueScan::of(firstIndex + i, std::real(values[i]), std::imag(values[i])));
+    }
+    return found;
+}
+
+} // namespace
+
+ValueScan scanValues(std::span<const Complex> values, std::size_t firstIndex) { return scanAny(values, firstIndex); }
+
+ValueScan scanValues(std::span<const float> values, std::size_t firstIndex) { return scanAny(values, firstIndex); }
+
+void groupSizes(std::span<const Complex> values, float* sizes) {
+    const std::size_t whole = values.size() / groupValues;
+    const auto measure = HWY_DYNAMIC_DISPATCH(largestInGroups);
+    measure(reinterpret_cast<const float*>(values.data()), whole, sizes);
+    if (values.size() % groupValues > 0) {
+        std::array<Complex, groupValues> last{};
+        std::ranges::copy(values.subspan(whole * groupValues), last.begin());
+        measure(reinterpret_cast<const float*>(last.data()), 1, sizes + whole);
+    }
+}
 
 void addValues(Complex* sums, const Complex* terms, std::size_t count) {
     HWY_DYNAMIC_DISPATCH(add)(reinterpret_cast<float*>(sums), reinterpret_cast<const float*>(terms), 2 * count);

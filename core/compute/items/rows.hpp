@@ -75,7 +75,9 @@ struct InverseRoot {
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const float square = at(squares, place.index);
-        at(out, place.index) = square == 0 || at(gate, place.index).real < level ? 0 : 1 / sqrtf(square);
+        const float height = at(gate, place.index).real;
+        // The product passes on a gate that is not finite, which the comparison would hide.
+        at(out, place.index) = 0 * height + (square == 0 || height < level ? 0 : 1 / sqrtf(square));
     }
 };
 

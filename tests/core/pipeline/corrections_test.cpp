@@ -47,7 +47,9 @@ private slots:
         QTest::addColumn<TrajectoryDesign>("design");
         QTest::addColumn<Delays>("delays");
         QTest::addColumn<QString>("mode");
-        QTest::newRow("opposed spokes") << TrajectoryDesign{Golden, 300, 128} << Delays{{1.7, 1.4, 0.15}} << "auto";
+        QTest::newRow("opposed spokes") << TrajectoryDesign{Golden, 300, 128} << Delays{{1.7, 1.64, 0.02}} << "auto";
+        QTest::newRow("opposed spokes, unequal axes")
+            << TrajectoryDesign{Golden, 100, 128} << Delays{{1.7, 1.4, 0.15}} << "auto";
         QTest::newRow("few spokes, unequal axes")
             << TrajectoryDesign{Golden, 34, 128} << Delays{{0.7, -0.4, 0.15}} << "refine";
         QTest::newRow("half a turn, far off") << TrajectoryDesign{Radial, 40, 128} << Delays{{-2.5, -2, 0.1}} << "auto";
@@ -65,10 +67,9 @@ private slots:
         simulation.delays = delays;
         const Scan scan = simulated(simulation);
         const Result result = run(scan, options("method=sense delays=" + mode.toStdString()));
-        // Opposed spokes cannot see the part of a shift that lies across them.
         const bool opposed = messageOf(result.report.findings, "delays-estimated").contains("opposed");
         QCOMPARE(opposed, design.readouts == 300);
-        VERIFY_BELOW(largestMiss(result.report, delays), opposed ? 0.03 : 0.02);
+        VERIFY_BELOW(largestMiss(result.report, delays), 0.02);
         QVERIFY(result.report.findings.find("delays-doubtful") == nullptr);
         VERIFY_BELOW(magnitudeError(result.image.values, clean.values),
                      0.5 * magnitudeError(run(scan, options("method=sense")).image.values, clean.values));

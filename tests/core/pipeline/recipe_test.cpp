@@ -66,6 +66,8 @@ private slots:
                                .dwellMicroseconds = 2.5};
         QVERIFY(loadRecipe(sourcePath("tests/core/pipeline/recipe-v1-iterative.toml")) == iterative);
         QVERIFY(loaded(recipeText(path_, iterative)) == iterative);
+        const Recipe frugal{.spikes = SpikePolicy::Drop, .memoryBytes = std::size_t{3} << 29};
+        QVERIFY(loadRecipe(sourcePath("tests/core/pipeline/recipe-v1-memory.toml")) == frugal);
     }
 
     void whatIsSavedComesBack() {

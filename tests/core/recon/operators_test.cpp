@@ -35,8 +35,8 @@ class OperatorsTest : public QObject {
                                          std::uint64_t seed) {
         Array<float> seconds = positiveNoise(samples, seed);
         std::ranges::for_each(seconds, [](float& t) { t *= 0.01F; });
-        return {randomPoints(samples, matrix, seed), positiveNoise(samples, seed + 1), seconds,
-                noise(samples * coils, seed)};
+        return {randomPoints(samples, matrix, seed), positiveNoise(samples, seed + 1), seconds, coils,
+                heldRows(noise(samples * coils, seed), coils)};
     }
 
     static Array<float> fieldMap(const Extent& matrix) {
@@ -162,9 +162,9 @@ private slots:
                          [&](std::size_t n) { return sensitivities[n * coils + coil] * series[frame * voxels + n]; }),
                 matrix, own.points);
             addBack(normal, [&](std::size_t j) { return samples[j]; });
-            addBack(projected, [&](std::size_t j) { return own.values[j * coils + coil]; });
+            addBack(projected, [&](std::size_t j) { return own.rowsOf(std::array{j})[coil]; });
         }
-        const CoilMaps maps = uploadMaps(*backend_, sensitivities, shape);
+        CoilMaps maps = uploadMaps(*backend_, heldRows(sensitivities, coils), shape);
         Encoding encoding(*backend_, frames, shape, maps, {}, 1, observer_);
         Buffer<Complex> out = backend_->upload(series);
         encoding.normal(backend_->upload(series), out);

@@ -1,5 +1,6 @@
 // The solvers and priors, on problems whose answers are known in closed form.
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/compute/watch.hpp"
 #include "core/recon/solvers.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
@@ -104,15 +105,18 @@ private slots:
             honest(in, out);
             backend_->combine(fault, out, 0, out);
         };
-        const SolverSettings settings{
-            0.01, 50, [&](std::size_t iteration, double /*residual*/, const Buffer<Complex>& /*series*/) {
-                fault = iteration >= 2 ? std::nanf("") : fault;
-                return false;
-            }};
-        VERIFY_CONTAINS(failureOf([&] { solveQuadratic(*backend_, term, settings); }), "diverged in iteration 3");
+        const SolverSettings settings{0.01, 50, [&](const SolverLog& log, const Buffer<Complex>& /*series*/) {
+                                          fault = log.residuals.size() >= 2 ? std::nanf("") : fault;
+                                          return false;
+                                      }};
+        const auto badIteration = [](const auto& solve) {
+            std::optional<std::size_t> iteration;
+            failureOf([&] { explaining(solve, [&](BadValues& bad) { iteration = bad.iteration; }); });
+            return iteration.value_or(0);
+        };
+        QCOMPARE(badIteration([&] { solveQuadratic(*backend_, term, settings); }), 3);
         fault = 1;
-        VERIFY_CONTAINS(failureOf([&] { solveProximal(*backend_, term, *prior, settings); }),
-                        "diverged in iteration 3");
+        QCOMPARE(badIteration([&] { solveProximal(*backend_, term, *prior, settings); }), 3);
         fault = -1;
         VERIFY_CONTAINS(failureOf([&] { solveProximal(*backend_, term, *prior, {0.01, 50}); }), "times the data");
     }
@@ -120,14 +124,13 @@ private slots:
     void nothingIsAllocatedInAnIteration() {
         const Diagonal problem{*backend_, positiveNoise(64, 5), noise(64, 6)};
         std::size_t inUse = 0;
-        const SolverSettings settings{
-            0.01, 30, [&](std::size_t iteration, double /*residual*/, const Buffer<Complex>& /*series*/) {
-                if (iteration == 1) {
-                    resetPeakBytes();
-                    inUse = bytesInUse();
-                }
-                return false;
-            }};
+        const SolverSettings settings{0.01, 30, [&](const SolverLog& log, const Buffer<Complex>& /*series*/) {
+                                          if (log.residuals.size() == 1) {
+                                              resetPeakBytes();
+                                              inUse = bytesInUse();
+                                          }
+                                          return false;
+                                      }};
         solveQuadratic(*backend_, problem.term(), settings);
         QCOMPARE(peakBytes(), inUse);
         solveProximal(*backend_, problem.term(), *makeVariationPrior(*backend_, {{8, 8, 1}}, 1), settings);

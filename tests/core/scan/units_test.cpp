@@ -91,7 +91,7 @@ private slots:
             std::ranges::count_if(radians_.points, [](const Point& k) { return k[0] > 4e-6 || k[1] > 4e-6; });
         const Result result = run(shifted.scan());
         QCOMPARE(trajectoryOf(result).units, "radians");
-        QCOMPARE(warningsOf(result.report.findings), "units-guessed out-of-range");
+        QCOMPARE(warningsOf(result.report.findings), "units-guessed out-of-range coverage-gap");
         QCOMPARE(tallyOf(result.report.findings, "out-of-range"), QString("%1 at readout 0, sample 65").arg(beyond));
         QVERIFY(std::ranges::all_of(result.image.values, [](Complex value) { return isFinite(value); }));
     }

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/base/observer.hpp"
+#include "core/base/thread_pool.hpp"
+#include "core/compute/cpu/host_storage.hpp"
+
+#include <optional>
+
+namespace volute::cpu {
+
+/// Memory that holds nothing from one call to the next. It grows when a plan is made, and never when one runs.
+class Scratch {
+public:
+    /// Room for `copies` arrays of this many values, each aligned to a cache line.
+    void reserve(std::size_t values, std::size_t copies = 1) {
+        if (values > pitch_) {
+            constexpr std::size_t lineValues = 8;
+            const std::size_t pitch = divideUp(values, lineValues) * lineValues;
+            pitch_ = 0;
+            storage_.reset();
+            first_ = HostStorage::addressOf<Complex>(storage_.emplace(pitch * copies * sizeof(Complex)));
+            pitch_ = pitch;
+        }
+    }
+
+    [[nodiscard]] Complex* operator[](std::size_t copy) const { return first_ + copy * pitch_; }
+
+private:
+    std::optional<HostStorage> storage_;
+    Complex* first_ = nullptr;
+    std::size_t pitch_ = 0;
+};
+
+/// A backend runs one plan at a time, so all that are alive share this. A series of 100 frames then needs it once.
+struct Workspace {
+    explicit Workspace(ThreadPool& threads) : pool(threads) {}
+
+    ThreadPool& pool;
+    Scratch slices;
+    // For each worker.
+    Scratch lines;
+    Scratch planes;
+};
+
+} // namespace volute::cpu

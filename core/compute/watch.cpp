@@ -1,0 +1,134 @@
+#include "core/compute/watch.hpp"
+
+#include "core/base/text.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
+
+#include <bit>
+
+namespace volute {
+namespace {
+
+constexpr std::uint64_t emptyDigest = 0xcbf29ce484222325;
+
+template <class Value> std::uint64_t digestWith(std::uint64_t digest, Value value) {
+    for (const float part : {std::real(value), std::imag(value)}) {
+        digest = (digest ^ (std::isnan(part) ? 0x7fc00000U : std::bit_cast<std::uint32_t>(part))) * 0x100000001b3;
+    }
+    return digest;
+}
+
+template <class Value> void append(BadValues& bad, std::span<const Value> values) {
+    for (const Value value : values) {
+        const ValueScan own = ValueScan::of(bad.mask.size(), std::real(value), std::imag(value));
+        bad.found.add(own);
+        bad.mask.push_back(!own.allFinite());
+        bad.digest = digestWith(bad.digest, value);
+    }
+}
+
+/// A piece at a time, since there may be no room for a copy.
+template <class Value> BadValues examineBuffer(Backend& backend, const Buffer<Value>& values, const Layout& layout) {
+    constexpr std::size_t pieceValues = std::size_t{1} << 18;
+    BadValues bad{.layout = layout, .digest = emptyDigest};
+    bad.mask.reserve(values.size());
+    Array<Value> piece;
+    for (std::size_t first = 0; first < values.size(); first += piece.size()) {
+        piece.resize(std::min(pieceValues, values.size() - first));
+        backend.download<Value>(values, first, piece);
+        append<Value>(bad, piece);
+    }
+    return bad;
+}
+
+template <class Value> ValueScan watchBuffer(Backend& backend, const Buffer<Value>& values, const Layout& layout) {
+    const ValueScan found = backend.scan(values);
+    if (found.allFinite()) {
+        return found;
+    }
+    BadValues bad = examineBuffer(backend, values, layout);
+    bad.found = found; // a faulty device need not show the same values twice
+    throw ValueFault(std::move(bad));
+}
+
+} // namespace
+
+std::optional<Extent> BadValues::voxel() const {
+    if (!layout.matrix || found.allFinite()) {
+        return std::nullopt;
+    }
+    return placeIn(*layout.matrix, row() % volumeOf(*layout.matrix));
+}
+
+std::optional<std::size_t> BadValues::coil() const {
+    if (layout.lanes == 0 || found.allFinite()) {
+        return std::nullopt;
+    }
+    return layout.firstCoil + found.firstBad % layout.lanes;
+}
+
+std::string BadValues::describe() const {
+    if (residual) {
+        return text("the solver diverged: its residual is ",
+                    std::isfinite(*residual) ? text(*residual, " times the data") : "not finite");
+    }
+    std::vector<std::string> kinds;
+    for (const auto& [count, kind] : {std::pair(found.nans, " NaN"), std::pair(found.infinities, " infinite")}) {
+        if (count > 0) {
+            kinds.push_back(text(count, kind));
+        }
+    }
+    std::vector<std::string> places;
+    if (const auto place = voxel(); place && layout.matrix) {
+        places.push_back("voxel " + join(std::span(*place).first(dimensionsOf(*layout.matrix)), ", "));
+    }
+    if (const std::string own = volute::describe({inFile.readout, inFile.coil ? inFile.coil : coil(), inFile.sample});
+        !own.empty()) {
+        places.push_back(own);
+    }
+    return text(join(kinds, " and "), found.nans + found.infinities == 1 ? " value in " : " values in ", layout.name,
+                ", the first at index ", found.firstBad, places.empty() ? "" : text(" (", join(places, "; "), ")"));
+}
+
+ValueFault::ValueFault(BadValues values)
+    : Error(Kind::Failed, values.describe(), "Check the device with `volute selftest`."),
+      values_(std::make_shared<BadValues>(std::move(values))) {}
+
+ValueScan watch(Backend& backend, const Buffer<Complex>& values, const Layout& layout) {
+    return watchBuffer(backend, values, layout);
+}
+
+ValueScan watch(Backend& backend, const Buffer<float>& values, const Layout& layout) {
+    return watchBuffer(backend, values, layout);
+}
+
+ValueScan watch(std::span<const Complex> values, const Layout& layout) {
+    const ValueScan found = cpu::scanValues(values, 0);
+    if (found.allFinite()) {
+        return found;
+    }
+    BadValues bad{.layout = layout, .digest = emptyDigest};
+    append(bad, values);
+    throw ValueFault(std::move(bad));
+}
+
+double watchedProduct(Backend& backend, const Buffer<Complex>& a, const Buffer<Complex>& b, const Layout& layout) {
+    const double product = backend.innerProduct(a, b).real();
+    if (!std::isfinite(product)) {
+        watch(backend, a, layout);
+        watch(backend, b, layout);
+        throw ValueFault({.layout = {"an inner product"}, .found = ValueScan::of(0, static_cast<float>(product), 0)});
+    }
+    return product;
+}
+
+BadValues examine(Backend& backend, const Buffer<Complex>& values, const Layout& layout) {
+    return examineBuffer(backend, values, layout);
+}
+
+std::uint64_t digestOf(std::span<const Complex> values) {
+    std::uint64_t digest = emptyDigest;
+    std::ranges::for_each(values, [&](Complex value) { digest = digestWith(digest, value); });
+    return digest;
+}
+
+} // namespace volute

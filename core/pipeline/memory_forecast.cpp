@@ -1,0 +1,133 @@
+#include "core/pipeline/memory_forecast.hpp"
+
+#include "core/recon/coil_maps.hpp"
+#include "core/recon/gridding.hpp"
+#include "core/recon/iterative.hpp"
+#include "core/scan/sample_store.hpp"
+
+namespace volute {
+namespace {
+
+/// Code and libraries, and what the allocator keeps of small blocks that were freed.
+constexpr double programBytes = 40 << 20;
+/// Its header, and its entries in the reader's tables and the job's lists.
+constexpr double readoutBytes = 2 * sizeof(Readout) + 100;
+
+/// A position's point and its index in the scan, and its time.
+double listedBytes(const JobSize& size) {
+    return sizeof(Point) + sizeof(std::size_t) + (size.segments > 0 ? sizeof(float) : 0);
+}
+
+/// A stretch of rows on its way to the device, with the file's coils that are mixed into it.
+Footprint stretchBytes(const JobSize& size) {
+    return onHost(std::min(size.imageSamples, stretchSamples(1)), (size.fileCoils + wideLanes + 2) * sizeof(Complex));
+}
+
+Footprint weighingBytes(const JobSize& size, const Backend& backend) {
+    const DensityMethod method = size.recipe.density;
+    return densityBytes(backend, size.imageSamples, size.encodedMatrix,
+                        size.voronoi
+                            ? DensityMethod::Voronoi
+                            : (size.hasWeights && method == DensityMethod::Auto ? DensityMethod::None : method));
+}
+
+Footprint delayBytes(const JobSize& size) {
+    const DelayChoice::Mode mode = size.recipe.delays.mode;
+    if (mode == DelayChoice::Mode::None || mode == DelayChoice::Mode::Given) {
+        return {};
+    }
+    // Up to 2000 readouts of one slice. The fit keeps about a dozen blocks of their central fifth.
+    return onHost(std::min(size.sliceSamples / size.echoes, 2000 * size.longestRun),
+                  (size.fileCoils * 7 / 5 + 3 * wideLanes) * sizeof(Complex) + 2 * listedBytes(size));
+}
+
+std::size_t sectionsOf(const JobSize& size) { return size.stack ? size.solvedMatrix[2] : 1; }
+
+NufftShape solvedShape(const JobSize& size, const Backend& backend) {
+    NufftShape shape{size.solvedMatrix, size.coils, size.recipe.tolerance};
+    shape.matrix[2] /= sectionsOf(size);
+    shape.lanes = Nufft::lanesFor(backend, size.imageSamples / sectionsOf(size), shape);
+    return shape;
+}
+
+Forecast griddingStages(const JobSize& size, const Backend& backend) {
+    const Footprint listed = onHost(size.imageSamples, listedBytes(size));
+    const NufftShape shape{size.matrix, size.coils, size.recipe.tolerance};
+    return {{"density", listed + weighingBytes(size, backend)},
+            {"method", listed + stretchBytes(size) + griddingBytes(backend, size.imageSamples, shape, size.segments)}};
+}
+
+Forecast iterativeStages(const JobSize& size, const Residence& residence, const Backend& backend) {
+    const Recipe& recipe = size.recipe;
+    const NufftShape shape = solvedShape(size, backend);
+    const std::size_t samples = size.imageSamples / sectionsOf(size);
+    const Footprint values = onHost(size.stack ? size.sliceSamples : 0, size.coils, sizeof(Complex));
+    const Footprint listed = onHost(size.sliceSamples, listedBytes(size) + sizeof(float)) + values + stretchBytes(size);
+    const Footprint splitting = onHost(size.stack ? size.imageSamples : 0, listedBytes(size) + 2 * sizeof(std::size_t));
+    const Footprint weighing =
+        recipe.hasOwnWeights() ? weighingBytes(size, backend) : preconditioningBytes(backend, samples, shape.matrix);
+
+    const MapBytes maps = mapBytes(backend, shape, residence.mapBlocks);
+    const auto central = static_cast<std::size_t>(size.centralShare * static_cast<double>(size.sliceSamples) /
+                                                  static_cast<double>(size.echoes * sectionsOf(size)));
+    const bool estimated = estimatedMapBlocks(size, backend) > 0;
+    const Footprint mapFile = onHost(size.mapFileBytes);
+    const Footprint coils =
+        estimated ? mostOf((recipe.maps == MapsMethod::Joint ? jointBytes : espiritBytes)(backend, shape, central),
+                           maps.kept + maps.making)
+                  : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
+    const std::size_t frames = recipe.method == Method::TemporalTv ? size.frames : 1;
+    return {{"density", listed + mapFile + mostOf(splitting, weighing)},
+            {"coils", listed + mapFile + coils},
+            {"method", listed + mapFile + maps.kept +
+                           solvingBytes(backend, recipe.method, shape, frames, samples, size.segments)}};
+}
+
+} // namespace
+
+double openScanBytes(const JobSize& size) {
+    return programBytes + bytesOf(size.readouts, readoutBytes) +
+           bytesOf(size.positions, sizeof(Point) + 1 + (size.hasWeights ? sizeof(float) : 0));
+}
+
+std::size_t estimatedMapBlocks(const JobSize& size, const Backend& backend) {
+    if (size.recipe.method == Method::Gridding || size.coils == 1 || size.mapFileBytes > 0) {
+        return 0;
+    }
+    return divideUp(size.coils, solvedShape(size, backend).lanes);
+}
+
+Forecast forecastMemory(const JobSize& size, const Residence& residence, const Backend& backend) {
+    const std::size_t piece =
+        std::min(size.positions, std::max(SampleStore::pieceSamples(size.fileCoils), size.longestRun));
+    const Footprint opened = onHost(openScanBytes(size));
+    const Footprint scan = opened + onHost(residence.samples ? size.positions : piece, size.fileCoils, sizeof(Complex));
+    const double voxels = bytesOf(volumeOf(size.matrix), size.slices);
+    const double images = bytesOf(voxels, size.echoes, size.frames);
+    const Footprint field = onHost(size.fieldFileBytes > 0 ? voxels : 0, sizeof(float));
+    const Footprint filling = scan + field + onHost(images, sizeof(Complex));
+
+    // The trajectory is unpacked beside its stored form.
+    Forecast stages{
+        {"read", mostOf(opened + onHost(size.positions, sizeof(Point)), scan + onHost(size.unpackingBytes))},
+        {"correct", scan + mostOf(delayBytes(size), field + onHost(size.fieldFileBytes))}};
+    for (const auto& [name, own] : size.recipe.method == Method::Gridding ? griddingStages(size, backend)
+                                                                          : iterativeStages(size, residence, backend)) {
+        stages.emplace_back(name, filling + own);
+    }
+    if (size.recipe.shading == Shading::Correct) {
+        const std::size_t volume = volumeOf(size.matrix);
+        stages.back().second = mostOf(stages.back().second,
+                                      filling + onHost(volume, 3 * sizeof(Complex)) + backend.complexBytes(volume, 2));
+    }
+    stages.emplace_back("export", opened + onHost(images, sizeof(Complex) + size.exportBytesPerVoxel));
+    return stages;
+}
+
+Footprint peakOf(const Forecast& forecast) {
+    Footprint peak;
+    std::ranges::for_each(forecast, [&](const auto& stage) { peak = mostOf(peak, stage.second); });
+    return peak;
+}
+
+} // namespace volute

@@ -1,0 +1,138 @@
+#include "core/pipeline/memory_plan.hpp"
+
+#include "core/base/text.hpp"
+
+namespace volute {
+namespace {
+
+Footprint freeMemory(const JobSize& size, const Backend& backend) {
+    return {static_cast<double>(availableBytes()) + openScanBytes(size),
+            backend.deviceMemory().value_or(DeviceMemory{}).room};
+}
+
+/// Whole mebibytes, or tenths of a gibibyte, rounded up.
+std::string asOption(double bytes) {
+    constexpr double mebibyte = 1 << 20;
+    return bytes < 4096 * mebibyte ? text(std::lround(std::ceil(bytes / mebibyte)), "M")
+                                   : exact(std::ceil(bytes / mebibyte / 102.4) / 10) + "G";
+}
+
+/// The same field of view with fewer voxels along each axis.
+JobSize coarser(JobSize size, double part) {
+    for (Extent* matrix : {&size.matrix, &size.solvedMatrix}) {
+        for (std::size_t axis = 0; axis < (size.stack ? 2 : dimensionsOf(size.encodedMatrix)); ++axis) {
+            (*matrix)[axis] =
+                std::min((*matrix)[axis],
+                         2 * std::max<std::size_t>(8, std::lround(part * static_cast<double>((*matrix)[axis]) / 2)));
+        }
+    }
+    return size;
+}
+
+/// Each fits the budget alone.
+std::vector<std::string> smallerJobs(const JobSize& size, const Footprint& budget, const Backend& backend) {
+    std::vector<std::string> options;
+    const auto offer = [&](const JobSize& changed, const std::string& option) {
+        const bool fits = planMemory(changed, budget, backend).fits();
+        options.insert(options.end(), fits ? 1 : 0, option);
+        return fits;
+    };
+    const Method method = size.recipe.method;
+    if (JobSize changed = size; size.voronoi) {
+        changed.voronoi = false;
+        changed.recipe.density = DensityMethod::Pipe;
+        offer(changed, "--density pipe");
+    }
+    for (const std::size_t coils : {16, 8, 2}) {
+        JobSize changed = size;
+        changed.coils = coils;
+        if (coils < size.coils && offer(changed, text("--virtual-coils ", coils))) {
+            break;
+        }
+    }
+    for (const Method lighter : {Method::Tv, Method::Sense, Method::Gridding}) {
+        JobSize changed = size;
+        changed.recipe.method = lighter;
+        if (lighter != method && offer(changed, "--method " + nameOf(lighter))) {
+            break;
+        }
+    }
+    const bool matrixIsFree = size.mapFileBytes == 0 && size.fieldFileBytes == 0;
+    for (const double part : {0.875, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01}) {
+        const JobSize changed = coarser(size, part);
+        if (matrixIsFree && offer(changed, text("--matrix ", describe(changed.matrix), " --encoded-matrix ",
+                                                describe(size.encodedMatrix)))) {
+            break;
+        }
+    }
+    return options;
+}
+
+} // namespace
+
+Footprint memoryBudget(const JobSize& size, const Backend& backend) {
+    const Footprint free = freeMemory(size, backend);
+    const double given =
+        size.recipe.memoryBytes ? static_cast<double>(*size.recipe.memoryBytes) : free.host + free.device;
+    return {std::min(given, free.host), std::min(given, free.device)};
+}
+
+// Reading the file again costs a few passes over it, and making maps again costs time in every iteration.
+MemoryPlan planMemory(const JobSize& size, const Footprint& budget, const Backend& backend) {
+    MemoryPlan plan{.budget = budget, .mapBlocks = estimatedMapBlocks(size, backend)};
+    std::optional<MemoryPlan> least;
+    for (std::size_t blocks = std::max<std::size_t>(plan.mapBlocks, 1); blocks > 0; --blocks) {
+        for (const bool samples : {true, false}) {
+            if (!samples && size.unpackingBytes > 0) {
+                continue;
+            }
+            plan.residence = {samples, blocks < plan.mapBlocks ? blocks : Residence{}.mapBlocks};
+            plan.stages = forecastMemory(size, plan.residence, backend);
+            plan.peak = peakOf(plan.stages);
+            if (plan.fits()) {
+                return plan;
+            }
+            if (!least || plan.peak.host + plan.peak.device < least->peak.host + least->peak.device) {
+                least = plan;
+            }
+        }
+    }
+    return least.value_or(plan);
+}
+
+Error memoryRefusal(const MemoryPlan& plan, const JobSize& size, const Backend& backend) {
+    const bool onHost = plan.peak.host > plan.budget.host;
+    const double Footprint::* side = onHost ? &Footprint::host : &Footprint::device;
+    const bool given = size.recipe.memoryBytes && static_cast<double>(*size.recipe.memoryBytes) <= plan.budget.*side;
+    std::vector<std::string> options;
+    if (given && plan.peak.fitsIn(freeMemory(size, backend))) {
+        options.push_back("--memory " + asOption(std::max(plan.peak.host, plan.peak.device)));
+    }
+    if (!onHost) {
+        options.emplace_back("--device cpu");
+    }
+    std::ranges::copy(smallerJobs(size, plan.budget, backend), std::back_inserter(options));
+    const std::string convert =
+        size.unpackingBytes > 0 ? " An ISMRMRD, twix, NPY or cfl file need not be in memory whole." : "";
+    return refusal(text(nameOf(size.recipe.method), " at ", describe(size.matrix), " with ",
+                        counted(size.coils, "coil"), " needs ", plan.complete ? "" : "at least ",
+                        describeBytes(plan.peak.*side), onHost ? " of memory" : " of GPU memory", ", and ",
+                        given ? "--memory allows " : "there is room for ", describeBytes(plan.budget.*side)),
+                   (options.empty() ? "Select part of the scan with --readouts, or use a machine with more memory."
+                                    : text("Use ", join(options, ", or "), ".")) +
+                       convert);
+}
+
+std::string describe(const MemoryPlan& plan) {
+    const auto share = [&](double Footprint::* side) {
+        return text(describeBytes(plan.peak.*side), " of ", describeBytes(plan.budget.*side));
+    };
+    return text(plan.complete ? "" : "at least ", share(&Footprint::host),
+                plan.peak.device > 0 ? ", and on the GPU " + share(&Footprint::device) : "",
+                plan.residence.samples ? "" : "; samples are read in batches",
+                plan.residence.mapBlocks < plan.mapBlocks
+                    ? text("; maps are held for ", plan.residence.mapBlocks, " of ", plan.mapBlocks, " blocks of coils")
+                    : "");
+}
+
+} // namespace volute

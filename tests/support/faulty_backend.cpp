@@ -1,0 +1,125 @@
+#include "tests/support/faulty_backend.hpp"
+
+namespace volute::test {
+namespace {
+
+class FaultyBackend final : public Backend {
+public:
+    FaultyBackend(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault)
+        : inner_(std::move(inner)), fault_(std::move(fault)) {}
+
+    template <class T> void spoil(Buffer<T>& result) {
+        if (const std::optional<float> value = fault_()) {
+            inner_->upload<T>(std::array{T(*value)}, result, result.size() / 2);
+        }
+    }
+
+    std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) override {
+        return std::make_unique<Transform>(*this, inner_->planTransform(std::move(plan), observer));
+    }
+    std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) override {
+        return std::make_unique<Convolution>(*this, inner_->planConvolution(std::move(plan), observer));
+    }
+    std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
+                                           const Observer& observer) override {
+        return std::make_unique<Filter>(*this, inner_->planFilter(std::move(plan), response, observer));
+    }
+    void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) override {
+        inner_->multiplyRows(block, weights);
+        spoil(block);
+    }
+    void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) override {
+        inner_->addSquaredRows(block, sums);
+        spoil(sums);
+    }
+    void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) override {
+        inner_->squareRoot(squares, roots);
+        spoil(roots);
+    }
+    void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) override {
+        inner_->divide(values, divisors, factor);
+        spoil(values);
+    }
+    void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
+        inner_->combine(a, x, b, y);
+        spoil(y);
+    }
+
+    [[nodiscard]] DeviceInfo info() const override { return inner_->info(); }
+    ThreadPool& hostThreads() override { return inner_->hostThreads(); }
+    [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override { return inner_->deviceMemory(); }
+    [[nodiscard]] Footprint footprintOf(double bytes) const override { return inner_->footprintOf(bytes); }
+    void finish() override { inner_->finish(); }
+    [[nodiscard]] std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const override {
+        return inner_->lanesFor(plan, samples, coils);
+    }
+    [[nodiscard]] PlanBytes planBytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const override {
+        return inner_->planBytes(kind, plan, samples);
+    }
+    void run(const items::Kernel& kernel) override { inner_->run(kernel); }
+    [[nodiscard]] void* addressOf(const Storage& storage) const override { return inner_->addressOf(storage); }
+    void clear(Buffer<Complex>& values) override { inner_->clear(values); }
+    void fill(Buffer<float>& values, float value) override { inner_->fill(values, value); }
+    void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {
+        inner_->select(values, indices, chosen);
+    }
+    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) override {
+        return inner_->innerProduct(a, b);
+    }
+    ValueScan scan(const Buffer<float>& values) override { return inner_->scan(values); }
+    ValueScan scan(const Buffer<Complex>& values) override { return inner_->scan(values); }
+    std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return inner_->allocateBytes(bytes); }
+    void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
+        inner_->uploadBytes(bytes, storage, offset);
+    }
+    void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) override {
+        inner_->downloadBytes(storage, offset, bytes);
+    }
+
+private:
+    template <class Plan> struct Wrapped : Plan {
+        Wrapped(FaultyBackend& owner, std::unique_ptr<Plan> sound) : backend(owner), plan(std::move(sound)) {}
+
+        FaultyBackend& backend;
+        std::unique_ptr<Plan> plan;
+    };
+
+    struct Transform final : Wrapped<GridTransform> {
+        using Wrapped::Wrapped;
+        void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) override {
+            plan->forward(image, samples);
+            backend.spoil(samples);
+        }
+        void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) override {
+            plan->adjoint(samples, image);
+            backend.spoil(image);
+        }
+    };
+
+    struct Convolution final : Wrapped<GridConvolution> {
+        using Wrapped::Wrapped;
+        void apply(const Buffer<float>& values, Buffer<float>& smoothed) override {
+            plan->apply(values, smoothed);
+            backend.spoil(smoothed);
+        }
+    };
+
+    struct Filter final : Wrapped<GridFilter> {
+        using Wrapped::Wrapped;
+        void apply(Buffer<Complex>& image) override {
+            plan->apply(image);
+            backend.spoil(image);
+        }
+    };
+
+    std::unique_ptr<Backend> inner_;
+    std::function<std::optional<float>()> fault_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> withFaults(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault) {
+    return std::make_unique<FaultyBackend>(std::move(inner), std::move(fault));
+}
+
+} // namespace volute::test

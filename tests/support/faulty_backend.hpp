@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/compute/backend.hpp"
+
+namespace volute::test {
+
+/// Passes every call on. After each transform, filter, convolution and vector kernel it asks `fault` for a value, which
+/// then replaces the middle one of the result.
+std::unique_ptr<Backend> withFaults(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault);
+
+} // namespace volute::test
