@@ -82,7 +82,9 @@ add_library(volute_numerics STATIC
   scan/image.cpp
   scan/limits.cpp
   scan/matrix_inference.cpp
+  scan/overview.cpp
   scan/phantom.cpp
+  scan/plane.cpp
   scan/sample_screening.cpp
   scan/sample_store.cpp
   scan/scan.cpp
@@ -160,16 +162,19 @@ add_library(volute_core STATIC
   pipeline/capture.cpp
   pipeline/coil_plan.cpp
   pipeline/delay_correction.cpp
+  pipeline/derived_images.cpp
   pipeline/device.cpp
   pipeline/gridding_job.cpp
   pipeline/image_space.cpp
   pipeline/incident.cpp
   pipeline/iterative_job.cpp
   pipeline/job.cpp
+  pipeline/job_stages.cpp
   pipeline/memory_forecast.cpp
   pipeline/memory_plan.cpp
   pipeline/memory_planner.cpp
   pipeline/normalise.cpp
+  pipeline/option_scope.cpp
   pipeline/option_values.cpp
   pipeline/placement.cpp
   pipeline/prepare.cpp
@@ -179,6 +184,7 @@ add_library(volute_core STATIC
   pipeline/reconstruct.cpp
   pipeline/report.cpp
   pipeline/report_json.cpp
+  pipeline/session.cpp
   pipeline/side_images.cpp
   pipeline/weighting.cpp)
 target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})

@@ -1,18 +1,36 @@
 find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets OpenGLWidgets)
 # Without a list of components, VTK looks for Qt 5.
 find_package(VTK REQUIRED COMPONENTS
-  CommonCore CommonDataModel InteractionStyle RenderingCore RenderingFreeType RenderingOpenGL2 RenderingUI)
+  CommonCore CommonDataModel InteractionStyle RenderingCore RenderingFreeType RenderingOpenGL2 RenderingUI
+  RenderingVolume RenderingVolumeOpenGL2)
 
 add_library(volute_ui STATIC
   application.cpp
   banner.cpp
-  image_view.cpp
+  controls.cpp
+  document.cpp
+  export_dialog.cpp
+  findings_panel.cpp
+  image_controls.cpp
+  image_panel.cpp
+  import_dialog.cpp
   main_window.cpp
   options_panel.cpp
-  report_panels.cpp
+  plane_canvas.cpp
+  plot.cpp
+  readout_panel.cpp
+  remedies.cpp
+  scan_panel.cpp
+  signal_map_view.cpp
+  stage_strip.cpp
+  start_page.cpp
+  theme.cpp
+  trajectory_panel.cpp
   trajectory_sketch.cpp
   trajectory_view.cpp
+  volume_view.cpp
   vtk_widget.cpp
+  workbench.cpp
   worker.cpp
   ../resources/volute.qrc)
 set_target_properties(volute_ui PROPERTIES AUTOMOC ON AUTORCC ON)

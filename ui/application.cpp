@@ -4,6 +4,7 @@
 #include <QIcon>
 #include <QPalette>
 #include <QSurfaceFormat>
+#include <QToolTip>
 
 #include <clocale>
 
@@ -44,6 +45,9 @@ void setUpApplication(QApplication& application) {
         palette.setColor(QPalette::Disabled, role, QColor(0x7d, 0x83, 0x8c));
     }
     palette.setColor(QPalette::PlaceholderText, QColor(0x8d, 0x94, 0x9e));
+    palette.setColor(QPalette::ToolTipBase, QColor(0x1e, 0x21, 0x26));
+    palette.setColor(QPalette::ToolTipText, QColor(0xe4, 0xe7, 0xeb));
+    QToolTip::setPalette(palette);
     QApplication::setPalette(palette);
 }
 

@@ -1,53 +1,66 @@
 #include "ui/banner.hpp"
 
 #include "core/pipeline/report.hpp"
+#include "ui/theme.hpp"
 
 namespace volute::ui {
+namespace {
 
-QString asHtml(const std::string& plain) { return QString::fromStdString(printable(plain)).toHtmlEscaped(); }
+/// The list of findings has the whole of it.
+QString shortened(const std::string& message, qsizetype longest) {
+    const QString whole = asText(message);
+    return (whole.size() > longest
+                ? whole.left(whole.lastIndexOf(' ', longest) > longest / 2 ? whole.lastIndexOf(' ', longest)
+                                                                           : longest) +
+                      "…"
+                : whole)
+        .toHtmlEscaped();
+}
+
+} // namespace
 
 Banner::Banner(QWidget* parent) : QLabel(parent) {
     setObjectName("banner");
     setTextFormat(Qt::RichText);
-    setTextInteractionFlags(Qt::TextSelectableByMouse);
     setWordWrap(true);
     setAutoFillBackground(true);
-    setMargin(9);
+    setMargin(7);
+    setCursor(Qt::PointingHandCursor);
+    setToolTip(tr("Click to go to the finding"));
     // A long path cannot be wrapped, and must not widen the window.
     setMinimumWidth(200);
 }
 
 void Banner::paint(const QColor& background, const QColor& foreground, const QString& html) {
-    QPalette colours = palette();
-    colours.setColor(QPalette::Window, background);
-    colours.setColor(QPalette::WindowText, foreground);
-    setPalette(colours);
+    QPalette look = palette();
+    look.setColor(QPalette::Window, background);
+    look.setColor(QPalette::WindowText, foreground);
+    setPalette(look);
     setText(html);
 }
 
-void Banner::showPlain(const QString& message) { paint({0x34, 0x3a, 0x42}, Qt::white, message.toHtmlEscaped()); }
+void Banner::mouseReleaseEvent(QMouseEvent* /*event*/) { emit clicked(); }
+
+void Banner::showPlain(const QString& message) { paint(colours::grid, Qt::white, message.toHtmlEscaped()); }
+
+void Banner::showError(const Error& error) {
+    paint(colours::error, Qt::white,
+          QString("<b>✖ %1</b><br>%2").arg(shortened(error.what(), 260), shortened(error.remedy(), 200)));
+}
 
 void Banner::showReport(const Report& report) {
-    constexpr std::size_t mostLines = 3;
     if (report.error) {
-        paint(errorColour, Qt::white,
-              QString("<b>✖ %1</b><br>%2").arg(asHtml(report.error->what()), asHtml(report.error->remedy())));
+        showError(*report.error);
         return;
     }
-    const std::size_t warnings = report.findings.warningCount();
-    if (warnings == 0) {
+    const auto first = std::ranges::find(report.findings.all(), Severity::Warning, &Finding::severity);
+    if (first == report.findings.all().end()) {
         paint({0x25, 0x4a, 0x36}, Qt::white, tr("✔ Reconstructed with no warnings."));
         return;
     }
-    QString html = QString("<b>⚠ %1</b>").arg(asHtml(counted(warnings, "warning")));
-    std::size_t lines = 0;
-    for (const Finding& finding : report.findings.all()) {
-        if (finding.severity == Severity::Warning && lines++ < mostLines) {
-            html += "<br>" + asHtml(finding.message);
-        }
-    }
-    paint(warningColour, Qt::black,
-          warnings > mostLines ? html + tr("<br>The others are in the list of findings.") : html);
+    paint(colours::warning, Qt::black,
+          tr("<b>⚠ %1.</b> %2 <u>Show me</u>")
+              .arg(asHtml(counted(report.findings.warningCount(), "warning")), shortened(first->message, std::max(60, width() / fontMetrics().averageCharWidth() - 45))));
 }
 
 } // namespace volute::ui

@@ -3,8 +3,9 @@
 #include <QLabel>
 
 namespace volute {
+class Error;
 struct Report;
-}
+} // namespace volute
 
 namespace volute::ui {
 
@@ -13,19 +14,20 @@ class Banner : public QLabel {
     Q_OBJECT
 
 public:
-    static constexpr QColor warningColour{0xff, 0xb8, 0x2e};
-    static constexpr QColor errorColour{0xb7, 0x1c, 0x1c};
-
     explicit Banner(QWidget* parent = nullptr);
 
     void showReport(const Report& report);
+    void showError(const Error& error);
     void showPlain(const QString& message);
+
+signals:
+    void clicked();
+
+protected:
+    void mouseReleaseEvent(QMouseEvent* event) override;
 
 private:
     void paint(const QColor& background, const QColor& foreground, const QString& html);
 };
-
-/// Text from a file or a user, made safe to stand in rich text.
-QString asHtml(const std::string& plain);
 
 } // namespace volute::ui

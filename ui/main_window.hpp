@@ -1,64 +1,65 @@
 #pragma once
 
+#include "ui/document.hpp"
+
 #include <QMainWindow>
 
-#include <memory>
-
+class QLabel;
 class QProgressBar;
-
-namespace volute {
-struct Recipe;
-}
+class QStackedWidget;
 
 namespace volute::ui {
 
-class Banner;
-class FindingsPanel;
-class ImageView;
-class OptionsPanel;
-struct Outcome;
-class ScanPanel;
-class TrajectoryView;
-class Worker;
+class StartPage;
+class Workbench;
 
-/// Joins the views, the options and the worker round one open scan.
+/// The menus, the files and the status bar, round the start page or the workbench.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
     explicit MainWindow(QWidget* parent = nullptr);
+    ~MainWindow() override;
 
-    /// Reconstructs the input, if one is named, with these options.
+    /// Reconstructs the input with these options. Without an input, they wait for the first scan.
     void open(const std::string& input, const Recipe& recipe);
+    Document& document() { return document_; }
 
-signals:
-    /// An image or an error is now on show.
-    void outcomeShown();
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
 
 private:
-    void buildPanels();
     void buildActions();
-    void chooseScan();
-    void chooseExport();
-    void exportTo(const QString& path);
-    void reconstruct();
-    void cancel();
-    void showOutcome(const std::shared_ptr<const Outcome>& outcome);
-    void setBusy(bool busy);
+    void buildStatusBar();
+    void showState();
+    void rememberFile(const QString& path);
+    void openFile(const QString& path, const QStringList& settings = {});
+    [[nodiscard]] QString folder() const;
 
-    std::string input_;
-    std::shared_ptr<const Outcome> outcome_;
-    Worker* worker_;
-    Banner* banner_;
-    ImageView* imageView_;
-    TrajectoryView* trajectoryView_;
-    OptionsPanel* options_;
-    FindingsPanel* findings_;
-    ScanPanel* scan_;
+    void chooseScan();
+    void offerImport();
+    void showImport();
+    void showExport();
+    void loadRecipeFrom(const QString& path);
+    void saveRecipe();
+    void saveBundle();
+    void copyCommandLine();
+
+    Document document_;
+    /// Options from the command line that no scan has had yet.
+    Recipe waiting_;
+    bool justOpened_ = false;
+    bool laidOut_ = false;
+    QStackedWidget* pages_;
+    StartPage* start_;
+    Workbench* workbench_;
+    QMenu* recent_ = nullptr;
     QProgressBar* progress_;
-    QAction* reconstructAction_ = nullptr;
-    QAction* cancelAction_ = nullptr;
-    QAction* exportAction_ = nullptr;
+    QLabel* resources_;
+    /// Each with the condition under which it is enabled.
+    std::vector<std::pair<QAction*, std::function<bool()>>> actions_;
 };
 
 } // namespace volute::ui

@@ -1,124 +1,175 @@
 #include "ui/options_panel.hpp"
 
-#include "core/pipeline/recipe.hpp"
+#include "core/pipeline/option_scope.hpp"
+#include "ui/controls.hpp"
+#include "ui/theme.hpp"
 
-#include <QCheckBox>
-#include <QComboBox>
-#include <QFileDialog>
 #include <QFormLayout>
 #include <QLineEdit>
-#include <QToolButton>
+#include <QSlider>
+#include <QWheelEvent>
 
 namespace volute::ui {
 namespace {
 
-QString textOf(const QWidget* control) {
-    if (const auto* flag = qobject_cast<const QCheckBox*>(control)) {
-        return flag->isChecked() ? "true" : "false";
-    }
-    const auto* box = qobject_cast<const QComboBox*>(control);
-    return box != nullptr ? box->currentText() : qobject_cast<const QLineEdit*>(control)->text();
-}
+constexpr int stepsPerDecade = 20;
 
-void setText(QWidget* control, const QString& value) {
-    if (auto* flag = qobject_cast<QCheckBox*>(control)) {
-        flag->setChecked(value == "true");
-    } else if (auto* box = qobject_cast<QComboBox*>(control)) {
-        box->setCurrentIndex(box->findText(value));
-        box->setCurrentText(value);
-    } else {
-        qobject_cast<QLineEdit*>(control)->setText(value);
-    }
+/// The wheel scrolls the panel, and does not change whatever passes under it.
+template <class Control> class Steady final : public Control {
+public:
+    using Control::Control;
+
+protected:
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+};
+
+QLineEdit* fieldOf(QWidget* control) {
+    const auto* box = qobject_cast<QComboBox*>(control);
+    return box != nullptr ? box->lineEdit() : qobject_cast<QLineEdit*>(control);
 }
 
 } // namespace
 
-OptionsPanel::OptionsPanel(QWidget* parent) : QWidget(parent) {
-    auto* form = new QFormLayout(this);
-    for (const Option& option : recipeOptions()) {
-        QWidget* control = controls_.emplace_back(makeControl(option));
-        control->setObjectName(QString::fromStdString(option.name));
-        control->setToolTip(QString("<b>--%1</b><br>%2")
-                                .arg(control->objectName(), QString::fromStdString(option.help).toHtmlEscaped()));
-        const bool takesFile = option.type == Option::Type::Array || option.type == Option::Type::ChoiceOrArray;
-        form->addRow(QString::fromStdString(option.label), takesFile ? withBrowseButton(control, option) : control);
+OptionsPanel::OptionsPanel(Document& document, const std::vector<std::string>& only, QWidget* parent)
+    : QWidget(parent), document_(document), form_(new QFormLayout(this)) {
+    form_->setContentsMargins(6, 2, 6, 6);
+    form_->setVerticalSpacing(4);
+    std::ranges::for_each(only, [this](const std::string& name) { addRow(recipeOption(name), nullptr); });
+    std::string_view group;
+    QToolButton* heading = nullptr;
+    for (const auto& [name, scope] : optionScopes()) {
+        // The export dialog has the last few.
+        if (only.empty() && scope.outdates != Outdates::Export) {
+            heading = std::exchange(group, scope.group) != scope.group ? addHeading(group) : heading;
+            addRow(recipeOption(name), heading);
+            if (name == "lambda") {
+                addLambdaSlider(heading);
+            }
+        }
     }
-    setRecipe({});
+    connect(&document, &Document::recipeChanged, this, &OptionsPanel::showRecipe);
+    connect(&document, &Document::outcomeChanged, this, &OptionsPanel::showResolved);
+    connect(&document, &Document::problem, this, &OptionsPanel::showRecipe);
+    showRecipe();
+}
+
+QToolButton* OptionsPanel::addHeading(std::string_view group) {
+    auto* heading = new QToolButton;
+    heading->setObjectName(asText(group));
+    heading->setText(asText(group));
+    heading->setCheckable(true);
+    heading->setChecked(group == "Method" || group == "Trajectory" || group == "Image");
+    heading->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    heading->setIconSize({9, 9});
+    heading->setStyleSheet("QToolButton { border: none; font-weight: bold; padding-top: 4px; }");
+    form_->addRow(heading);
+    connect(heading, &QToolButton::toggled, this, &OptionsPanel::showRecipe);
+    return heading;
+}
+
+void OptionsPanel::addRow(const Option& option, QToolButton* heading) {
+    QWidget* control = makeControl(option);
+    control->setObjectName(asText(option.name));
+    control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    control->setMinimumWidth(100);
+    control->setToolTip(QString("<b>--%1</b> %2<br>%3")
+                            .arg(asHtml(option.name), option.choices.empty() ? asHtml(option.placeholder) : QString(),
+                                 asHtml(option.help)));
+    const bool takesFile = option.type == Option::Type::Array || option.type == Option::Type::ChoiceOrArray;
+    QWidget* field = takesFile ? withBrowseButton(control, option) : control;
+    form_->addRow(asText(option.label), field);
+    rows_.push_back({&option, control, field, heading});
 }
 
 QWidget* OptionsPanel::makeControl(const Option& option) {
-    if (option.type == Option::Type::Flag) {
-        auto* flag = new QCheckBox;
-        connect(flag, &QCheckBox::clicked, this, &OptionsPanel::changed);
-        return flag;
-    }
+    const auto set = [this, &option](const QString& value) {
+        document_.set({{option.name, value.trimmed().toStdString()}});
+    };
+    QWidget* control = nullptr;
     if (option.choices.empty()) {
-        auto* field = new QLineEdit;
-        connect(field, &QLineEdit::editingFinished, this, [this, field] {
+        control = new QLineEdit;
+    } else {
+        auto* box = new Steady<QComboBox>;
+        std::ranges::for_each(option.choices, [box](const std::string& choice) { box->addItem(asText(choice)); });
+        box->setEditable(option.type == Option::Type::ChoiceOrArray);
+        box->setInsertPolicy(QComboBox::NoInsert);
+        connect(box, &QComboBox::textActivated, this, set);
+        control = box;
+    }
+    if (QLineEdit* field = fieldOf(control)) {
+        connect(field, &QLineEdit::editingFinished, this, [field, set] {
             if (field->isModified()) {
                 field->setModified(false);
-                emit changed();
+                set(field->text());
             }
         });
-        return field;
     }
-    auto* box = new QComboBox;
-    for (const std::string& choice : option.choices) {
-        box->addItem(QString::fromStdString(choice));
-    }
-    box->setEditable(option.type == Option::Type::ChoiceOrArray);
-    connect(box, &QComboBox::activated, this, &OptionsPanel::changed);
-    return box;
+    return control;
 }
 
 QWidget* OptionsPanel::withBrowseButton(QWidget* control, const Option& option) {
-    auto* button = new QToolButton;
-    button->setText("…");
-    button->setToolTip(tr("Choose a file"));
-    connect(button, &QToolButton::clicked, this, [this, control, title = QString::fromStdString(option.label)] {
-        auto* dialog = new QFileDialog(this, title, {}, tr("All files (*)"));
-        dialog->setAttribute(Qt::WA_DeleteOnClose);
-        dialog->setFileMode(QFileDialog::ExistingFile);
-        connect(dialog, &QFileDialog::fileSelected, this, [this, control](const QString& path) {
-            setText(control, path);
-            emit changed();
-        });
-        dialog->open();
+    QToolButton* button = toolButton("open", tr("Choose a file"));
+    button->setObjectName(asText("browse-" + option.name));
+    button->setIconSize({14, 14});
+    connect(button, &QToolButton::clicked, this, [this, &option] {
+        chooseFile(this, asText(option.label), QString::fromStdString(document_.input()).section('/', 0, -2),
+                   tr("All files (*)"), {},
+                   [this, &option](const QString& path) { document_.set({{option.name, path.toStdString()}}); });
     });
     auto* pair = new QWidget;
-    auto* layout = new QHBoxLayout(pair);
-    layout->setContentsMargins(0, 0, 0, 0);
-    layout->setSpacing(2);
-    layout->addWidget(control, 1);
-    layout->addWidget(button);
+    pair->setLayout(row({control, button}));
     return pair;
 }
 
-void OptionsPanel::setRecipe(const Recipe& recipe) {
-    for (std::size_t i = 0; i < controls_.size(); ++i) {
-        setText(controls_[i], QString::fromStdString(recipeOptions()[i].get(recipe)));
-    }
-    showResolved({});
+void OptionsPanel::addLambdaSlider(QToolButton* heading) {
+    lambda_ = new Steady<QSlider>(Qt::Horizontal);
+    lambda_->setObjectName("lambdaSlider");
+    lambda_->setToolTip(tr("Lambda, from 1e-5 to 1. Empty the field above for the default."));
+    lambda_->setRange(-5 * stepsPerDecade, 0);
+    lambda_->setPageStep(stepsPerDecade / 4);
+    form_->addRow(lambda_);
+    rows_.push_back({&recipeOption("lambda"), nullptr, lambda_, heading});
+    connect(lambda_, &QSlider::sliderPressed, this, [this] { ++drags_; });
+    connect(lambda_, &QSlider::valueChanged, this, [this](int step) {
+        const QString value = QString::number(std::pow(10, static_cast<double>(step) / stepsPerDecade), 'g', 2);
+        document_.set({{"lambda", value.toStdString()}}, lambda_->isSliderDown() ? drags_ : -1);
+    });
 }
 
-void OptionsPanel::showResolved(const Recipe& resolved) {
-    for (std::size_t i = 0; i < controls_.size(); ++i) {
-        const auto* box = qobject_cast<QComboBox*>(controls_[i]);
-        if (auto* field = box != nullptr ? box->lineEdit() : qobject_cast<QLineEdit*>(controls_[i])) {
-            const std::string value = recipeOptions()[i].get(resolved);
-            field->setPlaceholderText(value.empty() ? tr("not set") : QString::fromStdString(value));
+void OptionsPanel::showRecipe() {
+    const Recipe& recipe = document_.recipe();
+    for (const auto& [option, control, field, heading] : rows_) {
+        const bool visible = isUsed(option->name, recipe) && (heading == nullptr || heading->isChecked());
+        if (field->isHidden() == visible || !isVisible()) {
+            form_->setRowVisible(field, visible);
+        }
+        if (heading != nullptr) {
+            heading->setArrowType(heading->isChecked() ? Qt::DownArrow : Qt::RightArrow);
+        }
+        const QString value = QString::fromStdString(option->get(recipe));
+        if (auto* box = qobject_cast<QComboBox*>(control)) {
+            box->setCurrentIndex(box->findText(value));
+        }
+        if (QLineEdit* text = fieldOf(control)) {
+            text->setText(value);
         }
     }
+    showResolved();
 }
 
-Recipe OptionsPanel::recipe() const {
-    Recipe recipe;
-    for (std::size_t i = 0; i < controls_.size(); ++i) {
-        if (const QString value = textOf(controls_[i]).trimmed(); !value.isEmpty()) {
-            recipeOptions()[i].set(recipe, value.toStdString());
+void OptionsPanel::showResolved() {
+    const Recipe resolved = document_.outcome() ? document_.outcome()->report.recipe : Recipe{};
+    for (const Row& own : rows_) {
+        if (QLineEdit* field = fieldOf(own.control)) {
+            const std::string value = own.option->get(resolved);
+            field->setPlaceholderText(value.empty() ? tr("default") : asText(value));
         }
     }
-    return recipe;
+    const std::optional<double> lambda = document_.recipe().lambda ? document_.recipe().lambda : resolved.lambda;
+    if (lambda_ != nullptr && lambda && !lambda_->isSliderDown()) {
+        const QSignalBlocker blocker(lambda_);
+        lambda_->setValue(qRound(stepsPerDecade * std::log10(std::max(*lambda, 1e-9))));
+    }
 }
 
 } // namespace volute::ui

@@ -1,36 +1,51 @@
 #pragma once
 
-#include <QColor>
-#include <QWidget>
+#include "core/scan/overview.hpp"
+#include "ui/trajectory_sketch.hpp"
+#include "ui/vtk_widget.hpp"
 
-class QLabel;
+class vtkActor;
+class vtkProp;
 
 namespace volute::ui {
 
-struct TrajectorySketch;
-class VtkWidget;
-
-/// The normalised trajectory inside the ±π boundary, kx to the right and ky downwards, with offenders marked.
-class TrajectoryView : public QWidget {
-    Q_OBJECT
-
+/// A sketch inside the ±π box, with kx to the right and ky downwards.
+class TrajectoryView : public VtkWidget {
 public:
-    static constexpr QColor lineColour{0x5b, 0xa8, 0xe0};
-    static constexpr QColor boundaryColour{0xf0, 0xf0, 0xf0};
-    static constexpr QColor outOfRangeColour{0xff, 0xa5, 0x1f};
-    static constexpr QColor nonFiniteColour{0xff, 0x3c, 0xc8};
-
     explicit TrajectoryView(QWidget* parent = nullptr);
+    ~TrajectoryView() override;
 
-    /// Null clears the view.
+    /// Null clears the view. The sketch must stay until the next call.
     void setSketch(const TrajectorySketch* sketch);
+    /// From 0 to 1 for each of the sketch's positions, NaN for grey; empty for one colour.
+    void setShades(const std::vector<float>& shades);
+    void setMarkers(TrajectorySketch::Offence offence, std::vector<std::size_t> positions);
+    /// Draws the run [begin, end) on top, and perhaps one of its samples.
+    void highlight(std::size_t begin, std::size_t end, std::optional<std::size_t> sample);
+    /// In the place of the lines; null brings them back.
+    void setNyquistMap(const NyquistMap* map);
+
+    [[nodiscard]] Projection projection() const;
+    /// The drawn position nearest to a place in the widget, markers first.
+    [[nodiscard]] std::optional<std::size_t> positionNear(const QPointF& place) const;
+
+    static QColor colourOf(TrajectorySketch::Offence offence);
 
 private:
+    enum Layer : std::uint8_t { Map, Lines, Box, Run, Sample, Markers, Layers = Markers + TrajectorySketch::Offences };
+
+    void replace(std::size_t layer, vtkSmartPointer<vtkProp> prop);
+    /// Lines through places, or with a point size their points.
+    [[nodiscard]] vtkSmartPointer<vtkActor> shapes(std::size_t layer, const std::vector<Point>& places,
+                                                   const std::vector<std::size_t>& lineStart, const QColor& colour,
+                                                   float pointSize = 0) const;
+    [[nodiscard]] std::vector<Point> placesOf(const std::vector<std::size_t>& positions) const;
     void resetView();
 
-    VtkWidget* view_;
-    QLabel* legend_;
-    bool is3d_ = false;
+    const TrajectorySketch* sketch_ = nullptr;
+    std::pair<bool, double> framed_;
+    std::array<vtkSmartPointer<vtkProp>, Layers> layers_;
+    std::array<std::vector<std::size_t>, TrajectorySketch::Offences> markers_;
 };
 
 } // namespace volute::ui

@@ -1,5 +1,7 @@
 #include "ui/vtk_widget.hpp"
 
+#include "ui/theme.hpp"
+
 #include <QMouseEvent>
 #include <QOpenGLContext>
 #include <QOpenGLFunctions>
@@ -16,13 +18,19 @@ namespace volute::ui {
 VtkWidget::VtkWidget(QWidget* parent)
     : QOpenGLWidget(parent), window_(vtkSmartPointer<vtkGenericOpenGLRenderWindow>::New()),
       interactor_(vtkSmartPointer<vtkGenericRenderWindowInteractor>::New()),
-      renderer_(vtkSmartPointer<vtkRenderer>::New()) {
-    setMinimumSize(160, 160);
+      renderer_(vtkSmartPointer<vtkRenderer>::New()), overlay_(vtkSmartPointer<vtkRenderer>::New()) {
+    setMinimumSize(110, 90);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     window_->SetReadyForRendering(false);
     window_->SetMultiSamples(0);
     window_->SetFrameBlitModeToNoBlit();
+    window_->SetNumberOfLayers(2);
     window_->AddRenderer(renderer_);
+    window_->AddRenderer(overlay_);
+    renderer_->SetBackground(colours::canvas.redF(), colours::canvas.greenF(), colours::canvas.blueF());
+    overlay_->SetLayer(1);
+    overlay_->InteractiveOff();
+    overlay_->SetActiveCamera(renderer_->GetActiveCamera());
     for (const auto event : {vtkCommand::WindowMakeCurrentEvent, vtkCommand::WindowIsCurrentEvent,
                              vtkCommand::WindowSupportsOpenGLEvent, vtkCommand::WindowFrameEvent}) {
         window_->AddObserver(event, this, &VtkWidget::onVtkEvent);
@@ -56,6 +64,8 @@ void VtkWidget::onVtkEvent(vtkObject* /*caller*/, unsigned long event, void* ans
 
 vtkRenderer& VtkWidget::renderer() const { return *renderer_; }
 
+vtkRenderer& VtkWidget::overlay() const { return *overlay_; }
+
 void VtkWidget::setInteraction(vtkInteractorStyle* style, bool leftPans) {
     interactor_->SetInteractorStyle(style);
     leftPans_ = leftPans;
@@ -68,16 +78,25 @@ void VtkWidget::frame(double centreX, double centreY, double width, double heigh
     fittedScale_ = fittingScale();
     vtkCamera& camera = *renderer_->GetActiveCamera();
     camera.SetFocalPoint(centreX, centreY, 0);
-    camera.SetPosition(centreX, centreY, 2 * std::max(width, height));
+    camera.SetPosition(centreX, centreY, 4 * std::max(width, height));
     camera.SetViewUp(0, 1, 0);
     camera.SetParallelScale(fittedScale_);
     update();
+    emit viewChanged();
+}
+
+void VtkWidget::tilt() {
+    vtkCamera& camera = *renderer_->GetActiveCamera();
+    camera.Azimuth(30);
+    camera.Elevation(20);
+    camera.OrthogonalizeViewUp();
 }
 
 void VtkWidget::resizeGL(int /*width*/, int /*height*/) {
     vtkCamera& camera = *renderer_->GetActiveCamera();
     camera.SetParallelScale(camera.GetParallelScale() * fittingScale() / fittedScale_);
     fittedScale_ = fittingScale();
+    emit viewChanged();
 }
 
 void VtkWidget::initializeGL() {
@@ -108,7 +127,9 @@ void VtkWidget::paintGL() {
     state.Reset();
     state.Push();
     state.vtkglDepthFunc(GL_LEQUAL);
-    renderer_->ResetCameraClippingRange();
+    // All that is drawn lies within the framed size of the origin, whichever renderer has it.
+    const double reach = std::max(framed_.width(), framed_.height());
+    renderer_->ResetCameraClippingRange(-reach, reach, -reach, reach, -reach, reach);
     window_->Render();
 
     QOpenGLFunctions& gl = *context()->functions();
@@ -128,7 +149,7 @@ void VtkWidget::forward(const QSinglePointEvent& event, unsigned long vtkEvent) 
     const QPoint at = (event.position() * devicePixelRatioF()).toPoint();
     interactor_->SetEventInformationFlipY(at.x(), at.y(), 0, event.modifiers().testFlag(Qt::ShiftModifier) ? 1 : 0);
     interactor_->InvokeEvent(vtkEvent);
-    emit interacted();
+    emit viewChanged();
 }
 
 void VtkWidget::forwardButton(const QMouseEvent& event, bool pressed) {
@@ -141,13 +162,24 @@ void VtkWidget::forwardButton(const QMouseEvent& event, bool pressed) {
     }
 }
 
-void VtkWidget::mousePressEvent(QMouseEvent* event) { forwardButton(*event, true); }
+void VtkWidget::mousePressEvent(QMouseEvent* event) {
+    pressed_ = event->position();
+    forwardButton(*event, true);
+}
 
-void VtkWidget::mouseReleaseEvent(QMouseEvent* event) { forwardButton(*event, false); }
+void VtkWidget::mouseReleaseEvent(QMouseEvent* event) {
+    forwardButton(*event, false);
+    if (event->button() == Qt::LeftButton && (event->position() - pressed_).manhattanLength() <= 3) {
+        emit clicked(pressed_);
+    }
+}
 
 void VtkWidget::mouseMoveEvent(QMouseEvent* event) { forward(*event, vtkCommand::MouseMoveEvent); }
 
-void VtkWidget::mouseDoubleClickEvent(QMouseEvent* /*event*/) { emit doubleClicked(); }
+void VtkWidget::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
+    pressed_ = {-100, -100};
+    emit doubleClicked();
+}
 
 void VtkWidget::wheelEvent(QWheelEvent* event) {
     if (const int turn = event->angleDelta().y(); turn != 0) {

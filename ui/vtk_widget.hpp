@@ -21,14 +21,21 @@ public:
     ~VtkWidget() override;
 
     [[nodiscard]] vtkRenderer& renderer() const;
+    /// Drawn in front of that, with the same camera.
+    [[nodiscard]] vtkRenderer& overlay() const;
     /// With `leftPans`, the left button acts as VTK's middle one.
     void setInteraction(vtkInteractorStyle* style, bool leftPans);
     /// Looks down z at a rectangle round this centre, and keeps it fitted when the widget is resized.
     void frame(double centreX, double centreY, double width, double height);
+    /// Turns that view so that all three axes show.
+    void tilt();
 
 signals:
     void doubleClicked();
-    void interacted();
+    /// The left button, without a drag.
+    void clicked(const QPointF& place);
+    /// The camera or the size.
+    void viewChanged();
 
 protected:
     void initializeGL() override;
@@ -50,6 +57,8 @@ private:
     vtkSmartPointer<vtkGenericOpenGLRenderWindow> window_;
     vtkSmartPointer<vtkGenericRenderWindowInteractor> interactor_;
     vtkSmartPointer<vtkRenderer> renderer_;
+    vtkSmartPointer<vtkRenderer> overlay_;
+    QPointF pressed_;
     QMetaObject::Connection contextConnection_;
     QSizeF framed_{1, 1};
     double fittedScale_ = 1;

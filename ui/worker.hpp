@@ -1,48 +1,80 @@
 #pragma once
 
-#include "core/pipeline/report.hpp"
-#include "core/scan/image.hpp"
-#include "ui/trajectory_sketch.hpp"
+#include "ui/outcome.hpp"
 
 #include <QObject>
+#include <QPointer>
 #include <QThreadPool>
 
 #include <atomic>
 
 namespace volute::ui {
 
-/// What a job leaves for the window. Without an image, the report holds the error.
-struct Outcome {
-    Report report;
-    std::shared_ptr<const Image> image;
-    double white = 1;
-    TrajectorySketch sketch;
-};
-
-/// Reconstructs off the GUI thread. A new job cancels the one before, of which nothing more is heard.
+/// All reading, computing and writing, off the GUI thread. A new job cancels the one before, of which nothing more is
+/// heard.
 class Worker : public QObject {
     Q_OBJECT
 
 public:
     explicit Worker(QObject* parent = nullptr);
-    /// Cancels, and waits for the job to notice.
+    /// Cancels the job, and waits for it to notice and for files to be written.
     ~Worker() override;
 
-    void start(const std::string& input, const Recipe& recipe);
+    /// With `afresh`, nothing of earlier jobs is used.
+    void start(const std::string& input, const Recipe& recipe, bool afresh);
     void cancel() { ++currentJob_; }
+    void keepIterate() { keepingJob_ = currentJob_.load(); }
+    [[nodiscard]] bool isIdle() const { return jobThread_.activeThreadCount() == 0; }
+
+    /// Runs work(session, observer) after the current job, and gives the result to `use` unless another job has begun.
+    template <class Work, class Use> void ask(QObject* receiver, Work work, Use use) {
+        enqueue([work, deliver = delivery(receiver, std::move(use))](Session& session, Observer& observer) {
+            return deliver(work(session, observer));
+        });
+    }
+
+    /// Runs work() beside the jobs, and gives the result to `use`.
+    template <class Work, class Use> void aside(QObject* receiver, Work work, Use use) {
+        enqueueAside([work, deliver = delivery(receiver, std::move(use))] { return deliver(work()); });
+    }
 
 signals:
     void progressed(const QString& stage, double fraction);
+    void iterated(const volute::ui::LiveIterate& iterate);
     void finished(const std::shared_ptr<const volute::ui::Outcome>& outcome);
+    void inspected(const std::shared_ptr<const volute::ui::Inspection>& inspection);
+    /// Of what was asked or run aside.
+    void failed(const volute::Error& error);
 
 private:
     class JobObserver;
+    using Action = std::function<void()>;
 
+    /// Turns a result into the action that uses it, if the receiver still exists by then.
+    template <class Use> static auto delivery(QObject* receiver, Use use) {
+        return [alive = QPointer<QObject>(receiver), use]<class Result>(Result result) -> Action {
+            return [alive, use, held = std::make_shared<Result>(std::move(result))] {
+                if (alive) {
+                    use(std::move(*held));
+                }
+            };
+        };
+    }
+
+    void enqueue(const std::function<Action(Session&, Observer&)>& work);
+    void enqueueAside(const std::function<Action()>& work);
+    /// The work's action, or one that reports its error.
+    Action guarded(const std::function<Action()>& work);
     /// Runs `action` on the GUI thread, unless the job has been cancelled by then.
-    void post(unsigned job, const std::function<void()>& action);
+    void post(unsigned job, const Action& action);
 
     std::atomic<unsigned> currentJob_{0};
-    QThreadPool thread_;
+    std::atomic<unsigned> keepingJob_{0};
+    // These two belong to the job thread.
+    Session session_;
+    std::shared_ptr<const Inspection> inspection_;
+    QThreadPool jobThread_;
+    QThreadPool sideThread_;
 };
 
 } // namespace volute::ui

@@ -5,6 +5,7 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,7 +23,31 @@ constexpr std::size_t cacheLine = 64;
 constexpr std::size_t hugePage = std::size_t{2} << 20;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
-std::align_val_t alignmentFor(std::size_t bytes) { return std::align_val_t{bytes >= hugePage ? hugePage : cacheLine}; }
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t mappedFrom = unlimited;
+#else
+/// Arrays this large come straight from the system. The heap would keep what is freed, which no plan can foresee.
+constexpr std::size_t mappedFrom = hugePage;
+#endif
+
+void* mapAligned(std::size_t bytes) {
+    static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    void* whole = bytes > unlimited / 2
+                      ? MAP_FAILED
+                      : mmap(nullptr, bytes + hugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (whole == MAP_FAILED) {
+        throw std::bad_alloc();
+    }
+    const std::size_t before = -reinterpret_cast<std::uintptr_t>(whole) % hugePage;
+    char* memory = static_cast<char*>(whole) + before;
+    if (before > 0) {
+        munmap(whole, before);
+    }
+    munmap(memory + divideUp(bytes, page) * page, hugePage - before);
+    // Strided passes over large grids are bound by address translation on 4 KiB pages. Only a hint.
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
 
 /// The number after `key` in a file of the kernel's, or its first word when the key is empty.
 std::optional<std::size_t> kernelFigure(const std::string& path, const std::string& key = {}) {
@@ -57,11 +82,7 @@ std::size_t cgroupRoom() {
 } // namespace
 
 void* allocateCounted(std::size_t bytes) {
-    void* memory = ::operator new(bytes, alignmentFor(bytes));
-    if (bytes >= hugePage) {
-        // Strided passes over large grids are bound by address translation on 4 KiB pages. Only a hint.
-        madvise(memory, bytes, MADV_HUGEPAGE);
-    }
+    void* memory = bytes >= mappedFrom ? mapAligned(bytes) : ::operator new(bytes, std::align_val_t{cacheLine});
     const std::size_t now = inUse += bytes;
     for (std::size_t seen = peak; seen < now && !peak.compare_exchange_weak(seen, now);) {
     }
@@ -70,7 +91,11 @@ void* allocateCounted(std::size_t bytes) {
 
 void releaseCounted(void* memory, std::size_t bytes) noexcept {
     inUse -= bytes;
-    ::operator delete(memory, alignmentFor(bytes));
+    if (bytes >= mappedFrom) {
+        munmap(memory, bytes);
+    } else {
+        ::operator delete(memory, std::align_val_t{cacheLine});
+    }
 }
 
 std::size_t bytesInUse() { return inUse; }

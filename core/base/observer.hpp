@@ -16,7 +16,10 @@ struct Iterate {
     double residual;
     /// The largest real or imaginary part among the solver's unknowns, on the image's scale.
     double largest;
+    /// Of the image, or of one slice of a stack.
     Extent matrix;
+    /// Which of the job's images the first frame is.
+    std::size_t image;
     /// Fetches the image, frame after frame.
     std::function<Array<Complex>()> values;
 };

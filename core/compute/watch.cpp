@@ -22,6 +22,7 @@ template <class Value> void append(BadValues& bad, std::span<const Value> values
         const ValueScan own = ValueScan::of(bad.mask.size(), std::real(value), std::imag(value));
         bad.found.add(own);
         bad.mask.push_back(!own.allFinite());
+        bad.infinite.push_back(own.infinities > 0);
         bad.digest = digestWith(bad.digest, value);
     }
 }

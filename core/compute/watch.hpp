@@ -20,8 +20,9 @@ struct Layout {
 struct BadValues {
     Layout layout;
     ValueScan found;
-    /// One for each value of the array.
+    /// One for each value of the array: whether it is bad, and whether it is so by being infinite.
     std::vector<bool> mask;
+    std::vector<bool> infinite;
     /// Of the array's bits.
     std::uint64_t digest = 0;
     /// Set by those who know, as the exception passes them.

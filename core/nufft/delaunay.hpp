@@ -8,7 +8,7 @@
 namespace volute {
 
 /// Measured with Qhull 2020.2 on spirals.
-inline constexpr double delaunayBytesPerPoint = 800;
+inline constexpr double delaunayBytesPerPoint = 700;
 
 using PlanePoint = std::array<double, 2>;
 using Triangle = std::array<std::uint32_t, 3>;

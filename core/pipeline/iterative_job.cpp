@@ -26,7 +26,19 @@ struct Section {
     std::optional<std::size_t> z; ///< in the image, for a stack
     /// [echo][frame]
     std::span<const Measurement> measurements;
+
+    [[nodiscard]] StageCache::Section key() const { return {slice, z.value_or(0)}; }
 };
+
+/// What the cache holds under this key; or else what `make` gives, which it then holds. A null cache holds nothing.
+template <class Key, class Value, class Make>
+Value keptOr(std::map<Key, Value>* cache, const Key& key, const Make& make) {
+    if (cache == nullptr) {
+        return make();
+    }
+    const auto known = cache->find(key);
+    return known != cache->end() ? known->second : cache->emplace(key, make()).first->second;
+}
 
 class IterativeJob {
 public:
@@ -53,6 +65,19 @@ public:
     }
 
 private:
+    /// Null if nothing is kept. A fault may have spoilt what was, so a second run starts afresh.
+    template <class Part> Part* cached(Part StageCache::* part) const {
+        if (job_.cache == nullptr || !keepsWork_) {
+            return nullptr;
+        }
+        if (job_.recheck.isRepeating()) {
+            job_.cache->encodings.clear();
+            job_.cache->maps.clear();
+            return nullptr;
+        }
+        return &(job_.cache->*part);
+    }
+
     /// An image voxel's volume over an encoded one's.
     [[nodiscard]] double pixelRatio() const {
         return space_.fromEncoded[0] * space_.fromEncoded[1] * space_.fromEncoded[2];
@@ -121,7 +146,9 @@ private:
                 continue;
             }
             runFor(indexOf(slice, index), "density", [&](Backend& backend) {
-                own.weights = preconditioningWeights(backend, own.points, shape_.matrix, observer);
+                own.weights = keptOr(cached(&StageCache::weights), indexOf(slice, index), [&] {
+                    return preconditioningWeights(backend, own.points, shape_.matrix, observer);
+                });
                 job_.report.noteValues("density", cpu::scanValues(own.weights, 0));
             });
         }
@@ -158,9 +185,11 @@ private:
             }
         });
         shape_ = {{matrix_[0], matrix_[1], stack ? 1 : matrix_[2]}, job_.coils.coils, recipe_.tolerance};
+        keepsWork_ = job_.memory.hasRoomToKeep(groups_.count() / framesAtOnce() * (stack ? space_.matrix[2] : 1));
         precondition(measurements, slice, observer);
         job_.report.runStage("density", [&](Findings& /*findings*/) {
-            levels_ = measureLevels(measurements, shape_.matrix);
+            levels_ =
+                keptOr(cached(&StageCache::levels), slice, [&] { return measureLevels(measurements, shape_.matrix); });
             // Rounded, so that the figure shown is the one used.
             lambda_ = recipe_.lambda.value_or(parseReal(rounded(defaultLambda(recipe_.method, levels_))).value_or(0));
             summary_.lambdas.push_back(lambda_);
@@ -187,7 +216,7 @@ private:
         return section.z ? whole.subspan(*section.z * size, size) : whole;
     }
 
-    CoilMaps mapsOf(Backend& backend, const Section& section, Observer& observer) {
+    StageCache::Maps mapsOf(Backend& backend, const Section& section, Observer& observer) {
         if (supplied_.rows) {
             const std::size_t first =
                 section.slice * volumeOf(matrix_) + section.z.value_or(0) * volumeOf(shape_.matrix);
@@ -197,10 +226,10 @@ private:
                 std::ranges::transform(voxels, inFile.begin(), [first](std::size_t voxel) { return first + voxel; });
                 supplied_.rows(inFile, firstCoil, lanes, out);
             };
-            return uploadMaps(backend, rows, shape_);
+            return {uploadMaps(backend, rows, shape_)};
         }
         if (shape_.coils == 1) {
-            return uploadMaps(backend, heldRows(Array<Complex>(volumeOf(shape_.matrix), 1), 1), shape_);
+            return {uploadMaps(backend, heldRows(Array<Complex>(volumeOf(shape_.matrix), 1), 1), shape_)};
         }
         const std::size_t held = job_.memory.residence().mapBlocks;
         // All echoes take the first one's maps, so that differences in phase between them are kept.
@@ -215,10 +244,10 @@ private:
             throw refusal("ESPIRiT needs a larger fully sampled centre of k-space than this Cartesian scan has",
                           "Use --maps joint, or give the maps as an array.");
         }
-        usedMaps_.insert(estimated ? MapsMethod::Espirit : MapsMethod::Joint);
+        const MapsMethod method = estimated ? MapsMethod::Espirit : MapsMethod::Joint;
         CoilMaps maps = estimated ? std::move(*estimated) : jointMaps(backend, frames, shape_, observer, held);
         referPhase(backend, maps, shape_, job_.coils.reference);
-        return maps;
+        return {std::move(maps), method};
     }
 
     void runSection(Backend& backend, const Section& section, Observer& observer) {
@@ -226,58 +255,82 @@ private:
                                             return own.points.size();
                                         })->points.size();
         shape_.lanes = Nufft::lanesFor(backend, mostSamples, {shape_.matrix, shape_.coils, shape_.tolerance});
-        std::optional<CoilMaps> maps;
+        const auto makeMaps = [&] {
+            auto made = std::make_shared<StageCache::Maps>(mapsOf(backend, section, observer));
+            made->values = watchMaps(backend, made->maps, shape_.matrix);
+            made->matrix = shape_.matrix;
+            return made;
+        };
+        std::shared_ptr<StageCache::Maps> maps;
         Job::forImage(indexOf(section.slice, 0), [&] {
             job_.report.runStage("coils", [&](Findings& /*findings*/) {
-                job_.report.noteValues(
-                    "coils", watchMaps(backend, maps.emplace(mapsOf(backend, section, observer)), shape_.matrix));
+                maps = keptOr(cached(&StageCache::maps), section.key(), makeMaps);
             });
         });
+        job_.report.noteValues("coils", maps->values);
+        if (const std::optional<MapsMethod> method = maps->method) {
+            usedMaps_.insert(*method);
+        }
         const std::size_t solves = section.measurements.size() / framesAtOnce();
         for (std::size_t index = 0; index < solves; ++index) {
             PartObserver part(observer, index, solves);
             const std::size_t first = index * framesAtOnce();
             Job::forImage(indexOf(section.slice, first), [&] {
                 job_.report.runStage("method",
-                                     [&](Findings& /*findings*/) { solve(backend, section, first, *maps, part); });
+                                     [&](Findings& /*findings*/) { solve(backend, section, first, maps->maps, part); });
             });
         }
     }
 
     void solve(Backend& backend, const Section& section, std::size_t firstImage, CoilMaps& maps, Observer& observer) {
-        const double outputGain = gain() / supplied_.scale;
-        const double outputScale = std::ldexp(outputGain, job_.prepared.samples.exponent);
+        const double outputScale = std::ldexp(gain() / supplied_.scale, job_.prepared.samples.exponent);
+        const std::size_t image = indexOf(section.slice, firstImage);
+        const Extent shown{space_.matrix[0], space_.matrix[1], section.z ? 1 : space_.matrix[2]};
         const auto hook = [&](const SolverLog& log, const Buffer<Complex>& series) {
             const auto fetch = [&] {
                 Buffer<Complex> images = backend.allocate<Complex>(series.size());
                 turnIntoImages(backend, maps, series, images);
-                Array<Complex> values(images.size());
-                job_.finish(backend, images, shape_.matrix, outputGain, values);
+                Array<Complex> values(volumeOf(shown) * framesAtOnce());
+                finish(backend, images, shown, [&](std::size_t frame) {
+                    return std::span(values).subspan(frame * volumeOf(shown), volumeOf(shown));
+                });
                 return values;
             };
             const std::size_t iteration = log.residuals.size();
-            if (job_.recheck.wantsIterate(indexOf(section.slice, firstImage), iteration)) {
-                job_.recheck.keepIterate({.matrix = shape_.matrix, .frames = framesAtOnce(), .values = fetch()});
+            if (job_.recheck.wantsIterate(image, iteration)) {
+                job_.recheck.keepIterate({.matrix = shown, .frames = framesAtOnce(), .values = fetch()});
             }
             job_.observer.iterated(
-                {iteration, log.residuals.back(), log.largest.back() * outputScale, shape_.matrix, std::cref(fetch)});
+                {iteration, log.residuals.back(), log.largest.back() * outputScale, shown, image, std::cref(fetch)});
             observer.step("method", iteration, limit_);
             return job_.observer.takeFinishRequest();
         };
-        Solution solution = solveSeries(
-            backend, section.measurements.subspan(firstImage, framesAtOnce()), shape_, maps,
-            {recipe_.method, lambda_, levels_.scale, limit_, partOf(job_.fieldMapOf(section.slice), section), hook},
-            observer);
+        auto* const encodings = cached(&StageCache::encodings);
+        const auto makeEncoding = [&] {
+            return std::make_shared<Encoding>(backend, section.measurements.subspan(firstImage, framesAtOnce()), shape_,
+                                              maps, partOf(job_.fieldMapOf(section.slice), section),
+                                              defaultIterations(recipe_.method),
+                                              encodings != nullptr ? job_.cache->observer : observer);
+        };
+        Solution solution = solveSeries(backend, *keptOr(encodings, std::pair(section.key(), firstImage), makeEncoding),
+                                        shape_.matrix, maps, {recipe_.method, lambda_, levels_.scale, limit_, hook});
         std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= outputScale; });
         record(solution.log);
-        Array<Complex> series(solution.series.size());
-        job_.report.noteValues("method", job_.finish(backend, solution.series, shape_.matrix, outputGain, series));
+        job_.report.noteValues("method", finish(backend, solution.series, shown, [&](std::size_t frame) {
+                                   return partOf(job_.image(indexOf(section.slice, firstImage + frame)), section);
+                               }));
+    }
+
+    /// Brings solved frames to the scan's scale, and crops each into its place.
+    ValueScan finish(Backend& backend, const Buffer<Complex>& solved, const Extent& shown,
+                     const std::function<std::span<Complex>(std::size_t)>& placeOf) const {
+        Array<Complex> series(solved.size());
+        const ValueScan found = job_.finish(backend, solved, shape_.matrix, gain() / supplied_.scale, series);
         const std::size_t voxels = volumeOf(shape_.matrix);
         for (std::size_t frame = 0; frame < framesAtOnce(); ++frame) {
-            crop(std::span(series).subspan(frame * voxels, voxels), shape_.matrix,
-                 partOf(job_.image(indexOf(section.slice, firstImage + frame)), section),
-                 {space_.matrix[0], space_.matrix[1], section.z ? 1 : space_.matrix[2]});
+            crop(std::span(series).subspan(frame * voxels, voxels), shape_.matrix, placeOf(frame), shown);
         }
+        return found;
     }
 
     void record(const SolverLog& log) {
@@ -321,6 +374,7 @@ private:
     SuppliedMaps supplied_;
     std::set<MapsMethod> usedMaps_;
     // Of the current slice.
+    bool keepsWork_ = false;
     NufftShape shape_;
     DataLevels levels_;
     double lambda_ = 0;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/pipeline/coil_plan.hpp"
 #include "core/pipeline/memory_planner.hpp"
 #include "core/pipeline/recheck.hpp"
+#include "core/pipeline/stage_cache.hpp"
 #include "core/pipeline/weighting.hpp"
 
 namespace volute {
@@ -18,6 +18,8 @@ struct Job {
     MemoryPlanner& memory;
     /// The only way to the backend.
     Recheck recheck;
+    /// Null for a job that runs once.
+    StageCache* cache = nullptr;
     CoilPlan coils;
     /// [slice][voxel]; empty without a field map.
     Array<float> hertz;
@@ -70,6 +72,11 @@ private:
     std::size_t part_;
     std::size_t parts_;
 };
+
+/// The stages up to the complete memory plan.
+void planJob(Job& job, Backend& backend);
+/// The stages after it.
+Image makeImage(Job& job, const Backend& device);
 
 // Each fills the job's images.
 void runGridding(Job& job);

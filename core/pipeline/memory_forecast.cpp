@@ -121,6 +121,8 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
                                       filling + onHost(volume, 3 * sizeof(Complex)) + backend.complexBytes(volume, 2));
     }
     stages.emplace_back("export", opened + onHost(images, sizeof(Complex) + size.exportBytesPerVoxel));
+    // For the system's page tables, and for what is too small to list.
+    std::ranges::for_each(stages, [](auto& stage) { stage.second.host *= 1.015; });
     return stages;
 }
 

@@ -85,7 +85,7 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
     // Up to here, the trajectory is read in well under a second, and the better plan that it gives is worth the wait.
     constexpr std::size_t fewPositions = std::size_t{1} << 21;
     const std::optional<Extent> matrix = statedMatrix(scan, recipe);
-    if (size_.positions <= fewPositions || !matrix || recipe.readoutsPerFrame) {
+    if (size_.positions <= fewPositions || scan.trajectory.empty() || !matrix || recipe.readoutsPerFrame) {
         return;
     }
     Findings unseen;
@@ -146,6 +146,13 @@ void MemoryPlanner::learnStack(bool stack) {
         size_.stack = stack;
         fit();
     }
+}
+
+bool MemoryPlanner::hasRoomToKeep(std::size_t solves) const {
+    constexpr double generous = 4.0 * (1 << 30);
+    const Footprint kept =
+        (solves - 1) * Footprint{plan_.peak.host - plan_.stages.front().second.host + 1e6, plan_.peak.device};
+    return (plan_.peak + kept).fitsIn(budget_) && kept.fitsIn({generous, generous});
 }
 
 bool MemoryPlanner::hasRoomOn(const Backend& other) const {

@@ -22,6 +22,8 @@ public:
     void learnStack(bool stack);
 
     [[nodiscard]] const Residence& residence() const { return plan_.residence; }
+    /// Whether what so many solves set up may all stay in memory, beside the job.
+    [[nodiscard]] bool hasRoomToKeep(std::size_t solves) const;
     [[nodiscard]] bool hasRoomOn(const Backend& other) const;
 
 private:

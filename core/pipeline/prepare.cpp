@@ -214,7 +214,7 @@ PreparedScan layOut(Scan& scan, const Recipe& recipe, Report& report, Observer& 
 
 void screenScan(const Scan& scan, const Recipe& recipe, bool hold, PreparedScan& prepared, Backend& backend,
                 Report& report, Observer& observer) {
-    if (hold || scan.unpackingBytes > 0) {
+    if ((hold || scan.unpackingBytes > 0) && !prepared.samples.isHeld()) {
         report.runStage("read", [&](Findings& /*findings*/) {
             requireMemory(bytesOf(scan.sampleCount(), scan.coils, sizeof(Complex)) + scan.unpackingBytes,
                           "holding the scan", "Convert it to ISMRMRD, NPY or cfl, which can be read in batches.");

@@ -13,6 +13,7 @@ public:
     /// Returns if the first or the second run is clean. The work may leave only what a later run of it replaces.
     void run(const std::function<void(Backend&)>& work);
 
+    [[nodiscard]] bool isRepeating() const { return current_ != nullptr; }
     /// Whether this is the iterate before the one that failed. Copying every one would slow all runs down.
     [[nodiscard]] bool wantsIterate(std::size_t image, std::size_t iteration) const {
         return current_ != nullptr && current_->values.image == image && current_->values.iteration == iteration + 1;

@@ -54,6 +54,9 @@ public:
     /// out = Aᴴ W A series
     void normal(const Buffer<Complex>& series, Buffer<Complex>& out);
 
+    /// For the solvers to remember the largest eigenvalue of that in.
+    std::optional<double> curvature;
+
 private:
     Backend& backend_;
     CoilMaps& maps_;

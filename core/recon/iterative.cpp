@@ -125,18 +125,18 @@ void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex
     }
 }
 
-Solution solveSeries(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
-                     const IterativeSettings& settings, const Observer& observer) {
-    Encoding encoding(backend, frames, shape, maps, settings.hertz, defaultIterations(settings.method), observer);
+Solution solveSeries(Backend& backend, Encoding& encoding, const Extent& matrix, const CoilMaps& maps,
+                     const IterativeSettings& settings) {
+    const SeriesShape series{matrix, encoding.backProjection().size() / volumeOf(matrix)};
     const LeastSquares data{[&](const Buffer<Complex>& in, Buffer<Complex>& out) { encoding.normal(in, out); },
-                            encoding.backProjection(), encoding.energy()};
+                            encoding.backProjection(), encoding.energy(), &encoding.curvature};
     Solution solution =
         settings.method == Method::Sense
             ? solveQuadratic(backend, data,
-                             {settings.lambda, settings.iterations, settings.hook, quadraticTolerance, 0, shape.matrix})
-            : solveProximal(backend, data, *makePrior(backend, settings.method, {shape.matrix, frames.size()}),
+                             {settings.lambda, settings.iterations, settings.hook, quadraticTolerance, 0, matrix})
+            : solveProximal(backend, data, *makePrior(backend, settings.method, series),
                             {settings.lambda * settings.scale, settings.iterations, settings.hook,
-                             proximalTolerance(settings.lambda), firstLambda * settings.scale, shape.matrix});
+                             proximalTolerance(settings.lambda), firstLambda * settings.scale, matrix});
     turnIntoImages(backend, maps, solution.series, solution.series);
     return solution;
 }

@@ -30,8 +30,6 @@ struct IterativeSettings {
     double lambda = 0;
     double scale = 1;
     std::size_t iterations = 1;
-    /// The field map, or nothing.
-    std::span<const float> hertz;
     IterationHook hook;
 };
 
@@ -39,10 +37,10 @@ struct IterativeSettings {
 void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex>& unknowns, Buffer<Complex>& images);
 
 /// Solves for the frames together; only temporal-tv ties them to each other.
-Solution solveSeries(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
-                     const IterativeSettings& settings, const Observer& observer);
+Solution solveSeries(Backend& backend, Encoding& encoding, const Extent& matrix, const CoilMaps& maps,
+                     const IterativeSettings& settings);
 
-/// The most that solveSeries holds at once. `segments` are those of the field map, or 0.
+/// The most that solveSeries and its Encoding hold at once. `segments` are those of the field map, or 0.
 Footprint solvingBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
                        std::size_t samplesInFrame, std::size_t segments);
 

@@ -70,7 +70,11 @@ class Fista {
 public:
     Fista(Backend& backend, const LeastSquares& data, const Monitor& monitor, Prior& prior)
         : backend_(backend), data_(data), monitor_(monitor), prior_(prior), current_(fresh()), ahead_(fresh()),
-          mapped_(fresh()), move_(fresh()), spare_(fresh()), curvature_(largestCurvature()) {
+          mapped_(fresh()), move_(fresh()), spare_(fresh()),
+          curvature_(data.curvature != nullptr && *data.curvature ? data.curvature->value_or(0) : largestCurvature()) {
+        if (data.curvature != nullptr) {
+            *data.curvature = curvature_;
+        }
         backend.clear(mapped_);
     }
 

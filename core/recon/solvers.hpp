@@ -14,6 +14,8 @@ struct LeastSquares {
     const Buffer<Complex>& backProjection;
     /// yᴴ W y
     double energy;
+    /// If not null, where the operator's largest eigenvalue is kept from one solve to the next.
+    std::optional<double>* curvature = nullptr;
 };
 
 enum class StopReason : std::uint8_t { Converged, Limit, Early };

@@ -32,6 +32,8 @@ public:
 
     /// `spareThread` allows a second thread to map the pages.
     void hold(bool spareThread, Observer& observer);
+    /// Of a store whose scan has the same readouts.
+    void shareHeld(const SampleStore& other) { held_ = other.held_; }
     void release() { held_ = {}; }
     [[nodiscard]] bool isHeld() const { return held_ != nullptr; }
 

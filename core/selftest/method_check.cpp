@@ -51,7 +51,8 @@ Array<Complex> reconstruct(const MethodProblem& problem, std::vector<Measurement
     const IterativeSettings settings{problem.method, defaultLambda(problem.method, levels), levels.scale,
                                      problem.iterations > 0 ? problem.iterations : defaultIterations(problem.method)};
     CoilMaps found = maps ? std::move(*maps) : jointMaps(backend, frames, shape, observer);
-    return backend.download(solveSeries(backend, frames, shape, found, settings, observer).series);
+    Encoding encoding(backend, frames, shape, found, {}, defaultIterations(problem.method), observer);
+    return backend.download(solveSeries(backend, encoding, shape.matrix, found, settings).series);
 }
 
 } // namespace

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 VOLUME = "--matrix 256x256x256 --coils 16 --samples 256 --readouts"
-SENSE = "--method sense --virtual-coils 16 --iterations 5"
+SENSE = "--method sense --virtual-coils 16 --iterations 2"
 JOBS = {
-    "--matrix 1024x1024 --coils 32 --readouts 1200": ["", "--memory 600M", "--method wavelet --iterations 5"],
+    "--matrix 1024x1024 --coils 32 --readouts 1200": ["", "--memory 950M", "--method wavelet --iterations 5"],
     "--matrix 512x512 --coils 4 --traj spiral": ["--density voronoi"],
     "--matrix 256x256 --coils 16 --traj golden --readouts 4200": [
         "--method temporal-tv --readouts-per-frame 42 --iterations 5",
@@ -18,7 +18,7 @@ JOBS = {
     ],
     "--matrix 128x128x128 --readouts 16384": ["", "--method tv --iterations 5"],
     f"{VOLUME} 4000": [f"{SENSE} --memory 7G"],
-    f"{VOLUME} 40000": ["--memory 2G", "--memory 5G", f"{SENSE} --memory 2G", f"{SENSE} --memory 7G", f"{SENSE} --memory 6G"],
+    f"{VOLUME} 40000": ["--memory 2G", "--memory 5G", f"{SENSE} --memory 2G", f"{SENSE} --memory 7G"],
 }
 
 

@@ -1,25 +1,25 @@
 #include "core/io/export_image.hpp"
 #include "core/io/ismrmrd.hpp"
-#include "core/scan/simulation.hpp"
-#include "tests/support/checks.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
-#include "ui/application.hpp"
-#include "ui/banner.hpp"
-#include "ui/main_window.hpp"
-#include "ui/trajectory_sketch.hpp"
+#include "tests/support/phantoms.hpp"
+#include "tests/ui/driver.hpp"
+#include "ui/plane_canvas.hpp"
+#include "ui/plot.hpp"
+#include "ui/theme.hpp"
 #include "ui/trajectory_view.hpp"
 
-#include <QApplication>
-#include <QComboBox>
-#include <QFileDialog>
-#include <QLineEdit>
-#include <QMessageBox>
-#include <QScreen>
-#include <QSignalSpy>
+#include <QAction>
+#include <QClipboard>
+#include <QDockWidget>
+#include <QDropEvent>
+#include <QListWidget>
+#include <QMimeData>
+#include <QProcess>
+#include <QSettings>
 #include <QSlider>
 #include <QTextBrowser>
-#include <QToolButton>
 #include <vtkNew.h>
 #include <vtkStringOutputWindow.h>
 
@@ -27,237 +27,418 @@ using namespace volute;
 using namespace volute::test;
 using namespace volute::ui;
 
-namespace {
-
-/// What is really on the screen: grabbing the widget would draw it afresh and hide a missing repaint.
-QImage onScreen(const QWidget* widget) {
-    const QPoint corner = widget->mapToGlobal(QPoint());
-    return widget->screen()->grabWindow(0, corner.x(), corner.y(), widget->width(), widget->height()).toImage();
-}
-
-/// The smallest rectangle round the pixels of this colour.
-QRect extentOf(const QWidget* widget, const QColor& colour) {
-    const QImage picture = onScreen(widget);
-    QRect extent;
-    for (int y = 0; y < picture.height(); ++y) {
-        for (int x = 0; x < picture.width(); ++x) {
-            extent |= picture.pixelColor(x, y) == colour ? QRect(x, y, 1, 1) : QRect();
-        }
-    }
-    return extent;
-}
-
-/// The grey of a 64x64 image's pixel, when the image is fitted to the view.
-int greyAt(const QWidget* canvas, int x, int y) {
-    const double scale = std::min(canvas->width(), canvas->height()) / 64.0;
-    return qGray(onScreen(canvas).pixel(canvas->rect().center() + (QPointF(x - 31.5, y - 31.5) * scale).toPoint()));
-}
-
-void drag(QWidget* widget, const QPoint& by) {
-    const QPoint start = widget->rect().center();
-    QTest::mousePress(widget, Qt::LeftButton, {}, start);
-    QTest::mouseMove(widget, start + by / 2);
-    QTest::mouseMove(widget, start + by);
-    QTest::mouseRelease(widget, Qt::LeftButton, {}, start + by);
-}
-
-} // namespace
-
-class WindowTest : public QObject {
+class WindowTest : public QObject, Driver {
     Q_OBJECT
 
     Scratch scratch_;
     const std::string clean_ = scratch_.path("clean.h5");
+    const std::string golden_ = scratch_.path("it's golden.h5");
     vtkNew<vtkStringOutputWindow> vtkMessages_;
-    std::unique_ptr<MainWindow> window_;
-    std::unique_ptr<QSignalSpy> outcomes_;
 
-    template <class Widget = QWidget> Widget* find(const char* name) { return window_->findChild<Widget*>(name); }
-    QString banner() { return find<QLabel>("banner")->text(); }
-    bool awaitOutcome() { return outcomes_->wait(60'000); }
-
-    void chooseFile(const char* button, const std::string& path) {
-        QTest::mouseClick(find(button), Qt::LeftButton);
-        QTRY_VERIFY(qobject_cast<QFileDialog*>(QApplication::activeModalWidget()) != nullptr);
-        auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
-        name->setText(QString::fromStdString(path));
-        QTest::keyClick(name, Qt::Key_Return);
+    [[nodiscard]] QColor colourAt(int x, int y, const char* name = "imageCanvas") const {
+        const auto* canvas = find<PlaneCanvas>(name);
+        return onScreen(canvas).pixelColor(canvas->placeOf({x, y}).toPoint());
+    }
+    [[nodiscard]] int greyAt(int x, int y, const char* name = "imageCanvas") const {
+        return qGray(colourAt(x, y, name).rgb());
+    }
+    [[nodiscard]] const Image& image() const { return window->document().outcome()->picture->image; }
+    [[nodiscard]] const std::vector<Plot::Curve>& curvesOf(const char* name) const {
+        return dynamic_cast<Plot&>(*find(name)).curves();
     }
 
-    void type(const char* option, const QString& value) {
-        auto* field = find<QLineEdit>(option);
-        field->selectAll();
-        QTest::keyClicks(field, value);
-        QTest::keyClick(field, Qt::Key_Return);
+    bool opens(const std::string& path, const std::string& settings = {}) {
+        window->open(path, options(settings));
+        return settles();
+    }
+
+    std::string written(const std::string& name, const Acquired& scan) {
+        writeRecords(scratch_.path(name), headerFor(scan.matrix), recordsOf(scan));
+        return scratch_.path(name);
+    }
+
+    std::string written(const std::string& name, const Simulation& simulation) {
+        Observer observer;
+        writeIsmrmrd(scratch_.path(name), simulated(simulation), "radial", Overwrite::Yes, observer);
+        return scratch_.path(name);
+    }
+
+    void clickFinding(const QString& code) const {
+        auto* list = find<QListWidget>("findings");
+        QTest::mouseClick(list->viewport(), Qt::LeftButton, {},
+                          list->visualItemRect(list->findItems(code, Qt::MatchExactly).at(0)).center());
+    }
+
+    void exportAs(const QString& format, const std::string& name) {
+        click("export");
+        choose("format", format);
+        type("exportPath", QString::fromStdString(scratch_.path(name)));
+    }
+
+    /// The image that the copied command line writes, in a shell.
+    std::string resultOfCopiedCommand() {
+        click("copyCommand");
+        const Scratch elsewhere;
+        QProcess shell;
+        shell.setWorkingDirectory(elsewhere.folder());
+        shell.start("sh",
+                    {"-c", QCoreApplication::applicationDirPath() + "/../bin/" + QApplication::clipboard()->text()});
+        return shell.waitForFinished() && shell.exitCode() == 0 ? readFile(elsewhere.path("image.nii.gz")) : "failed";
     }
 
 private slots:
     void initTestCase() {
         vtkOutputWindow::SetInstance(vtkMessages_);
-        writeRecords(clean_, headerFor({64, 64, 1}), recordsOf(standardScan(2)));
+        written("clean.h5", standardScan(2));
+        written("it's golden.h5", goldenPhantom(30));
     }
 
     void init() {
-        window_ = std::make_unique<MainWindow>();
-        outcomes_ = std::make_unique<QSignalSpy>(window_.get(), &MainWindow::outcomeShown);
-        window_->show();
-        QVERIFY(QTest::qWaitForWindowExposed(window_.get()));
+        QSettings("volute", "window").clear();
+        showWindow();
     }
 
     void cleanup() {
-        window_.reset();
+        window.reset();
         QCOMPARE(QString::fromStdString(vtkMessages_->GetOutput()), "");
     }
 
-    void opensAScanShowsItTheRightWayRoundAndExportsIt() {
+    void aScanInWrongUnitsIsMendedTunedAndExportedAsDicom() {
+        click("example-wrong-units");
+        QTRY_VERIFY_WITH_TIMEOUT(window->document().isCurrent(), 60'000);
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("banner"), "2 warnings");
+        QTRY_COMPARE(extentOf(find("banner"), colours::warning).size(), find("banner")->size());
+        QTRY_VERIFY(!extentOf(find("trajectoryCanvas"), colours::outOfRange).isEmpty());
+        // The phantom is drawn 2π times too small, so where its rim belongs there is air.
+        QTRY_VERIFY(greyAt(96, 150) < 25);
+        click("banner");
+        click("Units: radians");
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("banner"), "no warnings");
+        QTRY_VERIFY(greyAt(96, 150) > 40 && extentOf(find("trajectoryCanvas"), colours::outOfRange).isEmpty());
+
+        QVERIFY(!find("lambda")->isVisible());
+        choose("method", "tv");
+        type("iterations", "12");
+        QVERIFY(settles());
+        QCOMPARE(curvesOf("residuals").at(0).points.size(), 12);
+        const QImage before = onScreen(find("imageCanvas"));
+        QTest::keyClick(find("lambdaSlider"), Qt::Key_End);
+        QVERIFY(settles());
+        QCOMPARE(find<QLineEdit>("lambda")->text(), "1");
+        VERIFY_CONTAINS(textOf("stage-screen"), "kept");
+        QTRY_VERIFY(onScreen(find("imageCanvas")) != before);
+        click("undo");
+        QVERIFY(settles());
+        QTRY_COMPARE(onScreen(find("imageCanvas")), before);
+        click("redo");
+        QVERIFY(settles());
+
+        exportAs("DICOM", "series");
+        QTRY_VERIFY(QApplication::activeModalWidget() == nullptr);
+        exportImage(
+            scratch_.path("expected.dcm"),
+            run(window->document().input(), options("traj-units=radians method=tv iterations=12 lambda=1")).image,
+            Overwrite::No);
+        QVERIFY(readFile(scratch_.path("series.dcm/000001.dcm")) == readFile(scratch_.path("expected.dcm/000001.dcm")));
+    }
+
+    void aDroppedScanIsShownTheRightWayRoundAndMeasured() {
         QVERIFY(!find("export")->isEnabled());
-        chooseFile("open", clean_);
-        QVERIFY(awaitOutcome());
-        VERIFY_CONTAINS(banner(), "no warnings");
+        QMimeData dropped;
+        dropped.setUrls({QUrl::fromLocalFile(clean_.c_str())});
+        QDragEnterEvent enter({50, 50}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
+        QDropEvent drop({50, 50}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
+        QApplication::sendEvent(window.get(), &enter);
+        QApplication::sendEvent(window.get(), &drop);
+        QVERIFY(settles());
         // The object has a bright spot at (39, 35), a dark one at (26, 24), and 1 between them.
-        const QWidget* canvas = find("imageCanvas");
-        QTRY_VERIFY(greyAt(canvas, 39, 35) > 240);
-        QVERIFY(std::abs(greyAt(canvas, 25, 40) - 170) < 10 && greyAt(canvas, 26, 24) < 70 &&
-                greyAt(canvas, 3, 3) < 10);
-        QVERIFY(extentOf(find("trajectoryCanvas"), TrajectoryView::outOfRangeColour).isEmpty());
+        QTRY_VERIFY(greyAt(39, 35) > 240);
+        QVERIFY(std::abs(greyAt(25, 40) - 170) < 10 && greyAt(26, 24) < 70 && greyAt(8, 14) < 10);
 
-        chooseFile("export", scratch_.path("shown"));
-        exportImage(scratch_.path("expected.nii"), run(clean_).image, Overwrite::No);
-        QTRY_VERIFY(readFile(scratch_.path("shown.nii")) == readFile(scratch_.path("expected.nii")));
-
-        chooseFile("export", scratch_.path("shown.tiff"));
-        QTRY_VERIFY(window_->findChild<QMessageBox*>() != nullptr);
-        VERIFY_CONTAINS(window_->findChild<QMessageBox*>()->text(), "known image format");
-    }
-
-    void draggingSetsWindowAndLevelAndADoubleClickResetsThem() {
-        window_->open(clean_, {});
-        QVERIFY(awaitOutcome());
-        QWidget* canvas = find("imageCanvas");
-        QTRY_VERIFY(greyAt(canvas, 25, 40) > 150);
-        const int before = greyAt(canvas, 25, 40);
-        const QString caption = find<QLabel>("imageCaption")->text();
+        auto* canvas = find<PlaneCanvas>("imageCanvas");
+        const int before = greyAt(25, 40);
         drag(canvas, {0, 60});
-        QTRY_VERIFY(std::abs(greyAt(canvas, 25, 40) - before) > 30);
-        QVERIFY(find<QLabel>("imageCaption")->text() != caption);
+        QTRY_VERIFY(before - greyAt(25, 40) > 30);
         QTest::mouseDClick(canvas, Qt::LeftButton);
-        QTRY_COMPARE(greyAt(canvas, 25, 40), before);
+        QTRY_COMPARE(greyAt(25, 40), before);
+
+        click("region");
+        drag(canvas, canvas->placeOf({22, 36}).toPoint() - QPoint(2, 2),
+             canvas->placeOf({26, 40}).toPoint() + QPoint(2, 2));
+        QVERIFY2(textOf("imageFigures").contains(QRegularExpression("25.*pixels.*mean (0.99|1.00)")),
+                 qPrintable(textOf("imageFigures")));
+        VERIFY_CONTAINS(textOf("imageCaption"), "Voxel (26, 40): ");
+        click("line");
+        QTest::qWait(50);
+        drag(canvas, canvas->placeOf({20, 35}).toPoint(), canvas->placeOf({60, 35}).toPoint());
+        const QPointF peak =
+            std::ranges::max(curvesOf("profile").at(0).points, {}, [](const QPointF& point) { return point.y(); });
+        VERIFY_BELOW(std::abs(peak.x() - 19 * 200.0 / 64), 8);
+        VERIFY_BELOW(std::abs(peak.y() - 1.5), 0.03);
     }
 
-    void warningsFillTheBannerAndOffendersAreMarkedWhereTheyAre() {
+    void aPlantedNanIsFoundFromTheBanner() {
         Acquired faulty = standardScan(2);
         faulty.points[500] = {1e30, 0, 0};
         faulty.at(50, 1, 96) = static_cast<float>(qQNaN()); // at ky = +π/2
-        writeRecords(scratch_.path("faulty.h5"), headerFor(faulty.matrix), recordsOf(faulty));
-        window_->open(scratch_.path("faulty.h5"), {});
-        QVERIFY(awaitOutcome());
-        VERIFY_CONTAINS(banner(), "2 warnings");
-        VERIFY_CONTAINS(find<QTextBrowser>("findings")->toPlainText(), "readout 50, coil 1, sample 96");
-        QTRY_COMPARE(extentOf(find("banner"), Banner::warningColour).size(), find("banner")->size());
+        click("openScan");
+        answerFileDialog(written("faulty.h5", faulty));
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("stage-screen"), "1 NaN");
+        QTRY_VERIFY(!extentOf(find("stage-screen"), colours::warning).isEmpty());
+        QVERIFY(extentOf(find("stage-method"), colours::warning).isEmpty());
+        const QWidget* map = find("signalMap");
+        QTRY_VERIFY(extentOf(map, colours::notANumber).bottom() > map->height() * 3 / 4);
 
         QWidget* canvas = find("trajectoryCanvas");
-        QTRY_VERIFY(!extentOf(canvas, TrajectoryView::nonFiniteColour).isEmpty());
-        const QRect box = extentOf(canvas, TrajectoryView::boundaryColour);
-        const QPoint nan = extentOf(canvas, TrajectoryView::nonFiniteColour).center();
-        const QPoint wild = extentOf(canvas, TrajectoryView::outOfRangeColour).center();
+        QTRY_VERIFY(!extentOf(canvas, colours::notANumber).isEmpty());
         const QPoint centre = canvas->rect().center();
-        const int halfBox = centre.x() - box.left();
+        const int halfBox = centre.x() - extentOf(canvas, colours::boundary).left();
+        const QPoint nan = extentOf(canvas, colours::notANumber).center();
+        const QPoint wild = extentOf(canvas, colours::outOfRange).center();
         VERIFY_BELOW((nan - centre - QPoint(0, halfBox / 2)).manhattanLength(), 6);
         QVERIFY(wild.x() > centre.x() + halfBox && std::abs(wild.y() - centre.y()) < 3);
 
-        drag(canvas, {-40, 20});
-        QTRY_VERIFY(
-            (extentOf(canvas, TrajectoryView::nonFiniteColour).center() - nan - QPoint(-40, 20)).manhattanLength() < 4);
+        click("banner");
+        VERIFY_CONTAINS(textOf("readoutName"), "Readout 50, coil 1, sample 96");
+        QTRY_VERIFY(!extentOf(find("readoutSignal"), colours::notANumber).isEmpty());
+        QVERIFY(std::isnan(curvesOf("readoutSignal").at(1).points.at(96).y()));
+        QTRY_VERIFY(extentOf(canvas, colours::selection).contains(nan));
+        click("Save a failure bundle…");
+        answerFileDialog(scratch_.path("bundle"));
+        QTRY_VERIFY(QFile::exists(scratch_.path("bundle.h5").c_str()));
+
+        click("Leave out readout 50");
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("banner"), "1 warning");
+        VERIFY_CONTAINS(find<QTextBrowser>("scan")->toPlainText(), "100 of the file's 101");
+        QTest::mouseClick(canvas, Qt::LeftButton, {}, extentOf(canvas, colours::outOfRange).center());
+        VERIFY_CONTAINS(textOf("readoutName"), "Readout 3, sample 116");
+        click("leaveOut");
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("banner"), "no warnings");
     }
 
-    void aWrongUnitIsSeenAndMended() {
-        window_->open(clean_, options("traj-units=cycles-per-fov"));
-        QVERIFY(awaitOutcome());
-        VERIFY_CONTAINS(banner(), "fills little of k-space");
-        QTest::keyClick(find("traj-units"), Qt::Key_Home);
-        QVERIFY(awaitOutcome());
-        VERIFY_CONTAINS(banner(), "no warnings");
-        QTRY_VERIFY(greyAt(find("imageCanvas"), 3, 3) < 10);
+    void anOverflowShowsItsVoxelsInTheirOwnColour() {
+        Acquired loud = acquire(ball({16, 16, 1}, 5), {16, 16, 1}, {TrajectoryKind::Radial, 26, 32});
+        std::ranges::for_each(loud.samples, [](Complex& value) { value *= 3e37F; });
+        QVERIFY(opens(written("loud.h5", loud), "density=none"));
+        VERIFY_CONTAINS(textOf("banner"), "by overflow");
+        QTRY_COMPARE(colourAt(8, 8), colours::infinite);
+        QVERIFY(greyAt(1, 4) == 0 && !extentOf(find("stage-method"), colours::error).isEmpty());
+        clickFinding("no image");
+        QVERIFY(find<QSlider>("y")->value() < 5);
+        click("Density: auto");
+        QVERIFY(settles());
+        QTRY_VERIFY(greyAt(8, 8) > 200);
+    }
+
+    void aVolumeIsInspectedInPlanesAndProjections() {
+        QVERIFY(opens(written(
+            "3d.h5",
+            {.trajectory = {TrajectoryKind::Koosh}, .matrix = {24, 24, 24}, .fovMm = {240, 240, 240}, .coils = 3})));
+        QTRY_VERIFY(greyAt(10, 16) > 40 && greyAt(10, 16, "imageCanvas2") > 40);
+        QCOMPARE(join(find<PlaneCanvas>("imageCanvas1")->plane().sides, ""), "RLFH");
+        QWidget* volume = find("volumeCanvas");
+        QTRY_VERIFY(qGray(onScreen(volume).pixel(volume->rect().center())) > 100);
+        auto* side = find<PlaneCanvas>("imageCanvas1");
+        QTest::mouseClick(side, Qt::LeftButton, {}, side->placeOf({12, 0}).toPoint() - QPoint(0, 1));
+        QVERIFY(side->placeOf({12, 0}).y() > side->placeOf({12, 23}).y());
+        QCOMPARE(find<QSlider>("z")->value(), 0);
+        QTRY_VERIFY(greyAt(10, 16) < 20);
+        choose("arrangement", "Volume");
+        for (QWidget* turned : {volume, find("trajectoryCanvas")}) {
+            QTest::qWait(300);
+            const QImage before = onScreen(turned);
+            drag(turned, {50, 10});
+            QTRY_VERIFY(onScreen(turned) != before);
+        }
+        choose("arrangement", "y–z");
+        choose("source", "Coil images");
+        QTRY_VERIFY(find("Coil")->isVisible() && find("x")->isVisible());
+        QCOMPARE(find<QSlider>("Coil")->maximum(), 2);
+    }
+
+    void theTrajectoryIsColouredAndItsGapsMapped() {
+        QVERIFY(opens(golden_));
+        QWidget* canvas = find("trajectoryCanvas");
+        QTRY_VERIFY(!extentOf(canvas, colours::accent).isEmpty());
+        const auto yellowNear = [&](double radius) {
+            const QImage picture = onScreen(canvas);
+            const int halfBox = picture.width() / 2 - extentOf(canvas, colours::boundary).left();
+            int most = 0;
+            for (int degrees = 0; degrees < 360; ++degrees) {
+                const QColor colour = picture.pixelColor(
+                    picture.rect().center() + QLineF::fromPolar(radius * halfBox, degrees + 0.5).p2().toPoint());
+                most = std::max(most, colour.green() - colour.blue());
+            }
+            return most > 40;
+        };
+        choose("colouring", "By weight");
+        QTRY_VERIFY(yellowNear(0.9) && !yellowNear(0.02));
+        choose("colouring", "By signal");
+        QTRY_VERIFY(!yellowNear(0.9) && yellowNear(0.02));
+        // 30 spokes are a cell apart at a radius of 9.5 cells of the 32.
+        choose("colouring", "Nyquist");
+        QTRY_VERIFY(textOf("trajectoryLegend").contains("falls") && yellowNear(0.9) && !yellowNear(0.15));
+        choose("colouring", "One colour");
+        QTest::keyClick(find("runs"), Qt::Key_End);
+        VERIFY_CONTAINS(textOf("readoutName"), "Readout 29<");
+        QTRY_COMPARE(curvesOf("readoutSignal").size(), 8);
+
+        QVERIFY(opens(written("small.h5", standardScan().scaledBy(0.5 / pi))));
+        choose("trajectoryStage", "As stored");
+        QTRY_VERIFY(std::abs(extentOf(canvas, colours::boundary).width() / (2 * pi) -
+                             extentOf(canvas, colours::accent).width()) < 4);
+    }
+
+    void everyScreenCellWithAnOffenderKeepsAMarker() {
+        Acquired faulty = acquirePhantom({64, 64, 1}, makeTrajectory({TrajectoryKind::Golden, 1500, 128}, 64), 128, 1);
+        for (std::size_t readout = 0; readout < 1500; ++readout) {
+            std::fill_n(&faulty.points[readout * 128], 5, Point{3.3 + 1e-5 * static_cast<double>(readout), 2, 0});
+        }
+        faulty.points[701 * 128 + 9] = {-3.3, -1, 0};
+        QVERIFY(opens(written("many.h5", faulty), "traj-units=radians density=none"));
+        const auto* view = dynamic_cast<TrajectoryView*>(find("trajectoryCanvas"));
+        for (const Point& k : {Point{-3.3, -1, 0}, Point{3.31, 2, 0}}) {
+            QTRY_COMPARE(onScreen(view).pixelColor(qRound(view->projection()(k)[0]), qRound(view->projection()(k)[1])),
+                         colours::outOfRange);
+        }
+    }
+
+    void resultsArePinnedComparedAndLookedInto() {
+        QVERIFY(opens(golden_));
+        click("pin");
+        choose("method", "wavelet");
+        QVERIFY(settles());
+        QTRY_VERIFY(textOf("imageFigures").contains("PSNR"));
+        QVERIFY(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) ==
+                std::abs(run(golden_).image.values[30 * 64 + 30]));
+        click("pan");
+        drag(find("imageCanvas"), {30, 0});
+        VERIFY_BELOW(std::abs(find<PlaneCanvas>("imageCanvas1")->placeOf({5, 5}).x() -
+                              find<PlaneCanvas>("imageCanvas")->placeOf({5, 5}).x()),
+                     1.5);
+        choose("comparison", "as a difference");
+        VERIFY_BELOW(std::abs(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) -
+                              std::abs(image().values[30 * 64 + 30]) +
+                              std::abs(run(golden_).image.values[30 * 64 + 30])),
+                     1e-6);
+        choose("source", "Point spread");
+        const auto* canvas = find<PlaneCanvas>("imageCanvas");
+        QTRY_VERIFY(!canvas->plane().values.empty() && std::abs(canvas->plane().at(32, 32) - 1) < 1e-5);
+        choose("source", "Coil maps");
+        QTRY_COMPARE(find<QSlider>("Coil")->maximum(), 7);
+        double squares = 0;
+        for (int coil = 0; coil < 8; ++coil) {
+            squares += std::pow(canvas->plane().at(32, 32), 2);
+            QTest::keyClick(find("Coil"), Qt::Key_Right);
+        }
+        VERIFY_BELOW(std::abs(squares - 1), 1e-4);
+    }
+
+    void framesPlayAsAFilm() {
+        QVERIFY(opens(golden_, "readouts-per-frame=10"));
+        click("play");
+        QTRY_COMPARE(find<QSlider>("Frame")->value(), 2);
+        QTRY_COMPARE(find<QSlider>("Frame")->value(), 0);
+    }
+
+    void aKeptIterateAndItsCommandLineGiveTheSameBits() {
+        window->open(golden_, options("method=tv lambda=0 iterations=100000 delays=-0.1:0:0"));
+        QTRY_VERIFY(!curvesOf("residuals").empty());
+        click("keepIterate");
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("banner"), "warning");
+        QCOMPARE(find<QLineEdit>("iterations")->text().toULong(), curvesOf("residuals").at(0).points.size());
+        exportAs("NIfTI, compressed", "kept");
+        QTRY_VERIFY(QApplication::activeModalWidget() == nullptr);
+        QVERIFY(resultOfCopiedCommand() == readFile(scratch_.path("kept.nii.gz")));
+
+        exportAs("NIfTI, compressed", "kept");
+        QTRY_VERIFY(textOf("exportMessage").contains("already exists"));
+        choose("format", "Picture of the trajectory");
+        click("write");
+        QTRY_COMPARE(QImage(scratch_.path("kept.png").c_str()).size(), find("trajectoryCanvas")->size());
+    }
+
+    void aRecipeIsSavedAndLoaded() {
+        QVERIFY(opens(clean_, "matrix=48x48 density=jackson"));
+        find<QAction>("saveRecipe")->trigger();
+        answerFileDialog(scratch_.path("mine"));
+        QVERIFY(opens(clean_));
+        find<QAction>("loadRecipe")->trigger();
+        answerFileDialog(scratch_.path("mine.toml"));
+        QTRY_VERIFY(window->document().recipe() == options("matrix=48x48 density=jackson"));
+    }
+
+    void anAmbiguousFileBringsUpTheImportDialog() {
+        const Acquired scan = standardScan();
+        writeNpyArray(scratch_.path("data.npy"),
+                      {{101, 128}, true, [&](const auto& i) { return scan.samples[i[0] * 128 + i[1]]; }}, "<c8", false);
+        QVERIFY(opens(scratch_.path("data.npy")));
+        QTRY_VERIFY(find<QTextBrowser>("evidence")->toPlainText().contains("101x128 complex"));
+        choose("traj", "radial");
+        type("matrix", "64x64");
+        QTRY_VERIFY(find<PlaneCanvas>("preview")->plane().width == 64 && greyAt(39, 35, "preview") > 240);
+        VERIFY_CONTAINS(find<QTextBrowser>("evidence")->toPlainText(), "readout 101, sample 128");
+        click("useImport");
+        QVERIFY(settles());
+        QTRY_VERIFY(greyAt(39, 35) > 240);
     }
 
     void aBrokenFileOrOptionIsExplainedAndTheWindowCarriesOn() {
         writeFile(scratch_.path("<b>&.h5"), "not a scan");
-        window_->open(scratch_.path("<b>&.h5"), {});
-        QVERIFY(awaitOutcome());
-        VERIFY_CONTAINS(banner(), "&lt;b&gt;&amp;.h5: is not in a format");
-        window_->open(clean_, {});
-        QVERIFY(awaitOutcome());
+        QVERIFY(opens(scratch_.path("<b>&.h5")));
+        VERIFY_CONTAINS(textOf("banner"), "&lt;b&gt;&amp;.h5: is not in a format");
+        QVERIFY(opens(clean_));
         type("matrix", "64");
-        VERIFY_CONTAINS(banner(), "is not a matrix");
-        QVERIFY(!find("export")->isEnabled());
-        QTRY_COMPARE(greyAt(find("imageCanvas"), 39, 35), 0);
+        VERIFY_CONTAINS(textOf("banner"), "is not a matrix");
+        QCOMPARE(find<QLineEdit>("matrix")->text(), "");
         type("matrix", "32x32");
-        QVERIFY(awaitOutcome());
-        QVERIFY(find("export")->isEnabled());
+        QVERIFY(settles());
+        VERIFY_CONTAINS(textOf("banner"), "no warnings");
+        QCOMPARE(find<PlaneCanvas>("imageCanvas")->plane().width, 32);
     }
 
-    void aVolumeIsSteppedThroughAndItsTrajectoryTurned() {
-        ThreadPool pool(2);
-        Observer observer;
-        writeIsmrmrd(
-            scratch_.path("3d.h5"),
-            simulateScan(
-                {.trajectory = {TrajectoryKind::Koosh}, .matrix = {24, 24, 24}, .fovMm = {240, 240, 240}, .coils = 1},
-                pool, observer),
-            "radial", Overwrite::No, observer);
-        window_->open(scratch_.path("3d.h5"), {});
-        QVERIFY(awaitOutcome());
-        QTRY_VERIFY(greyAt(find("imageCanvas"), 32, 44) > 80);
-        QTest::keyClick(find("Position"), Qt::Key_Home);
-        QTRY_VERIFY(greyAt(find("imageCanvas"), 32, 44) < 20);
-        QTest::keyClick(find("plane"), Qt::Key_End);
-        QTest::keyClick(find("Position"), Qt::Key_End);
-        VERIFY_CONTAINS(find<QLabel>("imageCaption")->text(), "position 23");
-
-        const QImage before = onScreen(find("trajectoryCanvas"));
-        drag(find("trajectoryCanvas"), {50, 10});
-        QTRY_VERIFY(onScreen(find("trajectoryCanvas")) != before);
-    }
-
-    void aRunningJobCanBeReplacedCancelledOrClosed() {
-        const Recipe slow = options("density=pipe encoded-matrix=6000x6000 matrix=64x64");
-        window_->open(clean_, slow);
-        QVERIFY(find("cancel")->isEnabled());
-        QTest::mouseClick(find("cancel"), Qt::LeftButton);
-        VERIFY_CONTAINS(banner(), "Cancelled");
-        window_->open(clean_, slow);
-        window_->open(clean_, options("matrix=48x48"));
-        QVERIFY(awaitOutcome());
-        QCOMPARE(outcomes_->size(), 1);
-        VERIFY_CONTAINS(find<QTextBrowser>("scan")->toPlainText(), "48x48");
-        window_->open(clean_, slow);
-        QTest::qWait(100);
-        QVERIFY(window_->close());
-    }
-
-    void thinningForSpeedLosesNoOffender() {
-        CheckedTrajectory trajectory{makeTrajectory({TrajectoryKind::Golden, 2000, 256}, 128)};
-        trajectory.states.resize(trajectory.points.size());
-        for (std::size_t start = 0; start <= trajectory.points.size(); start += 256) {
-            trajectory.runStart.push_back(start);
+    void manyQuickChangesEndOnTheRightImageWithoutGrowth() {
+        QVERIFY(opens(golden_, "method=wavelet iterations=8 lambda=0.01"));
+        const std::size_t before = bytesInUse();
+        for (int change = 0; change < 200; ++change) {
+            QTest::keyClick(find("lambdaSlider"), change % 40 < 21 ? Qt::Key_Left : Qt::Key_Right, {}, 1);
         }
-        trajectory.points[257] = {-3.3, 1, 0};
-        const TrajectorySketch sketch = sketchTrajectory(trajectory, false);
-        VERIFY_BELOW(sketch.runsShown * 256, 100'001);
-        QCOMPARE(sketch.outOfRange.markers, std::vector<Point>({{-3.3, 1, 0}}));
+        QVERIFY(settles());
+        QCOMPARE(bytesInUse(), before);
+        QVERIFY(selftest::sameBits(image().values,
+                                   run(golden_, options("method=wavelet iterations=8 lambda=0.0032")).image.values));
+    }
+
+    void aJobIsCancelledOrClosedOnAndTheLayoutRemembered() {
+        const Recipe slow = options("method=tv lambda=0 iterations=1000000 matrix=512x512");
+        window->open(golden_, slow);
+        click("cancelJob");
+        VERIFY_CONTAINS(textOf("banner"), "Cancelled");
+        QVERIFY(settles());
+        find<QDockWidget>("trajectoryDock")->close();
+        click("reconstruct");
+        QTRY_VERIFY_WITH_TIMEOUT(!find<PlaneCanvas>("imageCanvas")->plane().values.empty(), 60'000);
+        QVERIFY(window->document().isBusy() && window->close());
+
+        showWindow();
+        click("recent");
+        QVERIFY(settles());
+        QCOMPARE(window->document().input(), golden_);
+        QVERIFY(find("trajectoryDock")->isHidden() && find("findingsDock")->isVisible());
     }
 };
 
 int main(int argc, char** argv) {
-    const QTemporaryDir home;
-    qputenv("XDG_RUNTIME_DIR", home.path().toUtf8());
-    qputenv("XDG_CONFIG_HOME", home.path().toUtf8());
-    prepareForApplication();
-    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-    QApplication application(argc, argv);
-    setUpApplication(application);
-    WindowTest test;
-    return QTest::qExec(&test, argc, argv);
+    return withApplication(argc, argv, [&] {
+        WindowTest test;
+        return QTest::qExec(&test, argc, argv);
+    });
 }
 
 #include "window_test.moc"

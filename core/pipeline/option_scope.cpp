@@ -1,0 +1,102 @@
+#include "core/pipeline/option_scope.hpp"
+
+#include <algorithm>
+
+namespace volute {
+namespace {
+
+bool iterates(const Recipe& recipe) { return recipe.method != Method::Gridding; }
+bool hasFieldMap(const Recipe& recipe) { return !recipe.fieldMap.empty(); }
+bool isGenerated(const Recipe& recipe) { return fromName<Generator>(recipe.trajectory).has_value(); }
+
+std::string shellWord(const std::string& word) {
+    const auto isPlain = [](unsigned char c) {
+        return std::isalnum(c) != 0 ||
+               std::string_view("-_./:,=+").find(static_cast<char>(c)) != std::string_view::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, isPlain)) {
+        return word;
+    }
+    std::string quoted = "'";
+    std::ranges::for_each(word, [&](char c) { quoted += c == '\'' ? std::string("'\\''") : std::string(1, c); });
+    return quoted + "'";
+}
+
+} // namespace
+
+const std::vector<std::pair<std::string, OptionScope>>& optionScopes() {
+    using enum Outdates;
+    static const std::vector<std::pair<std::string, OptionScope>> scopes{
+        {"method", {"Method", Operator}},
+        {"lambda", {"Method", Solving, iterates}},
+        {"iterations", {"Method", Solving, iterates}},
+        {"maps", {"Method", Coils, iterates}},
+        {"density", {"Method", Coils}},
+        {"readouts-per-frame", {"Method", Preparing}},
+        {"traj", {"Trajectory", Reading}},
+        {"spoke-angle", {"Trajectory", Reading, isGenerated}},
+        {"traj-units", {"Trajectory", Preparing}},
+        {"out-of-range", {"Trajectory", Preparing}},
+        {"delays", {"Trajectory", Preparing}},
+        {"matrix", {"Image", Preparing}},
+        {"fov", {"Image", Preparing}},
+        {"shading", {"Image", Solving}},
+        {"spikes", {"Samples and coils", Preparing}},
+        {"non-finite", {"Samples and coils", Preparing}},
+        {"readouts", {"Samples and coils", Reading}},
+        {"exclude-readouts", {"Samples and coils", Reading}},
+        {"virtual-coils", {"Samples and coils", Coils}},
+        {"whiten", {"Samples and coils", Coils}},
+        {"field-map", {"Samples and coils", Coils}},
+        {"dwell", {"Samples and coils", Coils, hasFieldMap}},
+        {"axes", {"How the file is read", Reading}},
+        {"encoding", {"How the file is read", Reading}},
+        {"third-column", {"How the file is read", Preparing}},
+        {"encoded-matrix", {"How the file is read", Reading}},
+        {"encoded-fov", {"How the file is read", Preparing}},
+        {"traj-axes", {"How the file is read", Preparing}},
+        {"sign", {"How the file is read", Preparing}},
+        {"fov-shift", {"Geometry", Preparing}},
+        {"orientation", {"Geometry", Preparing}},
+        {"position", {"Geometry", Preparing}},
+        {"slice-spacing", {"Geometry", Preparing}},
+        {"geometry-from", {"Geometry", Preparing}},
+        {"device", {"Computing", Preparing}},
+        {"threads", {"Computing", Preparing}},
+        {"memory", {"Computing", Preparing}},
+        {"tolerance", {"Computing", Coils}},
+        {"values", {"Export", Export}},
+        {"anonymise", {"Export", Export}}};
+    return scopes;
+}
+
+bool isUsed(const std::string& option, const Recipe& recipe) {
+    const auto scope = std::ranges::find(optionScopes(), option, [](const auto& entry) { return entry.first; });
+    return scope->second.applies == nullptr || scope->second.applies(recipe);
+}
+
+Outdates outdatedBy(const Recipe& before, const Recipe& after) {
+    // Supplied weights are laid over the readouts as they are read, and gridding takes the coils as they are.
+    Outdates first = iterates(before) != iterates(after) ? Outdates::Coils : Outdates::Nothing;
+    first = before.densityArray != after.densityArray ? Outdates::Reading : first;
+    for (const auto& [name, scope] : optionScopes()) {
+        if (const Option& option = recipeOption(name); option.get(before) != option.get(after)) {
+            first = std::min(first, scope.outdates);
+        }
+    }
+    return first;
+}
+
+std::string commandLineFor(const std::string& input, const Recipe& recipe, const std::string& output) {
+    std::string line = "volute recon " + shellWord(input.starts_with('-') ? "./" + input : input);
+    for (const Option& option : recipeOptions()) {
+        const std::string value = option.get(recipe);
+        if (value != option.get({}) && isUsed(option.name, recipe)) {
+            line += " --" + option.name;
+            line += option.type == Option::Type::Flag ? "" : (value.starts_with('-') ? "=" : " ") + shellWord(value);
+        }
+    }
+    return line + " -o " + shellWord(output);
+}
+
+} // namespace volute

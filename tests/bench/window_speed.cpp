@@ -1,0 +1,136 @@
+// Times the window as a user feels it. Run it under Xvfb: see docs/performance.md.
+#include "core/base/statistics.hpp"
+#include "core/base/stopwatch.hpp"
+#include "core/io/ismrmrd.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/phantoms.hpp"
+#include "tests/ui/driver.hpp"
+
+#include <QOpenGLWidget>
+#include <QTimer>
+
+#include <iostream>
+
+namespace volute::test {
+namespace {
+
+class WindowSpeed : QObject, Driver {
+public:
+    int measure() {
+        showWindow();
+        QTimer heartbeat;
+        connect(&heartbeat, &QTimer::timeout, this,
+                [this] { longestPause_ = std::max(longestPause_, std::exchange(sinceBeat_, {}).milliseconds()); });
+        heartbeat.start(2);
+        connect(&window->document().worker(), &ui::Worker::iterated, this,
+                [this](const ui::LiveIterate& iterate) { iterates_ += iterate.picture ? 1 : 0; });
+
+        opening(writeScan("flat.h5", {.trajectory = {TrajectoryKind::Golden}, .matrix = {256, 256, 1}, .noise = 0.02}),
+                "256², 8 coils");
+        tuning();
+        opening(writeScan("long.h5", {.trajectory = {TrajectoryKind::Koosh, 80'000, 128},
+                                      .matrix = {64, 64, 64},
+                                      .fovMm = {240, 240, 240},
+                                      .coils = 1,
+                                      .faults = {Fault::OutOfRange}}),
+                "10 million points");
+        turning();
+        return 0;
+    }
+
+private:
+    std::string writeScan(const char* name, const Simulation& simulation) {
+        Observer observer;
+        writeIsmrmrd(scratch_.path(name), simulated(simulation), "radial", Overwrite::No, observer);
+        return scratch_.path(name);
+    }
+
+    template <class Condition> static double millisecondsUntil(const Stopwatch& watch, const Condition& condition) {
+        while (!condition()) {
+            QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+        }
+        QCoreApplication::processEvents();
+        return watch.milliseconds();
+    }
+
+    void printPause() {
+        std::ignore = settles();
+        QTest::qWait(500);
+        std::cout << "  longest pause of the GUI thread, drawing included: " << longestPause_ << " ms\n";
+    }
+
+    void opening(const std::string& path, const char* title) {
+        longestPause_ = 0;
+        sinceBeat_ = {};
+        const Stopwatch watch;
+        window->open(path, options("device=cpu"));
+        std::cout << title
+                  << "\n  first image: " << millisecondsUntil(watch, [&] { return window->document().isCurrent(); })
+                  << " ms\n";
+        printPause();
+    }
+
+    void tuning() {
+        ui::Document& document = window->document();
+        choose("method", "wavelet");
+        std::ignore = settles();
+        longestPause_ = 0;
+        std::vector<double> iterates;
+        std::vector<double> cancels;
+        for (int move = 0; move < 20; ++move) {
+            const Stopwatch watch;
+            QTest::keyClick(find("lambdaSlider"), move % 2 == 0 ? Qt::Key_Left : Qt::Key_Right);
+            iterates.push_back(millisecondsUntil(watch, [this, before = iterates_] { return iterates_ > before; }));
+            QTest::qWait(7 * move);
+            if (move % 2 == 1) {
+                const Stopwatch cancelling;
+                click("cancelJob");
+                cancels.push_back(millisecondsUntil(cancelling, [&] { return document.worker().isIdle(); }));
+            }
+        }
+        std::cout << "  new iterate: median " << median(iterates) << " ms, worst " << std::ranges::max(iterates)
+                  << " ms\n"
+                  << "  cancel: median " << median(cancels) << " ms, worst " << std::ranges::max(cancels) << " ms\n";
+        for (int round = 0; round < 3; ++round) {
+            for (int change = 0; change < 200; ++change) {
+                QTest::keyClick(find("lambdaSlider"), change % 20 < 10 ? Qt::Key_Left : Qt::Key_Right, {}, 10);
+            }
+            std::ignore = settles();
+            std::cout << "  peak memory after 200 more changes: " << (peakResidentBytes() >> 20U) << " MiB\n";
+        }
+        printPause();
+    }
+
+    void turning() {
+        auto* canvas = find<QOpenGLWidget>("trajectoryCanvas");
+        int frames = 0;
+        const auto counting = connect(canvas, &QOpenGLWidget::frameSwapped, this, [&] { ++frames; });
+        const QPoint start = canvas->rect().center();
+        QTest::mousePress(canvas, Qt::LeftButton, {}, start);
+        const Stopwatch watch;
+        for (int step = 1; step <= 60; ++step) {
+            QTest::mouseMove(canvas, start + QPoint(2 * step, step));
+            millisecondsUntil(watch, [&, before = frames] { return frames > before; });
+        }
+        std::cout << "  turning the trajectory: " << 60'000 / watch.milliseconds() << " frames a second\n";
+        QTest::mouseRelease(canvas, Qt::LeftButton);
+        disconnect(counting);
+    }
+
+    Scratch scratch_;
+    Stopwatch sinceBeat_;
+    double longestPause_ = 0;
+    int iterates_ = 0;
+};
+
+} // namespace
+} // namespace volute::test
+
+int main(int argc, char** argv) {
+    try {
+        return volute::test::withApplication(argc, argv, [] { return volute::test::WindowSpeed().measure(); });
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
+}

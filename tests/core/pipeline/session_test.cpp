@@ -1,0 +1,125 @@
+#include "core/pipeline/option_scope.hpp"
+#include "core/pipeline/session.hpp"
+#include "core/selftest/exact_sum.hpp"
+#include "tests/support/checks.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/ismrmrd_fixture.hpp"
+#include "tests/support/phantoms.hpp"
+
+#include <set>
+
+using namespace volute;
+using namespace volute::selftest;
+using namespace volute::test;
+
+class SessionTest : public QObject {
+    Q_OBJECT
+
+    const Scratch scratch_;
+    const std::string path_ = scratch_.path("scan.h5");
+    Observer observer_;
+
+    static QString codesOf(const Report& report) {
+        QStringList codes;
+        for (const Finding& finding : report.findings.all()) {
+            codes << QString("%1:%2").arg(finding.code.c_str()).arg(finding.count);
+        }
+        return codes.join(' ');
+    }
+
+private slots:
+    void init() {
+        Acquired scan = goldenPhantom(32, 10);
+        scan.at(3, 1, 20) = 500;
+        QFile::remove(path_.c_str());
+        writeRecords(path_, headerFor(scan.matrix), recordsOf(scan));
+    }
+
+    void everyOptionHasAScope() {
+        QCOMPARE(optionScopes().size(), recipeOptions().size());
+        for (const Option& option : recipeOptions()) {
+            QVERIFY2(std::ranges::count(optionScopes(), option.name, [](const auto& entry) { return entry.first; }) ==
+                         1,
+                     option.name.c_str());
+        }
+    }
+
+    void eachChangeGivesWhatAFreshJobGives() {
+        Session session;
+        std::string settings = "iterations=3";
+        for (const char* change : {"",
+                                   "method=sense",
+                                   "lambda=0.02",
+                                   "method=tv",
+                                   "iterations=4",
+                                   "spikes=drop",
+                                   "maps=joint",
+                                   "virtual-coils=4",
+                                   "shading=correct",
+                                   "density=pipe",
+                                   "tolerance=1e-3",
+                                   "matrix=48x48",
+                                   "readouts-per-frame=16",
+                                   "method=temporal-tv",
+                                   "exclude-readouts=31",
+                                   "readouts-per-frame=10",
+                                   "sign=plus",
+                                   "fov-shift=5:0",
+                                   "delays=0.5:0:0",
+                                   "method=gridding",
+                                   "values=magnitude"}) {
+            settings += text(" ", change);
+            Report report;
+            const Image image = session.reconstruct(path_, options(settings), report, observer_);
+            const Result fresh = run(path_, options(settings));
+            QVERIFY2(sameBits(image.values, fresh.image.values), change);
+            QCOMPARE(image.recipe, fresh.image.recipe);
+            QCOMPARE(codesOf(report), codesOf(fresh.report));
+        }
+    }
+
+    void onlyTheStagesAfterAChangeRunAgain() {
+        struct Listener final : Observer {
+            std::set<std::string> stages;
+            void progress(std::string_view stage, double /*fraction*/) override { stages.emplace(stage); }
+        };
+        Session session;
+        const auto stagesFor = [&](const std::string& settings) {
+            Listener listener;
+            Report report;
+            session.reconstruct(path_, options("method=tv maps=joint iterations=2 " + settings), report, listener);
+            listener.stages.erase("density"); // its samples are listed every time
+            return join(listener.stages, " ");
+        };
+        QCOMPARE(stagesFor(""), "coils method read screen units");
+        QCOMPARE(stagesFor("lambda=0.1"), "method");
+        QCOMPARE(stagesFor("method=sense"), "method");
+        QCOMPARE(stagesFor("virtual-coils=3"), "coils method");
+        QCOMPARE(stagesFor("spikes=drop"), "coils method screen units");
+        QFile::remove(path_.c_str());
+        writeRecords(path_, headerFor({64, 64, 1}), recordsOf(goldenPhantom(20)));
+        QCOMPARE(stagesFor("spikes=drop"), "coils method read screen units");
+    }
+
+    void coilImagesAddUpToTheGriddedImage() {
+        Session session;
+        Report report;
+        const Image image = session.reconstruct(path_, {}, report, observer_);
+        const Image coils = session.derive(Derived::CoilImages, 0, observer_);
+        Array<Complex> roots(image.values.size());
+        for (std::size_t i = 0; i < coils.values.size(); ++i) {
+            Complex& root = roots[i % roots.size()];
+            root = std::hypot(root.real(), std::abs(coils.values[i]));
+        }
+        VERIFY_BELOW(relativeError(roots, image.values), 1e-6);
+        VERIFY_CONTAINS(refusalOf([&] { session.derive(Derived::CoilMaps, 0, observer_); }), "no coil maps");
+    }
+
+    void aCommandLineQuotesWhatAShellWouldChange() {
+        QCOMPARE(commandLineFor("-a $b's.h5", options("delays=-1:0:0 lambda=3 anonymise=true"), "x.nii"),
+                 R"(volute recon './-a $b'\''s.h5' --delays=-1:0:0 --anonymise -o x.nii)");
+    }
+};
+
+QTEST_APPLESS_MAIN(SessionTest)
+#include "session_test.moc"
