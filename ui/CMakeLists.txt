@@ -1,4 +1,4 @@
-find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets OpenGLWidgets)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets)
 # Without a list of components, VTK looks for Qt 5.
 find_package(VTK REQUIRED COMPONENTS
   CommonCore CommonDataModel InteractionStyle RenderingCore RenderingFreeType RenderingOpenGL2 RenderingUI
@@ -34,5 +34,5 @@ add_library(volute_ui STATIC
   worker.cpp
   ../resources/volute.qrc)
 set_target_properties(volute_ui PROPERTIES AUTOMOC ON AUTORCC ON)
-target_link_libraries(volute_ui PUBLIC volute_core Qt6::Widgets Qt6::OpenGLWidgets VTK::CommonCore PRIVATE ${VTK_LIBRARIES})
+target_link_libraries(volute_ui PUBLIC volute_core Qt6::Widgets VTK::CommonCore PRIVATE ${VTK_LIBRARIES})
 vtk_module_autoinit(TARGETS volute_ui MODULES ${VTK_LIBRARIES})

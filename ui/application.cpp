@@ -25,8 +25,6 @@ void prepareForApplication() {
     format.setDepthBufferSize(24);
     format.setSamples(0);
     QSurfaceFormat::setDefaultFormat(format);
-    // Keeps a view's context when its dock floats.
-    QApplication::setAttribute(Qt::AA_ShareOpenGLContexts);
 }
 
 void setUpApplication(QApplication& application) {

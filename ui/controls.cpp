@@ -55,9 +55,8 @@ QVBoxLayout* column(std::initializer_list<QWidget*> widgets, int margin) {
 QDialogButtonBox* dialogButtons(const char* name, const QString& title) {
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     buttons->button(QDialogButtonBox::Cancel)->setIcon({});
-    QPushButton* accept = buttons->addButton(title, QDialogButtonBox::AcceptRole);
-    accept->setObjectName(name);
-    accept->setDefault(true);
+    buttons->button(QDialogButtonBox::Cancel)->setAutoDefault(false);
+    buttons->addButton(title, QDialogButtonBox::AcceptRole)->setObjectName(name);
     return buttons;
 }
 

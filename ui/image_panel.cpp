@@ -57,6 +57,7 @@ ImagePanel::ImagePanel(Document& document, QWidget* parent)
     }
     grid->addWidget(volume_, 1, 1);
     profile_->setObjectName("profile");
+    profile_->setPlaceholder(tr("Drag a line. A click removes it."));
     profile_->setFixedHeight(110);
     caption_->setObjectName("imageCaption");
     caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -78,6 +79,8 @@ ImagePanel::ImagePanel(Document& document, QWidget* parent)
             [this](std::size_t index) { pins_.erase(pins_.begin() + static_cast<std::ptrdiff_t>(index)); });
     connect(toolbar_, &ImageToolbar::toolChosen, this, [this](Tool tool) {
         std::ranges::for_each(canvases_, [tool](PlaneCanvas* canvas) { canvas->setTool(tool); });
+        tool_ = tool;
+        measure();
     });
     connect(sliders_, &AxisSliders::moved, this, [this](Axis axis) {
         axis >= Axis::Slice&& axis != Axis::Coil && toolbar_->source() != Source::Image ? derive() : refresh();
@@ -382,9 +385,13 @@ void ImagePanel::measure() {
     if (!similarity_.isEmpty() && toolbar_->pin()) {
         lines << similarity_;
     }
+    // Room is made when a tool is chosen, so that the image does not move under the first drag.
+    if (tool_ == Tool::Region && !viewpoints_[planes_[0]].region) {
+        lines.prepend(tr("Drag a rectangle. A click removes it."));
+    }
     figures_->setText(lines.join("<br>"));
     figures_->setVisible(!lines.empty());
-    profile_->setVisible(!curves.empty());
+    profile_->setVisible(!curves.empty() || tool_ == Tool::Line);
     profile_->setCurves(std::move(curves));
 }
 

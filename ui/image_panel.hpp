@@ -71,6 +71,7 @@ private:
     Contrast contrast_;
     Contrast differenceContrast_;
     std::array<Viewpoint, 3> viewpoints_;
+    Tool tool_ = Tool::Window;
     bool marksVoxel_ = false;
 };
 

@@ -118,7 +118,7 @@ void TrajectoryView::replace(std::size_t layer, vtkSmartPointer<vtkProp> prop) {
     if (layers_[layer] != nullptr) {
         own.AddViewProp(layers_[layer]);
     }
-    update();
+    redraw();
 }
 
 void TrajectoryView::setSketch(const TrajectorySketch* sketch) {
@@ -127,7 +127,7 @@ void TrajectoryView::setSketch(const TrajectorySketch* sketch) {
     layers_ = {};
     markers_ = {};
     sketch_ = sketch;
-    update();
+    redraw();
     if (sketch == nullptr) {
         return;
     }

@@ -79,7 +79,7 @@ void VolumeView::setVolume(const CoarseVolume& volume, bool maximumIntensity) {
     if (const Point extent{2 * middle[0], 2 * middle[1], 2 * middle[2]}; std::exchange(extent_, extent) != extent) {
         resetView();
     }
-    update();
+    redraw();
 }
 
 void VolumeView::resetView() {

@@ -1,10 +1,10 @@
 #include "ui/vtk_widget.hpp"
 
+#include "core/base/stopwatch.hpp"
 #include "ui/theme.hpp"
 
 #include <QMouseEvent>
-#include <QOpenGLContext>
-#include <QOpenGLFunctions>
+#include <QPainter>
 #include <vtkCamera.h>
 #include <vtkCommand.h>
 #include <vtkGenericOpenGLRenderWindow.h>
@@ -12,15 +12,17 @@
 #include <vtkInteractorStyle.h>
 #include <vtkOpenGLState.h>
 #include <vtkRenderer.h>
+#include <vtkUnsignedCharArray.h>
 
 namespace volute::ui {
 
 VtkWidget::VtkWidget(QWidget* parent)
-    : QOpenGLWidget(parent), window_(vtkSmartPointer<vtkGenericOpenGLRenderWindow>::New()),
+    : QWidget(parent), window_(vtkSmartPointer<vtkGenericOpenGLRenderWindow>::New()),
       interactor_(vtkSmartPointer<vtkGenericRenderWindowInteractor>::New()),
       renderer_(vtkSmartPointer<vtkRenderer>::New()), overlay_(vtkSmartPointer<vtkRenderer>::New()) {
     setMinimumSize(110, 90);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    setAttribute(Qt::WA_OpaquePaintEvent);
     window_->SetReadyForRendering(false);
     window_->SetMultiSamples(0);
     window_->SetFrameBlitModeToNoBlit();
@@ -32,7 +34,7 @@ VtkWidget::VtkWidget(QWidget* parent)
     overlay_->InteractiveOff();
     overlay_->SetActiveCamera(renderer_->GetActiveCamera());
     for (const auto event : {vtkCommand::WindowMakeCurrentEvent, vtkCommand::WindowIsCurrentEvent,
-                             vtkCommand::WindowSupportsOpenGLEvent, vtkCommand::WindowFrameEvent}) {
+                             vtkCommand::WindowSupportsOpenGLEvent}) {
         window_->AddObserver(event, this, &VtkWidget::onVtkEvent);
     }
     // Qt draws the frames, so that the many renders of one drag merge into one.
@@ -44,22 +46,31 @@ VtkWidget::VtkWidget(QWidget* parent)
 }
 
 VtkWidget::~VtkWidget() {
-    releaseGraphics();
+    if (context_.isValid() && makeCurrent()) {
+        window_->Finalize();
+    }
     window_->RemoveAllObservers();
 }
 
 void VtkWidget::onVtkEvent(vtkObject* /*caller*/, unsigned long event, void* answer) {
     if (event == vtkCommand::WindowMakeCurrentEvent) {
-        if (QOpenGLContext::currentContext() != context()) {
+        if (context_.isValid()) {
             makeCurrent();
         }
     } else if (event == vtkCommand::WindowIsCurrentEvent) {
-        *static_cast<bool*>(answer) = context() != nullptr && QOpenGLContext::currentContext() == context();
+        *static_cast<bool*>(answer) = QOpenGLContext::currentContext() == &context_;
     } else if (event == vtkCommand::WindowSupportsOpenGLEvent) {
         *static_cast<int*>(answer) = 1;
-    } else if (!painting_) {
-        update();
+    } else {
+        redraw();
     }
+}
+
+bool VtkWidget::makeCurrent() { return QOpenGLContext::currentContext() == &context_ || context_.makeCurrent(&surface_); }
+
+void VtkWidget::redraw() {
+    stale_ = true;
+    update();
 }
 
 vtkRenderer& VtkWidget::renderer() const { return *renderer_; }
@@ -81,7 +92,7 @@ void VtkWidget::frame(double centreX, double centreY, double width, double heigh
     camera.SetPosition(centreX, centreY, 4 * std::max(width, height));
     camera.SetViewUp(0, 1, 0);
     camera.SetParallelScale(fittedScale_);
-    update();
+    redraw();
     emit viewChanged();
 }
 
@@ -92,37 +103,30 @@ void VtkWidget::tilt() {
     camera.OrthogonalizeViewUp();
 }
 
-void VtkWidget::resizeGL(int /*width*/, int /*height*/) {
+void VtkWidget::resizeEvent(QResizeEvent* /*event*/) {
     vtkCamera& camera = *renderer_->GetActiveCamera();
     camera.SetParallelScale(camera.GetParallelScale() * fittingScale() / fittedScale_);
     fittedScale_ = fittingScale();
     emit viewChanged();
 }
 
-void VtkWidget::initializeGL() {
-    window_->SetForceMaximumHardwareLineWidth(1);
-    window_->SetReadyForRendering(true);
-    window_->SetOwnContext(0);
-    window_->OpenGLInitContext();
-    // Without this, a view whose context is made anew draws wrongly, and VTK says nothing.
-    contextConnection_ = connect(context(), &QOpenGLContext::aboutToBeDestroyed, this, &VtkWidget::releaseGraphics,
-                                 Qt::DirectConnection);
-}
-
-void VtkWidget::releaseGraphics() {
-    if (disconnect(contextConnection_)) {
-        makeCurrent();
-        window_->Finalize();
-        window_->SetReadyForRendering(false);
-        doneCurrent();
+void VtkWidget::renderScene() {
+    const Stopwatch watch;
+    if (!surface_.isValid()) {
+        surface_.create();
+        if (context_.create() && context_.format().version() >= std::pair(3, 2) && makeCurrent()) {
+            window_->SetForceMaximumHardwareLineWidth(1);
+            window_->SetReadyForRendering(true);
+            window_->SetOwnContext(0);
+            window_->OpenGLInitContext();
+        }
     }
-}
-
-void VtkWidget::paintGL() {
-    painting_ = true;
-    const double ratio = devicePixelRatioF();
-    interactor_->UpdateSize(qRound(width() * ratio), qRound(height() * ratio));
-    window_->SetDPI(qRound(72 * ratio));
+    if (!window_->GetReadyForRendering() || !makeCurrent()) {
+        return;
+    }
+    const QSize pixels = size() * devicePixelRatioF();
+    interactor_->UpdateSize(pixels.width(), pixels.height());
+    window_->SetDPI(qRound(72 * devicePixelRatioF()));
     vtkOpenGLState& state = *window_->GetState();
     state.Reset();
     state.Push();
@@ -131,18 +135,25 @@ void VtkWidget::paintGL() {
     const double reach = std::max(framed_.width(), framed_.height());
     renderer_->ResetCameraClippingRange(-reach, reach, -reach, reach, -reach, reach);
     window_->Render();
-
-    QOpenGLFunctions& gl = *context()->functions();
-    gl.glBindFramebuffer(GL_DRAW_FRAMEBUFFER, defaultFramebufferObject());
-    state.vtkglDisable(GL_SCISSOR_TEST);
-    window_->BlitDisplayFramebuffer();
-    // VTK leaves the background transparent, which shows when the widget is grabbed.
-    state.vtkglColorMask(GL_FALSE, GL_FALSE, GL_FALSE, GL_TRUE);
-    state.vtkglClearColor(0, 0, 0, 1);
-    state.vtkglClear(GL_COLOR_BUFFER_BIT);
-    state.vtkglColorMask(GL_TRUE, GL_TRUE, GL_TRUE, GL_TRUE);
+    const vtkNew<vtkUnsignedCharArray> bytes;
+    window_->GetPixelData(0, 0, pixels.width() - 1, pixels.height() - 1, 1, bytes, 0);
     state.Pop();
-    painting_ = false;
+    // VTK's rows run upwards.
+    picture_ = QImage(bytes->GetPointer(0), pixels.width(), pixels.height(), qsizetype{3} * pixels.width(), QImage::Format_RGB888).mirrored();
+    emit rendered(watch.milliseconds());
+}
+
+void VtkWidget::paintEvent(QPaintEvent* /*event*/) {
+    if (std::exchange(stale_, false) || picture_.size() != size() * devicePixelRatioF()) {
+        renderScene();
+    }
+    QPainter painter(this);
+    if (picture_.isNull()) {
+        painter.fillRect(rect(), colours::canvas);
+        painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, tr("This view needs OpenGL 3.2. Install your graphics driver, or Mesa's."));
+    } else {
+        painter.drawImage(rect(), picture_);
+    }
 }
 
 void VtkWidget::forward(const QSinglePointEvent& event, unsigned long vtkEvent) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <QOpenGLWidget>
+#include <QOffscreenSurface>
+#include <QOpenGLContext>
+#include <QWidget>
 #include <vtkSmartPointer.h>
 
 class QSinglePointEvent;
@@ -13,7 +15,10 @@ class vtkRenderer;
 namespace volute::ui {
 
 /// One VTK renderer in a Qt 6 widget. Debian builds VTK's own widget for Qt 5 only.
-class VtkWidget : public QOpenGLWidget {
+///
+/// It renders off screen and paints the pixels. With a QOpenGLWidget in it, every repaint anywhere in the window would
+/// go through OpenGL, which in software takes as long as several iterations of a solver.
+class VtkWidget : public QWidget {
     Q_OBJECT
 
 public:
@@ -29,6 +34,8 @@ public:
     void frame(double centreX, double centreY, double width, double height);
     /// Turns that view so that all three axes show.
     void tilt();
+    /// After a change to the scene.
+    void redraw();
 
 signals:
     void doubleClicked();
@@ -36,11 +43,11 @@ signals:
     void clicked(const QPointF& place);
     /// The camera or the size.
     void viewChanged();
+    void rendered(double milliseconds);
 
 protected:
-    void initializeGL() override;
-    void paintGL() override;
-    void resizeGL(int width, int height) override;
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
@@ -49,21 +56,24 @@ protected:
 
 private:
     void onVtkEvent(vtkObject* caller, unsigned long event, void* answer);
-    void releaseGraphics();
+    bool makeCurrent();
+    void renderScene();
     void forward(const QSinglePointEvent& event, unsigned long vtkEvent);
     void forwardButton(const QMouseEvent& event, bool pressed);
     [[nodiscard]] double fittingScale() const;
 
+    QOffscreenSurface surface_;
+    QOpenGLContext context_;
     vtkSmartPointer<vtkGenericOpenGLRenderWindow> window_;
     vtkSmartPointer<vtkGenericRenderWindowInteractor> interactor_;
     vtkSmartPointer<vtkRenderer> renderer_;
     vtkSmartPointer<vtkRenderer> overlay_;
     QPointF pressed_;
-    QMetaObject::Connection contextConnection_;
+    QImage picture_;
     QSizeF framed_{1, 1};
     double fittedScale_ = 1;
     bool leftPans_ = false;
-    bool painting_ = false;
+    bool stale_ = true;
 };
 
 } // namespace volute::ui

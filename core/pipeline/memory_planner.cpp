@@ -77,11 +77,13 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
                               recipe.virtualCoils.value_or(recipe.method == Method::Gridding ? scan.coils : wideLanes)),
             .exportBytesPerVoxel = exportBytesPerVoxel},
       budget_(memoryBudget(size_, backend)) {
-    report.runStage("read", [&](Findings& /*findings*/) {
-        size_.mapFileBytes =
-            recipe.method == Method::Gridding || recipe.mapsArray.empty() ? 0 : imageArrayBytes(recipe.mapsArray);
-        size_.fieldFileBytes = recipe.fieldMap.empty() ? 0 : imageArrayBytes(recipe.fieldMap);
-    });
+    const bool readsMaps = recipe.method != Method::Gridding && !recipe.mapsArray.empty();
+    if (readsMaps || !recipe.fieldMap.empty()) {
+        report.runStage("read", [&](Findings& /*findings*/) {
+            size_.mapFileBytes = readsMaps ? imageArrayBytes(recipe.mapsArray) : 0;
+            size_.fieldFileBytes = recipe.fieldMap.empty() ? 0 : imageArrayBytes(recipe.fieldMap);
+        });
+    }
     // Up to here, the trajectory is read in well under a second, and the better plan that it gives is worth the wait.
     constexpr std::size_t fewPositions = std::size_t{1} << 21;
     const std::optional<Extent> matrix = statedMatrix(scan, recipe);

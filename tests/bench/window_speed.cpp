@@ -5,8 +5,8 @@
 #include "tests/support/files.hpp"
 #include "tests/support/phantoms.hpp"
 #include "tests/ui/driver.hpp"
+#include "ui/vtk_widget.hpp"
 
-#include <QOpenGLWidget>
 #include <QTimer>
 
 #include <iostream>
@@ -20,8 +20,14 @@ public:
         showWindow();
         QTimer heartbeat;
         connect(&heartbeat, &QTimer::timeout, this,
-                [this] { longestPause_ = std::max(longestPause_, std::exchange(sinceBeat_, {}).milliseconds()); });
+                [this] { longestPause_ = std::max(longestPause_, std::exchange(sinceBeat_, {}).milliseconds() - std::exchange(rendering_, 0)); });
         heartbeat.start(2);
+        for (const auto* view : window->findChildren<ui::VtkWidget*>()) {
+            connect(view, &ui::VtkWidget::rendered, this, [this](double milliseconds) {
+                rendering_ += milliseconds;
+                longestRender_ = std::max(longestRender_, milliseconds);
+            });
+        }
         connect(&window->document().worker(), &ui::Worker::iterated, this,
                 [this](const ui::LiveIterate& iterate) { iterates_ += iterate.picture ? 1 : 0; });
 
@@ -56,7 +62,7 @@ private:
     void printPause() {
         std::ignore = settles();
         QTest::qWait(500);
-        std::cout << "  longest pause of the GUI thread, drawing included: " << longestPause_ << " ms\n";
+        std::cout << "  longest pause of the GUI thread: " << longestPause_ << " ms, and for one OpenGL frame " << std::exchange(longestRender_, 0) << " ms\n";
     }
 
     void opening(const std::string& path, const char* title) {
@@ -102,9 +108,9 @@ private:
     }
 
     void turning() {
-        auto* canvas = find<QOpenGLWidget>("trajectoryCanvas");
+        auto* canvas = find<ui::VtkWidget>("trajectoryCanvas");
         int frames = 0;
-        const auto counting = connect(canvas, &QOpenGLWidget::frameSwapped, this, [&] { ++frames; });
+        const auto counting = connect(canvas, &ui::VtkWidget::rendered, this, [&] { ++frames; });
         const QPoint start = canvas->rect().center();
         QTest::mousePress(canvas, Qt::LeftButton, {}, start);
         const Stopwatch watch;
@@ -120,6 +126,9 @@ private:
     Scratch scratch_;
     Stopwatch sinceBeat_;
     double longestPause_ = 0;
+    /// Since the last beat. The first frame of a view compiles its shaders.
+    double rendering_ = 0;
+    double longestRender_ = 0;
     int iterates_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include "ui/application.hpp"
 #include "ui/main_window.hpp"
 
+#include <QAbstractItemView>
 #include <QApplication>
 #include <QComboBox>
 #include <QFileDialog>
@@ -89,12 +90,10 @@ public:
         const int index = box->findText(item, Qt::MatchStartsWith);
         QVERIFY2(index >= 0 && box->isVisible(), qPrintable(item));
         box->showPopup();
-        QWidget* list = QApplication::activePopupWidget()->focusWidget();
-        QTest::keyClick(list, Qt::Key_Home);
-        for (int step = 0; step < index; ++step) {
-            QTest::keyClick(list, Qt::Key_Down);
-        }
-        QTest::keyClick(list, Qt::Key_Return);
+        QAbstractItemView* list = box->view();
+        const QPoint place = list->visualRect(list->model()->index(index, 0)).center();
+        QTest::mouseMove(list->viewport(), place);
+        QTest::mouseClick(list->viewport(), Qt::LeftButton, {}, place);
         QCOMPARE(box->currentIndex(), index);
     }
 

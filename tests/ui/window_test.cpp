@@ -1,4 +1,3 @@
-#include "core/io/export_image.hpp"
 #include "core/io/ismrmrd.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/files.hpp"
@@ -75,15 +74,22 @@ class WindowTest : public QObject, Driver {
         type("exportPath", QString::fromStdString(scratch_.path(name)));
     }
 
-    /// The image that the copied command line writes, in a shell.
-    std::string resultOfCopiedCommand() {
+    QString copiedCommand() {
         click("copyCommand");
+        return QApplication::clipboard()->text();
+    }
+
+    /// A file that the copied command line writes in a shell, given another output.
+    std::string resultOfCopiedCommand(const QString& output, const std::string& file) {
         const Scratch elsewhere;
         QProcess shell;
         shell.setWorkingDirectory(elsewhere.folder());
         shell.start("sh",
-                    {"-c", QCoreApplication::applicationDirPath() + "/../bin/" + QApplication::clipboard()->text()});
-        return shell.waitForFinished() && shell.exitCode() == 0 ? readFile(elsewhere.path("image.nii.gz")) : "failed";
+                    {"-c", QCoreApplication::applicationDirPath() + "/../bin/" + copiedCommand().replace("image.nii.gz", output)});
+        if (!shell.waitForFinished() || shell.exitCode() != 0) {
+            throw std::runtime_error(shell.readAllStandardError().toStdString());
+        }
+        return readFile(elsewhere.path(file));
     }
 
 private slots:
@@ -137,11 +143,8 @@ private slots:
 
         exportAs("DICOM", "series");
         QTRY_VERIFY(QApplication::activeModalWidget() == nullptr);
-        exportImage(
-            scratch_.path("expected.dcm"),
-            run(window->document().input(), options("traj-units=radians method=tv iterations=12 lambda=1")).image,
-            Overwrite::No);
-        QVERIFY(readFile(scratch_.path("series.dcm/000001.dcm")) == readFile(scratch_.path("expected.dcm/000001.dcm")));
+        VERIFY_CONTAINS(copiedCommand(), "--traj-units radians");
+        QVERIFY(readFile(scratch_.path("series.dcm/000001.dcm")) == resultOfCopiedCommand("image.dcm", "image.dcm/000001.dcm"));
     }
 
     void aDroppedScanIsShownTheRightWayRoundAndMeasured() {
@@ -165,6 +168,7 @@ private slots:
         QTRY_COMPARE(greyAt(25, 40), before);
 
         click("region");
+        QTest::qWait(50);
         drag(canvas, canvas->placeOf({22, 36}).toPoint() - QPoint(2, 2),
              canvas->placeOf({26, 40}).toPoint() + QPoint(2, 2));
         QVERIFY2(textOf("imageFigures").contains(QRegularExpression("25.*pixels.*mean (0.99|1.00)")),
@@ -194,6 +198,7 @@ private slots:
 
         QWidget* canvas = find("trajectoryCanvas");
         QTRY_VERIFY(!extentOf(canvas, colours::notANumber).isEmpty());
+        QTest::qWait(200); // for the layout to settle
         const QPoint centre = canvas->rect().center();
         const int halfBox = centre.x() - extentOf(canvas, colours::boundary).left();
         const QPoint nan = extentOf(canvas, colours::notANumber).center();
@@ -203,6 +208,7 @@ private slots:
 
         click("banner");
         VERIFY_CONTAINS(textOf("readoutName"), "Readout 50, coil 1, sample 96");
+        QTRY_COMPARE(curvesOf("readoutSignal").size(), 2);
         QTRY_VERIFY(!extentOf(find("readoutSignal"), colours::notANumber).isEmpty());
         QVERIFY(std::isnan(curvesOf("readoutSignal").at(1).points.at(96).y()));
         QTRY_VERIFY(extentOf(canvas, colours::selection).contains(nan));
@@ -355,13 +361,14 @@ private slots:
         QCOMPARE(find<QLineEdit>("iterations")->text().toULong(), curvesOf("residuals").at(0).points.size());
         exportAs("NIfTI, compressed", "kept");
         QTRY_VERIFY(QApplication::activeModalWidget() == nullptr);
-        QVERIFY(resultOfCopiedCommand() == readFile(scratch_.path("kept.nii.gz")));
+        QVERIFY(resultOfCopiedCommand("image.nii.gz", "image.nii.gz") == readFile(scratch_.path("kept.nii.gz")));
 
+        const QSize drawn = find("trajectoryCanvas")->size();
         exportAs("NIfTI, compressed", "kept");
         QTRY_VERIFY(textOf("exportMessage").contains("already exists"));
         choose("format", "Picture of the trajectory");
         click("write");
-        QTRY_COMPARE(QImage(scratch_.path("kept.png").c_str()).size(), find("trajectoryCanvas")->size());
+        QTRY_COMPARE(QImage(scratch_.path("kept.png").c_str()).size(), drawn);
     }
 
     void aRecipeIsSavedAndLoaded() {
