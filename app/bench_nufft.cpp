@@ -50,7 +50,7 @@ public:
         std::vector<std::size_t> shape{coils_, extent[0], extent[1], extent[2]};
         shape.resize(1 + dimensions);
         Outputs outputs(Overwrite::Yes);
-        writeNpy(outputs.file(path), reordered, shape, false);
+        writeNpy<Complex>(outputs.file(path), reordered, shape, false);
         outputs.commit();
     }
 

@@ -9,6 +9,7 @@ Command reconCommand();
 Command infoCommand();
 Command simulateCommand();
 Command compareCommand();
+Command netCommand();
 Command replayCommand();
 Command selftestCommand();
 Command benchNufftCommand();

@@ -3,6 +3,6 @@
 int main(int argc, char** argv) {
     using namespace volute::app;
     return runCommandLine({guiCommand(), reconCommand(), infoCommand(), simulateCommand(), compareCommand(),
-                           replayCommand(), selftestCommand(), benchNufftCommand()},
+                           netCommand(), replayCommand(), selftestCommand(), benchNufftCommand()},
                           argc, argv);
 }

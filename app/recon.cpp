@@ -78,6 +78,8 @@ private:
         named.trajectory = arguments_.get("--traj", named.trajectory);
         named.densityArray = arguments_.get("--density", named.densityArray);
         named.mapsArray = arguments_.get("--maps", named.mapsArray);
+        named.model = arguments_.get("--model", named.model);
+        named.supportArray = arguments_.get("--support", named.supportArray);
         named.fieldMap = arguments_.get("--field-map", named.fieldMap);
         named.geometryFrom = arguments_.get("--geometry-from", named.geometryFrom);
         std::vector<std::string> files = inputFiles(input_, named);

@@ -7,6 +7,8 @@ find_package(ISMRMRD REQUIRED) # also brings the serial HDF5 that matio uses
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED) # its CMake file needs Protobuf found first
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -31,6 +33,7 @@ add_library(volute_numerics STATIC
   compute/operations.cpp
   compute/watch.cpp
   compute/cpu/axis_fft.cpp
+  compute/cpu/convolution_kernels.cpp
   compute/cpu/cpu_backend.cpp
   compute/cpu/cpu_filter.cpp
   compute/cpu/cpu_transform.cpp
@@ -40,6 +43,12 @@ add_library(volute_numerics STATIC
   compute/cpu/padded_fft.cpp
   compute/cpu/plane_sweep.cpp
   compute/cpu/vector_kernels.cpp
+  network/axis_rule.cpp
+  network/model.cpp
+  network/neighbours.cpp
+  network/network.cpp
+  network/schedule.cpp
+  network/sites.cpp
   nufft/delaunay.cpp
   nufft/density.cpp
   nufft/density_analytic.cpp
@@ -59,8 +68,10 @@ add_library(volute_numerics STATIC
   recon/encoding.cpp
   recon/espirit.cpp
   recon/gridding.cpp
+  recon/image_network.cpp
   recon/iterative.cpp
   recon/joint_maps.cpp
+  recon/learned.cpp
   recon/linear_algebra.cpp
   recon/measurement.cpp
   recon/metrics.cpp
@@ -101,13 +112,14 @@ add_library(volute_numerics STATIC
   selftest/gpu_benchmark.cpp
   selftest/item_cases.cpp
   selftest/method_check.cpp
+  selftest/network_cases.cpp
   selftest/operator_cases.cpp
   selftest/repetition.cpp
   selftest/transform_cases.cpp
   selftest/vector_cases.cpp)
 target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
-set_source_files_properties(compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
+set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 if(VOLUTE_SANITIZE MATCHES "fuzzer")
@@ -147,6 +159,11 @@ add_library(volute_core STATIC
   io/nifti.cpp
   io/npy.cpp
   io/npz.cpp
+  io/onnx.cpp
+  io/onnx_metadata.cpp
+  io/onnx_node.cpp
+  io/onnx_operators.cpp
+  io/onnx_windows.cpp
   io/open_scan.cpp
   io/output_file.cpp
   io/png.cpp
@@ -154,6 +171,7 @@ add_library(volute_core STATIC
   io/record_scan.cpp
   io/reference.cpp
   io/sha256.cpp
+  io/shipped_model.cpp
   io/side_arrays.cpp
   io/stored_array.cpp
   io/text_table.cpp
@@ -173,6 +191,8 @@ add_library(volute_core STATIC
   pipeline/memory_forecast.cpp
   pipeline/memory_plan.cpp
   pipeline/memory_planner.cpp
+  pipeline/network_arrays.cpp
+  pipeline/network_job.cpp
   pipeline/normalise.cpp
   pipeline/option_scope.cpp
   pipeline/option_values.cpp
@@ -187,8 +207,10 @@ add_library(volute_core STATIC
   pipeline/session.cpp
   pipeline/side_images.cpp
   pipeline/weighting.cpp)
+set_source_files_properties(io/shipped_model.cpp PROPERTIES
+  COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/resources/model OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/resources/model/unet.onnx)
 target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
 target_link_libraries(volute_core
   PUBLIC volute_numerics
-  PRIVATE DCMTK::dcmdata PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
+  PRIVATE DCMTK::dcmdata PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
           tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})

@@ -1,5 +1,6 @@
 # The tests compile these same sources against the emulator.
 set(sources
+  convolve.cu
   cuda_backend.cpp
   deapodiser.cu
   fft.cpp

@@ -25,6 +25,15 @@ template <class T> __device__ T& sharedMemory() {
     return *reinterpret_cast<T*>(memory);
 }
 
+struct DeviceAccess {
+    template <class T> VOLUTE_ITEM T& operator()(const items::View<T>& view, std::size_t index) const {
+#ifdef VOLUTE_CUDA_EMULATED
+        emulator::requireIndex(index, view.size);
+#endif
+        return view.address[index];
+    }
+};
+
 __device__ inline std::size_t globalThread() { return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
 inline constexpr unsigned itemThreads = 256;

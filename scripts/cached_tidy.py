@@ -25,7 +25,9 @@ ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "volute" / "tidy"
 LARGEST_GROUP = 16
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\} // namespace$", re.MULTILINE | re.DOTALL)
-DECLARED_NAME = re.compile(r"^(?:(?:class|struct|using|enum class) (\w+)|[a-zA-Z][^=({\n]* (\w+)(?: =|[({]))", re.MULTILINE)
+DECLARED_NAME = re.compile(
+    r"^(?:(?:class|struct|using|enum class) (\w+)|[a-zA-Z][^=({\n]* (\w+)(?: =|[({]))", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,9 @@ def passes(folder: Path, group: list[Source]) -> bool:
     if len(group) > 1:
         unit.unlink()
         if "[clang-diagnostic-error]" in done.stdout:
-            print("clang-tidy: splitting a group:", re.findall(r".*\[clang-diagnostic-error]", done.stdout)[0], flush=True)
+            print(
+                "clang-tidy: splitting a group:", re.findall(r".*\[clang-diagnostic-error]", done.stdout)[0], flush=True
+            )
             half = len(group) // 2
             return passes(folder, group[:half]) & passes(folder, group[half:])
     if done.returncode == 0:

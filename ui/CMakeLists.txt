@@ -15,6 +15,7 @@ add_library(volute_ui STATIC
   image_panel.cpp
   import_dialog.cpp
   main_window.cpp
+  network_panel.cpp
   options_panel.cpp
   plane_canvas.cpp
   plot.cpp

@@ -60,7 +60,8 @@ void Banner::showReport(const Report& report) {
     }
     paint(colours::warning, Qt::black,
           tr("<b>⚠ %1.</b> %2 <u>Show me</u>")
-              .arg(asHtml(counted(report.findings.warningCount(), "warning")), shortened(first->message, std::max(60, width() / fontMetrics().averageCharWidth() - 45))));
+              .arg(asHtml(counted(report.findings.warningCount(), "warning")),
+                   shortened(first->message, std::max(60, width() / fontMetrics().averageCharWidth() - 45))));
 }
 
 } // namespace volute::ui

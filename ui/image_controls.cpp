@@ -11,8 +11,9 @@
 namespace volute::ui {
 
 ImageToolbar::ImageToolbar(QWidget* parent)
-    : QWidget(parent), source_(comboBox("source", tr("What to show"),
-                                        {tr("Image"), tr("Coil images"), tr("Coil maps"), tr("Point spread")})),
+    : QWidget(parent),
+      source_(comboBox("source", tr("What to show"),
+                       {tr("Image"), tr("Coil images"), tr("Coil maps"), tr("Point spread"), tr("Network mask")})),
       part_(comboBox("part", tr("Which part of the complex values"),
                      {tr("Magnitude"), tr("Phase"), tr("Real"), tr("Imaginary")})),
       arrangement_(comboBox(
@@ -85,7 +86,7 @@ std::optional<std::size_t> ImageToolbar::pin() const {
 
 bool ImageToolbar::showsDifference() const { return mode_->currentIndex() == 1; }
 
-void ImageToolbar::showImage() { source_->setCurrentIndex(0); }
+void ImageToolbar::setSource(Source source) { source_->setCurrentIndex(static_cast<int>(source)); }
 
 void ImageToolbar::offerVolumeViews(bool offered) { arrangement_->setVisible(offered); }
 

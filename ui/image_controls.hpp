@@ -17,7 +17,7 @@ class ImageToolbar : public QWidget {
     Q_OBJECT
 
 public:
-    enum class Source : std::uint8_t { Image, CoilImages, CoilMaps, PointSpread };
+    enum class Source : std::uint8_t { Image, CoilImages, CoilMaps, PointSpread, Support };
     enum class Arrangement : std::uint8_t { PlaneXy, PlaneXz, PlaneYz, ThreePlanes, MaximumIntensity, Volume };
 
     explicit ImageToolbar(QWidget* parent = nullptr);
@@ -29,7 +29,10 @@ public:
     [[nodiscard]] std::optional<std::size_t> pin() const;
     [[nodiscard]] bool showsDifference() const;
 
-    void showImage();
+    /// Whether the source is made on demand, for one image, with coils in the place of echoes.
+    [[nodiscard]] bool showsDerived() const { return source() != Source::Image && source() != Source::Support; }
+
+    void setSource(Source source);
     void offerVolumeViews(bool offered);
     /// And compares with it.
     void addPin(const QString& name);

@@ -1,5 +1,6 @@
 #include "ui/image_panel.hpp"
 
+#include "core/base/part_observer.hpp"
 #include "core/recon/metrics.hpp"
 #include "ui/controls.hpp"
 #include "ui/plot.hpp"
@@ -20,6 +21,12 @@ QString number(double value) { return QString::number(value, 'g', 4); }
 Contrast firstContrast(ShownPart part, double white) {
     const double high = part == ShownPart::Phase ? pi : white;
     return part == ShownPart::Magnitude ? Contrast{0, white} : Contrast{-high, high, true};
+}
+
+QString titleOf(const Report& report) {
+    return asText(nameOf(report.recipe.method)) +
+           (report.recipe.lambda ? QObject::tr(", λ %1").arg(*report.recipe.lambda) : QString()) +
+           (report.solver ? QObject::tr(", residual %1").arg(report.solver->residual, 0, 'g', 3) : QString());
 }
 
 /// Of the magnitudes, with the pinned image as the reference.
@@ -74,7 +81,11 @@ ImagePanel::ImagePanel(Document& document, QWidget* parent)
         refresh();
     });
     connect(toolbar_, &ImageToolbar::arrangementChanged, this, &ImagePanel::compare);
-    connect(toolbar_, &ImageToolbar::pinRequested, this, &ImagePanel::pin);
+    connect(toolbar_, &ImageToolbar::pinRequested, this, [this] {
+        if (document_.outcome()) {
+            pin(*document_.outcome());
+        }
+    });
     connect(toolbar_, &ImageToolbar::pinRemoved, this,
             [this](std::size_t index) { pins_.erase(pins_.begin() + static_cast<std::ptrdiff_t>(index)); });
     connect(toolbar_, &ImageToolbar::toolChosen, this, [this](Tool tool) {
@@ -83,7 +94,7 @@ ImagePanel::ImagePanel(Document& document, QWidget* parent)
         measure();
     });
     connect(sliders_, &AxisSliders::moved, this, [this](Axis axis) {
-        axis >= Axis::Slice&& axis != Axis::Coil && toolbar_->source() != Source::Image ? derive() : refresh();
+        axis != Axis::Coil && toolbar_->showsDerived() && axis >= Axis::Slice ? derive() : refresh();
     });
     connectDocument();
     refresh();
@@ -112,7 +123,7 @@ void ImagePanel::connectDocument() {
         live_ = {};
         derived_.reset();
         viewpoints_ = {};
-        toolbar_->showImage();
+        toolbar_->setSource(Source::Image);
         resetView();
     });
     connect(&document_.worker(), &Worker::iterated, this, [this](const LiveIterate& iterate) {
@@ -143,7 +154,7 @@ void ImagePanel::resetView() {
 }
 
 void ImagePanel::showVoxel(const Extent& voxel) {
-    toolbar_->showImage();
+    toolbar_->setSource(Source::Image);
     marksVoxel_ = true;
     for (const Axis axis : {Axis::X, Axis::Y, Axis::Z}) {
         sliders_->moveTo(axis, voxel[axis]);
@@ -153,7 +164,7 @@ void ImagePanel::showVoxel(const Extent& voxel) {
 
 void ImagePanel::derive() {
     const unsigned request = ++derivations_;
-    if (toolbar_->source() != Source::Image && document_.isCurrent() && document_.outcome()->picture) {
+    if (toolbar_->showsDerived() && document_.isCurrent() && document_.outcome()->picture) {
         const auto kind = static_cast<Derived>(static_cast<int>(toolbar_->source()) - 1);
         const bool lacking = kind == Derived::CoilMaps && document_.recipe().method == Method::Gridding;
         derived_ = lacking ? nullptr : derived_;
@@ -176,19 +187,33 @@ void ImagePanel::derive() {
     refresh();
 }
 
-void ImagePanel::pin() {
-    const auto& outcome = document_.outcome();
-    if (!outcome || !outcome->picture) {
-        return;
+void ImagePanel::pin(const Outcome& outcome) {
+    if (outcome.picture) {
+        pins_.push_back({outcome.picture, QString("%1: %2").arg(++pinsMade_).arg(titleOf(outcome.report))});
+        toolbar_->setSource(Source::Image);
+        toolbar_->addPin(pins_.back().name);
     }
-    const Recipe& used = outcome->report.recipe;
-    const QString name =
-        QString("%1: %2%3")
-            .arg(++pinsMade_)
-            .arg(asText(nameOf(used.method)), used.lambda ? tr(", λ %1").arg(*used.lambda) : QString());
-    pins_.push_back({outcome->picture, name});
-    toolbar_->showImage();
-    toolbar_->addPin(name);
+}
+
+void ImagePanel::showSupport() {
+    toolbar_->setSource(toolbar_->source() == Source::Support ? Source::Image : Source::Support);
+}
+
+void ImagePanel::pinWavelet() {
+    Recipe recipe = document_.recipe();
+    recipe.method = Method::Wavelet;
+    recipe.lambda.reset();
+    recipe.iterations.reset();
+    document_.worker().ask(
+        this,
+        [recipe, input = document_.input()](Session& session, Observer& observer) {
+            // Its iterates are not the document's.
+            PartObserver aside(observer, 0, 1);
+            Outcome outcome;
+            outcome.picture = Picture::of(session.reconstruct(input, recipe, outcome.report, aside));
+            return outcome;
+        },
+        [this](const Outcome& outcome) { pin(outcome); });
 }
 
 void ImagePanel::compare() {
@@ -210,8 +235,11 @@ void ImagePanel::compare() {
 
 ImagePanel::Shown ImagePanel::shown() const {
     const auto& outcome = document_.outcome();
-    if (toolbar_->source() != Source::Image) {
+    if (toolbar_->showsDerived()) {
         return derived_;
+    }
+    if (toolbar_->source() == Source::Support) {
+        return outcome ? outcome->support : nullptr;
     }
     if (live_.picture || !outcome) {
         return live_.picture;
@@ -225,6 +253,9 @@ QString ImagePanel::title() const {
         if (toolbar_->source() == Source::CoilMaps && document_.recipe().method == Method::Gridding) {
             return tr("Gridding uses no coil maps. Choose an iterative method.");
         }
+        if (toolbar_->source() == Source::Support && !document_.isBusy()) {
+            return tr("Only the learned method has a mask.");
+        }
         return document_.isBusy() || (outcome && outcome->picture) ? tr("Working…") : tr("No image");
     }
     if (shown() == live_.picture) {
@@ -237,7 +268,7 @@ QString ImagePanel::title() const {
     if (!document_.isCurrent()) {
         return tr("Earlier options");
     }
-    return toolbar_->source() == Source::Image ? asText(nameOf(outcome->recipe.method)) : QString();
+    return toolbar_->source() == Source::Image ? titleOf(outcome->report) : QString();
 }
 
 std::size_t ImagePanel::imageIndex() const {
@@ -250,7 +281,7 @@ std::size_t ImagePanel::imageIndex() const {
 Plane ImagePanel::planeFrom(const Image& image, std::size_t plane) const {
     const auto at = [this](Axis axis, std::size_t length) { return std::min(sliders_->at(axis), length - 1); };
     const PlaneAxes& axes = orthogonalPlanes[plane];
-    const std::size_t echo = at(toolbar_->source() == Source::Image ? Axis::Echo : Axis::Coil, image.echoes);
+    const std::size_t echo = at(toolbar_->showsDerived() ? Axis::Coil : Axis::Echo, image.echoes);
     return planeOf(image,
                    at(Axis::Slice, image.slices) + image.slices * (echo + image.echoes * at(Axis::Frame, image.frames)),
                    axes, at(static_cast<Axis>(axes.normal), image.matrix[axes.normal]), toolbar_->part());
@@ -274,7 +305,7 @@ void ImagePanel::fitSliders() {
     sliders_->setAxis(Axis::Slice, whole.slices, true);
     sliders_->setAxis(Axis::Echo, whole.echoes, true);
     sliders_->setAxis(Axis::Frame, whole.frames, true);
-    if (derived_ || toolbar_->source() == Source::Image) {
+    if (derived_ || !toolbar_->showsDerived()) {
         sliders_->setAxis(Axis::Coil, derived_ ? displayed.echoes : 1, true);
     }
 }

@@ -17,6 +17,10 @@ public:
 
     /// Puts the crosshair on it.
     void showVoxel(const Extent& voxel);
+    /// Or the image again, if that is on show.
+    void showSupport();
+    /// Reconstructs with the default wavelet method, and sets that beside the result.
+    void pinWavelet();
     /// The canvases without their controls, for a picture.
     [[nodiscard]] QWidget* canvases() const { return stage_; }
 
@@ -31,7 +35,7 @@ private:
     void connectDocument();
     void resetView();
     void derive();
-    void pin();
+    void pin(const Outcome& outcome);
     void compare();
 
     /// Null if there is nothing to show.

@@ -91,8 +91,8 @@ void ImportDialog::listArrays() {
         [this](const std::vector<StoredArray>& arrays) {
             QStringList described;
             for (const StoredArray& array : arrays) {
-                const std::string shape =
-                    text(array.name, array.name.empty() ? "" : ": ", join(array.shape, "x"), array.isComplex ? " complex" : " real");
+                const std::string shape = text(array.name, array.name.empty() ? "" : ": ", join(array.shape, "x"),
+                                               array.isComplex ? " complex" : " real");
                 described << asHtml(shape);
                 if (!array.name.empty()) {
                     data_->addItem(asText(shape), QString::fromStdString(array.name));
@@ -110,11 +110,15 @@ void ImportDialog::listNeighbours() {
     constexpr qsizetype mostListed = 12;
     const QFileInfo own(QString::fromStdString(ArrayName(input()).path));
     preview_.worker().aside(
-        this, [folder = own.absolutePath()] { return QDir(folder).entryInfoList({"*.npy", "*.cfl", "*.mat", "*.npz"}, QDir::Files); },
+        this,
+        [folder = own.absolutePath()] {
+            return QDir(folder).entryInfoList({"*.npy", "*.cfl", "*.mat", "*.npz"}, QDir::Files);
+        },
         [this, own](QFileInfoList files) {
             files.removeAll(own);
             auto* box = findChild<QComboBox*>("traj");
-            std::ranges::for_each(files.mid(0, mostListed), [box](const QFileInfo& file) { box->addItem(file.filePath()); });
+            std::ranges::for_each(files.mid(0, mostListed),
+                                  [box](const QFileInfo& file) { box->addItem(file.filePath()); });
             box->view()->setTextElideMode(Qt::ElideLeft);
         });
 }

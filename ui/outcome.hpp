@@ -24,6 +24,8 @@ struct Outcome {
     std::shared_ptr<const Picture> picture;
     /// After a fault: the last good image, with NaN or infinity where the bad array had it.
     std::shared_ptr<const Picture> wreck;
+    /// Where the learned method's network worked.
+    std::shared_ptr<const Picture> support;
 };
 
 struct LiveIterate {

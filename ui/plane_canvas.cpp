@@ -73,9 +73,9 @@ bool PlaneCanvas::isTurnedOver() const { return plane_.sides[2].starts_with('F')
 
 QRectF PlaneCanvas::target() const {
     QSizeF size = QSizeF(static_cast<double>(plane_.width) * plane_.spacing[0],
-                               static_cast<double>(plane_.height) * plane_.spacing[1])
-                            .scaled(area().size(), Qt::KeepAspectRatio) *
-                        viewpoint_->zoom;
+                         static_cast<double>(plane_.height) * plane_.spacing[1])
+                      .scaled(area().size(), Qt::KeepAspectRatio) *
+                  viewpoint_->zoom;
     size.rheight() *= isTurnedOver() ? -1 : 1;
     return {area().center() - QPointF(viewpoint_->centre.x() * size.width(), viewpoint_->centre.y() * size.height()),
             size};
@@ -170,7 +170,8 @@ void PlaneCanvas::drawLabels(QPainter& painter) const {
     const std::array<Qt::Alignment, 4> edges{Qt::AlignLeft | Qt::AlignVCenter, Qt::AlignRight | Qt::AlignVCenter,
                                              Qt::AlignTop | Qt::AlignHCenter, Qt::AlignBottom | Qt::AlignHCenter};
     for (std::size_t side = 0; side < edges.size(); ++side) {
-        drawLabel(painter, box, edges[side >= 2 && isTurnedOver() ? 5 - side : side], QString::fromStdString(plane_.sides[side]), colours::warning);
+        drawLabel(painter, box, edges[side >= 2 && isTurnedOver() ? 5 - side : side],
+                  QString::fromStdString(plane_.sides[side]), colours::warning);
     }
     painter.setPen(colours::ink);
     painter.drawText(QRectF(box.topLeft(), QSizeF(box.width() / 2 - 10, box.height() / 2)), Qt::TextWordWrap, title_);

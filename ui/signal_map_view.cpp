@@ -45,8 +45,10 @@ void SignalMapView::drawLabels(QPainter& painter, const Inspection& inspection) 
                      inspection.signal.coils > 1 ? QString::number(inspection.signal.coils - 1) : QString());
     // A flat list is one readout, which is cut where the trajectory jumps.
     const bool isFlat = readouts.size() == 1;
-    painter.drawText(below, Qt::AlignLeft | Qt::AlignBottom, isFlat ? tr("stretch 0") : tr("readout %1").arg(readouts.front().fileIndex));
-    painter.drawText(below, Qt::AlignRight | Qt::AlignBottom, QString::number(isFlat ? inspection.normalised.runs - 1 : readouts.back().fileIndex));
+    painter.drawText(below, Qt::AlignLeft | Qt::AlignBottom,
+                     isFlat ? tr("stretch 0") : tr("readout %1").arg(readouts.front().fileIndex));
+    painter.drawText(below, Qt::AlignRight | Qt::AlignBottom,
+                     QString::number(isFlat ? inspection.normalised.runs - 1 : readouts.back().fileIndex));
     double left = area().left();
     for (const auto& [mark, name] : {std::pair(Mark::NonFinite, tr("not finite")),
                                      {Mark::Spike, tr("spike")},

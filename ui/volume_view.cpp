@@ -54,7 +54,8 @@ void VolumeView::setVolume(const CoarseVolume& volume, bool maximumIntensity) {
     const vtkNew<vtkGPUVolumeRayCastMapper> mapper;
     mapper->SetInputData(voxels);
     mapper->AutoAdjustSampleDistancesOff();
-    mapper->SetSampleDistance(static_cast<float>(step * std::max(0.4, static_cast<double>(std::ranges::max(volume.size)) / 128)));
+    mapper->SetSampleDistance(
+        static_cast<float>(step * std::max(0.4, static_cast<double>(std::ranges::max(volume.size)) / 128)));
     maximumIntensity ? mapper->SetBlendModeToMaximumIntensity() : mapper->SetBlendModeToComposite();
 
     const vtkNew<vtkColorTransferFunction> greys;

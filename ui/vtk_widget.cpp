@@ -66,7 +66,9 @@ void VtkWidget::onVtkEvent(vtkObject* /*caller*/, unsigned long event, void* ans
     }
 }
 
-bool VtkWidget::makeCurrent() { return QOpenGLContext::currentContext() == &context_ || context_.makeCurrent(&surface_); }
+bool VtkWidget::makeCurrent() {
+    return QOpenGLContext::currentContext() == &context_ || context_.makeCurrent(&surface_);
+}
 
 void VtkWidget::redraw() {
     stale_ = true;
@@ -139,7 +141,9 @@ void VtkWidget::renderScene() {
     window_->GetPixelData(0, 0, pixels.width() - 1, pixels.height() - 1, 1, bytes, 0);
     state.Pop();
     // VTK's rows run upwards.
-    picture_ = QImage(bytes->GetPointer(0), pixels.width(), pixels.height(), qsizetype{3} * pixels.width(), QImage::Format_RGB888).mirrored();
+    picture_ = QImage(bytes->GetPointer(0), pixels.width(), pixels.height(), qsizetype{3} * pixels.width(),
+                      QImage::Format_RGB888)
+                   .mirrored();
     emit rendered(watch.milliseconds());
 }
 
@@ -150,7 +154,8 @@ void VtkWidget::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     if (picture_.isNull()) {
         painter.fillRect(rect(), colours::canvas);
-        painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, tr("This view needs OpenGL 3.2. Install your graphics driver, or Mesa's."));
+        painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap,
+                         tr("This view needs OpenGL 3.2. Install your graphics driver, or Mesa's."));
     } else {
         painter.drawImage(rect(), picture_);
     }

@@ -4,6 +4,7 @@
 #include "ui/controls.hpp"
 #include "ui/findings_panel.hpp"
 #include "ui/image_panel.hpp"
+#include "ui/network_panel.hpp"
 #include "ui/options_panel.hpp"
 #include "ui/plot.hpp"
 #include "ui/readout_panel.hpp"
@@ -27,6 +28,7 @@ Workbench::Workbench(Document& document, QWidget* parent)
     auto* trajectory = new TrajectoryPanel(document);
     auto* readout = new ReadoutPanel(document);
     auto* map = new SignalMapView(document);
+    auto* network = new NetworkPanel(document);
     setMenuWidget(banner_);
     setCentralWidget(images);
     auto* scroller = new QScrollArea;
@@ -42,6 +44,7 @@ Workbench::Workbench(Document& document, QWidget* parent)
     addPanel(DataMap, "mapDock", tr("Data map"), map);
     addPanel(ReadoutPlots, "readoutDock", tr("Readout"), readout);
     addPanel(Convergence, "convergenceDock", tr("Convergence"), residuals_);
+    addPanel(NetworkLayers, "networkDock", tr("Network"), network);
     views_ = {{tr("image view"), images->canvases()},
               {tr("trajectory"), trajectory->canvas()},
               {tr("readout"), readout},
@@ -61,6 +64,14 @@ Workbench::Workbench(Document& document, QWidget* parent)
         findings_->chooseFirst();
     });
     connect(findings_, &FindingsPanel::voxelChosen, images, &ImagePanel::showVoxel);
+    connect(network, &NetworkPanel::maskRequested, images, &ImagePanel::showSupport);
+    connect(network, &NetworkPanel::comparisonRequested, images, &ImagePanel::pinWavelet);
+    connect(&document, &Document::outcomeChanged, this, [this] {
+        const bool learned = document_.outcome()->support != nullptr;
+        if (std::exchange(showsNetwork_, learned) != learned) {
+            learned ? raisePanel(NetworkLayers) : docks_[NetworkLayers]->hide();
+        }
+    });
     connect(&document, &Document::problem, banner_, &Banner::showError);
     connect(&document, &Document::busyChanged, this, &Workbench::showState);
     connect(&document, &Document::outcomeChanged, this, &Workbench::showState);
@@ -82,7 +93,7 @@ void Workbench::addPanel(Panel panel, const char* name, const QString& title, QW
 void Workbench::resetLayout() {
     constexpr std::array areas{Qt::LeftDockWidgetArea,   Qt::LeftDockWidgetArea,   Qt::RightDockWidgetArea,
                                Qt::BottomDockWidgetArea, Qt::BottomDockWidgetArea, Qt::BottomDockWidgetArea,
-                               Qt::BottomDockWidgetArea};
+                               Qt::BottomDockWidgetArea, Qt::BottomDockWidgetArea};
     for (std::size_t panel = 0; panel < docks_.size(); ++panel) {
         docks_[panel]->setFloating(false);
         addDockWidget(areas[panel], docks_[panel]);
@@ -91,6 +102,8 @@ void Workbench::resetLayout() {
     tabifyDockWidget(docks_[Options], docks_[ScanDetails]);
     tabifyDockWidget(docks_[ReadoutPlots], docks_[Convergence]);
     tabifyDockWidget(docks_[Convergence], docks_[DataMap]);
+    tabifyDockWidget(docks_[DataMap], docks_[NetworkLayers]);
+    docks_[NetworkLayers]->setVisible(showsNetwork_);
     docks_[Options]->raise();
     docks_[DataMap]->raise();
     const QSize whole = window()->size();

@@ -32,6 +32,7 @@ private:
         ReadoutPlots,
         Convergence,
         DataMap,
+        NetworkLayers,
         Panels
     };
 
@@ -45,6 +46,7 @@ private:
     FindingsPanel* findings_;
     Plot* residuals_;
     std::vector<QPointF> history_;
+    bool showsNetwork_ = false;
     std::array<QDockWidget*, Panels> docks_{};
     std::vector<std::pair<QString, QWidget*>> views_;
 };

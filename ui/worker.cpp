@@ -36,6 +36,9 @@ Outcome runJob(Session& session, const std::string& input, const Recipe& recipe,
     try {
         resetPeakBytes();
         outcome.picture = Picture::of(session.reconstruct(input, recipe, outcome.report, observer));
+        if (auto& solver = outcome.report.solver; solver && solver->support) {
+            outcome.support = Picture::of(*std::exchange(solver->support, nullptr));
+        }
     } catch (...) {
         outcome.report.error = currentError(input);
         if (const auto& incidents = outcome.report.incidents; !incidents.empty() && incidents.back().repeats == true) {

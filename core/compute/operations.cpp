@@ -1,6 +1,6 @@
 #include "core/compute/operations.hpp"
 
-#include "core/compute/items/kernel.hpp"
+#include "core/compute/views.hpp"
 
 #include <algorithm>
 
@@ -8,27 +8,10 @@ namespace volute {
 namespace {
 
 using namespace items;
-
-std::uint32_t narrow(std::size_t size) {
-    if (size > std::numeric_limits<std::uint32_t>::max()) {
-        throw std::length_error("an array is too long for a kernel");
-    }
-    return static_cast<std::uint32_t>(size);
-}
-
-Box boxOf(std::size_t x, std::size_t y = 1, std::size_t z = 1, std::size_t t = 1) {
-    return {narrow(x), narrow(y), narrow(z), narrow(t)};
-}
+using items::boxOf;
+using items::viewOf;
 
 Box boxOf(const SeriesShape& shape) { return boxOf(shape.matrix[0], shape.matrix[1], shape.matrix[2], shape.frames); }
-
-template <class T> View<T> viewOf(const Backend& backend, Buffer<T>& buffer) {
-    return {static_cast<T*>(backend.addressOf(buffer.storage())), buffer.size()};
-}
-
-template <class T> View<const T> viewOf(const Backend& backend, const Buffer<T>& buffer) {
-    return {static_cast<const T*>(backend.addressOf(buffer.storage())), buffer.size()};
-}
 
 /// Of a part that must have this size.
 template <class Owner> auto viewOf(const Backend& backend, const Part<Owner>& part, std::size_t size) {
@@ -36,12 +19,6 @@ template <class Owner> auto viewOf(const Backend& backend, const Part<Owner>& pa
     Backend::requireSize(part.size, size);
     Backend::requireSize(std::max(part.first + size, part.buffer.size()), part.buffer.size());
     return View<Target>{static_cast<Target*>(backend.addressOf(part.buffer.storage())) + part.first, size};
-}
-
-/// Runs Family<Chosen> if `condition` holds, and else Family<Other>.
-template <template <unsigned> class Family, unsigned Chosen, unsigned Other, class... Members>
-void runEither(Backend& backend, bool condition, const Members&... members) {
-    backend.run(condition ? Kernel{Family<Chosen>{members...}} : Kernel{Family<Other>{members...}});
 }
 
 template <template <unsigned> class Family, class... Members>

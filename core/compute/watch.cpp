@@ -86,8 +86,12 @@ std::string BadValues::describe() const {
         !own.empty()) {
         places.push_back(own);
     }
+    if (layer) {
+        places.push_back(layer->second);
+    }
     return text(join(kinds, " and "), found.nans + found.infinities == 1 ? " value in " : " values in ", layout.name,
-                ", the first at index ", found.firstBad, places.empty() ? "" : text(" (", join(places, "; "), ")"));
+                layer ? " of " + layer->first : "", ", the first at index ", found.firstBad,
+                places.empty() ? "" : text(" (", join(places, "; "), ")"));
 }
 
 ValueFault::ValueFault(BadValues values)

@@ -30,6 +30,8 @@ struct BadValues {
     std::optional<std::size_t> iteration;
     std::optional<std::size_t> image;
     Location inFile;
+    /// In a network: the layer, and the place in its features.
+    std::optional<std::pair<std::string, std::string>> layer;
     /// The residual over the data, if the solver diverged.
     std::optional<double> residual;
 

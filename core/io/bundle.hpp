@@ -28,6 +28,8 @@ struct Bundle {
     /// Each as FILE:NAME; empty if there is none.
     std::string maps;
     std::string fieldMap;
+    std::string support;
+    std::string model;
 };
 
 /// The mask and the image are for people, and may be empty and null. The samples pass through in pieces.

@@ -163,7 +163,9 @@ Bundle readBundle(const std::string& path) {
             std::move(scan),
             header[WeightsRequested] != 0,
             file.has("maps") ? path + ":maps" : "",
-            file.has("field_map") ? path + ":field_map" : ""};
+            file.has("field_map") ? path + ":field_map" : "",
+            file.has("support") ? path + ":support" : "",
+            file.has("model") ? path + ":model" : ""};
 }
 
 } // namespace volute

@@ -2,6 +2,7 @@
 #include "core/base/text.hpp"
 #include "core/io/bundle.hpp"
 #include "core/io/bundle_layout.hpp"
+#include "core/io/onnx.hpp"
 #include "core/scan/sample_store.hpp"
 
 #include <filesystem>
@@ -137,10 +138,11 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
                    bytesOf(scan.sampleCount(), scan.coils * sizeof(Complex) + sizeof(Point) + sizeof(float)) +
                    bytesOf(scan.readouts.size(), readoutColumns, sizeof(double)) + bytesOf(mask.size()) +
                    bytesOf(lastGood != nullptr ? lastGood->values.size() : 0, sizeof(Complex));
-    for (const std::string& name : {bundle.maps, bundle.fieldMap}) {
+    for (const std::string& name : {bundle.maps, bundle.fieldMap, bundle.support}) {
         bytes += name.empty() ? 0 : 2 * imageArrayBytes(name);
     }
-    requireSpace(path, written, bytes);
+    const std::string model = bundle.model.empty() ? "" : readModelBytes(bundle.model);
+    requireSpace(path, written, bytes + bytesOf(model.size()));
 
     BundleWriter writer(path, written);
     writer.addText("format", formatName);
@@ -159,10 +161,14 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
     writer.addReadouts("scan/noise_readouts", "scan/noise",
                        {.coils = scan.coils, .readouts = scan.noiseReadouts, .readSamples = scan.readSamples},
                        observer);
-    for (const auto& [name, source] : {std::pair("maps", bundle.maps), std::pair("field_map", bundle.fieldMap)}) {
+    for (const auto& [name, source] : {std::pair("maps", bundle.maps), std::pair("field_map", bundle.fieldMap),
+                                       std::pair("support", bundle.support)}) {
         if (!source.empty()) {
             writer.addImageArray(name, source);
         }
+    }
+    if (!model.empty()) {
+        writer.add("model", H5T_NATIVE_UINT8, {model.size()}, model.data());
     }
     if (!mask.empty()) {
         writer.addByRows<std::uint8_t>("mask", H5T_NATIVE_UINT8, H5T_NATIVE_UINT8, {maskShape.begin(), maskShape.end()},

@@ -35,7 +35,7 @@ void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
                                    image.slices,    image.echoes,    image.frames};
     std::erase(shape, 1);
     OutputFile& file = outputs.file(path);
-    writeNpy(file, {}, shape, true);
+    writeNpy<Complex>(file, {}, shape, true);
     writePart(file, image, image.values);
 }
 

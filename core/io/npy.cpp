@@ -71,10 +71,10 @@ NpyHeader readNpyHeader(const std::function<void(std::span<std::byte>)>& read, c
                      .bigEndian = code.starts_with('>'),
                      .fortranOrder = valueAfter(dictionary, "fortran_order", file).starts_with("True"),
                      .shape = parseShape(valueAfter(dictionary, "shape", file), file)};
-    if (const std::size_t kind = code.size() < 3 ? std::string_view::npos : std::string_view("fiuc").find(code[1]);
+    if (const std::size_t kind = code.size() < 3 ? std::string_view::npos : std::string_view("fiucb").find(code[1]);
         kind != std::string_view::npos) {
         header.isComplex = kind == 3;
-        const NumberType type{static_cast<NumberType::Kind>(kind % 3),
+        const NumberType type{kind == 4 ? NumberType::Kind::Unsigned : static_cast<NumberType::Kind>(kind % 3),
                               parseCount(code.substr(2)).value_or(0) / (header.isComplex ? 2 : 1)};
         header.type = type.isSupported() ? std::optional(type) : std::nullopt;
     }
@@ -97,11 +97,14 @@ StoredArray openNpy(const std::string& path) {
     return array;
 }
 
-void writeNpy(OutputFile& file, std::span<const Complex> values, const std::vector<std::size_t>& shape,
+template <class Value>
+void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector<std::size_t>& shape,
               bool firstAxisFastest) {
     constexpr std::size_t leadBytes = 10;
     constexpr std::size_t alignment = 64;
-    std::string header = text("{'descr': '<c8', 'fortran_order': ", firstAxisFastest ? "True" : "False", ", 'shape': (",
+    const char* real = std::is_integral_v<Value> ? "<i4" : "<f4";
+    std::string header = text("{'descr': '", std::is_class_v<Value> ? "<c8" : real,
+                              "', 'fortran_order': ", firstAxisFastest ? "True" : "False", ", 'shape': (",
                               join(shape, ", "), shape.size() == 1 ? "," : "", "), }");
     header.resize(divideUp(leadBytes + header.size() + 1, alignment) * alignment - leadBytes - 1, ' ');
     header += '\n';
@@ -110,5 +113,9 @@ void writeNpy(OutputFile& file, std::span<const Complex> values, const std::vect
     file.write(header);
     file.write(std::as_bytes(values));
 }
+
+template void writeNpy(OutputFile&, std::span<const Complex>, const std::vector<std::size_t>&, bool);
+template void writeNpy(OutputFile&, std::span<const float>, const std::vector<std::size_t>&, bool);
+template void writeNpy(OutputFile&, std::span<const std::int32_t>, const std::vector<std::size_t>&, bool);
 
 } // namespace volute

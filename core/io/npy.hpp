@@ -22,8 +22,9 @@ struct NpyHeader {
 NpyHeader readNpyHeader(const std::function<void(std::span<std::byte>)>& read, const InputFile& file);
 
 StoredArray openNpy(const std::string& path);
-/// complex64.
-void writeNpy(OutputFile& file, std::span<const Complex> values, const std::vector<std::size_t>& shape,
+/// Of Complex, float or std::int32_t.
+template <class Value>
+void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector<std::size_t>& shape,
               bool firstAxisFastest);
 
 } // namespace volute

@@ -55,12 +55,15 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
 
     const Incident& incident = chiefIncident(report);
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
+    const bool learned = recipe.method == Method::Learned;
     const Bundle bundle{{version, device.backend, device.instructionSet, embeddedRecipe(placed), incident.describe(),
                          digestOf(report, image)},
                         std::move(scan),
                         !recipe.densityArray.empty(),
                         recipe.method == Method::Gridding ? "" : recipe.mapsArray,
-                        recipe.fieldMap};
+                        recipe.fieldMap,
+                        learned ? recipe.supportArray : "",
+                        learned ? recipe.model : ""};
     writeBundle(path, bundle, incident.values.mask, shapeOf(incident.values), incident.lastGood.get(), outputs,
                 observer);
 }
@@ -73,6 +76,8 @@ Recipe recipeOf(const Bundle& bundle) {
     recipe.densityArray = bundle.weightsRequested ? bundle.scan.name + ":scan/weights" : "";
     recipe.mapsArray = bundle.maps;
     recipe.fieldMap = bundle.fieldMap;
+    recipe.supportArray = bundle.support;
+    recipe.model = bundle.model;
     recipe.device = bundle.texts.backend == nameOf(Device::Cpu) ? Device::Cpu : Device::Auto;
     return recipe;
 }

@@ -25,6 +25,9 @@ std::string Incident::describe() const {
 }
 
 std::string Incident::remedy() const {
+    if (values.layer && cause != Cause::Device) {
+        return "Check the model's weights and its metadata volute.normalise, or use --method wavelet.";
+    }
     switch (cause) {
     case Cause::Input:
         return "Check how the file was made.";

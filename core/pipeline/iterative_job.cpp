@@ -3,7 +3,7 @@
 #include "core/pipeline/job.hpp"
 #include "core/pipeline/side_images.hpp"
 #include "core/recon/coil_maps.hpp"
-#include "core/recon/iterative.hpp"
+#include "core/recon/learned.hpp"
 #include "core/recon/stack.hpp"
 
 #include <set>
@@ -57,6 +57,9 @@ public:
             supplied_ = readCoilMaps(recipe_.mapsArray, job_.scan.coils, job_.prepared, job_.pool, job_.report);
             supplied_.rows = job_.coils.mixed(std::move(supplied_.rows), job_.pool);
         }
+        if (recipe_.method == Method::Learned) {
+            job_.report.runStage("method", [&](Findings& /*findings*/) { prepareSupports(); });
+        }
         for (std::size_t slice = 0; slice < groups_.slices; ++slice) {
             PartObserver part(job_.observer, slice, groups_.slices);
             runSlice(slice, part);
@@ -76,6 +79,15 @@ private:
             return nullptr;
         }
         return &(job_.cache->*part);
+    }
+
+    void prepareSupports() {
+        givenSupport_ =
+            recipe_.supportArray.empty() ? Array<std::uint8_t>() : readSupport(recipe_.supportArray, job_.prepared);
+        if (job_.cache != nullptr) {
+            usedSupport_ = std::make_shared<Image>(Image{space_.matrix, groups_.slices, groups_.echoes, groups_.frames,
+                                                         job_.prepared.geometry, Array<Complex>(job_.values.size())});
+        }
     }
 
     /// An image voxel's volume over an encoded one's.
@@ -114,10 +126,10 @@ private:
 
     /// From [image] to [z][image], if every image is a full stack.
     bool splitStacks(std::vector<Measurement>& measurements) {
-        const bool stacks =
-            dimensionsOf(matrix_) == 3 && std::ranges::all_of(measurements, [&](const Measurement& own) {
-                return own.points.empty() || isFullStack(own, matrix_);
-            });
+        const bool stacks = dimensionsOf(matrix_) == 3 && job_.memory.allowsSlices() &&
+                            std::ranges::all_of(measurements, [&](const Measurement& own) {
+                                return own.points.empty() || isFullStack(own, matrix_);
+                            });
         job_.memory.learnStack(stacks);
         job_.followMemoryPlan();
         if (!stacks) {
@@ -309,16 +321,47 @@ private:
         const auto makeEncoding = [&] {
             return std::make_shared<Encoding>(backend, section.measurements.subspan(firstImage, framesAtOnce()), shape_,
                                               maps, partOf(job_.fieldMapOf(section.slice), section),
-                                              defaultIterations(recipe_.method),
+                                              operatorUses(recipe_.method),
                                               encodings != nullptr ? job_.cache->observer : observer);
         };
-        Solution solution = solveSeries(backend, *keptOr(encodings, std::pair(section.key(), firstImage), makeEncoding),
-                                        shape_.matrix, maps, {recipe_.method, lambda_, levels_.scale, limit_, hook});
+        std::shared_ptr<Encoding> encoding = keptOr(encodings, std::pair(section.key(), firstImage), makeEncoding);
+        const IterativeSettings settings{recipe_.method, lambda_, levels_.scale, limit_, hook};
+        Solution solution =
+            recipe_.method == Method::Learned
+                ? solveByNetwork(backend, leastSquaresOf(*encoding), settings, section, image, outputScale)
+                : solveClassical(backend, leastSquaresOf(*encoding), {shape_.matrix, framesAtOnce()}, settings);
+        encoding.reset();
+        turnIntoImages(backend, maps, solution.series, solution.series);
         std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= outputScale; });
         record(solution.log);
         job_.report.noteValues("method", finish(backend, solution.series, shown, [&](std::size_t frame) {
                                    return partOf(job_.image(indexOf(section.slice, firstImage + frame)), section);
                                }));
+    }
+
+    Solution solveByNetwork(Backend& backend, const LeastSquares& data, const IterativeSettings& settings,
+                            const Section& section, std::size_t image, double unit) {
+        LearnedSettings learned{*job_.memory.model(), std::nullopt, levels_, unit, job_.observer};
+        const std::size_t voxels = volumeOf(space_.matrix);
+        if (!givenSupport_.empty()) {
+            learned.support = partOf(std::span(givenSupport_).subspan(section.slice * voxels, voxels), section);
+        } else if (recipe_.support == SupportChoice::None) {
+            learned.support.emplace();
+        }
+        LearnedTrace trace;
+        Solution solution = solveLearned(backend, data, shape_.matrix, settings, learned, trace);
+        const double share =
+            static_cast<double>(std::ranges::count(trace.support, 1)) / static_cast<double>(trace.support.size());
+        summary_.supportShare += (share - summary_.supportShare) / static_cast<double>(summary_.solves + 1);
+        if (summary_.solves == 0) {
+            summary_.layers = std::move(trace.layers);
+        }
+        if (usedSupport_) {
+            crop(Array<Complex>(trace.support.begin(), trace.support.end()), shape_.matrix,
+                 partOf(std::span(usedSupport_->values).subspan(image * voxels, voxels), section),
+                 {space_.matrix[0], space_.matrix[1], section.z ? 1 : space_.matrix[2]});
+        }
+        return solution;
     }
 
     /// Brings solved frames to the scan's scale, and crops each into its place.
@@ -358,6 +401,18 @@ private:
         std::vector<std::string> names;
         std::ranges::transform(usedMaps_, std::back_inserter(names), nameOf<MapsMethod>);
         summary_.maps = !recipe_.mapsArray.empty() ? "supplied" : join(names, ", ");
+        summary_.support = usedSupport_;
+        if (recipe_.method == Method::Learned) {
+            findings.note("learned-prior",
+                          "Where the samples leave it open, the image is what the network expects from its training.",
+                          "Check a doubtful detail with --method wavelet.");
+        }
+        if (recipe_.method == Method::Learned && recipe_.model.empty() && limit_ > shippedModelIterations) {
+            findings.warn("learned-too-long",
+                          text("The shipped model was trained for up to ", shippedModelIterations,
+                               " iterations, and may invent detail in ", limit_, "."),
+                          text("Use --iterations ", defaultIterations(Method::Learned), "."));
+        }
         if (summary_.stoppedEarly) {
             findings.warn("stopped-early", text("The solver was stopped after ", counted(limit_, "iteration"), "."),
                           "Let it finish for a sharper image.");
@@ -373,6 +428,8 @@ private:
     Report::SolverSummary& summary_;
     SuppliedMaps supplied_;
     std::set<MapsMethod> usedMaps_;
+    Array<std::uint8_t> givenSupport_;
+    std::shared_ptr<Image> usedSupport_;
     // Of the current slice.
     bool keepsWork_ = false;
     NufftShape shape_;

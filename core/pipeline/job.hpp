@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/part_observer.hpp"
 #include "core/pipeline/memory_planner.hpp"
 #include "core/pipeline/recheck.hpp"
 #include "core/pipeline/stage_cache.hpp"
@@ -54,24 +55,6 @@ struct Job {
 
 /// The recipe's, or else the readout's. Refused if neither states one.
 double dwellSeconds(const Readout& readout, const Recipe& recipe);
-
-/// Shows the progress of one of several parts as progress of them all.
-class PartObserver final : public Observer {
-public:
-    PartObserver(Observer& whole, std::size_t part, std::size_t parts) : whole_(whole), part_(part), parts_(parts) {}
-
-    void progress(std::string_view stage, double fraction) override {
-        whole_.progress(parts_ > 1 ? "method" : stage,
-                        (static_cast<double>(part_) + (parts_ == 1 || stage == "method" ? fraction : 0)) /
-                            static_cast<double>(parts_));
-    }
-    [[nodiscard]] bool stopRequested() const override { return whole_.stopRequested(); }
-
-private:
-    Observer& whole_;
-    std::size_t part_;
-    std::size_t parts_;
-};
 
 /// The stages up to the complete memory plan.
 void planJob(Job& job, Backend& backend);

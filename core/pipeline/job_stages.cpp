@@ -11,14 +11,15 @@ namespace {
 
 void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     std::vector<std::string> unused;
-    for (const std::string name : {"maps", "lambda", "iterations", "dwell"}) {
+    for (const std::string name : {"maps", "lambda", "iterations", "model", "support", "dwell"}) {
         if (!isUsed(name, recipe) && recipeOption(name).get(recipe) != recipeOption(name).get({})) {
             unused.push_back("--" + name);
         }
     }
     if (!unused.empty()) {
         findings.note("option-unused", text("This reconstruction has no use for ", join(unused, " or "), "."),
-                      "--maps, --lambda and --iterations need an iterative --method, and --dwell a --field-map.",
+                      "--maps, --lambda and --iterations need an iterative --method, --model and --support the learned "
+                      "one, and --dwell a --field-map.",
                       unused.size());
     }
 }

@@ -2,7 +2,7 @@
 
 #include "core/recon/coil_maps.hpp"
 #include "core/recon/gridding.hpp"
-#include "core/recon/iterative.hpp"
+#include "core/recon/learned.hpp"
 #include "core/scan/sample_store.hpp"
 
 namespace volute {
@@ -77,10 +77,15 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
                            maps.kept + maps.making)
                   : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
     const std::size_t frames = recipe.method == Method::TemporalTv ? size.frames : 1;
+    const bool sparse = recipe.support != SupportChoice::None || !recipe.supportArray.empty();
+    const Footprint solver = recipe.method == Method::Learned
+                                 ? learnedBytes(backend, *size.model, shape.matrix, sparse)
+                                 : classicalBytes(backend, recipe.method, {shape.matrix, frames});
+    const PlanBytes encoding =
+        Encoding::bytesNeeded(backend, shape, frames, samples, size.segments, operatorUses(recipe.method));
     return {{"density", listed + mapFile + mostOf(splitting, weighing)},
             {"coils", listed + mapFile + coils},
-            {"method", listed + mapFile + maps.kept +
-                           solvingBytes(backend, recipe.method, shape, frames, samples, size.segments)}};
+            {"method", listed + mapFile + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
 }
 
 } // namespace

@@ -4,6 +4,10 @@
 
 namespace volute {
 
+namespace network {
+struct Model;
+}
+
 /// All that a job's memory depends on, beside its backend.
 struct JobSize {
     Recipe recipe;
@@ -34,6 +38,8 @@ struct JobSize {
     double mapFileBytes = 0;
     double fieldFileBytes = 0;
     std::size_t exportBytesPerVoxel = 0;
+    /// Of the learned method.
+    std::shared_ptr<const network::Model> model;
 };
 
 /// What stays in memory. None of it changes a result.

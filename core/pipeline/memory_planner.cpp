@@ -2,8 +2,10 @@
 
 #include "core/base/random.hpp"
 #include "core/io/image_array.hpp"
+#include "core/io/onnx.hpp"
 #include "core/pipeline/weighting.hpp"
 #include "core/recon/coil_maps.hpp"
+#include "core/recon/image_network.hpp"
 #include "core/recon/stack.hpp"
 
 namespace volute {
@@ -78,8 +80,10 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
             .exportBytesPerVoxel = exportBytesPerVoxel},
       budget_(memoryBudget(size_, backend)) {
     const bool readsMaps = recipe.method != Method::Gridding && !recipe.mapsArray.empty();
-    if (readsMaps || !recipe.fieldMap.empty()) {
+    const bool learned = recipe.method == Method::Learned;
+    if (readsMaps || learned || !recipe.fieldMap.empty()) {
         report.runStage("read", [&](Findings& /*findings*/) {
+            size_.model = learned ? std::make_shared<const network::Model>(loadModel(recipe.model)) : nullptr;
             size_.mapFileBytes = readsMaps ? imageArrayBytes(recipe.mapsArray) : 0;
             size_.fieldFileBytes = recipe.fieldMap.empty() ? 0 : imageArrayBytes(recipe.fieldMap);
         });
@@ -93,7 +97,7 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
     Findings unseen;
     countSamples(scan, groupReadouts(scan, unseen), size_);
     size_.matrix = size_.encodedMatrix = size_.solvedMatrix = *matrix;
-    size_.stack = startsLevel(scan.trajectory, scan.readouts);
+    size_.stack = allowsSlices() && startsLevel(scan.trajectory, scan.readouts);
     fit();
 }
 
@@ -109,8 +113,8 @@ void MemoryPlanner::learnLayout(const Scan& scan, const PreparedScan& prepared, 
     size_.encodedMatrix = prepared.encodedMatrix;
     size_.solvedMatrix = solvedMatrix(prepared, recipe);
     const bool iterative = recipe.method != Method::Gridding;
-    size_.stack =
-        iterative && dimensionsOf(size_.matrix) == 3 && startsLevel(prepared.trajectory.points, scan.readouts);
+    size_.stack = iterative && allowsSlices() && dimensionsOf(size_.matrix) == 3 &&
+                  startsLevel(prepared.trajectory.points, scan.readouts);
     if (size_.stack) {
         fit();
         const Measurement first{.points = usedSamples(scan, prepared, largest).second};
@@ -161,7 +165,12 @@ bool MemoryPlanner::hasRoomOn(const Backend& other) const {
     return peakOf(forecastMemory(size_, plan_.residence, other)).host <= budget_.host;
 }
 
+bool MemoryPlanner::allowsSlices() const { return !size_.model || size_.model->dimensions() < 3; }
+
 void MemoryPlanner::fit() {
+    if (size_.model) {
+        requireImageModel(*size_.model, dimensionsOf(size_.matrix));
+    }
     plan_ = planMemory(size_, budget_, backend_);
     plan_.complete = complete_;
     report_.memory = plan_;

@@ -21,6 +21,10 @@ public:
     /// For a scan whose samples turn out not to be the stack that its trajectory is, or the other way round.
     void learnStack(bool stack);
 
+    /// Null unless the method is the learned one.
+    [[nodiscard]] const network::Model* model() const { return size_.model.get(); }
+    /// Whether the method may solve a stack slice by slice.
+    [[nodiscard]] bool allowsSlices() const;
     [[nodiscard]] const Residence& residence() const { return plan_.residence; }
     /// Whether what so many solves set up may all stay in memory, beside the job.
     [[nodiscard]] bool hasRoomToKeep(std::size_t solves) const;

@@ -6,6 +6,7 @@ namespace volute {
 namespace {
 
 bool iterates(const Recipe& recipe) { return recipe.method != Method::Gridding; }
+bool isLearned(const Recipe& recipe) { return recipe.method == Method::Learned; }
 bool hasFieldMap(const Recipe& recipe) { return !recipe.fieldMap.empty(); }
 bool isGenerated(const Recipe& recipe) { return fromName<Generator>(recipe.trajectory).has_value(); }
 
@@ -30,6 +31,8 @@ const std::vector<std::pair<std::string, OptionScope>>& optionScopes() {
         {"method", {"Method", Operator}},
         {"lambda", {"Method", Solving, iterates}},
         {"iterations", {"Method", Solving, iterates}},
+        {"model", {"Method", Solving, isLearned}},
+        {"support", {"Method", Solving, isLearned}},
         {"maps", {"Method", Coils, iterates}},
         {"density", {"Method", Coils}},
         {"readouts-per-frame", {"Method", Preparing}},
@@ -79,6 +82,11 @@ Outdates outdatedBy(const Recipe& before, const Recipe& after) {
     // Supplied weights are laid over the readouts as they are read, and gridding takes the coils as they are.
     Outdates first = iterates(before) != iterates(after) ? Outdates::Coils : Outdates::Nothing;
     first = before.densityArray != after.densityArray ? Outdates::Reading : first;
+    // A model and a mask decide the matrix that is solved for, and whether a stack is split.
+    if (before.model != after.model || before.supportArray.empty() != after.supportArray.empty() ||
+        (isLearned(before) != isLearned(after) && (!after.model.empty() || !after.supportArray.empty()))) {
+        first = std::min(first, Outdates::Coils);
+    }
     for (const auto& [name, scope] : optionScopes()) {
         if (const Option& option = recipeOption(name); option.get(before) != option.get(after)) {
             first = std::min(first, scope.outdates);

@@ -139,7 +139,8 @@ void screen(const Scan& scan, const Recipe& recipe, PreparedScan& prepared, Thre
 
 std::vector<std::string> inputFiles(const std::string& input, const Recipe& recipe) {
     std::vector<std::string> files;
-    for (const std::string& name : {input, recipe.trajectory, recipe.densityArray, recipe.mapsArray, recipe.fieldMap}) {
+    for (const std::string& name : {input, recipe.trajectory, recipe.densityArray, recipe.mapsArray, recipe.fieldMap,
+                                    recipe.model, recipe.supportArray}) {
         if (!name.empty() && (name == input || !fromName<Generator>(name))) {
             std::ranges::copy(filesNamedBy(name), std::back_inserter(files));
         }
@@ -256,7 +257,8 @@ void screenScan(const Scan& scan, const Recipe& recipe, bool hold, PreparedScan&
 
 Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
     Extent matrix = prepared.space.matrix;
-    for (std::size_t axis = 0; axis < 3 && recipe.fieldMap.empty() && recipe.mapsArray.empty(); ++axis) {
+    const bool hasMask = recipe.method == Method::Learned && !recipe.supportArray.empty();
+    for (std::size_t axis = 0; axis < 3 && recipe.fieldMap.empty() && recipe.mapsArray.empty() && !hasMask; ++axis) {
         const double pixels = static_cast<double>(prepared.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
         matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));
     }

@@ -163,9 +163,15 @@ const std::vector<Option>& recipeOptions() {
         choiceOrArrayOption("maps", "Coil maps", &Recipe::maps, &Recipe::mapsArray,
                             "How coil maps are estimated, or an array of them."),
         realOption("lambda", "Lambda", "WEIGHT", &Recipe::lambda, 0, 1e6,
-                   "The penalty's weight, whatever the data's scale. By default from the noise and the undersampling."),
+                   "The penalty's weight, or for learned the noise to expect, whatever the data's scale. By default "
+                   "from the data."),
         countOption("iterations", "Iterations", &Recipe::iterations, 1'000'000,
                     "The most iterations; a solver stops sooner if it converges."),
+        fileOption("model", "Model", "FILE.onnx", &Recipe::model, {},
+                   "The network of --method learned. By default the shipped one."),
+        choiceOrArrayOption(
+            "support", "Support", &Recipe::support, &Recipe::supportArray,
+            "Where that network runs: auto finds the object, none is everywhere, and an array is a mask."),
         countOption("virtual-coils", "Virtual coils", &Recipe::virtualCoils, limits::coils,
                     "Compress to this many coils. By default, iterative methods keep 99% of the energy."),
         choiceOption("whiten", "Whiten", &Recipe::whiten,

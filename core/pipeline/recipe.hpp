@@ -45,6 +45,9 @@ struct Recipe {
     std::string mapsArray; ///< takes the place of `maps` when set
     std::optional<double> lambda;
     std::optional<std::size_t> iterations;
+    std::string model; ///< empty for the shipped one
+    SupportChoice support = SupportChoice::Auto;
+    std::string supportArray; ///< takes the place of `support` when set
     std::optional<std::size_t> virtualCoils;
     Whitening whiten = Whitening::Auto;
     Shading shading = Shading::Keep;

@@ -48,9 +48,11 @@ void Report::runStage(const std::string& name, const std::function<void(Findings
 
 std::string describe(const Report::SolverSummary& solver) {
     const auto [least, most] = std::ranges::minmax(solver.lambdas);
-    return text(solver.maps.empty() ? "" : solver.maps + " maps, ", "lambda ", least,
-                most > least ? text(" to ", most) : "", ", ", solver.converged == solver.solves ? "converged in " : "",
-                counted(solver.iterations, "iteration"), ", residual ", solver.residual);
+    return text(
+        solver.maps.empty() ? "" : solver.maps + " maps, ", "lambda ", least, most > least ? text(" to ", most) : "",
+        ", ", solver.converged == solver.solves ? "converged in " : "", counted(solver.iterations, "iteration"),
+        ", residual ", solver.residual,
+        solver.layers.empty() ? "" : text(", network on ", std::lround(100 * solver.supportShare), "% of the voxels"));
 }
 
 std::vector<std::pair<std::string, std::string>> summarise(const Report& report) {

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/incident.hpp"
 #include "core/pipeline/memory_plan.hpp"
+#include "core/recon/layer_statistics.hpp"
 
 #include <deque>
 
@@ -53,6 +54,11 @@ struct Report {
         /// After each iteration of the first solve.
         std::vector<double> firstResiduals;
         std::vector<double> firstLargest;
+        // Of the learned method: its layers in the first solve, and the part of all voxels that it worked on.
+        std::vector<LayerStatistics> layers;
+        double supportShare = 0;
+        /// Those voxels, as 1. Only a Session keeps them.
+        std::shared_ptr<const Image> support;
     };
     struct Replay {
         bool identical = false;

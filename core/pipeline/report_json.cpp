@@ -80,6 +80,14 @@ Json toJson(const Report::ImageSummary& image) {
 Json toJson(const Report::CoilSummary& coils) { return {{"used", coils.used}, {"whitened", coils.whitened}}; }
 
 Json toJson(const Report::SolverSummary& solver) {
+    Json layers = Json::array();
+    for (const LayerStatistics& layer : solver.layers) {
+        layers.push_back({{"name", layer.name},
+                          {"operator", layer.operation},
+                          {"sites", layer.sites},
+                          {"channels", layer.channels},
+                          {"largest", layer.values.largest}});
+    }
     return {{"maps", solver.maps.empty() ? Json() : Json(solver.maps)},
             {"lambda", solver.lambdas},
             {"solves", solver.solves},
@@ -88,7 +96,8 @@ Json toJson(const Report::SolverSummary& solver) {
             {"iterations", solver.iterations},
             {"residual", solver.residual},
             {"first_residuals", solver.firstResiduals},
-            {"first_largest", solver.firstLargest}};
+            {"first_largest", solver.firstLargest},
+            {"network", layers.empty() ? Json() : Json{{"support_share", solver.supportShare}, {"layers", layers}}}};
 }
 
 Json toJson(const Report::Replay& replay) {
@@ -135,6 +144,7 @@ Json toJson(const Incident& incident) {
             {"image", orNull(bad.image)},
             {"iteration", orNull(bad.iteration)},
             {"array", bad.layout.name},
+            {"layer", bad.layer ? Json(bad.layer->first) : Json()},
             {"first", first},
             {"nans", bad.found.nans},
             {"infinities", bad.found.infinities},

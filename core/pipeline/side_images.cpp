@@ -19,6 +19,15 @@ Error wrongShape(const std::string& name, const ImageArray& array, const Shape& 
                    text("Give an array with the axes ", axes, ", or set --matrix to its size."));
 }
 
+ImageArray readOverImage(const std::string& name, const PreparedScan& prepared) {
+    const Extent& matrix = prepared.space.matrix;
+    ImageArray array = readImageArray(name);
+    if (const Shape wanted{matrix[0], matrix[1], matrix[2], prepared.groups.slices}; array.shape != squeezed(wanted)) {
+        throw wrongShape(name, array, wanted, "x, y, z and slice");
+    }
+    return array;
+}
+
 std::complex<double> finiteAt(const ImageArray& array, std::size_t index) {
     const std::complex<double> value = array.at(index);
     return std::isfinite(std::norm(value)) ? value : 0;
@@ -78,11 +87,7 @@ Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Re
     Array<float> hertz;
     report.runStage("correct", [&](Findings& findings) {
         const Extent& matrix = prepared.space.matrix;
-        const ImageArray array = readImageArray(recipe.fieldMap);
-        if (const Shape wanted{matrix[0], matrix[1], matrix[2], prepared.groups.slices};
-            array.shape != squeezed(wanted)) {
-            throw wrongShape(recipe.fieldMap, array, wanted, "x, y, z and slice");
-        }
+        const ImageArray array = readOverImage(recipe.fieldMap, prepared);
         report.noteBadInput("correct", {"the field map", matrix},
                             warnOfNonFinite(array, recipe.fieldMap, "bad-field-map", findings));
         hertz.resize(array.size());
@@ -103,6 +108,22 @@ Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Re
         std::ranges::transform(hertz, hertz.begin(), std::negate{});
     }
     return hertz;
+}
+
+Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& prepared) {
+    const ImageArray array = readOverImage(name, prepared);
+    Array<std::uint8_t> support(array.size());
+    for (std::size_t index = 0; index < support.size(); ++index) {
+        if (!std::isfinite(std::abs(array.at(index)))) {
+            throw refusal(text(name, ": its value ", index, " is not finite"),
+                          "Give 1 where the network is to run, and 0 elsewhere.");
+        }
+        support[index] = array.at(index) != 0.0 ? 1 : 0;
+    }
+    if (std::ranges::count(support, 1) == 0) {
+        throw refusal(name + ": the mask is 0 everywhere", "Name the right array, or use --support auto.");
+    }
+    return support;
 }
 
 SuppliedMaps readCoilMaps(const std::string& name, std::size_t coilsInFile, const PreparedScan& prepared,

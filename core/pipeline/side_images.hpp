@@ -9,6 +9,9 @@ namespace volute {
 /// [slice][voxel] in Hz, with the sign that the transform's convention asks for. This is the correct stage.
 Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Report& report);
 
+/// [slice][voxel]: 1 where the array is not 0.
+Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& prepared);
+
 struct SuppliedMaps {
     /// Rows are [slice][voxel], of the coils that passed screening, divided by `scale`.
     RowSource rows;

@@ -34,6 +34,13 @@ ConjugateGradients::ConjugateGradients(Backend& backend, Operator normal, double
     combine(backend, 1, residual_, 0, direction_);
 }
 
+void ConjugateGradients::restart(const std::function<void(Unknowns&)>& fill) {
+    fill(residual_);
+    std::ranges::for_each(solution_, [this](Buffer<Complex>& part) { backend_.clear(part); });
+    first_ = squared_ = realProduct(backend_, residual_, residual_);
+    combine(backend_, 1, residual_, 0, direction_);
+}
+
 void ConjugateGradients::step() {
     if (squared_ == 0) {
         return;

@@ -22,6 +22,8 @@ public:
 
     ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide);
 
+    /// Starts again from x = 0, for the right side that `fill` writes. It allocates nothing.
+    void restart(const std::function<void(Unknowns&)>& fill);
     /// Does nothing once the residual is zero.
     void step();
     /// Steps until the relative residual is at most `tolerance`.

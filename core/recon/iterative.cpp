@@ -99,12 +99,17 @@ DataLevels measureLevels(std::span<const Measurement> measurements, const Extent
     const double ball = dimensionsOf(matrix) == 2 ? pi * reach * reach : 4 * pi / 3 * reach * reach * reach;
     const double withinReach = voxels * std::min(1.0, ball / std::pow(2 * pi, dimensionsOf(matrix)));
     const double scale = std::sqrt(energy / voxels);
-    return {scale, std::sqrt(noisePower(measurements, reach)) / scale, cells < withinReach ? cells / withinReach : 1};
+    const double noise = std::sqrt(noisePower(measurements, reach)) / scale;
+    const auto coils = static_cast<double>(std::ranges::max_element(measurements, {}, &Measurement::coils)->coils);
+    return {scale, noise, cells < withinReach ? cells / withinReach : 1, noise * std::sqrt(coils * cells / voxels)};
 }
 
 // The forms are those of a Gaussian and a Laplacian prior under the noise that reaches the image. The constants are
 // fitted to the best PSNR of simulated radial scans of heads and a spine, over a range of noise and spoke counts.
 double defaultLambda(Method method, const DataLevels& levels) {
+    if (method == Method::Learned) {
+        return levels.noise;
+    }
     const double inImage = levels.noise * std::sqrt(levels.coverage);
     if (method == Method::Sense) {
         return std::min(0.1, 0.001 + 40 * inImage * inImage);
@@ -116,7 +121,16 @@ double defaultLambda(Method method, const DataLevels& levels) {
     return wavelet * (method == Method::Tv ? 0.6 : 2);
 }
 
-std::size_t defaultIterations(Method method) { return method == Method::Sense ? 30 : 60; }
+std::size_t defaultIterations(Method method) {
+    if (method == Method::Learned) {
+        return 7;
+    }
+    return method == Method::Sense ? 30 : 60;
+}
+
+std::size_t operatorUses(Method method) {
+    return defaultIterations(method == Method::Learned ? Method::Wavelet : method);
+}
 
 void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex>& unknowns, Buffer<Complex>& images) {
     const std::size_t frames = unknowns.size() / maps.toImage.size();
@@ -125,36 +139,30 @@ void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex
     }
 }
 
-Solution solveSeries(Backend& backend, Encoding& encoding, const Extent& matrix, const CoilMaps& maps,
-                     const IterativeSettings& settings) {
-    const SeriesShape series{matrix, encoding.backProjection().size() / volumeOf(matrix)};
-    const LeastSquares data{[&](const Buffer<Complex>& in, Buffer<Complex>& out) { encoding.normal(in, out); },
-                            encoding.backProjection(), encoding.energy(), &encoding.curvature};
-    Solution solution =
-        settings.method == Method::Sense
-            ? solveQuadratic(backend, data,
-                             {settings.lambda, settings.iterations, settings.hook, quadraticTolerance, 0, matrix})
-            : solveProximal(backend, data, *makePrior(backend, settings.method, series),
-                            {settings.lambda * settings.scale, settings.iterations, settings.hook,
-                             proximalTolerance(settings.lambda), firstLambda * settings.scale, matrix});
-    turnIntoImages(backend, maps, solution.series, solution.series);
-    return solution;
+LeastSquares leastSquaresOf(Encoding& encoding) {
+    return {[&encoding](const Buffer<Complex>& in, Buffer<Complex>& out) { encoding.normal(in, out); },
+            encoding.backProjection(), encoding.energy(), &encoding.curvature};
 }
 
-Footprint solvingBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
-                       std::size_t samplesInFrame, std::size_t segments) {
-    const SeriesShape series{shape.matrix, frames};
-    const Footprint one = backend.complexBytes(volumeOf(shape.matrix), frames);
-    Footprint solver = 4 * one;
-    if (method != Method::Sense) {
-        // FISTA's own with the start of its power method, and the prior's.
-        solver =
-            5 * one + onHost(volumeOf(shape.matrix), frames, sizeof(Complex)) +
-            (method == Method::Wavelet ? 3 + (std::size_t{1} << dimensionsOf(shape.matrix)) : 1 + series.axes()) * one;
+Solution solveClassical(Backend& backend, const LeastSquares& data, const SeriesShape& series,
+                        const IterativeSettings& settings) {
+    if (settings.method == Method::Sense) {
+        return solveQuadratic(
+            backend, data, {settings.lambda, settings.iterations, settings.hook, quadraticTolerance, 0, series.matrix});
     }
-    const PlanBytes encoding =
-        Encoding::bytesNeeded(backend, shape, frames, samplesInFrame, segments, defaultIterations(method));
-    return encoding.kept + mostOf(encoding.planning, solver);
+    return solveProximal(backend, data, *makePrior(backend, settings.method, series),
+                         {settings.lambda * settings.scale, settings.iterations, settings.hook,
+                          proximalTolerance(settings.lambda), firstLambda * settings.scale, series.matrix});
+}
+
+Footprint classicalBytes(const Backend& backend, Method method, const SeriesShape& series) {
+    const Footprint one = backend.complexBytes(series.values());
+    if (method == Method::Sense) {
+        return 4 * one;
+    }
+    // FISTA's own with the start of its power method, and the prior's.
+    return 5 * one + onHost(series.values(), sizeof(Complex)) +
+           (method == Method::Wavelet ? 3 + (std::size_t{1} << dimensionsOf(series.matrix)) : 1 + series.axes()) * one;
 }
 
 } // namespace volute

@@ -17,6 +17,8 @@ struct DataLevels {
     double noise = 0;
     /// The part of k-space, within the trajectory's reach, that the samples of one frame cover.
     double coverage = 1;
+    /// The residual that this noise alone would leave.
+    double noiseResidual = 0;
 };
 
 /// Of measurements that are to be treated alike.
@@ -24,6 +26,8 @@ DataLevels measureLevels(std::span<const Measurement> measurements, const Extent
 
 double defaultLambda(Method method, const DataLevels& levels);
 std::size_t defaultIterations(Method method);
+/// About how often a solve with the defaults applies its Encoding.
+std::size_t operatorUses(Method method);
 
 struct IterativeSettings {
     Method method = Method::Sense;
@@ -33,15 +37,16 @@ struct IterativeSettings {
     IterationHook hook;
 };
 
-/// The hook is given the unknowns; the solution is already images. Both buffers may be the same.
+/// Solvers and their hooks have the unknowns. Both buffers may be the same.
 void turnIntoImages(Backend& backend, const CoilMaps& maps, const Buffer<Complex>& unknowns, Buffer<Complex>& images);
 
-/// Solves for the frames together; only temporal-tv ties them to each other.
-Solution solveSeries(Backend& backend, Encoding& encoding, const Extent& matrix, const CoilMaps& maps,
-                     const IterativeSettings& settings);
+/// The encoding must outlive the result.
+LeastSquares leastSquaresOf(Encoding& encoding);
 
-/// The most that solveSeries and its Encoding hold at once. `segments` are those of the field map, or 0.
-Footprint solvingBytes(const Backend& backend, Method method, const NufftShape& shape, std::size_t frames,
-                       std::size_t samplesInFrame, std::size_t segments);
+/// Every method but the learned one. It solves for the frames together; only temporal-tv ties them to each other.
+Solution solveClassical(Backend& backend, const LeastSquares& data, const SeriesShape& series,
+                        const IterativeSettings& settings);
+/// What that holds beside its Encoding.
+Footprint classicalBytes(const Backend& backend, Method method, const SeriesShape& series);
 
 } // namespace volute

@@ -4,14 +4,19 @@
 
 namespace volute {
 
-enum class Method : std::uint8_t { Gridding, Sense, Wavelet, Tv, TemporalTv };
+enum class Method : std::uint8_t { Gridding, Sense, Wavelet, Tv, TemporalTv, Learned };
 template <> struct Names<Method> {
-    static constexpr std::array values{"gridding", "sense", "wavelet", "tv", "temporal-tv"};
+    static constexpr std::array values{"gridding", "sense", "wavelet", "tv", "temporal-tv", "learned"};
 };
 
 enum class MapsMethod : std::uint8_t { Auto, Espirit, Joint };
 template <> struct Names<MapsMethod> {
     static constexpr std::array values{"auto", "espirit", "joint"};
+};
+
+enum class SupportChoice : std::uint8_t { Auto, None };
+template <> struct Names<SupportChoice> {
+    static constexpr std::array values{"auto", "none"};
 };
 
 } // namespace volute

@@ -194,4 +194,54 @@ Solution solveProximal(Backend& backend, const LeastSquares& data, Prior& prior,
     return {std::move(solver.series()), std::move(monitor.log)};
 }
 
+Solution solveAlternating(Backend& backend, const LeastSquares& data, Buffer<Complex> start,
+                          const Alternation& alternation, const SolverSettings& settings) {
+    constexpr std::size_t innerSteps = 4;
+    Monitor monitor(backend, data, settings);
+    Buffer<Complex> proposal = std::move(start);
+    Buffer<Complex> image = zeros(backend, proposal.size());
+    Unknowns nothing;
+    nothing.push_back(zeros(backend, proposal.size()));
+    ConjugateGradients solver(
+        backend, [&](const Unknowns& in, Unknowns& out) { monitor.normal(in[0], out[0]); }, alternation.coupling,
+        std::move(nothing));
+    const Buffer<Complex>& correction = solver.solution()[0];
+    const auto dot = [&](const Buffer<Complex>& a, const Buffer<Complex>& b) {
+        return backend.innerProduct(a, b).real();
+    };
+    const auto gradient = [&](Unknowns& rightSide) {
+        monitor.normal(proposal, image);
+        backend.combine(1, data.backProjection, -1, image);
+        backend.combine(1, image, 0, rightSide[0]);
+    };
+    const auto mix = [&](double share) {
+        backend.combine(1, proposal, 0, image);
+        backend.combine(static_cast<float>(share), correction, 1, image);
+    };
+    const auto correct = [&] {
+        solver.restart(std::cref(gradient));
+        solver.run(innerSteps, 0);
+    };
+    const double share = alternation.coupling / settings.strength;
+    monitor.iterate([&] {
+        if (monitor.log.residuals.empty()) {
+            correct();
+        }
+        mix(1);
+        alternation.propose(image, correction, proposal);
+        watch(backend, proposal, {"the network's image", settings.matrix});
+        correct();
+        // With the gradient g still in `image`, and the solver's residual r: dᴴ Aᴴ W A d = dᴴ (g - r - μ d).
+        const double along = dot(correction, image);
+        const double curved =
+            along - dot(correction, solver.residual()[0]) - alternation.coupling * dot(correction, correction);
+        const double explained =
+            dot(proposal, data.backProjection) + dot(proposal, image) + share * (2 * along - share * curved);
+        mix(share);
+        monitor.watchIterate(image);
+        return monitor.goesOn(explained, false, image);
+    });
+    return {std::move(image), std::move(monitor.log)};
+}
+
 } // namespace volute

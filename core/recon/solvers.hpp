@@ -58,4 +58,17 @@ Solution solveQuadratic(Backend& backend, const LeastSquares& data, const Solver
 /// Adds strength · R(x), and solves by FISTA (Beck and Teboulle 2009).
 Solution solveProximal(Backend& backend, const LeastSquares& data, Prior& prior, const SolverSettings& settings);
 
+struct Alternation {
+    /// Given an image and the correction by the data that is in it, writes a better one.
+    std::function<void(const Buffer<Complex>& image, const Buffer<Complex>& correction, Buffer<Complex>& proposal)>
+        propose;
+    /// μ
+    double coupling;
+};
+/// From z = `start`, alternates z = propose(z + d, d) with conjugate gradients on ‖W^½ (A (z + d) - y)‖² + μ ‖d‖²
+/// (Aggarwal et al. 2019). The iterate is z + d · μ / strength. Like those above, it allocates nothing once it
+/// iterates.
+Solution solveAlternating(Backend& backend, const LeastSquares& data, Buffer<Complex> start,
+                          const Alternation& alternation, const SolverSettings& settings);
+
 } // namespace volute

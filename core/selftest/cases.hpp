@@ -24,6 +24,7 @@ std::vector<Case> transformCases();
 std::vector<Case> vectorCases();
 std::vector<Case> itemCases();
 std::vector<Case> operatorCases();
+std::vector<Case> networkCases();
 
 using Exact = std::complex<double>;
 

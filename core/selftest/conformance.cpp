@@ -34,7 +34,7 @@ std::string faultOf(double error, const char* reference, double tolerance) {
 
 std::vector<Case> allCases() {
     std::vector<Case> cases = vectorCases();
-    for (const auto list : {transformCases, itemCases, operatorCases}) {
+    for (const auto list : {transformCases, itemCases, operatorCases, networkCases}) {
         std::ranges::move(list(), std::back_inserter(cases));
     }
     return cases;

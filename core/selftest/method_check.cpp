@@ -51,8 +51,11 @@ Array<Complex> reconstruct(const MethodProblem& problem, std::vector<Measurement
     const IterativeSettings settings{problem.method, defaultLambda(problem.method, levels), levels.scale,
                                      problem.iterations > 0 ? problem.iterations : defaultIterations(problem.method)};
     CoilMaps found = maps ? std::move(*maps) : jointMaps(backend, frames, shape, observer);
-    Encoding encoding(backend, frames, shape, found, {}, defaultIterations(problem.method), observer);
-    return backend.download(solveSeries(backend, encoding, shape.matrix, found, settings).series);
+    Encoding encoding(backend, frames, shape, found, {}, operatorUses(problem.method), observer);
+    Buffer<Complex> series =
+        solveClassical(backend, leastSquaresOf(encoding), {shape.matrix, frames.size()}, settings).series;
+    turnIntoImages(backend, found, series, series);
+    return backend.download(series);
 }
 
 } // namespace

@@ -26,13 +26,17 @@ def run(volute: str, folder: str, settings: str) -> str:
     started = time.perf_counter()
     words = f"recon scan.h5 -o image.npy --force --quiet --device cpu --report report.json {settings}".split()
     # A report hashes its input, which would count in the time of a refusal.
-    if subprocess.run([volute, "recon", "scan.h5", "--dry-run", *settings.split()], cwd=folder, capture_output=True, check=False).returncode:
+    if subprocess.run(
+        [volute, "recon", "scan.h5", "--dry-run", *settings.split()], cwd=folder, capture_output=True, check=False
+    ).returncode:
         return f"refused in {time.perf_counter() - started:.2f} s"
     subprocess.run([volute, *words], cwd=folder, check=True)
     report = json.loads((Path(folder) / "report.json").read_text())
     forecast, measured = (report["memory"][key]["host"] / 2**20 for key in ("forecast_bytes", "measured_bytes"))
     seconds = sum(stage["ms"] for stage in report["stages"]) / 1000
-    return f"forecast {forecast:5.0f} MiB, measured {measured:5.0f} MiB, {forecast / measured - 1:+4.0%}, {seconds:5.1f} s"
+    return (
+        f"forecast {forecast:5.0f} MiB, measured {measured:5.0f} MiB, {forecast / measured - 1:+4.0%}, {seconds:5.1f} s"
+    )
 
 
 def main() -> None:
@@ -40,7 +44,9 @@ def main() -> None:
     for scan, jobs in JOBS.items():
         if all(word in scan for word in wanted):
             with tempfile.TemporaryDirectory() as folder:
-                subprocess.run([volute, *f"simulate -o scan.h5 --quiet --noise 0.01 {scan}".split()], cwd=folder, check=True)
+                subprocess.run(
+                    [volute, *f"simulate -o scan.h5 --quiet --noise 0.01 {scan}".split()], cwd=folder, check=True
+                )
                 print(scan)
                 for settings in jobs:
                     print(f"  {settings:70} {run(volute, folder, settings)}", flush=True)

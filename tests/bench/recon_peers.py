@@ -106,9 +106,13 @@ def compare_image(path: Path, settings: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         contest = Contest(folder, settings, truth / truth.max(), radial(settings.spokes, 2 * len(truth)))
         maps = contest.bart_maps()
+        theirs = {}
         for method, penalties in BART_PENALTIES.items():
             psnr, cost = max(map(contest.bart, penalties), key=lambda result: result[0])
-            report(f"{path.stem} {method}", contest.volute(f"--method {method}"), (psnr, maps.then(cost)))
+            theirs[method] = psnr, maps.then(cost)
+            report(f"{path.stem} {method}", contest.volute(f"--method {method}"), theirs[method])
+        best = max(psnr for psnr, _ in theirs.values())
+        report(f"{path.stem} learned", contest.volute("--method learned"), (best, theirs["wavelet"][1]))
 
 
 def compare_volume(settings: argparse.Namespace) -> None:

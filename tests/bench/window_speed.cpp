@@ -19,8 +19,10 @@ public:
     int measure() {
         showWindow();
         QTimer heartbeat;
-        connect(&heartbeat, &QTimer::timeout, this,
-                [this] { longestPause_ = std::max(longestPause_, std::exchange(sinceBeat_, {}).milliseconds() - std::exchange(rendering_, 0)); });
+        connect(&heartbeat, &QTimer::timeout, this, [this] {
+            longestPause_ =
+                std::max(longestPause_, std::exchange(sinceBeat_, {}).milliseconds() - std::exchange(rendering_, 0));
+        });
         heartbeat.start(2);
         for (const auto* view : window->findChildren<ui::VtkWidget*>()) {
             connect(view, &ui::VtkWidget::rendered, this, [this](double milliseconds) {
@@ -62,7 +64,8 @@ private:
     void printPause() {
         std::ignore = settles();
         QTest::qWait(500);
-        std::cout << "  longest pause of the GUI thread: " << longestPause_ << " ms, and for one OpenGL frame " << std::exchange(longestRender_, 0) << " ms\n";
+        std::cout << "  longest pause of the GUI thread: " << longestPause_ << " ms, and for one OpenGL frame "
+                  << std::exchange(longestRender_, 0) << " ms\n";
     }
 
     void opening(const std::string& path, const char* title) {

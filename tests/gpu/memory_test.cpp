@@ -9,6 +9,7 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
+#include "tests/support/networks.hpp"
 #include "tests/support/phantoms.hpp"
 #include "tests/support/twix_fixture.hpp"
 
@@ -164,7 +165,8 @@ private slots:
         const Scan scan = simulated(
             {.trajectory = {TrajectoryKind::Golden, 24, 48}, .matrix = {96, 96, 1}, .coils = 8, .noise = 0.01});
         for (const char* settings :
-             {"", "method=sense iterations=2", "method=temporal-tv iterations=2 readouts-per-frame=8"}) {
+             {"", "method=sense iterations=2", "method=temporal-tv iterations=2 readouts-per-frame=8",
+              "method=learned iterations=1 support=none"}) {
             emulator::reset();
             const Report report = runEmulated(scan, options(settings), observer_).report;
             VERIFY_BELOW(std::abs(planOf(report).peak.device / report.peakDeviceBytes - 1), 0.15);
@@ -180,8 +182,8 @@ private slots:
             {.trajectory = {TrajectoryKind::Golden, 16, 32}, .matrix = {16, 16, 1}, .coils = 10, .noise = 0.01});
         const Scan dense = simulated(
             {.trajectory = {TrajectoryKind::Golden, 900, 32}, .matrix = {16, 16, 1}, .coils = 3, .noise = 0.01});
-        for (const char* method :
-             {"method=sense", "method=wavelet", "method=tv", "method=temporal-tv readouts-per-frame=8"}) {
+        for (const char* method : {"method=sense", "method=wavelet", "method=tv",
+                                   "method=temporal-tv readouts-per-frame=8", "method=learned"}) {
             const Recipe recipe = options(text(method, " iterations=4 virtual-coils=10"));
             for (const Scan* own : {&scan, &dense}) {
                 Accountant onCpu;
@@ -214,6 +216,23 @@ private slots:
                       *makeWaveletPrior(*backend, {shape.matrix}), {1e-3, 2000, hook, -1});
         QCOMPARE(accountant.iterations, 2000);
         QCOMPARE(accountant.atLast, accountant.atFirst);
+    }
+
+    void twoThousandIterationsOfANetworkWithTransformsShowNoGrowth() {
+        writeFile(scratch_.path("model.onnx"),
+                  onnxBytes("g (float[1,2,H,W] x) => (float[1,2,H,W] y) <float[1] s = {-0.1}> { y = Mul(x, s) }",
+                            {{"volute.residual", "true"}, {"volute.phase", "remove"}}));
+        const Scan scan = simulated({.trajectory = {TrajectoryKind::Golden, 4, 8}, .matrix = {4, 4, 1}, .coils = 1});
+        const Recipe recipe =
+            options("method=learned iterations=2000 tolerance=1e-2 model=" + scratch_.path("model.onnx"));
+        Accountant onCpu;
+        Report report;
+        reconstruct(scan, recipe, *makeCpuBackend(1), report, onCpu);
+        QVERIFY(onCpu.iterations == 2000 && onCpu.atLast == onCpu.atFirst);
+        Accountant emulated;
+        runEmulated(scan, recipe, emulated);
+        QVERIFY(emulated.iterations == 2000 &&
+                std::ranges::equal(std::span(emulated.atLast).first(2), std::span(emulated.atFirst).first(2)));
     }
 
     void amountsOfMemoryReadAsPeopleWriteThem() {

@@ -71,9 +71,10 @@ private slots:
 
     void everyMethodAgreesWithTheCpu_data() {
         QTest::addColumn<QString>("settings");
-        for (const char* settings : {"method=sense virtual-coils=10", "method=wavelet maps=joint",
-                                     "method=tv shading=correct", "method=temporal-tv readouts-per-frame=8",
-                                     "method=sense field-map=FIELD", "field-map=FIELD delays=refine virtual-coils=1"}) {
+        for (const char* settings :
+             {"method=sense virtual-coils=10", "method=wavelet maps=joint", "method=tv shading=correct",
+              "method=learned", "method=temporal-tv readouts-per-frame=8", "method=sense field-map=FIELD",
+              "field-map=FIELD delays=refine virtual-coils=1"}) {
             QTest::newRow(settings) << settings;
         }
     }

@@ -19,6 +19,7 @@
 #include <QSettings>
 #include <QSlider>
 #include <QTextBrowser>
+#include <QTreeWidget>
 #include <vtkNew.h>
 #include <vtkStringOutputWindow.h>
 
@@ -84,8 +85,8 @@ class WindowTest : public QObject, Driver {
         const Scratch elsewhere;
         QProcess shell;
         shell.setWorkingDirectory(elsewhere.folder());
-        shell.start("sh",
-                    {"-c", QCoreApplication::applicationDirPath() + "/../bin/" + copiedCommand().replace("image.nii.gz", output)});
+        shell.start("sh", {"-c", QCoreApplication::applicationDirPath() + "/../bin/" +
+                                     copiedCommand().replace("image.nii.gz", output)});
         if (!shell.waitForFinished() || shell.exitCode() != 0) {
             throw std::runtime_error(shell.readAllStandardError().toStdString());
         }
@@ -144,7 +145,8 @@ private slots:
         exportAs("DICOM", "series");
         QTRY_VERIFY(QApplication::activeModalWidget() == nullptr);
         VERIFY_CONTAINS(copiedCommand(), "--traj-units radians");
-        QVERIFY(readFile(scratch_.path("series.dcm/000001.dcm")) == resultOfCopiedCommand("image.dcm", "image.dcm/000001.dcm"));
+        QVERIFY(readFile(scratch_.path("series.dcm/000001.dcm")) ==
+                resultOfCopiedCommand("image.dcm", "image.dcm/000001.dcm"));
     }
 
     void aDroppedScanIsShownTheRightWayRoundAndMeasured() {
@@ -343,6 +345,24 @@ private slots:
             QTest::keyClick(find("Coil"), Qt::Key_Right);
         }
         VERIFY_BELOW(std::abs(squares - 1), 1e-4);
+    }
+
+    void theLearnedMethodShowsItsMaskItsLayersAndAClassicalResult() {
+        QVERIFY(opens(golden_));
+        QVERIFY(!find("support")->isVisible() && !find("layers")->isVisible());
+        choose("method", "learned");
+        QVERIFY(settles());
+        QVERIFY(find("support")->isVisible() &&
+                find<QTreeWidget>("layers")->topLevelItem(1)->text(0).contains("BatchNorm"));
+        click("showMask");
+        QTRY_VERIFY(greyAt(32, 32) == 255 && greyAt(1, 20) == 0);
+        click("compareWithWavelet");
+        QTRY_VERIFY_WITH_TIMEOUT(textOf("imageFigures").contains("PSNR"), 60'000);
+        QVERIFY(find<QComboBox>("pins")->currentText().contains(QRegularExpression("wavelet.*residual 0")));
+        QVERIFY(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) ==
+                std::abs(run(golden_, options("method=wavelet")).image.values[30 * 64 + 30]));
+        QVERIFY(find<PlaneCanvas>("imageCanvas")->plane().at(30, 30) ==
+                std::abs(run(golden_, options("method=learned")).image.values[30 * 64 + 30]));
     }
 
     void framesPlayAsAFilm() {

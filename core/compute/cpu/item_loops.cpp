@@ -1,5 +1,6 @@
 #include "core/compute/cpu/item_loops.hpp"
 
+#include "core/compute/cpu/convolution_kernels.hpp"
 #include "core/compute/items/kernel.hpp"
 
 #include <algorithm>
@@ -8,10 +9,6 @@ namespace volute::cpu {
 namespace {
 
 using namespace items;
-
-struct HostMemory {
-    template <class T> T& operator()(const View<T>& view, std::size_t index) const { return view.address[index]; }
-};
 
 /// The kernel is a copy, so that the compiler knows that no store changes it.
 template <class Work> void runPlaces(const Work work, std::size_t begin, std::size_t end) {
@@ -27,19 +24,22 @@ template <class Work> void runPlaces(const Work work, std::size_t begin, std::si
     }
 }
 
+template <class Work> void run(const Work& work, ThreadPool& pool) {
+    // Each of a normalisation's sums is long.
+    constexpr std::size_t placesPerTask = std::is_same_v<Work, SumPieces> ? 128 : 2048;
+    const std::size_t count = placesIn(work.box);
+    const auto task = [&](std::size_t index, std::size_t /*worker*/) {
+        runPlaces(work, index * placesPerTask, std::min(count, (index + 1) * placesPerTask));
+    };
+    pool.run(divideUp(count, placesPerTask), std::cref(task));
+}
+
+void run(const Convolve& work, ThreadPool& pool) { convolve(work, pool); }
+
 } // namespace
 
 void runItems(const Kernel& kernel, ThreadPool& pool) {
-    std::visit(
-        [&](const auto& work) {
-            constexpr std::size_t placesPerTask = 2048;
-            const std::size_t count = placesIn(work.box);
-            const auto task = [&](std::size_t index, std::size_t /*worker*/) {
-                runPlaces(work, index * placesPerTask, std::min(count, (index + 1) * placesPerTask));
-            };
-            pool.run(divideUp(count, placesPerTask), std::cref(task));
-        },
-        kernel.chosen);
+    std::visit([&](const auto& work) { run(work, pool); }, kernel.chosen);
 }
 
 } // namespace volute::cpu

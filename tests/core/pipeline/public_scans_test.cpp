@@ -122,6 +122,16 @@ private slots:
                      0.11);
     }
 
+    void theLearnedMethodLeavesFewerCardiacStreaksThanSense() {
+        const auto radial = [](const char* method) {
+            return streaks(
+                run("cardiac-radial/radial_cardiac_25_projections.mat", options(text("matrix=256x256 method=", method)))
+                    .image,
+                {20, 236, 190, 250}, {112, 140, 122, 145});
+        };
+        VERIFY_BELOW(radial("learned"), 0.7 * radial("sense"));
+    }
+
     void defaultWaveletKeepsTheContrastOfAFullScan() {
         const char* input = "jemris-spiral/signals_spiralout_clean_slc30.h5";
         const Image solved = run(input, options("method=wavelet")).image;

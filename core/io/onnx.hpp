@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/network/model.hpp"
+
+#include <string_view>
+
+namespace volute {
+
+/// The bytes of an ONNX file, or of the array FILE:NAME that holds one.
+std::string readModelBytes(const std::string& name);
+/// Refuses whatever it cannot run exactly, naming the node. docs/models.md lists what it can.
+network::Model parseOnnx(std::string_view bytes, const std::string& name);
+
+/// The one that is part of the program.
+std::string_view shippedModelBytes();
+/// An empty name stands for that one.
+network::Model loadModel(const std::string& name);
+
+} // namespace volute

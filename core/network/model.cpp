@@ -1,0 +1,50 @@
+#include "core/network/model.hpp"
+
+#include <numeric>
+
+#include <algorithm>
+
+namespace volute::network {
+
+using items::ChannelMap;
+
+std::size_t Layer::taps() const { return static_cast<std::size_t>(axes[0].kernel * axes[1].kernel * axes[2].kernel); }
+
+Array<float> identityMap(std::size_t channels) {
+    const std::size_t pitch = items::paddedChannels(channels);
+    Array<float> map(ChannelMap::Parts * pitch);
+    std::fill_n(&map[ChannelMap::Scale * pitch], pitch, 1.0F);
+    std::fill_n(&map[ChannelMap::Slope * pitch], pitch, 1.0F);
+    return map;
+}
+
+std::span<float> Layer::mapPart(ChannelMap::Part part) {
+    if (map.empty()) {
+        map = identityMap(channels);
+    }
+    return std::span(map).subspan(part * items::paddedChannels(channels), channels);
+}
+
+Coordinates Model::granularity() const {
+    constexpr std::int64_t coarsest = 1024;
+    std::vector<Coordinates> strides{{1, 1, 1}};
+    Coordinates common{1, 1, 1};
+    for (const Layer& layer : layers) {
+        Coordinates stride = strides[layer.inputs.front()];
+        for (std::size_t axis = 0; axis < 3 && layer.movesSites(); ++axis) {
+            const AxisRule& rule = layer.axes[axis];
+            const std::int64_t moved =
+                rule.motion == Motion::Window ? stride[axis] * rule.stride : stride[axis] / rule.growth();
+            stride[axis] = std::clamp<std::int64_t>(moved, 1, coarsest);
+            common[axis] = std::min(coarsest, std::lcm(common[axis], stride[axis]));
+        }
+        strides.push_back(stride);
+    }
+    return common;
+}
+
+Error Model::refusal(const Layer& layer, const std::string& cause, const std::string& remedy) const {
+    return volute::refusal(name + ": " + layer.label() + " " + cause, remedy);
+}
+
+} // namespace volute::network

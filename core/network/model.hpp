@@ -1,0 +1,96 @@
+#pragma once
+
+#include "core/base/error.hpp"
+#include "core/base/memory.hpp"
+#include "core/compute/items/channels.hpp"
+#include "core/compute/items/features.hpp"
+#include "core/network/axis_rule.hpp"
+
+// A network as plain data. Its axes are ONNX's, the last fastest; a model with fewer than three has those of size 1
+// first.
+namespace volute::network {
+
+struct Layer {
+    enum class Kind : std::uint8_t {
+        Convolution,
+        TransposedConvolution,
+        MaxPool,
+        AveragePool,
+        Nearest,
+        Linear,
+        /// Batch norm with stored statistics, or a product or sum with a constant for each channel.
+        ScaleAndShift,
+        /// ReLU, leaky ReLU and PReLU.
+        Rectifier,
+        InstanceNorm,
+        /// With the batch's own statistics.
+        BatchNorm,
+        Pairwise,
+        Concatenate,
+        /// Laid over the sites of its input.
+        Constant
+    };
+
+    Kind kind = Kind::Pairwise;
+    std::string name;
+    /// ONNX's name for it.
+    std::string operation;
+    /// 0 is the model's input, and n the output of layer n - 1.
+    std::vector<std::size_t> inputs;
+    std::size_t channels = 0;
+    std::array<AxisRule, 3> axes;
+    /// Whether a convolution makes a site wherever its window meets one.
+    bool generative = false;
+    bool countsPadding = false;
+    items::Pairing pairing = items::Pairing::First;
+    double epsilon = 0;
+    /// As items::Convolve has them; or a constant's values, of `shape`: batch, channel and the three axes.
+    Array<float> weights;
+    std::array<std::size_t, 5> shape{};
+    Array<float> bias;
+    /// As items::ChannelMap has it.
+    Array<float> map;
+
+    [[nodiscard]] bool convolves() const { return kind <= Kind::TransposedConvolution; }
+    [[nodiscard]] bool movesSites() const { return kind <= Kind::Linear; }
+    [[nodiscard]] std::size_t taps() const;
+    /// Conv 'name'
+    [[nodiscard]] std::string label() const { return operation + " '" + name + "'"; }
+    /// One part of `map`, which is made if need be.
+    std::span<float> mapPart(items::ChannelMap::Part part);
+};
+
+/// The map that changes nothing.
+Array<float> identityMap(std::size_t channels);
+
+enum class Normalising : std::uint8_t { Peak, Level, None };
+
+/// How a complex image goes in and comes out. docs/models.md has the metadata.
+struct Transforms {
+    /// Empty if the model cannot take an image.
+    Array<items::Feature> inputs;
+    Normalising normalising = Normalising::Peak;
+    bool removesPhase = false;
+    bool residual = false;
+};
+
+struct Model {
+    /// The file, for messages.
+    std::string name;
+    /// Of its input, with the batch and the channels.
+    std::size_t rank = 4;
+    std::size_t inputChannels = 1;
+    std::vector<Layer> layers;
+    std::size_t output = 0;
+    Transforms transforms;
+
+    [[nodiscard]] std::size_t dimensions() const { return rank < 2 ? 0 : rank - 2; }
+    [[nodiscard]] std::size_t channelsOf(std::size_t tensor) const {
+        return tensor == 0 ? inputChannels : layers[tensor - 1].channels;
+    }
+    /// An extent that is a multiple of this comes through every stride whole.
+    [[nodiscard]] Coordinates granularity() const;
+    [[nodiscard]] Error refusal(const Layer& layer, const std::string& cause, const std::string& remedy) const;
+};
+
+} // namespace volute::network

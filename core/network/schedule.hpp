@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/network/model.hpp"
+#include "core/network/sites.hpp"
+
+#include <deque>
+
+namespace volute::network {
+
+/// All that follows from a model and its input's sites, before anything is allocated on a backend: each tensor's
+/// sites, the steps, and which tensors share a buffer. The model must outlive it.
+class Schedule {
+public:
+    struct Tensor {
+        const Sites* sites;
+        std::size_t channels;
+        std::size_t slot = 0;
+
+        [[nodiscard]] std::size_t values() const { return sites->count() * channels; }
+    };
+    /// Which sites read which. Layers that agree in this share their tables.
+    struct Link {
+        const Sites* from;
+        const Sites* to;
+        AxisRules rules;
+
+        bool operator==(const Link&) const = default;
+    };
+    struct Step {
+        /// Null if it only lays its input over more sites, with zeros.
+        const Layer* layer;
+        std::vector<std::size_t> inputs;
+        std::size_t output;
+        std::optional<std::size_t> link;
+        /// What a convolution applies to its sums before it stores them: a scale and shift, a rectifier, or both.
+        std::vector<const Layer*> followers;
+    };
+
+    /// Refuses sizes that do not fit, naming the layer.
+    Schedule(const Model& model, Sites input);
+    Schedule(const Schedule&) = delete;
+    Schedule& operator=(const Schedule&) = delete;
+
+    /// The first is the input.
+    std::vector<Tensor> tensors;
+    std::size_t output = 0;
+    std::vector<Link> links;
+    std::vector<Step> steps;
+    /// The values that each buffer must hold.
+    std::vector<std::size_t> slotSizes;
+
+    [[nodiscard]] const std::deque<Sites>& allSites() const { return sites_; }
+
+private:
+    /// How a set of sites came from a finer one.
+    struct Descent {
+        const Sites* coarse;
+        const Sites* fine;
+        Coordinates stride;
+    };
+
+    const Sites* keep(Sites sites);
+    std::size_t addStep(const Layer* layer, std::vector<std::size_t> inputs, Tensor result, const AxisRules* rules);
+    std::size_t addMoving(const Layer& layer, std::size_t input);
+    std::size_t addOnSameSites(const Layer& layer, std::vector<std::size_t> inputs);
+    [[nodiscard]] const Sites* finerSites(const Sites* coarse, const AxisRules& rules) const;
+    void assignSlots();
+
+    const Model& model_;
+    std::deque<Sites> sites_;
+    std::vector<Descent> descents_;
+};
+
+} // namespace volute::network

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/network/network.hpp"
+
+namespace volute {
+
+/// 1 for each voxel that a network works on.
+using Support = Array<std::uint8_t>;
+
+/// The object, with a margin: where the image, smoothed, is well above nothing.
+Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix);
+
+/// The mean magnitude weighted by itself, which air does not lower.
+double levelOf(std::span<const Complex> image);
+
+/// Refuses a model that cannot take images of this many dimensions.
+void requireImageModel(const network::Model& model, std::size_t dimensions);
+
+/// A model with its transforms, for images like one that is given. Its axes are the image's x, y and z, in that order.
+/// A 2D model takes a volume plane by plane.
+class ImageNetwork {
+public:
+    struct Setting {
+        Extent matrix;
+        /// Empty for all voxels, as a grid.
+        std::span<const std::uint8_t> support;
+        /// The least level that is normalised to 1, so that noise alone is not taken for an object.
+        double leastLevel = 0;
+        /// From the image's values to those of the scan, for a model that is not normalised.
+        double unit = 1;
+    };
+
+    /// The backend and the model must outlive this object.
+    ImageNetwork(Backend& backend, const network::Model& model, const Array<Complex>& example, const Setting& setting);
+
+    static Footprint bytesNeeded(const Backend& backend, const network::Model& model, const Extent& matrix,
+                                 bool sparse);
+
+    [[nodiscard]] double level() const { return level_; }
+    /// Writes the support's voxels of `out`, and allocates nothing.
+    void apply(const Buffer<Complex>& image, const Buffer<Complex>& correction, double strength, Buffer<Complex>& out,
+               const Observer& observer, const network::Inspector& inspect = {});
+
+private:
+    Backend& backend_;
+    const network::Model& model_;
+    network::Network network_;
+    /// The volume, or each plane. Planes without a support share one plan.
+    std::size_t parts_;
+    std::vector<network::Plan> plans_;
+    /// For each plan, of its input and its output.
+    std::vector<std::array<Buffer<std::uint32_t>, 2>> voxels_;
+    Buffer<items::Feature> features_;
+    Buffer<Complex> phase_;
+    double level_;
+    float gain_ = 1;
+};
+
+} // namespace volute
