@@ -1,6 +1,7 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/random.hpp"
+#include "core/base/task_tally.hpp"
 #include "core/base/text.hpp"
 #include "core/io/npy.hpp"
 #include "core/io/open_scan.hpp"
@@ -72,7 +73,7 @@ double timeBlocks(Backend& backend, std::size_t runs, std::size_t blocks,
     });
 }
 
-Exit run(const Arguments& arguments) {
+Exit runBenchNufft(const Arguments& arguments) {
     if (!arguments.has("--traj")) {
         throw refusal("--traj is required", "Give the trajectory to time as an array.");
     }
@@ -108,6 +109,10 @@ Exit run(const Arguments& arguments) {
     const double adjointMs = timeBlocks(*backend, runs, nufft.blocks(),
                                         [&](std::size_t block) { nufft.adjoint(samples[block], adjoint[block]); });
 
+    TaskTally tasks;
+    nufft.forward(images[0], forward[0]);
+    nufft.adjoint(samples[0], adjoint[0]);
+
     if (arguments.has("--save")) {
         const std::filesystem::path folder = arguments.get("--save");
         std::error_code ignored; // a folder that cannot be made is reported by the first write
@@ -125,7 +130,8 @@ Exit run(const Arguments& arguments) {
                           R"(, "adjoint_ms": )", exact(adjointMs), R"(, "samples": )", points.size(),
                           R"(, "kernel_width": )", nufft.kernelWidth(), R"(, "grid": ")", describe(nufft.grid()),
                           R"(", "device": ")", device.backend, R"(", "instruction_set": ")", device.instructionSet,
-                          R"(", "threads": )", device.threads, "}\n");
+                          R"(", "threads": )", device.threads, R"(, "largest_task_share": )", tasks.largestShare(),
+                          R"(, "critical_path_share": )", tasks.criticalShare(), "}\n");
     } else {
         std::cout << text(describe(shape.matrix), ", ", counted(shape.coils, "coil"), ", ", points.size(),
                           " samples; grid ", describe(nufft.grid()), ", width ", nufft.kernelWidth(), "; ",
@@ -146,7 +152,7 @@ Command benchNufftCommand() {
                  {"--save", "FOLDER",
                   "Write the timed inputs and outputs there: images.npy, forward.npy, samples.npy and adjoint.npy."}},
                 {"traj", "traj-units", "matrix", "fov", "device", "threads", "tolerance"}),
-            run};
+            runBenchNufft};
 }
 
 } // namespace volute::app

@@ -27,14 +27,19 @@ CLI::App* addCommand(CLI::App& program, const Command& command,
             argument.placeholder.empty()
                 ? parser->add_flag(argument.names, help)
                 : parser->add_option(argument.names)->description(help)->type_name(argument.placeholder);
-        option->required(argument.required)->take_last();
+        option->required(argument.required);
+        if (argument.repeats()) {
+            option->expected(-1)->allow_extra_args()->take_all();
+        } else {
+            option->take_last();
+        }
         options.emplace_back(split(argument.names, ",").back(), option);
     }
     return parser;
 }
 
 Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
-    CLI::App program("Volute turns raw non-Cartesian MRI k-space into images.", "volute");
+    CLI::App program(programSummary, "volute");
     program.set_version_flag("--version", text("volute ", version));
     std::vector<CLI::App*> parsers;
     parsers.reserve(commands.size());
@@ -64,6 +69,7 @@ Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
     for (const auto& [name, option] : options.at(index)) {
         if (option->count() > 0) {
             arguments.values[name] = option->results().back();
+            arguments.repeated = option->get_allow_extra_args() ? option->results() : arguments.repeated;
         }
     }
     return commands[index].run(arguments);
@@ -113,7 +119,7 @@ std::vector<Argument> withRecipeOptions(std::vector<Argument> arguments, const s
         } else if (!fallback.empty() && option.type != Option::Type::Flag) {
             help += " Default: " + fallback + ".";
         }
-        arguments.push_back({"--" + option.name, option.placeholder, help});
+        arguments.push_back({"--" + option.name, option.placeholder, help, false, option.choices});
     }
     if (names.empty()) {
         arguments.push_back({"--recipe", "FILE.toml", "Take the options above from a file. Flags override it."});

@@ -9,6 +9,8 @@ namespace volute::app {
 /// Exit codes that scripts rely on.
 enum class Exit : std::uint8_t { Done = 0, Failed = 1, Refused = 2, Interrupted = 130 };
 
+inline constexpr const char* programSummary = "Volute turns raw non-Cartesian MRI k-space into images.";
+
 struct Argument {
     /// "--matrix", "-o,--output", or a positional name such as "INPUT".
     std::string names;
@@ -16,12 +18,19 @@ struct Argument {
     std::string placeholder;
     std::string help;
     bool required = false;
+    /// Words that it takes, for shell completion.
+    std::vector<std::string> choices;
+
+    /// Whether it takes any number of values.
+    [[nodiscard]] bool repeats() const { return !names.starts_with('-') && placeholder.ends_with("..."); }
 };
 
 /// What was typed, by each argument's last name. A flag that was given has an empty value.
 class Arguments {
 public:
     std::map<std::string, std::string> values;
+    /// The values of the argument that repeats.
+    std::vector<std::string> repeated;
     /// The words after the program's name, as typed.
     std::vector<std::string> words;
 

@@ -6,6 +6,7 @@ namespace volute::app {
 
 Command guiCommand();
 Command reconCommand();
+Command batchCommand();
 Command infoCommand();
 Command simulateCommand();
 Command compareCommand();
@@ -13,5 +14,8 @@ Command netCommand();
 Command replayCommand();
 Command selftestCommand();
 Command benchNufftCommand();
+Command manualCommand();
+
+std::vector<Command> allCommands();
 
 } // namespace volute::app

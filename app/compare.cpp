@@ -37,7 +37,7 @@ void fitScale(const Array<double>& reference, Array<double>& image) {
         image, [&](double& value) { value = energy > 0 ? static_cast<double>(value * (shared / energy)) : 0; });
 }
 
-Exit run(const Arguments& arguments) {
+Exit runCompare(const Arguments& arguments) {
     const std::string referenceName = arguments.get("REFERENCE");
     const std::string imageName = arguments.get("IMAGE");
     const ImageArray reference = readImageArray(referenceName);
@@ -79,7 +79,7 @@ Command compareCommand() {
              {"IMAGE", "FILE", "Of the same shape. Complex images are compared by their magnitudes.", true},
              {"--fit-scale", "", "Multiply the image by the factor that brings it nearest the reference first."},
              {"--json", "", "Print the figures as JSON."}},
-            run};
+            runCompare};
 }
 
 } // namespace volute::app

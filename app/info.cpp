@@ -8,7 +8,7 @@
 namespace volute::app {
 namespace {
 
-Exit run(const Arguments& arguments) {
+Exit runInfo(const Arguments& arguments) {
     const std::string input = arguments.get("INPUT");
     const Recipe recipe = recipeFrom(arguments);
     Report report;
@@ -37,7 +37,7 @@ Exit run(const Arguments& arguments) {
 Command infoCommand() {
     std::vector<Argument> arguments = withRecipeOptions({{"INPUT", "FILE", "The scan.", true}});
     arguments.push_back({"--json", "", "Print the report as JSON."});
-    return {"info", "Show what is in a file, how it will be read, and the findings.", arguments, run};
+    return {"info", "Show what is in a file, how it will be read, and the findings.", arguments, runInfo};
 }
 
 } // namespace volute::app

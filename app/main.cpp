@@ -1,8 +1,8 @@
 #include "app/commands.hpp"
 
-int main(int argc, char** argv) {
-    using namespace volute::app;
-    return runCommandLine({guiCommand(), reconCommand(), infoCommand(), simulateCommand(), compareCommand(),
-                           netCommand(), replayCommand(), selftestCommand(), benchNufftCommand()},
-                          argc, argv);
+std::vector<volute::app::Command> volute::app::allCommands() {
+    return {guiCommand(), reconCommand(),  batchCommand(),    infoCommand(),       simulateCommand(), compareCommand(),
+            netCommand(), replayCommand(), selftestCommand(), benchNufftCommand(), manualCommand()};
 }
+
+int main(int argc, char** argv) { return volute::app::runCommandLine(volute::app::allCommands(), argc, argv); }

@@ -9,7 +9,7 @@
 namespace volute::app {
 namespace {
 
-Exit run(const Arguments& arguments) {
+Exit runNet(const Arguments& arguments) {
     const std::string model = arguments.get("MODEL");
     NetworkJob job{.model = model == "shipped" ? "" : model,
                    .input = arguments.get("INPUT"),
@@ -35,9 +35,9 @@ Exit run(const Arguments& arguments) {
     TerminalObserver observer(true);
     const NetworkRun done = runNetworkJob(job, *backend, observer);
     if (arguments.has("--json")) {
-        std::cout << text(
-            "{\"format_version\": 1, \"sites\": ", done.sites, ", \"plan_ms\": ", exact(done.planMilliseconds),
-            ", \"run_ms\": ", exact(done.runMilliseconds), ", \"peak_memory_bytes\": ", peakResidentBytes(), "}\n");
+        std::cout << text(R"({"format_version": 1, "sites": )", done.sites, R"(, "plan_ms": )",
+                          exact(done.planMilliseconds), R"(, "run_ms": )", exact(done.runMilliseconds),
+                          R"(, "peak_memory_bytes": )", peakResidentBytes(), "}\n");
     }
     if (!arguments.has("--quiet")) {
         std::cerr << "volute: wrote " << printable(job.output) << " (" << counted(done.sites, "site") << ")\n";
@@ -65,7 +65,7 @@ Command netCommand() {
     arguments.insert(arguments.end(), {{"--json", "", "Print the times and the peak memory."},
                                        {"--force", "", "Overwrite existing outputs."},
                                        {"--quiet", "", "Print no summary."}});
-    return {"net", "Run a network alone: on a grid, under a mask, or on points.", arguments, run};
+    return {"net", "Run a network alone: on a grid, under a mask, or on points.", arguments, runNet};
 }
 
 } // namespace volute::app

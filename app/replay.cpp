@@ -23,7 +23,7 @@ void printVerdict(const Report::Replay& replay, bool finished) {
     std::cout.flush();
 }
 
-Exit run(const Arguments& arguments) {
+Exit runReplay(const Arguments& arguments) {
     const std::string path = arguments.get("BUNDLE");
     const std::string output = arguments.get("--output");
     const std::string reportPath = arguments.get("--report");
@@ -76,7 +76,7 @@ Command replayCommand() {
                                        {"--force", "", "Overwrite existing outputs."},
                                        {"--quiet", "", "Show no progress."}});
     return {"replay", "Run a captured job again, and say whether it gives the same bits. It exits as that job does.",
-            arguments, run};
+            arguments, runReplay};
 }
 
 } // namespace volute::app

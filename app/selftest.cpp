@@ -26,7 +26,7 @@ selftest::BackendSource chosenBackends(const Recipe& recipe) {
     return [threads = recipe.threads] { return makeCpuBackend(threads); };
 }
 
-Exit run(const Arguments& arguments) {
+Exit runSelftest(const Arguments& arguments) {
     const std::size_t calls = arguments.count("--repeat", 1000, 1, 1'000'000'000);
     TerminalObserver observer(true);
     if (!selftest::runSelftest(chosenBackends(recipeFrom(arguments)), calls, arguments.has("--quiet"), std::cout,
@@ -44,7 +44,7 @@ Command selftestCommand() {
             withRecipeOptions({{"--repeat", "COUNT", "Calls in the run-to-run check. Default: 1000."},
                                {"--quiet", "", "Print only failures and totals."}},
                               {"device", "threads"}),
-            run};
+            runSelftest};
 }
 
 } // namespace volute::app

@@ -70,7 +70,7 @@ Simulation simulationFrom(const Arguments& arguments) {
     return simulation;
 }
 
-Exit run(const Arguments& arguments) {
+Exit runSimulate(const Arguments& arguments) {
     const Simulation simulation = simulationFrom(arguments);
     const std::string path = arguments.get("--output");
     const Overwrite overwrite = arguments.has("--force") ? Overwrite::Yes : Overwrite::No;
@@ -136,7 +136,7 @@ Command simulateCommand() {
          {"--dynamic", "", "Let the phantom take up contrast during the scan."},
          {"--force", "", "Overwrite an existing file."},
          {"--quiet", "", "Print only errors."}},
-        run};
+        runSimulate};
 }
 
 } // namespace volute::app

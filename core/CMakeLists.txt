@@ -21,7 +21,7 @@ find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 
 # Shared, so that the program and the CUDA module have one counting allocator between them.
-add_library(volute-base SHARED base/finding.cpp base/memory.cpp base/text.cpp base/thread_pool.cpp
+add_library(volute-base SHARED base/finding.cpp base/memory.cpp base/task_tally.cpp base/text.cpp base/thread_pool.cpp
   base/uncleared_array.cpp base/version.cpp)
 target_include_directories(volute-base PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(volute-base PUBLIC Threads::Threads)
@@ -32,16 +32,17 @@ add_library(volute_numerics STATIC
   compute/gpu_module.cpp
   compute/operations.cpp
   compute/watch.cpp
-  compute/cpu/axis_fft.cpp
+  compute/cpu/column_fft.cpp
   compute/cpu/convolution_kernels.cpp
   compute/cpu/cpu_backend.cpp
   compute/cpu/cpu_filter.cpp
   compute/cpu/cpu_transform.cpp
+  compute/cpu/fft_kernels.cpp
   compute/cpu/gridding_kernels.cpp
   compute/cpu/item_loops.cpp
-  compute/cpu/line_kernels.cpp
   compute/cpu/padded_fft.cpp
   compute/cpu/plane_sweep.cpp
+  compute/cpu/row_fft.cpp
   compute/cpu/vector_kernels.cpp
   network/axis_rule.cpp
   network/model.cpp
@@ -119,16 +120,20 @@ add_library(volute_numerics STATIC
   selftest/vector_cases.cpp)
 target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
-set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/gridding_kernels.cpp compute/cpu/line_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
+set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 if(VOLUTE_SANITIZE MATCHES "fuzzer")
   # No fuzz target runs these, and instrumenting them takes Clang many minutes.
-  set_source_files_properties(compute/cpu/gridding_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
+  set_source_files_properties(compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
 endif()
 
 # Files and the pipeline.
 add_library(volute_core STATIC
+  batch/folder.cpp
+  batch/lock_file.cpp
+  batch/outcome.cpp
+  batch/plan.cpp
   io/acquisitions.cpp
   io/array_file.cpp
   io/array_samples.cpp
@@ -205,6 +210,7 @@ add_library(volute_core STATIC
   pipeline/report.cpp
   pipeline/report_json.cpp
   pipeline/session.cpp
+  pipeline/shell_command.cpp
   pipeline/side_images.cpp
   pipeline/weighting.cpp)
 set_source_files_properties(io/shipped_model.cpp PROPERTIES
@@ -214,3 +220,13 @@ target_link_libraries(volute_core
   PUBLIC volute_numerics
   PRIVATE DCMTK::dcmdata PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
           tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})
+
+# The installed library. It shows nothing but volute::api.
+set_target_properties(volute_numerics volute_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+add_library(volute_api SHARED api/volute.cpp)
+set_target_properties(volute_api PROPERTIES OUTPUT_NAME volute EXPORT_NAME volute VERSION ${PROJECT_VERSION} SOVERSION 0
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(volute_api PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api>)
+target_compile_features(volute_api PUBLIC cxx_std_20)
+target_link_libraries(volute_api PRIVATE volute_core)
+target_link_options(volute_api PRIVATE LINKER:--exclude-libs,ALL)

@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* planning = "planning the FFT";
 
-void check(cufftResult status, const char* stage) {
+void checkFft(cufftResult status, const char* stage) {
     if (status == CUFFT_ALLOC_FAILED) {
         throw refusal(text("the GPU is out of memory in ", stage),
                       "Use --device cpu or a smaller --matrix, or stop other programs on the GPU.");
@@ -21,7 +21,7 @@ void check(cufftResult status, const char* stage) {
 
 } // namespace
 
-Fft::Plan::Plan(Stream& owner) : stream(owner) { check(cufftCreate(&handle), planning); }
+Fft::Plan::Plan(Stream& owner) : stream(owner) { checkFft(cufftCreate(&handle), planning); }
 
 Fft::Plan::~Plan() {
     stream.waitBeforeRelease();
@@ -41,15 +41,15 @@ Buffer<std::byte> Fft::makePlan(const Extent& grid, std::size_t batch) {
     }
     const auto cells = static_cast<long long>(volumeOf(grid));
     std::size_t workBytes = 0;
-    check(cufftSetAutoAllocation(plan_.handle, 0), planning);
-    check(cufftMakePlanMany64(plan_.handle, static_cast<int>(slowestFirst.size()), slowestFirst.data(), nullptr, 1,
-                              cells, nullptr, 1, cells, CUFFT_C2C, static_cast<long long>(batch), &workBytes),
-          planning);
+    checkFft(cufftSetAutoAllocation(plan_.handle, 0), planning);
+    checkFft(cufftMakePlanMany64(plan_.handle, static_cast<int>(slowestFirst.size()), slowestFirst.data(), nullptr, 1,
+                                 cells, nullptr, 1, cells, CUFFT_C2C, static_cast<long long>(batch), &workBytes),
+             planning);
     Buffer<std::byte> workArea = plan_.stream.allocate<std::byte>(std::max<std::size_t>(workBytes, 1), "the FFT");
-    check(cufftSetWorkArea(plan_.handle, plan_.stream.view(workArea).address()), planning);
-    check(cufftSetStream(plan_.handle, plan_.stream.handle()), planning);
+    checkFft(cufftSetWorkArea(plan_.handle, plan_.stream.view(workArea).address()), planning);
+    checkFft(cufftSetStream(plan_.handle, plan_.stream.handle()), planning);
     // Planning may leave copies of its tables on the default stream, which ours does not wait for.
-    gpu::check(cudaStreamSynchronize(nullptr), planning);
+    check(cudaStreamSynchronize(nullptr), planning);
     return workArea;
 }
 
@@ -61,13 +61,13 @@ void Fft::run(Buffer<Complex>& grid, int direction) {
     cufftComplex* values = plan_.stream.view(grid).as<cufftComplex>().address();
     for (std::size_t first = 0; first + batchValues_ <= grid.size(); first += batchValues_) {
         plan_.stream.queued(cudaSuccess, "the FFT");
-        check(cufftExecC2C(plan_.handle, values + first, values + first, direction), "the FFT");
+        checkFft(cufftExecC2C(plan_.handle, values + first, values + first, direction), "the FFT");
     }
 }
 
 std::string Fft::libraryVersion() {
     int number = 0;
-    check(cufftGetVersion(&number), "starting cuFFT");
+    checkFft(cufftGetVersion(&number), "starting cuFFT");
     return text(number / 1000, ".", number % 1000 / 100, ".", number % 100);
 }
 

@@ -13,7 +13,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
         xvfb xauth
     )
     # Other tools, which the tests ask for a second opinion.
-    test_packages=(bart dcm2niix dicom3tools ismrmrd-tools libonnx-testdata locales)
+    test_packages=(
+        bart dcm2niix desktop-file-utils dicom3tools ismrmrd-tools libonnx-testdata locales man-db
+        munge slurm-client slurmctld slurmd
+    )
     lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
 }
 

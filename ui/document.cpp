@@ -1,6 +1,7 @@
 #include "ui/document.hpp"
 
 #include "core/pipeline/option_scope.hpp"
+#include "core/pipeline/shell_command.hpp"
 #include "ui/theme.hpp"
 
 #include <filesystem>
@@ -108,7 +109,7 @@ void Document::finish(const std::shared_ptr<const Outcome>& outcome) {
     const auto& solver = own.report.solver;
     const bool kept = own.picture && solver && solver->stoppedEarly;
     // A kept iterate becomes the number of iterations. Images that were solved before it must then be solved again.
-    if (kept && solver->iterations == own.report.recipe.iterations) {
+    if (kept && solver && solver->iterations == own.report.recipe.iterations) {
         own.recipe.iterations = own.report.recipe.iterations;
     }
     outcome_ = std::make_shared<const Outcome>(std::move(own));

@@ -6,6 +6,8 @@
 
 #include <cmath>
 
+#include <ranges>
+
 namespace volute::ui {
 
 double roundStep(double limit) {
@@ -79,10 +81,10 @@ void Plot::drawAxes(QPainter& painter, const QRectF& range, const QRectF& area, 
     painter.setPen(colours::ink);
     painter.drawText(QPointF(6, area.top() - 6), yTitle_);
     double right = area.right();
-    for (auto curve = curves_.rbegin(); curve != curves_.rend(); ++curve) {
-        right -= curve->name.isEmpty() ? 0 : painter.fontMetrics().horizontalAdvance(curve->name) + 10;
-        painter.setPen(curve->colour);
-        painter.drawText(QPointF(right + 10, area.top() - 6), curve->name);
+    for (const auto& curve : std::views::reverse(curves_)) {
+        right -= curve.name.isEmpty() ? 0 : painter.fontMetrics().horizontalAdvance(curve.name) + 10;
+        painter.setPen(curve.colour);
+        painter.drawText(QPointF(right + 10, area.top() - 6), curve.name);
     }
 }
 

@@ -16,6 +16,19 @@ QString describeValues(const ValueScan& values) {
                : QObject::tr("up to %1").arg(largest);
 }
 
+QString describeTime(double milliseconds) {
+    const int decimals = milliseconds < 10 ? 1 : 0;
+    return milliseconds == 0 ? QObject::tr("kept") : QObject::tr("%1 ms").arg(milliseconds, 0, 'f', decimals);
+}
+
+/// The incident's values, unless the stage's own show the fault.
+QString describeValues(const std::optional<ValueScan>& own, const Incident* incident) {
+    if (own && (incident == nullptr || !own->allFinite())) {
+        return describeValues(*own);
+    }
+    return incident != nullptr ? describeValues(incident->values.found) : QString();
+}
+
 } // namespace
 
 StageStrip::StageStrip(Document& document, QWidget* parent) : QWidget(parent) {
@@ -56,12 +69,8 @@ void StageStrip::showReport(const Report& report) {
         QString time = report.image && !report.error ? tr("not needed") : QString();
         QString values;
         if (ran) {
-            time = stage->milliseconds == 0
-                       ? tr("kept")
-                       : tr("%1 ms").arg(stage->milliseconds, 0, 'f', stage->milliseconds < 10 ? 1 : 0);
-            const std::optional<ValueScan> found =
-                bad && (!stage->values || stage->values->allFinite()) ? incident->values.found : stage->values;
-            values = found ? describeValues(*found) : QString();
+            time = describeTime(stage->milliseconds);
+            values = describeValues(stage->values, bad ? &*incident : nullptr);
         }
         const bool first = bad && !std::exchange(marked, true);
         QPalette look = palette();

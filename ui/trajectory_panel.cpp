@@ -109,9 +109,10 @@ void TrajectoryPanel::setLegend(const QString& colouring) {
                                   names[offence].arg(count));
         }
     }
-    if (const auto& outcome = document_.outcome();
-        &own == &inspection_->stored && outcome && outcome->report.trajectory) {
-        legend += tr("Multiplied by %1 to give radians.").arg(outcome->report.trajectory->toRadians[0], 0, 'g', 4);
+    if (const auto& outcome = document_.outcome(); &own == &inspection_->stored && outcome) {
+        if (const auto& trajectory = outcome->report.trajectory) {
+            legend += tr("Multiplied by %1 to give radians.").arg(trajectory->toRadians[0], 0, 'g', 4);
+        }
     }
     legend_->setText(legend);
 }

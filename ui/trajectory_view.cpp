@@ -109,12 +109,12 @@ std::vector<Point> TrajectoryView::placesOf(const std::vector<std::size_t>& posi
 }
 
 // In 3D, what must not be hidden behind the lines has a renderer of its own in front of them.
-void TrajectoryView::replace(std::size_t layer, vtkSmartPointer<vtkProp> prop) {
+void TrajectoryView::replace(std::size_t layer, const vtkSmartPointer<vtkProp>& prop) {
     vtkRenderer& own = layer >= Run ? overlay() : renderer();
     if (layers_[layer] != nullptr) {
         own.RemoveViewProp(layers_[layer]);
     }
-    layers_[layer] = std::move(prop);
+    layers_[layer] = prop;
     if (layers_[layer] != nullptr) {
         own.AddViewProp(layers_[layer]);
     }
@@ -176,7 +176,7 @@ void TrajectoryView::highlight(std::size_t begin, std::size_t end, std::optional
     replace(Run, shapes(Run, placesOf(run), {0, run.size()}, colours::selection));
     replace(Sample, sample ? shapes(Sample, placesOf({*sample}), {0, 1}, colours::selection, 15) : nullptr);
     // A marker at the same place is drawn after it, and so on top.
-    for (std::size_t layer = Markers; layer < Layers; ++layer) {
+    for (std::size_t layer = Markers; layer < layerCount; ++layer) {
         replace(layer, layers_[layer]);
     }
 }

@@ -32,9 +32,10 @@ public:
     static QColor colourOf(TrajectorySketch::Offence offence);
 
 private:
-    enum Layer : std::uint8_t { Map, Lines, Box, Run, Sample, Markers, Layers = Markers + TrajectorySketch::Offences };
+    enum Layer : std::uint8_t { Map, Lines, Box, Run, Sample, Markers };
+    static constexpr std::size_t layerCount = std::size_t{Markers} + TrajectorySketch::Offences;
 
-    void replace(std::size_t layer, vtkSmartPointer<vtkProp> prop);
+    void replace(std::size_t layer, const vtkSmartPointer<vtkProp>& prop);
     /// Lines through places, or with a point size their points.
     [[nodiscard]] vtkSmartPointer<vtkActor> shapes(std::size_t layer, const std::vector<Point>& places,
                                                    const std::vector<std::size_t>& lineStart, const QColor& colour,
@@ -44,7 +45,7 @@ private:
 
     const TrajectorySketch* sketch_ = nullptr;
     std::pair<bool, double> framed_;
-    std::array<vtkSmartPointer<vtkProp>, Layers> layers_;
+    std::array<vtkSmartPointer<vtkProp>, layerCount> layers_;
     std::array<std::vector<std::size_t>, TrajectorySketch::Offences> markers_;
 };
 

@@ -27,15 +27,15 @@ public:
     [[nodiscard]] bool isIdle() const { return jobThread_.activeThreadCount() == 0; }
 
     /// Runs work(session, observer) after the current job, and gives the result to `use` unless another job has begun.
-    template <class Work, class Use> void ask(QObject* receiver, Work work, Use use) {
-        enqueue([work, deliver = delivery(receiver, std::move(use))](Session& session, Observer& observer) {
+    template <class Work, class Use> void ask(QObject* receiver, const Work& work, const Use& use) {
+        enqueue([work, deliver = delivery(receiver, use)](Session& session, Observer& observer) {
             return deliver(work(session, observer));
         });
     }
 
     /// Runs work() beside the jobs, and gives the result to `use`.
-    template <class Work, class Use> void aside(QObject* receiver, Work work, Use use) {
-        enqueueAside([work, deliver = delivery(receiver, std::move(use))] { return deliver(work()); });
+    template <class Work, class Use> void aside(QObject* receiver, const Work& work, const Use& use) {
+        enqueueAside([work, deliver = delivery(receiver, use)] { return deliver(work()); });
     }
 
 signals:
@@ -51,7 +51,7 @@ private:
     using Action = std::function<void()>;
 
     /// Turns a result into the action that uses it, if the receiver still exists by then.
-    template <class Use> static auto delivery(QObject* receiver, Use use) {
+    template <class Use> static auto delivery(QObject* receiver, const Use& use) {
         return [alive = QPointer<QObject>(receiver), use]<class Result>(Result result) -> Action {
             return [alive, use, held = std::make_shared<Result>(std::move(result))] {
                 if (alive) {

@@ -1,6 +1,7 @@
 #include "core/base/thread_pool.hpp"
 
 #include "core/base/stopwatch.hpp"
+#include "core/base/task_tally.hpp"
 #include "core/base/types.hpp"
 
 #include <sched.h>
@@ -53,7 +54,8 @@ struct ThreadPool::State {
     void takeTasks(std::size_t worker) {
         try {
             for (std::size_t task = nextTask++; task < tasks; task = nextTask++) {
-                (*work)(task, worker);
+                const auto own = [&] { (*work)(task, worker); };
+                TaskTally::time(std::cref(own));
             }
         } catch (...) {
             nextTask = tasks;
@@ -105,6 +107,7 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
     for (unsigned busy = state.busyHelpers; busy != 0; busy = state.busyHelpers) {
         waitForChange(state.busyHelpers, busy);
     }
+    TaskTally::endRound();
     if (const int flags = state.arithmeticFlags.exchange(0); flags != 0) {
         std::feraiseexcept(flags);
     }

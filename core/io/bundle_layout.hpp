@@ -23,11 +23,11 @@ inline constexpr std::size_t readoutColumns = 25;
 
 /// The values of scan/header. Each space is a matrix and a field of view, with zeros for what is not stated.
 enum Header : std::uint8_t {
-    Coils,
-    TrajectoryColumns,
-    CentrePartition,
-    WeightsRequested,
-    Encoded,
+    Coils = 0,
+    TrajectoryColumns = 1,
+    CentrePartition = 2,
+    WeightsRequested = 3,
+    Encoded = 4,
     Intended = Encoded + 6,
     HeaderValues = Intended + 6
 };

@@ -87,6 +87,12 @@ const Format& formatFor(const std::string& path, ImagePart part) {
 
 } // namespace
 
+std::vector<std::string> exportFormats() {
+    std::vector<std::string> endings(formats.size());
+    std::ranges::transform(formats, endings.begin(), [](const Format& format) { return format.ending.substr(1); });
+    return endings;
+}
+
 void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite) {
     const bool isFolder = formatFor(path, part).write == writeDicom;
     for (const std::string& file : exportedFiles(path)) {

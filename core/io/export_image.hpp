@@ -5,6 +5,9 @@
 
 namespace volute {
 
+/// Their endings, without the dot.
+std::vector<std::string> exportFormats();
+
 /// Refuses a name whose ending is not a known format or cannot hold this part, and a path that cannot be written.
 /// Call it before long work.
 void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite);

@@ -56,7 +56,8 @@ void set(network::Model& model, const std::string& key, const std::string& value
         }
         return;
     case 1:
-        return setInputs(model, value);
+        setInputs(model, value);
+        return;
     case 2:
         model.transforms.normalising = static_cast<network::Normalising>(indexAmong(value, {"peak", "level", "none"}));
         return;

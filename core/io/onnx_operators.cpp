@@ -1,4 +1,5 @@
 // The list of operators, and those that leave the sites as they are.
+#include "core/base/footprint.hpp"
 #include "core/base/text.hpp"
 #include "core/io/onnx_node.hpp"
 
@@ -165,6 +166,20 @@ Constant reshaped(NodeReader& reader) {
     return constant;
 }
 
+/// PyTorch makes a resize's scales of two lists.
+Constant joinedLists(NodeReader& reader) {
+    Constant joined;
+    for (std::size_t input = 0; input < reader.node.inputs.size(); ++input) {
+        const Constant& list = reader.constant(input, "list");
+        reader.require(list.shape.size() == 1 && reader.number("axis", 0) <= 0, "joins constants that are not lists");
+        requireMemory(bytesOf(joined.values.size() + list.values.size(), 2, sizeof(double)), "a model's constants",
+                      "Use a smaller model.");
+        joined.values.insert(joined.values.end(), list.values.begin(), list.values.end());
+    }
+    joined.shape = {joined.values.size()};
+    return joined;
+}
+
 const std::map<std::string, std::size_t (*)(NodeReader&)>& operators() {
     static const std::map<std::string, std::size_t (*)(NodeReader&)> all{{"Add", addPair<Pairing::Add>},
                                                                          {"AveragePool", addPooling},
@@ -196,6 +211,9 @@ void addNode(Graph& graph, const Node& node) {
                    "writes '" + output + "' a second time");
     if ((node.operation == "Identity" || node.operation == "Unsqueeze") && reader.isConstant(0)) {
         graph.constants[output] = reshaped(reader);
+    } else if (node.operation == "Concat" && !node.inputs.empty() &&
+               std::ranges::all_of(node.inputs, [&](const auto& name) { return graph.constants.contains(name); })) {
+        graph.constants[output] = joinedLists(reader);
     } else if (const auto known = operators().find(node.operation); known != operators().end()) {
         const std::size_t tensor = known->second(reader);
         graph.tensors[output] = tensor;

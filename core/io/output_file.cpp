@@ -39,12 +39,15 @@ Error cannotWrite(const std::string& path) {
                    "Free some space, or write to another folder.");
 }
 
+constexpr std::string_view hiddenStart = ".volute-";
+constexpr std::string_view hiddenEnd = ".part";
+
 /// Tries hidden names beside `path` until `create` makes one.
 template <class Create>
 std::string createHidden(const std::string& path, const std::string& shownPath, const Create& create) {
     static std::atomic<unsigned> serial{0};
     while (true) {
-        std::string name = folderOf(path) / text(".volute-", ::getpid(), "-", serial++, ".part");
+        std::string name = folderOf(path) / text(hiddenStart, ::getpid(), "-", serial++, hiddenEnd);
         if (create(name.c_str())) {
             return name;
         }
@@ -225,6 +228,8 @@ void Outputs::commit() {
     std::ranges::for_each(folders_, &OutputFolder::commit);
     std::ranges::for_each(files_, &OutputFile::commit);
 }
+
+bool isUnfinishedOutput(const std::string& name) { return name.starts_with(hiddenStart) && name.ends_with(hiddenEnd); }
 
 void writeTextFile(const std::string& path, std::string_view contents, Overwrite overwrite) {
     OutputFile file(path, overwrite);

@@ -79,6 +79,9 @@ void requireWritableFolder(const std::string& path, Overwrite overwrite);
 /// Refuses outputs that would replace an input or each other, whatever leave there is to overwrite.
 void requireDistinct(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
 
+/// Whether this is one of the hidden names that a kill can leave behind.
+bool isUnfinishedOutput(const std::string& name);
+
 void writeTextFile(const std::string& path, std::string_view contents, Overwrite overwrite);
 
 } // namespace volute

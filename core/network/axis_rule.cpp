@@ -98,7 +98,8 @@ std::int64_t AxisRule::tapsWithin(std::int64_t output, bool padded) const {
     std::int64_t count = 0;
     for (std::int64_t tap = 0; tap < kernel; ++tap) {
         const bool inPadded = !inputs || output * stride - before + tap * dilation < *inputs + after;
-        count += (padded ? inPadded : source(output, tap).has_value()) ? 1 : 0;
+        const bool counts = padded ? inPadded : source(output, tap).has_value();
+        count += counts ? 1 : 0;
     }
     return count;
 }

@@ -37,6 +37,18 @@ void requireFitting(const Model& model, const Layer& constant, const Sites& site
     }
 }
 
+/// Undoes the strides that these rules grow by. Without such strides, there are no sites.
+Schedule::Tensor ascended(Schedule::Tensor tensor, const AxisRules& rules) {
+    Coordinates stride{1, 1, 1};
+    const Coordinates wanted{rules[0].growth(), rules[1].growth(), rules[2].growth()};
+    for (; tensor.descent != nullptr && stride != wanted; tensor.descent = tensor.descent->earlier) {
+        tensor.sites = tensor.descent->fine;
+        std::ranges::transform(stride, tensor.descent->stride, stride.begin(),
+                               [](std::int64_t a, std::int64_t b) { return std::min<std::int64_t>(a * b, 1 << 30); });
+    }
+    return stride == wanted ? tensor : Schedule::Tensor{};
+}
+
 } // namespace
 
 Schedule::Schedule(const Model& model, Sites input) : model_(model) {
@@ -79,21 +91,6 @@ std::size_t Schedule::addStep(const Layer* layer, std::vector<std::size_t> input
     return steps.emplace_back(Step{layer, std::move(inputs), tensors.size() - 1, index}).output;
 }
 
-// Sets that are equal are one, so a few sites can be their own descendants. The latest descent is then the one meant.
-const Sites* Schedule::finerSites(const Sites* coarse, const AxisRules& rules) const {
-    Coordinates stride{1, 1, 1};
-    const Coordinates wanted{rules[0].growth(), rules[1].growth(), rules[2].growth()};
-    for (auto descent = descents_.rbegin(); descent != descents_.rend() && stride != wanted; ++descent) {
-        if (descent->coarse == coarse) {
-            coarse = descent->fine;
-            std::ranges::transform(stride, descent->stride, stride.begin(), [](std::int64_t a, std::int64_t b) {
-                return std::min<std::int64_t>(a * b, 1 << 30);
-            });
-        }
-    }
-    return stride == wanted ? coarse : nullptr;
-}
-
 std::size_t Schedule::addMoving(const Layer& layer, std::size_t input) {
     const Sites* from = tensors[input].sites;
     AxisRules rules;
@@ -114,16 +111,17 @@ std::size_t Schedule::addMoving(const Layer& layer, std::size_t input) {
                 rule.before == (rule.kernel - 1) * rule.dilation / 2;
         shrinks = shrinks || rule.scale < 1;
     }
-    const Sites* to = from;
+    Tensor result{from, layer.channels, tensors[input].descent};
     if (!stays) {
         const bool descends = rules[2].motion == Motion::Window;
-        const Sites* known = descends || shrinks || layer.generative || !from->list ? nullptr : finerSites(from, rules);
-        to = keep(known != nullptr ? clippedSites(*known, rules) : movedSites(*from, rules, layer.generative));
-        if (descends) {
-            descents_.push_back({to, from, {rules[0].stride, rules[1].stride, rules[2].stride}});
-        }
+        const Tensor known =
+            descends || shrinks || layer.generative || !from->list ? Tensor{} : ascended(result, rules);
+        result.sites = keep(known.sites != nullptr ? clippedSites(*known.sites, rules)
+                                                   : movedSites(*from, rules, layer.generative));
+        const Coordinates stride{rules[0].stride, rules[1].stride, rules[2].stride};
+        result.descent = descends ? &descents_.emplace_back(from, stride, result.descent) : known.descent;
     }
-    return addStep(&layer, {input}, {to, layer.channels}, &rules);
+    return addStep(&layer, {input}, result, &rules);
 }
 
 std::size_t Schedule::addOnSameSites(const Layer& layer, std::vector<std::size_t> inputs) {
@@ -142,11 +140,13 @@ std::size_t Schedule::addOnSameSites(const Layer& layer, std::vector<std::size_t
         requireFitting(model_, layer, *all);
     }
     const AxisRules unmoved{};
+    const Descent* descent = nullptr;
     for (std::size_t& input : inputs) {
+        descent = descent == nullptr && tensors[input].sites == all ? tensors[input].descent : descent;
         input =
             tensors[input].sites == all ? input : addStep(nullptr, {input}, {all, tensors[input].channels}, &unmoved);
     }
-    return addStep(&layer, std::move(inputs), {all, layer.channels}, nullptr);
+    return addStep(&layer, std::move(inputs), {all, layer.channels, descent}, nullptr);
 }
 
 void Schedule::assignSlots() {

@@ -11,9 +11,17 @@ namespace volute::network {
 /// sites, the steps, and which tensors share a buffer. The model must outlive it.
 class Schedule {
 public:
+    /// How a tensor's sites came from finer ones. The sites themselves cannot tell, since a stride may leave them
+    /// equal.
+    struct Descent {
+        const Sites* fine;
+        Coordinates stride;
+        const Descent* earlier;
+    };
     struct Tensor {
         const Sites* sites;
         std::size_t channels;
+        const Descent* descent = nullptr;
         std::size_t slot = 0;
 
         [[nodiscard]] std::size_t values() const { return sites->count() * channels; }
@@ -52,23 +60,15 @@ public:
     [[nodiscard]] const std::deque<Sites>& allSites() const { return sites_; }
 
 private:
-    /// How a set of sites came from a finer one.
-    struct Descent {
-        const Sites* coarse;
-        const Sites* fine;
-        Coordinates stride;
-    };
-
     const Sites* keep(Sites sites);
     std::size_t addStep(const Layer* layer, std::vector<std::size_t> inputs, Tensor result, const AxisRules* rules);
     std::size_t addMoving(const Layer& layer, std::size_t input);
     std::size_t addOnSameSites(const Layer& layer, std::vector<std::size_t> inputs);
-    [[nodiscard]] const Sites* finerSites(const Sites* coarse, const AxisRules& rules) const;
     void assignSlots();
 
     const Model& model_;
     std::deque<Sites> sites_;
-    std::vector<Descent> descents_;
+    std::deque<Descent> descents_;
 };
 
 } // namespace volute::network

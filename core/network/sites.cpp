@@ -25,7 +25,7 @@ void requireRows(double rows) {
 }
 
 std::optional<Coordinates> outputExtent(const AxisRules& rules) {
-    return rules[0].outputs ? std::optional(Coordinates{*rules[0].outputs, rules[1].outputs.value_or(1),
+    return rules[0].outputs ? std::optional(Coordinates{rules[0].outputs.value_or(1), rules[1].outputs.value_or(1),
                                                         rules[2].outputs.value_or(1)})
                             : std::nullopt;
 }
@@ -67,7 +67,8 @@ std::size_t Sites::firstOf(std::size_t item) const {
 }
 
 Sites gridSites(std::size_t batch, const Coordinates& extent, const std::function<bool(const Site&)>& occupied) {
-    requireRows(std::accumulate(extent.begin(), extent.end(), static_cast<double>(batch), std::multiplies<double>()));
+    requireRows(std::accumulate(extent.begin(), extent.end(), static_cast<double>(batch),
+                                [](double rows, std::int64_t side) { return rows * static_cast<double>(side); }));
     Sites sites{batch, extent};
     if (occupied) {
         Array<Site> list;

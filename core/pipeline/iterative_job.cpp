@@ -69,7 +69,7 @@ public:
 
 private:
     /// Null if nothing is kept. A fault may have spoilt what was, so a second run starts afresh.
-    template <class Part> Part* cached(Part StageCache::* part) const {
+    template <class Part> [[nodiscard]] Part* cached(Part StageCache::* part) const {
         if (job_.cache == nullptr || !keepsWork_) {
             return nullptr;
         }

@@ -15,7 +15,7 @@ constexpr double readoutBytes = 2 * sizeof(Readout) + 100;
 
 /// A position's point and its index in the scan, and its time.
 double listedBytes(const JobSize& size) {
-    return sizeof(Point) + sizeof(std::size_t) + (size.segments > 0 ? sizeof(float) : 0);
+    return bytesOf(sizeof(Point) + sizeof(std::size_t) + (size.segments > 0 ? sizeof(float) : 0));
 }
 
 /// A stretch of rows on its way to the device, with the file's coils that are mixed into it.
@@ -24,11 +24,9 @@ Footprint stretchBytes(const JobSize& size) {
 }
 
 Footprint weighingBytes(const JobSize& size, const Backend& backend) {
-    const DensityMethod method = size.recipe.density;
-    return densityBytes(backend, size.imageSamples, size.encodedMatrix,
-                        size.voronoi
-                            ? DensityMethod::Voronoi
-                            : (size.hasWeights && method == DensityMethod::Auto ? DensityMethod::None : method));
+    const bool supplied = size.hasWeights && size.recipe.density == DensityMethod::Auto;
+    const DensityMethod method = supplied ? DensityMethod::None : size.recipe.density;
+    return densityBytes(backend, size.imageSamples, size.encodedMatrix, size.voronoi ? DensityMethod::Voronoi : method);
 }
 
 Footprint delayBytes(const JobSize& size) {
@@ -38,7 +36,7 @@ Footprint delayBytes(const JobSize& size) {
     }
     // Up to 2000 readouts of one slice. The fit keeps about a dozen blocks of their central fifth.
     return onHost(std::min(size.sliceSamples / size.echoes, 2000 * size.longestRun),
-                  (size.fileCoils * 7 / 5 + 3 * wideLanes) * sizeof(Complex) + 2 * listedBytes(size));
+                  bytesOf(size.fileCoils * 7 / 5 + 3 * wideLanes, sizeof(Complex)) + 2 * listedBytes(size));
 }
 
 std::size_t sectionsOf(const JobSize& size) { return size.stack ? size.solvedMatrix[2] : 1; }

@@ -48,7 +48,7 @@ private:
     static std::string sitesBeside(const std::string& path) { return path.substr(0, path.size() - 4) + "-sites.npy"; }
     [[nodiscard]] std::string sitesPath() const { return job_.sites.empty() ? sitesBeside(job_.output) : job_.sites; }
 
-    const std::string& claim(const std::string& path) {
+    std::string claim(const std::string& path) {
         if (!path.ends_with(".npy")) {
             throw refusal(path + ": does not end in .npy", "Features are written as NumPy arrays.");
         }

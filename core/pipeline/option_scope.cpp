@@ -10,19 +10,6 @@ bool isLearned(const Recipe& recipe) { return recipe.method == Method::Learned; 
 bool hasFieldMap(const Recipe& recipe) { return !recipe.fieldMap.empty(); }
 bool isGenerated(const Recipe& recipe) { return fromName<Generator>(recipe.trajectory).has_value(); }
 
-std::string shellWord(const std::string& word) {
-    const auto isPlain = [](unsigned char c) {
-        return std::isalnum(c) != 0 ||
-               std::string_view("-_./:,=+").find(static_cast<char>(c)) != std::string_view::npos;
-    };
-    if (!word.empty() && std::ranges::all_of(word, isPlain)) {
-        return word;
-    }
-    std::string quoted = "'";
-    std::ranges::for_each(word, [&](char c) { quoted += c == '\'' ? std::string("'\\''") : std::string(1, c); });
-    return quoted + "'";
-}
-
 } // namespace
 
 const std::vector<std::pair<std::string, OptionScope>>& optionScopes() {
@@ -93,18 +80,6 @@ Outdates outdatedBy(const Recipe& before, const Recipe& after) {
         }
     }
     return first;
-}
-
-std::string commandLineFor(const std::string& input, const Recipe& recipe, const std::string& output) {
-    std::string line = "volute recon " + shellWord(input.starts_with('-') ? "./" + input : input);
-    for (const Option& option : recipeOptions()) {
-        const std::string value = option.get(recipe);
-        if (value != option.get({}) && isUsed(option.name, recipe)) {
-            line += " --" + option.name;
-            line += option.type == Option::Type::Flag ? "" : (value.starts_with('-') ? "=" : " ") + shellWord(value);
-        }
-    }
-    return line + " -o " + shellWord(output);
 }
 
 } // namespace volute

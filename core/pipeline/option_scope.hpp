@@ -21,7 +21,4 @@ bool isUsed(const std::string& option, const Recipe& recipe);
 
 Outdates outdatedBy(const Recipe& before, const Recipe& after);
 
-/// A shell command that reconstructs the input with this recipe. Every word is quoted as far as it needs to be.
-std::string commandLineFor(const std::string& input, const Recipe& recipe, const std::string& output);
-
 } // namespace volute

@@ -165,15 +165,17 @@ const std::vector<Option>& recipeOptions() {
         realOption("lambda", "Lambda", "WEIGHT", &Recipe::lambda, 0, 1e6,
                    "The penalty's weight, or for learned the noise to expect, whatever the data's scale. By default "
                    "from the data."),
-        countOption("iterations", "Iterations", &Recipe::iterations, 1'000'000,
-                    "The most iterations; a solver stops sooner if it converges."),
+        countOption(
+            "iterations", "Iterations", &Recipe::iterations, 1'000'000,
+            "The most iterations; a solver stops sooner if it converges. Default: 60; 30 for sense, 10 for learned."),
         fileOption("model", "Model", "FILE.onnx", &Recipe::model, {},
                    "The network of --method learned. By default the shipped one."),
         choiceOrArrayOption(
             "support", "Support", &Recipe::support, &Recipe::supportArray,
             "Where that network runs: auto finds the object, none is everywhere, and an array is a mask."),
-        countOption("virtual-coils", "Virtual coils", &Recipe::virtualCoils, limits::coils,
-                    "Compress to this many coils. By default, iterative methods keep 99% of the energy."),
+        countOption(
+            "virtual-coils", "Virtual coils", &Recipe::virtualCoils, limits::coils,
+            "Compress to this many coils. By default, iterative methods keep 99% of the energy, and gridding all."),
         choiceOption("whiten", "Whiten", &Recipe::whiten,
                      "Decorrelate the coils by the noise scan; auto does so in iterative methods."),
         choiceOption("shading", "Shading", &Recipe::shading, "correct divides the image by its own smooth brightness."),

@@ -121,8 +121,7 @@ template <class Plain> Json orNull(const std::optional<Plain>& value) { return v
 Json stretchesOf(const std::vector<bool>& mask) {
     constexpr std::size_t mostStretches = 100;
     Json stretches = Json::array();
-    for (auto begin = std::find(mask.begin(), mask.end(), true);
-         begin != mask.end() && stretches.size() < mostStretches;) {
+    for (auto begin = std::ranges::find(mask, true); begin != mask.end() && stretches.size() < mostStretches;) {
         const auto end = std::find(begin, mask.end(), false);
         stretches.push_back({begin - mask.begin(), end - begin});
         begin = std::find(end, mask.end(), true);

@@ -123,7 +123,7 @@ double defaultLambda(Method method, const DataLevels& levels) {
 
 std::size_t defaultIterations(Method method) {
     if (method == Method::Learned) {
-        return 7;
+        return 10;
     }
     return method == Method::Sense ? 30 : 60;
 }

@@ -2,8 +2,6 @@
 
 #include "core/recon/image_network.hpp"
 
-#include <numeric>
-
 #include <utility>
 
 namespace volute {
@@ -12,6 +10,9 @@ namespace {
 // resources/model/train.py has these too, since the shipped model is trained with them.
 constexpr std::size_t startIterations = 20;
 constexpr double mostNoise = 0.25;
+/// Of wavelet's lambda. These steps are far longer than its own, so all of it would dim faint details outside the
+/// support.
+constexpr double outsideShare = 0.4;
 
 /// The noise's power over that of the network's error, which is about a twentieth of the level.
 double strengthOf(double noise, double level) { return 0.02 + (level > 0 ? std::pow(20 * noise / level, 2) : 0); }
@@ -61,7 +62,7 @@ Solution solveLearned(Backend& backend, const LeastSquares& data, const Extent& 
     const double strength = strengthOf(noise, network.level());
     const bool seesCorrection = std::ranges::count(model.transforms.inputs, items::Feature::CorrectionReal) > 0;
     const double coupling = seesCorrection ? strength / (1 + 2 * strength) : strength;
-    const double threshold = defaultLambda(Method::Wavelet, learned.levels) * settings.scale / coupling;
+    const double threshold = outsideShare * defaultLambda(Method::Wavelet, learned.levels) * settings.scale / coupling;
     const auto propose = [&](const Buffer<Complex>& image, const Buffer<Complex>& correction,
                              Buffer<Complex>& proposal) {
         if (outside) {

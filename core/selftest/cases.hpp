@@ -6,16 +6,16 @@
 
 namespace volute::selftest {
 
-using Outputs = std::vector<Array<Complex>>;
+using Results = std::vector<Array<Complex>>;
 
 /// A fixed problem that any backend can be given. A new kernel gets one, and a quick one.
 struct Case {
     std::string name;
     /// For the relative L2 error of each output.
     double tolerance;
-    std::function<Outputs(Backend&)> compute;
+    std::function<Results(Backend&)> compute;
     /// The same outputs from their definition, on the host.
-    std::function<Outputs()> expected;
+    std::function<Results()> expected;
     /// Whether it runs before a GPU is trusted with a scan. Between them, the quick cases launch every kernel.
     bool quick = false;
 };

@@ -13,7 +13,7 @@ namespace volute::selftest {
 namespace {
 
 /// NaN if any output has one.
-double worstError(const Outputs& actual, const Outputs& expected) {
+double worstError(const Results& actual, const Results& expected) {
     double worst = 0;
     for (std::size_t i = 0; i < expected.size() && !std::isnan(worst); ++i) {
         const double error = actual.at(i) == expected[i] ? 0 : relativeError(actual[i], expected[i]);
@@ -40,7 +40,7 @@ std::vector<Case> allCases() {
     return cases;
 }
 
-bool sameBits(const Outputs& a, const Outputs& b) {
+bool sameBits(const Results& a, const Results& b) {
     return std::ranges::equal(a, b, [](const Array<Complex>& left, const Array<Complex>& right) {
         return (left.empty() && right.empty()) || sameBits(left, right);
     });
@@ -49,7 +49,7 @@ bool sameBits(const Outputs& a, const Outputs& b) {
 Verdict judge(const Case& problem, Backend& backend) {
     Verdict verdict;
     try {
-        const Outputs outputs = problem.compute(backend);
+        const Results outputs = problem.compute(backend);
         verdict.error = worstError(outputs, problem.expected());
         verdict.differenceFromCpu = worstError(outputs, problem.compute(*makeCpuBackend(1)));
         verdict.fault = faultOf(verdict.error, "the exact result", problem.tolerance);

@@ -21,7 +21,7 @@ struct Verdict {
 /// Both errors must be within the tolerance, and a second run must give the same bits. An Error is a fault too.
 Verdict judge(const Case& problem, Backend& backend);
 
-bool sameBits(const Outputs& a, const Outputs& b);
+bool sameBits(const Results& a, const Results& b);
 
 /// Compares a case with the CPU alone, and says what is wrong if it differs.
 std::optional<std::string> quickFault(const Case& problem, Backend& backend);

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t probes = 96;
 
 /// pointAt(readout, fraction of the readout)
-template <class PointAt> Array<Point> tabulate(std::size_t readouts, std::size_t samples, const PointAt& pointAt) {
+template <class PointAt> Array<Point> makePoints(std::size_t readouts, std::size_t samples, const PointAt& pointAt) {
     Array<Point> points;
     for (std::size_t readout = 0; readout < readouts; ++readout) {
         for (std::size_t sample = 0; sample < samples; ++sample) {
@@ -74,8 +74,8 @@ double adjointError(const Workload& workload, const Array<Complex>& samples, con
 std::vector<Workload> standardWorkloads() {
     const Array<Point> radial = makeTrajectory({TrajectoryKind::Golden, 402, 512}, 256);
     return {{"radial2d", {256, 256, 1}, 16, radial},
-            {"spiral2d", {320, 320, 1}, 32, tabulate(48, 4096, spiralPoint)},
-            {"koosh3d", {128, 128, 128}, 8, tabulate(16384, 128, kooshPoint)},
+            {"spiral2d", {320, 320, 1}, 32, makePoints(48, 4096, spiralPoint)},
+            {"koosh3d", {128, 128, 128}, 8, makePoints(16384, 128, kooshPoint)},
             {"single2d", {256, 256, 1}, 1, radial}};
 }
 

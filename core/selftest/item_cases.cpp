@@ -29,7 +29,7 @@ Case productsCase(std::size_t rows, std::size_t lanes) {
         dotRows(backend, left, left, {dots, 1, 2}, Store::Add);
         Buffer<float> roots = backend.upload(squares);
         inverseRoot(backend, roots, {both, 0, 2}, 0.5F, roots);
-        return Outputs{backend.download(scaled), backend.download(dots), asComplex(backend.download(roots))};
+        return Results{backend.download(scaled), backend.download(dots), asComplex(backend.download(roots))};
     };
     const auto expected = [=] {
         const auto scaled = [&](std::size_t i) {
@@ -43,7 +43,7 @@ Case productsCase(std::size_t rows, std::size_t lanes) {
             }
             return sum;
         };
-        return Outputs{tabulate(a.size(), scaled), tabulate(2 * rows, dots), tabulate(rows, [&](std::size_t i) {
+        return Results{tabulate(a.size(), scaled), tabulate(2 * rows, dots), tabulate(rows, [&](std::size_t i) {
                            return factors[i].real() < 0.5F ? 0 : 1 / std::sqrt(double{squares[i]});
                        })};
     };
@@ -59,7 +59,7 @@ Case axisCase(std::size_t stride) {
     const auto compute = [=](Backend& backend) {
         Buffer<Complex> out = backend.allocate<Complex>(3 * rows * stride);
         AxisMatrix(backend, entries, rows).apply(backend, backend.upload(in), stride, out);
-        return Outputs{backend.download(out)};
+        return Results{backend.download(out)};
     };
     const auto valueAt = [=](std::size_t i) {
         const auto [inner, row, outer] = placeIn({stride, rows, 3}, i);
@@ -70,11 +70,11 @@ Case axisCase(std::size_t stride) {
         return sum;
     };
     return {text("a matrix along an axis of stride ", stride), rounding, compute,
-            [=] { return Outputs{tabulate(3 * rows * stride, valueAt)}; }};
+            [=] { return Results{tabulate(3 * rows * stride, valueAt)}; }};
 }
 
 /// Each detail is projected on its own Haar function, shrunk, and the loss taken from the image.
-Outputs exactHaar(const SeriesShape& shape, std::size_t step, double threshold, const Array<Complex>& in) {
+Results exactHaar(const SeriesShape& shape, std::size_t step, double threshold, const Array<Complex>& in) {
     const unsigned corners = 1U << dimensionsOf(shape.matrix);
     const std::size_t voxels = volumeOf(shape.matrix);
     std::vector<Exact> means(in.size());
@@ -113,7 +113,7 @@ Case haarCase(const SeriesShape& shape, std::size_t step, float threshold) {
         Buffer<Complex> cells = backend.allocate<Complex>(in.size() << dimensionsOf(shape.matrix));
         haarSmooth(backend, shape, step, fine, coarse);
         haarShrink(backend, shape, step, threshold, coarse, cells, fine);
-        return Outputs{backend.download(coarse), backend.download(fine)};
+        return Results{backend.download(coarse), backend.download(fine)};
     };
     return {text("Haar thresholding at ", threshold, ", ", describe(shape.matrix), ", step ", step), rounding, compute,
             [=] { return exactHaar(shape, step, threshold, in); }};
@@ -151,10 +151,10 @@ Case variationCase(const SeriesShape& shape) {
         Buffer<Complex> dual = zeros(backend, in.size() * shape.axes());
         variationAscend(backend, shape, image, 0.25F, 0.75F, 0.5F, dual);
         variationDescend(backend, shape, image, dual, image);
-        return Outputs{backend.download(image)};
+        return Results{backend.download(image)};
     };
     return {text("total variation, ", describe(shape.matrix), ", ", counted(shape.frames, "frame")), rounding, compute,
-            [=] { return Outputs{exactVariationStep(shape, in, 0.25, 0.75, 0.5)}; }};
+            [=] { return Results{exactVariationStep(shape, in, 0.25, 0.75, 0.5)}; }};
 }
 
 /// Unitary matrices with their rows reversed, whose inverses are their adjoints; among them one with two equal rows,
@@ -174,14 +174,14 @@ Case inverseCase(std::size_t side) {
         const Inverses inverses = invertMatrices(backend, backend.upload(matrices), side);
         Array<Complex> values = backend.download(inverses.values);
         values.resize((count - 1) * side * side);
-        return Outputs{values, tabulate(count, [&](std::size_t i) { return static_cast<int>(inverses.verdict(i)); })};
+        return Results{values, tabulate(count, [&](std::size_t i) { return static_cast<int>(inverses.verdict(i)); })};
     };
     const auto expected = [=] {
         const auto singular = [](std::size_t matrix) { return matrix == 1 || matrix == 2; };
         Array<Complex> verdicts = tabulate(
             count, [&](std::size_t i) { return singular(i) ? static_cast<int>(Inverses::Verdict::Singular) : 0; });
         verdicts.back() = static_cast<float>(Inverses::Verdict::IllConditioned);
-        return Outputs{tabulate((count - 1) * side * side,
+        return Results{tabulate((count - 1) * side * side,
                                 [&](std::size_t i) {
                                     return singular(i / side / side)
                                                ? 0

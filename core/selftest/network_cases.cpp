@@ -112,10 +112,10 @@ Case networkCase(std::size_t channels, bool sparse, bool quick) {
         Buffer<Complex> out = backend.upload(image);
         ImageNetwork(backend, model, image, {matrix, std::span(support).first(sparse ? support.size() : 0)})
             .apply(in, in, 0, out, Observer());
-        return Outputs{backend.download(out)};
+        return Results{backend.download(out)};
     };
     return {text(sparse ? "a sparse" : "a dense", " network of ", channels, " channels"), 1e-5, compute,
-            [=] { return Outputs{byDefinition(modelOf(channels), image, support)}; }, quick};
+            [=] { return Results{byDefinition(modelOf(channels), image, support)}; }, quick};
 }
 
 } // namespace

@@ -57,7 +57,7 @@ Definition definition(const Extent& matrix, std::size_t coils) {
     return {{matrix, coils}, randomPoints(150, matrix, 1), {}, {}};
 }
 
-std::string describe(const NufftShape& shape) {
+std::string describeShape(const NufftShape& shape) {
     return text(volute::describe(shape.matrix), ", ", counted(shape.coils, "coil"));
 }
 
@@ -68,14 +68,14 @@ Case toeplitzCase(const Definition& exact) {
         const Observer observer;
         Buffer<Complex> block = backend.upload(image);
         planToeplitz(backend, exact.points, weights, exact.shape, exact.shape.coils, observer)->apply(block);
-        return Outputs{backend.download(block)};
+        return Results{backend.download(block)};
     };
     const auto expected = [=] {
         const Array<Complex> samples = exact.forward(image);
-        return Outputs{exact.adjoint(
+        return Results{exact.adjoint(
             tabulate(samples.size(), [&](std::size_t i) { return samples[i] * weights[i / exact.shape.coils]; }))};
     };
-    return {"Toeplitz form, " + describe(exact.shape), exact.shape.tolerance, compute, expected};
+    return {"Toeplitz form, " + describeShape(exact.shape), exact.shape.tolerance, compute, expected};
 }
 
 /// Against central differences of the definition.
@@ -89,7 +89,7 @@ Case gradientCase(Definition exact, double shift) {
         Nufft nufft(backend, exact.points, exact.shape, observer);
         const Array<Point> gradient = TrajectoryGradient(backend, nufft, exact.shape.matrix)
                                           .pullBack(backend.upload(image), backend.upload(cotangent));
-        return Outputs{tabulate(3 * gradient.size(), [&](std::size_t i) { return gradient[i / 3][i % 3]; })};
+        return Results{tabulate(3 * gradient.size(), [&](std::size_t i) { return gradient[i / 3][i % 3]; })};
     };
     const auto difference = [=](std::size_t i) {
         constexpr double nudge = 1e-5;
@@ -106,8 +106,8 @@ Case gradientCase(Definition exact, double shift) {
         return sum.real() / (2 * nudge);
     };
     // The ramp stresses the image's border, where the transform is least accurate.
-    return {text("trajectory gradient, ", describe(exact.shape), ", shifted by ", shift / pi, "π"),
-            2 * exact.shape.tolerance, compute, [=] { return Outputs{tabulate(3 * exact.points.size(), difference)}; }};
+    return {text("trajectory gradient, ", describeShape(exact.shape), ", shifted by ", shift / pi, "π"),
+            2 * exact.shape.tolerance, compute, [=] { return Results{tabulate(3 * exact.points.size(), difference)}; }};
 }
 
 Case offResonanceCase(Definition exact, float rangeHz) {
@@ -124,10 +124,10 @@ Case offResonanceCase(Definition exact, float rangeHz) {
         Buffer<Complex> adjoint = backend.allocate<Complex>(image.size());
         nufft.forward(backend.upload(image), forward);
         nufft.adjoint(backend.upload(samples), adjoint);
-        return Outputs{backend.download(forward), backend.download(adjoint)};
+        return Results{backend.download(forward), backend.download(adjoint)};
     };
-    return {text("off-resonance over ", rangeHz, " Hz, ", describe(exact.shape)), FieldNufft::segmentError, compute,
-            [=] { return Outputs{exact.forward(image), exact.adjoint(samples)}; }};
+    return {text("off-resonance over ", rangeHz, " Hz, ", describeShape(exact.shape)), FieldNufft::segmentError,
+            compute, [=] { return Results{exact.forward(image), exact.adjoint(samples)}; }};
 }
 
 } // namespace

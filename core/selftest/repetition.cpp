@@ -32,7 +32,7 @@ public:
     /// Calls take different inputs in turn, so that a stale buffer cannot pass for a fresh one.
     static constexpr std::size_t variants = 2;
 
-    Outputs run(std::size_t variant) {
+    Results run(std::size_t variant) {
         backend_.fill(weights_, static_cast<float>(variant + 1));
         convolution_->apply(weights_, smoothed_);
         nufft_.forward(images_[variant], samples_);
@@ -60,7 +60,7 @@ private:
 } // namespace
 
 std::size_t countDifferingCalls(const BackendSource& source, std::size_t calls, Observer& observer) {
-    std::array<Outputs, RepeatedCall::variants> first;
+    std::array<Results, RepeatedCall::variants> first;
     for (std::size_t variant = 0; variant < first.size(); ++variant) {
         const auto backend = source();
         first[variant] = RepeatedCall(*backend).run(variant);
@@ -74,7 +74,7 @@ std::size_t countDifferingCalls(const BackendSource& source, std::size_t calls, 
             observer.throwIfStopped();
             const std::size_t variant = (index / threads + thread) % first.size();
             // By value too, so that a NaN is never the same as before.
-            const Outputs outputs = call.run(variant);
+            const Results outputs = call.run(variant);
             differing += outputs == first[variant] && sameBits(outputs, first[variant]) ? 0 : 1;
         }
     });

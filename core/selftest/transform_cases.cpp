@@ -1,13 +1,13 @@
 // The NUFFT, and what is built on it.
 #include "core/base/text.hpp"
 #include "core/nufft/density.hpp"
+#include "core/nufft/host_nufft.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
 #include "core/recon/gridding.hpp"
 #include "core/scan/trajectories.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
-#include "core/selftest/host_nufft.hpp"
 
 namespace volute::selftest {
 namespace {
@@ -47,11 +47,11 @@ Case transformCase(const std::string& what, const NufftShape& shape, const Array
         poison();
         Array<Complex> forward = nufft.forward(images());
         poison();
-        return Outputs{std::move(forward), nufft.adjoint(samples())};
+        return Results{std::move(forward), nufft.adjoint(samples())};
     };
     return {text("NUFFT ", describe(shape.matrix), ", ", counted(shape.coils, "coil"), ", ", what), shape.tolerance,
             compute, [=] {
-                return Outputs{eachCoil(exactForward, images(), points, shape),
+                return Results{eachCoil(exactForward, images(), points, shape),
                                eachCoil(exactAdjoint, samples(), points, shape)};
             }};
 }
@@ -76,10 +76,10 @@ Case crowdCase(const Extent& matrix) {
     const Complex value(0.7F, 0.1F);
     return {text("NUFFT ", describe(matrix), ", ", count, " samples at one point"), tolerance,
             [=](Backend& backend) {
-                return Outputs{HostNufft(backend, Array<Point>(count, k), {matrix, 1, tolerance})
+                return Results{HostNufft(backend, Array<Point>(count, k), {matrix, 1, tolerance})
                                    .adjoint(Array<Complex>(count, value))};
             },
-            [=] { return Outputs{exactAdjoint(std::array{value * float{count}}, matrix, std::span(&k, 1))}; }};
+            [=] { return Results{exactAdjoint(std::array{value * float{count}}, matrix, std::span(&k, 1))}; }};
 }
 
 /// Calls visit(cell, weight) for each of a sample's taps.
@@ -117,7 +117,7 @@ Case convolutionCase(const Extent& matrix) {
         const Observer observer;
         Buffer<float> smoothed = backend.allocate<float>(values.size());
         backend.planConvolution(planWith(backend.hostThreads()), observer)->apply(backend.upload(values), smoothed);
-        return Outputs{asComplex(backend.download(smoothed))};
+        return Results{asComplex(backend.download(smoothed))};
     };
     const auto expected = [=] {
         ThreadPool pool(1);
@@ -135,7 +135,7 @@ Case convolutionCase(const Extent& matrix) {
         forEachPair(
             [&](std::size_t source, std::size_t cell, double weight) { grid[cell] += weight * values[source]; });
         forEachPair([&](std::size_t source, std::size_t cell, double weight) { sums[source] += weight * grid[cell]; });
-        return Outputs{Array<Complex>(sums.begin(), sums.end())};
+        return Results{Array<Complex>(sums.begin(), sums.end())};
     };
     return {text("convolution ", describe(matrix)), 2e-6, compute, expected, true};
 }
@@ -152,10 +152,10 @@ Case densityCase() {
             [=](Backend& backend) {
                 Findings findings;
                 Observer observer;
-                return Outputs{asComplex(backend.download(
+                return Results{asComplex(backend.download(
                     computeDensity(backend, sampling, DensityMethod::Pipe, findings, observer).weights))};
             },
-            [=] { return Outputs{Array<Complex>(sampling.points.size(), 0.5F)}; }};
+            [=] { return Results{Array<Complex>(sampling.points.size(), 0.5F)}; }};
 }
 
 Case griddingCase() {
@@ -170,7 +170,7 @@ Case griddingCase() {
             tabulate(samples.size(),
                      [&](std::size_t i) { return samples[i % shape.coils * points.size() + i / shape.coils]; }),
             shape.coils);
-        return Outputs{
+        return Results{
             backend.download(gridCoils(backend, nufft, shape, backend.upload(weights), block, [](double) {}))};
     };
     const auto expected = [=] {
@@ -183,7 +183,7 @@ Case griddingCase() {
         for (std::size_t i = 0; i < coils.size(); ++i) {
             image[i % image.size()] = std::hypot(image[i % image.size()].real(), std::abs(coils[i]));
         }
-        return Outputs{image};
+        return Results{image};
     };
     return {"gridding 24x24, 11 coils", shape.tolerance, compute, expected};
 }

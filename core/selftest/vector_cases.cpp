@@ -25,7 +25,7 @@ Case rowsCase(std::size_t rows, std::size_t lanes) {
         backend.addSquaredRows(weighted, squares);
         Buffer<Complex> roots = backend.allocate<Complex>(rows);
         backend.squareRoot(squares, roots);
-        return Outputs{backend.download(weighted), backend.download(roots)};
+        return Results{backend.download(weighted), backend.download(roots)};
     };
     const auto expected = [=] {
         const auto weighted = [&](std::size_t i) { return Exact(block[i]) * double{weights[i / lanes]}; };
@@ -36,7 +36,7 @@ Case rowsCase(std::size_t rows, std::size_t lanes) {
             }
             return std::sqrt(sum);
         };
-        return Outputs{tabulate(block.size(), weighted), tabulate(rows, root)};
+        return Results{tabulate(block.size(), weighted), tabulate(rows, root)};
     };
     return {text("weights and root sum of squares, ", rows, "x", lanes), rounding, compute, expected};
 }
@@ -65,11 +65,11 @@ Case elementsCase(std::size_t count) {
         backend.divide(quotients, backend.upload(divisors), 3);
         Buffer<float> chosen = backend.allocate<float>(indices.size());
         backend.select(backend.upload(values), backend.upload(indices), chosen);
-        return Outputs{backend.download(sum), backend.download(replaced), backend.download(byReals),
+        return Results{backend.download(sum), backend.download(replaced), backend.download(byReals),
                        asComplex(backend.download(quotients)), asComplex(backend.download(chosen))};
     };
     const auto expected = [=] {
-        return Outputs{
+        return Results{
             tabulate(count, [&](std::size_t i) { return Exact(a) * Exact(x[i]) + Exact(b) * Exact(y[i]); }),
             tabulate(count, [&](std::size_t i) { return Exact(a) * Exact(x[i]); }),
             tabulate(count,
@@ -93,7 +93,7 @@ Case innerProductCase(std::size_t count) {
         return values;
     };
     const auto compute = [=](Backend& backend) {
-        return Outputs{
+        return Results{
             {Complex(backend.innerProduct(backend.upload(operand(7, 1e4F)), backend.upload(operand(8, -1e4F))))}};
     };
     const auto expected = [=] {
@@ -103,7 +103,7 @@ Case innerProductCase(std::size_t count) {
         for (std::size_t i = count > 2 ? 1 : 0; i < count; ++i) {
             sum += std::conj(Exact(a[i])) * Exact(b[i]);
         }
-        return Outputs{{Complex(sum)}};
+        return Results{{Complex(sum)}};
     };
     return {text("inner product of ", counted(count, "value")), rounding, compute, expected};
 }
@@ -128,13 +128,13 @@ Case scanCase(std::size_t count) {
         values.back() = {notANumber, 0};
         Array<float> reals(count);
         std::ranges::transform(values, reals.begin(), [](Complex value) { return value.real(); });
-        return Outputs{figuresOf(clean), figuresOf(backend.scan(backend.upload(values))),
+        return Results{figuresOf(clean), figuresOf(backend.scan(backend.upload(values))),
                        figuresOf(backend.scan(backend.upload(reals))),
                        figuresOf(backend.scan(backend.allocate<float>(0)))};
     };
     const auto at = static_cast<float>(first);
     return {text("scan of ", count, " values for NaN and infinity"), 0, compute, [=] {
-                return Outputs{
+                return Results{
                     {0, 0, -1, {77, tiny}}, {2, 1, at, {77, tiny}}, {1, 1, at + 1, {1000, 0}}, {0, 0, -1, {0, 1}}};
             }};
 }

@@ -1,4 +1,7 @@
-"""Simulated scans, and the steps of `--method learned` on them, as docs/learned.md gives them."""
+"""Simulated scans, and the steps of `--method learned` on them, as docs/learned.md gives them.
+
+Outside the mask they shrink by the whole of wavelet's lambda, where Volute takes a part.
+"""
 
 from dataclasses import dataclass
 
@@ -51,7 +54,9 @@ def preconditioning_weights(k: Complex, side: int) -> Real:
     triangle = 1 - abs(np.arange(2 * side) - side) / side
     weights = np.ones(len(k))
     for _ in range(3):
-        weights /= abs(forward(k, np.outer(triangle, triangle) * adjoint(k, weights.astype(complex), 2 * side))) / side**2
+        weights /= (
+            abs(forward(k, np.outer(triangle, triangle) * adjoint(k, weights.astype(complex), 2 * side))) / side**2
+        )
     return weights
 
 

@@ -2,7 +2,8 @@
 
 `images` scans 256 x 256 pictures (.npy) with 8 coils and golden-angle spokes. BART gets the best of three lambdas and
 Volute its defaults; each estimates its own maps. `volume` runs SENSE on a 3D radial scan of the size of koosh3d,
-with the true maps, since BART takes minutes to estimate them.
+with the true maps, since BART takes minutes to estimate them. `gridding` runs the NUFFT's workloads as whole
+processes, both programs with the same weights.
 """
 
 import argparse
@@ -34,11 +35,36 @@ class Cost:
         return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
 
 
-class Contest:
+class Arena:
+    """A folder in which programs are timed."""
+
+    def __init__(self, folder: str, settings: argparse.Namespace) -> None:
+        self.folder, self.settings = Path(folder), settings
+
+    def write(self, name: str, slowest_first: np.ndarray) -> None:
+        (self.folder / f"{name}.hdr").write_text(f"# Dimensions\n{' '.join(map(str, slowest_first.shape[::-1]))}\n")
+        slowest_first.astype(np.complex64).tofile(self.folder / f"{name}.cfl")
+
+    def run(self, *words: str) -> Cost:
+        """GNU time measures the memory, since a child of this process would inherit its peak."""
+        started = time.perf_counter()
+        threads = {"OMP_NUM_THREADS": str(self.settings.threads)}
+        command = ["time", "-f", "%M", "-o", "peak", *words]
+        subprocess.run(command, cwd=self.folder, env=os.environ | threads, check=True, capture_output=True)
+        return Cost(time.perf_counter() - started, int((self.folder / "peak").read_text()) / 1024)
+
+    def write_trajectory(self, k: np.ndarray, side: int) -> np.ndarray:
+        """Returns each sample's share of k-space, for spokes, up to a factor."""
+        self.write("traj", np.concatenate([k, np.zeros((*k.shape[:2], 3 - k.shape[2]))], -1) * side / (2 * np.pi))
+        return np.maximum(np.linalg.norm(k, axis=-1) / np.pi, 0.5 / side) ** (k.shape[2] - 1)
+
+
+class Contest(Arena):
     """One simulated scan in a folder, and the two programs."""
 
     def __init__(self, folder: str, settings: argparse.Namespace, truth: np.ndarray, k: np.ndarray) -> None:
-        self.folder, self.settings, self.truth = Path(folder), settings, truth
+        super().__init__(folder, settings)
+        self.truth = truth
         side = truth.shape[0]
         x, y = np.meshgrid(*[np.linspace(-1, 1, side)] * truth.ndim, indexing="ij", sparse=True)[:2]
         wires = 1.68 * np.exp(2j * np.pi * np.arange(COILS) / COILS)
@@ -52,21 +78,7 @@ class Contest:
         random = np.random.default_rng(0)
         samples += settings.noise * (random.normal(size=samples.shape) + 1j * random.normal(size=samples.shape))
         self.write("data", samples.reshape(COILS, *k.shape[:2], 1))
-        self.write("traj", np.concatenate([k, np.zeros((*k.shape[:2], 3 - truth.ndim))], -1) * side / (2 * np.pi))
-        shares = np.maximum(np.linalg.norm(k, axis=-1) / np.pi, 0.5 / side) ** (truth.ndim - 1)
-        self.write("weights", np.sqrt(shares)[..., None])
-
-    def write(self, name: str, slowest_first: np.ndarray) -> None:
-        (self.folder / f"{name}.hdr").write_text(f"# Dimensions\n{' '.join(map(str, slowest_first.shape[::-1]))}\n")
-        slowest_first.astype(np.complex64).tofile(self.folder / f"{name}.cfl")
-
-    def run(self, *words: str) -> Cost:
-        """GNU time measures the memory, since a child of this process would inherit its peak."""
-        started = time.perf_counter()
-        threads = {"OMP_NUM_THREADS": str(self.settings.threads)}
-        command = ["time", "-f", "%M", "-o", "peak", *words]
-        subprocess.run(command, cwd=self.folder, env=os.environ | threads, check=True, capture_output=True)
-        return Cost(time.perf_counter() - started, int((self.folder / "peak").read_text()) / 1024)
+        self.write("weights", np.sqrt(self.write_trajectory(k, side))[..., None])
 
     def psnr(self) -> float:
         image = np.abs(np.fromfile(self.folder / "out.cfl", np.complex64)).reshape(self.truth.shape, order="F")
@@ -128,10 +140,31 @@ def compare_volume(settings: argparse.Namespace) -> None:
         report("koosh3d, Volute finds maps", contest.volute(options), theirs)
 
 
+def compare_gridding(name: str, settings: argparse.Namespace) -> None:
+    """BART's samples are weighted beforehand, off the clock. Each side counts its best of three runs."""
+    workload = WORKLOADS[name]
+    k = workload.trajectory()
+    samples = np.random.default_rng(0).standard_normal((workload.coils, *k.shape[:2], 2), np.float32).view(np.complex64)
+    with tempfile.TemporaryDirectory() as folder:
+        arena = Arena(folder, settings)
+        shares = arena.write_trajectory(k, workload.matrix[0])[..., None]
+        for stem, values in {"data": samples, "shares": shares, "weighted": samples * shares}.items():
+            arena.write(stem, values)
+        sizes = [str(side) for side in workload.matrix]
+        bart = [f"nufft -a -d {':'.join([*sizes, '1'][:3])} traj weighted coils", "rss 8 coils theirs"]
+        volute = f"recon data.cfl --traj traj.cfl --density shares.cfl --matrix {'x'.join(sizes)} --device cpu"
+        volute += f" --threads {settings.threads} --force -o ours.cfl"
+        theirs = min(sum(arena.run("bart", *step.split()).seconds for step in bart) for _ in range(3))
+        ours = min(arena.run(settings.volute, *volute.split()).seconds for _ in range(3))
+        images = [abs(np.fromfile(arena.folder / f"{stem}.cfl", np.complex64)) for stem in ("ours", "theirs")]
+    gap = np.linalg.norm(np.subtract(*[image / np.linalg.norm(image) for image in images]))
+    print(f"{name:9} Volute {ours:5.2f} s   BART {theirs:5.2f} s   {theirs / ours:4.1f}x   images differ by {gap:.0e}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--volute", type=os.path.abspath, required=True)
-    parser.add_argument("kind", choices=("images", "volume"))
+    parser.add_argument("kind", choices=("images", "volume", "gridding"))
     parser.add_argument("pictures", nargs="*", type=Path)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--spokes", type=int, default=48)
@@ -140,6 +173,9 @@ def main() -> None:
     settings = parser.parse_args()
     if settings.kind == "volume":
         compare_volume(settings)
+    elif settings.kind == "gridding":
+        for name in WORKLOADS:
+            compare_gridding(name, settings)
     elif not settings.pictures:
         parser.error("name at least one picture")
     for path in settings.pictures:

@@ -28,7 +28,7 @@ private slots:
                 continue;
             }
             emulator::reset();
-            const Outputs shuffled = problem.compute(*voluteGpuModule()->open(1));
+            const Results shuffled = problem.compute(*voluteGpuModule()->open(1));
             for (const emulator::Order order : {emulator::Order::Forward, emulator::Order::Reversed}) {
                 emulator::reset({.order = order});
                 QVERIFY2(sameBits(problem.compute(*voluteGpuModule()->open(3)), shuffled), problem.name.c_str());

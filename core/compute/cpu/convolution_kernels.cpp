@@ -84,8 +84,8 @@ HWY_NOINLINE void tile(const Convolve& work, const Strip& strip, std::size_t fir
     const Tag tag;
     const std::size_t pitch = paddedChannels(work.outputs);
     const std::size_t inputs = work.inputs;
-    hn::Vec<Tag>
-        sums[Sites * Vectors]; // NOLINT(*-avoid-c-arrays): a template argument would lose the vectors' attributes
+    // NOLINTNEXTLINE(*-avoid-c-arrays): a template argument would lose the vectors' attributes
+    hn::Vec<Tag> sums[Sites * Vectors];
 #pragma GCC unroll 24
     for (std::size_t i = 0; i < Sites * Vectors; ++i) {
         sums[i] = hn::LoadU(tag, work.bias.address + firstChannel + i % Vectors * lanes);

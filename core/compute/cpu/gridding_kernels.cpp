@@ -2,6 +2,7 @@
 #include "core/compute/cpu/gridding_kernels.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/compute/cpu/gridding_kernels.cpp"
@@ -22,7 +23,8 @@ using Vector = hn::Vec<Tag>;
 constexpr Tag tag;
 constexpr std::size_t vectorFloats = hn::MaxLanes(tag);
 
-/// Samples whose weights are evaluated together, while their values are on the way from memory.
+constexpr std::size_t prefetchSamples = 12;
+/// Samples whose weights are evaluated together.
 constexpr std::size_t batchSamples = 32;
 /// A cell with this many samples is summed apart, batch by batch: at the centre of k-space, adding 10^5 terms
 /// to one float in turn would lose three digits.
@@ -32,35 +34,59 @@ constexpr std::size_t batchesPerFlush = 64;
 float* floats(Complex* values) { return reinterpret_cast<float*>(values); }
 const float* floats(const Complex* values) { return reinterpret_cast<const float*>(values); }
 
-/// One sample's weights along one axis. With `Repeat` 2, each stands twice: for the real and imaginary part.
-template <std::size_t Width, std::size_t Repeat> struct TapEvaluator {
-    using TapTag = hn::CappedTag<float, maxKernelWidth * Repeat>;
-    static constexpr std::size_t terms = polynomialTerms(Width);
-    struct alignas(32 * Repeat) Weights : std::array<float, maxKernelWidth * Repeat> {};
+/// For each tap, its weight in each sample of a batch.
+template <std::size_t Width> struct alignas(64) BatchWeights : std::array<std::array<float, batchSamples>, Width> {};
 
-    std::array<Weights, terms> coefficients;
+/// A vector holds samples. Taps mirror each other, w_j(t) = w_(Width-1-j)(-t), so a pair shares its even and odd part.
+template <std::size_t Width>
+HWY_INLINE void evaluateTaps(const GridAxis& axis, const float* offsets, std::size_t count,
+                             BatchWeights<Width>& weights) {
+    constexpr std::size_t terms = polynomialTerms(Width);
+    for (std::size_t i = 0; i < count; i += vectorFloats) {
+        const Vector t = hn::Load(tag, offsets + i);
+        const Vector squared = hn::Mul(t, t);
+        VOLUTE_UNROLLED
+        for (std::size_t tap = 0; tap < (Width + 1) / 2; ++tap) {
+            std::array<Vector, 2> parts;
+            VOLUTE_UNROLLED
+            for (std::size_t step = 0; step < terms; ++step) {
+                const std::size_t power = terms - 1 - step;
+                const Vector coefficient = hn::Set(tag, axis.taps[power][tap]);
+                parts[power % 2] = step < 2 ? coefficient : hn::MulAdd(parts[power % 2], squared, coefficient);
+            }
+            hn::Store(hn::NegMulAdd(parts[1], t, parts[0]), tag, &weights[Width - 1 - tap][i]);
+            hn::Store(hn::MulAdd(parts[1], t, parts[0]), tag, &weights[tap][i]);
+        }
+    }
+}
 
-    explicit TapEvaluator(const GridAxis& axis) {
-        for (std::size_t power = 0; power < terms; ++power) {
-            for (std::size_t i = 0; i < maxKernelWidth * Repeat; ++i) {
-                coefficients[power][i] = axis.taps[power][i / Repeat];
+/// With one lane, a vector holds the taps of one sample along x, each twice: for the real and the imaginary part.
+template <std::size_t Width> class RowTaps {
+public:
+    struct alignas(64) Weights : std::array<float, 2 * maxKernelWidth> {};
+
+    explicit RowTaps(const GridAxis& axis) {
+        for (std::size_t power = 0; power < coefficients_.size(); ++power) {
+            for (std::size_t i = 0; i < 2 * maxKernelWidth; ++i) {
+                coefficients_[power][i] = axis.taps[power][i / 2];
             }
         }
     }
 
     HWY_INLINE void evaluate(float offset, Weights& weights) const {
-        constexpr TapTag tapTag;
-        const auto t = hn::Set(tapTag, offset);
         VOLUTE_UNROLLED
-        for (std::size_t i = 0; i < Width * Repeat; i += hn::MaxLanes(tapTag)) {
-            auto sum = hn::Load(tapTag, &coefficients[terms - 1][i]);
+        for (std::size_t i = 0; i < 2 * Width; i += vectorFloats) {
+            Vector sum = hn::Load(tag, &coefficients_.back()[i]);
             VOLUTE_UNROLLED
-            for (std::size_t power = terms - 1; power > 0; --power) {
-                sum = hn::MulAdd(sum, t, hn::Load(tapTag, &coefficients[power - 1][i]));
+            for (std::size_t power = polynomialTerms(Width) - 1; power > 0; --power) {
+                sum = hn::MulAdd(sum, hn::Set(tag, offset), hn::Load(tag, &coefficients_[power - 1][i]));
             }
-            hn::Store(sum, tapTag, &weights[i]);
+            hn::Store(sum, tag, &weights[i]);
         }
     }
+
+private:
+    std::array<Weights, polynomialTerms(Width)> coefficients_;
 };
 
 /// A sample's footprint is rows of Width cells. With wide lanes a vector holds coils of one cell; with one lane
@@ -68,8 +94,8 @@ template <std::size_t Width, std::size_t Repeat> struct TapEvaluator {
 template <std::size_t Dimensions, std::size_t Width, std::size_t Lanes> class Gridder {
 public:
     explicit Gridder(const GridPlan& plan)
-        : alongX_(plan.axes[0]), alongRows_(plan.axes[1]), alongPlanes_(plan.planeAxis()),
-          rowFloats_(plan.rowPitch() * cellFloats) {}
+        : plan_(plan), rowTaps_(plan.axes[0]), rowFloats_(plan.rowPitch() * cellFloats),
+          samplesEnd_(plan.samples.data() + plan.samples.size()) {}
 
     HWY_INLINE void spread(const PlaneWindow& window, const Complex* values, Complex* patches) {
         const std::span<const GridSample> samples = window.samples;
@@ -94,18 +120,19 @@ public:
     HWY_INLINE void interpolate(const PlaneWindow& window, Complex* values) {
         for (std::size_t begin = 0; begin < window.samples.size(); begin += batchSamples) {
             const auto batch = window.samples.subspan(begin, std::min(batchSamples, window.samples.size() - begin));
-            prepare(batch, values);
+            prepare(batch);
             for (std::size_t i = 0; i < batch.size(); ++i) {
+                prefetchAhead(batch[i], values);
                 Row sums;
                 sums.fill(hn::Zero(tag));
-                forEachRow(window, 0, Width, weights_[i], batch[i].cell * cellFloats, rowFloats_,
+                forEachRow(window, 0, Width, i, batch[i].cell * cellFloats, rowFloats_,
                            [&](const float* row, Vector weight) HWY_ATTR {
                                VOLUTE_UNROLLED
                                for (std::size_t v = 0; v < rowVectors; ++v) {
                                    sums[v] = hn::MulAdd(weight, hn::LoadU(tag, row + v * vectorFloats), sums[v]);
                                }
                            });
-                collapse(sums, weights_[i], values + batch[i].source * Lanes);
+                collapse(sums, i, values + batch[i].source * Lanes);
             }
         }
     }
@@ -118,40 +145,49 @@ private:
     static constexpr std::size_t rowsPerPlane = Dimensions == 3 ? Width : 1;
 
     using Row = std::array<Vector, rowVectors>;
-    using AlongX = TapEvaluator<Width, wide ? 1 : 2>;
-    using Across = TapEvaluator<Width, 1>;
-    struct SampleWeights {
-        typename AlongX::Weights x;
-        typename Across::Weights rows;
-        typename Across::Weights planes;
-    };
 
     static bool startsDenseCell(std::span<const GridSample> samples, std::size_t first) {
         return first + denseSamples <= samples.size() && samples[first].cell == samples[first + denseSamples - 1].cell;
     }
 
-    HWY_INLINE void prepare(std::span<const GridSample> batch, const Complex* values) {
+    /// Values lie in the trajectory's order, so each is a cache miss. One at a time, they hide behind the arithmetic.
+    HWY_INLINE void prefetchAhead(const GridSample& sample, const Complex* values) const {
+        if (&sample + prefetchSamples < samplesEnd_) {
+            __builtin_prefetch(values + (&sample)[prefetchSamples].source * Lanes);
+        }
+    }
+
+    HWY_INLINE void prepare(std::span<const GridSample> batch) {
         for (std::size_t i = 0; i < batch.size(); ++i) {
-            __builtin_prefetch(values + batch[i].source * Lanes);
-            alongX_.evaluate(batch[i].offset[0], weights_[i].x);
-            if constexpr (Dimensions == 3) {
-                alongRows_.evaluate(batch[i].offset[1], weights_[i].rows);
+            VOLUTE_UNROLLED
+            for (std::size_t axis = wide ? 0 : 1; axis < Dimensions; ++axis) {
+                offsets_[axis][i] = batch[i].offset[axis];
             }
-            alongPlanes_.evaluate(batch[i].offset[Dimensions - 1], weights_[i].planes);
+            if constexpr (!wide) {
+                rowTaps_.evaluate(batch[i].offset[0], rowWeights_[i]);
+            }
+        }
+        for (std::size_t axis = wide ? 0 : 1; axis < Dimensions; ++axis) {
+            evaluateTaps(plan_.axes[axis], offsets_[axis].data(), batch.size(), weights_[axis]);
         }
     }
 
     template <class Visit>
-    static HWY_INLINE void forEachRow(const PlaneWindow& window, std::size_t firstTap, std::size_t endTap,
-                                      const SampleWeights& weights, std::size_t start, std::size_t rowFloats,
-                                      const Visit& visit) {
+    HWY_INLINE void forEachRow(const PlaneWindow& window, std::size_t firstTap, std::size_t endTap, std::size_t sample,
+                               std::size_t start, std::size_t rowFloats, const Visit& visit) const {
         for (std::size_t plane = firstTap; plane < endTap; ++plane) {
             float* row = floats(window.planes[plane]) + start;
-            const Vector weight = hn::Set(tag, weights.planes[plane]);
+            const Vector weight = hn::Set(tag, weights_.back()[plane][sample]);
             if constexpr (Dimensions == 3) {
+                // The planes are out of cache, and the samples of the next row will need the row after these. Lines
+                // come in pairs.
+                VOLUTE_UNROLLED
+                for (std::size_t cell = 0; cell < (wide ? Width : 0); cell += 2) {
+                    __builtin_prefetch(row + Width * rowFloats + cell * cellFloats, 0, 2);
+                }
                 VOLUTE_UNROLLED
                 for (std::size_t y = 0; y < Width; ++y) {
-                    visit(row + y * rowFloats, hn::Mul(weight, hn::Set(tag, weights.rows[y])));
+                    visit(row + y * rowFloats, hn::Mul(weight, hn::Set(tag, weights_[1][y][sample])));
                 }
             } else {
                 visit(row, weight);
@@ -160,17 +196,17 @@ private:
     }
 
     /// The row that a sample adds at weight 1: its value times each x weight.
-    static HWY_INLINE Row expand(const Complex* value, const SampleWeights& weights) {
+    HWY_INLINE Row expand(const Complex* value, std::size_t sample) const {
         Row row;
         VOLUTE_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
             if constexpr (wide) {
-                row[v] = hn::Mul(hn::Set(tag, weights.x[v / cellVectors]),
+                row[v] = hn::Mul(hn::Set(tag, weights_[0][v / cellVectors][sample]),
                                  hn::LoadU(tag, floats(value) + v % cellVectors * vectorFloats));
             } else if constexpr (vectorFloats == 1) {
-                row[v] = hn::Set(tag, weights.x[v] * floats(value)[v % 2]);
+                row[v] = hn::Set(tag, rowWeights_[sample][v] * floats(value)[v % 2]);
             } else {
-                row[v] = hn::Mul(hn::Load(tag, &weights.x[v * vectorFloats]),
+                row[v] = hn::Mul(hn::Load(tag, &rowWeights_[sample][v * vectorFloats]),
                                  hn::OddEven(hn::Set(tag, value->imag()), hn::Set(tag, value->real())));
             }
         }
@@ -178,17 +214,17 @@ private:
     }
 
     /// The adjoint of `expand`.
-    static HWY_INLINE void collapse(const Row& row, const SampleWeights& weights, Complex* value) {
+    HWY_INLINE void collapse(const Row& row, std::size_t sample, Complex* value) const {
         std::array<Vector, cellVectors> sums;
         sums.fill(hn::Zero(tag));
         VOLUTE_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
             if constexpr (wide) {
                 sums[v % cellVectors] =
-                    hn::MulAdd(hn::Set(tag, weights.x[v / cellVectors]), row[v], sums[v % cellVectors]);
+                    hn::MulAdd(hn::Set(tag, weights_[0][v / cellVectors][sample]), row[v], sums[v % cellVectors]);
             } else {
                 sums[v % cellVectors] =
-                    hn::MulAdd(hn::Load(tag, &weights.x[v * vectorFloats]), row[v], sums[v % cellVectors]);
+                    hn::MulAdd(hn::Load(tag, &rowWeights_[sample][v * vectorFloats]), row[v], sums[v % cellVectors]);
             }
         }
         if constexpr (vectorFloats <= cellFloats) {
@@ -220,12 +256,13 @@ private:
     template <bool AtCell>
     HWY_NOINLINE void spreadBatch(std::span<const GridSample> batch, const Complex* values, const PlaneWindow& target,
                                   std::size_t rowFloats) {
-        prepare(batch, values);
+        prepare(batch);
         const std::size_t firstTap = target.firstTap;
         const std::size_t endTap = target.endTap;
         for (std::size_t i = 0; i < batch.size(); ++i) {
-            const Row spreadValue = expand(values + batch[i].source * Lanes, weights_[i]);
-            forEachRow(target, firstTap, endTap, weights_[i], AtCell ? batch[i].cell * cellFloats : 0, rowFloats,
+            prefetchAhead(batch[i], values);
+            const Row spreadValue = expand(values + batch[i].source * Lanes, i);
+            forEachRow(target, firstTap, endTap, i, AtCell ? batch[i].cell * cellFloats : 0, rowFloats,
                        [&](float* row, Vector weight) HWY_ATTR { addRow(row, weight, spreadValue); });
         }
     }
@@ -268,11 +305,13 @@ private:
         addPatch(total, window, samples[0].cell * cellFloats, rowFloats_);
     }
 
-    AlongX alongX_;
-    Across alongRows_;
-    Across alongPlanes_;
+    alignas(64) std::array<std::array<float, batchSamples>, Dimensions> offsets_{};
+    std::array<BatchWeights<Width>, Dimensions> weights_;
+    std::array<typename RowTaps<Width>::Weights, wide ? 0 : batchSamples> rowWeights_;
+    const GridPlan& plan_;
+    std::conditional_t<wide, std::reference_wrapper<const GridAxis>, RowTaps<Width>> rowTaps_; ///< for one lane
     std::size_t rowFloats_;
-    std::array<SampleWeights, batchSamples> weights_;
+    const GridSample* samplesEnd_;
 };
 
 #undef VOLUTE_UNROLLED

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/compute/cpu/axis_fft.hpp"
+#include "core/compute/cpu/column_fft.hpp"
+#include "core/compute/cpu/row_fft.hpp"
 #include "core/compute/cpu/workspace.hpp"
 
 namespace volute::cpu {
@@ -23,13 +24,16 @@ public:
 
 private:
     template <class Work> void forColumns(const Work& work);
+    void rowToGrid(const Complex* image, Complex* grid, Complex* scratch) const;
+    void rowToImage(const Complex* grid, Complex* image, Complex* scratch) const;
 
     const GridPlan& plan_;
     Workspace& workspace_;
     const Observer& observer_;
-    AxisFft alongX_;
-    AxisFft alongY_;
-    AxisFft acrossPlanes_;
+    std::optional<RowFft> oneLaneAlongX_;
+    ColumnFft alongX_;
+    ColumnFft alongY_;
+    ColumnFft acrossPlanes_;
     std::size_t sliceValues_;
     std::size_t slicePitch_;
     std::size_t imageRow_;

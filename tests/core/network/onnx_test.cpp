@@ -68,8 +68,9 @@ private slots:
             "^(Add|AveragePool|BatchNormalization|Concat|Conv|ConvTranspose|Dropout|Identity|InstanceNormalization|"
             "LeakyRelu|MaxPool|Mul|PRelu|Relu|Resize|Sigmoid|Sub|Upsample)$");
         // docs/models.md lists these variants.
-        const QRegularExpression refused("uint8|cubic|tf_crop|identity_(opt|sequence)|training_dropout|"
-                                         "concat_[23]d_axis_0|3d_axis_2|3d_axis_negative_[13]|2d_axis_negative_2");
+        const QRegularExpression refused(
+            "uint8|cubic|tf_crop|identity_(opt|sequence)|training_dropout|"
+            "MaxPool2d_stride_padding_dilation|concat_[23]d_axis_0|3d_axis_2|3d_axis_negative_[13]|2d_axis_negative_2");
         QTest::addColumn<QString>("folder");
         QTest::addColumn<bool>("isRefused");
         for (const char* suite : {"node", "pytorch-converted"}) {

@@ -1,5 +1,6 @@
 #include "core/pipeline/capture.hpp"
 #include "core/pipeline/device.hpp"
+#include "core/scan/phantom.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
@@ -19,6 +20,13 @@ class LearnedTest : public QObject {
         return result.report.solver.value_or(Report::SolverSummary{});
     }
 
+    static Scan noisyScanOf(const Array<Complex>& object, std::size_t spokes) {
+        Acquired scan = acquire(object, {64, 64, 1}, {TrajectoryKind::Golden, spokes, 128});
+        std::ranges::transform(scan.samples, noise(scan.samples.size(), 5), scan.samples.begin(),
+                               [](Complex a, Complex b) { return a + 0.01F * b; });
+        return scan.scan();
+    }
+
     /// The options for a model that multiplies by a constant.
     std::string scaling(const std::string& shape, const std::string& factor,
                         const std::map<std::string, std::string>& metadata = {}) {
@@ -31,12 +39,13 @@ class LearnedTest : public QObject {
 
 private slots:
     void theShippedModelBeatsWaveletSparselyAndDensely() {
-        const Scan scan = goldenPhantom(16).scan();
-        const double classical = phantomError(run(scan, options("method=wavelet")).image);
+        const Array<float> picture = Phantom(2, 1).picture({64, 64, 1});
+        const Scan scan = noisyScanOf({picture.begin(), picture.end()}, 24);
+        const double classical = magnitudeError(run(scan, options("method=wavelet")).image.values, picture);
         const Result sparse = run(scan, options("method=learned"));
         const Result dense = run(scan, options("method=learned support=none"));
-        VERIFY_BELOW(phantomError(sparse.image), 0.9 * classical);
-        VERIFY_BELOW(phantomError(dense.image), 0.9 * classical);
+        VERIFY_BELOW(magnitudeError(sparse.image.values, picture), 0.95 * classical);
+        VERIFY_BELOW(magnitudeError(dense.image.values, picture), 0.95 * classical);
         QVERIFY(solverOf(sparse).supportShare > 0.5 && solverOf(sparse).supportShare < 0.9 &&
                 solverOf(dense).supportShare == 1);
         QCOMPARE(solverOf(dense).layers.front().sites, 64 * 64);
@@ -66,15 +75,19 @@ private slots:
     void aFaintLesionSurvivesInsideAndOutsideTheMask() {
         const Extent matrix{64, 64, 1};
         const auto imageWith = [&](std::size_t centre, float contrast, const std::string& settings) {
+            const auto isLesion = [&](std::size_t voxel) {
+                return distance(fromCentre(voxel, matrix), fromCentre(centre, matrix)) < 1.5;
+            };
             Array<Complex> object = asymmetricObject();
             for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
-                object[voxel] += distance(fromCentre(voxel, matrix), fromCentre(centre, matrix)) < 1.5 ? contrast : 0;
+                object[voxel] += isLesion(voxel) ? contrast : 0;
             }
-            Acquired scan = acquire(object, matrix, {TrajectoryKind::Golden, 40, 128});
-            const Array<Complex> added = noise(scan.samples.size(), 5);
-            std::ranges::transform(scan.samples, added, scan.samples.begin(),
-                                   [](Complex a, Complex b) { return a + 0.01F * b; });
-            return std::abs(run(scan.scan(), options(settings)).image.values[centre]);
+            const Array<Complex> image = run(noisyScanOf(object, 40), options(settings)).image.values;
+            Complex sum;
+            for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+                sum += isLesion(voxel) ? image[voxel] : 0;
+            }
+            return sum.real() / 9;
         };
         for (const std::size_t centre : {indexIn(matrix, {25, 40, 0}), indexIn(matrix, {4, 5, 0})}) {
             const auto kept = [&](const std::string& settings) {

@@ -113,16 +113,6 @@ private slots:
             QVERIFY2(!refusalOf([&] { options(bad); }).isEmpty(), bad);
         }
     }
-
-    void theManualNamesEveryOptionAndValue() {
-        const QString manual = QString::fromStdString(readFile(sourcePath("docs/commands.md")));
-        for (const Option& option : recipeOptions()) {
-            QVERIFY2(manual.contains(QString::fromStdString("`--" + option.name)), option.name.c_str());
-            for (const std::string& choice : option.choices) {
-                QVERIFY2(manual.contains(QString::fromStdString("`" + choice + "`")), choice.c_str());
-            }
-        }
-    }
 };
 
 QTEST_APPLESS_MAIN(RecipeTest)

@@ -28,8 +28,8 @@ private slots:
     void theJudgeFindsEachKindOfFault() {
         const auto backend = makeCpuBackend(2);
         const auto faultOf = [&](const std::function<float(Backend&)>& value) {
-            const Case problem{"", 0.1, [&](Backend& own) { return Outputs{{value(own)}}; },
-                               [] { return Outputs{{1}}; }};
+            const Case problem{"", 0.1, [&](Backend& own) { return Results{{value(own)}}; },
+                               [] { return Results{{1}}; }};
             return QString::fromStdString(judge(problem, *backend).fault);
         };
         QCOMPARE(faultOf([](Backend&) { return 1.05F; }), "");

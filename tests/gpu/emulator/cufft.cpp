@@ -23,12 +23,12 @@ struct FftPlan {
     [[nodiscard]] std::size_t bytes() const { return cells * batch * sizeof(cufftComplex); }
 };
 
-std::mutex mutex;
+std::mutex planMutex;
 std::map<cufftHandle, FftPlan> plans;
 cufftHandle lastHandle = 0;
 
 template <class Use> cufftResult withPlan(cufftHandle handle, const Use& use) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(planMutex);
     if (callFails()) {
         return CUFFT_INTERNAL_ERROR;
     }
@@ -36,7 +36,7 @@ template <class Use> cufftResult withPlan(cufftHandle handle, const Use& use) {
 }
 
 void transform(cufftHandle handle, const cufftComplex* in, cufftComplex* out, int direction) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(planMutex);
     if (!plans.contains(handle)) {
         throw Fault{emulatorUseOfFreedMemory};
     }
@@ -70,7 +70,7 @@ cufftResult cufftGetVersion(int* version) {
 }
 
 cufftResult cufftCreate(cufftHandle* plan) {
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(planMutex);
     if (callFails()) {
         return CUFFT_INTERNAL_ERROR;
     }

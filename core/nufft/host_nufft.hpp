@@ -2,7 +2,7 @@
 
 #include "core/nufft/nufft.hpp"
 
-namespace volute::selftest {
+namespace volute {
 
 /// The NUFFT between host arrays of [coil][value].
 class HostNufft {
@@ -35,4 +35,4 @@ private:
     Nufft nufft_;
 };
 
-} // namespace volute::selftest
+} // namespace volute

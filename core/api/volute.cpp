@@ -1,0 +1,162 @@
+#include "volute/volute.hpp"
+
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "core/io/export_image.hpp"
+#include "core/nufft/host_nufft.hpp"
+#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/reconstruct.hpp"
+#include "core/scan/limits.hpp"
+
+namespace volute::api {
+namespace {
+
+/// Carries what the caller's own function threw past the handlers of the core, which stop for Cancelled.
+class CallerObserver final : public Observer {
+public:
+    explicit CallerObserver(const Progress& callback) : callback_(callback) {}
+
+    void progress(std::string_view stage, double fraction) override {
+        try {
+            if (!callback_ || callback_(stage, fraction)) {
+                return;
+            }
+        } catch (...) {
+            thrown = std::current_exception();
+        }
+        throw Cancelled();
+    }
+
+    std::exception_ptr thrown;
+
+private:
+    const Progress& callback_;
+};
+
+template <class Work> auto withPublicErrors(const std::string& subject, const Work& work) {
+    try {
+        return work();
+    } catch (const Cancelled&) {
+        throw Error(Error::Kind::Cancelled, subject + ": cancelled", "");
+    } catch (...) {
+        const volute::Error error = currentError(subject);
+        throw Error(error.kind() == volute::Error::Kind::Refused ? Error::Kind::Refused : Error::Kind::Failed,
+                    error.what(), error.remedy());
+    }
+}
+
+Recipe recipeOf(const Options& options) {
+    Recipe recipe;
+    for (const auto& [name, value] : options) {
+        recipeOption(name).set(recipe, value);
+    }
+    return recipe;
+}
+
+void requireCount(std::size_t given, std::size_t wanted) {
+    if (given != wanted) {
+        throw refusal(text("the transform takes ", wanted, " values, not ", given), "Pass those of every coil.");
+    }
+}
+
+} // namespace
+
+const char* version() { return volute::version; }
+
+struct Image::State {
+    volute::Image image;
+    Report report;
+};
+
+std::array<std::size_t, 6> Image::shape() const {
+    const volute::Image& image = state_->image;
+    return {image.matrix[0], image.matrix[1], image.matrix[2], image.slices, image.echoes, image.frames};
+}
+
+std::span<const Complex> Image::values() const { return state_->image.values; }
+
+std::vector<std::string> Image::warnings() const {
+    std::vector<std::string> lines;
+    for (const Finding& finding : state_->report.findings.all()) {
+        if (finding.severity == Severity::Warning) {
+            lines.push_back(text(finding.code, ": ", finding.message));
+        }
+    }
+    return lines;
+}
+
+std::string Image::reportJson() const {
+    return withPublicErrors("", [this] { return volute::reportJson(state_->report); });
+}
+
+void Image::save(const std::string& path, bool overwrite) const {
+    withPublicErrors(path, [&] {
+        requireDistinct(exportedFiles(path), state_->report.inputs);
+        exportImage(path, state_->image, overwrite ? Overwrite::Yes : Overwrite::No);
+    });
+}
+
+Image reconstruct(const std::string& input, const Options& options, const Progress& progress) {
+    CallerObserver observer(progress);
+    try {
+        return withPublicErrors(input, [&] {
+            const Recipe recipe = recipeOf(options);
+            const auto state = std::make_shared<Image::State>();
+            Report& report = state->report;
+            Scan scan = readScan(input, recipe, report, observer);
+            state->image =
+                volute::reconstruct(std::move(scan), recipe, *makeBackend(recipe, report), report, observer).image;
+            return Image(state);
+        });
+    } catch (const Error&) {
+        if (observer.thrown) {
+            std::rethrow_exception(observer.thrown);
+        }
+        throw;
+    }
+}
+
+struct Nufft::State {
+    State(std::unique_ptr<Backend> own, std::span<const Point> k, const NufftShape& shape)
+        : backend(std::move(own)), nufft(*backend, k, shape), imageValues(shape.coils * volumeOf(shape.matrix)),
+          sampleValues(shape.coils * k.size()) {}
+
+    std::unique_ptr<Backend> backend;
+    HostNufft nufft;
+    std::size_t imageValues;
+    std::size_t sampleValues;
+};
+
+Nufft::Nufft(std::span<const Point> k, const Extent& matrix, std::size_t coils, const Options& options) {
+    withPublicErrors("", [&] {
+        Recipe recipe = recipeOf(options);
+        recipeOption("matrix").set(recipe, join(matrix, "x")); // for its limits
+        if (coils == 0 || coils > limits::coils) {
+            throw refusal(text(coils, " is not a valid number of coils"), text("Give 1 to ", limits::coils, "."));
+        }
+        Report report;
+        state_ = std::make_unique<State>(makeBackend(recipe, report), k, NufftShape{matrix, coils, recipe.tolerance});
+    });
+}
+
+Nufft::~Nufft() = default;
+Nufft::Nufft(Nufft&& other) noexcept = default;
+Nufft& Nufft::operator=(Nufft&& other) noexcept = default;
+
+Nufft::Values Nufft::forward(std::span<const Complex> images) {
+    return withPublicErrors("", [&] {
+        requireCount(images.size(), state_->imageValues);
+        const Array<Complex> samples = state_->nufft.forward(images);
+        return Values(samples.begin(), samples.end());
+    });
+}
+
+Nufft::Values Nufft::adjoint(std::span<const Complex> samples) {
+    return withPublicErrors("", [&] {
+        requireCount(samples.size(), state_->sampleValues);
+        const Array<Complex> images = state_->nufft.adjoint(samples);
+        return Values(images.begin(), images.end());
+    });
+}
+
+} // namespace volute::api

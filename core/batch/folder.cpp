@@ -1,0 +1,210 @@
+#include "core/batch/folder.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/export_image.hpp"
+#include "core/io/input_file.hpp"
+#include "core/pipeline/prepare.hpp"
+
+#include <filesystem>
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace volute::batch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* planName = "batch.json";
+constexpr const char* summaryName = "summary.csv";
+
+// The locks. Every process shares the second for as long as it lives, and those after it belong to the scans.
+constexpr std::size_t planLock = 0;
+constexpr std::size_t presenceLock = 1;
+
+std::string createdFolder(const std::string& path) {
+    std::error_code error;
+    fs::create_directories(path, error);
+    if (!fs::is_directory(path, error)) {
+        throw refusal(path + ": is not a folder, and cannot be made one", "Name a folder that you can write to.");
+    }
+    return fs::canonical(path);
+}
+
+bool isThere(const std::string& path) {
+    std::error_code ignored;
+    return fs::exists(path, ignored);
+}
+
+/// None if they cannot be listed, which the scan's own run will report.
+std::vector<std::string> filesRead(const Plan& plan, const Entry& scan) {
+    try {
+        return inputFiles(scan.input, plan.recipeFor(scan));
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+} // namespace
+
+Folder::Folder(const std::string& path, const Observer& observer)
+    : path_(createdFolder(path)), observer_(observer), locks_(pathOf(".lock")) {}
+
+std::optional<Plan> Folder::storedPlan(const std::string& path) {
+    const std::string file = fs::path(path) / planName;
+    return isThere(file) ? std::optional(loadPlan(file)) : std::nullopt;
+}
+
+std::string Folder::pathOf(const std::string& name) const { return fs::path(path_) / name; }
+
+std::vector<std::string> Folder::resultsOf(const Entry& scan) const {
+    std::vector<std::string> files = exportedFiles(imagePath(scan));
+    files.insert(files.begin(), reportPath(scan));
+    return files;
+}
+
+std::vector<std::size_t> Folder::adopt(const Plan& wanted, const std::vector<std::string>& inputs,
+                                       Overwrite overwrite) {
+    std::vector<std::size_t> places;
+    locks_.during(planLock, observer_, [&] {
+        const bool alone = locks_.tryLock(presenceLock, LockFile::Mode::Sole);
+        if (alone) {
+            removeLeftovers();
+        }
+        std::ignore = locks_.tryLock(presenceLock, LockFile::Mode::Shared);
+        const std::optional<Plan> stored = storedPlan(path_);
+        requireWritable(pathOf(summaryName), stored ? Overwrite::Yes : overwrite);
+        const Plan before = stored.value_or(wanted);
+
+        plan_ = {wanted.recipe, wanted.format, wanted.strict, before.scans};
+        places = plan_.add(inputs);
+        requireSparedInputs();
+        // A name is the batch's own once the plan has it, so nothing else may lie there by then.
+        const auto claimed = std::span(plan_.scans).subspan(before.format == plan_.format ? before.scans.size() : 0);
+        for (const Entry& scan : claimed) {
+            requireExportable(imagePath(scan), plan_.recipe.part, overwrite);
+        }
+        for (const Entry& scan : std::span(plan_.scans).subspan(before.scans.size())) {
+            requireWritable(reportPath(scan), overwrite);
+        }
+        if (!differences(before, plan_).empty()) {
+            Plan after = std::exchange(plan_, before);
+            discardOutdated(after, inputs, alone, overwrite);
+            plan_ = std::move(after);
+        }
+        std::ranges::for_each(claimed, [this](const Entry& scan) { removeResults(scan); });
+        if (!stored || planText(*stored) != planText(plan_)) {
+            writeTextFile(pathOf(planName), planText(plan_), Overwrite::Yes);
+        }
+    });
+    if (inputs.empty()) {
+        places.resize(plan_.scans.size());
+        std::iota(places.begin(), places.end(), 0);
+    }
+    return places;
+}
+
+void Folder::requireSparedInputs() const {
+    std::set<fs::path> results{pathOf(planName), pathOf(summaryName)};
+    for (const Entry& scan : plan_.scans) {
+        std::ranges::copy(resultsOf(scan), std::inserter(results, results.end()));
+    }
+    for (const Entry& scan : plan_.scans) {
+        for (const std::string& file : filesRead(plan_, scan)) {
+            std::error_code ignored;
+            const fs::path real = fs::weakly_canonical(file, ignored);
+            if (results.contains(file) || results.contains(real) || results.contains(real.parent_path())) {
+                throw refusal(file + ": is an input, and also the place of a result", "Choose another folder for -o.");
+            }
+        }
+    }
+}
+
+// The results go before the plan changes, so that a kill cannot leave them under the new options.
+void Folder::discardOutdated(const Plan& wanted, const std::vector<std::string>& inputs, bool alone,
+                             Overwrite overwrite) {
+    const std::string cause = text(path_, ": was begun with another ", join(differences(plan_, wanted), ", "));
+    if (!alone) {
+        throw refusal(cause + ", and a batch is still at work there", "Choose another folder, or wait for it.");
+    }
+    const std::vector<std::size_t> named = Plan(plan_).add(inputs);
+    for (std::size_t place = 0; place < plan_.scans.size(); ++place) {
+        const Entry& scan = plan_.scans[place];
+        if (!isThere(imagePath(scan))) {
+            continue;
+        }
+        if (overwrite == Overwrite::No) {
+            throw refusal(cause, "Choose another folder, replace its results with --force, or resume with -o alone.");
+        }
+        const std::vector<std::string> files = filesRead(wanted, scan);
+        if ((!inputs.empty() && !std::ranges::binary_search(named, place)) || !std::ranges::all_of(files, isThere)) {
+            throw refusal(text(cause, ", and its image of ", scan.input, " would be lost"),
+                          "Name that scan too, with all its files in place, or choose another folder.");
+        }
+    }
+    std::ranges::for_each(plan_.scans, [this](const Entry& scan) { removeResults(scan); });
+}
+
+void Folder::removeLeftovers() const {
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(path_, ignored)) {
+        if (isUnfinishedOutput(entry.path().filename())) {
+            fs::remove_all(entry.path(), ignored);
+        }
+    }
+}
+
+Outcome Folder::outcomeOf(const Entry& scan) const {
+    Outcome outcome = readOutcome(scan, reportPath(scan));
+    return outcome.isDone() && !std::ranges::all_of(resultsOf(scan), isThere) ? Outcome{scan} : outcome;
+}
+
+Folder::Standing Folder::standingOf(const Entry& scan) const {
+    const Outcome outcome = outcomeOf(scan);
+    if (!outcome.isDone()) {
+        return Standing::ToDo;
+    }
+    std::vector<std::string> hashes;
+    try {
+        for (const std::string& file : filesRead(plan_, scan)) {
+            observer_.throwIfStopped();
+            hashes.push_back(InputFile(file).sha256());
+        }
+    } catch (const Error&) {
+        return Standing::InputGone;
+    }
+    if (hashes.empty()) {
+        return Standing::InputGone;
+    }
+    return hashes == outcome.inputHashes ? Standing::Done : Standing::InputChanged;
+}
+
+void Folder::removeResults(const Entry& scan) const {
+    // It refuses a folder that holds anything but a series.
+    requireExportable(imagePath(scan), plan_.recipe.part, Overwrite::Yes);
+    requireWritable(reportPath(scan), Overwrite::Yes);
+    for (const std::string& file : resultsOf(scan)) {
+        std::error_code error;
+        fs::remove_all(file, error);
+        if (error) {
+            throw failure(file + ": cannot be replaced: " + error.message(), "Remove it, or choose another folder.");
+        }
+    }
+}
+
+void Folder::withScan(std::size_t place, const std::function<void()>& work) const {
+    locks_.during(presenceLock + 1 + place, observer_, work);
+}
+
+std::vector<Outcome> Folder::writeSummary() const {
+    std::vector<Outcome> outcomes;
+    // It is written after an interruption too.
+    locks_.during(planLock, Observer(), [&] {
+        const Plan latest = storedPlan(path_).value_or(plan_);
+        std::ranges::for_each(latest.scans, [&](const Entry& scan) { outcomes.push_back(outcomeOf(scan)); });
+        writeTextFile(pathOf(summaryName), summaryCsv(outcomes), Overwrite::Yes);
+    });
+    return outcomes;
+}
+
+} // namespace volute::batch

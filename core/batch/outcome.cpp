@@ -1,0 +1,90 @@
+#include "core/batch/outcome.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/input_file.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace volute::batch {
+namespace {
+
+Outcome outcomeIn(const Entry& scan, const nlohmann::json& report) {
+    const auto word = [](const nlohmann::json& value) { return value.is_null() ? "" : value.get<std::string>(); };
+    Outcome outcome{scan, word(report.at("status"))};
+    for (const auto& finding : report.at("findings")) {
+        if (finding.at("severity") == "warning") {
+            outcome.warnings.push_back(word(finding.at("code")));
+        }
+    }
+    for (const auto& stage : report.at("stages")) {
+        outcome.seconds += stage.at("ms").get<double>() / 1000;
+    }
+    for (const auto& input : report.at("inputs")) {
+        outcome.inputHashes.push_back(word(input.at("sha256")));
+    }
+    if (const auto& device = report.at("device"); !device.is_null()) {
+        outcome.machine = text("Volute ", word(report.at("version")), " on ", word(device.at("backend")), " ",
+                               word(device.at("instruction_set")));
+    }
+    if (const auto& error = report.at("error"); !error.is_null()) {
+        outcome.error = word(error.at("message"));
+    }
+    return outcome;
+}
+
+/// A spreadsheet would run a cell that begins like a formula, so that gets an apostrophe.
+std::string cell(const std::string& raw) {
+    std::string quoted = raw.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+    for (const char c : asUtf8(raw)) {
+        quoted.append(c == '"' ? 2 : 1, c);
+    }
+    return quoted + '"';
+}
+
+} // namespace
+
+Outcome readOutcome(const Entry& scan, const std::string& reportPath) {
+    try {
+        const InputFile file(reportPath);
+        return outcomeIn(scan, nlohmann::json::parse(file.readText(0, file.size())));
+    } catch (const Error&) {
+        return {scan};
+    } catch (const nlohmann::json::exception&) {
+        return {scan};
+    }
+}
+
+std::string summaryCsv(const std::vector<Outcome>& outcomes) {
+    std::string csv = "name,input,status,warnings,warning_codes,seconds,machine,error\n";
+    for (const Outcome& own : outcomes) {
+        csv +=
+            text(cell(own.scan.name), ",", cell(own.scan.input), ",", cell(own.status), ",", own.warnings.size(), ",",
+                 cell(join(own.warnings, " ")), ",", own.seconds, ",", cell(own.machine), ",", cell(own.error), "\n");
+    }
+    return csv;
+}
+
+std::string summaryTable(const std::vector<Outcome>& outcomes) {
+    std::vector<std::array<std::string, 4>> rows{{"Scan", "Status", "Seconds", "Warnings or error"}};
+    for (const Outcome& own : outcomes) {
+        rows.push_back({printable(own.scan.name), printable(own.status), text(std::round(own.seconds * 10) / 10),
+                        printable(own.error.empty() ? join(own.warnings, " ") : own.error)});
+    }
+    std::array<std::size_t, 3> widths{};
+    for (const auto& row : rows) {
+        std::ranges::transform(widths, row, widths.begin(), [](std::size_t width, const std::string& own) {
+            return std::max(width, own.size() + 2);
+        });
+    }
+    std::string table;
+    for (auto& row : rows) {
+        for (std::size_t column = 0; column < widths.size(); ++column) {
+            row[column].resize(widths[column], ' ');
+        }
+        const std::string line = join(row, "");
+        table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    }
+    return table;
+}
+
+} // namespace volute::batch

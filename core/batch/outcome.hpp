@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/batch/plan.hpp"
+
+namespace volute::batch {
+
+/// What a scan's report says, as far as a batch needs it.
+struct Outcome {
+    Entry scan;
+    /// As in the report, or "pending" if there is none.
+    std::string status = "pending";
+    std::vector<std::string> warnings; ///< their codes
+    double seconds = 0;
+    /// The version, backend and instruction set: what the bits depend on.
+    std::string machine;
+    std::string error;
+    std::vector<std::string> inputHashes;
+
+    [[nodiscard]] bool isDone() const { return status == "done"; }
+};
+
+Outcome readOutcome(const Entry& scan, const std::string& reportPath);
+
+std::string summaryCsv(const std::vector<Outcome>& outcomes);
+/// The same for a terminal.
+std::string summaryTable(const std::vector<Outcome>& outcomes);
+
+} // namespace volute::batch
