@@ -89,7 +89,7 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
         });
     }
     // Up to here, the trajectory is read in well under a second, and the better plan that it gives is worth the wait.
-    constexpr std::size_t fewPositions = std::size_t{1} << 21;
+    constexpr std::size_t fewPositions = std::size_t{1} << 20;
     const std::optional<Extent> matrix = statedMatrix(scan, recipe);
     if (size_.positions <= fewPositions || scan.trajectory.empty() || !matrix || recipe.readoutsPerFrame) {
         return;

@@ -48,6 +48,7 @@ Model modelOf(std::size_t channels) {
     for (const std::size_t layer : {1, 4}) {
         std::ranges::fill(model.layers[layer].mapPart(ChannelMap::Slope), 0.25F);
     }
+    std::ranges::fill(model.layers[3].mapPart(ChannelMap::Shift), 0.5F);
     return model;
 }
 
@@ -90,7 +91,7 @@ Array<Complex> byDefinition(const Model& model, const Array<Complex>& image, con
         }
         for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
             const double feature =
-                1 / (1 + std::exp(-leaky((pooled[cellOf(voxel)] - mean) / std::sqrt(squares - mean * mean))));
+                1 / (1 + std::exp(-leaky(0.5 + (pooled[cellOf(voxel)] - mean) / std::sqrt(squares - mean * mean))));
             const float* weights =
                 &last.weights[((voxel % 2 * 2 + voxel / width % 2) * channels + channel) * items::channelPadding];
             change[voxel] += feature * Exact(weights[0], weights[1]);

@@ -44,7 +44,7 @@ def read_volumes(folder: Path) -> list[Volume]:
 
 def positions(side: int) -> Real:
     """x and y, from -1 to 1."""
-    return np.indices((side, side)) * (2 / (side - 1)) - 1
+    return np.asarray(np.indices((side, side)) * (2 / (side - 1)) - 1, dtype=float)
 
 
 def smooth_field(rng: np.random.Generator, side: int, waves: float) -> Real:

@@ -6,6 +6,7 @@
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
+#include "tests/support/faulty_backend.hpp"
 
 #include <QRegularExpression>
 
@@ -180,11 +181,14 @@ private slots:
             if (!problem.quick) {
                 continue;
             }
+            // A network's watch changes no result, and its kernels have a case of their own.
+            const bool watches = problem.name.find("network") != std::string::npos;
+            const auto backend = [watches] { return watches ? withHostWatch(open()) : open(); };
             emulator::reset();
-            QVERIFY(!quickFault(problem, *open()));
+            QVERIFY(!quickFault(problem, *backend()));
             for (std::size_t launch = emulator::counters.launches; launch > 0; --launch) {
                 emulator::reset({.lostLaunch = launch});
-                QVERIFY2(quickFault(problem, *open()),
+                QVERIFY2(quickFault(problem, *backend()),
                          qPrintable(QString("%1, launch %2").arg(problem.name.c_str()).arg(launch)));
             }
         }

@@ -1,9 +1,11 @@
 #include "tests/support/faulty_backend.hpp"
 
+#include "core/compute/cpu/vector_kernels.hpp"
+
 namespace volute::test {
 namespace {
 
-class FaultyBackend final : public Backend {
+class FaultyBackend : public Backend {
 public:
     FaultyBackend(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault)
         : inner_(std::move(inner)), fault_(std::move(fault)) {}
@@ -116,10 +118,22 @@ private:
     std::function<std::optional<float>()> fault_;
 };
 
+class HostWatch final : public FaultyBackend {
+public:
+    explicit HostWatch(std::unique_ptr<Backend> inner) : FaultyBackend(std::move(inner), [] { return std::nullopt; }) {}
+
+    using FaultyBackend::scan;
+    ValueScan scan(const Buffer<float>& values) override { return cpu::scanValues(download(values), 0); }
+};
+
 } // namespace
 
 std::unique_ptr<Backend> withFaults(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault) {
     return std::make_unique<FaultyBackend>(std::move(inner), std::move(fault));
+}
+
+std::unique_ptr<Backend> withHostWatch(std::unique_ptr<Backend> inner) {
+    return std::make_unique<HostWatch>(std::move(inner));
 }
 
 } // namespace volute::test

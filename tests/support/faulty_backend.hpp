@@ -8,4 +8,7 @@ namespace volute::test {
 /// then replaces the middle one of the result.
 std::unique_ptr<Backend> withFaults(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault);
 
+/// Passes every call on, but scans real values on the host.
+std::unique_ptr<Backend> withHostWatch(std::unique_ptr<Backend> inner);
+
 } // namespace volute::test
