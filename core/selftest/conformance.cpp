@@ -3,6 +3,7 @@
 #include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/compute/watch.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 #include <algorithm>
@@ -66,8 +67,13 @@ Verdict judge(const Case& problem, Backend& backend) {
 }
 
 std::optional<std::string> quickFault(const Case& problem, Backend& backend) {
-    const double difference = worstError(problem.compute(backend), problem.compute(*makeCpuBackend(1)));
-    const std::string fault = faultOf(difference, "the CPU", problem.tolerance);
+    std::string fault;
+    try {
+        fault = faultOf(worstError(problem.compute(backend), problem.compute(*makeCpuBackend(1))), "the CPU",
+                        problem.tolerance);
+    } catch (const ValueFault& bad) {
+        fault = bad.what();
+    }
     return fault.empty() ? std::nullopt : std::optional(text(problem.name, ": ", fault));
 }
 
