@@ -21,14 +21,18 @@ std::size_t scratchValuesOf(const GridPlan& plan) { return ColumnFft::scratchVal
 } // namespace
 
 PaddedFft::PaddedFft(const GridPlan& plan, Workspace& workspace, const Observer& observer)
-    : plan_(plan), workspace_(workspace), observer_(observer), alongX_(plan.axes[0], ColumnFft::Width::Narrow),
-      alongY_(plan.axes[1], ColumnFft::Width::Broad), acrossPlanes_(plan.planeAxis(), ColumnFft::Width::Broad),
+    : plan_(plan), workspace_(workspace), observer_(observer), acrossPlanes_(plan.planeAxis(), ColumnFft::Width::Broad),
       sliceValues_(sliceValuesOf(plan)), slicePitch_(slicePitchOf(plan)),
       imageRow_(plan.axes[0].imageSize * plan.lanes), gridRow_(plan.rowPitch() * plan.lanes) {
     workspace.slices.reserve(slicePitch_ * plan.planeAxis().gridSize);
     workspace.lines.reserve(scratchValuesOf(plan), workspace.pool.size());
     if (plan.lanes == 1) {
-        oneLaneAlongX_.emplace(plan.axes[0]);
+        oneLaneAlongX_ = std::make_unique<RowFft>(plan.axes[0]);
+    } else {
+        alongX_ = std::make_unique<ColumnFft>(plan.axes[0], ColumnFft::Width::Narrow);
+    }
+    if (plan.dimensions == 3) {
+        alongY_ = std::make_unique<ColumnFft>(plan.axes[1], ColumnFft::Width::Broad);
     }
 }
 
@@ -60,12 +64,12 @@ void PaddedFft::slicesToImage(Complex* image) {
 
 void PaddedFft::rowToGrid(const Complex* image, Complex* grid, Complex* scratch) const {
     oneLaneAlongX_ ? oneLaneAlongX_->toGrid(image, grid, scratch)
-                   : alongX_.toGrid(image, wideLanes, grid, wideLanes, wideLanes, scratch);
+                   : alongX_->toGrid(image, wideLanes, grid, wideLanes, wideLanes, scratch);
 }
 
 void PaddedFft::rowToImage(const Complex* grid, Complex* image, Complex* scratch) const {
     oneLaneAlongX_ ? oneLaneAlongX_->toImage(grid, image, scratch)
-                   : alongX_.toImage(grid, wideLanes, image, wideLanes, wideLanes, scratch);
+                   : alongX_->toImage(grid, wideLanes, image, wideLanes, wideLanes, scratch);
 }
 
 // y goes first, so that the strided pass has the fewer lines.
@@ -76,7 +80,7 @@ void PaddedFft::sliceToPlane(std::size_t plane, Complex* cells, std::size_t work
         rowToGrid(slice, cells, scratch);
         return;
     }
-    alongY_.toGrid(slice, imageRow_, cells, gridRow_, imageRow_, scratch);
+    alongY_->toGrid(slice, imageRow_, cells, gridRow_, imageRow_, scratch);
     for (std::size_t y = 0; y < plan_.axes[1].gridSize; ++y) {
         rowToGrid(cells + y * gridRow_, cells + y * gridRow_, scratch);
     }
@@ -92,7 +96,7 @@ void PaddedFft::planeToSlice(std::size_t plane, Complex* cells, std::size_t work
     for (std::size_t y = 0; y < plan_.axes[1].gridSize; ++y) {
         rowToImage(cells + y * gridRow_, cells + y * gridRow_, scratch);
     }
-    alongY_.toImage(cells, gridRow_, slice, imageRow_, imageRow_, scratch);
+    alongY_->toImage(cells, gridRow_, slice, imageRow_, imageRow_, scratch);
 }
 
 } // namespace volute::cpu

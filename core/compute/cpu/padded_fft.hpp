@@ -30,9 +30,10 @@ private:
     const GridPlan& plan_;
     Workspace& workspace_;
     const Observer& observer_;
-    std::optional<RowFft> oneLaneAlongX_;
-    ColumnFft alongX_;
-    ColumnFft alongY_;
+    // Of the first two, the lanes choose one. In 2D, y is the axis across the planes.
+    std::unique_ptr<RowFft> oneLaneAlongX_;
+    std::unique_ptr<ColumnFft> alongX_;
+    std::unique_ptr<ColumnFft> alongY_;
     ColumnFft acrossPlanes_;
     std::size_t sliceValues_;
     std::size_t slicePitch_;
