@@ -123,11 +123,6 @@ target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen h
 set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-if(VOLUTE_SANITIZE)
-  # With every check, these unrolled kernels take GCC a quarter of an hour. Their loads and stores are still checked.
-  set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp
-    PROPERTIES COMPILE_OPTIONS "-g0;-fno-sanitize=undefined;$<$<CXX_COMPILER_ID:GNU>:-fno-sanitize-address-use-after-scope>")
-endif()
 if(VOLUTE_SANITIZE MATCHES "fuzzer")
   # No fuzz target runs these, and instrumenting them takes Clang many minutes.
   set_source_files_properties(compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
