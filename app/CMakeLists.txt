@@ -6,6 +6,7 @@ target_link_libraries(volute_command_line PUBLIC volute_core PRIVATE CLI11::CLI1
 add_executable(volute main.cpp batch.cpp bench_nufft.cpp compare.cpp info.cpp manual.cpp net.cpp recon.cpp replay.cpp
   selftest.cpp simulate.cpp slurm.cpp)
 target_link_libraries(volute PRIVATE volute_command_line)
+volute_compile_by_folder(volute)
 
 # The program of scripts/gpu-bundle, for machines that lack Volute's libraries.
 find_library(FFTW_STATIC_LIBRARY libfftw3f.a)

@@ -216,10 +216,17 @@ add_library(volute_core STATIC
 set_source_files_properties(io/shipped_model.cpp PROPERTIES
   COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/resources/model OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/resources/model/unet.onnx)
 target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
+target_compile_definitions(volute_core PRIVATE ZLIB_CONST)
 target_link_libraries(volute_core
   PUBLIC volute_numerics
   PRIVATE DCMTK::dcmdata PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
           tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})
+
+volute_compile_by_folder(volute-base)
+volute_compile_by_folder(volute_numerics)
+volute_compile_by_folder(volute_core)
+# Eigen takes over a minute, which no neighbour should wait for.
+set_source_files_properties(recon/linear_algebra.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The installed library. It shows nothing but volute::api.
 set_target_properties(volute_numerics volute_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

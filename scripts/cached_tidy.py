@@ -67,10 +67,16 @@ def recorded_inputs(build: Path) -> dict[str, list[Path]]:
     return inputs
 
 
+def is_unity(path: Path) -> bool:
+    """CMake's list of the sources that compile together."""
+    return path.parent.name == "Unity"
+
+
 def stamp_for(command: str, inputs: list[Path], settings: bytes) -> Path:
     key = hashlib.sha256(settings + command.replace(str(ROOT), "").encode())
     for path in inputs:
-        key.update(digest_of(path))
+        if not is_unity(path):
+            key.update(digest_of(path))
     return CACHE / key.hexdigest()
 
 
@@ -81,10 +87,13 @@ def sources_of(build: Path) -> list[Source]:
     sources = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path, command = Path(entry["file"]), entry["command"]
-        if not path.is_relative_to(build) and "-x cu " not in command:
-            words = shlex.split(command.replace("-isystem ", "-isystem"))
-            flags = tuple(word for word in words if word.startswith(("-I", "-isystem", "-D", "-std", "-fPIC")))
-            sources[path] = Source(path, flags, stamp_for(command, inputs[words[words.index("-o") + 1]], settings))
+        members = map(Path, re.findall(r'#include "(.*)"', path.read_text())) if is_unity(path) else [path]
+        for member in members:
+            if not member.is_relative_to(build) and "-x cu " not in command:
+                words = shlex.split(command.replace("-isystem ", "-isystem"))
+                flags = tuple(word for word in words if word.startswith(("-I", "-isystem", "-D", "-std", "-fPIC")))
+                stamp = stamp_for(f"{command} {member}", inputs[words[words.index("-o") + 1]], settings)
+                sources[member] = Source(member, flags, stamp)
     return list(sources.values())
 
 

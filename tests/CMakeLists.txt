@@ -5,6 +5,7 @@ find_package(ISMRMRD REQUIRED)
 
 add_library(volute_test_support STATIC support/faulty_backend.cpp support/files.cpp support/ismrmrd_fixture.cpp support/markers.cpp
   support/phantoms.cpp support/scans.cpp support/twix_fixture.cpp)
+volute_compile_by_folder(volute_test_support)
 target_include_directories(volute_test_support SYSTEM PUBLIC ${NIFTI_INCLUDE_DIR})
 target_link_libraries(volute_test_support PUBLIC volute_core Qt6::Test ISMRMRD::ISMRMRD ${NIFTI_LIBRARY}
   PRIVATE PkgConfig::MATIO PkgConfig::ZIP)

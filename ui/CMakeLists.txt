@@ -34,6 +34,7 @@ add_library(volute_ui STATIC
   workbench.cpp
   worker.cpp
   ../resources/volute.qrc)
+volute_compile_by_folder(volute_ui)
 set_target_properties(volute_ui PROPERTIES AUTOMOC ON AUTORCC ON)
 target_link_libraries(volute_ui PUBLIC volute_core Qt6::Widgets VTK::CommonCore PRIVATE ${VTK_LIBRARIES})
 vtk_module_autoinit(TARGETS volute_ui MODULES ${VTK_LIBRARIES})

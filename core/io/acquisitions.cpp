@@ -40,7 +40,7 @@ void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& p
     }
 }
 
-struct Kind {
+struct Distinction {
     std::size_t Acquisition::* property;
     const char* code;
     const char* name;
@@ -48,7 +48,7 @@ struct Kind {
 };
 
 /// Keeps the acquisitions that share the value which has the most selected samples.
-void keepMajority(std::vector<Acquisition>& acquisitions, const Kind& kind, const ReadoutSelection& selection,
+void keepMajority(std::vector<Acquisition>& acquisitions, const Distinction& kind, const ReadoutSelection& selection,
                   Findings& findings) {
     const auto selected = [&](const Acquisition& acquisition) {
         return selection.contains(acquisition.readout.fileIndex);

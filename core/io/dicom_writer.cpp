@@ -23,7 +23,7 @@ constexpr double largestStored = 32767;
 constexpr std::size_t longString = 64;
 constexpr std::size_t shortString = 16;
 
-void check(const OFCondition& status) {
+void requireGood(const OFCondition& status) {
     if (status.bad()) {
         throw failure(text("DCMTK could not build the DICOM file (", status.text(), ")"),
                       "Check that its data dictionary is installed.");
@@ -184,14 +184,14 @@ Attributes identifiers(const Study& study, const std::string& digest, bool place
 Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixels) {
     DcmFileFormat file;
     for (const auto& [tag, value] : attributes) {
-        check(file.getDataset()->putAndInsertString(tag, value.c_str()));
+        requireGood(file.getDataset()->putAndInsertString(tag, value.c_str()));
     }
-    check(file.getDataset()->putAndInsertUint16Array(DCM_PixelData, pixels.data(), pixels.size()));
+    requireGood(file.getDataset()->putAndInsertUint16Array(DCM_PixelData, pixels.data(), pixels.size()));
     constexpr std::size_t roomForHeader = 65536;
     Array<std::byte> bytes(pixels.size() * sizeof(Uint16) + roomForHeader);
     DcmOutputBufferStream stream(bytes.data(), static_cast<offile_off_t>(bytes.size()));
     file.transferInit();
-    check(file.write(stream, EXS_LittleEndianExplicit, EET_ExplicitLength, nullptr, EGL_recalcGL));
+    requireGood(file.write(stream, EXS_LittleEndianExplicit, EET_ExplicitLength, nullptr, EGL_recalcGL));
     file.transferEnd();
     void* start = nullptr;
     offile_off_t written = 0;

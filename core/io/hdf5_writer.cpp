@@ -12,7 +12,7 @@ Handle createInMemory() {
     return Handle(H5Fcreate("/dev/null/volute", H5F_ACC_TRUNC, H5P_DEFAULT, access));
 }
 
-std::size_t check(ssize_t result) {
+std::size_t checkedSize(ssize_t result) {
     if (result < 0) {
         throw failure("HDF5 could not build the file (" + lastError() + ")", "Write less, or another format.");
     }
@@ -25,7 +25,7 @@ MemoryFile::MemoryFile() : file_(createInMemory()) {}
 
 void MemoryFile::addArray(const char* name, hid_t type, const std::vector<hsize_t>& shape, const void* values) {
     const Handle dataset = createDataset(file_, name, type, shape);
-    check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    checkedSize(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
 void MemoryFile::addTexts(const char* name, const std::string& contents, std::size_t count) {
@@ -36,9 +36,9 @@ void MemoryFile::addTexts(const char* name, const std::string& contents, std::si
 }
 
 Array<std::byte> MemoryFile::bytes() {
-    check(H5Fflush(file_, H5F_SCOPE_GLOBAL));
-    Array<std::byte> image(check(H5Fget_file_image(file_, nullptr, 0)));
-    check(H5Fget_file_image(file_, image.data(), image.size()));
+    checkedSize(H5Fflush(file_, H5F_SCOPE_GLOBAL));
+    Array<std::byte> image(checkedSize(H5Fget_file_image(file_, nullptr, 0)));
+    checkedSize(H5Fget_file_image(file_, image.data(), image.size()));
     return image;
 }
 

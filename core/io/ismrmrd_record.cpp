@@ -71,34 +71,34 @@ hdf5::Handle headType() {
 } // namespace
 
 hdf5::Handle ismrmrdImageHeadType() {
-    using Image = ISMRMRD::ISMRMRD_ImageHeader;
-    hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Image)));
-    VOLUTE_MEMBER(Image, version);
-    VOLUTE_MEMBER(Image, data_type);
-    VOLUTE_MEMBER(Image, flags);
-    VOLUTE_MEMBER(Image, measurement_uid);
-    VOLUTE_MEMBER(Image, matrix_size);
-    VOLUTE_MEMBER(Image, field_of_view);
-    VOLUTE_MEMBER(Image, channels);
-    VOLUTE_MEMBER(Image, position);
-    VOLUTE_MEMBER(Image, read_dir);
-    VOLUTE_MEMBER(Image, phase_dir);
-    VOLUTE_MEMBER(Image, slice_dir);
-    VOLUTE_MEMBER(Image, patient_table_position);
-    VOLUTE_MEMBER(Image, average);
-    VOLUTE_MEMBER(Image, slice);
-    VOLUTE_MEMBER(Image, contrast);
-    VOLUTE_MEMBER(Image, phase);
-    VOLUTE_MEMBER(Image, repetition);
-    VOLUTE_MEMBER(Image, set);
-    VOLUTE_MEMBER(Image, acquisition_time_stamp);
-    VOLUTE_MEMBER(Image, physiology_time_stamp);
-    VOLUTE_MEMBER(Image, image_type);
-    VOLUTE_MEMBER(Image, image_index);
-    VOLUTE_MEMBER(Image, image_series_index);
-    VOLUTE_MEMBER(Image, user_int);
-    VOLUTE_MEMBER(Image, user_float);
-    VOLUTE_MEMBER(Image, attribute_string_len);
+    using ImageHead = ISMRMRD::ISMRMRD_ImageHeader;
+    hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(ImageHead)));
+    VOLUTE_MEMBER(ImageHead, version);
+    VOLUTE_MEMBER(ImageHead, data_type);
+    VOLUTE_MEMBER(ImageHead, flags);
+    VOLUTE_MEMBER(ImageHead, measurement_uid);
+    VOLUTE_MEMBER(ImageHead, matrix_size);
+    VOLUTE_MEMBER(ImageHead, field_of_view);
+    VOLUTE_MEMBER(ImageHead, channels);
+    VOLUTE_MEMBER(ImageHead, position);
+    VOLUTE_MEMBER(ImageHead, read_dir);
+    VOLUTE_MEMBER(ImageHead, phase_dir);
+    VOLUTE_MEMBER(ImageHead, slice_dir);
+    VOLUTE_MEMBER(ImageHead, patient_table_position);
+    VOLUTE_MEMBER(ImageHead, average);
+    VOLUTE_MEMBER(ImageHead, slice);
+    VOLUTE_MEMBER(ImageHead, contrast);
+    VOLUTE_MEMBER(ImageHead, phase);
+    VOLUTE_MEMBER(ImageHead, repetition);
+    VOLUTE_MEMBER(ImageHead, set);
+    VOLUTE_MEMBER(ImageHead, acquisition_time_stamp);
+    VOLUTE_MEMBER(ImageHead, physiology_time_stamp);
+    VOLUTE_MEMBER(ImageHead, image_type);
+    VOLUTE_MEMBER(ImageHead, image_index);
+    VOLUTE_MEMBER(ImageHead, image_series_index);
+    VOLUTE_MEMBER(ImageHead, user_int);
+    VOLUTE_MEMBER(ImageHead, user_float);
+    VOLUTE_MEMBER(ImageHead, attribute_string_len);
     return type;
 }
 

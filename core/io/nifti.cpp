@@ -6,7 +6,6 @@
 #include "core/io/input_file.hpp"
 #include "core/scan/limits.hpp"
 
-#define ZLIB_CONST
 #include <nifti2_io.h>
 #include <zlib.h>
 

@@ -10,7 +10,6 @@ namespace volute::onnx_graph {
 namespace {
 
 using items::ChannelMap;
-using items::Pairing;
 using network::Layer;
 using Kind = Layer::Kind;
 
@@ -36,29 +35,29 @@ std::size_t addConstant(NodeReader& reader, std::size_t input, std::size_t like)
 }
 
 /// Nothing unless the constant has one value for each channel, or one for all.
-std::optional<Layer> asChannelMap(NodeReader& reader, Pairing pairing, std::size_t stored) {
-    const Constant& constant = reader.constant(stored, pairing == Pairing::Rectify ? "slope" : "operand");
-    Layer layer = reader.layer(pairing == Pairing::Rectify ? Kind::Rectifier : Kind::ScaleAndShift, 1 - stored);
+std::optional<Layer> asChannelMap(NodeReader& reader, items::Pairing pairing, std::size_t stored) {
+    const Constant& constant = reader.constant(stored, pairing == items::Pairing::Rectify ? "slope" : "operand");
+    Layer layer = reader.layer(pairing == items::Pairing::Rectify ? Kind::Rectifier : Kind::ScaleAndShift, 1 - stored);
     const std::size_t count = constant.values.size();
     // Before opset 7, a list of slopes runs along the channels.
-    const bool listed = pairing == Pairing::Rectify && reader.graph.opset < 7;
+    const bool listed = pairing == items::Pairing::Rectify && reader.graph.opset < 7;
     if ((!listed && alignedShape(reader, constant.shape)[1] != count) || (count != 1 && count != layer.channels)) {
         return std::nullopt;
     }
-    const ChannelMap::Part linear = pairing == Pairing::Multiply ? ChannelMap::Scale : ChannelMap::Shift;
-    const std::span<float> part = layer.mapPart(pairing == Pairing::Rectify ? ChannelMap::Slope : linear);
+    const ChannelMap::Part linear = pairing == items::Pairing::Multiply ? ChannelMap::Scale : ChannelMap::Shift;
+    const std::span<float> part = layer.mapPart(pairing == items::Pairing::Rectify ? ChannelMap::Slope : linear);
     for (std::size_t channel = 0; channel < part.size(); ++channel) {
         part[channel] = static_cast<float>(constant.values[channel % count]) *
-                        (pairing == Pairing::Subtract && stored == 1 ? -1.0F : 1.0F);
+                        (pairing == items::Pairing::Subtract && stored == 1 ? -1.0F : 1.0F);
     }
-    if (pairing == Pairing::Subtract && stored == 0) {
+    if (pairing == items::Pairing::Subtract && stored == 0) {
         std::ranges::fill(layer.mapPart(ChannelMap::Scale), -1.0F);
     }
     return layer;
 }
 
-template <Pairing Chosen> std::size_t addPair(NodeReader& reader) {
-    const std::size_t computed = reader.isConstant(0) && Chosen != Pairing::Rectify ? 1 : 0;
+template <items::Pairing Chosen> std::size_t addPair(NodeReader& reader) {
+    const std::size_t computed = reader.isConstant(0) && Chosen != items::Pairing::Rectify ? 1 : 0;
     Layer layer = reader.layer(Kind::Pairwise, computed);
     const std::size_t other = 1 - computed;
     if (std::optional<Layer> map = reader.isConstant(other) ? asChannelMap(reader, Chosen, other) : std::nullopt) {
@@ -83,7 +82,7 @@ std::size_t addRectifier(NodeReader& reader) {
 
 std::size_t addSigmoid(NodeReader& reader) {
     Layer layer = reader.layer(Kind::Pairwise);
-    layer.pairing = Pairing::Sigmoid;
+    layer.pairing = items::Pairing::Sigmoid;
     return reader.append(std::move(layer));
 }
 
@@ -181,7 +180,7 @@ Constant joinedLists(NodeReader& reader) {
 }
 
 const std::map<std::string, std::size_t (*)(NodeReader&)>& operators() {
-    static const std::map<std::string, std::size_t (*)(NodeReader&)> all{{"Add", addPair<Pairing::Add>},
+    static const std::map<std::string, std::size_t (*)(NodeReader&)> all{{"Add", addPair<items::Pairing::Add>},
                                                                          {"AveragePool", addPooling},
                                                                          {"BatchNormalization", addBatchNorm},
                                                                          {"Concat", addConcatenation},
@@ -192,12 +191,12 @@ const std::map<std::string, std::size_t (*)(NodeReader&)>& operators() {
                                                                          {"InstanceNormalization", addInstanceNorm},
                                                                          {"LeakyRelu", addRectifier},
                                                                          {"MaxPool", addPooling},
-                                                                         {"Mul", addPair<Pairing::Multiply>},
-                                                                         {"PRelu", addPair<Pairing::Rectify>},
+                                                                         {"Mul", addPair<items::Pairing::Multiply>},
+                                                                         {"PRelu", addPair<items::Pairing::Rectify>},
                                                                          {"Relu", addRectifier},
                                                                          {"Resize", addResizing},
                                                                          {"Sigmoid", addSigmoid},
-                                                                         {"Sub", addPair<Pairing::Subtract>},
+                                                                         {"Sub", addPair<items::Pairing::Subtract>},
                                                                          {"Upsample", addResizing}};
     return all;
 }

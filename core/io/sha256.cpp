@@ -7,7 +7,7 @@
 namespace volute {
 namespace {
 
-void check(int status) {
+void requireHashed(int status) {
     if (status != 1) {
         throw failure("OpenSSL could not compute a SHA-256", "Check the system's OpenSSL configuration.");
     }
@@ -16,16 +16,16 @@ void check(int status) {
 } // namespace
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-    check(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr));
+    requireHashed(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr));
 }
 
 void Sha256::add(std::span<const std::byte> bytes) {
-    check(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
+    requireHashed(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()));
 }
 
 std::array<unsigned char, 32> Sha256::digest() {
     std::array<unsigned char, 32> bytes{};
-    check(EVP_DigestFinal_ex(context_.get(), bytes.data(), nullptr));
+    requireHashed(EVP_DigestFinal_ex(context_.get(), bytes.data(), nullptr));
     return bytes;
 }
 

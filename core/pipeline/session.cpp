@@ -43,15 +43,15 @@ Report resumed(Report report, const Recipe& recipe, Outdates after) {
     return report;
 }
 
-struct Relay final : Observer {
-    const Observer* target = nullptr;
-
-    [[nodiscard]] bool stopRequested() const override { return target->stopRequested(); }
-};
-
 } // namespace
 
 struct Session::State {
+    struct Relay final : Observer {
+        const Observer* target = nullptr;
+
+        [[nodiscard]] bool stopRequested() const override { return target->stopRequested(); }
+    };
+
     std::string input;
     Recipe recipe;
     Stamps stamps;

@@ -8,8 +8,8 @@
 namespace volute {
 namespace {
 
-constexpr std::size_t mostSteps = 12;
-constexpr std::size_t innerSteps = 60;
+constexpr std::size_t mostDelaySteps = 12;
+constexpr std::size_t imageSteps = 60;
 /// Keeps the images' equations well posed where k-space is empty.
 constexpr double damping = 1e-4;
 constexpr double settledSamples = 2e-3;
@@ -57,7 +57,7 @@ Array<Point> delayed(const Sampling& sampling, const Delays& delays) {
 class Linearisation {
 public:
     Linearisation(Backend& backend, const Measurement& measurement, const NufftShape& shape, const Observer& observer)
-        : backend_(backend), transform_(backend, measurement, shape, {}, 4 * innerSteps, observer),
+        : backend_(backend), transform_(backend, measurement, shape, {}, 4 * imageSteps, observer),
           gradient_(backend, transform_.nufft().plain(), shape.matrix), weights_(backend.upload(measurement.weights)),
           blockValues_(volumeOf(shape.matrix) * transform_.nufft().lanes()) {}
 
@@ -78,7 +78,7 @@ public:
             transform_.normal(out[0]);
         };
         ConjugateGradients solver(backend_, normal, damping, std::move(rightSide));
-        solver.run(innerSteps, 1e-5);
+        solver.run(imageSteps, 1e-5);
         Buffer<Complex> explained = backend_.allocate<Complex>(samples.size());
         transform_.nufft().forward(solver.solution()[0], explained);
         backend_.combine(-1, explained, 1, samples);
@@ -202,12 +202,12 @@ DelayEstimate fitDelays(Backend& backend, const Readouts& readouts, const std::o
         .weights = preconditioningWeights(backend, centre.sampling.points, centre.sampling.matrix, observer)};
     estimate.delays = start ? start->delays : coarseSearch(backend, centre, measurement, observer);
     double moved = 0;
-    for (std::size_t step = 0; step < mostSteps && (step == 0 || moved > settledSamples); ++step) {
-        observer.step("correct", step, mostSteps);
+    for (std::size_t step = 0; step < mostDelaySteps && (step == 0 || moved > settledSamples); ++step) {
+        observer.step("correct", step, mostDelaySteps);
         moved = improve(backend, centre, measurement, estimate, observer);
     }
     // A fit that is still drifting may go as far again.
-    estimate.uncertainty = std::max(estimate.uncertainty, moved > settledSamples ? moved * mostSteps : moved);
+    estimate.uncertainty = std::max(estimate.uncertainty, moved > settledSamples ? moved * mostDelaySteps : moved);
     return estimate;
 }
 

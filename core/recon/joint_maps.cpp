@@ -7,7 +7,7 @@ namespace {
 
 /// More steps begin to fit the disagreement between spokes, and streaks return.
 constexpr std::size_t newtonSteps = 6;
-constexpr std::size_t innerSteps = 20;
+constexpr std::size_t linearSteps = 20;
 /// The penalty starts at 1 and falls by this factor with each step.
 constexpr double relaxation = 0.4;
 
@@ -49,7 +49,7 @@ class JointModel {
 public:
     JointModel(Backend& backend, const Measurement& centre, const NufftShape& shape, const SmoothBasis& basis,
                const Observer& observer)
-        : backend_(backend), transform_(backend, centre, shape, {}, newtonSteps * innerSteps, observer),
+        : backend_(backend), transform_(backend, centre, shape, {}, newtonSteps * linearSteps, observer),
           synthesis_(basis.synthesis(backend, shape.matrix, shape.lanes)),
           analysis_(basis.analysis(backend, shape.lanes)),
           coilImages_(backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes)) {
@@ -82,7 +82,7 @@ public:
         combine(backend_, first ? 0 : -penalty, estimate, 1, slope);
         ConjugateGradients solver(
             backend_, [this](const Unknowns& in, Unknowns& out) { normal(in, out); }, penalty, std::move(slope));
-        solver.run(innerSteps, 0.05);
+        solver.run(linearSteps, 0.05);
         combine(backend_, 1, solver.solution(), 1, estimate);
         std::ranges::for_each(estimate, [&](const Buffer<Complex>& part) {
             watch(backend_, part, {"the joint estimate of maps and image"});
@@ -152,7 +152,7 @@ Point jointReach(const Extent& matrix) { return centreReach(matrix, smallShape({
 
 Footprint jointBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
     const NufftShape small = smallShape(shape);
-    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0, newtonSteps * innerSteps);
+    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0, newtonSteps * linearSteps);
     return centreBytes(backend, samples, small,
                        transform.kept + transform.planning +
                            backend.complexBytes(volumeOf(small.matrix), 3 * shape.coils + 4 * shape.lanes));

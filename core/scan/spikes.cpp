@@ -10,14 +10,14 @@ namespace {
 // In noise, the tests ask for 8 to 10 deviations, which chance reaches less than once in 10^13 samples.
 constexpr float overNeighbours = 4;
 constexpr float overEnvelope = 3;
-constexpr std::size_t reach = 8;
+constexpr std::size_t neighbourReach = 8;
 constexpr std::size_t longestBurst = 4;
 
 } // namespace
 
 bool SpikeFinder::topsItsRun(std::span<const Complex> values, std::size_t run, std::size_t place) const {
-    const std::size_t begin = std::max(startOf(run), place - std::min(place, reach));
-    const std::size_t end = std::min(startOf(run + 1), place + reach + 1);
+    const std::size_t begin = std::max(startOf(run), place - std::min(place, neighbourReach));
+    const std::size_t end = std::min(startOf(run + 1), place + neighbourReach + 1);
     const float level = sizeOf(values[place]) / overNeighbours;
     std::size_t high = 0;
     for (std::size_t i = begin; i < end && high <= longestBurst; ++i) {

@@ -12,7 +12,7 @@
 namespace volute::selftest {
 namespace {
 
-constexpr std::size_t coils = 8;
+constexpr std::size_t problemCoils = 8;
 
 std::size_t framesOf(const MethodProblem& problem) { return problem.method == Method::TemporalTv ? 2 : 1; }
 
@@ -21,7 +21,7 @@ std::vector<Measurement> measure(const MethodProblem& problem, const Simulation&
     Observer observer;
     const Scan scan = simulateScan(simulation, pool, observer);
     const std::size_t total = scan.sampleCount();
-    Array<Complex> byCoil(total * coils);
+    Array<Complex> byCoil(total * problemCoils);
     scan.readSamples(scan, byCoil, observer);
     std::vector<Measurement> frames(framesOf(problem));
     for (std::size_t frame = 0; frame < frames.size(); ++frame) {
@@ -29,19 +29,19 @@ std::vector<Measurement> measure(const MethodProblem& problem, const Simulation&
         for (std::size_t sample = divideUp(frame * total, frames.size()); sample * frames.size() < (frame + 1) * total;
              ++sample) {
             frames[frame].points.push_back(scan.trajectory[sample]);
-            for (std::size_t coil = 0; coil < coils; ++coil) {
+            for (std::size_t coil = 0; coil < problemCoils; ++coil) {
                 rows.push_back(byCoil[coil * total + sample]);
             }
         }
-        frames[frame].coils = coils;
-        frames[frame].rows = heldRows(std::move(rows), coils);
+        frames[frame].coils = problemCoils;
+        frames[frame].rows = heldRows(std::move(rows), problemCoils);
     }
     return frames;
 }
 
 Array<Complex> reconstruct(const MethodProblem& problem, std::vector<Measurement> frames, Backend& backend) {
     Observer observer;
-    const NufftShape shape{.matrix = {problem.side, problem.side, 1}, .coils = coils, .lanes = coils};
+    const NufftShape shape{.matrix = {problem.side, problem.side, 1}, .coils = problemCoils, .lanes = problemCoils};
     for (Measurement& frame : frames) {
         frame.weights = preconditioningWeights(backend, frame.points, shape.matrix, observer);
     }
@@ -72,7 +72,7 @@ MethodVerdict checkMethod(const MethodProblem& problem, Backend& backend) {
     const Simulation simulation{
         .trajectory = {TrajectoryKind::Golden, problem.side / 2 * framesOf(problem), 2 * problem.side},
         .matrix = matrix,
-        .coils = coils,
+        .coils = problemCoils,
         .noise = 0.01,
         .units = Units::Radians};
     const std::vector<Measurement> frames = measure(problem, simulation, backend.hostThreads());
@@ -84,7 +84,7 @@ MethodVerdict checkMethod(const MethodProblem& problem, Backend& backend) {
     verdict.differenceFromCpu = relativeError(first, reconstruct(problem, frames, *makeCpuBackend(0)));
     verdict.cpuMilliseconds = watch.milliseconds() - verdict.milliseconds;
 
-    const Array<float> object = Phantom(2, coils).picture(matrix);
+    const Array<float> object = Phantom(2, problemCoils).picture(matrix);
     Array<Complex> wanted(first.size());
     Array<Complex> magnitudes(first.size());
     for (std::size_t i = 0; i < first.size(); ++i) {

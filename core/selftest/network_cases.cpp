@@ -15,7 +15,7 @@ using Kind = Layer::Kind;
 
 constexpr std::size_t width = 14;
 constexpr std::size_t height = 12;
-constexpr Extent matrix{width, height, 1};
+constexpr Extent imageMatrix{width, height, 1};
 
 Array<float> signedNoise(std::size_t count, std::uint64_t seed) {
     Array<float> values = positiveNoise(count, seed);
@@ -61,8 +61,8 @@ double convolvedAt(const Layer& layer, const Array<Complex>& image, const Suppor
     double sum = layer.bias[channel];
     for (std::size_t tap = 0; tap < 9; ++tap) {
         const Extent place{voxel % width + tap / 3 - 1, voxel / width + tap % 3 - 1, 0};
-        if (place[0] < width && place[1] < height && support[indexIn(matrix, place)] != 0) {
-            const Exact value = image[indexIn(matrix, place)];
+        if (place[0] < width && place[1] < height && support[indexIn(imageMatrix, place)] != 0) {
+            const Exact value = image[indexIn(imageMatrix, place)];
             sum += value.real() * layer.weights[2 * tap * pitch + channel] +
                    value.imag() * layer.weights[(2 * tap + 1) * pitch + channel];
         }
@@ -102,7 +102,7 @@ Array<Complex> byDefinition(const Model& model, const Array<Complex>& image, con
 }
 
 Case networkCase(std::size_t channels, bool sparse, bool quick) {
-    const Array<Complex> image = noise(volumeOf(matrix), 1);
+    const Array<Complex> image = noise(volumeOf(imageMatrix), 1);
     Support support(image.size(), 1);
     for (std::size_t voxel = 0; voxel < support.size() && sparse; ++voxel) {
         support[voxel] = image[voxel].real() * image[voxel].imag() > 0 ? 1 : 0;
@@ -111,7 +111,7 @@ Case networkCase(std::size_t channels, bool sparse, bool quick) {
         const Model model = modelOf(channels);
         const Buffer<Complex> in = backend.upload(image);
         Buffer<Complex> out = backend.upload(image);
-        ImageNetwork(backend, model, image, {matrix, std::span(support).first(sparse ? support.size() : 0)})
+        ImageNetwork(backend, model, image, {imageMatrix, std::span(support).first(sparse ? support.size() : 0)})
             .apply(in, in, 0, out, Observer());
         return Results{backend.download(out)};
     };

@@ -10,7 +10,7 @@
 namespace volute::selftest {
 namespace {
 
-constexpr double rounding = 3e-7;
+constexpr double vectorRounding = 3e-7;
 constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
@@ -38,7 +38,7 @@ Case rowsCase(std::size_t rows, std::size_t lanes) {
         };
         return Results{tabulate(block.size(), weighted), tabulate(rows, root)};
     };
-    return {text("weights and root sum of squares, ", rows, "x", lanes), rounding, compute, expected};
+    return {text("weights and root sum of squares, ", rows, "x", lanes), vectorRounding, compute, expected};
 }
 
 Case elementsCase(std::size_t count) {
@@ -79,7 +79,7 @@ Case elementsCase(std::size_t count) {
             tabulate(count, [&](std::size_t i) { return divisors[i] > 0 ? 3.0 * values[i] / divisors[i] : 0; }),
             tabulate(indices.size(), [&](std::size_t i) { return values[indices[i]]; })};
     };
-    return {text("sums, quotients and selection of ", counted(count, "value")), rounding, compute, expected};
+    return {text("sums, quotients and selection of ", counted(count, "value")), vectorRounding, compute, expected};
 }
 
 /// The first and last terms are huge and cancel, which a sum in single precision would not survive.
@@ -105,7 +105,7 @@ Case innerProductCase(std::size_t count) {
         }
         return Results{{Complex(sum)}};
     };
-    return {text("inner product of ", counted(count, "value")), rounding, compute, expected};
+    return {text("inner product of ", counted(count, "value")), vectorRounding, compute, expected};
 }
 
 Array<Complex> figuresOf(const ValueScan& scan) {

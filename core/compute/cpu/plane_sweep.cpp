@@ -9,7 +9,7 @@ namespace volute::cpu {
 namespace {
 
 /// With the halo rows, in a whole and odd number of cache lines.
-std::size_t planeValuesOf(const GridPlan& plan) {
+std::size_t haloedPlaneValues(const GridPlan& plan) {
     const std::size_t rows = plan.planeRows() + (plan.dimensions == 3 ? plan.width - 1 : 0);
     return (divideUp(rows * plan.rowPitch() * plan.lanes, wideLanes) | 1U) * wideLanes;
 }
@@ -42,13 +42,13 @@ void clear(Complex* values, std::size_t count) { std::fill_n(reinterpret_cast<fl
 
 PlaneSweep::PlaneSweep(const GridPlan& plan, Workspace& workspace, const Observer& observer)
     : plan_(plan), workspace_(workspace), observer_(observer), kernels_(griddingKernels(plan)), rows_(plan.planeRows()),
-      planeValues_(planeValuesOf(plan)), bandStart_(chooseBands(plan, workspace.pool.size())) {
+      planeValues_(haloedPlaneValues(plan)), bandStart_(chooseBands(plan, workspace.pool.size())) {
     // Each worker has a ring of `width` planes, and then the patches.
     workspace.planes.reserve(plan.width * planeValues_ + patchValues(plan), workspace.pool.size());
 }
 
 double PlaneSweep::workspaceBytes(const GridPlan& plan, std::size_t threads) {
-    return static_cast<double>(plan.width * planeValuesOf(plan) + patchValues(plan)) *
+    return static_cast<double>(plan.width * haloedPlaneValues(plan) + patchValues(plan)) *
            static_cast<double>(threads * sizeof(Complex));
 }
 
