@@ -169,12 +169,8 @@ std::string Document::commandLine() const {
         recipe.device = outcome_->report.recipe.device;
     }
     // So that it runs in any folder.
-    for (const Option& option : recipeOptions()) {
-        if (const std::string value = option.get(recipe); option.namesArray(value)) {
-            option.set(recipe, std::filesystem::absolute(value));
-        }
-    }
-    return commandLineFor(std::filesystem::absolute(input_), recipe, "image.nii.gz");
+    const auto absolute = [](const std::string& path) { return std::filesystem::absolute(path).string(); };
+    return commandLineFor(absolute(input_), withPaths(recipe, absolute), "image.nii.gz");
 }
 
 } // namespace volute::ui

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/io/export_image.hpp"
 #include "core/io/input_file.hpp"
+#include "core/io/reference.hpp"
 #include "core/pipeline/prepare.hpp"
 
 #include <filesystem>
@@ -43,6 +44,16 @@ std::vector<std::string> filesRead(const Plan& plan, const Entry& scan) {
     } catch (const Error&) {
         return {};
     }
+}
+
+/// Whether every file that the scan's run would read is in place.
+bool canBeRun(const Plan& plan, const Entry& scan) {
+    const std::vector<std::string> files = filesRead(plan, scan);
+    if (files.empty() || !std::ranges::all_of(files, isThere)) {
+        return false;
+    }
+    const std::string reference = plan.recipeFor(scan).geometryFrom;
+    return reference.empty() || !referenceFiles(reference).empty();
 }
 
 } // namespace
@@ -136,8 +147,7 @@ void Folder::discardOutdated(const Plan& wanted, const std::vector<std::string>&
         if (overwrite == Overwrite::No) {
             throw refusal(cause, "Choose another folder, replace its results with --force, or resume with -o alone.");
         }
-        const std::vector<std::string> files = filesRead(wanted, scan);
-        if ((!inputs.empty() && !std::ranges::binary_search(named, place)) || !std::ranges::all_of(files, isThere)) {
+        if ((!inputs.empty() && !std::ranges::binary_search(named, place)) || !canBeRun(wanted, scan)) {
             throw refusal(text(cause, ", and its image of ", scan.input, " would be lost"),
                           "Name that scan too, with all its files in place, or choose another folder.");
         }

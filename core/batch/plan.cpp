@@ -59,15 +59,6 @@ std::string restored(const nlohmann::json& value) {
     return {bytes.begin(), bytes.end()};
 }
 
-template <class Change> Recipe withPaths(Recipe recipe, const Change& change) {
-    for (const Option& option : recipeOptions()) {
-        if (const std::string value = option.get(recipe); option.namesArray(value)) {
-            option.set(recipe, change(value));
-        }
-    }
-    return recipe;
-}
-
 } // namespace
 
 std::vector<std::size_t> Plan::add(const std::vector<std::string>& inputs) {

@@ -2,8 +2,8 @@
 
 #include "core/base/stopwatch.hpp"
 #include "core/compute/watch.hpp"
-#include "core/io/array_file.hpp"
 #include "core/io/onnx.hpp"
+#include "core/io/open_scan.hpp"
 #include "core/pipeline/network_arrays.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/recon/image_network.hpp"
@@ -23,7 +23,7 @@ public:
         : job_(job), backend_(backend), observer_(observer), model_(loadModel(job.model)), outputs_(job.overwrite) {
         for (const std::string& name : {job.model, job.input, job.mask, job.points}) {
             if (!name.empty()) {
-                inputs_.push_back(ArrayName(name).path);
+                std::ranges::copy(filesNamedBy(name), std::back_inserter(inputs_));
             }
         }
         claim(job.output);

@@ -261,6 +261,15 @@ const Option& recipeOption(const std::string& name) {
     throw refusal("'" + name + "' is not an option", "The options are: " + join(names, ", ") + ".");
 }
 
+Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change) {
+    for (const Option& option : recipeOptions()) {
+        if (const std::string value = option.get(recipe); option.namesArray(value)) {
+            option.set(recipe, change(value));
+        }
+    }
+    return recipe;
+}
+
 void Option::set(Recipe& recipe, const std::string& value) const {
     try {
         parse(recipe, value);

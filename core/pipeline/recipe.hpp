@@ -105,5 +105,7 @@ struct Option {
 const std::vector<Option>& recipeOptions();
 /// Refuses an unknown name.
 const Option& recipeOption(const std::string& name);
+/// With each value that names a file replaced by what `change` makes of it.
+Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change);
 
 } // namespace volute

@@ -135,6 +135,11 @@ private slots:
         QCOMPARE(volute("batch a/scan.h5 b/other.h5 -o out --density none"), 2);
         VERIFY_CONTAINS(errors_, "another --density");
         QCOMPARE(volute("batch a/scan.h5 -o out --density none --force"), 2);
+        QDir(scratch_->folder()).mkpath("emptied");
+        for (const char* option : {"--geometry-from emptied", "--field-map {folder}/absent.npy"}) {
+            QCOMPARE(volute(QString("batch -o out --force ") + option), 2);
+            QVERIFY(errors_.contains("would be lost") && exists("out/scan.nii.gz"));
+        }
         QCOMPARE(volute("batch -o out --density none --format npy --force"), 0);
         QCOMPARE(listing("out"), ".lock batch.json other.npy other.report.json scan.npy scan.report.json summary.csv");
         QCOMPARE(json("out/scan.report.json")["recipe"]["density"], "none");
