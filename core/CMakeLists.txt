@@ -209,9 +209,11 @@ add_library(volute_core STATIC
   pipeline/reconstruct.cpp
   pipeline/report.cpp
   pipeline/report_json.cpp
+  pipeline/section_maps.cpp
   pipeline/session.cpp
   pipeline/shell_command.cpp
   pipeline/side_images.cpp
+  pipeline/slice_problem.cpp
   pipeline/weighting.cpp)
 set_source_files_properties(io/shipped_model.cpp PROPERTIES
   COMPILE_OPTIONS -Wa,-I${PROJECT_SOURCE_DIR}/resources/model OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/resources/model/unet.onnx)

@@ -45,4 +45,14 @@ struct StageCache {
     }
 };
 
+/// What the cache holds under this key; or else what `make` gives, which it then holds. A null cache holds nothing.
+template <class Key, class Value, class Make>
+Value keptOr(std::map<Key, Value>* cache, const Key& key, const Make& make) {
+    if (cache == nullptr) {
+        return make();
+    }
+    const auto known = cache->find(key);
+    return known != cache->end() ? known->second : cache->emplace(key, make()).first->second;
+}
+
 } // namespace volute
