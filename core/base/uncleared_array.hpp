@@ -5,7 +5,7 @@
 #include <span>
 #include <thread>
 
-// For arrays of gigabytes that are filled at once. Clearing one, and waiting for the system to map its pages, each
+// For large arrays that are filled at once. Clearing one, and waiting for the system to map its pages, each
 // take about as long as reading it from a file.
 namespace volute {
 

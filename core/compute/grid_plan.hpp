@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/base/memory.hpp"
 #include "core/base/types.hpp"
+#include "core/base/uncleared_array.hpp"
 
 #include <cstdint>
 
@@ -40,7 +40,7 @@ struct GridPlan {
     std::size_t lanes = 1;
     std::array<GridAxis, 3> axes;
     /// Sorted by first plane. Within it, the samples of one cell stand together, in the order of their sources.
-    Array<GridSample> samples;
+    UnclearedArray<GridSample> samples;
     /// Samples whose first plane is p are [planeStart[p], planeStart[p + 1]).
     std::vector<std::size_t> planeStart;
 

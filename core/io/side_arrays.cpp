@@ -113,6 +113,7 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& 
                           "Give the weights the trajectory's shape.");
         }
     }
+    scan.weights.reserve(scan.sampleCount());
     ReadoutWalk(data).forEachSample(match.strides, [&](std::size_t offset) {
         const std::complex<double> weight = values.at(offset);
         if (std::abs(weight.imag()) > 1e-6 * std::abs(weight.real())) {

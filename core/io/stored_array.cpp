@@ -8,40 +8,20 @@
 #include <bit>
 
 namespace volute {
-namespace {
 
 static_assert(std::endian::native == std::endian::little, "the readers and writers assume a little-endian machine");
-
-template <class T> double as(const std::byte* bytes) {
-    T value{};
-    std::memcpy(&value, bytes, sizeof value);
-    return static_cast<double>(value);
-}
-
-double decode(const std::byte* bytes, NumberType type) {
-    if (type.kind == NumberType::Kind::Float) {
-        return type.bytes == 4 ? as<float>(bytes) : as<double>(bytes);
-    }
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, bytes, type.bytes);
-    const std::size_t unused = 64 - 8 * type.bytes;
-    return type.kind == NumberType::Kind::Unsigned
-               ? static_cast<double>(bits)
-               : static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
-}
-
-} // namespace
 
 bool NumberType::isSupported() const {
     return bytes == 4 || bytes == 8 || (kind != Kind::Float && (bytes == 1 || bytes == 2));
 }
 
-std::complex<double> StoredValues::at(std::size_t index) const {
-    const auto part = [this](std::size_t position) { return decode(&bytes[position * type.bytes], type); };
-    if (parts == Parts::Interleaved) {
-        return {part(2 * index), part(2 * index + 1)};
-    }
-    return {part(index), parts == Parts::Split ? part(count + index) : 0};
+double StoredValues::integer(std::size_t position) const {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &bytes[position * type.bytes], type.bytes);
+    const std::size_t unused = 64 - 8 * type.bytes;
+    return type.kind == NumberType::Kind::Unsigned
+               ? static_cast<double>(bits)
+               : static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
 }
 
 double StoredArray::count() const {

@@ -39,15 +39,31 @@ struct StoredValues {
     std::size_t count = 0;
 
     void swapBytes();
-    [[nodiscard]] std::complex<double> at(std::size_t index) const;
-    [[nodiscard]] Complex singleAt(std::size_t index) const {
-        if (parts != Parts::Interleaved || type != NumberType{}) {
-            return Complex(at(index));
+    [[nodiscard]] std::complex<double> at(std::size_t index) const {
+        if (parts == Parts::Interleaved) {
+            return {number(2 * index), number(2 * index + 1)};
         }
-        std::array<float, 2> value{};
-        std::memcpy(value.data(), &bytes[index * sizeof value], sizeof value);
-        return {value[0], value[1]};
+        return {number(index), parts == Parts::Split ? number(count + index) : 0};
     }
+    [[nodiscard]] Complex singleAt(std::size_t index) const {
+        return parts == Parts::Interleaved && type == NumberType{}
+                   ? Complex(as<float>(2 * index), as<float>(2 * index + 1))
+                   : Complex(at(index));
+    }
+
+private:
+    template <class T> [[nodiscard]] T as(std::size_t position) const {
+        T value{};
+        std::memcpy(&value, &bytes[position * sizeof value], sizeof value);
+        return value;
+    }
+    [[nodiscard]] double number(std::size_t position) const {
+        if (type.kind != NumberType::Kind::Float) {
+            return integer(position);
+        }
+        return type.bytes == 4 ? as<float>(position) : as<double>(position);
+    }
+    [[nodiscard]] double integer(std::size_t position) const;
 };
 
 /// Where values lie in a file, one after the other and not packed.

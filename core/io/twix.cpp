@@ -229,8 +229,8 @@ void readSamples(const InputFile& file, const Layout& layout, const std::vector<
         for (std::size_t coil = 0; coil < scan.coils; ++coil) {
             const std::size_t start =
                 coil * channelBytes + layout.channelLeadBytes + readout.discardedBefore * sizeof(Complex);
-            std::ranges::copy(std::span(record).subspan(start, readout.samples * sizeof(Complex)),
-                              std::as_writable_bytes(out.subspan(coil * scan.sampleCount() + readout.first)).begin());
+            std::copy_n(record.data() + start, readout.samples * sizeof(Complex),
+                        std::as_writable_bytes(out.subspan(coil * scan.sampleCount() + readout.first)).data());
         }
     }
 }

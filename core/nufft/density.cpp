@@ -222,11 +222,10 @@ WeightScale measureWeights(const Sampling& sampling, std::span<const float> weig
     const std::size_t dimensions = dimensionsOf(sampling.matrix);
     Point reach{};
     for (const Point& k : sampling.points) {
-        const Point cells = sampling.inCells(k);
-        for (std::size_t axis = 0; axis < dimensions; ++axis) {
-            reach[axis] = std::max(reach[axis], std::abs(cells[axis]));
-        }
+        reach = {std::max(reach[0], std::abs(k[0])), std::max(reach[1], std::abs(k[1])),
+                 std::max(reach[2], std::abs(k[2]))};
     }
+    reach = sampling.inCells(reach);
     const auto densityWithin = [&](double partOfReach, double widestCells) {
         Point inverseWidth{};
         double integral = 1;
@@ -234,11 +233,15 @@ WeightScale measureWeights(const Sampling& sampling, std::span<const float> weig
             inverseWidth[axis] = 1 / std::clamp(reach[axis] * partOfReach, 0.5, widestCells);
             integral *= std::sqrt(2 * pi) / inverseWidth[axis];
         }
+        const Point perRadian = sampling.inCells(inverseWidth);
         double sum = 0;
         for (std::size_t i = 0; i < weights.size(); ++i) {
-            const Point cells = sampling.inCells(sampling.points[i]);
-            const Point scaled{cells[0] * inverseWidth[0], cells[1] * inverseWidth[1], cells[2] * inverseWidth[2]};
-            sum += weights[i] * std::exp(-dot(scaled, scaled) / 2);
+            const Point& k = sampling.points[i];
+            const Point scaled{k[0] * perRadian[0], k[1] * perRadian[1], k[2] * perRadian[2]};
+            // Beyond 6 widths lies 1e-7 of the integral.
+            if (const double squared = dot(scaled, scaled); squared < 36) {
+                sum += weights[i] * std::exp(-squared / 2);
+            }
         }
         return sum / integral;
     };

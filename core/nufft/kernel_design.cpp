@@ -93,22 +93,28 @@ public:
     /// Over the axis's own voxels, at the offsets where it is largest.
     [[nodiscard]] AxisError error(std::size_t imageSize, std::size_t gridSize) const {
         const std::size_t count = std::min(imageSize, 2 * probes);
+        constexpr std::size_t offsets = 5;
+        // For each voxel: exp(-2πi f), the step from one offset to the next, and s(f) exp(2πi f d_0).
+        std::vector<std::array<std::complex<double>, 3>> voxels(count);
+        for (std::size_t i = 0; i < count; ++i) {
+            const double f = voxelFrequency((2 * i + 1) * imageSize / (2 * count), imageSize, gridSize);
+            voxels[i] = {std::polar(1.0, -2 * pi * f), std::polar(1.0, pi * f / (offsets - 1)),
+                         std::polar(deapodisation(f), 2 * pi * f * tapDistance(width_, 0, 0))};
+        }
         AxisError worst;
-        for (const double offset : {0.0, 0.25, 0.5, 0.75, 1.0}) {
-            const Taps u = taps(offset);
+        for (std::size_t offset = 0; offset < offsets; ++offset) {
+            const Taps u = taps(static_cast<double>(offset) / (offsets - 1));
             std::complex<double> sum;
             double squares = 0;
-            for (std::size_t i = 0; i < count; ++i) {
-                const double f = voxelFrequency((2 * i + 1) * imageSize / (2 * count), imageSize, gridSize);
-                const std::complex<double> turn = std::polar(1.0, -2 * pi * f);
+            for (auto& [turn, step, factor] : voxels) {
                 std::complex<double> response;
                 for (std::size_t j = width_; j-- > 0;) {
                     response = response * turn + u[j];
                 }
-                const std::complex<double> miss =
-                    response * std::polar(deapodisation(f), 2 * pi * f * tapDistance(width_, 0, offset)) - 1.0;
+                const std::complex<double> miss = response * factor - 1.0;
                 sum += miss;
                 squares += std::norm(miss);
+                factor *= step;
             }
             worst = {std::max(worst.meanSquare, squares / static_cast<double>(count)),
                      std::max(worst.bias, std::abs(sum) / static_cast<double>(count))};
@@ -190,13 +196,17 @@ bool meets(const GridPlan& plan, double tolerance) {
     double squaredError = 0;
     double bias = 0;
     double rounding = floatError;
+    AxisKernel::AxisError error;
+    double gain = 1;
     for (std::size_t index = 0; index < plan.dimensions && squaredError <= allowed; ++index) {
-        const GridAxis& axis = plan.axes[index];
-        const AxisKernel kernel(axis.imageSize, axis.gridSize, plan.width);
-        const auto error = kernel.error(axis.imageSize, axis.gridSize);
+        if (const GridAxis& axis = plan.axes[index]; index == 0 || axis.imageSize != plan.axes[index - 1].imageSize) {
+            const AxisKernel kernel(axis.imageSize, axis.gridSize, plan.width);
+            error = kernel.error(axis.imageSize, axis.gridSize);
+            gain = kernel.roundingGain();
+        }
         squaredError += error.meanSquare + 2 * bias * error.bias;
         bias += error.bias;
-        rounding *= kernel.roundingGain();
+        rounding *= gain;
     }
     return squaredError + rounding * rounding <= allowed;
 }
@@ -213,13 +223,13 @@ void fillAxis(GridAxis& axis, std::size_t width) {
 } // namespace
 
 double transformCost(const GridPlan& plan, std::size_t samples) {
-    // An FFT pass costs about 2.5 taps per cell and level (AVX2, wide lanes).
+    // An FFT pass costs about 2 taps per cell and level (AVX-512, wide lanes).
     double fft = 0;
     auto cells = static_cast<double>(plan.voxels());
     for (std::size_t axis = plan.dimensions; axis-- > 0;) {
         const auto gridSize = static_cast<double>(plan.axes[axis].gridSize);
         cells *= gridSize / static_cast<double>(plan.axes[axis].imageSize);
-        fft += 2.5 * cells * std::log2(gridSize);
+        fft += 2 * cells * std::log2(gridSize);
     }
     return fft + static_cast<double>(samples) * std::pow(plan.width, plan.dimensions);
 }

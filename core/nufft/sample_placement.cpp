@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -19,79 +20,107 @@ struct AxisPlace {
 };
 
 /// In double: a float position on a grid of 512 cells is only good to 3e-5 of a cell.
-AxisPlace place(double k, std::size_t gridSize, std::size_t width) {
-    const double folded = std::abs(k) <= pi ? k : std::remainder(k, 2 * pi);
-    const auto cells = static_cast<double>(gridSize);
-    // One turn is added so that truncation rounds down.
-    const double start = folded * (cells / (2 * pi)) + (cells + 1 - static_cast<double>(width) / 2);
-    const auto first = static_cast<std::uint32_t>(start);
-    return {first >= gridSize ? first - static_cast<std::uint32_t>(gridSize) : first,
-            static_cast<float>(2 * (start - first) - 1)};
-}
+class AxisPlacer {
+public:
+    AxisPlacer(const GridPlan& plan, std::size_t axis)
+        : gridSize_(static_cast<std::uint32_t>(plan.axes[axis].gridSize)), cellsPerRadian_(gridSize_ / (2 * pi)),
+          // One turn is added so that truncation rounds down.
+          origin_(gridSize_ + 1 - static_cast<double>(plan.width) / 2) {}
 
-/// A stable counting sort. Returns where each key's run starts, and the total last.
+    AxisPlace operator()(double k) const {
+        const double start = (std::abs(k) <= pi ? k : std::remainder(k, 2 * pi)) * cellsPerRadian_ + origin_;
+        const auto first = static_cast<std::uint32_t>(start);
+        return {first >= gridSize_ ? first - gridSize_ : first, static_cast<float>(2 * (start - first) - 1)};
+    }
+
+private:
+    std::uint32_t gridSize_;
+    double cellsPerRadian_;
+    double origin_;
+};
+
+/// A stable counting sort.
 template <class KeyOf>
-std::vector<std::size_t> sortByKey(std::span<const GridSample> from, std::span<GridSample> to, std::size_t keys,
-                                   const KeyOf& keyOf) {
-    std::vector<std::size_t> starts(keys + 2);
+void sortByKey(std::span<const GridSample> from, std::span<GridSample> to, std::size_t keys, const KeyOf& keyOf) {
+    std::vector<std::uint32_t> starts(keys + 1);
     for (const GridSample& sample : from) {
-        ++starts[keyOf(sample) + 2];
+        ++starts[keyOf(sample) + 1];
     }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     for (const GridSample& sample : from) {
-        to[starts[keyOf(sample) + 1]++] = sample;
+        to[starts[keyOf(sample)]++] = sample;
     }
-    starts.pop_back();
-    return starts;
+}
+
+/// The same sort by plane, in shares of the trajectory: each counts its samples, and then writes them after those of
+/// the shares before it. Placing a point twice costs less than storing its place.
+void placeByPlane(GridPlan& plan, std::span<const Point> points, ThreadPool& pool) {
+    const std::array placers{AxisPlacer(plan, 0), AxisPlacer(plan, 1), AxisPlacer(plan, 2)};
+    const bool flat = plan.dimensions == 2;
+    const std::size_t planes = plan.planeAxis().gridSize;
+    const std::size_t length = std::max<std::size_t>(8192, divideUp(points.size(), 128));
+    const std::size_t shares = divideUp(points.size(), length);
+    std::vector<std::uint32_t> next(shares * planes); // [share][plane]
+    const auto forEachPoint = [&](const auto& visit) {
+        pool.run(shares, [&](std::size_t share, std::size_t /*worker*/) {
+            for (std::size_t i = share * length; i < std::min(points.size(), (share + 1) * length); ++i) {
+                visit(i, &next[share * planes]);
+            }
+        });
+    };
+    forEachPoint([&](std::size_t i, std::uint32_t* counts) {
+        if (!isFinite(points[i])) {
+            const auto first = std::ranges::find_if_not(points, [](const Point& k) { return isFinite(k); });
+            throw refusal(text("trajectory point ", first - points.begin(), " is not finite"), "Leave the point out.");
+        }
+        ++counts[placers[plan.dimensions - 1](points[i][plan.dimensions - 1]).firstCell];
+    });
+    plan.planeStart.assign(planes + 1, 0);
+    std::uint32_t total = 0;
+    for (std::size_t plane = 0; plane < planes; ++plane) {
+        for (std::size_t share = 0; share < shares; ++share) {
+            total += std::exchange(next[share * planes + plane], total);
+        }
+        plan.planeStart[plane + 1] = total;
+    }
+    plan.samples.resize(points.size());
+    const auto pitch = static_cast<std::uint32_t>(flat ? 0 : plan.rowPitch());
+    forEachPoint([&](std::size_t i, std::uint32_t* places) {
+        const AxisPlace x = placers[0](points[i][0]);
+        const AxisPlace y = placers[1](points[i][1]);
+        const AxisPlace z = flat ? AxisPlace{y.firstCell, 0} : placers[2](points[i][2]);
+        plan.samples[places[z.firstCell]++] = {
+            static_cast<std::uint32_t>(i), x.firstCell + y.firstCell * pitch, {x.offset, y.offset, z.offset}};
+    });
+}
+
+void sortPlane(const GridPlan& plan, std::span<GridSample> samples) {
+    const auto pitch = static_cast<std::uint32_t>(plan.rowPitch());
+    const std::size_t rows = plan.planeRows();
+    UnclearedArray<GridSample> spare(samples.size());
+    if (rows == 1) {
+        sortByKey(samples, spare, pitch, [](const GridSample& sample) { return sample.cell; });
+        std::ranges::copy(spare, samples.begin());
+        return;
+    }
+    sortByKey(samples, spare, pitch, [pitch](const GridSample& sample) { return sample.cell % pitch; });
+    sortByKey(spare, samples, rows * divideUp(pitch, stripCells), [pitch, rows](const GridSample& sample) {
+        return sample.cell % pitch / stripCells * rows + sample.cell / pitch;
+    });
 }
 
 } // namespace
 
 void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& pool) {
     constexpr std::size_t largestIndex = std::numeric_limits<std::uint32_t>::max();
-    const std::size_t rows = plan.planeRows();
-    if (points.size() > largestIndex || plan.rowPitch() * rows > largestIndex) {
+    if (points.size() > largestIndex || plan.rowPitch() * plan.planeRows() > largestIndex) {
         throw refusal("one transform is limited to 2^32 samples and 2^32 cells in a plane",
                       "Use a smaller --matrix or fewer readouts.");
     }
-    if (const auto bad = std::ranges::find_if_not(points, [](const Point& k) { return isFinite(k); });
-        bad != points.end()) {
-        throw refusal(text("trajectory point ", bad - points.begin(), " is not finite"), "Leave the point out.");
-    }
-
-    const auto pitch = static_cast<std::uint32_t>(plan.rowPitch());
-    Array<GridSample> unsorted(points.size());
-    Array<std::uint32_t> planeOf(points.size());
-    pool.runRanges(points.size(), [&](std::size_t begin, std::size_t end) {
-        for (std::size_t i = begin; i < end; ++i) {
-            std::array<AxisPlace, 3> at{};
-            for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
-                at[axis] = place(points[i][axis], plan.axes[axis].gridSize, plan.width);
-            }
-            const std::uint32_t row = plan.dimensions == 3 ? at[1].firstCell : 0;
-            unsorted[i] = {static_cast<std::uint32_t>(i),
-                           at[0].firstCell + row * pitch,
-                           {at[0].offset, at[1].offset, at[2].offset}};
-            planeOf[i] = at[plan.dimensions - 1].firstCell;
-        }
-    });
-
-    plan.samples.resize(points.size());
-    const std::size_t planes = plan.planeAxis().gridSize;
-    plan.planeStart =
-        sortByKey(unsorted, plan.samples, planes, [&](const GridSample& sample) { return planeOf[sample.source]; });
-    pool.run(planes, [&](std::size_t plane, std::size_t /*worker*/) {
+    placeByPlane(plan, points, pool);
+    pool.run(plan.planeAxis().gridSize, [&](std::size_t plane, std::size_t /*worker*/) {
         const std::size_t first = plan.planeStart[plane];
-        const auto own = std::span(plan.samples).subspan(first, plan.planeStart[plane + 1] - first);
-        const auto spare = std::span(unsorted).subspan(first, own.size());
-        sortByKey(own, spare, pitch, [pitch](const GridSample& sample) { return sample.cell % pitch; });
-        if (rows == 1) {
-            std::ranges::copy(spare, own.begin());
-        } else {
-            sortByKey(spare, own, rows * divideUp(pitch, stripCells), [pitch, rows](const GridSample& sample) {
-                return sample.cell % pitch / stripCells * rows + sample.cell / pitch;
-            });
-        }
+        sortPlane(plan, std::span(plan.samples).subspan(first, plan.planeStart[plane + 1] - first));
     });
 }
 
@@ -99,7 +128,8 @@ PlanBytes placedBytes(const Backend& backend, PlanKind kind, const GridPlan& pla
     PlanBytes bytes = backend.planBytes(kind, plan, samples);
     // A device has the placed samples only as a copy. On the host, sorting is over before the plan's scratch is used.
     const Footprint placed = onHost(bytes.kept.device > 0 ? samples : 0, sizeof(GridSample));
-    const double sorting = bytesOf(samples, sizeof(GridSample) + sizeof(std::uint32_t)) - bytes.shared.host;
+    // At worst the planes that are being sorted hold every sample.
+    const double sorting = bytesOf(samples, sizeof(GridSample)) - bytes.shared.host;
     bytes.planning = placed + mostOf(bytes.planning, onHost(sorting));
     return bytes;
 }

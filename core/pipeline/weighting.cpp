@@ -88,8 +88,11 @@ std::optional<Array<float>> suppliedWeights(const Scan& scan, const PreparedScan
 }
 
 /// Scales the points to the image's pixels, and leaves out those that its matrix cannot hold.
-/// Returns the places of those that are kept.
-Array<std::uint32_t> cutToImage(Array<std::size_t>& indices, Array<Point>& points, const Point& scale) {
+/// Returns the places of those that are kept, unless that is all of them.
+std::optional<Array<std::uint32_t>> cutToImage(Array<std::size_t>& indices, Array<Point>& points, const Point& scale) {
+    if (scale == Point{1, 1, 1}) {
+        return std::nullopt;
+    }
     Array<std::uint32_t> kept;
     kept.reserve(points.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
@@ -99,6 +102,9 @@ Array<std::uint32_t> cutToImage(Array<std::size_t>& indices, Array<Point>& point
             indices[kept.size()] = indices[i];
             kept.push_back(static_cast<std::uint32_t>(i));
         }
+    }
+    if (kept.size() == points.size()) {
+        return std::nullopt;
     }
     points.resize(kept.size());
     indices.resize(kept.size());
@@ -139,10 +145,9 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
     };
     Density density = explaining(compute, [&](BadValues& bad) { bad.inFile = scan.locate(indices.at(bad.row())); });
     WeightedSamples result{std::move(indices), std::move(sampling.points), std::move(density.weights), density.method};
-    if (const auto kept = cutToImage(result.indices, result.points, prepared.space.fromEncoded);
-        kept.size() < result.weights.size()) {
-        Buffer<float> weights = backend.allocate<float>(kept.size());
-        backend.select(result.weights, backend.upload(kept), weights);
+    if (const auto kept = cutToImage(result.indices, result.points, prepared.space.fromEncoded)) {
+        Buffer<float> weights = backend.allocate<float>(kept->size());
+        backend.select(result.weights, backend.upload(*kept), weights);
         result.weights = std::move(weights);
     }
     result.values = explaining([&] { return watch(backend, result.weights, densityLayout); },

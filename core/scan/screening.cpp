@@ -43,19 +43,6 @@ void Tally::add(const Tally& other) {
     count += other.count;
 }
 
-bool isOutOfRange(const Point& k) {
-    return std::max({std::abs(k[0]), std::abs(k[1]), std::abs(k[2])}) > pi * (1 + 1e-6);
-}
-
-Point CheckedTrajectory::used(std::size_t index) const {
-    Point k = points[index];
-    for (double& component : k) {
-        component =
-            wrap && states[index] == PointState::Moved ? std::remainder(component, 2 * pi) : component * rescale;
-    }
-    return k;
-}
-
 RangeCheck checkRange(const Scan& scan, RangePolicy policy, CheckedTrajectory& trajectory) {
     trajectory.wrap = policy == RangePolicy::Wrap;
     if (policy == RangePolicy::Rescale) {

@@ -45,11 +45,19 @@ struct CheckedTrajectory {
 
     [[nodiscard]] bool isUsed(std::size_t index) const { return states[index] <= PointState::Moved; }
     /// A used point after the policy: finite and in range.
-    [[nodiscard]] Point used(std::size_t index) const;
+    [[nodiscard]] Point used(std::size_t index) const {
+        const Point& k = points[index];
+        if (wrap && states[index] == PointState::Moved) {
+            return {std::remainder(k[0], 2 * pi), std::remainder(k[1], 2 * pi), std::remainder(k[2], 2 * pi)};
+        }
+        return {k[0] * rescale, k[1] * rescale, k[2] * rescale};
+    }
 };
 
 /// Beyond π by more than rounding to single precision explains.
-bool isOutOfRange(const Point& k);
+inline bool isOutOfRange(const Point& k) {
+    return std::max({std::abs(k[0]), std::abs(k[1]), std::abs(k[2])}) > pi * (1 + 1e-6);
+}
 
 /// How often something happened, and where first in the order of the file.
 struct Tally {

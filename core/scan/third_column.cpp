@@ -68,11 +68,16 @@ bool constantAlongReadouts(const Scan& scan, double slack) {
 
 ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
     using enum ThirdColumn;
+    const auto constant = [](double value) {
+        return ThirdColumnReading{Ignore, text("it is ", value, " throughout, so the scan is 2D")};
+    };
+    if (std::ranges::all_of(scan.trajectory, [](const Point& k) { return k[2] == 0; })) {
+        return constant(0);
+    }
     const Scatter scatter(scan.trajectory);
     const double span = scatter.highest - scatter.lowest;
     if (span <= 1e-6 * std::abs(scatter.highest) || (scatter.lowest < 0 && span <= 1e-9 * scatter.widest)) {
-        return {Ignore, text("it is ", std::abs(scatter.highest) <= span ? 0.0 : scatter.highest,
-                             " throughout, so the scan is 2D")};
+        return constant(std::abs(scatter.highest) <= span ? 0.0 : scatter.highest);
     }
     if (constantAlongReadouts(scan, 1e-4 * span)) {
         return {Kz, "it is constant along each readout and differs between them: a stack"};

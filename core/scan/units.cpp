@@ -4,6 +4,8 @@
 #include "core/base/text.hpp"
 #include "core/scan/matrix_inference.hpp"
 
+#include <map>
+
 namespace volute {
 namespace {
 
@@ -18,11 +20,12 @@ const char* const unitsRemedy =
     "Check the object's size in the image. Set --traj-units, and --encoded-matrix and --fov if the file lacks them.";
 
 /// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
-Array<double> reaches(std::span<const Point> points, const Point& scale, const Point& centre = {}) {
+Array<double> reaches(std::span<const Point> points, const Point& scale, const Point& centre = {},
+                      std::size_t stride = 1) {
     Array<double> values;
-    values.reserve(points.size());
-    for (const Point& k : points) {
-        if (isFinite(k)) {
+    values.reserve(divideUp(points.size(), stride));
+    for (std::size_t i = 0; i < points.size(); i += stride) {
+        if (const Point& k = points[i]; isFinite(k)) {
             values.push_back(std::max({std::abs((k[0] - centre[0]) * scale[0]), std::abs((k[1] - centre[1]) * scale[1]),
                                        std::abs((k[2] - centre[2]) * scale[2])}));
         }
@@ -66,15 +69,18 @@ struct Candidate {
 std::vector<Candidate> candidates(std::span<const Point> points, const Extent& matrix,
                                   const std::optional<Point>& fovMm, const Point& centre = {}) {
     // A spread of the points places a percentile well enough. The stride is prime, so it keeps step with no readout.
-    Array<Point> spread;
-    for (std::size_t i = 0; i < points.size(); i += points.size() > 400'000 ? 37 : 1) {
-        spread.push_back(points[i]);
-    }
+    const std::size_t stride = points.size() > 400'000 ? 37 : 1;
+    // Units that weigh the axes alike reach in proportion to each other.
+    std::map<Point, double> reachByShape;
     std::vector<Candidate> found;
     for (const Units units :
          {Units::Radians, Units::CyclesPerPixel, Units::CyclesPerFov, Units::CyclesPerMetre, Units::RadiansPerMetre}) {
         if (const auto scale = radiansPerUnit(units, matrix, fovMm)) {
-            found.push_back({units, *scale, robustReach(reaches(spread, *scale, centre)) / pi});
+            const Point shape{1, (*scale)[1] / (*scale)[0], (*scale)[2] / (*scale)[0]};
+            if (!reachByShape.contains(shape)) {
+                reachByShape[shape] = robustReach(reaches(points, shape, centre, stride));
+            }
+            found.push_back({units, *scale, reachByShape[shape] * (*scale)[0] / pi});
         }
     }
     std::ranges::stable_sort(found, {}, &Candidate::misfit);

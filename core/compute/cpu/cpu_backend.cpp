@@ -135,7 +135,8 @@ public:
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return std::make_unique<HostStorage>(bytes); }
 
     void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
-        std::ranges::copy(bytes, HostStorage::addressOf<std::byte>(storage) + offset);
+        // GCC 12's ranges::copy would go byte by byte.
+        std::copy_n(bytes.data(), bytes.size(), HostStorage::addressOf<std::byte>(storage) + offset);
     }
 
     void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) override {

@@ -1,4 +1,6 @@
 #include "core/base/memory.hpp"
+#include "core/base/random.hpp"
+#include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
 #include "tests/support/checks.hpp"
@@ -68,6 +70,21 @@ private slots:
         std::atomic<std::size_t> covered = 0;
         pool.runRanges(100'001, [&](std::size_t begin, std::size_t end) { covered += end - begin; });
         QCOMPARE(covered.load(), 100'001U);
+    }
+
+    void aQuantileIsTheValueOfTheSortedList() {
+        Random random(5);
+        for (const double levels : {1.0, 3.0, 1e9}) {
+            std::vector<double> values(20'000);
+            std::ranges::generate(values, [&] { return std::floor(levels * random.uniform()); });
+            std::vector<double> sorted = values;
+            std::ranges::sort(sorted);
+            for (const double fraction : {0.0, 0.002, 0.049, 0.5, 0.951, 0.98, 0.999, 1.0}) {
+                const double expected = sorted[static_cast<std::size_t>(fraction * 19'999)];
+                std::vector<double> ordered = sorted;
+                QVERIFY(quantile(values, fraction) == expected && quantile(ordered, fraction) == expected);
+            }
+        }
     }
 
     void numbersAreParsedWholeOrNotAtAll() {
