@@ -7,9 +7,9 @@ using namespace volute::test;
 
 namespace {
 
-/// The folders of the table in docs/development.md, in its order.
+/// The folders of the table in docs/architecture.md, in its order.
 QStringList folders() {
-    const QString manual = QString::fromStdString(readFile(sourcePath("docs/development.md")));
+    const QString manual = QString::fromStdString(readFile(sourcePath("docs/architecture.md")));
     QStringList found;
     for (const auto& row : QRegularExpression(R"(\n\| `(core/\w+|gpu|ui|app)` \|)").globalMatch(manual)) {
         found << row.captured(1) + "/";
