@@ -37,7 +37,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${VOLUTE_HOST_FLAGS}>")
 if(VOLUTE_SANITIZE)
   set(VOLUTE_CUDA OFF) # the emulator's build of the same sources is sanitized instead
   add_compile_options(-fsanitize=${VOLUTE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS VOLUTE_SANITIZED)
   add_link_options(-fsanitize=${VOLUTE_SANITIZE})
 endif()
 

@@ -17,6 +17,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
         bart dcm2niix desktop-file-utils dicom3tools ismrmrd-tools libonnx-testdata locales man-db
         munge slurm-client slurmctld slurmd
     )
+    sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
     lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
 }
 

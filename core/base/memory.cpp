@@ -23,7 +23,8 @@ constexpr std::size_t cacheLine = 64;
 constexpr std::size_t hugePage = std::size_t{2} << 20;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef VOLUTE_SANITIZED
+/// A sanitizer guards the heap, and not mappings.
 constexpr std::size_t mappedFrom = unlimited;
 #else
 /// Arrays this large come straight from the system. The heap would keep what is freed, which no plan can foresee.

@@ -135,7 +135,7 @@ private slots:
     }
 
     void theForecastIsNearThePeakAndThePeakUnderTheBudget() {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef VOLUTE_SANITIZED
         QSKIP("a sanitizer's own memory is not forecast");
 #endif
         const QFETCH(QString, scan);

@@ -44,7 +44,8 @@ private slots:
     void theExampleBuildsAgainstThePackage() {
         VERIFY_RUNS("cmake",
                     {"-S", sourcePath("docs/example"), "-B", scratch_->path("example"), "-G", "Ninja",
-                     "-DCMAKE_PREFIX_PATH=" + installed(""), std::string("-DCMAKE_CXX_FLAGS=") + VOLUTE_EXAMPLE_FLAGS});
+                     "-DCMAKE_PREFIX_PATH=" + installed(""), std::string("-DCMAKE_CXX_FLAGS=") + VOLUTE_EXAMPLE_FLAGS,
+                     std::string("-DCMAKE_CXX_COMPILER=") + VOLUTE_COMPILER});
         VERIFY_RUNS("cmake", {"--build", scratch_->path("example")});
         QCOMPARE(
             outputOf(scratch_->path("example/example").c_str(), {scratch_->path("scan.h5"), scratch_->path("api.nii")}),

@@ -54,7 +54,7 @@ Result runEmulated(const Scan& scan, const Recipe& recipe, Observer& observer) {
 
 } // namespace
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+#if !defined(VOLUTE_SANITIZED) && !defined(__clang__)
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
     ++heapCalls;
     if (void* memory = std::malloc(std::max<std::size_t>(bytes, 1))) {

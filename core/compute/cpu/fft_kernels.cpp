@@ -1,6 +1,8 @@
 // Highway compiles this file once for each instruction set.
 #include "core/compute/cpu/fft_kernels.hpp"
 
+#include "core/compute/cpu/unrolled.hpp"
+
 #include <algorithm>
 #include <bit>
 
@@ -13,8 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace volute::cpu::HWY_NAMESPACE {
 namespace {
-
-#define VOLUTE_UNROLLED _Pragma("GCC unroll 16")
 
 // A Pack is some complex values. Its arithmetic takes the real and imaginary parts one by one.
 #if HWY_TARGET == HWY_SCALAR
@@ -107,25 +107,25 @@ HWY_INLINE Packs<8> dft(const Packs<8>& x) {
 /// Good's mapping: for A and B without a common factor, no twiddle is needed between them.
 template <std::size_t A, std::size_t B> HWY_INLINE Packs<A * B> coprimeDft(const Packs<A * B>& x) {
     std::array<Packs<A>, B> inner;
-    VOLUTE_UNROLLED
+    VOLUTE_CPU_UNROLLED
     for (std::size_t b = 0; b < B; ++b) {
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t a = 0; a < A; ++a) {
             inner[b][a] = x[(a * B + b * A) % (A * B)];
         }
         inner[b] = dft(inner[b]);
     }
     std::array<Packs<B>, A> outer;
-    VOLUTE_UNROLLED
+    VOLUTE_CPU_UNROLLED
     for (std::size_t a = 0; a < A; ++a) {
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t b = 0; b < B; ++b) {
             outer[a][b] = inner[b][a];
         }
         outer[a] = dft(outer[a]);
     }
     Packs<A * B> y;
-    VOLUTE_UNROLLED
+    VOLUTE_CPU_UNROLLED
     for (std::size_t k = 0; k < A * B; ++k) {
         y[k] = outer[k % A][k % B];
     }
@@ -139,7 +139,7 @@ HWY_INLINE Packs<12> dft(const Packs<12>& x) { return coprimeDft<4, 3>(x); }
 template <std::size_t Radix>
 HWY_INLINE void storeTwiddled(const Packs<Radix>& y, const Twiddle* twiddles, Complex* to, std::size_t step) {
     store(y[0], to);
-    VOLUTE_UNROLLED
+    VOLUTE_CPU_UNROLLED
     for (std::size_t q = 1; q < Radix; ++q) {
         store(twiddled(y[q], twiddles[q - 1]), to + q * step);
     }
@@ -147,7 +147,7 @@ HWY_INLINE void storeTwiddled(const Packs<Radix>& y, const Twiddle* twiddles, Co
 
 template <std::size_t Radix> HWY_INLINE Packs<Radix> loadEvery(const Complex* from, std::size_t step) {
     Packs<Radix> x;
-    VOLUTE_UNROLLED
+    VOLUTE_CPU_UNROLLED
     for (std::size_t p = 0; p < Radix; ++p) {
         x[p] = load(from + p * step);
     }
@@ -171,7 +171,7 @@ void firstPass(const Complex* from, std::size_t stride, const FftPort* ports, co
         const std::size_t ahead = j + 2 < m ? 2 * Radix : 0;
         for (std::size_t column = 0; column < Columns; column += packValues) {
             Packs<Radix> x;
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t p = 0; p < Radix; ++p) {
                 if constexpr (Padded) {
                     const Complex* row =
@@ -206,7 +206,7 @@ void lastPass(const Complex* work, std::size_t blocks, const FftPort* ports, Com
     for (std::size_t block = 0; block < blocks; ++block, ports += Radix, work += Radix * Columns) {
         for (std::size_t column = 0; column < Columns; column += packValues) {
             const Packs<Radix> y = dft(loadEvery<Radix>(work + column, Columns));
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t q = 0; q < Radix; ++q) {
                 Complex* row =
                     Padded && ports[q].row < 0 ? spare : to + static_cast<std::size_t>(ports[q].row) * stride;
@@ -216,8 +216,6 @@ void lastPass(const Complex* work, std::size_t blocks, const FftPort* ports, Com
         }
     }
 }
-
-#undef VOLUTE_UNROLLED
 
 template <std::size_t Columns, std::size_t Index = 0> FftPasses passesOf(std::size_t radix, bool toGrid) {
     constexpr std::size_t own = fftRadices[Index];

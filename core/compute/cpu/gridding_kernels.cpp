@@ -1,6 +1,8 @@
 // Spreading and interpolation. Highway compiles this file once for each instruction set.
 #include "core/compute/cpu/gridding_kernels.hpp"
 
+#include "core/compute/cpu/unrolled.hpp"
+
 #include <algorithm>
 #include <functional>
 
@@ -15,8 +17,6 @@ namespace volute::cpu::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-
-#define VOLUTE_UNROLLED _Pragma("GCC unroll 16")
 
 using Tag = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Tag>;
@@ -45,10 +45,10 @@ HWY_INLINE void evaluateTaps(const GridAxis& axis, const float* offsets, std::si
     for (std::size_t i = 0; i < count; i += vectorFloats) {
         const Vector t = hn::Load(tag, offsets + i);
         const Vector squared = hn::Mul(t, t);
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t tap = 0; tap < (Width + 1) / 2; ++tap) {
             std::array<Vector, 2> parts;
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t step = 0; step < terms; ++step) {
                 const std::size_t power = terms - 1 - step;
                 const Vector coefficient = hn::Set(tag, axis.taps[power][tap]);
@@ -74,10 +74,10 @@ public:
     }
 
     HWY_INLINE void evaluate(float offset, Weights& weights) const {
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t i = 0; i < 2 * Width; i += vectorFloats) {
             Vector sum = hn::Load(tag, &coefficients_.back()[i]);
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t power = polynomialTerms(Width) - 1; power > 0; --power) {
                 sum = hn::MulAdd(sum, hn::Set(tag, offset), hn::Load(tag, &coefficients_[power - 1][i]));
             }
@@ -127,7 +127,7 @@ public:
                 sums.fill(hn::Zero(tag));
                 forEachRow(window, 0, Width, i, batch[i].cell * cellFloats, rowFloats_,
                            [&](const float* row, Vector weight) HWY_ATTR {
-                               VOLUTE_UNROLLED
+                               VOLUTE_CPU_UNROLLED
                                for (std::size_t v = 0; v < rowVectors; ++v) {
                                    sums[v] = hn::MulAdd(weight, hn::LoadU(tag, row + v * vectorFloats), sums[v]);
                                }
@@ -159,7 +159,7 @@ private:
 
     HWY_INLINE void prepare(std::span<const GridSample> batch) {
         for (std::size_t i = 0; i < batch.size(); ++i) {
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t axis = wide ? 0 : 1; axis < Dimensions; ++axis) {
                 offsets_[axis][i] = batch[i].offset[axis];
             }
@@ -181,11 +181,11 @@ private:
             if constexpr (Dimensions == 3) {
                 // The planes are out of cache, and the samples of the next row will need the row after these. Lines
                 // come in pairs.
-                VOLUTE_UNROLLED
+                VOLUTE_CPU_UNROLLED
                 for (std::size_t cell = 0; cell < (wide ? Width : 0); cell += 2) {
                     __builtin_prefetch(row + Width * rowFloats + cell * cellFloats, 0, 2);
                 }
-                VOLUTE_UNROLLED
+                VOLUTE_CPU_UNROLLED
                 for (std::size_t y = 0; y < Width; ++y) {
                     visit(row + y * rowFloats, hn::Mul(weight, hn::Set(tag, weights_[1][y][sample])));
                 }
@@ -198,7 +198,7 @@ private:
     /// The row that a sample adds at weight 1: its value times each x weight.
     HWY_INLINE Row expand(const Complex* value, std::size_t sample) const {
         Row row;
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
             if constexpr (wide) {
                 row[v] = hn::Mul(hn::Set(tag, weights_[0][v / cellVectors][sample]),
@@ -217,7 +217,7 @@ private:
     HWY_INLINE void collapse(const Row& row, std::size_t sample, Complex* value) const {
         std::array<Vector, cellVectors> sums;
         sums.fill(hn::Zero(tag));
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
             if constexpr (wide) {
                 sums[v % cellVectors] =
@@ -228,7 +228,7 @@ private:
             }
         }
         if constexpr (vectorFloats <= cellFloats) {
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t v = 0; v < cellVectors; ++v) {
                 hn::StoreU(sums[v], tag, floats(value) + v * vectorFloats);
             }
@@ -236,7 +236,7 @@ private:
             std::array<Complex, divideUp(vectorFloats, 2)> cells;
             hn::StoreU(sums[0], tag, floats(cells.data()));
             Complex sum = cells[0];
-            VOLUTE_UNROLLED
+            VOLUTE_CPU_UNROLLED
             for (std::size_t i = 1; i < cells.size(); ++i) {
                 sum += cells[i];
             }
@@ -245,7 +245,7 @@ private:
     }
 
     static HWY_INLINE void addRow(float* row, Vector weight, const Row& values) {
-        VOLUTE_UNROLLED
+        VOLUTE_CPU_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
             hn::StoreU(hn::MulAdd(weight, values[v], hn::LoadU(tag, row + v * vectorFloats)), tag,
                        row + v * vectorFloats);
@@ -283,7 +283,7 @@ private:
         for (std::size_t plane = patch.firstTap; plane < patch.endTap; ++plane) {
             for (std::size_t y = 0; y < rowsPerPlane; ++y) {
                 Row row;
-                VOLUTE_UNROLLED
+                VOLUTE_CPU_UNROLLED
                 for (std::size_t v = 0; v < rowVectors; ++v) {
                     row[v] = hn::LoadU(tag, floats(patch.planes[plane]) + y * patchRowFloats + v * vectorFloats);
                 }
@@ -313,8 +313,6 @@ private:
     std::size_t rowFloats_;
     const GridSample* samplesEnd_;
 };
-
-#undef VOLUTE_UNROLLED
 
 template <class Kernel>
 void spread(const GridPlan& plan, const PlaneWindow& window, const Complex* values, Complex* patches) {

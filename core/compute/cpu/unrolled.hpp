@@ -1,0 +1,9 @@
+#pragma once
+
+/// Before a short loop over vectors, which must stay in registers. A sanitizer checks each copy of the body, and
+/// would then take a quarter of an hour to compile the same checks.
+#ifdef VOLUTE_SANITIZED
+#define VOLUTE_CPU_UNROLLED
+#else
+#define VOLUTE_CPU_UNROLLED _Pragma("GCC unroll 16")
+#endif
