@@ -1,3 +1,4 @@
+#include "core/selftest/exact_sum.hpp"
 #include "tests/ui/workplace.hpp"
 #include "ui/theme.hpp"
 
