@@ -50,12 +50,12 @@ struct Workplace : Driver {
         return settles();
     }
 
-    std::string written(const std::string& name, const Acquired& scan) {
+    [[nodiscard]] std::string written(const std::string& name, const Acquired& scan) const {
         writeRecords(scratch_.path(name), headerFor(scan.matrix), recordsOf(scan));
         return scratch_.path(name);
     }
 
-    std::string written(const std::string& name, const Simulation& simulation) {
+    [[nodiscard]] std::string written(const std::string& name, const Simulation& simulation) const {
         Observer observer;
         writeIsmrmrd(scratch_.path(name), simulated(simulation), "radial", Overwrite::Yes, observer);
         return scratch_.path(name);
