@@ -97,6 +97,7 @@ target_link_libraries(ismrmrd-load PRIVATE volute_core ISMRMRD::ISMRMRD)
 
 volute_test(app/outputs)
 add_dependencies(app_outputs_test volute)
+set_tests_properties(app.outputs PROPERTIES ENVIRONMENT "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/app/leaks.supp:print_suppressions=0")
 volute_test(app/net LIBRARIES volute_test_networks)
 add_dependencies(app_net_test volute)
 volute_test(core/api/api LIBRARIES volute_api)

@@ -1,5 +1,7 @@
 #include "tests/support/ismrmrd_fixture.hpp"
 
+#include "core/io/ismrmrd_record.hpp"
+
 #include <ismrmrd/dataset.h>
 
 #include <filesystem>
@@ -61,10 +63,9 @@ void writeRecords(const std::string& path, const std::string& xml, const std::ve
         acquisition.idx().kspace_encode_step_1 = record.line;
         acquisition.idx().kspace_encode_step_2 = record.partition;
         acquisition.center_sample() = record.centreSample;
-        std::ranges::copy(record.pose.position, acquisition.position());
-        std::ranges::copy(record.pose.directions[0], acquisition.read_dir());
-        std::ranges::copy(record.pose.directions[1], acquisition.phase_dir());
-        std::ranges::copy(record.pose.directions[2], acquisition.slice_dir());
+        ISMRMRD::AcquisitionHeader head = acquisition.getHead(); // packed, so no pointer to a float in it is aligned
+        storePose(record.pose, head);
+        acquisition.setHead(head);
         dataset.appendAcquisition(acquisition);
     }
 }

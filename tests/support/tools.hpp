@@ -13,6 +13,7 @@ inline QString outputOf(const QString& program, const std::vector<std::string>& 
         arguments << QString::fromStdString(word);
     }
     QProcess process;
+    process.setChildProcessModifier([] {}); // Qt then forks; the thread sanitizer cannot follow its usual clone
     process.setProcessChannelMode(QProcess::MergedChannels);
     process.start(program, arguments);
     const bool done =

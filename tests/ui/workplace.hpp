@@ -19,8 +19,8 @@ namespace volute::test {
 struct Workplace : Driver {
     Workplace() {
         vtkOutputWindow::SetInstance(vtkMessages_);
-        written("clean.h5", standardScan(2));
-        written("it's golden.h5", goldenPhantom(30));
+        clean_ = written("clean.h5", standardScan(2));
+        golden_ = written("it's golden.h5", goldenPhantom(30));
     }
 
     void begin() {
@@ -68,8 +68,8 @@ struct Workplace : Driver {
     }
 
     Scratch scratch_;
-    const std::string clean_ = scratch_.path("clean.h5");
-    const std::string golden_ = scratch_.path("it's golden.h5");
+    std::string clean_;
+    std::string golden_;
     vtkNew<vtkStringOutputWindow> vtkMessages_;
 };
 

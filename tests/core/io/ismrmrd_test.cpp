@@ -347,7 +347,7 @@ private slots:
         dataset.readAcquisition(2, acquisition);
         QCOMPARE(acquisition.data(7, 1), samples[200 + 107]);
         QCOMPARE(acquisition.traj(1, 7), static_cast<float>(scan.trajectory[107][1]));
-        QCOMPARE(acquisition.phase_dir()[1], 1.0F);
+        QCOMPARE(float{acquisition.getHead().phase_dir[1]}, 1.0F);
     }
 };
 
