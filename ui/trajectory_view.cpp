@@ -168,9 +168,9 @@ void TrajectoryView::setMarkers(TrajectorySketch::Offence offence, std::vector<s
 }
 
 void TrajectoryView::highlight(std::size_t begin, std::size_t end, std::optional<std::size_t> sample) {
-    constexpr std::size_t mostPoints = 20'000;
+    constexpr std::size_t mostHighlighted = 20'000;
     std::vector<std::size_t> run;
-    for (std::size_t position = begin; position < end; position += divideUp(end - begin, mostPoints)) {
+    for (std::size_t position = begin; position < end; position += divideUp(end - begin, mostHighlighted)) {
         run.push_back(position);
     }
     replace(Run, shapes(Run, placesOf(run), {0, run.size()}, colours::selection));

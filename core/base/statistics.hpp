@@ -15,12 +15,12 @@ template <class List> double quantile(List& values, double fraction) {
     auto begin = values.begin();
     auto end = values.end();
     // Near either end, one pass sets most values aside, at a bound from a spread of them (Floyd and Rivest 1975).
-    if (constexpr std::size_t probes = 511; values.size() > 16 * probes && (fraction < 0.05 || fraction > 0.95)) {
-        std::array<typename List::value_type, probes> spread;
-        for (std::size_t i = 0; i < probes; ++i) {
+    if (constexpr std::size_t picks = 511; values.size() > 16 * picks && (fraction < 0.05 || fraction > 0.95)) {
+        std::array<typename List::value_type, picks> spread;
+        for (std::size_t i = 0; i < picks; ++i) {
             spread[i] = values[i * 2654435761U % values.size()];
         }
-        const auto bound = spread.begin() + static_cast<std::ptrdiff_t>((0.03 + 0.94 * fraction) * probes);
+        const auto bound = spread.begin() + static_cast<std::ptrdiff_t>((0.03 + 0.94 * fraction) * picks);
         std::nth_element(spread.begin(), bound, spread.end());
         const auto cut = std::partition(begin, end, [limit = *bound](const auto& value) { return value < limit; });
         (nth < cut ? end : begin) = cut;
