@@ -125,13 +125,13 @@ public:
                 prefetchAhead(batch[i], values);
                 Row sums;
                 sums.fill(hn::Zero(tag));
-                forEachRow(window, 0, Width, i, batch[i].cell * cellFloats, rowFloats_,
-                           [&](const float* row, Vector weight) HWY_ATTR {
-                               VOLUTE_CPU_UNROLLED
-                               for (std::size_t v = 0; v < rowVectors; ++v) {
-                                   sums[v] = hn::MulAdd(weight, hn::LoadU(tag, row + v * vectorFloats), sums[v]);
-                               }
-                           });
+                forEachRow<1>(window, 0, Width, i, batch[i].cell * cellFloats, rowFloats_,
+                              [&](const float* row, const std::array<Vector, 1>& weight) HWY_ATTR {
+                                  VOLUTE_CPU_UNROLLED
+                                  for (std::size_t v = 0; v < rowVectors; ++v) {
+                                      sums[v] = hn::MulAdd(weight[0], hn::LoadU(tag, row + v * vectorFloats), sums[v]);
+                                  }
+                              });
                 collapse(sums, i, values + batch[i].source * Lanes);
             }
         }
@@ -172,12 +172,34 @@ private:
         }
     }
 
+    /// Samples of one cell go in pairs where the registers hold two rows, and then share their loads and stores. Every
+    /// sum keeps its order.
     template <class Visit>
-    HWY_INLINE void forEachRow(const PlaneWindow& window, std::size_t firstTap, std::size_t endTap, std::size_t sample,
+    HWY_INLINE void forEachGroup(std::span<const GridSample> batch, const Complex* values, const Visit& visit) const {
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+            prefetchAhead(batch[i], values);
+            if constexpr (Dimensions == 3 && wide && cellVectors == 1) {
+                if (i + 1 < batch.size() && batch[i + 1].cell == batch[i].cell) {
+                    prefetchAhead(batch[i + 1], values);
+                    visit.template operator()<2>(i++);
+                    continue;
+                }
+            }
+            visit.template operator()<1>(i);
+        }
+    }
+
+    /// Visits each row with the weight of each of `Count` samples from `first` on.
+    template <std::size_t Count, class Visit>
+    HWY_INLINE void forEachRow(const PlaneWindow& window, std::size_t firstTap, std::size_t endTap, std::size_t first,
                                std::size_t start, std::size_t rowFloats, const Visit& visit) const {
         for (std::size_t plane = firstTap; plane < endTap; ++plane) {
             float* row = floats(window.planes[plane]) + start;
-            const Vector weight = hn::Set(tag, weights_.back()[plane][sample]);
+            std::array<Vector, Count> planeWeights;
+            VOLUTE_CPU_UNROLLED
+            for (std::size_t i = 0; i < Count; ++i) {
+                planeWeights[i] = hn::Set(tag, weights_.back()[plane][first + i]);
+            }
             if constexpr (Dimensions == 3) {
                 // The planes are out of cache, and the samples of the next row will need the row after these. Lines
                 // come in pairs.
@@ -187,10 +209,15 @@ private:
                 }
                 VOLUTE_CPU_UNROLLED
                 for (std::size_t y = 0; y < Width; ++y) {
-                    visit(row + y * rowFloats, hn::Mul(weight, hn::Set(tag, weights_[1][y][sample])));
+                    std::array<Vector, Count> rowWeights;
+                    VOLUTE_CPU_UNROLLED
+                    for (std::size_t i = 0; i < Count; ++i) {
+                        rowWeights[i] = hn::Mul(planeWeights[i], hn::Set(tag, weights_[1][y][first + i]));
+                    }
+                    visit(row + y * rowFloats, rowWeights);
                 }
             } else {
-                visit(row, weight);
+                visit(row, planeWeights);
             }
         }
     }
@@ -244,11 +271,17 @@ private:
         }
     }
 
-    static HWY_INLINE void addRow(float* row, Vector weight, const Row& values) {
+    template <std::size_t Count>
+    static HWY_INLINE void addRows(float* row, const std::array<Vector, Count>& weights,
+                                   const std::array<Row, Count>& values) {
         VOLUTE_CPU_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
-            hn::StoreU(hn::MulAdd(weight, values[v], hn::LoadU(tag, row + v * vectorFloats)), tag,
-                       row + v * vectorFloats);
+            Vector sum = hn::LoadU(tag, row + v * vectorFloats);
+            VOLUTE_CPU_UNROLLED
+            for (std::size_t i = 0; i < Count; ++i) {
+                sum = hn::MulAdd(weights[i], values[i][v], sum);
+            }
+            hn::StoreU(sum, tag, row + v * vectorFloats);
         }
     }
 
@@ -259,12 +292,16 @@ private:
         prepare(batch);
         const std::size_t firstTap = target.firstTap;
         const std::size_t endTap = target.endTap;
-        for (std::size_t i = 0; i < batch.size(); ++i) {
-            prefetchAhead(batch[i], values);
-            const Row spreadValue = expand(values + batch[i].source * Lanes, i);
-            forEachRow(target, firstTap, endTap, i, AtCell ? batch[i].cell * cellFloats : 0, rowFloats,
-                       [&](float* row, Vector weight) HWY_ATTR { addRow(row, weight, spreadValue); });
-        }
+        forEachGroup(batch, values, [&]<std::size_t Count>(std::size_t first) HWY_ATTR {
+            std::array<Row, Count> rows;
+            VOLUTE_CPU_UNROLLED
+            for (std::size_t i = 0; i < Count; ++i) {
+                rows[i] = expand(values + batch[first + i].source * Lanes, first + i);
+            }
+            forEachRow<Count>(target, firstTap, endTap, first, AtCell ? batch[first].cell * cellFloats : 0, rowFloats,
+                              [&](float* row, const std::array<Vector, Count>& weights)
+                                  HWY_ATTR { addRows(row, weights, rows); });
+        });
     }
 
     static constexpr std::size_t patchRowFloats = maxKernelWidth * cellFloats;
@@ -287,7 +324,7 @@ private:
                 for (std::size_t v = 0; v < rowVectors; ++v) {
                     row[v] = hn::LoadU(tag, floats(patch.planes[plane]) + y * patchRowFloats + v * vectorFloats);
                 }
-                addRow(floats(target.planes[plane]) + start + y * rowFloats, hn::Set(tag, 1.0F), row);
+                addRows<1>(floats(target.planes[plane]) + start + y * rowFloats, {hn::Set(tag, 1.0F)}, {row});
             }
         }
     }
