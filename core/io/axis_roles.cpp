@@ -204,11 +204,10 @@ Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_
         const std::complex<double> k = values.at(offset);
         return {k.real(), k.imag(), 0};
     }
-    Point k{};
-    for (std::size_t axis = 0; axis < match.components->size; ++axis) {
-        k[axis] = values.at(offset + axis * match.components->stride).real();
-    }
-    return k;
+    const auto along = [&, &components = *match.components](std::size_t axis) {
+        return axis < components.size ? values.at(offset + axis * components.stride).real() : 0;
+    };
+    return {along(0), along(1), along(2)};
 }
 
 Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bool bothBart, Findings& findings) {

@@ -96,17 +96,18 @@ void SampleStore::forEachPiece(std::span<const std::size_t> runStart, Observer& 
 void SampleStore::copyRow(const Complex* coilZero, std::size_t coilPitch, std::size_t position, std::size_t firstCoil,
                           std::span<Complex> out) const {
     const std::size_t used = std::min(out.size(), coils() - firstCoil);
-    for (std::size_t lane = 0; lane < used; ++lane) {
-        out[lane] = coilZero[fileCoils[firstCoil + lane] * coilPitch];
-    }
-    std::ranges::fill(out.subspan(used), Complex());
     // 2^-exponent, from its bits. In double, where it exists for every exponent of a float.
     const auto scale = std::bit_cast<double>(static_cast<std::uint64_t>(1023 - exponent) << 52U);
+    const auto copyTimes = [&](auto factor) {
+        for (std::size_t lane = 0; lane < out.size(); ++lane) {
+            const Complex value = lane < used ? coilZero[fileCoils[firstCoil + lane] * coilPitch] : Complex();
+            out[lane] = Complex(std::complex<double>(value) * factor);
+        }
+    };
     if (phaseAt) {
-        const std::complex<double> factor = std::polar(scale, phaseAt(position));
-        std::ranges::for_each(out, [&](Complex& value) { value = Complex(std::complex<double>(value) * factor); });
+        copyTimes(std::polar(scale, phaseAt(position)));
     } else {
-        std::ranges::for_each(out, [&](Complex& value) { value = Complex(std::complex<double>(value) * scale); });
+        copyTimes(scale);
     }
 }
 
