@@ -1,6 +1,7 @@
 #include "tests/app/program.hpp"
 
 #include <QDir>
+#include <QProcess>
 
 #include <sys/stat.h>
 

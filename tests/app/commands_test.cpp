@@ -2,6 +2,7 @@
 #include "tests/app/program.hpp"
 
 #include <QCryptographicHash>
+#include <QProcess>
 
 #include <csignal>
 

@@ -3,6 +3,7 @@
 #include "tests/support/tools.hpp"
 
 #include <QDir>
+#include <QProcess>
 #include <sys/resource.h>
 
 #include <csignal>
