@@ -3,6 +3,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -83,6 +84,12 @@ std::size_t cgroupRoom() {
 } // namespace
 
 void* allocateCounted(std::size_t bytes) {
+#ifdef __GLIBC__
+    // Smaller arrays leave holes in the heap, 70 MiB after planning 100 frames. They go back before the process grows.
+    if (bytes >= 8 * hugePage) {
+        malloc_trim(0);
+    }
+#endif
     void* memory = bytes >= mappedFrom ? mapAligned(bytes) : ::operator new(bytes, std::align_val_t{cacheLine});
     const std::size_t now = inUse += bytes;
     for (std::size_t seen = peak; seen < now && !peak.compare_exchange_weak(seen, now);) {

@@ -132,6 +132,8 @@ private slots:
                             << "--method sense --virtual-coils 16 --memory 950M";
         QTest::newRow("dynamic") << "--matrix 320x320 --traj golden --readouts 200"
                                  << "--method temporal-tv --readouts-per-frame 4";
+        QTest::newRow("many frames") << "--matrix 256x256 --coils 16 --traj golden --readouts 4200"
+                                     << "--method temporal-tv --readouts-per-frame 42";
     }
 
     void theForecastIsNearThePeakAndThePeakUnderTheBudget() {
