@@ -46,6 +46,17 @@ void fitPolynomials(GridAxis& axis, std::size_t width, const std::function<Taps(
     }
 }
 
+/// Σ (x/2)^2k / k!². std::cyl_bessel_i writes the global `signgam`, on which two threads that plan at once would race.
+double besselI0(double x) {
+    double sum = 1;
+    double term = 1;
+    for (int k = 1; term > 1e-17 * sum; ++k) {
+        term *= x * x / (4.0 * k * k);
+        sum += term;
+    }
+    return sum;
+}
+
 /// Deapodisation s(f) is the inverse transform of a Kaiser-Bessel window (Beatty, Nishimura and Pauly 2005).
 /// The taps u are then not that window's but the best for it (Fessler and Sutton 2003): for each offset they
 /// minimise Σ_f |s(f) Σ_j u_j exp(2πi f d_j) - 1|² over the image's frequencies f, in cycles per cell.
@@ -270,7 +281,7 @@ GridPlan designConvolution(const Extent& matrix, double oversampling, std::size_
         double sum = 0;
         for (std::size_t j = 0; j < width; ++j) {
             const double x = 2 * tapDistance(width, j, offset) / static_cast<double>(width);
-            taps[j] = std::cyl_bessel_i(0.0, beta * std::sqrt(1 - x * x));
+            taps[j] = besselI0(beta * std::sqrt(1 - x * x));
             sum += taps[j];
         }
         std::ranges::for_each(taps, [sum](double& tap) { tap /= sum; });

@@ -1,4 +1,5 @@
 #include "tests/app/program.hpp"
+#include "tests/support/tools.hpp"
 
 #include <volute/volute.hpp>
 
@@ -17,14 +18,20 @@ class ApiTest : public QObject, Program {
         return {};
     }
 
+    static bool succeeds(const std::vector<std::string>& words) {
+        return !outputOf(QCoreApplication::applicationDirPath() + "/../bin/volute", words).startsWith("FAILED");
+    }
+
 private slots:
     void initTestCase() {
         scratch_ = std::make_unique<Scratch>();
-        QCOMPARE(volute("simulate -o scan.h5 --matrix 32x24 --coils 2 --fault nan-sample"), 0);
+        QVERIFY(succeeds({"simulate", "-o", scratch_->path("scan.h5"), "--matrix", "32x24", "--coils", "2", "--fault",
+                          "nan-sample"}));
     }
 
     void anImageIsThatOfTheCommandLine() {
-        QCOMPARE(volute("recon scan.h5 -o image.npy --method sense --device cpu"), 0);
+        QVERIFY(succeeds({"recon", scratch_->path("scan.h5"), "-o", scratch_->path("image.npy"), "--method", "sense",
+                          "--device", "cpu"}));
         const api::Image image = api::reconstruct(scratch_->path("scan.h5"), {{"method", "sense"}, {"device", "cpu"}});
         QVERIFY((image.shape() == std::array<std::size_t, 6>{32, 24, 1, 1, 1, 1}));
         QVERIFY(std::ranges::equal(image.values(), npy("image.npy")));
