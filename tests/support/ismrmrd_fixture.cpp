@@ -1,7 +1,5 @@
 #include "tests/support/ismrmrd_fixture.hpp"
 
-#include "core/io/ismrmrd_record.hpp"
-
 #include <ismrmrd/dataset.h>
 
 #include <filesystem>
@@ -64,7 +62,13 @@ void writeRecords(const std::string& path, const std::string& xml, const std::ve
         acquisition.idx().kspace_encode_step_2 = record.partition;
         acquisition.center_sample() = record.centreSample;
         ISMRMRD::AcquisitionHeader head = acquisition.getHead(); // packed, so no pointer to a float in it is aligned
-        storePose(record.pose, head);
+        // Not by storePose: the tests need a writer that shares no mistake with Volute's.
+        for (std::size_t i = 0; i < 3; ++i) {
+            head.position[i] = static_cast<float>(record.pose.position[i]);
+            head.read_dir[i] = static_cast<float>(record.pose.directions[0][i]);
+            head.phase_dir[i] = static_cast<float>(record.pose.directions[1][i]);
+            head.slice_dir[i] = static_cast<float>(record.pose.directions[2][i]);
+        }
         acquisition.setHead(head);
         dataset.appendAcquisition(acquisition);
     }

@@ -10,9 +10,10 @@
 
 namespace volute::test {
 
-/// What another program prints; "FAILED" comes first unless it exits with 0. The thread sanitizer aborts in QProcess.
+/// What another program prints; "FAILED" comes first unless it exits with 0 within two minutes.
+/// The thread sanitizer aborts in QProcess.
 inline QString outputOf(const QString& program, std::vector<std::string> words) {
-    words.insert(words.begin(), program.toStdString());
+    words.insert(words.begin(), {"timeout", "--signal=KILL", "120", program.toStdString()});
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
     QTemporaryFile output;
