@@ -41,6 +41,21 @@ if(VOLUTE_SANITIZE)
   add_link_options(-fsanitize=${VOLUTE_SANITIZE})
 endif()
 
+# volute_sources(VARIABLE FOLDER...) lists the sources in and below those folders. A new file changes its folder's
+# time, and so is found by the next build.
+function(volute_sources variable)
+  set(sources)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE found RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} LIST_DIRECTORIES true ${folder}/*.cpp)
+    set(folders ${folder} ${found})
+    list(FILTER folders EXCLUDE REGEX "\\.cpp$")
+    list(FILTER found INCLUDE REGEX "\\.cpp$")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folders})
+    list(APPEND sources ${found})
+  endforeach()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # Parsing the libraries' headers outweighs the project's own code, so the sources of a folder compile a dozen at a time.
 # Their unnamed namespaces must therefore not clash. -DCMAKE_UNITY_BUILD=OFF compiles them one by one.
 function(volute_compile_by_folder target)

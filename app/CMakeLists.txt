@@ -3,8 +3,8 @@ find_package(CLI11 REQUIRED)
 add_library(volute_command_line STATIC child_process.cpp command_line.cpp gui.cpp terminal.cpp)
 target_link_libraries(volute_command_line PUBLIC volute_core PRIVATE CLI11::CLI11)
 
-add_executable(volute main.cpp batch.cpp bench_nufft.cpp compare.cpp info.cpp manual.cpp net.cpp recon.cpp replay.cpp
-  selftest.cpp simulate.cpp slurm.cpp)
+volute_sources(commands commands)
+add_executable(volute main.cpp ${commands})
 target_link_libraries(volute PRIVATE volute_command_line)
 volute_compile_by_folder(volute)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pipeline/recipe.hpp"
+#include "core/recipe/recipe.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "app/commands.hpp"
-#include "ui/application.hpp"
-#include "ui/main_window.hpp"
+#include "ui/shell/application.hpp"
+#include "ui/shell/main_window.hpp"
 
 #include <QApplication>
 

@@ -2,7 +2,7 @@
 
 #include "app/command_line.hpp"
 #include "core/base/stopwatch.hpp"
-#include "core/pipeline/report.hpp"
+#include "core/report/report.hpp"
 
 #include <iosfwd>
 

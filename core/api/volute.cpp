@@ -2,11 +2,11 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/io/export_image.hpp"
+#include "core/io/images/export_image.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/pipeline/reconstruct.hpp"
-#include "core/scan/limits.hpp"
+#include "core/data/limits.hpp"
 
 namespace volute::api {
 namespace {

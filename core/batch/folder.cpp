@@ -1,9 +1,9 @@
 #include "core/batch/folder.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/export_image.hpp"
-#include "core/io/input_file.hpp"
-#include "core/io/reference.hpp"
+#include "core/io/images/export_image.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/images/reference.hpp"
 #include "core/pipeline/prepare.hpp"
 
 #include <filesystem>

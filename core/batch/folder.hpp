@@ -2,7 +2,7 @@
 
 #include "core/batch/lock_file.hpp"
 #include "core/batch/outcome.hpp"
-#include "core/io/output_file.hpp"
+#include "core/io/file/output_file.hpp"
 
 namespace volute::batch {
 

@@ -1,7 +1,7 @@
 #include "core/batch/outcome.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/input_file.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,8 +1,8 @@
 #include "core/batch/plan.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/array_file.hpp"
-#include "core/io/input_file.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <nlohmann/json.hpp>
 

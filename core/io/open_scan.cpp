@@ -1,13 +1,13 @@
 #include "core/io/open_scan.hpp"
 
-#include "core/io/array_file.hpp"
-#include "core/io/array_scan.hpp"
-#include "core/io/cfl.hpp"
-#include "core/io/ismrmrd.hpp"
-#include "core/io/readout_walk.hpp"
-#include "core/io/record_scan.hpp"
-#include "core/io/side_arrays.hpp"
-#include "core/io/twix.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/raw/array_scan.hpp"
+#include "core/io/arrays/cfl.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd.hpp"
+#include "core/io/raw/readout_walk.hpp"
+#include "core/io/raw/record_scan.hpp"
+#include "core/io/raw/side_arrays.hpp"
+#include "core/io/raw/twix/twix.hpp"
 
 #include <filesystem>
 

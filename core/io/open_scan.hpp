@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/scan_request.hpp"
+#include "core/io/raw/scan_request.hpp"
 
 namespace volute {
 

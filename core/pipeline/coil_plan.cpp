@@ -2,7 +2,7 @@
 
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
-#include "core/recon/coil_mixing.hpp"
+#include "core/calibration/coil_mixing.hpp"
 
 namespace volute {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/pipeline/prepare.hpp"
-#include "core/recon/linear_algebra.hpp"
-#include "core/recon/sample_rows.hpp"
+#include "core/compute/linear_algebra.hpp"
+#include "core/data/row_source.hpp"
 
 namespace volute {
 

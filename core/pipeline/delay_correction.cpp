@@ -1,7 +1,7 @@
 #include "core/pipeline/delay_correction.hpp"
 
 #include "core/base/text.hpp"
-#include "core/recon/delay_estimation.hpp"
+#include "core/calibration/delay_estimation.hpp"
 
 namespace volute {
 namespace {

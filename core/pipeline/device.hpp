@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/compute/gpu_module.hpp"
-#include "core/pipeline/report.hpp"
+#include "core/report/report.hpp"
 
 namespace volute {
 

@@ -1,6 +1,6 @@
 #include "core/base/text.hpp"
 #include "core/pipeline/job.hpp"
-#include "core/recon/gridding.hpp"
+#include "core/methods/gridding.hpp"
 
 namespace volute {
 namespace {

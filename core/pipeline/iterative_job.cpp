@@ -1,8 +1,8 @@
 #include "core/base/text.hpp"
 #include "core/pipeline/section_maps.hpp"
 #include "core/pipeline/side_images.hpp"
-#include "core/recon/coil_maps.hpp"
-#include "core/recon/learned.hpp"
+#include "core/calibration/map_estimation.hpp"
+#include "core/methods/learned.hpp"
 
 #include <set>
 

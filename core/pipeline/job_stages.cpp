@@ -1,10 +1,10 @@
 #include "core/base/text.hpp"
 #include "core/pipeline/job.hpp"
-#include "core/pipeline/option_scope.hpp"
-#include "core/pipeline/recipe_file.hpp"
+#include "core/recipe/option_scope.hpp"
+#include "core/recipe/recipe_file.hpp"
 #include "core/pipeline/side_images.hpp"
-#include "core/recon/off_resonance.hpp"
-#include "core/recon/shading.hpp"
+#include "core/operators/fourier.hpp"
+#include "core/analysis/shading.hpp"
 
 namespace volute {
 namespace {

@@ -1,12 +1,12 @@
 #include "core/pipeline/memory_planner.hpp"
 
 #include "core/base/random.hpp"
-#include "core/io/image_array.hpp"
-#include "core/io/onnx.hpp"
+#include "core/io/images/image_array.hpp"
+#include "core/io/onnx/onnx.hpp"
 #include "core/pipeline/weighting.hpp"
-#include "core/recon/coil_maps.hpp"
-#include "core/recon/image_network.hpp"
-#include "core/recon/stack.hpp"
+#include "core/calibration/map_estimation.hpp"
+#include "core/network/image_network.hpp"
+#include "core/trajectory/stack.hpp"
 
 namespace volute {
 namespace {

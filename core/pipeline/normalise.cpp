@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/pipeline/image_space.hpp"
-#include "core/scan/matrix_inference.hpp"
+#include "core/trajectory/matrix_inference.hpp"
 
 namespace volute {
 namespace {

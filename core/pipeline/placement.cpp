@@ -1,7 +1,7 @@
 #include "core/pipeline/placement.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/reference.hpp"
+#include "core/io/images/reference.hpp"
 
 #include <map>
 

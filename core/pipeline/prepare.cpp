@@ -3,13 +3,13 @@
 #include "core/base/text.hpp"
 #include "core/compute/cpu/vector_kernels.hpp"
 #include "core/io/open_scan.hpp"
-#include "core/io/reference.hpp"
+#include "core/io/images/reference.hpp"
 #include "core/pipeline/delay_correction.hpp"
 #include "core/pipeline/placement.hpp"
 #include "core/pipeline/recheck.hpp"
-#include "core/scan/coverage.hpp"
+#include "core/trajectory/coverage.hpp"
 #include "core/scan/frames.hpp"
-#include "core/scan/sample_screening.hpp"
+#include "core/screening/sample_screening.hpp"
 
 namespace volute {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/pipeline/image_space.hpp"
 #include "core/pipeline/normalise.hpp"
-#include "core/scan/sample_store.hpp"
+#include "core/data/sample_store.hpp"
 
 // The stages before any transform: read, units, screen, correct and range.
 namespace volute {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pipeline/report.hpp"
+#include "core/report/report.hpp"
 
 namespace volute {
 

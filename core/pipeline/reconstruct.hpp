@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/pipeline/device.hpp"
-#include "core/scan/image.hpp"
+#include "core/data/image.hpp"
 
 namespace volute {
 

@@ -1,6 +1,6 @@
 #include "core/pipeline/section_maps.hpp"
 
-#include "core/recon/coil_maps.hpp"
+#include "core/calibration/map_estimation.hpp"
 
 namespace volute {
 

@@ -2,7 +2,7 @@
 
 #include "core/pipeline/derived_images.hpp"
 #include "core/pipeline/device.hpp"
-#include "core/pipeline/option_scope.hpp"
+#include "core/recipe/option_scope.hpp"
 #include "core/pipeline/side_images.hpp"
 
 #include <filesystem>

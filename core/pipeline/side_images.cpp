@@ -1,7 +1,7 @@
 #include "core/pipeline/side_images.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/image_array.hpp"
+#include "core/io/images/image_array.hpp"
 
 namespace volute {
 namespace {

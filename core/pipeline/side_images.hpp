@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/pipeline/prepare.hpp"
-#include "core/recon/sample_rows.hpp"
+#include "core/data/row_source.hpp"
 
 // Arrays that lie over the image. Axis i of the file belongs to trajectory component i, as in exports.
 namespace volute {

@@ -1,7 +1,7 @@
 #include "core/pipeline/slice_problem.hpp"
 
 #include "core/compute/cpu/vector_kernels.hpp"
-#include "core/recon/stack.hpp"
+#include "core/trajectory/stack.hpp"
 
 namespace volute {
 namespace {

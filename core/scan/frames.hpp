@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scan/screening.hpp"
+#include "core/screening/screening.hpp"
 
 namespace volute {
 

@@ -3,7 +3,7 @@
 #include "core/base/random.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/nufft/nufft.hpp"
-#include "core/scan/trajectories.hpp"
+#include "core/trajectory/designs.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 namespace volute::selftest {

@@ -2,11 +2,11 @@
 
 #include "core/base/stopwatch.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/nufft/density.hpp"
-#include "core/recon/coil_maps.hpp"
-#include "core/recon/iterative.hpp"
-#include "core/scan/phantom.hpp"
-#include "core/scan/simulation.hpp"
+#include "core/density/density.hpp"
+#include "core/calibration/map_estimation.hpp"
+#include "core/methods/iterative.hpp"
+#include "core/simulation/phantom.hpp"
+#include "core/simulation/simulation.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 namespace volute::selftest {

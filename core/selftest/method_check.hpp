@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/compute/backend.hpp"
-#include "core/recon/method.hpp"
+#include "core/methods/method.hpp"
 
 // Whole reconstructions of a simulated golden-angle scan, from its samples to its image, without any file format.
 namespace volute::selftest {

@@ -1,6 +1,6 @@
 // The kernels of a network, each against its definition on a masked image.
 #include "core/base/text.hpp"
-#include "core/recon/image_network.hpp"
+#include "core/network/image_network.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 

@@ -2,8 +2,8 @@
 #include "core/base/text.hpp"
 #include "core/nufft/toeplitz.hpp"
 #include "core/nufft/trajectory_gradient.hpp"
-#include "core/recon/measurement.hpp"
-#include "core/recon/off_resonance.hpp"
+#include "core/operators/measurement.hpp"
+#include "core/operators/fourier.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 

@@ -3,7 +3,7 @@
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/nufft.hpp"
 #include "core/nufft/sample_placement.hpp"
-#include "core/scan/trajectories.hpp"
+#include "core/trajectory/designs.hpp"
 #include "core/selftest/conformance.hpp"
 #include "core/selftest/exact_sum.hpp"
 

@@ -1,11 +1,11 @@
 // The NUFFT, and what is built on it.
 #include "core/base/text.hpp"
-#include "core/nufft/density.hpp"
+#include "core/density/density.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
-#include "core/recon/gridding.hpp"
-#include "core/scan/trajectories.hpp"
+#include "core/methods/gridding.hpp"
+#include "core/trajectory/designs.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 

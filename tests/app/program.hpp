@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/array_file.hpp"
+#include "core/io/arrays/array_file.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 

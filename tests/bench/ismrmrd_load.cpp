@@ -61,10 +61,7 @@ void run(const std::string& path, std::uint16_t coils) {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     const double library = bestMilliseconds(2, [&] { loadByLibrary(path); });
-    std::cout << text(counted(coils, "coil"), ": readAcquisition ", library, " ms; Volute reads in ", reading, " ms (",
-                      library / reading, "x), and with all checks ", checked, " ms (", library / checked,
-                      "x); peak resident memory ", 1024 * static_cast<double>(usage.ru_maxrss) / bytes,
-                      " times the samples\n");
+    std::cout << text("{}: readAcquisition {} ms; Volute reads in {} ms ({}x), and with all checks {} ms ({}x); peak resident memory {} times the samples\n", counted(coils, "coil"), library, reading, library / reading, checked, library / checked, 1024 * static_cast<double>(usage.ru_maxrss) / bytes);
 }
 
 } // namespace

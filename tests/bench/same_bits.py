@@ -127,9 +127,9 @@ def write_arrays(folder: Path) -> None:
     k = np.pi * (np.arange(64) - 32) / 32 * turns[:, None]
     waves = np.exp(-1j * (k.real[..., None, None] * x + k.imag[..., None, None] * y)) / 32
 
-    def samples(shift: int, spokes: slice = slice(0, 24)) -> np.ndarray:
+    def samples(shift: int, first: int = 0, count: int = 24) -> np.ndarray:
         picture = (np.hypot(x, y) < 12) + 0.5 * (np.hypot(x - shift, y + 3) < 4)
-        clean = np.einsum("cxy,rsxy->crs", maps * picture, waves[spokes])
+        clean = np.einsum("cxy,rsxy->crs", maps * picture, waves[first : first + count])
         return (clean + 0.01 * random.standard_normal((*clean.shape, 2)) @ [1, 1j]).astype(np.complex64)
 
     scan = samples(4)
@@ -143,7 +143,7 @@ def write_arrays(folder: Path) -> None:
     np.save(folder / "maps.npy", np.moveaxis(maps, 0, 2))
     np.save(folder / "mask.npy", 1.0 * (np.hypot(x, y) < 14))
     series = [
-        [[samples(f + 2 * s - e, slice(20 * f, 20 * f + 20)) for s in range(2)] for e in range(2)] for f in range(3)
+        [[samples(f + 2 * s - e, 20 * f, 20) for s in range(2)] for e in range(2)] for f in range(3)
     ]
     np.save(folder / "series.npy", np.array(series))
     kz = 2 * np.pi * (np.arange(6) - 3) / 6
@@ -169,7 +169,7 @@ def run(volute: str, folder: Path, name: str) -> dict:
     return result
 
 
-def differences(earlier, now, place: str = "") -> list[str]:
+def differences(earlier: object, now: object, place: str = "") -> list[str]:
     if isinstance(earlier, dict) and isinstance(now, dict):
         keys = [key for key in earlier if key not in UNSTEADY]
         return [line for key in keys for line in differences(earlier[key], now.get(key, "absent"), f"{place}/{key}")]

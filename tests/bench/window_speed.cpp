@@ -1,11 +1,11 @@
 // Times the window as a user feels it. Run it under Xvfb: see docs/performance.md.
 #include "core/base/statistics.hpp"
 #include "core/base/stopwatch.hpp"
-#include "core/io/ismrmrd.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/phantoms.hpp"
 #include "tests/ui/driver.hpp"
-#include "ui/vtk_widget.hpp"
+#include "ui/widgets/vtk_widget.hpp"
 
 #include <QTimer>
 

@@ -54,8 +54,8 @@ std::vector<std::string> seedsOf(std::string_view target, const Scratch& scratch
                             "2\0\n\0",
                             10)};
     }
-    return {readFile(sourcePath("tests/core/pipeline/recipe-v1.toml")),
-            readFile(sourcePath("tests/core/pipeline/recipe-v1-selection.toml"))};
+    return {readFile(sourcePath("tests/core/recipe/recipe-v1.toml")),
+            readFile(sourcePath("tests/core/recipe/recipe-v1-selection.toml"))};
 }
 
 } // namespace

@@ -1,9 +1,9 @@
 #include "tests/fuzz/targets.hpp"
 
-#include "core/io/array_file.hpp"
-#include "core/io/cfl.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/arrays/cfl.hpp"
 #include "core/io/open_scan.hpp"
-#include "core/pipeline/recipe_file.hpp"
+#include "core/recipe/recipe_file.hpp"
 
 #include <fstream>
 

@@ -1,8 +1,8 @@
 // The memory plan, on the CPU and on the emulated CUDA backend.
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/prepare.hpp"
-#include "core/recon/coil_maps.hpp"
-#include "core/recon/solvers.hpp"
+#include "core/calibration/map_estimation.hpp"
+#include "core/solvers/solvers.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"

@@ -1,7 +1,7 @@
 #include "tests/support/files.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/hdf5.hpp"
+#include "core/io/hdf5/hdf5.hpp"
 
 #include <QDir>
 #include <matio.h>

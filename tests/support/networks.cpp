@@ -2,7 +2,7 @@
 
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
-#include "core/io/onnx.hpp"
+#include "core/io/onnx/onnx.hpp"
 
 #include <onnx/defs/parser.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/scan/phantom.hpp"
-#include "core/scan/simulation.hpp"
+#include "core/simulation/phantom.hpp"
+#include "core/simulation/simulation.hpp"
 #include "tests/support/scans.hpp"
 
 // Multi-coil scans of the analytic phantom, for the methods that need coil maps.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/pipeline/reconstruct.hpp"
-#include "core/scan/trajectories.hpp"
+#include "core/trajectory/designs.hpp"
 
 namespace volute::test {
 

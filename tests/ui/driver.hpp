@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tests/support/checks.hpp"
-#include "ui/application.hpp"
-#include "ui/main_window.hpp"
+#include "ui/shell/application.hpp"
+#include "ui/shell/main_window.hpp"
 
 #include <QAbstractItemView>
 #include <QApplication>

@@ -1,6 +1,6 @@
 #include "core/selftest/exact_sum.hpp"
 #include "tests/ui/workplace.hpp"
-#include "ui/theme.hpp"
+#include "ui/widgets/theme.hpp"
 
 #include <QAction>
 #include <QClipboard>

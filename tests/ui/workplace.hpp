@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/io/ismrmrd.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
 #include "tests/support/phantoms.hpp"
 #include "tests/ui/driver.hpp"
-#include "ui/plane_canvas.hpp"
-#include "ui/plot.hpp"
+#include "ui/image/plane_canvas.hpp"
+#include "ui/widgets/plot.hpp"
 
 #include <QListWidget>
 #include <QSettings>

@@ -1,4 +1,4 @@
-#include "core/io/array_file.hpp"
+#include "core/io/arrays/array_file.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

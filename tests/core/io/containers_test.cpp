@@ -1,6 +1,6 @@
 // NPZ, HDF5 and text; arrays in pieces; and the limits.
-#include "core/io/array_file.hpp"
-#include "core/io/hdf5.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/hdf5/hdf5.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

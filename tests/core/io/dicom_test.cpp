@@ -1,4 +1,4 @@
-#include "core/io/export_image.hpp"
+#include "core/io/images/export_image.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/markers.hpp"

@@ -1,5 +1,5 @@
-#include "core/io/export_image.hpp"
-#include "core/pipeline/recipe_file.hpp"
+#include "core/io/images/export_image.hpp"
+#include "core/recipe/recipe_file.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

@@ -1,7 +1,7 @@
 // ONNX's own operator tests, from Debian's libonnx-testdata, and the checks on loading.
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/io/onnx.hpp"
+#include "core/io/onnx/onnx.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/networks.hpp"

@@ -1,4 +1,4 @@
-#include "core/scan/trajectories.hpp"
+#include "core/trajectory/designs.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scans.hpp"

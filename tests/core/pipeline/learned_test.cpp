@@ -1,6 +1,6 @@
-#include "core/pipeline/capture.hpp"
+#include "core/bundle/capture.hpp"
 #include "core/pipeline/device.hpp"
-#include "core/scan/phantom.hpp"
+#include "core/simulation/phantom.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

@@ -1,5 +1,5 @@
 // Geometry that the user gives, and the switches for what no header states.
-#include "core/io/export_image.hpp"
+#include "core/io/images/export_image.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

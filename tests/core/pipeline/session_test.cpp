@@ -1,6 +1,6 @@
-#include "core/pipeline/option_scope.hpp"
+#include "core/recipe/option_scope.hpp"
 #include "core/pipeline/session.hpp"
-#include "core/pipeline/shell_command.hpp"
+#include "core/recipe/shell_command.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

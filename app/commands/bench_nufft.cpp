@@ -1,0 +1,158 @@
+#include "app/commands.hpp"
+#include "app/terminal.hpp"
+#include "core/base/random.hpp"
+#include "core/base/task_tally.hpp"
+#include "core/base/text.hpp"
+#include "core/io/arrays/npy.hpp"
+#include "core/io/open_scan.hpp"
+#include "core/nufft/nufft.hpp"
+#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/reconstruct.hpp"
+
+#include <filesystem>
+#include <iostream>
+
+namespace volute::app {
+namespace {
+
+/// Every coil's images or samples, as the backend holds them.
+class Blocks {
+public:
+    Blocks(Backend& backend, const Nufft& nufft, std::size_t coils, std::size_t count)
+        : backend_(backend), nufft_(nufft), coils_(coils), count_(count) {
+        for (std::size_t block = 0; block < nufft.blocks(); ++block) {
+            buffers_.push_back(backend.allocate<Complex>(count * nufft.lanes()));
+        }
+    }
+
+    Buffer<Complex>& operator[](std::size_t block) { return buffers_[block]; }
+
+    void fillWithNoise(Random& random) {
+        Array<Complex> byCoil(coils_ * count_);
+        std::ranges::generate(byCoil, [&] { return random.gaussian(); });
+        for (std::size_t block = 0; block < buffers_.size(); ++block) {
+            backend_.upload<Complex>(nufft_.packBlock(byCoil, block), buffers_[block]);
+        }
+    }
+
+    /// As (coils, x, y[, z]) in C order, where the backend has x fastest. Samples are an extent of (count, 1, 1).
+    void save(const std::string& path, const Extent& extent, std::size_t dimensions) const {
+        Array<Complex> byCoil(coils_ * count_);
+        for (std::size_t block = 0; block < buffers_.size(); ++block) {
+            nufft_.unpackBlock(backend_.download(buffers_[block]), block, byCoil);
+        }
+        Array<Complex> reordered(byCoil.size());
+        for (std::size_t i = 0; i < byCoil.size(); ++i) {
+            const std::size_t x = i % extent[0];
+            const std::size_t y = i / extent[0] % extent[1];
+            const std::size_t z = i / extent[0] / extent[1] % extent[2];
+            reordered[i / count_ * count_ + (x * extent[1] + y) * extent[2] + z] = byCoil[i];
+        }
+        std::vector<std::size_t> shape{coils_, extent[0], extent[1], extent[2]};
+        shape.resize(1 + dimensions);
+        Outputs outputs(Overwrite::Yes);
+        writeNpy<Complex>(outputs.file(path), reordered, shape, false);
+        outputs.commit();
+    }
+
+private:
+    Backend& backend_;
+    const Nufft& nufft_;
+    std::size_t coils_;
+    std::size_t count_;
+    std::vector<Buffer<Complex>> buffers_;
+};
+
+double timeBlocks(Backend& backend, std::size_t runs, std::size_t blocks,
+                  const std::function<void(std::size_t)>& transform) {
+    return bestMilliseconds(runs, [&] {
+        for (std::size_t block = 0; block < blocks; ++block) {
+            transform(block);
+        }
+        backend.finish();
+    });
+}
+
+Exit runBenchNufft(const Arguments& arguments) {
+    if (!arguments.has("--traj")) {
+        throw refusal("--traj is required", "Give the trajectory to time as an array.");
+    }
+    const Recipe recipe = recipeFrom(arguments);
+    const std::size_t runs = arguments.count("--runs", 5, 1, 1'000'000);
+    Report report;
+    Scan stored = openTrajectory(recipe.trajectory);
+    const NormalisedScan scan = normalise(stored, recipe, report);
+    const auto backend = makeBackend(recipe, report);
+    printFindings(std::cerr, report.findings, true);
+    const Array<Point>& points = scan.trajectory.points;
+    const NufftShape shape{scan.encodedMatrix, arguments.count("--coils", 1, 1, 65535), recipe.tolerance};
+    const std::size_t voxels = volumeOf(shape.matrix);
+    requireMemory(4 * static_cast<double>(voxels + points.size()) *
+                      static_cast<double>((shape.coils + wideLanes) * sizeof(Complex)),
+                  "the benchmark", "Use fewer --coils or a smaller --matrix.");
+
+    const TerminalObserver observer(true);
+    const Stopwatch planning;
+    Nufft nufft(*backend, points, shape, observer);
+    backend->finish();
+    const double planMs = planning.milliseconds();
+
+    Blocks images(*backend, nufft, shape.coils, voxels);
+    Blocks forward(*backend, nufft, shape.coils, points.size());
+    Blocks samples(*backend, nufft, shape.coils, points.size());
+    Blocks adjoint(*backend, nufft, shape.coils, voxels);
+    Random random(0);
+    images.fillWithNoise(random);
+    samples.fillWithNoise(random);
+    const double forwardMs = timeBlocks(*backend, runs, nufft.blocks(),
+                                        [&](std::size_t block) { nufft.forward(images[block], forward[block]); });
+    const double adjointMs = timeBlocks(*backend, runs, nufft.blocks(),
+                                        [&](std::size_t block) { nufft.adjoint(samples[block], adjoint[block]); });
+
+    TaskTally tasks;
+    nufft.forward(images[0], forward[0]);
+    nufft.adjoint(samples[0], adjoint[0]);
+
+    if (arguments.has("--save")) {
+        const std::filesystem::path folder = arguments.get("--save");
+        std::error_code ignored; // a folder that cannot be made is reported by the first write
+        std::filesystem::create_directories(folder, ignored);
+        requireDistinct({folder / "images.npy", folder / "adjoint.npy", folder / "samples.npy", folder / "forward.npy"},
+                        filesNamedBy(recipe.trajectory));
+        images.save(folder / "images.npy", shape.matrix, dimensionsOf(shape.matrix));
+        adjoint.save(folder / "adjoint.npy", shape.matrix, dimensionsOf(shape.matrix));
+        samples.save(folder / "samples.npy", {points.size(), 1, 1}, 1);
+        forward.save(folder / "forward.npy", {points.size(), 1, 1}, 1);
+    }
+    const DeviceInfo device = backend->info();
+    if (arguments.has("--json")) {
+        std::cout << text(R"({"plan_ms": )", exact(planMs), R"(, "forward_ms": )", exact(forwardMs),
+                          R"(, "adjoint_ms": )", exact(adjointMs), R"(, "samples": )", points.size(),
+                          R"(, "kernel_width": )", nufft.kernelWidth(), R"(, "grid": ")", describe(nufft.grid()),
+                          R"(", "device": ")", device.backend, R"(", "instruction_set": ")", device.instructionSet,
+                          R"(", "threads": )", device.threads, R"(, "largest_task_share": )", tasks.largestShare(),
+                          R"(, "critical_path_share": )", tasks.criticalShare(), "}\n");
+    } else {
+        std::cout << text(describe(shape.matrix), ", ", counted(shape.coils, "coil"), ", ", points.size(),
+                          " samples; grid ", describe(nufft.grid()), ", width ", nufft.kernelWidth(), "; ",
+                          device.instructionSet, ", ", counted(device.threads, "thread"), "\nplan ", planMs,
+                          " ms, forward ", forwardMs, " ms, adjoint ", adjointMs, " ms (best of ", runs, ")\n");
+    }
+    return Exit::Done;
+}
+
+} // namespace
+
+Command benchNufftCommand() {
+    return {"bench nufft", "Time the NUFFT on random input.",
+            withRecipeOptions(
+                {{"--coils", "COUNT", "Default: 1."},
+                 {"--runs", "COUNT", "The best of these is printed. Default: 5."},
+                 {"--json", "", "Print the times as JSON."},
+                 {"--save", "FOLDER",
+                  "Write the timed inputs and outputs there: images.npy, forward.npy, samples.npy and adjoint.npy."}},
+                {"traj", "traj-units", "matrix", "fov", "device", "threads", "tolerance"}),
+            runBenchNufft};
+}
+
+} // namespace volute::app

@@ -1,0 +1,216 @@
+#include "app/commands.hpp"
+#include "app/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/io/images/export_image.hpp"
+#include "core/bundle/capture.hpp"
+#include "core/pipeline/prepare.hpp"
+#include "core/recipe/recipe_file.hpp"
+#include "core/pipeline/reconstruct.hpp"
+
+#include <iomanip>
+#include <iostream>
+
+namespace volute::app {
+namespace {
+
+void printPlan(const Report& report, const MemoryPlan& plan) {
+    printSummary(std::cout, report);
+    for (const auto& [stage, bytes] : plan.stages) {
+        std::cout << "  " << std::left << std::setw(14) << stage << describeBytes(bytes.host)
+                  << (bytes.device > 0 ? ", and on the GPU " + describeBytes(bytes.device) : "") << '\n';
+    }
+    std::cout.flush();
+}
+
+class ReconJob {
+public:
+    explicit ReconJob(const Arguments& arguments)
+        : arguments_(arguments), input_(arguments.get("INPUT")), output_(arguments.get("--output")),
+          reportPath_(arguments.get("--report")), recipePath_(arguments.get("--save-recipe")),
+          capturePath_(arguments.get("--capture")), dry_(arguments.has("--dry-run")),
+          overwrite_(arguments.has("--force") ? Overwrite::Yes : Overwrite::No), observer_(arguments.has("--quiet")) {}
+
+    Exit run() {
+        try {
+            reconstructAndExport();
+        } catch (...) {
+            report_.error = currentError(subject_);
+        }
+        observer_.clearLine();
+        printFindings(std::cerr, report_.findings, arguments_.has("--quiet"));
+        if (dry_ && report_.memory) {
+            printPlan(report_, *report_.memory);
+        }
+        Exit exit = report_.error ? printError(*report_.error) : Exit::Done;
+        // Each on its own, so that a bundle that does not fit on the disk does not cost the report.
+        for (const auto stage : {&ReconJob::stageReport, &ReconJob::stageCapture}) {
+            try {
+                if (report_.error) {
+                    Outputs outputs(overwrite_);
+                    (this->*stage)(outputs);
+                    outputs.commit();
+                }
+            } catch (const Error& error) {
+                captured_ = false;
+                exit = std::string_view(report_.error->what()) == error.what() ? exit : printError(error);
+            }
+        }
+        observer_.clearLine();
+        if (!capturePath_.empty() && (captured_ || report_.incidents.empty()) && !arguments_.has("--quiet")) {
+            std::cerr << (captured_ ? "volute: captured the job in " + printable(capturePath_)
+                                    : "volute: no value went bad, so nothing is captured")
+                      << '\n';
+        }
+        if (exit == Exit::Done && !dry_ && !arguments_.has("--quiet") && report_.image) {
+            if (report_.solver) {
+                std::cerr << "volute: " << nameOf(report_.recipe.method) << ": " << describe(*report_.solver) << '\n';
+            }
+            std::cerr << "volute: wrote " << printable(output_) << " (" << describe(report_.image->matrix) << ", "
+                      << counted(report_.findings.warningCount(), "warning") << ")\n";
+        }
+        return exit;
+    }
+
+private:
+    /// What must not be written over. It grows once the recipe is known.
+    [[nodiscard]] std::vector<std::string> inputs() const {
+        Recipe named = report_.recipe;
+        named.trajectory = arguments_.get("--traj", named.trajectory);
+        named.densityArray = arguments_.get("--density", named.densityArray);
+        named.mapsArray = arguments_.get("--maps", named.mapsArray);
+        named.model = arguments_.get("--model", named.model);
+        named.supportArray = arguments_.get("--support", named.supportArray);
+        named.fieldMap = arguments_.get("--field-map", named.fieldMap);
+        named.geometryFrom = arguments_.get("--geometry-from", named.geometryFrom);
+        std::vector<std::string> files = inputFiles(input_, named);
+        if (arguments_.has("--recipe")) {
+            files.push_back(arguments_.get("--recipe"));
+        }
+        return files;
+    }
+
+    /// All but the report.
+    [[nodiscard]] std::vector<std::string> outputPaths() const {
+        std::vector<std::string> files = exportedFiles(output_);
+        files.insert(files.end(), {recipePath_, capturePath_});
+        std::erase(files, "");
+        return files;
+    }
+
+    void checkOutputs() const {
+        requireDistinct(outputPaths(), inputs());
+        if (!arguments_.has("--output") && !dry_) {
+            throw refusal("--output is required", "Name the image to write with -o FILE, or use --dry-run.");
+        }
+        if (arguments_.has("--output")) {
+            requireExportable(output_, report_.recipe.part, overwrite_);
+        }
+        for (const std::string& path : {recipePath_, capturePath_}) {
+            if (!path.empty()) {
+                requireWritable(path, overwrite_);
+            }
+        }
+        if (!reportPath_.empty()) {
+            checkReportPath();
+        }
+    }
+
+    /// A report may replace an earlier one, since a failed job must leave its own. Any other file needs --force.
+    void checkReportPath() const {
+        for (const std::string& path : outputPaths()) {
+            requireDistinct({path, reportPath_}, {});
+        }
+        requireDistinct({reportPath_}, inputs());
+        requireWritable(reportPath_, isReportFile(reportPath_) ? Overwrite::Yes : overwrite_);
+    }
+
+    void stageReport(Outputs& outputs) {
+        if (!reportPath_.empty()) {
+            checkReportPath();
+            outputs.file(reportPath_, Overwrite::Yes).write(reportJson(report_));
+        }
+    }
+
+    /// The job has let go of its scan by now, so it is opened again.
+    void stageCapture(Outputs& outputs) {
+        if (!capturePath_.empty() && !report_.incidents.empty()) {
+            Report unseen;
+            captureJob(capturePath_, readScan(input_, recipe_, unseen, observer_), recipe_, report_,
+                       image_ ? &*image_ : nullptr, outputs, observer_);
+            captured_ = true;
+        }
+    }
+
+    void reconstructAndExport() {
+        const Recipe& recipe = recipe_ = report_.recipe = recipeFrom(arguments_);
+        checkOutputs();
+        subject_ = input_;
+        Scan scan = readScan(input_, recipe, report_, observer_);
+        const std::size_t exportBytes = output_.empty() ? 0 : exportBytesPerVoxel(output_, recipe.part);
+        if (dry_) {
+            rehearse(std::move(scan), recipe, *makeBackend(recipe, report_), report_, observer_, exportBytes);
+        } else {
+            image_ =
+                reconstruct(std::move(scan), recipe, *makeBackend(recipe, report_), report_, observer_, exportBytes)
+                    .image;
+        }
+        if (const std::size_t warnings = report_.findings.warningCount(); warnings > 0 && arguments_.has("--strict")) {
+            throw refusal(text("--strict allows no warning, and there ", warnings == 1 ? "is " : "are ", warnings),
+                          "Follow the remedies above, or leave --strict out.");
+        }
+        subject_.clear();
+        observer_.step("export", 0, 1);
+        Outputs outputs(overwrite_);
+        report_.runStage("export", [&](Findings& /*findings*/) {
+            if (!recipePath_.empty()) {
+                outputs.file(recipePath_).write(recipeText(recipePath_, recipe));
+            }
+            if (image_) {
+                stageImage(output_, *image_, outputs);
+            }
+        });
+        stageCapture(outputs);
+        stageReport(outputs);
+        observer_.throwIfStopped();
+        outputs.commit();
+    }
+
+    const Arguments& arguments_;
+    std::string input_;
+    std::string output_;
+    std::string reportPath_;
+    std::string recipePath_;
+    std::string capturePath_;
+    bool dry_;
+    Overwrite overwrite_;
+    TerminalObserver observer_;
+    std::string subject_; ///< the file that an error is about, unless it names its own
+    Recipe recipe_;
+    Report report_;
+    std::optional<Image> image_;
+    bool captured_ = false;
+};
+
+} // namespace
+
+Command reconCommand() {
+    std::vector<Argument> arguments = withRecipeOptions(
+        {{"INPUT", "FILE",
+          "An ISMRMRD, twix, NPY, NPZ, BART cfl, MAT or HDF5 file; FILE:NAME picks an array, group or measurement.",
+          true},
+         {"-o,--output", "FILE",
+          "The image. Its ending gives the format: .nii, .nii.gz, .dcm (a folder), .h5, .npy, .cfl or .png. Required, "
+          "except with --dry-run."}});
+    arguments.insert(arguments.end(),
+                     {{"--save-recipe", "FILE.toml", "Write the options to a file."},
+                      {"--report", "FILE.json", "Write what was read, decided and found, even if the job fails."},
+                      {"--capture", "FILE.h5",
+                       "If a value is NaN or infinite, or a solver diverges, write a bundle for `volute replay`."},
+                      {"--dry-run", "", "Show the memory plan, and reconstruct nothing."},
+                      {"--strict", "", "Write no image if there is a warning."},
+                      {"--force", "", "Overwrite existing outputs."},
+                      {"--quiet", "", "Print only warnings and errors."}});
+    return {"recon", "Reconstruct a scan.", arguments, [](const Arguments& given) { return ReconJob(given).run(); }};
+}
+
+} // namespace volute::app

@@ -1,0 +1,57 @@
+#include "app/commands/slurm.hpp"
+
+#include "app/child_process.hpp"
+#include "core/base/text.hpp"
+#include "core/recipe/shell_command.hpp"
+
+namespace volute::app {
+namespace {
+
+/// Users' text stands only in the command, since sbatch reads its directives by rules of its own.
+std::string scriptFor(const batch::Folder& folder, std::size_t tasks) {
+    const Recipe& recipe = folder.plan().recipe;
+    std::string script = text("#!/bin/sh\n#SBATCH --job-name=volute\n#SBATCH --array=0-", tasks - 1, "\n");
+    if (recipe.threads > 0) {
+        script += text("#SBATCH --cpus-per-task=", recipe.threads, "\n");
+    }
+    if (recipe.memoryBytes) {
+        // The batch's own process waits beside the reconstruction.
+        constexpr std::size_t batchMebibytes = 64;
+        script += text("#SBATCH --mem=", divideUp(*recipe.memoryBytes, 1U << 20U) + batchMebibytes, "M\n");
+    }
+    if (recipe.device == Device::Cuda) {
+        script += "#SBATCH --gres=gpu:1\n";
+    }
+    return script + text("exec ", shellWord(ownProgram()), " batch -o ", shellWord(folder.pathOf("")),
+                         " --shard \"$SLURM_ARRAY_TASK_ID/", tasks, "\"\n");
+}
+
+/// In a pattern, sbatch gives % a meaning.
+std::string logPattern(const batch::Folder& folder) {
+    std::string pattern;
+    std::ranges::for_each(folder.pathOf("slurm-"), [&](char c) { pattern.append(c == '%' ? 2 : 1, c); });
+    return pattern + "%A_%a.log";
+}
+
+} // namespace
+
+void submitToSlurm(const batch::Folder& folder, std::size_t tasks, const std::string& sbatchWords,
+                   const Observer& observer) {
+    const std::string path = folder.pathOf("volute-slurm.sh");
+    writeTextFile(path, scriptFor(folder, tasks), Overwrite::Yes);
+    std::vector<std::string> words{"sbatch", "--output=" + logPattern(folder)};
+    std::ranges::copy(split(sbatchWords, " \t\n"), std::back_inserter(words));
+    std::erase(words, "");
+    words.push_back(path);
+    const int status = runChild(words, observer);
+    if (status == notStarted) {
+        throw refusal("sbatch cannot be started, so " + path + " is written but not submitted",
+                      "Run this on a node that has Slurm's commands, or leave --slurm out.");
+    }
+    if (status != 0) {
+        throw failure(text("sbatch ended with status ", status, " for ", path),
+                      "See its message above; after --wait, see summary.csv and the logs beside the script.");
+    }
+}
+
+} // namespace volute::app

@@ -1,0 +1,185 @@
+#include "core/base/footprint.hpp"
+#include "core/base/text.hpp"
+#include "core/bundle/bundle.hpp"
+#include "core/bundle/bundle_layout.hpp"
+#include "core/io/onnx/onnx.hpp"
+#include "core/data/sample_store.hpp"
+
+#include <filesystem>
+
+namespace volute {
+namespace {
+
+using namespace bundle;
+using hdf5::Handle;
+using Shape = std::vector<hsize_t>;
+
+class BundleWriter {
+public:
+    BundleWriter(std::string shownPath, const std::string& path)
+        : path_(std::move(shownPath)), file_(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)) {
+        check(file_.isValid() ? 0 : -1);
+    }
+
+    void addText(const char* name, const std::string& contents) {
+        const Handle string(H5Tcopy(H5T_C_S1));
+        H5Tset_size(string, contents.size() + 1);
+        H5Tset_cset(string, H5T_CSET_UTF8);
+        add(name, string, {}, contents.c_str());
+    }
+
+    void add(const char* name, hid_t type, const Shape& shape, const void* values) {
+        const Handle dataset = hdf5::createDataset(file_, name, type, shape);
+        check(values == nullptr ? 0 : H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    }
+
+    /// The table of the scan's readouts, and their samples.
+    void addReadouts(const char* tableName, const char* samplesName, const Scan& scan, Observer& observer) {
+        Array<double> table;
+        std::vector<std::size_t> starts;
+        const std::size_t longest = SampleStore::pieceSamples(scan.coils);
+        for (const Readout& readout : scan.readouts) {
+            forEachColumn(readout, [&](auto field) { table.push_back(static_cast<double>(field)); });
+            for (std::size_t done = 0; done < readout.samples; done += longest) {
+                starts.push_back(readout.first + done);
+            }
+        }
+        starts.push_back(scan.sampleCount());
+        add(tableName, H5T_NATIVE_DOUBLE, {scan.readouts.size(), readoutColumns}, table.data());
+        const Handle type = complexType(H5T_NATIVE_FLOAT);
+        const Handle samples = hdf5::createDataset(file_, samplesName, type, {scan.coils, scan.sampleCount()});
+        SampleStore(scan).forEachPiece(starts, observer, [&](const SamplePiece& piece) {
+            const std::size_t count = piece.coil(0).size();
+            check(H5Dwrite(samples, type, columnsOf(scan.coils, piece.coilPitch, 0, count),
+                           columnsOf(scan.coils, scan.sampleCount(), piece.first(), count), H5P_DEFAULT, piece.values));
+        });
+    }
+
+    /// Fills an array in HDF5's order, one index of its first axis at a time.
+    template <class Value, class ValueAt>
+    void addByRows(const char* name, hid_t stored, hid_t inMemory, const Shape& shape, const ValueAt& valueAt) {
+        const Handle dataset = hdf5::createDataset(file_, name, stored, shape);
+        const Handle space(H5Dget_space(dataset));
+        const auto count = static_cast<hsize_t>(H5Sget_simple_extent_npoints(space)) / shape.front();
+        Array<Value> row(count);
+        Shape start(shape.size());
+        Shape size = shape;
+        for (size.front() = 1; start.front() < shape.front(); ++start.front()) {
+            for (std::size_t i = 0; i < count; ++i) {
+                row[i] = valueAt(start.front() * count + i);
+            }
+            H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, size.data(), nullptr);
+            check(H5Dwrite(dataset, inMemory, Handle(H5Screate_simple(1, &count, nullptr)), space, H5P_DEFAULT,
+                           row.data()));
+        }
+    }
+
+    void addImageArray(const char* name, const std::string& source) {
+        const ImageArray array = readImageArray(source);
+        const bool single = array.stored.type == NumberType{} && array.slope == 1 && array.intercept == 0;
+        const Shape shape = array.shape.empty() ? Shape{1} : Shape(array.shape.begin(), array.shape.end());
+        addByRows<std::complex<double>>(name, complexType(single ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE),
+                                        complexType(H5T_NATIVE_DOUBLE), shape, [&](std::size_t lastFastest) {
+                                            std::size_t index = 0;
+                                            for (std::size_t axis = shape.size(); axis-- > 0;
+                                                 lastFastest /= shape[axis]) {
+                                                index = index * shape[axis] + lastFastest % shape[axis];
+                                            }
+                                            return array.at(index);
+                                        });
+    }
+
+    void finish() { check(H5Fflush(file_, H5F_SCOPE_GLOBAL)); }
+
+private:
+    void check(herr_t status) const {
+        if (status < 0) {
+            throw failure(text(path_, ": cannot be written (", hdf5::lastError(), ")"),
+                          "Free some space, or write to another folder.");
+        }
+    }
+
+    hdf5::Session session_;
+    std::string path_;
+    Handle file_;
+};
+
+std::array<double, HeaderValues> headerOf(const Bundle& bundle) {
+    const Scan& scan = bundle.scan;
+    std::array<double, HeaderValues> header{
+        static_cast<double>(scan.coils), static_cast<double>(scan.trajectoryColumns),
+        static_cast<double>(scan.encoding.centrePartition), bundle.weightsRequested ? 1.0 : 0};
+    for (const auto& [first, space] : {std::pair(Encoded, scan.encoded), std::pair(Intended, scan.intended)}) {
+        std::ranges::copy(space.matrix.value_or(Extent{}), &header[first]);
+        std::ranges::copy(space.fovMm.value_or(Point{}), &header[first + 3]);
+    }
+    return header;
+}
+
+/// HDF5 cannot close a file cleanly once the disk has filled.
+void requireSpace(const std::string& path, const std::string& written, double bytes) {
+    std::error_code unknown;
+    if (const auto space = std::filesystem::space(written, unknown);
+        !unknown && static_cast<double>(space.available) < bytes) {
+        throw failure(text(path, ": the bundle needs ", describeBytes(bytes), ", and its disk has ",
+                           describeBytes(static_cast<double>(space.available)), " free"),
+                      "Free some space, or write to another folder.");
+    }
+}
+
+} // namespace
+
+void writeBundle(const std::string& path, const Bundle& bundle, const std::vector<bool>& mask,
+                 const std::vector<std::size_t>& maskShape, const Image* lastGood, Outputs& outputs,
+                 Observer& observer) {
+    const Scan& scan = bundle.scan;
+    const std::string written = outputs.file(path).hiddenName();
+    double bytes = (1 << 20) +
+                   bytesOf(scan.sampleCount(), scan.coils * sizeof(Complex) + sizeof(Point) + sizeof(float)) +
+                   bytesOf(scan.readouts.size(), readoutColumns, sizeof(double)) + bytesOf(mask.size()) +
+                   bytesOf(lastGood != nullptr ? lastGood->values.size() : 0, sizeof(Complex));
+    for (const std::string& name : {bundle.maps, bundle.fieldMap, bundle.support}) {
+        bytes += name.empty() ? 0 : 2 * imageArrayBytes(name);
+    }
+    const std::string model = bundle.model.empty() ? "" : readModelBytes(bundle.model);
+    requireSpace(path, written, bytes + bytesOf(model.size()));
+
+    BundleWriter writer(path, written);
+    writer.addText("format", formatName);
+    writer.add("format_version", H5T_NATIVE_INT, {}, &bundleFormatVersion);
+    writer.addText("version", bundle.texts.version);
+    writer.addText("backend", bundle.texts.backend);
+    writer.addText("instruction_set", bundle.texts.instructionSet);
+    writer.addText("recipe", bundle.texts.recipe);
+    writer.addText("outcome", bundle.texts.outcome);
+    writer.addText("digest", bundle.texts.digest);
+    writer.addText("scan/generator", scan.generator);
+    writer.add("scan/header", H5T_NATIVE_DOUBLE, {HeaderValues}, headerOf(bundle).data());
+    writer.add("scan/trajectory", H5T_NATIVE_DOUBLE, {scan.trajectory.size(), 3}, scan.trajectory.data());
+    writer.add("scan/weights", H5T_NATIVE_FLOAT, {scan.weights.size()}, scan.weights.data());
+    writer.addReadouts("scan/readouts", "scan/samples", scan, observer);
+    writer.addReadouts("scan/noise_readouts", "scan/noise",
+                       {.coils = scan.coils, .readouts = scan.noiseReadouts, .readSamples = scan.readSamples},
+                       observer);
+    for (const auto& [name, source] : {std::pair("maps", bundle.maps), std::pair("field_map", bundle.fieldMap),
+                                       std::pair("support", bundle.support)}) {
+        if (!source.empty()) {
+            writer.addImageArray(name, source);
+        }
+    }
+    if (!model.empty()) {
+        writer.add("model", H5T_NATIVE_UINT8, {model.size()}, model.data());
+    }
+    if (!mask.empty()) {
+        writer.addByRows<std::uint8_t>("mask", H5T_NATIVE_UINT8, H5T_NATIVE_UINT8, {maskShape.begin(), maskShape.end()},
+                                       [&](std::size_t index) { return mask[index] ? 1 : 0; });
+    }
+    if (lastGood != nullptr) {
+        writer.add("last_good_image", complexType(H5T_NATIVE_FLOAT),
+                   {lastGood->volumes(), lastGood->matrix[2], lastGood->matrix[1], lastGood->matrix[0]},
+                   lastGood->values.data());
+    }
+    writer.finish();
+}
+
+} // namespace volute

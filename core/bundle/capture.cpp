@@ -1,0 +1,98 @@
+#include "core/bundle/capture.hpp"
+
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "core/pipeline/placement.hpp"
+#include "core/recipe/recipe_file.hpp"
+
+namespace volute {
+namespace {
+
+/// What ended the job, or else the first that went wrong in it.
+const Incident& chiefIncident(const Report& report) {
+    const auto computed =
+        std::ranges::find_if(report.incidents, [](const Incident& own) { return own.cause != Cause::Input; });
+    if (report.incidents.back().repeats == true) {
+        return report.incidents.back();
+    }
+    return computed != report.incidents.end() ? *computed : report.incidents.front();
+}
+
+/// Of the image; or of the bad array and its place, if there is no image.
+std::string digestOf(const Report& report, const Image* image) {
+    if (image != nullptr) {
+        return text("image ", digestOf(image->values));
+    }
+    if (report.incidents.empty()) {
+        return {};
+    }
+    const BadValues& bad = chiefIncident(report).values;
+    return text(bad.stage, " ", bad.image.value_or(0), " ", bad.iteration.value_or(0), " ", bad.found.firstBad, " ",
+                bad.found.nans, " ", bad.found.infinities, " ", bad.digest);
+}
+
+/// [image][z][y][x][coil] or [sample][coil], without the axes that the array lacks.
+std::vector<std::size_t> shapeOf(const BadValues& bad) {
+    const Extent matrix = bad.layout.matrix.value_or(Extent{1, 1, 1});
+    const std::size_t lanes = std::max<std::size_t>(bad.layout.lanes, 1);
+    std::vector<std::size_t> shape{bad.mask.size() / volumeOf(matrix) / lanes, matrix[2], matrix[1], matrix[0], lanes};
+    std::erase(shape, 1);
+    return shape.empty() ? std::vector<std::size_t>{1} : shape;
+}
+
+} // namespace
+
+void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const Report& report, const Image* image,
+                Outputs& outputs, Observer& observer) {
+    // The reference may be a patient's DICOM series, so its poses are stored in its place.
+    Findings unseen;
+    placeScan(scan, recipe, unseen);
+    Recipe placed = recipe;
+    placed.geometryFrom.clear();
+    placed.orientation.reset();
+    placed.positionMm.reset();
+    placed.sliceSpacingMm.reset();
+
+    const Incident& incident = chiefIncident(report);
+    const DeviceInfo device = report.device.value_or(DeviceInfo{});
+    const bool learned = recipe.method == Method::Learned;
+    const Bundle bundle{{version, device.backend, device.instructionSet, embeddedRecipe(placed), incident.describe(),
+                         digestOf(report, image)},
+                        std::move(scan),
+                        !recipe.densityArray.empty(),
+                        recipe.method == Method::Gridding ? "" : recipe.mapsArray,
+                        recipe.fieldMap,
+                        learned ? recipe.supportArray : "",
+                        learned ? recipe.model : ""};
+    writeBundle(path, bundle, incident.values.mask, shapeOf(incident.values), incident.lastGood.get(), outputs,
+                observer);
+}
+
+Recipe recipeOf(const Bundle& bundle) {
+    Recipe recipe = parseRecipe(bundle.texts.recipe, bundle.scan.name + ":recipe");
+    // A bundle may come from anyone, so it names no file but itself.
+    recipe.trajectory.clear();
+    recipe.geometryFrom.clear();
+    recipe.densityArray = bundle.weightsRequested ? bundle.scan.name + ":scan/weights" : "";
+    recipe.mapsArray = bundle.maps;
+    recipe.fieldMap = bundle.fieldMap;
+    recipe.supportArray = bundle.support;
+    recipe.model = bundle.model;
+    recipe.device = bundle.texts.backend == nameOf(Device::Cpu) ? Device::Cpu : Device::Auto;
+    return recipe;
+}
+
+Report::Replay compareWithCapture(const BundleTexts& captured, const Report& report, const Image* image) {
+    const DeviceInfo device = report.device.value_or(DeviceInfo{});
+    Report::Replay replay{digestOf(report, image) == captured.digest, captured.outcome};
+    if (captured.version != version) {
+        replay.differences.push_back(text("Volute ", captured.version, " and not ", version));
+    }
+    if (captured.backend != device.backend || captured.instructionSet != device.instructionSet) {
+        replay.differences.push_back(text(captured.backend, " (", captured.instructionSet, ") and not ", device.backend,
+                                          " (", device.instructionSet, ")"));
+    }
+    return replay;
+}
+
+} // namespace volute

@@ -1,0 +1,268 @@
+#include "core/base/thread_pool.hpp"
+#include "core/density/lattice.hpp"
+#include "core/calibration/map_estimation.hpp"
+#include "core/solvers/conjugate_gradients.hpp"
+#include "core/compute/linear_algebra.hpp"
+#include "core/operators/separable.hpp"
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace volute {
+namespace {
+
+struct Sizes {
+    std::size_t calibration; ///< the most cells of k-space along an axis
+    std::size_t kernel;
+    std::size_t maps; ///< they are smooth, so they are found on this matrix and interpolated
+};
+
+Sizes sizesFor(const Extent& matrix) { return dimensionsOf(matrix) == 2 ? Sizes{24, 5, 64} : Sizes{16, 4, 32}; }
+
+/// The box keeps away from the border of this matrix, where k-space wraps round.
+Extent smallMatrix(const Extent& field) { return limitedTo(field, sizesFor(field).calibration + 8); }
+
+constexpr std::size_t calibrationSteps = 15;
+/// Patches with less than this part of the strongest one's energy are taken for noise.
+constexpr double subspaceCutoff = 4e-4;
+/// The eigenvalue is 1 in the object. Where it is below this, there is only air.
+constexpr float airBelow = 0.8F;
+
+/// ESPIRiT's maps are periodic. A margin of air lets them differ at opposite borders of an object that fills the image.
+Extent widened(Extent matrix) {
+    std::ranges::for_each(matrix, [](std::size_t& side) { side += 2 * (side / 10); });
+    return matrix;
+}
+
+/// The largest box round the centre that a Cartesian scan fills, grown along each axis in turn.
+Extent filledBox(const Sampling& sampling, const Extent& most) {
+    std::set<Point> cells;
+    for (const Point& k : sampling.points) {
+        const Point cell = sampling.inCells(k);
+        cells.insert({std::round(cell[0]), std::round(cell[1]), std::round(cell[2])});
+    }
+    const auto filled = [&](const Extent& box) {
+        for (std::size_t cell = 0; cell < volumeOf(box); ++cell) {
+            if (!cells.contains(fromCentre(cell, box))) {
+                return false;
+            }
+        }
+        return true;
+    };
+    Extent box{1, 1, 1};
+    for (std::size_t round = 1; round < std::ranges::max(most); ++round) {
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            Extent grown = box;
+            grown[axis] = std::min(most[axis], box[axis] + 1);
+            box = filled(grown) ? grown : box;
+        }
+    }
+    return box;
+}
+
+/// [cell][coil] of a Cartesian box: each coil's least-squares image, transformed.
+Array<Complex> calibrationData(Backend& backend, const Measurement& centre, const NufftShape& shape, const Extent& box,
+                               const Observer& observer) {
+    Array<Point> lattice(volumeOf(box));
+    for (std::size_t cell = 0; cell < lattice.size(); ++cell) {
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            lattice[cell][axis] = 2 * pi * fromCentre(cell, box)[axis] / static_cast<double>(shape.matrix[axis]);
+        }
+    }
+    WeightedTransform transform(backend, centre, shape, {}, calibrationSteps, observer);
+    Unknowns images;
+    for (std::size_t block = 0; block < transform.nufft().blocks(); ++block) {
+        transform.backProject(centre, block,
+                              images.emplace_back(backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes)));
+    }
+    const auto normal = [&](const Unknowns& in, Unknowns& out) {
+        combine(backend, 1, in, 0, out);
+        std::ranges::for_each(out, [&](Buffer<Complex>& block) { transform.normal(block); });
+    };
+    ConjugateGradients solver(backend, normal, 1e-3, std::move(images));
+    solver.run(calibrationSteps, 1e-3);
+
+    Nufft toLattice(backend, lattice, shape, observer);
+    Buffer<Complex> samples = backend.allocate<Complex>(lattice.size() * shape.lanes);
+    Array<Complex> data(lattice.size() * shape.coils);
+    for (std::size_t first = 0; first < shape.coils; first += shape.lanes) {
+        toLattice.forward(solver.solution()[first / shape.lanes], samples);
+        const Array<Complex> block = backend.download(samples);
+        watch(block, {"the calibration data", box, shape.lanes, first});
+        for (std::size_t cell = 0; cell < lattice.size(); ++cell) {
+            std::copy_n(&block[cell * shape.lanes], std::min(shape.lanes, shape.coils - first),
+                        &data[cell * shape.coils + first]);
+        }
+    }
+    return data;
+}
+
+/// [patch][cell of the kernel][coil]
+Array<Complex> patchesOf(const Array<Complex>& data, const Extent& box, const Extent& kernel, std::size_t coils) {
+    const Extent corners{box[0] - kernel[0] + 1, box[1] - kernel[1] + 1, box[2] - kernel[2] + 1};
+    Array<Complex> patches;
+    patches.reserve(volumeOf(corners) * volumeOf(kernel) * coils);
+    for (std::size_t patch = 0; patch < volumeOf(corners); ++patch) {
+        for (std::size_t tap = 0; tap < volumeOf(kernel); ++tap) {
+            const std::size_t cell = indexIn(box, placeIn(corners, patch)) + indexIn(box, placeIn(kernel, tap));
+            std::copy_n(&data[cell * coils], coils, std::back_inserter(patches));
+        }
+    }
+    return patches;
+}
+
+/// Σ values[cell] · exp(2πi cell · position), for cells counted from the centre of a box, each with several values.
+struct FourierSum {
+    Extent box;
+    std::vector<Complex> values;
+
+    /// Carries out the sum over the slowest axis that is left, at a voxel of this matrix.
+    [[nodiscard]] FourierSum along(std::size_t axis, std::size_t voxel, const Extent& matrix) const {
+        const double position = fromCentre(voxel, matrix)[axis] / static_cast<double>(matrix[axis]);
+        std::vector<Complex> sums(values.size() / box[axis]);
+        for (std::size_t cell = 0; cell < box[axis]; ++cell) {
+            const auto turn = Complex(std::polar(1.0, 2 * pi * fromCentre(cell, box[axis]) * position));
+            for (std::size_t i = 0; i < sums.size(); ++i) {
+                sums[i] += plainProduct(turn, values[cell * sums.size() + i]);
+            }
+        }
+        return {box, std::move(sums)};
+    }
+};
+
+/// Projecting every patch and averaging them is a convolution in k-space, and so a coil-by-coil matrix at each voxel.
+/// That matrix leaves the coils' sensitivities as they are.
+FourierSum voxelMatrices(const Matrix& projector, const Extent& kernel, std::size_t coils) {
+    const Extent lags{2 * kernel[0] - 1, 2 * kernel[1] - 1, 2 * kernel[2] - 1};
+    std::vector<Complex> taps(volumeOf(lags) * coils * coils);
+    const std::size_t middle = indexIn(lags, {kernel[0] - 1, kernel[1] - 1, kernel[2] - 1});
+    for (std::size_t row = 0; row < projector.rows; ++row) {
+        for (std::size_t column = 0; column < projector.columns; ++column) {
+            const std::size_t lag =
+                middle + indexIn(lags, placeIn(kernel, row / coils)) - indexIn(lags, placeIn(kernel, column / coils));
+            taps[(lag * coils + row % coils) * coils + column % coils] +=
+                Complex(projector(row, column) / static_cast<double>(volumeOf(kernel)));
+        }
+    }
+    return {lags, std::move(taps)};
+}
+
+/// The coils' images under a Gaussian blur, which has no ringing to turn their sign.
+FourierSum blurredImages(const Array<Complex>& data, const Extent& box) {
+    FourierSum images{box, {data.begin(), data.end()}};
+    constexpr double steepness = 32; // e⁻⁸ at the box's border
+    const std::size_t coils = data.size() / volumeOf(box);
+    for (std::size_t i = 0; i < data.size(); ++i) {
+        Point cell = fromCentre(i / coils, box);
+        std::ranges::transform(cell, box, cell.begin(),
+                               [](double along, std::size_t side) { return along / static_cast<double>(side); });
+        images.values[i] *= static_cast<float>(std::exp(-steepness * dot(cell, cell)));
+    }
+    return images;
+}
+
+/// Turns `vector` into the leading eigenvector, and returns its eigenvalue. The power method keeps the phase of the
+/// start, so from the blurred images it gives maps without the vortices that any one coil's phase has.
+float powerMethod(const std::vector<Complex>& matrix, std::vector<Complex>& vector) {
+    constexpr std::size_t mostSteps = 40;
+    std::vector<Complex> next(vector.size());
+    double value = 0;
+    double change = 1;
+    for (std::size_t step = 0; step < mostSteps && change > 1e-8; ++step) {
+        double squares = 0;
+        for (std::size_t row = 0; row < next.size(); ++row) {
+            next[row] = std::inner_product(vector.begin(), vector.end(), &matrix[row * next.size()], Complex(),
+                                           std::plus{}, plainProduct);
+            squares += squaredSize(next[row]);
+        }
+        value = std::sqrt(squares);
+        change = 0;
+        for (std::size_t coil = 0; coil < next.size(); ++coil) {
+            const Complex unit = value > 0 ? Complex(Wide(next[coil]) / value) : Complex();
+            change += squaredSize(unit - std::exchange(vector[coil], unit));
+        }
+    }
+    return static_cast<float>(value);
+}
+
+} // namespace
+
+std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,
+                                    Observer& observer, std::size_t mostHeld) {
+    const Sizes sizes = sizesFor(shape.matrix);
+    const bool cartesian =
+        std::ranges::all_of(frames, [&](const Measurement& frame) { return isOnLattice(frame.points, shape.matrix); });
+    const Extent field = cartesian ? shape.matrix : widened(shape.matrix);
+    NufftShape small = shape;
+    small.matrix = smallMatrix(field);
+    const Measurement centre = centreOf(backend, frames, field, small.matrix, observer);
+    Extent box = limitedTo(field, sizes.calibration);
+    Extent kernel{};
+    bool enough = true;
+    const Extent filled = cartesian ? filledBox({.points = centre.points, .matrix = small.matrix}, box) : box;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        kernel[axis] = std::min(sizes.kernel, (box[axis] + 1) / 2);
+        // With lines at even spacing alone, any maps explain the data as well as the true ones.
+        if (filled[axis] < std::min<std::size_t>(3, box[axis])) {
+            throw refusal("this Cartesian scan has no calibration lines at the centre of k-space, so its coil maps "
+                          "cannot be estimated",
+                          "Give them with --maps, or use --method gridding.");
+        }
+        enough = enough && filled[axis] >= 2 * kernel[axis] - 1;
+    }
+    if (!enough) {
+        return std::nullopt;
+    }
+    box = filled;
+
+    const Array<Complex> data = calibrationData(backend, centre, small, box, observer);
+    const FourierSum images = blurredImages(data, box);
+    const FourierSum matrices =
+        voxelMatrices(dominantProjector(patchesOf(data, box, kernel, shape.coils), volumeOf(kernel) * shape.coils,
+                                        subspaceCutoff, 4 * volumeOf(kernel)),
+                      kernel, shape.coils);
+    const Extent coarse = limitedTo(field, sizes.maps);
+    Array<Complex> vectors(volumeOf(coarse) * shape.coils);
+    Array<Complex> values(volumeOf(coarse));
+    backend.hostThreads().run(coarse[1] * coarse[2], [&](std::size_t row, std::size_t /*worker*/) {
+        observer.throwIfStopped();
+        const std::size_t first = row * coarse[0];
+        const FourierSum rowImages = images.along(2, first, coarse).along(1, first, coarse);
+        const FourierSum rowMatrices = matrices.along(2, first, coarse).along(1, first, coarse);
+        for (std::size_t voxel = first; voxel < first + coarse[0]; ++voxel) {
+            std::vector<Complex> vector = rowImages.along(0, voxel, coarse).values;
+            values[voxel] = powerMethod(rowMatrices.along(0, voxel, coarse).values, vector);
+            std::ranges::copy(vector, &vectors[voxel * shape.coils]);
+        }
+    });
+
+    Blocks blocks;
+    for (std::size_t first = 0; first < shape.coils; first += shape.lanes) {
+        blocks.push_back(backend.upload(packLanes(vectors, shape.coils, first, shape.lanes)));
+    }
+    CoilBlocks enlarged(backend, std::move(blocks),
+                        SeparableMap::interpolation(backend, coarse, field, shape.matrix, shape.lanes), mostHeld);
+    return normaliseMaps(
+        backend, std::move(enlarged), shape.matrix,
+        SeparableMap::interpolation(backend, coarse, field, shape.matrix, 1).applied(backend.upload(values)), airBelow);
+}
+
+Point espiritReach(const Extent& matrix) { return centreReach(widened(matrix), smallMatrix(widened(matrix))); }
+
+Footprint espiritBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
+    const Sizes sizes = sizesFor(shape.matrix);
+    NufftShape small = shape;
+    small.matrix = smallMatrix(widened(shape.matrix));
+    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0, calibrationSteps);
+    const Footprint solving =
+        transform.kept + transform.planning + backend.complexBytes(volumeOf(small.matrix), 4 * shape.coils);
+    // The patches, and their projector twice.
+    const double length = std::pow(sizes.kernel, dimensionsOf(shape.matrix)) * static_cast<double>(shape.coils);
+    const Footprint projecting =
+        onHost(length, length, 2 * sizeof(Wide)) +
+        onHost(length, std::pow(sizes.calibration - sizes.kernel + 1, dimensionsOf(shape.matrix)), sizeof(Complex));
+    return centreBytes(backend, samples, small, mostOf(solving, projecting));
+}
+
+} // namespace volute

@@ -1,0 +1,90 @@
+#include "core/calibration/map_estimation.hpp"
+
+#include "core/compute/operations.hpp"
+
+namespace volute {
+namespace {
+
+Buffer<float> sumOfSquares(Backend& backend, CoilBlocks& blocks, const Extent& matrix, float start = 0) {
+    Buffer<float> squares = backend.allocate<float>(volumeOf(matrix));
+    backend.fill(squares, start);
+    for (std::size_t block = 0; block < blocks.count(); ++block) {
+        backend.addSquaredRows(blocks[block], squares);
+    }
+    watch(backend, squares, {"the coil maps' sum of squares", matrix});
+    return squares;
+}
+
+CoilMaps withSupport(Backend& backend, CoilBlocks blocks, const Extent& matrix) {
+    Buffer<float> seen = sumOfSquares(backend, blocks, matrix);
+    backend.divide(seen, seen, 1);
+    Buffer<Complex> support = backend.allocate<Complex>(seen.size());
+    backend.squareRoot(seen, support);
+    return {std::move(blocks), std::move(support)};
+}
+
+} // namespace
+
+CoilMaps uploadMaps(Backend& backend, const RowSource& values, const NufftShape& shape) {
+    Blocks blocks;
+    for (std::size_t first = 0; first < shape.coils; first += shape.lanes) {
+        uploadBlock(backend, values, first, shape.lanes,
+                    blocks.emplace_back(backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes)));
+    }
+    return withSupport(backend, {backend, std::move(blocks)}, shape.matrix);
+}
+
+CoilMaps normaliseMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, const Buffer<Complex>& gate,
+                       float level) {
+    Buffer<float> factors = sumOfSquares(backend, blocks, matrix);
+    inverseRoot(backend, factors, gate, level, factors);
+    blocks.scale(std::move(factors));
+    return withSupport(backend, std::move(blocks), matrix);
+}
+
+void referPhase(Backend& backend, CoilMaps& maps, const NufftShape& shape, std::span<const Complex> combination) {
+    const std::size_t voxels = maps.toImage.size();
+    Buffer<Complex> seen = backend.allocate<Complex>(voxels);
+    Buffer<Complex> repeated = backend.allocate<Complex>(voxels * shape.lanes);
+    const AxisMatrix repeat(backend, Array<float>(voxels, 1), voxels);
+    for (std::size_t block = 0; block < maps.blocks.count(); ++block) {
+        repeat.apply(backend,
+                     backend.upload(packLanes(combination, combination.size(), block * shape.lanes, shape.lanes)),
+                     shape.lanes, repeated);
+        dotRows(backend, repeated, maps.blocks[block], seen, storeTerm(block));
+    }
+    Buffer<float> factors = backend.allocate<float>(voxels);
+    backend.fill(factors, 0);
+    backend.addSquaredRows(seen, factors);
+    watch(backend, factors, {"the reference coil's power", shape.matrix});
+    inverseRoot(backend, factors, maps.toImage, 0, factors);
+    backend.multiplyRows(seen, factors);
+    scaleRows(backend, maps.toImage, seen, maps.toImage);
+}
+
+CoilMaps softenMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, double knee) {
+    const double strongest = backend.scan(sumOfSquares(backend, blocks, matrix)).largest;
+    Buffer<float> factors = sumOfSquares(backend, blocks, matrix, static_cast<float>(knee * knee * strongest));
+    Buffer<Complex> strength = zeros(backend, factors.size());
+    inverseRoot(backend, factors, strength, 0, factors);
+    blocks.scale(std::move(factors));
+    backend.squareRoot(sumOfSquares(backend, blocks, matrix), strength);
+    return {std::move(blocks), std::move(strength)};
+}
+
+MapBytes mapBytes(const Backend& backend, const NufftShape& shape, std::size_t mostHeld) {
+    const std::size_t voxels = volumeOf(shape.matrix);
+    const std::size_t blocks = divideUp(shape.coils, shape.lanes);
+    Footprint kept = backend.complexBytes(voxels, std::min(blocks, mostHeld) * shape.lanes + 1);
+    if (mostHeld < blocks) {
+        // The factors, and a block that is still coarse along its last axis.
+        const bool flat = dimensionsOf(shape.matrix) == 2;
+        const std::size_t last = shape.matrix[flat ? 1 : 2];
+        kept = kept + backend.footprintOf(bytesOf(voxels, sizeof(float))) +
+               backend.complexBytes(voxels / last, std::min<std::size_t>(last, flat ? 64 : 36), shape.lanes);
+    }
+    // The most is in referPhase.
+    return {kept, backend.complexBytes(voxels, shape.lanes + 3) + onHost(voxels, 4 * sizeof(float))};
+}
+
+} // namespace volute

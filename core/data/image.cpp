@@ -1,0 +1,26 @@
+#include "core/data/image.hpp"
+
+#include "core/base/statistics.hpp"
+
+namespace volute {
+
+Array<float> Image::realValues(std::span<const Complex> some) const {
+    Array<float> reals(some.size());
+    std::ranges::transform(some, reals.begin(), [this](Complex value) {
+        return part == ImagePart::Phase ? std::arg(value) : std::abs(value);
+    });
+    return reals;
+}
+
+double Image::displayWhite() const {
+    Array<float> magnitudes(values.size());
+    std::ranges::transform(values, magnitudes.begin(), [](Complex value) { return std::abs(value); });
+    for (const double fraction : {0.999, 1.0}) {
+        if (const double white = quantile(magnitudes, fraction); white > 0) {
+            return white;
+        }
+    }
+    return 1;
+}
+
+} // namespace volute

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/base/memory.hpp"
+#include "core/base/names.hpp"
+#include "core/data/geometry.hpp"
+#include "core/data/study.hpp"
+
+#include <span>
+
+namespace volute {
+
+/// What an export holds of the complex values. Auto leaves it to the format.
+enum class ImagePart : std::uint8_t { Auto, Magnitude, Phase, ComplexValue };
+template <> struct Names<ImagePart> {
+    static constexpr std::array values{"auto", "magnitude", "phase", "complex"};
+};
+
+inline constexpr std::string_view researchNotice = "For research only, not for diagnosis.";
+
+struct Image {
+    Extent matrix{1, 1, 1};
+    std::size_t slices = 1;
+    std::size_t echoes = 1;
+    std::size_t frames = 1;
+    Geometry geometry;
+    /// x fastest, then y, z, slice, echo and frame. Axis i belongs to trajectory component i.
+    Array<Complex> values;
+
+    // For exports.
+    ImagePart part = ImagePart::Auto;
+    Study study;
+    bool anonymised = false;
+    std::string recipe; ///< as TOML
+
+    [[nodiscard]] std::size_t volumes() const { return slices * echoes * frames; }
+    [[nodiscard]] std::span<const Complex> volume(std::size_t index) const {
+        return std::span(values).subspan(index * volumeOf(matrix), volumeOf(matrix));
+    }
+    /// The phase in radians if that is the part, and else the magnitude.
+    [[nodiscard]] Array<float> realValues(std::span<const Complex> some) const;
+    /// The magnitude to show as white: all but the brightest thousandth of the voxels are below it.
+    [[nodiscard]] double displayWhite() const;
+};
+
+} // namespace volute

@@ -1,0 +1,119 @@
+#pragma once
+
+#include "core/base/finding.hpp"
+#include "core/base/memory.hpp"
+#include "core/base/observer.hpp"
+#include "core/data/geometry.hpp"
+#include "core/data/study.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <span>
+
+namespace volute {
+
+struct Readout {
+    std::size_t fileIndex = 0;
+    /// Its kept samples are [first, first + samples) of the scan's flat list.
+    std::size_t first = 0;
+    std::size_t samples = 0;
+    /// Samples stored round the kept ones, so that findings can count as the file does.
+    std::size_t discardedBefore = 0;
+    std::size_t discardedAfter = 0;
+    /// Readouts that differ in any of these three belong to different images.
+    std::uint64_t slice = 0;
+    std::uint64_t echo = 0;
+    std::uint64_t frame = 0;
+    std::size_t average = 0;
+    /// Its place in k-space as the file counts it, for scans without a trajectory of their own.
+    std::size_t line = 0;
+    std::size_t partition = 0;
+    std::size_t centreSample = 0; ///< among the stored ones; 0 where unknown
+    bool reversed = false;
+    double dwellMicroseconds = 0; ///< 0 where unknown
+    Pose pose;
+
+    [[nodiscard]] std::size_t storedSamples() const { return discardedBefore + samples + discardedAfter; }
+};
+
+/// A matrix and a field of view, as far as they are stated.
+struct StatedSpace {
+    std::optional<Extent> matrix;
+    std::optional<Point> fovMm; ///< the third value may be 0 in 2D
+};
+
+/// What a header says of a trajectory that the readouts may not carry.
+struct StatedEncoding {
+    std::string type; ///< "cartesian", "radial" and so on
+    /// The counters at the centre of k-space; 0 where unknown.
+    std::size_t centreLine = 0;
+    std::size_t centrePartition = 0;
+    /// The parameters of a HargreavesVDS2000 description, by name.
+    std::map<std::string, double> spiral;
+};
+
+/// Headers and trajectory are in memory; samples are read on demand.
+struct Scan {
+    std::string name;   ///< the input as the user named it
+    std::string format; ///< "ISMRMRD", "NPY" and so on
+    std::string layout; ///< how the file's arrays or records were understood, in words
+
+    std::size_t coils = 1;
+    std::vector<Readout> readouts; ///< the imaging ones only
+    /// Noise scans of the same coils. `readSamples` reads them for a Scan that has them as its readouts.
+    std::vector<Readout> noiseReadouts;
+    StatedSpace encoded;
+    StatedSpace intended; ///< the image that the header asks for
+    StatedEncoding encoding;
+    Study study;
+    std::size_t readoutsInFile = 0;
+
+    /// As stored: of unknown unit, and not yet checked. One point for each kept sample.
+    Array<Point> trajectory;
+    std::size_t trajectoryColumns = 2;
+    std::string generator; ///< its name, if one made the trajectory: that is then in radians per encoded pixel
+    /// Candidate density weights that came in the same file, on any scale, and the array that held them.
+    Array<float> weights;
+    std::string weightsName;
+
+    /// Fills a [coil][sample] array for the scan that it is given, whose readouts may be any of this one's, in order,
+    /// and may discard more.
+    std::function<void(const Scan&, std::span<Complex>, Observer&)> readSamples;
+    /// What that takes beside the array, if it can only unpack the file's samples whole.
+    double unpackingBytes = 0;
+
+    [[nodiscard]] std::size_t sampleCount() const {
+        return readouts.empty() ? 0 : readouts.back().first + readouts.back().samples;
+    }
+    template <class Counter> [[nodiscard]] bool varies(Counter Readout::* counter) const {
+        return std::ranges::adjacent_find(readouts, std::not_equal_to{}, counter) != readouts.end();
+    }
+    [[nodiscard]] const Readout& readoutAt(std::size_t sample) const {
+        return *std::prev(std::ranges::upper_bound(readouts, sample, {}, &Readout::first));
+    }
+    /// Where an index of the flat list is in the file.
+    [[nodiscard]] Location locate(std::size_t sample) const;
+    /// Where each unbroken stretch of the trajectory starts, and the number of samples last. A stretch is a
+    /// readout, unless the scan is one flat list: that is cut where it jumps.
+    [[nodiscard]] std::vector<std::size_t> runStarts(std::size_t dimensions) const;
+};
+
+/// Which readouts make which image.
+struct ImageGroups {
+    std::size_t slices = 1;
+    std::size_t echoes = 1;
+    std::size_t frames = 1;
+    static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
+    /// For each readout, its image or `none`: slice fastest, then echo, then frame.
+    std::vector<std::size_t> imageOf;
+    /// One for each slice, or none if any slice has no single valid pose.
+    std::vector<Pose> poses;
+
+    [[nodiscard]] std::size_t count() const { return slices * echoes * frames; }
+};
+
+/// Slices that have positions are ordered along their normal; all else follows the counters.
+ImageGroups groupReadouts(const Scan& scan, Findings& findings);
+
+} // namespace volute

@@ -1,0 +1,79 @@
+#include "core/data/selection.hpp"
+
+#include "core/base/text.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace volute {
+namespace {
+
+template <class T> void moveDown(Array<T>& values, std::size_t from, std::size_t count, std::size_t to) {
+    if (!values.empty() && from != to) {
+        std::copy_n(&values[from], count, &values[to]);
+    }
+}
+
+} // namespace
+
+bool ReadoutSelection::contains(std::size_t index) const {
+    return inRange(index) && std::ranges::none_of(excluded, [&](const IndexRange& out) { return out.contains(index); });
+}
+
+void trimReadouts(Scan& scan, const std::function<std::size_t(const Readout&)>& samplesToKeep) {
+    std::size_t total = 0;
+    for (Readout& readout : scan.readouts) {
+        const std::size_t kept = std::min(readout.samples, samplesToKeep(readout));
+        moveDown(scan.trajectory, readout.first, kept, total);
+        moveDown(scan.weights, readout.first, kept, total);
+        readout.discardedAfter += readout.samples - kept;
+        readout.samples = kept;
+        readout.first = total;
+        total += kept;
+    }
+    std::erase_if(scan.readouts, [](const Readout& readout) { return readout.samples == 0; });
+    scan.trajectory.resize(std::min(total, scan.trajectory.size()));
+    scan.weights.resize(std::min(total, scan.weights.size()));
+}
+
+void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& findings) {
+    if (selection.takesAll()) {
+        return;
+    }
+    for (const IndexRange& out : selection.excluded) {
+        if (out.start >= scan.readoutsInFile) {
+            throw refusal(
+                text("--exclude-readouts names readout ", out.start, ", and the file has ", scan.readoutsInFile),
+                "Count from 0, in the order of the file.");
+        }
+    }
+    trimReadouts(scan,
+                 [&](const Readout& readout) { return selection.contains(readout.fileIndex) ? readout.samples : 0; });
+    if (scan.readouts.empty()) {
+        throw refusal(text("no imaging readout is selected among the file's ", scan.readoutsInFile),
+                      "Check --readouts and --exclude-readouts, which count from 0 in the order of the file.");
+    }
+    findings.note("readouts-selected",
+                  text("The options select ", counted(scan.readouts.size(), "imaging readout"), " of the file's ",
+                       scan.readoutsInFile, "."),
+                  {}, scan.readouts.size(), {scan.readouts.front().fileIndex});
+}
+
+Ranking::Ranking(std::span<const Readout> readouts, Grouping grouping) {
+    using Key = std::array<std::uint64_t, 5>;
+    const auto keyOf = [grouping](const Readout& readout) {
+        return grouping == Grouping::Scan
+                   ? Key{}
+                   : Key{readout.slice, readout.echo, readout.average, grouping == Grouping::Series ? 0 : readout.frame,
+                         grouping == Grouping::Image ? 0 : readout.partition};
+    };
+    std::map<Key, std::size_t> sizes;
+    for (const Readout& readout : readouts) {
+        place.push_back(sizes[keyOf(readout)]++);
+    }
+    for (const Readout& readout : readouts) {
+        groupSize.push_back(sizes[keyOf(readout)]);
+    }
+}
+
+} // namespace volute

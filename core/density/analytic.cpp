@@ -1,0 +1,234 @@
+#include "core/density/analytic.hpp"
+
+#include "core/base/statistics.hpp"
+
+#include <numeric>
+
+namespace volute {
+namespace {
+
+/// The part of a run on one side of the centre.
+struct Arm {
+    double reach = 0;
+    Point inner{};    ///< where it crosses a quarter of the trajectory's reach
+    Point outer{};    ///< and three quarters
+    double share = 0; ///< of the full angle, in radians or steradians
+};
+
+/// A run's samples by signed radius: negative before it passes the centre.
+struct RadialProfile {
+    std::vector<double> radius;
+    std::size_t nearest = 0;
+    bool crossesCentre = false;
+
+    explicit RadialProfile(std::span<const Point> run) : radius(run.size()) {
+        std::ranges::transform(run, radius.begin(), length);
+        nearest = static_cast<std::size_t>(std::ranges::min_element(radius) - radius.begin());
+        crossesCentre = nearest > 0 && nearest + 1 < run.size() &&
+                        std::min(radius.front(), radius.back()) > 0.05 * std::max(radius.front(), radius.back());
+        if (crossesCentre) {
+            // The nearest sample is on the side of its farther neighbour.
+            const std::size_t before = nearest + (radius[nearest - 1] > radius[nearest + 1] ? 1 : 0);
+            for (double& r : std::span(radius).first(before)) {
+                r = -r;
+            }
+        }
+    }
+
+    [[nodiscard]] bool doublesBack() const {
+        double travelled = 0;
+        for (std::size_t i = 1; i < radius.size(); ++i) {
+            travelled += std::abs(radius[i] - radius[i - 1]);
+        }
+        const auto [least, most] = std::ranges::minmax(radius);
+        return travelled > 1.2 * (most - least);
+    }
+};
+
+Arm followArm(std::span<const Point> run, std::size_t from, std::size_t to, double reach) {
+    Arm arm{length(run[from]), run[to], run[to]};
+    for (std::size_t i = from; i != to;) {
+        const Point& a = run[i];
+        i = to > from ? i + 1 : i - 1;
+        const Point& b = run[i];
+        for (const auto& [radius, crossing] :
+             {std::pair(reach / 4, &arm.inner), std::pair(3 * reach / 4, &arm.outer)}) {
+            if (arm.reach < radius && length(b) >= radius) {
+                const double t = (radius - length(a)) / (length(b) - length(a));
+                *crossing = {std::lerp(a[0], b[0], t), std::lerp(a[1], b[1], t), std::lerp(a[2], b[2], t)};
+            }
+        }
+        arm.reach = std::max(arm.reach, length(b));
+    }
+    return arm;
+}
+
+double azimuth(const Point& k) { return std::atan2(k[1], k[0]); }
+
+/// Each arm gets half the gap to either neighbour; arms that coincide split theirs evenly.
+std::string shareCircle(std::vector<Arm>& arms) {
+    constexpr double sameAngle = 1e-6;
+    std::vector<std::pair<double, Arm*>> sorted;
+    sorted.reserve(arms.size());
+    std::string misfit;
+    const auto twist = [](const Arm& arm) { return azimuth(arm.outer) - azimuth(arm.inner); };
+    for (Arm& arm : arms) {
+        sorted.emplace_back(azimuth(arm.outer), &arm);
+        if (std::abs(std::remainder(twist(arm) - twist(arms[0]), 2 * pi)) > 0.3) {
+            misfit = "these are not turned copies of each other";
+        }
+    }
+    std::ranges::sort(sorted);
+    std::vector<std::size_t> starts;
+    for (std::size_t i = 0; i < sorted.size(); ++i) {
+        if (i == 0 || sorted[i].first - sorted[i - 1].first > sameAngle) {
+            starts.push_back(i);
+        }
+    }
+    const std::size_t angles = starts.size();
+    starts.push_back(sorted.size());
+    const double widest = 4 * 2 * pi / static_cast<double>(angles);
+    for (std::size_t i = 0; i < angles; ++i) {
+        const double before = i > 0 ? sorted[starts[i - 1]].first : sorted[starts[angles - 1]].first - 2 * pi;
+        const double after = i + 1 < angles ? sorted[starts[i + 1]].first : sorted[0].first + 2 * pi;
+        if ((after - before) / 2 > widest) {
+            misfit = "these leave a wide sector empty";
+        }
+        for (std::size_t j = starts[i]; j < starts[i + 1]; ++j) {
+            sorted[j].second->share =
+                std::min(widest, (after - before) / 2) / static_cast<double>(starts[i + 1] - starts[i]);
+        }
+    }
+    return misfit;
+}
+
+/// Equal shares, which are right if the spokes fill bins of equal area about equally.
+std::string shareSphere(std::vector<Arm>& arms) {
+    const std::size_t bands = std::clamp<std::size_t>(static_cast<std::size_t>(std::sqrt(arms.size() / 60)), 2, 6);
+    const auto binOf = [&](double fraction) {
+        return std::min(bands - 1, static_cast<std::size_t>(fraction * static_cast<double>(bands)));
+    };
+    std::vector<double> counts(bands * bands);
+    std::string misfit;
+    for (Arm& arm : arms) {
+        arm.share = 4 * pi / static_cast<double>(arms.size());
+        if (dot(arm.inner, arm.outer) <= 0.98 * length(arm.inner) * length(arm.outer)) {
+            misfit = "these are not straight";
+            continue;
+        }
+        counts[binOf((arm.outer[2] / length(arm.outer) + 1) / 2) * bands +
+               binOf(azimuth(arm.outer) / (2 * pi) + 0.5)] += 1;
+    }
+    const auto [fewest, most] = std::ranges::minmax(counts);
+    return misfit.empty() && most > 1.6 * fewest ? "their directions do not cover the sphere evenly" : misfit;
+}
+
+/// A sample owns the shell between the midpoints to its neighbours in radius, within its arm's angle.
+void weighRun(const RadialProfile& profile, const Arm& before, const Arm& after, std::size_t dimensions,
+              double longestStep, std::span<float> weights) {
+    const std::vector<double>& radius = profile.radius;
+    std::vector<std::size_t> order(radius.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) { return radius[i]; });
+    const auto volumeTo = [&](double r) {
+        return dimensions == 2 ? r * std::abs(r) / 2 * (r < 0 ? before : after).share : r * r * r / 3 * after.share;
+    };
+    for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
+        const double r = radius[order[first]];
+        while (end < order.size() && radius[order[end]] == r) {
+            ++end;
+        }
+        const double above = end < order.size() ? std::min(longestStep, radius[order[end]] - r) : 0;
+        const double below = first > 0 ? std::min(longestStep, r - radius[order[first - 1]]) : above;
+        const double low = first == 0 && !profile.crossesCentre ? std::max(0.0, r - longestStep) : r - below / 2;
+        double volume = volumeTo(r + (end < order.size() ? above : below) / 2) - volumeTo(low);
+        if (dimensions == 2 && r == radius[profile.nearest]) {
+            // Euler-Maclaurin: summing |k| · f(k) over whole shells counts f(0) too much by step²/24 on each arm,
+            // which would lift the whole image.
+            volume -=
+                std::pow(std::min(above, below), 2) / 24 * (after.share + (profile.crossesCentre ? before.share : 0));
+        }
+        for (std::size_t i = first; i < end; ++i) {
+            weights[order[i]] = static_cast<float>(std::max(0.0, volume) / static_cast<double>(end - first));
+        }
+    }
+}
+
+/// A radial step longer than this is a hole in the readout, not spacing. The measure ignores a stray point.
+struct Extents {
+    double reach;
+    double longestStep;
+};
+
+Extents measure(const Sampling& sampling) {
+    std::vector<double> reaches;
+    std::vector<double> steps;
+    for (std::size_t index = 0; index < sampling.runs(); ++index) {
+        const auto run = sampling.run(index);
+        Array<double> own;
+        for (std::size_t i = 1; i < run.size(); ++i) {
+            own.push_back(std::abs(length(run[i]) - length(run[i - 1])));
+        }
+        if (const double step = quantile(own, 0.995); step > 0) {
+            steps.push_back(step);
+            reaches.push_back(std::max(length(run.front()), length(run.back())));
+        }
+    }
+    return {median(reaches), 4 * median(steps)};
+}
+
+} // namespace
+
+AnalyticWeights analyticWeights(const Sampling& sampling) {
+    const std::size_t dimensions = dimensionsOf(sampling.matrix);
+    const auto [reach, longestStep] = measure(sampling);
+    const double cell = 2 * pi / static_cast<double>(std::ranges::max(sampling.matrix));
+    AnalyticWeights result{Array<float>(sampling.points.size()), {}};
+
+    // A readout that stays at the centre, as a navigator does, sweeps no shell and keeps weight 0.
+    std::vector<std::size_t> moving(sampling.runs());
+    std::iota(moving.begin(), moving.end(), 0);
+    std::erase_if(moving, [&](std::size_t index) {
+        return std::ranges::all_of(sampling.run(index), [&](const Point& k) { return length(k) < 0.1 * cell; });
+    });
+
+    std::vector<Arm> arms;
+    for (const std::size_t index : moving) {
+        const auto run = sampling.run(index);
+        const RadialProfile profile(run);
+        const std::size_t last = run.size() - 1;
+        if (profile.crossesCentre || profile.radius.front() > profile.radius.back()) {
+            arms.push_back(followArm(run, profile.nearest, 0, reach));
+        }
+        if (profile.crossesCentre || profile.radius.front() <= profile.radius.back()) {
+            arms.push_back(followArm(run, profile.nearest, last, reach));
+        }
+        if (std::abs(profile.radius[profile.nearest]) > 2 * cell) {
+            result.misfit = "some of these miss the centre of k-space";
+        } else if (profile.doublesBack()) {
+            result.misfit = "some of these double back";
+        }
+    }
+    const std::string angular = dimensions == 2 ? shareCircle(arms) : shareSphere(arms);
+    const bool uneven = reach == 0 || arms.empty() || std::ranges::any_of(arms, [&](const Arm& arm) {
+                            return std::abs(arm.reach - reach) > 0.15 * reach;
+                        });
+    if (result.misfit.empty()) {
+        result.misfit = uneven ? "these end at different distances from the centre" : angular;
+    }
+
+    const Arm* arm = arms.data();
+    for (const std::size_t index : moving) {
+        const RadialProfile profile(sampling.run(index));
+        const Arm* after = profile.crossesCentre ? arm + 1 : arm;
+        weighRun(profile, *arm, *after, dimensions, longestStep,
+                 std::span(result.weights).subspan(sampling.runStart[index], profile.radius.size()));
+        arm = after + 1;
+    }
+    const auto cellsPerVolume =
+        static_cast<float>(static_cast<double>(volumeOf(sampling.matrix)) / std::pow(2 * pi, dimensions));
+    std::ranges::for_each(result.weights, [&](float& weight) { weight *= cellsPerVolume; });
+    return result;
+}
+
+} // namespace volute

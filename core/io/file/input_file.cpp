@@ -1,0 +1,81 @@
+#include "core/io/file/input_file.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/file/sha256.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <system_error>
+
+namespace volute {
+namespace {
+
+std::string lastSystemError() { return std::generic_category().message(errno); }
+
+} // namespace
+
+// O_NONBLOCK: opening a named pipe would otherwise wait for ever.
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) {
+        throw refusal(path_ + ": cannot be opened: " + lastSystemError(), "Check the path and its permissions.");
+    }
+    struct stat status{};
+    const bool regular = ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+    size_ = static_cast<std::size_t>(status.st_size);
+    if (!regular || size_ == 0) {
+        ::close(descriptor_);
+        throw regular ? damaged("the file is empty")
+                      : refusal(path_ + ": is a folder or a device, not a file", "Name the file itself.");
+    }
+}
+
+InputFile::~InputFile() { ::close(descriptor_); }
+
+Error InputFile::damaged(const std::string& cause) const {
+    return refusal(path_ + ": " + cause, "Copy or export the file again.");
+}
+
+void InputFile::requireSize(double bytes) const {
+    if (static_cast<double>(size_) < bytes) {
+        const std::string needed = bytes < 1e18 ? text(static_cast<std::size_t>(bytes)) : text(bytes);
+        throw damaged(text("the file is truncated: it has ", size_, " bytes and its header needs ", needed));
+    }
+}
+
+void InputFile::read(std::size_t offset, std::span<std::byte> bytes) const {
+    requireSize(static_cast<double>(offset) + static_cast<double>(bytes.size()));
+    while (!bytes.empty()) {
+        const ssize_t got = ::pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        if (got < 0 && errno == EINTR) {
+            continue;
+        }
+        if (got <= 0) {
+            throw damaged(got == 0 ? "the file was truncated while it was being read"
+                                   : "cannot be read: " + lastSystemError());
+        }
+        bytes = bytes.subspan(static_cast<std::size_t>(got));
+        offset += static_cast<std::size_t>(got);
+    }
+}
+
+std::string InputFile::readText(std::size_t offset, std::size_t count) const {
+    offset = std::min(offset, size_);
+    std::string contents(std::min(count, size_ - offset), '\0');
+    read(offset, std::as_writable_bytes(std::span(contents)));
+    return contents;
+}
+
+std::string InputFile::sha256() const {
+    constexpr std::size_t blockBytes = std::size_t{1} << 20;
+    Sha256 hash;
+    for (std::size_t offset = 0; offset < size_; offset += blockBytes) {
+        const std::string block = readText(offset, blockBytes);
+        hash.add(std::as_bytes(std::span(block)));
+    }
+    return hash.hex();
+}
+
+} // namespace volute

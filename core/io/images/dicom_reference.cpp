@@ -1,0 +1,102 @@
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/io/images/dicom.hpp"
+#include "core/data/limits.hpp"
+
+#include <dcmtk/dcmdata/dcdeftag.h>
+#include <dcmtk/dcmdata/dcfilefo.h>
+#include <dcmtk/oflog/oflog.h>
+
+#include <algorithm>
+
+namespace volute {
+namespace {
+
+struct Plane {
+    Reference own;
+    std::string series;
+    double instance = 0;
+};
+
+std::optional<Plane> readPlane(const std::string& path) {
+    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+    DcmFileFormat file;
+    if (const OFCondition status = file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength,
+                                                         ERM_autoDetect, DCM_PixelData);
+        status.bad()) {
+        throw refusal(text(path, ": the DICOM file is damaged (", status.text(), ")"),
+                      "Copy or export the file again.");
+    }
+    const auto string = [&](const DcmTagKey& tag) {
+        OFString value;
+        file.getDataset()->findAndGetOFStringArray(tag, value);
+        return std::string(value.data(), value.size());
+    };
+    // DCMTK's own conversion is not used, so that the locale cannot matter.
+    const auto number = [&](const DcmTagKey& tag, std::size_t index = 0) {
+        const std::vector<std::string> values = split(string(tag), "\\");
+        return (index < values.size() ? parseReal(values[index]) : std::nullopt).value_or(std::nan(""));
+    };
+    const auto triple = [&](const DcmTagKey& tag, std::size_t first) {
+        return Point{number(tag, first), number(tag, first + 1), number(tag, first + 2)};
+    };
+    if (string(DCM_Rows).empty()) {
+        return std::nullopt; // a DICOMDIR or a report
+    }
+    const Point row = triple(DCM_ImageOrientationPatient, 0);
+    const Point column = triple(DCM_ImageOrientationPatient, 3);
+    const auto matrix = limits::matrixFrom({number(DCM_Columns), number(DCM_Rows), 1});
+    const double thickness = number(DCM_SliceThickness) > 0 ? number(DCM_SliceThickness) : 1;
+    const Affine affine{triple(DCM_ImagePositionPatient, 0),
+                        {moved({}, row, number(DCM_PixelSpacing, 1)), moved({}, column, number(DCM_PixelSpacing, 0)),
+                         moved({}, cross(row, column), thickness)}};
+    if (!affine.poseAt({}).isValid() || !matrix || number(DCM_NumberOfFrames) > 1 ||
+        string(DCM_ImageType).find("MOSAIC") != std::string::npos) {
+        throw refusal(path + ": is not a single plane with a position, an orientation and a pixel spacing",
+                      "For an enhanced or mosaic image, convert it to NIfTI and name that.");
+    }
+    Plane plane;
+    plane.series = string(DCM_SeriesInstanceUID);
+    plane.instance = std::isnan(number(DCM_InstanceNumber)) ? 0 : number(DCM_InstanceNumber);
+    plane.own = {affine, *matrix, string(DCM_FrameOfReferenceUID)};
+    return plane;
+}
+
+} // namespace
+
+Reference readDicomReference(const std::vector<std::string>& files, const std::string& path) {
+    std::vector<Plane> planes;
+    for (const std::string& file : files) {
+        if (auto plane = readPlane(file)) {
+            planes.push_back(std::move(*plane));
+        }
+    }
+    if (planes.empty() || std::ranges::count(planes, planes.front().series, &Plane::series) != std::ssize(planes)) {
+        throw refusal(path + ": holds no DICOM image, or more than one series",
+                      "Name a folder with one series, or one file.");
+    }
+    // Slices run the way that their instance numbers do. Echoes and frames repeat their positions.
+    std::ranges::stable_sort(planes, {}, &Plane::instance);
+    Reference reference = planes.front().own;
+    std::vector<Pose> poses;
+    for (const Plane& plane : planes) {
+        const Pose pose = plane.own.affine.poseAt({});
+        if (std::ranges::none_of(poses, [&](const Pose& known) { return known.sameAs(pose); })) {
+            poses.push_back(pose);
+        }
+    }
+    const Point onward = moved(poses.back().position, poses.front().position, -1);
+    std::ranges::sort(poses, {}, [&](const Pose& pose) { return dot(pose.position, onward); });
+    const auto& steps = reference.affine.steps;
+    // With a matrix of 1, a pose is that of the first pixel.
+    const auto stack = Geometry{Point{length(steps[0]), length(steps[1]), length(steps[2])}, poses}.affine({1, 1, 1});
+    if (!stack) {
+        throw refusal(path + ": its images are not one parallel, evenly spaced stack",
+                      "Name one file, or another series.");
+    }
+    reference.affine = *stack;
+    reference.matrix[2] = poses.size();
+    return reference;
+}
+
+} // namespace volute

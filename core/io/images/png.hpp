@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/io/file/output_file.hpp"
+#include "core/data/image.hpp"
+
+namespace volute {
+
+/// An 8-bit picture of the magnitude or phase, x to the right and y downwards. A volume shows its three central planes;
+/// slices, echoes and frames are tiled, all in one grey scale.
+void writePng(const std::string& path, const Image& image, Outputs& outputs);
+
+} // namespace volute

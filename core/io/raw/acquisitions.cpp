@@ -1,0 +1,141 @@
+#include "core/io/raw/acquisitions.hpp"
+
+#include "core/base/text.hpp"
+#include "core/data/limits.hpp"
+
+#include <map>
+#include <set>
+#include <utility>
+
+namespace volute {
+namespace {
+
+constexpr std::string_view noisePurpose = "noise";
+constexpr std::size_t enoughNoiseSamples = std::size_t{1} << 17;
+
+void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& path, Findings& findings) {
+    std::map<std::string, std::size_t> others;
+    Location first;
+    const std::size_t removed = std::erase_if(acquisitions, [&](const Acquisition& acquisition) {
+        if (acquisition.purpose == nullptr && acquisition.readout.samples > 0 && acquisition.channels > 0) {
+            return false;
+        }
+        first.readout = first.readout.value_or(acquisition.readout.fileIndex);
+        ++others[acquisition.purpose != nullptr ? acquisition.purpose : "empty"];
+        return true;
+    });
+    std::vector<std::string> counts;
+    counts.reserve(others.size());
+    for (const auto& [purpose, count] : others) {
+        counts.push_back(text(count, " ", purpose));
+    }
+    if (acquisitions.empty()) {
+        throw refusal(path + ": holds no imaging readouts" + (counts.empty() ? "" : ", only " + join(counts, ", ")),
+                      "Open the file with the scan itself.");
+    }
+    if (removed > 0) {
+        findings.note("readouts-set-aside",
+                      "Readouts that are not part of the image are set aside: " + join(counts, ", ") + ".", {}, removed,
+                      first);
+    }
+}
+
+struct Distinction {
+    std::size_t Acquisition::* property;
+    const char* code;
+    const char* name;
+    const char* remedy;
+};
+
+/// Keeps the acquisitions that share the value which has the most selected samples.
+void keepMajority(std::vector<Acquisition>& acquisitions, const Distinction& kind, const ReadoutSelection& selection,
+                  Findings& findings) {
+    const auto selected = [&](const Acquisition& acquisition) {
+        return selection.contains(acquisition.readout.fileIndex);
+    };
+    std::map<std::size_t, std::size_t> samples;
+    for (const Acquisition& acquisition : acquisitions) {
+        samples[acquisition.*kind.property] +=
+            selected(acquisition) ? acquisition.readout.samples * acquisition.channels : 0;
+    }
+    const std::size_t kept =
+        std::ranges::max_element(samples, {}, [](const auto& entry) { return entry.second; })->first;
+    std::set<std::size_t> others;
+    std::size_t removed = 0;
+    Location first;
+    std::erase_if(acquisitions, [&](const Acquisition& acquisition) {
+        if (acquisition.*kind.property != kept && selected(acquisition)) {
+            others.insert(acquisition.*kind.property);
+            first.readout = first.readout.value_or(acquisition.readout.fileIndex);
+            ++removed;
+        }
+        return acquisition.*kind.property != kept;
+    });
+    if (removed > 0) {
+        findings.warn(kind.code,
+                      text("Readouts differ in their ", kind.name, ": ", std::ranges::count_if(acquisitions, selected),
+                           " with ", kept, " are used, and ", removed, " with ", join(others, " or "),
+                           " are set aside."),
+                      kind.remedy, removed, first);
+    }
+}
+
+void keepEncoding(std::vector<Acquisition>& acquisitions, std::size_t encoding) {
+    std::set<std::size_t> present;
+    std::erase_if(acquisitions, [&](const Acquisition& acquisition) {
+        present.insert(acquisition.encoding);
+        return acquisition.encoding != encoding;
+    });
+    if (acquisitions.empty()) {
+        throw refusal(text("no imaging readout has encoding ", encoding, "; they have ", join(present, ", ")),
+                      "Give one of those to --encoding.");
+    }
+}
+
+} // namespace
+
+void Acquisition::setSamples(std::size_t stored, std::size_t discardBefore, std::size_t discardAfter) {
+    readout.samples = stored - std::min(stored, discardBefore + discardAfter);
+    readout.discardedBefore = discardBefore;
+    readout.discardedAfter = discardAfter;
+}
+
+Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const ScanRequest& request, Scan& scan,
+                                Findings& findings) {
+    constexpr const char* byReadouts = "To reconstruct the others, select them with --readouts.";
+    scan.readoutsInFile = acquisitions.size();
+    std::vector<Acquisition> noise;
+    std::ranges::copy_if(acquisitions, std::back_inserter(noise),
+                         [](const Acquisition& own) { return own.purpose != nullptr && own.purpose == noisePurpose; });
+    setAsideOthers(acquisitions, scan.name, findings);
+    if (request.encoding) {
+        keepEncoding(acquisitions, *request.encoding);
+    }
+    keepMajority(acquisitions, {&Acquisition::encoding, "mixed-encodings", "encoding", "Choose one with --encoding."},
+                 request.selection, findings);
+    keepMajority(acquisitions, {&Acquisition::channels, "mixed-channels", "number of channels", byReadouts},
+                 request.selection, findings);
+    if (request.trajectory.empty()) {
+        keepMajority(
+            acquisitions,
+            {&Acquisition::trajectoryColumns, "mixed-trajectories", "number of trajectory columns", byReadouts},
+            request.selection, findings);
+    }
+    scan.coils = acquisitions.front().channels;
+    scan.readouts.reserve(acquisitions.size());
+    for (Acquisition& acquisition : acquisitions) {
+        acquisition.readout.first = scan.sampleCount();
+        scan.readouts.push_back(acquisition.readout);
+    }
+    for (std::size_t first = 0; Acquisition & own : noise) {
+        if (own.channels == scan.coils && own.readout.samples > 0 && first < enoughNoiseSamples) {
+            own.readout.first = std::exchange(first, first + own.readout.samples);
+            scan.noiseReadouts.push_back(own.readout);
+        }
+    }
+    limits::requireScanSize(static_cast<double>(scan.sampleCount()), static_cast<double>(scan.readouts.size()),
+                            static_cast<double>(scan.coils), scan.name);
+    return acquisitions.front();
+}
+
+} // namespace volute

@@ -1,0 +1,195 @@
+#include "core/io/raw/array_scan.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/raw/array_samples.hpp"
+#include "core/io/raw/axis_roles.hpp"
+#include "core/io/arrays/hdf5_arrays.hpp"
+#include "core/io/arrays/joined_arrays.hpp"
+#include "core/io/raw/side_arrays.hpp"
+#include "core/data/limits.hpp"
+
+namespace volute {
+namespace {
+
+/// The axis of size 2 that holds a real array's real and imaginary parts, if it has one.
+std::optional<std::size_t> partsAxis(const StoredArray& array, const std::vector<AxisRole>& roles) {
+    Axes axes = axesOf(array);
+    const auto named = static_cast<std::size_t>(std::ranges::find(roles, AxisRole::Parts) - roles.begin());
+    if (named < roles.size() && roles.size() == array.shape.size()) {
+        std::erase_if(axes, [&](const Axis& axis) { return axis.position != named; });
+    } else if (named < roles.size() && roles.size() == axes.size()) {
+        axes = {axes[named]};
+    }
+    std::erase_if(axes, [](const Axis& axis) { return axis.size != 2; });
+    if (axes.size() > 1) {
+        throw refusal(array.describe() + ": more than one axis could hold the real and imaginary parts",
+                      "Name each axis with --axes, and call that one 'complex'.");
+    }
+    return axes.empty() ? std::nullopt : std::optional(axes.front().position);
+}
+
+Error notComplex(const std::vector<StoredArray>& arrays) {
+    return refusal("k-space data is complex, and the input holds " + describeArrays(arrays),
+                   "Give the file with the samples as the input, and the trajectory with --traj. Real and imaginary "
+                   "parts may lie along an axis of size 2.");
+}
+
+/// The complex arrays; if there are none, the real ones that can be read as complex.
+std::vector<StoredArray> dataCandidates(const ScanRequest& request, const std::vector<StoredArray>& inFile) {
+    const std::vector<StoredArray> arrays =
+        ArrayName(request.input).name.empty() ? inFile : candidatesIn(request.input);
+    std::vector<StoredArray> data;
+    std::ranges::copy_if(arrays, std::back_inserter(data), &StoredArray::isComplex);
+    if (!data.empty()) {
+        return data;
+    }
+    for (const StoredArray& array : arrays) {
+        if (const auto position = partsAxis(array, request.axes)) {
+            data.push_back(complexAlong(array, *position));
+        }
+    }
+    if (data.empty()) {
+        throw notComplex(arrays);
+    }
+    return data;
+}
+
+/// With no trajectory yet.
+Scan scanOver(const StoredArray& data, const Axes& axes, const ScanRequest& request, Findings& findings) {
+    const auto sizeOf = [&](AxisRole role) {
+        double size = 1;
+        std::ranges::for_each(
+            axes, [&](const Axis& axis) { size *= axis.role == role ? static_cast<double>(axis.size) : 1; });
+        return size;
+    };
+    const double samples = data.count() / sizeOf(AxisRole::Coil);
+    limits::requireScanSize(samples, samples / sizeOf(AxisRole::Sample), sizeOf(AxisRole::Coil), data.label());
+    requireMemory(samples * (sizeof(Point) + sizeof(Readout) / sizeOf(AxisRole::Sample)), "reading it",
+                  "Use a machine with more memory.");
+    const ReadoutWalk walk(axes);
+    Scan scan{.format = data.formatName(),
+              .layout = text(data.describe(), " as (", describeRoles(axes), ")"),
+              .coils = walk.coils(),
+              .readouts = walk.readouts()};
+    scan.readoutsInFile = scan.readouts.size();
+    scan.readSamples = sampleReader(data, walk);
+    scan.unpackingBytes = data.plain ? 0 : data.bytesToLoad();
+    if (request.axes.empty()) {
+        findings.note("axes", "The data's axes are read as (" + describeRoles(axes) + ").",
+                      "If one of them counts slices, echoes or frames, say so with --axes.");
+    }
+    return scan;
+}
+
+std::vector<StoredArray> weightCandidates(const ScanRequest& request, std::vector<StoredArray> inFile,
+                                          const std::vector<std::string>& taken) {
+    std::erase_if(inFile, [&](const StoredArray& array) { return std::ranges::count(taken, array.label()) > 0; });
+    return request.weights.empty() ? inFile : candidatesIn(request.weights);
+}
+
+Scan generatedScan(const ScanRequest& request, Generator generator, const std::vector<StoredArray>& data,
+                   Findings& findings) {
+    if (data.size() > 1) {
+        throw refusal("more than one array could be the data: " + describeArrays(data), "Name it as FILE:NAME.");
+    }
+    const Axes axes = axesWithoutTrajectory(data.front(), request.axes, generator, findings);
+    Scan scan = scanOver(data.front(), axes, request, findings);
+    if (!request.weights.empty()) {
+        layWeights(scan, candidatesIn(request.weights), axes, true, findings);
+    }
+    generateTrajectory(scan, generator, request.generation, findings);
+    applySelection(scan, request.selection, findings);
+    return scan;
+}
+
+/// The pairing of a trajectory that covers only the readouts in the range: the data's axes with the one that counts
+/// readouts cut short.
+std::optional<Pairing> pairWithRange(const StoredArray& data, const std::vector<StoredArray>& trajectories,
+                                     const ScanRequest& request) {
+    const Axes whole = statedAxes(data, request.axes);
+    for (std::size_t index = 0; index < whole.size(); ++index) {
+        Axes cut = whole;
+        cut[index].size = 0;
+        for (std::size_t i = 0; i < std::min(whole[index].size, limits::readouts); ++i) {
+            cut[index].size += request.selection.inRange(i) ? 1 : 0;
+        }
+        if (cut[index].size > 1 && cut[index].role.value_or(AxisRole::Readout) == AxisRole::Readout) {
+            cut[index].role = AxisRole::Readout;
+            if (auto pairing = pairArrays({data}, trajectories, [&](const StoredArray& /*array*/) { return cut; })) {
+                return pairing;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+/// The axes of a match from pairWithRange, with the readout axis at its full length again.
+Axes uncut(Axes axes, const StoredArray& data) {
+    if (std::ranges::count_if(
+            axes, [](const Axis& axis) { return axis.role != AxisRole::Sample && axis.role != AxisRole::Coil; }) != 1 ||
+        axes.size() != axesOf(data).size()) {
+        throw refusal("the trajectory fits only the selected readouts, but several axes count readouts or images (" +
+                          describeRoles(axes) + ")",
+                      "Give a trajectory for all readouts.");
+    }
+    std::ranges::for_each(axes, [&](Axis& axis) { axis.size = data.shape[axis.position]; });
+    return axes;
+}
+
+} // namespace
+
+Scan openArrayScan(const ScanRequest& request, Findings& findings) {
+    if (request.encoding) {
+        throw refusal("--encoding applies only to ISMRMRD", "Leave --encoding out.");
+    }
+    const std::vector<StoredArray> inFile = candidatesIn(ArrayName(request.input).path);
+    const std::vector<StoredArray> data = dataCandidates(request, inFile);
+    if (const auto generator = request.generator()) {
+        return generatedScan(request, *generator, data, findings);
+    }
+    const bool separate = !request.trajectory.empty();
+    const std::vector<StoredArray> trajectories = separate ? candidatesIn(request.trajectory) : inFile;
+    // --axes describes the data, so it cannot be applied before that is known.
+    const auto withRoles = [&](const StoredArray& array) { return statedAxes(array, request.axes); };
+    const auto withoutRoles = [](const StoredArray& array) { return statedAxes(array, {}); };
+    std::optional<Pairing> pairing =
+        data.size() == 1 ? pairArrays(data, trajectories, withRoles) : pairArrays(data, trajectories, withoutRoles);
+    if (pairing && data.size() > 1) {
+        pairing = pairArrays({pairing->data}, {pairing->trajectory}, withRoles);
+    }
+    const bool coversRange = !pairing && data.size() == 1 && request.selection.range;
+    if (coversRange) {
+        pairing = pairWithRange(data.front(), trajectories, request);
+    }
+    if (!pairing && !separate && std::ranges::none_of(inFile, &StoredArray::isComplex)) {
+        throw notComplex(inFile);
+    }
+    if (!pairing) {
+        throw refusal(separate ? text("the shapes do not match: no trajectory in ", describeArrays(trajectories),
+                                      " fits the data ", describeArrays(data))
+                               : "holds no trajectory that fits its data; it has " + describeArrays(inFile),
+                      trajectoryRemedy);
+    }
+
+    const StoredValues points = pairing->trajectory.load();
+    const bool bothBart =
+        pairing->data.format == StoredArray::Format::Cfl && pairing->trajectory.format == StoredArray::Format::Cfl;
+    const Match match = resolveAxes(std::move(pairing->matches), points, bothBart, findings);
+    Scan scan = scanOver(pairing->data, coversRange ? uncut(match.data, pairing->data) : match.data, request, findings);
+    if (coversRange) {
+        trimReadouts(scan, [&](const Readout& readout) {
+            return request.selection.inRange(readout.fileIndex) ? readout.samples : 0;
+        });
+    }
+    layTrajectory(scan, pairing->trajectory, points, match);
+    layWeights(scan, weightCandidates(request, inFile, {pairing->data.label(), pairing->trajectory.label()}),
+               match.data, !request.weights.empty(), findings);
+    if (pairing->data.format == StoredArray::Format::Riesling) {
+        readRieslingSpace(pairing->data.files.front(), scan);
+    }
+    applySelection(scan, request.selection, findings);
+    return scan;
+}
+
+} // namespace volute

@@ -1,0 +1,255 @@
+#include "core/io/raw/axis_roles.hpp"
+
+#include "core/base/error.hpp"
+#include "core/base/statistics.hpp"
+#include "core/base/text.hpp"
+#include "core/io/arrays/cfl.hpp"
+
+#include <limits>
+
+namespace volute {
+namespace {
+
+const char* const axesRemedy = "Name each axis of the data with --axes, from: sample, readout, partition, coil, slice, "
+                               "echo, frame, average, complex.";
+
+std::optional<AxisRole> bartRole(std::size_t position) {
+    switch (position) {
+    case bart::coil:
+        return AxisRole::Coil;
+    case bart::echo:
+        return AxisRole::Echo;
+    case bart::time:
+    case bart::secondTime:
+        return AxisRole::Frame;
+    case bart::slice:
+        return AxisRole::Slice;
+    case bart::average:
+        return AxisRole::Average;
+    default:
+        return std::nullopt;
+    }
+}
+
+/// How the trajectory moves along one axis, from a spread of lines.
+struct Motion {
+    double step = 0;
+    bool changesRadius = false;
+    bool movesInPlane = false;
+    bool movesInZ = false;
+};
+
+Motion motionAlong(const StoredValues& values, const Match& match, std::size_t axis) {
+    constexpr std::size_t lines = 16;
+    std::vector<double> steps;
+    std::vector<double> radiusChanges;
+    Motion motion;
+    for (std::size_t line = 0; line < lines; ++line) {
+        std::size_t start = 0;
+        for (std::size_t other = 0; other < match.data.size(); ++other) {
+            start += other == axis ? 0 : (2 * line + 1) * match.data[other].size / (2 * lines) * match.strides[other];
+        }
+        std::vector<double> radii;
+        for (std::size_t i = 0; i < match.data[axis].size; ++i) {
+            const Point k = trajectoryPoint(values, match, start + i * match.strides[axis]);
+            const Point before = trajectoryPoint(values, match, start + (i > 0 ? i - 1 : 1) * match.strides[axis]);
+            if (isFinite(k) && isFinite(before)) {
+                steps.push_back(distance(k, before));
+                radii.push_back(length(k));
+                motion.movesInPlane = motion.movesInPlane || k[0] != before[0] || k[1] != before[1];
+                motion.movesInZ = motion.movesInZ || k[2] != before[2];
+            }
+        }
+        radiusChanges.push_back(quantile(radii, 0.1) < 0.8 * quantile(radii, 1.0) ? 1 : 0);
+    }
+    motion.step = median(steps);
+    motion.changesRadius = median(radiusChanges) > 0;
+    return motion;
+}
+
+/// Readouts are mostly turned copies of each other, so only the sample axis changes the radius. Where that does
+/// not decide, it is the axis with the smaller step: lengths say nothing.
+std::size_t findSampleAxis(const StoredValues& values, const Match& match) {
+    std::size_t best = 0;
+    std::tuple bestRank{true, true, true, std::numeric_limits<double>::infinity()};
+    for (std::size_t axis = 0; axis < match.data.size(); ++axis) {
+        if (match.strides[axis] > 0) {
+            const Motion motion = motionAlong(values, match, axis);
+            const bool taken = match.data[axis].role > AxisRole::Readout;
+            if (const std::tuple rank{taken, !motion.movesInPlane, !motion.changesRadius, motion.step};
+                rank < bestRank) {
+                bestRank = rank;
+                best = axis;
+            }
+        }
+    }
+    return best;
+}
+
+/// Keeps the matches that pass, unless none does.
+template <class Test> void narrow(std::vector<Match>& matches, const Test& passes) {
+    if (std::ranges::any_of(matches, passes)) {
+        std::erase_if(matches, [&](const Match& match) { return !passes(match); });
+    }
+}
+
+bool hasRole(const Axes& axes, AxisRole role) { return std::ranges::count(axes, role, &Axis::role) > 0; }
+
+Axes requireSampleAxis(Axes axes, const StoredArray& data) {
+    if (std::ranges::count(axes, AxisRole::Sample, &Axis::role) != 1) {
+        throw refusal(data.describe() + ": there must be one sample axis that is longer than 1", axesRemedy);
+    }
+    if (hasRole(axes, AxisRole::Parts)) {
+        throw refusal(data.describe() + ": only an axis of size 2 in a real array can be called complex", axesRemedy);
+    }
+    return axes;
+}
+
+void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::string>& assumptions) {
+    if (!hasRole(match.data, AxisRole::Sample)) {
+        match.data[findSampleAxis(trajectory, match)].role = AxisRole::Sample;
+    }
+    std::vector<std::size_t> unexplained;
+    std::size_t inPlaneReadoutAxes = 0;
+    for (std::size_t index = 0; index < match.data.size(); ++index) {
+        Axis& axis = match.data[index];
+        if (axis.role == AxisRole::Sample && match.strides[index] == 0) {
+            throw refusal(text("the trajectory has no axis of ", axis.size, " samples"), axesRemedy);
+        }
+        if (!axis.role && match.strides[index] > 0) {
+            axis.role = AxisRole::Readout;
+            inPlaneReadoutAxes += motionAlong(trajectory, match, index).movesInPlane ? 1 : 0;
+        } else if (!axis.role) {
+            unexplained.push_back(index);
+        }
+    }
+    if (unexplained.size() > (hasRole(match.data, AxisRole::Coil) ? 0 : 1)) {
+        throw refusal("shape cannot tell coils from slices, echoes or frames in (" + describeRoles(match.data) + ")",
+                      axesRemedy);
+    }
+    if (!unexplained.empty()) {
+        match.data[unexplained.front()].role = AxisRole::Coil;
+    }
+    if (inPlaneReadoutAxes > 1) {
+        assumptions.emplace_back("several axes count readouts of one image, though one may be frames or echoes");
+    }
+}
+
+} // namespace
+
+Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
+    Axes axes = axesOf(data);
+    if (roles.empty() && !data.roles.empty()) {
+        std::ranges::for_each(axes, [&](Axis& axis) { axis.role = data.roles[axis.position]; });
+        return requireSampleAxis(axes, data);
+    }
+    // The axis of the real and imaginary parts has size 1 by now.
+    if (roles.size() != data.shape.size()) {
+        std::erase(roles, AxisRole::Parts);
+    }
+    const bool everyAxis = roles.size() != axes.size();
+    if (!roles.empty() && everyAxis && roles.size() != data.shape.size()) {
+        throw refusal(text(data.describe(), ": --axes names ", roles.size(), " axes, and the array has ", axes.size(),
+                           " longer than 1"),
+                      axesRemedy);
+    }
+    for (std::size_t index = 0; index < axes.size(); ++index) {
+        if (!roles.empty()) {
+            axes[index].role = roles[everyAxis ? axes[index].position : index];
+        } else if (data.format == StoredArray::Format::Cfl) {
+            axes[index].role = bartRole(axes[index].position);
+        }
+    }
+    return roles.empty() ? axes : requireSampleAxis(axes, data);
+}
+
+Axes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
+                           Findings& findings) {
+    using enum AxisRole;
+    Axes axes = statedAxes(data, roles);
+    std::vector<Axis*> open;
+    std::ranges::for_each(axes, [&](Axis& axis) {
+        if (!axis.role) {
+            open.push_back(&axis);
+        }
+    });
+    std::ranges::sort(open, {}, &Axis::stride);
+    // BART's coils have their own dimension.
+    const bool isBart = data.format == StoredArray::Format::Cfl;
+    std::vector<AxisRole> fastestFirst{Sample, Readout};
+    if (generator == Generator::StackOfStars ||
+        (generator == Generator::Cartesian && open.size() == (isBart ? 3 : 4))) {
+        fastestFirst.push_back(Partition);
+    }
+    if (!isBart) {
+        fastestFirst.push_back(Coil);
+    }
+    if (open.size() > fastestFirst.size() || (open.size() < 2 && !hasRole(axes, Sample))) {
+        throw refusal("without a trajectory, shape cannot tell the axes of " + data.describe(), axesRemedy);
+    }
+    for (std::size_t i = 0; i < open.size(); ++i) {
+        open[i]->role = fastestFirst[i];
+    }
+    if (!open.empty() && !isBart) {
+        findings.warn("axes-guessed",
+                      text("With no trajectory to match, the data's axes are taken as (", describeRoles(axes),
+                           "), by their order in memory."),
+                      axesRemedy);
+    }
+    return axes;
+}
+
+Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset) {
+    if (!match.components) {
+        const std::complex<double> k = values.at(offset);
+        return {k.real(), k.imag(), 0};
+    }
+    const auto along = [&, &components = *match.components](std::size_t axis) {
+        return axis < components.size ? values.at(offset + axis * components.stride).real() : 0;
+    };
+    return {along(0), along(1), along(2)};
+}
+
+Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bool bothBart, Findings& findings) {
+    const bool stated = hasRole(matches.front().data, AxisRole::Sample);
+    std::vector<std::string> assumptions;
+    if (stated && matches.size() > 1) {
+        narrow(matches, [&](const Match& match) {
+            return match.data[findSampleAxis(trajectory, match)].role == AxisRole::Sample;
+        });
+    }
+    narrow(matches, [&](const Match& match) { return bothBart && match.samePositions; });
+    if (matches.size() > 1) {
+        narrow(matches, [](const Match& match) { return match.inOrder; });
+        if (matches.size() > 1) {
+            throw refusal("axes of equal size leave open how the trajectory lies over the data (" +
+                              describeRoles(matches.front().data) + ")",
+                          axesRemedy);
+        }
+        if (!stated) {
+            assumptions.emplace_back("axes of equal size are in the same order in the data and the trajectory");
+        }
+    }
+    Match match = std::move(matches.front());
+    if (match.reshaped && !stated) {
+        assumptions.emplace_back("the flat array is the other one flattened in its own memory order");
+    }
+    assignRoles(match, trajectory, assumptions);
+    if (!assumptions.empty()) {
+        findings.warn("axes-guessed",
+                      text("The data's axes are taken as (", describeRoles(match.data), "), assuming that ",
+                           join(assumptions, ", and that "), "."),
+                      axesRemedy);
+    }
+    return match;
+}
+
+std::string describeRoles(const Axes& axes) {
+    std::vector<std::string> parts;
+    for (const Axis& axis : axes) {
+        parts.push_back(text(axis.role ? nameOf(*axis.role) : "?", " ", axis.size));
+    }
+    return join(parts, ", ");
+}
+
+} // namespace volute

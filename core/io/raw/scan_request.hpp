@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/io/arrays/stored_array.hpp"
+#include "core/trajectory/generators.hpp"
+#include "core/data/selection.hpp"
+
+namespace volute {
+
+/// Arrays are named FILE or FILE:NAME; an empty name means "look in the input".
+struct ScanRequest {
+    std::string input;
+    /// An array, or a generator's name.
+    std::string trajectory;
+    std::string weights;
+    std::vector<AxisRole> axes;
+    ReadoutSelection selection;
+    std::optional<std::size_t> encoding;
+    GeneratorSettings generation;
+
+    [[nodiscard]] std::optional<Generator> generator() const { return fromName<Generator>(trajectory); }
+};
+
+} // namespace volute

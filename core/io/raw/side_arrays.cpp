@@ -1,0 +1,128 @@
+#include "core/io/raw/side_arrays.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/raw/axis_roles.hpp"
+#include "core/io/raw/readout_walk.hpp"
+
+namespace volute {
+namespace {
+
+/// Smaller arrays beside others are parameters.
+constexpr double fewestValues = 16;
+
+/// Weights run along the sample axis, and among axes of equal size they follow the trajectory's order.
+std::optional<Match> matchWeights(const StoredArray& weights, const Axes& data) {
+    std::vector<Match> matches = matchAxes(data, axesOf(weights));
+    const auto sampleAxis =
+        static_cast<std::size_t>(std::ranges::find(data, AxisRole::Sample, &Axis::role) - data.begin());
+    std::erase_if(matches, [&](const Match& match) {
+        return match.data.size() != data.size() ? match.data.size() < data.size() : match.strides[sampleAxis] == 0;
+    });
+    if (matches.size() > 1) {
+        std::erase_if(matches, [](const Match& match) { return !match.inOrder; });
+    }
+    return matches.size() == 1 ? std::optional(matches.front()) : std::nullopt;
+}
+
+/// BART has only complex arrays, so one that was named alone may be complex.
+bool fitsAsWeights(const StoredArray& array, bool namedAlone, const Axes& data) {
+    return (!array.isComplex || namedAlone) && matchWeights(array, data);
+}
+
+} // namespace
+
+std::vector<StoredArray> candidatesIn(const std::string& name) {
+    std::vector<StoredArray> arrays = openArrays(ArrayName(name));
+    const auto isSmall = [](const StoredArray& array) { return array.count() < fewestValues; };
+    if (!std::ranges::all_of(arrays, isSmall)) {
+        std::erase_if(arrays, isSmall);
+    }
+    return arrays;
+}
+
+std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const std::vector<StoredArray>& trajectories,
+                                  const std::function<Axes(const StoredArray&)>& axesOfData) {
+    std::vector<Pairing> pairings;
+    for (const StoredArray& samples : data) {
+        for (const StoredArray& trajectory : trajectories) {
+            if (samples.label() == trajectory.label()) {
+                continue;
+            }
+            if (std::vector<Match> matches = matchTrajectory(axesOfData(samples), trajectory); !matches.empty()) {
+                pairings.push_back({samples, trajectory, std::move(matches)});
+            }
+        }
+    }
+    if (pairings.size() == 1) {
+        return pairings.front();
+    }
+    if (pairings.empty()) {
+        return std::nullopt;
+    }
+    std::vector<std::string> options(pairings.size());
+    std::ranges::transform(pairings, options.begin(), [](const Pairing& p) {
+        return p.data.describe() + " with --traj " + p.trajectory.describe();
+    });
+    throw refusal("more than one reading fits: " + join(options, "; or "), "Name the arrays as FILE:NAME.");
+}
+
+void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& values, const Match& match) {
+    scan.trajectoryColumns = match.components ? match.components->size : 2;
+    scan.trajectory.clear();
+    scan.trajectory.reserve(scan.sampleCount());
+    ReadoutWalk(match.data).forEachSample(match.strides, [&](std::size_t offset) {
+        scan.trajectory.push_back(trajectoryPoint(values, match, offset));
+    });
+    scan.layout += "; trajectory " + array.describe();
+}
+
+bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const Axes& data) {
+    return std::ranges::any_of(
+        arrays, [&](const StoredArray& array) { return fitsAsWeights(array, arrays.size() == 1, data); });
+}
+
+void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& data, bool requested,
+                Findings& findings) {
+    std::vector<StoredArray> fitting;
+    std::ranges::copy_if(arrays, std::back_inserter(fitting), [&](const StoredArray& array) {
+        return fitsAsWeights(array, requested && arrays.size() == 1, data);
+    });
+    if (fitting.size() != 1) {
+        if (requested) {
+            throw refusal(text("the weights need one real array that fits the data (", describeRoles(data),
+                               "), and there ", arrays.size() == 1 ? "is " : "are ", describeArrays(arrays)),
+                          "Give --density one weight for each sample, as FILE or FILE:NAME.");
+        }
+        if (fitting.size() > 1) {
+            findings.note("weights-unused",
+                          "Several arrays could be density weights, so none is used: " + describeArrays(fitting) + ".",
+                          "Name one with --density FILE:NAME.");
+        }
+        return;
+    }
+    const StoredValues values = fitting.front().load();
+    Match match = matchWeights(fitting.front(), data).value_or(Match{});
+    if (match.data.size() > data.size()) {
+        // Shaped weights beside a flat scan: they are read in their own memory order.
+        match = {data, std::vector<std::size_t>(data.size())};
+        std::ranges::transform(data, match.strides.begin(),
+                               [](const Axis& axis) { return axis.role == AxisRole::Sample ? 1 : 0; });
+        if (values.count != scan.readouts.front().samples) {
+            throw refusal(fitting.front().describe() + " does not fit the data (" + describeRoles(data) + ")",
+                          "Give the weights the trajectory's shape.");
+        }
+    }
+    scan.weights.reserve(scan.sampleCount());
+    ReadoutWalk(data).forEachSample(match.strides, [&](std::size_t offset) {
+        const std::complex<double> weight = values.at(offset);
+        if (std::abs(weight.imag()) > 1e-6 * std::abs(weight.real())) {
+            throw refusal(fitting.front().describe() + ": density weights must be real",
+                          "Name the array that holds the weights.");
+        }
+        scan.weights.push_back(static_cast<float>(weight.real()));
+    });
+    scan.weightsName = fitting.front().label();
+}
+
+} // namespace volute

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/io/arrays/axis_matching.hpp"
+#include "core/data/scan.hpp"
+
+// Trajectories and weights that are arrays of their own, and how they are laid over a scan's readouts.
+namespace volute {
+
+inline constexpr const char* trajectoryRemedy =
+    "Give the trajectory of this scan with --traj FILE or FILE:NAME: real with an axis of 2 or 3 components, or "
+    "complex as kx + i·ky. Or name a generator, such as --traj radial.";
+
+/// The arrays that a name stands for, without the small ones that are parameters.
+std::vector<StoredArray> candidatesIn(const std::string& name);
+
+struct Pairing {
+    StoredArray data;
+    StoredArray trajectory;
+    std::vector<Match> matches;
+};
+
+/// The way to pick data and a trajectory whose shapes fit, if there is one. Refuses if there are several.
+std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const std::vector<StoredArray>& trajectories,
+                                  const std::function<Axes(const StoredArray&)>& axesOfData);
+
+void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& values, const Match& match);
+
+bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const Axes& data);
+/// Lays the one array that fits over the readouts. Unless `requested`, none need fit.
+void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& data, bool requested,
+                Findings& findings);
+
+} // namespace volute

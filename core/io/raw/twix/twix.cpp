@@ -1,0 +1,293 @@
+#include "core/io/raw/twix/twix.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/raw/acquisitions.hpp"
+#include "core/io/raw/twix/twix_protocol.hpp"
+#include "core/data/limits.hpp"
+
+#include <set>
+
+namespace volute {
+namespace {
+
+/// Where a readout's header has its fields. VB repeats the whole header before each channel.
+struct Layout {
+    const char* name;
+    std::size_t headerBytes;
+    std::size_t leadBytes;        ///< before the first channel
+    std::size_t channelLeadBytes; ///< before each channel's samples
+    std::size_t flags;            ///< 64 bits, followed by the sizes and counters below
+    std::size_t slice;            ///< 3 floats of position, and a quaternion
+};
+
+constexpr Layout vb{"Siemens twix VB", 128, 0, 128, 20, 96};
+constexpr Layout vd{"Siemens twix VD, VE or XA", 192, 192, 32, 40, 100};
+
+constexpr std::size_t mostMeasurements = 64;
+constexpr std::size_t entryBytes = 152;
+
+/// The 16-bit words after the flags.
+enum Word : std::uint8_t {
+    Samples = 0,
+    Channels = 1,
+    Line = 2,
+    Average = 3,
+    Slice = 4,
+    Partition = 5,
+    Echo = 6,
+    Phase = 7,
+    Repetition = 8,
+    Set = 9,
+    Segment = 10,
+    FirstFree = 11,
+    CutBefore = 16,
+    CutAfter = 17,
+    CentreSample = 18,
+    CentreLine = 24,
+    CentrePartition = 25
+};
+constexpr std::size_t freeCounters = 5;
+
+enum Flag : std::uint8_t { End = 0, Sync = 5, Calibration = 22, CalibrationAndImaging = 23, Reflected = 24 };
+
+template <class T> T numberAt(const InputFile& file, std::size_t offset) {
+    T value{};
+    file.read(offset, std::as_writable_bytes(std::span(&value, 1)));
+    return value;
+}
+
+class Header {
+public:
+    Header(const InputFile& file, std::size_t offset, const Layout& layout) : layout_(layout) {
+        file.read(offset, std::span(bytes_).first(layout.headerBytes));
+    }
+
+    [[nodiscard]] bool has(unsigned flag) const { return ((at<std::uint64_t>(layout_.flags) >> flag) & 1U) != 0; }
+    [[nodiscard]] std::uint16_t word(std::size_t index) const {
+        return at<std::uint16_t>(layout_.flags + 8 + 2 * index);
+    }
+
+    /// Only a sync packet's stated length is used: some sequences pack several readouts under one.
+    [[nodiscard]] std::size_t recordBytes() const {
+        return has(Sync)
+                   ? at<std::uint32_t>(0) & 0x1ffffffU
+                   : layout_.leadBytes + word(Channels) * (layout_.channelLeadBytes + word(Samples) * sizeof(Complex));
+    }
+
+    /// The quaternion is (w, x, y, z), and its matrix has the columns phase, read and slice. The scanner records
+    /// exp(+i k·r), so every encoded axis of the image runs against its gradient's direction.
+    [[nodiscard]] Pose pose(bool isVolume) const {
+        const auto real = [&](std::size_t index) { return double{at<float>(layout_.slice + 4 * index)}; };
+        const auto [w, x, y, z] = std::array{real(3), real(4), real(5), real(6)};
+        const Point phase{w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)};
+        const Point read{2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)};
+        const Point slice{2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z};
+        return {{real(0), real(1), real(2)},
+                {moved({}, read, -1), moved({}, phase, -1), moved({}, slice, isVolume ? -1 : 1)}};
+    }
+
+    [[nodiscard]] const char* purpose() const {
+        constexpr std::array<std::pair<unsigned, const char*>, 9> purposes{{{25, "noise"},
+                                                                            {1, "feedback"},
+                                                                            {2, "feedback"},
+                                                                            {14, "phase stabilisation"},
+                                                                            {15, "phase stabilisation"},
+                                                                            {21, "phase correction"},
+                                                                            {39, "phase correction"},
+                                                                            {38, "multi-slice reference"},
+                                                                            {51, "dummy"}}};
+        for (const auto& [flag, name] : purposes) {
+            if (has(flag)) {
+                return name;
+            }
+        }
+        return has(Calibration) && !has(CalibrationAndImaging) ? calibrationPurpose : nullptr;
+    }
+
+private:
+    template <class T> [[nodiscard]] T at(std::size_t offset) const {
+        T value{};
+        std::memcpy(&value, &bytes_[offset], sizeof value);
+        return value;
+    }
+
+    const Layout& layout_;
+    std::array<std::byte, vd.headerBytes> bytes_{};
+};
+
+bool hasMeasurementTable(const InputFile& file) {
+    return file.size() >= 8 + entryBytes && numberAt<std::uint32_t>(file, 0) == 0 &&
+           numberAt<std::uint32_t>(file, 4) >= 1 && numberAt<std::uint32_t>(file, 4) <= mostMeasurements &&
+           numberAt<std::uint64_t>(file, 16) >= 8 + entryBytes;
+}
+
+struct Measurement {
+    const Layout* layout = &vb;
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    std::size_t index = 0;
+    std::size_t count = 1;
+};
+
+Measurement findMeasurement(const InputFile& file, const std::string& name) {
+    Measurement found{.end = file.size()};
+    if (hasMeasurementTable(file)) {
+        found.layout = &vd;
+        found.count = numberAt<std::uint32_t>(file, 4);
+    }
+    found.index = name.empty() ? found.count - 1 : parseCount(name).value_or(found.count);
+    if (found.index >= found.count) {
+        throw refusal(text("has ", counted(found.count, "measurement"), ", and '", name, "' is not one of them"),
+                      "Name one as FILE:NUMBER, counting from 0.");
+    }
+    if (found.layout == &vd) {
+        const std::size_t entry = 8 + found.index * entryBytes;
+        found.begin = numberAt<std::uint64_t>(file, entry + 8);
+        const auto length = numberAt<std::uint64_t>(file, entry + 16);
+        file.requireSize(static_cast<double>(found.begin) + static_cast<double>(length));
+        found.end = length == 0 ? file.size() : found.begin + length;
+    }
+    return found;
+}
+
+Acquisition toAcquisition(const Header& header, std::size_t index, const TwixProtocol& protocol) {
+    Acquisition acquisition{{.fileIndex = index,
+                             .slice = header.word(Slice),
+                             .echo = header.word(Echo),
+                             .frame = frameCounter(header.word(Phase), header.word(Repetition), header.word(Set)),
+                             .average = header.word(Average),
+                             .line = header.word(Line),
+                             .partition = header.word(Partition),
+                             .centreSample = header.word(CentreSample),
+                             .reversed = header.has(Reflected),
+                             .dwellMicroseconds = protocol.dwellMicroseconds,
+                             .pose = header.pose(protocol.isVolume)},
+                            header.word(Channels)};
+    acquisition.setSamples(header.word(Samples), header.word(CutBefore), header.word(CutAfter));
+    acquisition.purpose =
+        header.purpose() == calibrationPurpose && protocol.embeddedCalibration ? nullptr : header.purpose();
+    return acquisition;
+}
+
+struct Records {
+    std::vector<Acquisition> acquisitions;
+    std::vector<std::size_t> offsets;
+};
+
+Records listRecords(const InputFile& file, const Measurement& measurement, std::size_t offset,
+                    const TwixProtocol& protocol, Observer& observer) {
+    Records records;
+    while (true) {
+        observer.step("read", offset, file.size());
+        if (offset + measurement.layout->headerBytes > measurement.end) {
+            throw file.damaged(text("the twix file is truncated: it stops after ",
+                                    counted(records.offsets.size(), "readout"), ", without the mark that ends a scan"));
+        }
+        const Header header(file, offset, *measurement.layout);
+        if (header.has(End)) {
+            return records;
+        }
+        if (header.recordBytes() < measurement.layout->headerBytes ||
+            (!header.has(Sync) && header.word(Channels) == 0)) {
+            throw file.damaged(text("the twix file is damaged: the record at byte ", offset, " has no length"));
+        }
+        if (!header.has(Sync)) {
+            limits::require(static_cast<double>(records.offsets.size() + 1), limits::readouts, file.path(),
+                            "readouts or more");
+            records.acquisitions.push_back(toAcquisition(header, records.offsets.size(), protocol));
+            records.offsets.push_back(offset);
+        }
+        offset += header.recordBytes();
+    }
+}
+
+void warnOfFreeCounters(const InputFile& file, const Scan& scan, const std::vector<std::size_t>& offsets,
+                        const Layout& layout, const ReadoutSelection& selection, Findings& findings) {
+    std::set<std::array<std::uint16_t, freeCounters>> seen;
+    for (const Readout& readout : scan.readouts) {
+        if (selection.contains(readout.fileIndex)) {
+            seen.insert(numberAt<decltype(seen)::key_type>(file, offsets[readout.fileIndex] + layout.flags + 8 +
+                                                                     2 * std::size_t{FirstFree}));
+        }
+    }
+    if (seen.size() > 1) {
+        findings.warn("counters-merged",
+                      text("The sequence's own counters (Ida to Ide) take ", seen.size(),
+                           " values, and are combined in one image."),
+                      "If they mark different images, select one with --readouts.", seen.size());
+    }
+}
+
+void readSamples(const InputFile& file, const Layout& layout, const std::vector<std::size_t>& offsets, const Scan& scan,
+                 std::span<Complex> out, Observer& observer) {
+    std::vector<std::byte> record;
+    for (const Readout& readout : scan.readouts) {
+        observer.step("read", readout.first, scan.sampleCount());
+        const std::size_t channelBytes = layout.channelLeadBytes + readout.storedSamples() * sizeof(Complex);
+        record.resize(scan.coils * channelBytes);
+        file.read(offsets[readout.fileIndex] + layout.leadBytes, record);
+        for (std::size_t coil = 0; coil < scan.coils; ++coil) {
+            const std::size_t start =
+                coil * channelBytes + layout.channelLeadBytes + readout.discardedBefore * sizeof(Complex);
+            std::copy_n(record.data() + start, readout.samples * sizeof(Complex),
+                        std::as_writable_bytes(out.subspan(coil * scan.sampleCount() + readout.first)).data());
+        }
+    }
+}
+
+} // namespace
+
+bool looksLikeTwix(const InputFile& file) {
+    if (hasMeasurementTable(file) || file.readText(8, 7) == std::string_view("Config\0", 7)) {
+        return true;
+    }
+    const std::size_t first = file.size() >= vb.headerBytes ? numberAt<std::uint32_t>(file, 0) : 0;
+    if (first < 4 || first > limits::scanHeaderBytes || first + vb.headerBytes > file.size()) {
+        return false;
+    }
+    const Header header(file, first, vb);
+    return header.word(Samples) > 0 && header.word(Channels) > 0 && header.word(Channels) <= limits::coils &&
+           first + header.recordBytes() <= file.size();
+}
+
+Scan openTwix(const std::string& path, const std::string& measurementName, const ScanRequest& request,
+              Findings& findings, Observer& observer) {
+    const InputFile file(path);
+    const Measurement measurement = findMeasurement(file, measurementName);
+    const Layout& layout = *measurement.layout;
+    const std::size_t protocolBytes = numberAt<std::uint32_t>(file, measurement.begin);
+    limits::require(static_cast<double>(protocolBytes), limits::scanHeaderBytes, path, "bytes of header");
+    file.requireSize(static_cast<double>(measurement.begin + protocolBytes));
+    if (measurement.count > 1 && measurementName.empty()) {
+        findings.note(
+            "other-measurements", text("The last of the file's ", measurement.count, " measurements is read."),
+            "The others are usually adjustments. Name one as FILE:NUMBER, counting from 0.", measurement.count - 1);
+    }
+    const bool mayBeCartesian = request.trajectory.empty() || request.generator() == Generator::Cartesian;
+    const TwixProtocol protocol =
+        parseTwixProtocol(file.readText(measurement.begin, protocolBytes), mayBeCartesian, findings);
+
+    Records records = listRecords(file, measurement, measurement.begin + protocolBytes, protocol, observer);
+    Scan scan{.name = path,
+              .format = layout.name,
+              .encoded = protocol.encoded,
+              .intended = protocol.intended,
+              .encoding = {.type = protocol.trajectoryType},
+              .study = protocol.study};
+    takeImagingReadouts(std::move(records.acquisitions), request, scan, findings);
+    scan.layout = text(scan.readouts.size(), " of ", counted(scan.readoutsInFile, "readout"), " in measurement ",
+                       measurement.index);
+    const auto selected = std::ranges::find_if(
+        scan.readouts, [&](const Readout& readout) { return request.selection.contains(readout.fileIndex); });
+    const Header first(file, records.offsets[selected == scan.readouts.end() ? 0 : selected->fileIndex], layout);
+    scan.encoding.centreLine = first.word(CentreLine);
+    scan.encoding.centrePartition = first.word(CentrePartition);
+    warnOfFreeCounters(file, scan, records.offsets, layout, request.selection, findings);
+    scan.readSamples = [path, &layout, offsets = std::move(records.offsets)](const Scan& self, std::span<Complex> out,
+                                                                             Observer& watcher) {
+        readSamples(InputFile(path), layout, offsets, self, out, watcher);
+    };
+    return scan;
+}
+
+} // namespace volute

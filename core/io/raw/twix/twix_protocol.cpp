@@ -1,0 +1,156 @@
+#include "core/io/raw/twix/twix_protocol.hpp"
+
+#include "core/base/text.hpp"
+#include "core/data/limits.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace volute {
+namespace {
+
+/// The text has two notations: lines of `key = value`, and XProtocol's `<ParamType."Name"> { value }`.
+class ProtocolText {
+public:
+    explicit ProtocolText(std::string_view contents) : contents_(contents) {}
+
+    [[nodiscard]] std::string_view setting(const std::string& key) const {
+        for (std::size_t at = contents_.find("\n" + key); at != std::string_view::npos;
+             at = contents_.find("\n" + key, at + 1)) {
+            const std::string_view rest = contents_.substr(at + 1 + key.size(), longestValue);
+            if (const std::string_view line = trim(rest.substr(0, rest.find('\n'))); line.starts_with('=')) {
+                return trim(line.substr(1, line.find(" # ") - 1));
+            }
+        }
+        return {};
+    }
+
+    /// 0 if absent: the scanner leaves out settings that are 0. Older ones write codes in hexadecimal.
+    [[nodiscard]] double number(const std::string& key) const {
+        const std::string_view value = setting(key);
+        unsigned code = 0;
+        if (value.starts_with("0x")) {
+            std::from_chars(value.data() + 2, value.data() + value.size(), code, 16);
+        }
+        return parseReal(value).value_or(code);
+    }
+
+    /// The first value that a parameter has anywhere. It is the last word or quotation in its braces, after any tags.
+    [[nodiscard]] std::string parameter(const char* type, const char* name) const {
+        const std::string title = text("<Param", type, ".\"", name, "\">");
+        for (std::size_t at = contents_.find(title); at != std::string_view::npos; at = contents_.find(title, at + 1)) {
+            const std::string_view rest = contents_.substr(at + title.size(), longestValue);
+            if (const std::string_view value = lastValue(trim(rest.substr(0, rest.find('}')))); !value.empty()) {
+                return asUtf8(value);
+            }
+        }
+        return {};
+    }
+
+private:
+    static constexpr std::size_t longestValue = 1024;
+
+    /// Empty if the last word is a tag's own value, as in `{ <Precision> 6 }`.
+    static std::string_view lastValue(std::string_view body) {
+        if (!body.starts_with('{') || body.size() < 2) {
+            return {};
+        }
+        const bool quoted = body.ends_with('"');
+        const std::size_t start = quoted ? body.rfind('"', body.size() - 2) : body.find_last_of("{ \t\r\n");
+        if (start == std::string_view::npos || trim(body.substr(0, start)).ends_with('>')) {
+            return {};
+        }
+        return body.substr(start + 1, body.size() - start - (quoted ? 2 : 1));
+    }
+
+    std::string_view contents_;
+};
+
+std::optional<Point> fovOf(const Point& mm) {
+    return isFinite(mm) && mm[0] > 0 && mm[1] > 0 && mm[2] >= 0 ? std::optional(mm) : std::nullopt;
+}
+
+void readSpaces(const ProtocolText& source, bool cartesian, TwixProtocol& protocol) {
+    const bool volume = protocol.isVolume;
+    const double base = source.number("sKSpace.lBaseResolution");
+    const double read = source.number("sSliceArray.asSlice[0].dReadoutFOV");
+    const double phase = cartesian ? source.number("sSliceArray.asSlice[0].dPhaseFOV") : read;
+    const double thickness = source.number("sSliceArray.asSlice[0].dThickness");
+    const double partitions = volume ? source.number("sKSpace.lPartitions") : 1;
+    const double images = volume ? source.number("sKSpace.lImagesPerSlab") : 1;
+    protocol.intended = {limits::matrixFrom({base, cartesian ? std::round(base * phase / read) : base, images}),
+                         fovOf({read, phase, thickness})};
+
+    const double readFactor = cartesian ? parseReal(source.parameter("Double", "flReadoutOSFactor")).value_or(2) : 1;
+    const double phaseFactor = cartesian ? 1 + source.number("sKSpace.dPhaseOversamplingForDialog") : 1;
+    const double sliceFactor = volume ? 1 + source.number("sKSpace.dSliceOversamplingForDialog") : 1;
+    protocol.encoded = {
+        limits::matrixFrom(
+            {base * readFactor, cartesian ? source.number("sKSpace.lPhaseEncodingLines") : base, partitions}),
+        fovOf({read * readFactor, phase * phaseFactor, thickness * sliceFactor})};
+}
+
+Study readStudy(const ProtocolText& source) {
+    const auto scaled = [&](const std::string& key, double divisor) {
+        const double value = source.number(key);
+        return value > 0 ? exact(value / divisor) : "";
+    };
+    const auto string = [&](const char* name) { return source.parameter("String", name); };
+    const std::size_t sex = parseCount(source.parameter("Long", "PatientSex")).value_or(0);
+    std::string protocol = asUtf8(source.setting("tProtocolName"));
+    std::erase(protocol, '"');
+    Study study{.patientName = string("tPatientName"),
+                .patientId = string("PatientID"),
+                .birthDate = string("PatientBirthDay"),
+                .sex = sex >= 1 && sex <= 3 ? std::string(1, "FMO"[sex - 1]) : "",
+                .weightKg = source.parameter("Double", "flUsedPatientWeight"),
+                .description = string("tStudyDescription"),
+                .frameOfReferenceUid = string("FrameOfReference"),
+                .protocol = protocol,
+                .institution = string("InstitutionName"),
+                .technique = {.patientPosition = string("tPatientPosition"),
+                              .vendor = "SIEMENS",
+                              .model = string("ManufacturersModelName"),
+                              .fieldTesla = source.parameter("Double", "flMagneticFieldStrength"),
+                              .frequencyHz = scaled("sTXSPEC.asNucleusInfo[0].lFrequency", 1),
+                              .repetitionMs = scaled("alTR[0]", 1000),
+                              .flipDegrees = scaled("adFlipAngleDegree[0]", 1)}};
+    constexpr double mostEchoes = 128;
+    while (static_cast<double>(study.technique.echoMs.size()) <
+           std::clamp(source.number("lContrasts"), 1.0, mostEchoes)) {
+        study.technique.echoMs.push_back(scaled(text("alTE[", study.technique.echoMs.size(), "]"), 1000));
+    }
+    return study;
+}
+
+} // namespace
+
+TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian, Findings& findings) {
+    constexpr std::array<std::pair<double, const char*>, 3> trajectories{
+        {{1, "cartesian"}, {2, "radial"}, {4, "spiral"}}};
+    constexpr double integratedReference = 2;
+    constexpr double volumeCode = 4;
+    const ProtocolText source(contents);
+    TwixProtocol protocol{.trajectoryType = "other",
+                          .dwellMicroseconds = source.number("sRXSPEC.alDwellTime[0]") / 1000,
+                          .isVolume = source.number("sKSpace.ucDimension") == volumeCode,
+                          .study = readStudy(source)};
+    for (const auto& [code, name] : trajectories) {
+        protocol.trajectoryType = source.number("sKSpace.ucTrajectory") == code ? name : protocol.trajectoryType;
+    }
+    // Pulseq's interpreter keeps the defaults of a Cartesian protocol, whatever it plays.
+    if (lowercase(source.setting("tSequenceFileName")).find("pulseq") != std::string::npos) {
+        protocol.trajectoryType = "other";
+        return protocol;
+    }
+    const bool cartesian = mayBeCartesian && protocol.trajectoryType == "cartesian";
+    protocol.embeddedCalibration = cartesian && source.number("sPat.ucRefScanMode") == integratedReference;
+    readSpaces(source, cartesian, protocol);
+    if (!protocol.encoded.matrix || !protocol.encoded.fovMm) {
+        findings.warn("odd-header", "The twix protocol states no valid matrix or field of view.",
+                      "Give --matrix and --fov.");
+    }
+    return protocol;
+}
+
+} // namespace volute

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/data/scan.hpp"
+
+namespace volute {
+
+/// What Volute needs from the text before a twix measurement's readouts.
+struct TwixProtocol {
+    StatedSpace encoded;
+    StatedSpace intended;
+    std::string trajectoryType; ///< in ISMRMRD's words
+    double dwellMicroseconds = 0;
+    bool isVolume = false;
+    bool embeddedCalibration = false;
+    Study study;
+};
+
+/// A Cartesian scan's encoded space includes the oversampling of its readout and its phase encoding. Sequences
+/// that play their own gradients also call themselves Cartesian, so that holds only if `mayBeCartesian`.
+TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian, Findings& findings);
+
+} // namespace volute

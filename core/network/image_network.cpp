@@ -1,0 +1,181 @@
+#include "core/network/image_network.hpp"
+
+#include "core/base/text.hpp"
+#include "core/compute/views.hpp"
+#include "core/operators/separable.hpp"
+
+#include <numeric>
+
+#include <utility>
+
+namespace volute {
+namespace {
+
+using namespace network;
+
+// resources/model/scans.py has these too, since the shipped model is trained with them. Lengths are in voxels.
+constexpr double phaseSmoothing = 3;
+constexpr double supportSmoothing = 1.5;
+constexpr double supportThreshold = 0.06;
+constexpr double supportMargin = 4;
+
+Array<Complex> filtered(Backend& backend, const Array<Complex>& image, const Extent& matrix,
+                        const std::function<double(double)>& weightAt) {
+    SeparableMap map(backend, matrix, matrix, 1, [&](std::size_t /*axis*/, std::size_t row, std::size_t column) {
+        return weightAt(std::abs(static_cast<double>(row) - static_cast<double>(column)));
+    });
+    return backend.download(map.applied(backend.upload(image)));
+}
+
+Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Extent& matrix, double width) {
+    return filtered(backend, image, matrix, [width](double distance) {
+        return distance > 3 * width
+                   ? 0
+                   : std::exp(-distance * distance / (2 * width * width)) / (std::sqrt(2 * pi) * width);
+    });
+}
+
+Array<Complex> phaseOf(Backend& backend, const Model& model, const Array<Complex>& image, const Extent& matrix) {
+    Array<Complex> phase =
+        model.transforms.removesPhase ? smoothed(backend, image, matrix, phaseSmoothing) : Array<Complex>(image.size());
+    std::ranges::transform(phase, phase.begin(), [](Complex value) {
+        return value == Complex() ? Complex(1) : Complex(std::complex<double>(value) / std::sqrt(squaredSize(value)));
+    });
+    return phase;
+}
+
+/// The volume, or one plane of it.
+Extent partOf(const Model& model, const Extent& matrix) {
+    return {matrix[0], matrix[1], model.dimensions() == 3 ? matrix[2] : 1};
+}
+
+Coordinates paddedExtent(const Model& model, const Extent& part) {
+    Coordinates extent = model.granularity();
+    for (std::size_t axis = 0; axis < model.dimensions(); ++axis) {
+        std::int64_t& length = extent[3 - model.dimensions() + axis];
+        length *= static_cast<std::int64_t>(divideUp(part[axis], static_cast<std::size_t>(length)));
+    }
+    return extent;
+}
+
+std::uint32_t voxelOf(const Model& model, const Extent& part, const Site& site) {
+    Extent place{};
+    std::ranges::copy(std::span(site).last(model.dimensions()), place.begin());
+    const bool inside = place[0] < part[0] && place[1] < part[1] && place[2] < part[2];
+    return inside ? static_cast<std::uint32_t>(indexIn(part, place)) : items::SiteVoxels::none;
+}
+
+std::unique_ptr<Schedule> scheduleFor(const Model& model, const Extent& part, std::span<const std::uint8_t> support) {
+    std::function<bool(const Site&)> occupied;
+    if (!support.empty()) {
+        occupied = [&](const Site& site) {
+            const std::uint32_t voxel = voxelOf(model, part, site);
+            return voxel != items::SiteVoxels::none && support[voxel] != 0;
+        };
+    }
+    auto schedule = std::make_unique<Schedule>(model, gridSites(1, paddedExtent(model, part), occupied));
+    if (schedule->tensors[schedule->output].sites->extent != paddedExtent(model, part)) {
+        throw refusal(model.name + ": its output is not of its input's size",
+                      "Pad its convolutions, and undo every stride.");
+    }
+    return schedule;
+}
+
+} // namespace
+
+double levelOf(std::span<const Complex> image) {
+    double squares = 0;
+    double sizes = 0;
+    for (const Complex value : image) {
+        squares += squaredSize(value);
+        sizes += std::sqrt(squaredSize(value));
+    }
+    return sizes == 0 ? 0 : squares / sizes;
+}
+
+Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix) {
+    Array<Complex> found(image.size());
+    std::ranges::transform(image, found.begin(),
+                           [](Complex value) { return static_cast<float>(std::sqrt(squaredSize(value))); });
+    found = smoothed(backend, found, matrix, supportSmoothing);
+    std::ranges::transform(found, found.begin(), [least = supportThreshold * levelOf(image)](Complex value) {
+        return value.real() > least ? 1.0F : 0.0F;
+    });
+    found = filtered(backend, found, matrix, [](double distance) { return distance <= supportMargin ? 1 : 0; });
+    Support support(image.size());
+    std::ranges::transform(found, support.begin(), [](Complex value) { return value.real() > 0 ? 1 : 0; });
+    return support;
+}
+
+void requireImageModel(const Model& model, std::size_t dimensions) {
+    if (model.dimensions() < 2 || model.dimensions() > dimensions) {
+        throw refusal(text(model.name, ": is a ", model.dimensions(), "D model, and the image is ", dimensions, "D"),
+                      "Use a 2D model, which suits any image.");
+    }
+    if (model.transforms.inputs.empty()) {
+        throw refusal(text(model.name, ": takes ", model.inputChannels, " channels, and does not say what they are"),
+                      "Set its metadata volute.inputs; docs/models.md shows how.");
+    }
+    if (const std::size_t channels = model.channelsOf(model.output); channels > 2) {
+        throw refusal(text(model.name, ": gives ", channels, " channels, which are not an image"),
+                      "Give the real and the imaginary part, or a magnitude.");
+    }
+}
+
+ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Complex>& example, const Setting& setting)
+    : backend_(backend), model_(model), network_(backend, model),
+      parts_(example.size() / volumeOf(partOf(model, setting.matrix))),
+      features_(backend.upload(model.transforms.inputs)),
+      phase_(backend.upload(phaseOf(backend, model, example, setting.matrix))),
+      level_(std::max(levelOf(example), setting.leastLevel)) {
+    const double peak = std::sqrt(squaredSize(std::ranges::max(example, {}, squaredSize)));
+    const double one =
+        std::array{peak, level_, 1 / setting.unit}.at(static_cast<std::size_t>(model.transforms.normalising));
+    gain_ = one > 0 ? static_cast<float>(1 / one) : 1;
+    const Extent part = partOf(model, setting.matrix);
+    for (std::size_t index = 0; index < (setting.support.empty() ? 1 : parts_); ++index) {
+        const auto own =
+            setting.support.empty() ? setting.support : setting.support.subspan(index * volumeOf(part), volumeOf(part));
+        const Schedule& schedule = *plans_.emplace_back(backend, scheduleFor(model, part, own)).schedule;
+        const auto voxelsOf = [&](std::size_t tensor) {
+            const Sites& sites = *schedule.tensors[tensor].sites;
+            Array<std::uint32_t> voxels(sites.count());
+            std::ranges::generate(
+                voxels, [&, row = std::size_t{0}]() mutable { return voxelOf(model, part, sites.at(row++)); });
+            return backend.upload(voxels);
+        };
+        voxels_.push_back({voxelsOf(0), voxelsOf(schedule.output)});
+    }
+    network_.reserve(plans_);
+}
+
+Footprint ImageNetwork::bytesNeeded(const Backend& backend, const Model& model, const Extent& matrix, bool sparse) {
+    const Extent part = partOf(model, matrix);
+    const std::size_t plans = sparse ? volumeOf(matrix) / volumeOf(part) : 1;
+    return networkBytes(backend, model, *scheduleFor(model, part, {}), sparse, plans) +
+           backend.complexBytes(volumeOf(matrix)) +
+           backend.footprintOf(bytesOf(plans, volumeOf(part), 2 * sizeof(std::uint32_t)));
+}
+
+void ImageNetwork::apply(const Buffer<Complex>& image, const Buffer<Complex>& correction, double strength,
+                         Buffer<Complex>& out, const Observer& observer, const Inspector& inspect) {
+    using namespace items;
+    std::ranges::for_each(std::array{image.size(), correction.size(), out.size()},
+                          [&](std::size_t size) { Backend::requireSize(size, phase_.size()); });
+    for (std::size_t part = 0; part < parts_; ++part) {
+        const Plan& plan = plans_[part % plans_.size()];
+        const auto sitesOf = [&](std::size_t end) {
+            return SiteVoxels{viewOf(backend_, std::as_const(voxels_[part % plans_.size()][end])),
+                              part * (image.size() / parts_), viewOf(backend_, std::as_const(phase_)), gain_};
+        };
+        backend_.run(
+            {ImageToChannels{boxOf(sitesOf(0).voxels.size), sitesOf(0), viewOf(backend_, std::as_const(features_)),
+                             viewOf(backend_, image), viewOf(backend_, correction), static_cast<float>(strength),
+                             viewOf(backend_, network_.input(plan))}});
+        const Buffer<float>& result = network_.run(plan, observer, inspect);
+        backend_.run({ChannelsToImage{boxOf(sitesOf(1).voxels.size), sitesOf(1), viewOf(backend_, result),
+                                      viewOf(backend_, image), model_.transforms.residual, viewOf(backend_, out)}});
+    }
+}
+
+} // namespace volute

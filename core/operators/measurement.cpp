@@ -1,0 +1,102 @@
+#include "core/operators/measurement.hpp"
+
+#include "core/density/density.hpp"
+#include "core/screening/screening.hpp"
+
+namespace volute {
+
+namespace {
+
+double weightedEnergy(std::span<const Complex> rows, std::size_t lanes, std::span<const float> weights, double sum) {
+    for (std::size_t sample = 0; sample < rows.size() / lanes; ++sample) {
+        double row = 0;
+        for (const Complex value : rows.subspan(sample * lanes, lanes)) {
+            row += squaredSize(value);
+        }
+        sum += weights[sample] * row;
+    }
+    return sum;
+}
+
+/// Nothing if a smaller matrix cannot hold the point.
+std::optional<Point> onSmaller(Point k, const Extent& matrix, const Extent& smaller) {
+    bool onUpperBorder = false; // which a Cartesian matrix has as its lower one
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        k[axis] *= static_cast<double>(matrix[axis]) / static_cast<double>(smaller[axis]);
+        onUpperBorder = onUpperBorder || k[axis] > pi * (1 - 1e-6);
+    }
+    return isOutOfRange(k) || onUpperBorder ? std::nullopt : std::optional(k);
+}
+
+} // namespace
+
+Array<Complex> Measurement::rowsOf(std::span<const std::size_t> samples) const {
+    Array<Complex> values(samples.size() * coils);
+    rows(samples, 0, coils, values.data());
+    return values;
+}
+
+double Measurement::energy() const {
+    double sum = 0;
+    forEachStretch(rows, points.size(), 0, coils, [&](std::size_t first, std::span<const Complex> values) {
+        sum = weightedEnergy(values, coils, std::span(weights).subspan(first), sum);
+    });
+    return sum;
+}
+
+double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes,
+                   Buffer<Complex>& block, std::span<const float> weights) {
+    double sum = 0;
+    forEachStretch(source, block.size() / lanes, firstCoil, lanes,
+                   [&](std::size_t first, std::span<const Complex> values) {
+                       backend.upload(values, block, first * lanes);
+                       sum = weights.empty() ? 0 : weightedEnergy(values, lanes, weights.subspan(first), sum);
+                   });
+    return sum;
+}
+
+Measurement centreOf(Backend& backend, std::span<const Measurement> frames, const Extent& matrix, const Extent& smaller,
+                     Observer& observer) {
+    Measurement centre{.coils = std::ranges::max_element(frames, {}, &Measurement::coils)->coils};
+    std::size_t count = 0;
+    for (const Measurement& frame : frames) {
+        count += std::ranges::count_if(frame.points,
+                                       [&](const Point& k) { return onSmaller(k, matrix, smaller).has_value(); });
+    }
+    centre.points.reserve(count);
+    Array<Complex> values(count * centre.coils);
+    Array<std::size_t> samples;
+    for (const Measurement& frame : frames) {
+        for (std::size_t sample = 0; sample < frame.points.size(); ++sample) {
+            if (const std::optional<Point> k = onSmaller(frame.points[sample], matrix, smaller)) {
+                centre.points.push_back(*k);
+                samples.push_back(sample);
+            }
+            if (!samples.empty() && (samples.size() == stretchSamples(1) || sample + 1 == frame.points.size())) {
+                frame.rows(samples, 0, centre.coils, &values[(centre.points.size() - samples.size()) * centre.coils]);
+                samples.clear();
+            }
+        }
+    }
+    centre.rows = heldRows(std::move(values), centre.coils);
+    if (centre.points.empty()) {
+        throw refusal("no sample lies near the centre of k-space, so the coils cannot be calibrated",
+                      "Check the trajectory, or give the coil maps with --maps.");
+    }
+    centre.weights = preconditioningWeights(backend, centre.points, smaller, observer);
+    return centre;
+}
+
+Point centreReach(const Extent& matrix, const Extent& smaller) {
+    const auto along = [&](std::size_t axis) {
+        return pi * static_cast<double>(smaller[axis]) / static_cast<double>(matrix[axis]);
+    };
+    return {along(0), along(1), along(2)};
+}
+
+Footprint centreBytes(const Backend& backend, std::size_t samples, const NufftShape& smaller, const Footprint& use) {
+    return onHost(samples, sizeof(Point) + sizeof(float) + smaller.coils * sizeof(Complex)) +
+           mostOf(preconditioningBytes(backend, samples, smaller.matrix), use);
+}
+
+} // namespace volute

@@ -1,0 +1,258 @@
+#include "core/recipe/option_values.hpp"
+
+#include "core/base/text.hpp"
+#include "core/data/limits.hpp"
+
+namespace volute {
+namespace {
+
+/// Those of DICOM's usual axial, coronal and sagittal images.
+constexpr std::array<std::pair<std::string_view, Directions>, 3> namedOrientations{
+    {{"axial", {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}},
+     {"coronal", {{{1, 0, 0}, {0, 0, -1}, {0, 1, 0}}}},
+     {"sagittal", {{{0, 1, 0}, {0, 0, -1}, {-1, 0, 0}}}}}};
+
+constexpr std::array<std::string_view, 3> delayModes{"none", "auto", "refine"};
+
+/// Separated by colons, since a comma may be meant as a decimal mark. Empty if any is not a plausible number.
+std::vector<double> numbersIn(const std::string& value) {
+    std::vector<double> numbers;
+    for (const std::string& piece : split(value, ":")) {
+        const auto number = parseReal(piece);
+        if (!number || std::abs(*number) > 1e6) {
+            return {};
+        }
+        numbers.push_back(*number);
+    }
+    return numbers;
+}
+
+template <class T, class Parse> std::vector<T> listOf(const std::string& value, const Parse& parse) {
+    std::vector<T> items;
+    std::ranges::transform(split(value, ","), std::back_inserter(items), parse);
+    return items;
+}
+
+template <class List, class Format>
+std::string joined(const List& items, const Format& format, std::string_view separator) {
+    std::vector<std::string> parts(items.size());
+    std::ranges::transform(items, parts.begin(), format);
+    return join(parts, separator);
+}
+
+} // namespace
+
+std::function<double(const std::string&)> numberBetween(double least, double most) {
+    return [=](const std::string& value) {
+        const auto number = parseReal(value);
+        if (!number || *number < least || *number > most) {
+            throw refusal("'" + value + "' is not a valid number",
+                          text("Give one from ", least, " to ", most, ", with a decimal point."));
+        }
+        return *number;
+    };
+}
+
+std::size_t parseBytes(const std::string& value) {
+    constexpr std::string_view prefixes = "kmgt";
+    std::string size = lowercase(trim(value));
+    const bool binary = size.ends_with("ib");
+    size.resize(size.size() - (binary ? 2 : 0));
+    size.resize(size.size() - (!binary && size.ends_with('b') ? 1 : 0));
+    const std::size_t prefix = size.empty() ? std::string_view::npos : prefixes.find(size.back());
+    const bool bare = prefix == std::string_view::npos;
+    size.resize(size.size() - (bare ? 0 : 1));
+    const double bytes = std::ldexp(parseReal(trim(size)).value_or(0), bare ? 0 : 10 * static_cast<int>(prefix + 1));
+    if (bytes < 1 || bytes > 0x1p60 || (bare && (binary || bytes != std::floor(bytes)))) {
+        throw refusal("'" + value + "' is not an amount of memory",
+                      "Give one such as 2G, 1.5G or 500M, or leave it out to use what is free.");
+    }
+    return static_cast<std::size_t>(bytes);
+}
+
+std::string formatBytes(std::size_t bytes) {
+    for (const auto& [shift, prefix] : {std::pair(30, "G"), std::pair(20, "M"), std::pair(10, "K")}) {
+        const double tenths = std::round(std::ldexp(10 * static_cast<double>(bytes), -shift));
+        if (tenths >= 10 && static_cast<std::size_t>(std::ldexp(tenths / 10, shift)) == bytes) {
+            return exact(tenths / 10) + prefix;
+        }
+    }
+    return text(bytes);
+}
+
+Extent parseMatrix(const std::string& value) {
+    const std::vector<std::string> pieces = split(value, "xX");
+    Extent matrix{1, 1, 1};
+    for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
+        const std::size_t side = parseCount(pieces[axis]).value_or(0);
+        if (pieces.size() < 2 || axis > 2 || side == 0 || side > limits::matrixSide) {
+            throw refusal("'" + value + "' is not a matrix",
+                          text("Write it as 256x256 or 128x128x96, with sides from 1 to ", limits::matrixSide, "."));
+        }
+        matrix[axis] = side;
+    }
+    return matrix;
+}
+
+Point parseFov(const std::string& value) {
+    const std::vector<std::string> pieces = split(value, "xX");
+    Point fov{};
+    for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
+        const double side = parseReal(pieces[axis]).value_or(0);
+        if (axis > 2 || side < 1e-3 || side > 1e6) {
+            throw refusal("'" + value + "' is not a field of view",
+                          "Write it in millimetres with a decimal point, as 240, 240.5x180 or 240x240x5.");
+        }
+        fov[axis] = side;
+    }
+    return fov;
+}
+
+Point expandFov(const Point& fov, std::size_t dimensions) {
+    return fov[1] > 0 ? fov : Point{fov[0], fov[0], dimensions == 3 ? fov[0] : 0};
+}
+
+std::string formatFov(const Point& fov) {
+    return exact(fov[0]) + (fov[1] > 0 ? "x" + exact(fov[1]) : "") + (fov[2] > 0 ? "x" + exact(fov[2]) : "");
+}
+
+std::vector<AxisRole> parseRoles(const std::string& value) { return listOf<AxisRole>(value, parseChoice<AxisRole>); }
+
+std::string formatRoles(const std::vector<AxisRole>& roles) { return joined(roles, nameOf<AxisRole>, ","); }
+
+IndexRange parseRange(const std::string& value) {
+    std::vector<std::string> pieces = split(value, ":");
+    const bool single = pieces.size() == 1;
+    const bool wellFormed =
+        pieces.size() <= 3 && std::ranges::all_of(pieces, [&](const std::string& piece) {
+            return (piece.empty() && !single) || parseCount(piece).value_or(limits::samples) < limits::samples;
+        });
+    pieces.resize(3);
+    const std::size_t start = parseCount(pieces[0]).value_or(0);
+    const IndexRange range{start, single ? start + 1 : parseCount(pieces[1]), parseCount(pieces[2]).value_or(1)};
+    if (!wellFormed || range.step == 0 || !range.contains(start)) {
+        throw refusal("'" + value + "' is not a range of readouts",
+                      "Write START:STOP:STEP, from 0 and with STOP left out, as 0:2000:2.");
+    }
+    return range;
+}
+
+std::string formatRange(const IndexRange& range) {
+    if (range.step == 1 && range.stop == range.start + 1) {
+        return text(range.start);
+    }
+    return text(range.start, ":", range.stop ? text(*range.stop) : "", range.step > 1 ? text(":", range.step) : "");
+}
+
+std::vector<IndexRange> parseRanges(const std::string& value) { return listOf<IndexRange>(value, parseRange); }
+
+std::string formatRanges(const std::vector<IndexRange>& ranges) { return joined(ranges, formatRange, ","); }
+
+AxisMap parseAxisMap(const std::string& value) {
+    const std::vector<std::string> pieces = split(lowercase(value), ",");
+    AxisMap map;
+    for (std::size_t axis = 0; axis < std::min<std::size_t>(3, pieces.size()); ++axis) {
+        map.flipped[axis] = pieces[axis].starts_with('-');
+        const std::string letter = pieces[axis].substr(map.flipped[axis] || pieces[axis].starts_with('+') ? 1 : 0);
+        map.source[axis] = letter.size() == 1 ? std::string_view("xyz").find(letter) : std::string::npos;
+    }
+    if (pieces.size() < 2 || pieces.size() > 3 || !std::ranges::is_permutation(map.source, AxisMap{}.source)) {
+        throw refusal("'" + value + "' does not name each axis once",
+                      "Write which stored axis becomes x, y and z, as y,x or x,-y or -z,y,x.");
+    }
+    return map;
+}
+
+std::string formatAxisMap(const AxisMap& map) {
+    const auto axis = [&](std::size_t index) {
+        return text(map.flipped[index] ? "-" : "", std::string(1, "xyz"[map.source[index]]));
+    };
+    return text(axis(0), ",", axis(1), ",", axis(2));
+}
+
+FovShift parseFovShift(const std::string& value) {
+    const std::string word = lowercase(trim(value));
+    if (word == "none" || word == "position") {
+        return {word == "position"};
+    }
+    const std::vector<double> numbers = numbersIn(value);
+    if (numbers.size() < 2 || numbers.size() > 3) {
+        throw refusal("'" + value + "' is not a shift",
+                      "Write none, position, or millimetres as 10:-2.5 or 10:-2.5:0.");
+    }
+    return {false, {numbers[0], numbers[1], numbers.size() == 3 ? numbers[2] : 0}};
+}
+
+std::string formatFovShift(const FovShift& shift) {
+    if (shift.toPosition) {
+        return "position";
+    }
+    return shift.mm == Point{} ? "none" : formatPosition(shift.mm);
+}
+
+DelayChoice parseDelays(const std::string& value) {
+    if (const auto* mode = std::ranges::find(delayModes, lowercase(trim(value))); mode != delayModes.end()) {
+        return {static_cast<DelayChoice::Mode>(mode - delayModes.begin())};
+    }
+    const std::vector<double> numbers = numbersIn(value);
+    if ((numbers.size() != 3 && numbers.size() != 6) ||
+        std::ranges::any_of(numbers, [](double term) { return std::abs(term) > 100; })) {
+        throw refusal("'" + value + "' is not a set of delays",
+                      "Write none, auto, refine, or up to 100 samples each as X:Y:XY, such as -0.6:-0.65:0. In 3D, add "
+                      ":Z:XZ:YZ.");
+    }
+    DelayChoice choice{DelayChoice::Mode::Given};
+    std::ranges::copy(numbers, choice.given.terms.begin());
+    return choice;
+}
+
+std::string formatDelays(const DelayChoice& choice) {
+    if (choice.mode != DelayChoice::Mode::Given) {
+        return std::string(delayModes.at(static_cast<std::size_t>(choice.mode)));
+    }
+    return joined(std::span(choice.given.terms).first(choice.given.isInPlane() ? 3 : 6), exact, ":");
+}
+
+Point parsePosition(const std::string& value) {
+    const std::vector<double> numbers = numbersIn(value);
+    if (numbers.size() != 3) {
+        throw refusal("'" + value + "' is not a position",
+                      "Write millimetres to the patient's left, back and head, as 10:-2.5:30.");
+    }
+    return {numbers[0], numbers[1], numbers[2]};
+}
+
+std::string formatPosition(const Point& position) { return joined(position, exact, ":"); }
+
+Directions parseOrientation(const std::string& value) {
+    for (const auto& [name, directions] : namedOrientations) {
+        if (lowercase(trim(value)) == name) {
+            return directions;
+        }
+    }
+    const std::vector<double> numbers = numbersIn(value);
+    Pose pose;
+    for (std::size_t i = 0; i < numbers.size() && (numbers.size() == 6 || numbers.size() == 9); ++i) {
+        pose.directions[i / 3][i % 3] = numbers[i];
+    }
+    if (numbers.size() == 6) {
+        pose.directions[2] = cross(pose.directions[0], pose.directions[1]);
+    }
+    if (!pose.isValid()) {
+        throw refusal(
+            "'" + value + "' is not an orientation",
+            "Write axial, coronal, sagittal, or unit vectors at right angles for x and y in LPS, as 1:0:0:0:1:0.");
+    }
+    return pose.directions;
+}
+
+std::string formatOrientation(const Directions& directions) {
+    for (const auto& [name, known] : namedOrientations) {
+        if (directions == known) {
+            return std::string(name);
+        }
+    }
+    return joined(directions, formatPosition, ":");
+}
+
+} // namespace volute

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/io/arrays/stored_array.hpp"
+#include "core/trajectory/conventions.hpp"
+#include "core/trajectory/delays.hpp"
+#include "core/data/selection.hpp"
+
+// The text of options that are more than a word. Each parser refuses with an example, and reads back
+// whatever its formatter writes.
+namespace volute {
+
+/// A parser of one number within bounds.
+std::function<double(const std::string&)> numberBetween(double least, double most);
+
+/// "2G", "1.5 GiB" or "500M", in powers of 1024; a bare number is bytes.
+std::size_t parseBytes(const std::string& value);
+std::string formatBytes(std::size_t bytes);
+
+/// "256x256" or "128x128x96".
+Extent parseMatrix(const std::string& value);
+
+/// "240", "240x180" or "240x240x5". One number stands for every axis, and is kept as (n, 0, 0).
+Point parseFov(const std::string& value);
+std::string formatFov(const Point& fov);
+/// Fills in the axes that one number stands for.
+Point expandFov(const Point& fov, std::size_t dimensions);
+
+std::vector<AxisRole> parseRoles(const std::string& value);
+std::string formatRoles(const std::vector<AxisRole>& roles);
+
+/// "0:2000:2", with any part left out; or one index.
+IndexRange parseRange(const std::string& value);
+std::string formatRange(const IndexRange& range);
+/// "3,17,100:200".
+std::vector<IndexRange> parseRanges(const std::string& value);
+std::string formatRanges(const std::vector<IndexRange>& ranges);
+
+/// "y,-x" or "x,y,-z".
+AxisMap parseAxisMap(const std::string& value);
+std::string formatAxisMap(const AxisMap& map);
+
+/// "none", "position", "X:Y" or "X:Y:Z".
+FovShift parseFovShift(const std::string& value);
+std::string formatFovShift(const FovShift& shift);
+
+struct DelayChoice {
+    enum class Mode : std::uint8_t { None, Auto, Refine, Given };
+    Mode mode = Mode::None;
+    Delays given;
+
+    bool operator==(const DelayChoice&) const = default;
+};
+/// "none", "auto", "refine", "X:Y:XY" or "X:Y:XY:Z:XZ:YZ".
+DelayChoice parseDelays(const std::string& value);
+std::string formatDelays(const DelayChoice& choice);
+
+/// "X:Y:Z".
+Point parsePosition(const std::string& value);
+std::string formatPosition(const Point& position);
+
+/// "axial", "coronal", "sagittal", or the directions of x, y and perhaps z as 6 or 9 numbers.
+Directions parseOrientation(const std::string& value);
+std::string formatOrientation(const Directions& directions);
+
+} // namespace volute

@@ -1,0 +1,144 @@
+#include "core/recipe/recipe_file.hpp"
+
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/data/limits.hpp"
+
+#include <toml++/toml.h>
+
+#include <filesystem>
+#include <sstream>
+
+namespace volute {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The one that the option's placeholder shows.
+std::string separatorOf(const Option& option) {
+    const std::size_t shown = option.placeholder.find_first_of(",:");
+    return shown == std::string::npos ? "x" : option.placeholder.substr(shown, 1);
+}
+
+/// A value as its flag would take it. Lists may stand for sizes and axes.
+std::string flagText(const toml::node& node, const Option& option) {
+    if (const auto* string = node.as_string()) {
+        return string->get();
+    }
+    if (const auto* integer = node.as_integer()) {
+        return text(integer->get());
+    }
+    if (const auto* real = node.as_floating_point()) {
+        return exact(real->get());
+    }
+    if (const auto* flag = node.as_boolean(); flag != nullptr && option.type == Option::Type::Flag) {
+        return flag->get() ? "true" : "false";
+    }
+    if (const auto* list = node.as_array(); list != nullptr && option.type == Option::Type::Text) {
+        std::vector<std::string> parts;
+        for (const toml::node& item : *list) {
+            parts.push_back(flagText(item, option));
+        }
+        return join(parts, separatorOf(option));
+    }
+    throw refusal("the value of " + option.name + " is not text or a number",
+                  "Write it as for the flag, in double quotes.");
+}
+
+std::string contentsOf(const std::string& path) {
+    constexpr std::size_t longest = limits::textHeaderBytes;
+    const InputFile file(path);
+    std::string contents = file.readText(0, longest);
+    if (file.size() > longest || contents.find('\0') != std::string::npos) {
+        throw refusal(path + ": is not a short UTF-8 text file, so it is not a recipe",
+                      "Save it as UTF-8, or make one with --save-recipe.");
+    }
+    return contents;
+}
+
+toml::table parseText(const std::string& contents, const std::string& path) {
+    try {
+        return toml::parse(contents);
+    } catch (const toml::parse_error& error) {
+        throw refusal(text(path, ", line ", error.source().begin.line, ": ", error.description()),
+                      "A recipe is TOML, with lines like: matrix = \"256x256\"");
+    }
+}
+
+std::string lineOf(const Option& option, const std::string& value) {
+    std::ostringstream line;
+    if (value.empty()) {
+        return {};
+    }
+    if (option.isBare()) {
+        line << option.name << " = " << value << '\n';
+    } else {
+        line << option.name << " = "
+             << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings) << '\n';
+    }
+    return line.str();
+}
+
+} // namespace
+
+Recipe loadRecipe(const std::string& path) { return parseRecipe(contentsOf(path), path); }
+
+Recipe parseRecipe(const std::string& contents, const std::string& path) {
+    constexpr std::string_view versionKey = "format_version";
+    const toml::table table = parseText(contents, path);
+    if (table.contains(versionKey) && table[versionKey].value<int>() != recipeFormatVersion) {
+        throw refusal(text(path, ": its format_version is not the number ", recipeFormatVersion,
+                           ", the newest that this Volute reads"),
+                      "Correct it, or use the Volute that wrote the file.");
+    }
+    Recipe recipe;
+    for (const auto& [key, node] : table) {
+        if (key == versionKey) {
+            continue;
+        }
+        try {
+            const Option& option = recipeOption(std::string(key.str()));
+            option.set(recipe, flagText(node, option));
+            if (const std::string value = option.get(recipe); option.namesArray(value)) {
+                option.set(recipe, (fs::path(path).parent_path() / value).string());
+            }
+        } catch (const Error& error) {
+            throw error.about(text(path, ", line ", node.source().begin.line));
+        }
+    }
+    return recipe;
+}
+
+std::string recipeText(const std::string& path, const Recipe& recipe) {
+    std::string contents =
+        text("# A Volute recipe. Keys are the flags of `volute recon`; paths count from this file's folder.\n",
+             "format_version = ", recipeFormatVersion, "\n");
+    for (const Option& option : recipeOptions()) {
+        std::string value = option.get(recipe);
+        if (option.namesArray(value) && fs::path(value).is_relative()) {
+            ArrayName name(value);
+            name.path = fs::proximate(fs::absolute(name.path), fs::absolute(path).parent_path());
+            // Without a dot or a slash, it could be taken for one of the option's words.
+            value = (name.path.find_first_of("./") == std::string::npos ? "./" : "") + name.spelled();
+        }
+        contents += lineOf(option, value);
+    }
+    return contents;
+}
+
+std::string embeddedRecipe(const Recipe& recipe) {
+    std::string contents = text("# Volute ", version, "\nformat_version = ", recipeFormatVersion, "\n");
+    for (const Option& option : recipeOptions()) {
+        const std::string value = option.get(recipe);
+        if (option.namesArray(value)) {
+            contents += text("# ", option.name, " names a file\n");
+        } else if (option.name != "threads" && option.name != "memory") {
+            contents += lineOf(option, value);
+        }
+    }
+    return contents;
+}
+
+} // namespace volute

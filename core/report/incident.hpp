@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/compute/watch.hpp"
+#include "core/data/image.hpp"
+
+namespace volute {
+
+enum class Cause : std::uint8_t { Input, Overflow, DivisionByZero, Divergence, Device, Unknown };
+template <> struct Names<Cause> {
+    static constexpr std::array values{"input", "overflow", "division-by-zero", "divergence", "device", "unknown"};
+};
+
+/// Bad values, where they came from, and what running their stage again showed.
+struct Incident {
+    BadValues values;
+    Cause cause = Cause::Input;
+    /// Nothing if it was not tried.
+    std::optional<bool> repeats;
+    std::optional<bool> repeatsOnCpu;
+    /// The iterate before the bad one; or else the last image that was finished. It may be null.
+    std::shared_ptr<const Image> lastGood;
+
+    /// Where it happened and why, as one sentence without its full stop.
+    [[nodiscard]] std::string describe() const;
+    [[nodiscard]] std::string remedy() const;
+};
+
+} // namespace volute

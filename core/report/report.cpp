@@ -1,0 +1,100 @@
+#include "core/report/report.hpp"
+
+#include "core/base/stopwatch.hpp"
+#include "core/base/text.hpp"
+
+namespace volute {
+
+Report::Stage& Report::stageNamed(const std::string& name) {
+    const auto known = std::ranges::find(stages, name, &Stage::name);
+    return known != stages.end() ? *known : stages.emplace_back(Stage{name});
+}
+
+void Report::noteValues(const std::string& stage, const ValueScan& values) {
+    std::optional<ValueScan>& known = stageNamed(stage).values;
+    known = known.value_or(ValueScan{});
+    known->add(values);
+}
+
+void Report::noteBadInput(const std::string& stage, const Layout& layout, const ValueScan& values,
+                          const Location& first) {
+    if (!values.allFinite()) {
+        incidents.push_back({{.layout = layout, .found = values, .stage = stage, .inFile = first}});
+    }
+}
+
+void Report::runStage(const std::string& name, const std::function<void(Findings&)>& work) {
+    Findings own;
+    const Stopwatch watch;
+    runningStage = name;
+    const auto record = [&] {
+        runningStage.clear();
+        stageNamed(name).milliseconds += watch.milliseconds();
+        findings.merge(own, name);
+        peakBytes = volute::peakBytes();
+    };
+    try {
+        explaining([&] { work(own); },
+                   [&](BadValues& bad) {
+                       bad.stage = name;
+                       noteValues(name, {bad.found.nans, bad.found.infinities});
+                   });
+    } catch (...) {
+        record();
+        throw;
+    }
+    record();
+}
+
+std::string describe(const Report::SolverSummary& solver) {
+    const auto [least, most] = std::ranges::minmax(solver.lambdas);
+    return text(
+        solver.maps.empty() ? "" : solver.maps + " maps, ", "lambda ", least, most > least ? text(" to ", most) : "",
+        ", ", solver.converged == solver.solves ? "converged in " : "", counted(solver.iterations, "iteration"),
+        ", residual ", solver.residual,
+        solver.layers.empty() ? "" : text(", network on ", std::lround(100 * solver.supportShare), "% of the voxels"));
+}
+
+std::vector<std::pair<std::string, std::string>> summarise(const Report& report) {
+    std::vector<std::pair<std::string, std::string>> rows;
+    if (const auto& scan = report.scan) {
+        rows.emplace_back("Format", scan->format);
+        rows.emplace_back("Read as", scan->layout);
+        rows.emplace_back("Size", text(counted(scan->coils, "coil"), ", ", counted(scan->readouts, "readout"), ", ",
+                                       counted(scan->samples, "sample"), " in each coil"));
+        rows.emplace_back("Images", text(counted(scan->slices, "slice"), ", ", counted(scan->echoes, "echo"), ", ",
+                                         counted(scan->frames, "frame")));
+    }
+    if (const auto& trajectory = report.trajectory) {
+        rows.emplace_back("Trajectory",
+                          text(trajectory->dimensions, "D, unit ", trajectory->units, ", ", trajectory->outOfRange,
+                               " out of range, ", counted(trajectory->nonFinite, "coordinate"), " not finite"));
+        rows.emplace_back("Encoded matrix", describe(trajectory->encodedMatrix));
+    }
+    if (const auto& image = report.image) {
+        rows.emplace_back("Matrix", describe(image->matrix));
+        const auto& fov = image->fovMm;
+        rows.emplace_back("Field of view",
+                          fov ? text((*fov)[0], " x ", (*fov)[1], (*fov)[2] > 0 ? text(" x ", (*fov)[2]) : "", " mm")
+                              : "unknown");
+        rows.emplace_back("Orientation", image->hasGeometry ? "from the scan" : "unknown");
+        if (!image->density.empty()) {
+            rows.emplace_back("Density", image->density);
+        }
+    }
+    if (const auto& delays = report.delays) {
+        rows.emplace_back("Delays", formatDelays({DelayChoice::Mode::Given, *delays}) + " samples");
+    }
+    if (const auto& solver = report.solver; solver && solver->solves > 0) {
+        rows.emplace_back("Solver", describe(*solver));
+    }
+    if (const auto& memory = report.memory) {
+        rows.emplace_back("Memory", describe(*memory));
+    }
+    if (const auto& device = report.device) {
+        rows.emplace_back("Device", text(device->backend, ", ", device->instructionSet));
+    }
+    return rows;
+}
+
+} // namespace volute

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "core/report/incident.hpp"
+#include "core/pipeline/memory_plan.hpp"
+#include "core/methods/layer_statistics.hpp"
+
+#include <deque>
+
+namespace volute {
+
+inline constexpr int reportFormatVersion = 1;
+
+/// What a job read, decided and found. It fills up stage by stage, so it also tells how far a failed job came.
+struct Report {
+    struct ScanSummary {
+        std::string format;
+        std::string layout;
+        std::size_t coils = 0;
+        std::size_t readouts = 0;
+        std::size_t samples = 0; ///< in each coil
+        std::size_t slices = 1;
+        std::size_t echoes = 1;
+        std::size_t frames = 1;
+    };
+    struct TrajectorySummary {
+        std::string units; ///< "unknown" when the scale is a guess
+        std::string evidence;
+        Point toRadians{};
+        std::size_t dimensions = 2;
+        ThirdColumnReading thirdColumn;
+        Extent encodedMatrix{};
+        std::size_t outOfRange = 0;
+        std::size_t nonFinite = 0;
+    };
+    struct ImageSummary {
+        Extent matrix{};
+        std::optional<Point> fovMm;
+        bool hasGeometry = false;
+        std::string density; ///< the method, or where the weights came from
+    };
+    struct CoilSummary {
+        std::size_t used = 0; ///< after compression
+        bool whitened = false;
+    };
+    struct SolverSummary {
+        std::string maps;            ///< empty for one coil
+        std::vector<double> lambdas; ///< for each slice that has samples
+        std::size_t solves = 0;
+        std::size_t converged = 0;
+        bool stoppedEarly = false;
+        /// The most and the largest among the solves.
+        std::size_t iterations = 0;
+        double residual = 0;
+        /// After each iteration of the first solve.
+        std::vector<double> firstResiduals;
+        std::vector<double> firstLargest;
+        // Of the learned method: its layers in the first solve, and the part of all voxels that it worked on.
+        std::vector<LayerStatistics> layers;
+        double supportShare = 0;
+        /// Those voxels, as 1. Only a Session keeps them.
+        std::shared_ptr<const Image> support;
+    };
+    struct Replay {
+        bool identical = false;
+        std::string captured;
+        /// What the captured run had that this one has not.
+        std::vector<std::string> differences;
+    };
+    struct Stage {
+        std::string name;
+        double milliseconds = 0;
+        /// Of what it made, if that is an array.
+        std::optional<ValueScan> values;
+    };
+
+    /// With `auto` replaced by what was chosen, as far as an option can say it.
+    Recipe recipe;
+    std::optional<DeviceInfo> device;
+    std::vector<std::string> inputs;
+    std::optional<ScanSummary> scan;
+    std::optional<TrajectorySummary> trajectory;
+    std::optional<ImageSummary> image;
+    std::optional<Delays> delays;
+    std::optional<CoilSummary> coils;
+    std::optional<SolverSummary> solver;
+    std::optional<MemoryPlan> memory;
+    std::optional<Replay> replay;
+    std::vector<Stage> stages;
+    /// Empty between stages.
+    std::string runningStage;
+    /// In the order in which they were met.
+    std::deque<Incident> incidents;
+    Findings findings;
+    std::size_t peakBytes = 0;
+    double peakDeviceBytes = 0;
+    bool dryRun = false;
+    std::optional<Error> error;
+
+    /// Runs a stage, which is handed a list for its findings. They and its time are kept even if it throws.
+    void runStage(const std::string& name, const std::function<void(Findings&)>& work);
+    void noteValues(const std::string& stage, const ValueScan& values);
+    /// Records an input's values that are not finite, if it has any.
+    void noteBadInput(const std::string& stage, const Layout& layout, const ValueScan& values,
+                      const Location& first = {});
+
+private:
+    Stage& stageNamed(const std::string& name);
+};
+
+/// The JSON of `--report` and `info --json`. Reads every input again, for its SHA-256.
+std::string reportJson(const Report& report);
+
+/// Whether the file begins as reportJson writes it.
+bool isReportFile(const std::string& path);
+
+/// In one line, once something has been solved.
+std::string describe(const Report::SolverSummary& solver);
+
+/// Labels and values that sum up what is known so far, for people.
+std::vector<std::pair<std::string, std::string>> summarise(const Report& report);
+
+} // namespace volute

@@ -1,0 +1,239 @@
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/report/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace volute {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Number> Json firstOf(const std::array<Number, 3>& values, std::size_t count) {
+    return std::vector(values.begin(), values.begin() + count);
+}
+
+Json toJson(const Recipe& recipe) {
+    Json options = Json::object();
+    for (const Option& option : recipeOptions()) {
+        const std::string value = option.get(recipe);
+        if (value.empty()) {
+            options[option.name] = nullptr;
+        } else {
+            options[option.name] = option.isBare() ? Json::parse(value) : Json(value);
+        }
+    }
+    return options;
+}
+
+Json toJson(const Location& place) {
+    Json known = Json::object();
+    for (const auto& [key, index] :
+         {std::pair("readout", place.readout), std::pair("coil", place.coil), std::pair("sample", place.sample)}) {
+        if (index) {
+            known[key] = *index;
+        }
+    }
+    return known;
+}
+
+Json toJson(const Finding& finding) {
+    return {{"severity", severityName(finding.severity)},
+            {"code", finding.code},
+            {"count", finding.count},
+            {"stage", finding.stage},
+            {"first", toJson(finding.first)},
+            {"message", finding.message},
+            {"remedy", finding.remedy}};
+}
+
+Json toJson(const DeviceInfo& device) {
+    return {{"backend", device.backend}, {"instruction_set", device.instructionSet}, {"threads", device.threads}};
+}
+
+Json toJson(const Report::ScanSummary& scan) {
+    return {{"format", scan.format},   {"layout", scan.layout}, {"coils", scan.coils},   {"readouts", scan.readouts},
+            {"samples", scan.samples}, {"slices", scan.slices}, {"echoes", scan.echoes}, {"frames", scan.frames}};
+}
+
+Json toJson(const Report::TrajectorySummary& trajectory) {
+    const bool hasThird = trajectory.thirdColumn.meaning != ThirdColumn::Auto;
+    return {{"units", trajectory.units},
+            {"evidence", trajectory.evidence},
+            {"radians_per_unit", firstOf(trajectory.toRadians, trajectory.dimensions)},
+            {"dimensions", trajectory.dimensions},
+            {"third_column", hasThird ? Json(nameOf(trajectory.thirdColumn.meaning)) : Json()},
+            {"third_column_evidence", hasThird ? Json(trajectory.thirdColumn.evidence) : Json()},
+            {"encoded_matrix", firstOf(trajectory.encodedMatrix, trajectory.dimensions)},
+            {"out_of_range", trajectory.outOfRange},
+            {"non_finite", trajectory.nonFinite}};
+}
+
+Json toJson(const Report::ImageSummary& image) {
+    return {{"matrix", firstOf(image.matrix, dimensionsOf(image.matrix))},
+            {"fov_mm", image.fovMm ? firstOf(*image.fovMm, (*image.fovMm)[2] > 0 ? 3 : 2) : Json()},
+            {"has_geometry", image.hasGeometry},
+            {"density", image.density.empty() ? Json() : Json(image.density)}};
+}
+
+Json toJson(const Report::CoilSummary& coils) { return {{"used", coils.used}, {"whitened", coils.whitened}}; }
+
+Json toJson(const Report::SolverSummary& solver) {
+    Json layers = Json::array();
+    for (const LayerStatistics& layer : solver.layers) {
+        layers.push_back({{"name", layer.name},
+                          {"operator", layer.operation},
+                          {"sites", layer.sites},
+                          {"channels", layer.channels},
+                          {"largest", layer.values.largest}});
+    }
+    return {{"maps", solver.maps.empty() ? Json() : Json(solver.maps)},
+            {"lambda", solver.lambdas},
+            {"solves", solver.solves},
+            {"converged", solver.converged},
+            {"stopped_early", solver.stoppedEarly},
+            {"iterations", solver.iterations},
+            {"residual", solver.residual},
+            {"first_residuals", solver.firstResiduals},
+            {"first_largest", solver.firstLargest},
+            {"network", layers.empty() ? Json() : Json{{"support_share", solver.supportShare}, {"layers", layers}}}};
+}
+
+Json toJson(const Report::Replay& replay) {
+    return {{"identical", replay.identical}, {"captured", replay.captured}, {"differences", replay.differences}};
+}
+
+Json toJson(const Delays& delays) { return delays.terms; }
+
+Json toJson(const Error& error) { return {{"message", error.what()}, {"remedy", error.remedy()}}; }
+
+Json toJson(const ValueScan& values) {
+    return {{"nans", values.nans},
+            {"infinities", values.infinities},
+            {"smallest", std::isfinite(values.smallest) ? Json(values.smallest) : Json()},
+            {"largest", values.largest}};
+}
+
+template <class Plain> Json orNull(const std::optional<Plain>& value) { return value ? Json(*value) : Json(); }
+
+/// The first stretches of bad values, each as its start and its length.
+Json stretchesOf(const std::vector<bool>& mask) {
+    constexpr std::size_t mostStretches = 100;
+    Json stretches = Json::array();
+    for (auto begin = std::ranges::find(mask, true); begin != mask.end() && stretches.size() < mostStretches;) {
+        const auto end = std::find(begin, mask.end(), false);
+        stretches.push_back({begin - mask.begin(), end - begin});
+        begin = std::find(end, mask.end(), true);
+    }
+    return stretches;
+}
+
+Json toJson(const Incident& incident) {
+    const BadValues& bad = incident.values;
+    Json first =
+        toJson(Location{bad.inFile.readout, bad.inFile.coil ? bad.inFile.coil : bad.coil(), bad.inFile.sample});
+    if (!bad.found.allFinite()) {
+        first["index"] = bad.found.firstBad;
+    }
+    if (const auto voxel = bad.voxel(); voxel && bad.layout.matrix) {
+        first["voxel"] = firstOf(*voxel, dimensionsOf(*bad.layout.matrix));
+    }
+    return {{"stage", bad.stage},
+            {"image", orNull(bad.image)},
+            {"iteration", orNull(bad.iteration)},
+            {"array", bad.layout.name},
+            {"layer", bad.layer ? Json(bad.layer->first) : Json()},
+            {"first", first},
+            {"nans", bad.found.nans},
+            {"infinities", bad.found.infinities},
+            {"origin", incident.cause == Cause::Input ? "input" : "computed"},
+            {"cause", nameOf(incident.cause)},
+            {"repeats", orNull(incident.repeats)},
+            {"repeats_on_cpu", orNull(incident.repeatsOnCpu)},
+            {"mask_stretches", stretchesOf(bad.mask)},
+            {"has_last_good_image", incident.lastGood != nullptr}};
+}
+
+Json toJson(const Footprint& bytes) {
+    const auto whole = [](double amount) { return amount < 0x1p62 ? Json(std::llround(amount)) : Json(amount); };
+    return {{"host", whole(bytes.host)}, {"device", whole(bytes.device)}};
+}
+
+Json memoryJson(const MemoryPlan& plan, const Report& report) {
+    Json stages = Json::object();
+    std::ranges::for_each(plan.stages, [&](const auto& stage) { stages[stage.first] = toJson(stage.second); });
+    return {{"budget_bytes", toJson(plan.budget)},
+            {"forecast_bytes", toJson(plan.peak)},
+            {"measured_bytes", toJson(Footprint{static_cast<double>(peakResidentBytes()), report.peakDeviceBytes})},
+            {"stage_bytes", stages},
+            {"samples_held", plan.residence.samples},
+            {"map_blocks", plan.mapBlocks},
+            {"map_blocks_held", std::min(plan.mapBlocks, plan.residence.mapBlocks)}};
+}
+
+template <class Part> Json toJson(const std::optional<Part>& part) { return part ? toJson(*part) : Json(); }
+
+Json inputJson(const std::string& path) {
+    try {
+        const InputFile file(path);
+        return {{"path", path}, {"bytes", file.size()}, {"sha256", file.sha256()}};
+    } catch (const Error&) {
+        // The report of a job that was refused for this very file.
+        return {{"path", path}, {"bytes", nullptr}, {"sha256", nullptr}};
+    }
+}
+
+} // namespace
+
+bool isReportFile(const std::string& path) {
+    try {
+        const std::string lead = InputFile(path).readText(0, 100);
+        return lead.starts_with("{\n  \"format_version\": ") && lead.find("\"status\": ") != std::string::npos;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+std::string reportJson(const Report& report) {
+    const char* status = report.dryRun ? "planned" : "done";
+    if (report.error) {
+        status = report.error->kind() == Error::Kind::Refused ? "refused" : "failed";
+    }
+    Json json{{"format_version", reportFormatVersion},
+              {"version", version},
+              {"status", status},
+              {"error", toJson(report.error)},
+              {"recipe", toJson(report.recipe)},
+              {"device", toJson(report.device)},
+              {"inputs", Json::array()},
+              {"scan", toJson(report.scan)},
+              {"trajectory", toJson(report.trajectory)},
+              {"image", toJson(report.image)},
+              {"delays", toJson(report.delays)},
+              {"coils", toJson(report.coils)},
+              {"solver", toJson(report.solver)},
+              {"stages", Json::array()},
+              {"peak_memory_bytes", report.peakBytes},
+              {"memory", report.memory ? memoryJson(*report.memory, report) : Json()},
+              {"replay", toJson(report.replay)},
+              {"bad_values", Json::array()},
+              {"findings", Json::array()}};
+    for (const std::string& path : report.inputs) {
+        json["inputs"].push_back(inputJson(path));
+    }
+    for (const Report::Stage& stage : report.stages) {
+        json["stages"].push_back({{"name", stage.name},
+                                  {"ms", std::round(stage.milliseconds * 100) / 100},
+                                  {"values", toJson(stage.values)}});
+    }
+    for (const Incident& incident : report.incidents) {
+        json["bad_values"].push_back(toJson(incident));
+    }
+    for (const Finding& finding : report.findings.all()) {
+        json["findings"].push_back(toJson(finding));
+    }
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace volute

@@ -1,0 +1,101 @@
+#include "core/screening/screening.hpp"
+
+#include "core/base/text.hpp"
+#include "core/trajectory/units.hpp"
+
+namespace volute {
+namespace {
+
+/// Finite exactly if the point is.
+float sizeOfPoint(const Point& k) {
+    const double size = std::max({std::abs(k[0]), std::abs(k[1]), std::abs(k[2])});
+    return static_cast<float>(isFinite(k) ? std::min<double>(size, std::numeric_limits<float>::max())
+                                          : std::abs(k[0]) + std::abs(k[1]) + std::abs(k[2]));
+}
+
+} // namespace
+
+void reportTally(Findings& findings, const char* code, const Tally& tally, const std::string& what,
+                 const std::string& outcome, const std::string& remedy, const char* refusingOption) {
+    if (tally.count == 0) {
+        return;
+    }
+    findings.warn(code, refusingOption != nullptr ? what + "." : text(what, "; ", outcome, "."), remedy, tally.count,
+                  tally.first);
+    if (refusingOption != nullptr) {
+        throw refusal(text(what, ", first at ", describe(tally.first)),
+                      text("Mend the input, or use ", refusingOption, " drop."));
+    }
+}
+
+void Tally::add(const Scan& scan, std::size_t sample, std::optional<std::size_t> coil) {
+    if (count++ == 0) {
+        first = scan.locate(sample);
+        first.coil = coil;
+    }
+}
+
+void Tally::add(const Tally& other) {
+    if (other.count > 0 &&
+        (count == 0 || std::tie(other.first.readout, other.first.sample) < std::tie(first.readout, first.sample))) {
+        first = other.first;
+    }
+    count += other.count;
+}
+
+RangeCheck checkRange(const Scan& scan, RangePolicy policy, CheckedTrajectory& trajectory) {
+    trajectory.wrap = policy == RangePolicy::Wrap;
+    if (policy == RangePolicy::Rescale) {
+        // Scaling by a wild point would collapse all others onto the centre.
+        const double reach = tameReach(trajectory.points, {1, 1, 1});
+        trajectory.rescale = isOutOfRange({reach, 0, 0}) ? pi / reach : 1;
+    }
+    Tally nonFinite;
+    Tally outside;
+    std::size_t dropped = 0;
+    double farthest = 0;
+    ValueScan values;
+    for (std::size_t i = 0; i < trajectory.points.size(); ++i) {
+        const Point& k = trajectory.points[i];
+        values.add(ValueScan::of(i, sizeOfPoint(k), 0));
+        if (!isFinite(k)) {
+            nonFinite.add(scan, i);
+            trajectory.states[i] = PointState::BadCoordinate;
+        } else if (isOutOfRange(k)) {
+            outside.add(scan, i);
+            farthest = std::max({farthest, std::abs(k[0]), std::abs(k[1]), std::abs(k[2])});
+            if (!trajectory.wrap && isOutOfRange(trajectory.used(i))) {
+                ++dropped;
+                trajectory.states[i] = PointState::OutOfRange;
+            } else if (trajectory.isUsed(i)) {
+                trajectory.states[i] = PointState::Moved;
+            }
+        }
+    }
+    return {nonFinite, outside, dropped, farthest, values};
+}
+
+void reportRange(const RangeCheck& check, const CheckedTrajectory& trajectory, RangePolicy rangePolicy,
+                 NonFinitePolicy nonFinitePolicy, Findings& findings) {
+    const auto& [nonFinite, outside, dropped, farthest, values] = check;
+    std::string outcome = trajectory.wrap ? "each is wrapped to the opposite edge of k-space" : "each is left out";
+    if (trajectory.rescale != 1) {
+        outcome =
+            text("the trajectory is shrunk by a factor of ", 1 / trajectory.rescale, ", which enlarges the object",
+                 dropped > 0 ? text(", and ", dropped, " still outside are left out") : "");
+    }
+    reportTally(findings, "non-finite-coordinate", nonFinite,
+                text("Found ", counted(nonFinite.count, "trajectory point"), " with a NaN or infinite coordinate"),
+                "each is left out", "Check how the trajectory was computed.",
+                nonFinitePolicy == NonFinitePolicy::Error ? "--non-finite" : nullptr);
+    reportTally(
+        findings, "out-of-range", outside,
+        text("Found ", outside.count, " of ", counted(trajectory.points.size(), "trajectory point"),
+             " outside [-π, π], as far as ", farthest / pi, "π"),
+        outcome,
+        "A slight overshoot is usual for measured trajectories. Otherwise check --traj-units and --encoded-matrix, "
+        "or choose another --out-of-range.",
+        rangePolicy == RangePolicy::Error ? "--out-of-range" : nullptr);
+}
+
+} // namespace volute

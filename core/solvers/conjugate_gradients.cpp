@@ -1,0 +1,69 @@
+#include "core/solvers/conjugate_gradients.hpp"
+
+#include "core/compute/operations.hpp"
+#include "core/compute/watch.hpp"
+
+namespace volute {
+
+Unknowns zerosLike(Backend& backend, const Unknowns& model) {
+    Unknowns parts;
+    for (const Buffer<Complex>& part : model) {
+        parts.push_back(zeros(backend, part.size()));
+    }
+    return parts;
+}
+
+double realProduct(Backend& backend, const Unknowns& a, const Unknowns& b) {
+    double sum = 0;
+    for (std::size_t part = 0; part < a.size(); ++part) {
+        sum += watchedProduct(backend, a[part], b.at(part), {"a vector of conjugate gradients"});
+    }
+    return sum;
+}
+
+void combine(Backend& backend, double a, const Unknowns& x, double b, Unknowns& y) {
+    for (std::size_t part = 0; part < y.size(); ++part) {
+        backend.combine(static_cast<float>(a), x.at(part), static_cast<float>(b), y[part]);
+    }
+}
+
+ConjugateGradients::ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide)
+    : backend_(backend), normal_(std::move(normal)), shift_(shift), residual_(std::move(rightSide)),
+      solution_(zerosLike(backend, residual_)), direction_(zerosLike(backend, residual_)),
+      mapped_(zerosLike(backend, residual_)), first_(realProduct(backend, residual_, residual_)), squared_(first_) {
+    combine(backend, 1, residual_, 0, direction_);
+}
+
+void ConjugateGradients::restart(const std::function<void(Unknowns&)>& fill) {
+    fill(residual_);
+    std::ranges::for_each(solution_, [this](Buffer<Complex>& part) { backend_.clear(part); });
+    first_ = squared_ = realProduct(backend_, residual_, residual_);
+    combine(backend_, 1, residual_, 0, direction_);
+}
+
+void ConjugateGradients::step() {
+    if (squared_ == 0) {
+        return;
+    }
+    normal_(direction_, mapped_);
+    combine(backend_, shift_, direction_, 1, mapped_);
+    const double curvature = realProduct(backend_, direction_, mapped_);
+    if (curvature <= 0) {
+        // Only rounding is left of the residual, and it lies where N is zero.
+        squared_ = 0;
+        return;
+    }
+    combine(backend_, squared_ / curvature, direction_, 1, solution_);
+    combine(backend_, -squared_ / curvature, mapped_, 1, residual_);
+    const double next = realProduct(backend_, residual_, residual_);
+    combine(backend_, 1, residual_, next / squared_, direction_);
+    squared_ = next;
+}
+
+void ConjugateGradients::run(std::size_t mostSteps, double tolerance) {
+    for (std::size_t done = 0; done < mostSteps && relativeResidual() > tolerance; ++done) {
+        step();
+    }
+}
+
+} // namespace volute

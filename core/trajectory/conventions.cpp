@@ -1,0 +1,39 @@
+#include "core/trajectory/conventions.hpp"
+
+namespace volute {
+
+void swapAxes(std::span<Point> points, const AxisMap& map) {
+    if (map.source == AxisMap{}.source) {
+        return;
+    }
+    for (Point& k : points) {
+        k = {k[map.source[0]], k[map.source[1]], k[map.source[2]]};
+    }
+}
+
+void flipAxes(std::span<Point> points, const AxisMap& map, TransformSign sign) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        if (map.flipped[axis] != (sign == TransformSign::Plus)) {
+            std::ranges::for_each(points, [axis](Point& k) { k[axis] = -k[axis]; });
+        }
+    }
+}
+
+std::function<double(std::size_t)> shiftingPhase(const Scan& scan, std::span<const Point> points, const FovShift& shift,
+                                                 const Point& pixelMm) {
+    if (shift.toPosition && !std::ranges::all_of(scan.readouts, &Pose::isValid, &Readout::pose)) {
+        throw refusal("--fov-shift position needs the scan's position and directions, and it has none",
+                      "Give the shift in millimetres, as --fov-shift X:Y or X:Y:Z.");
+    }
+    return [&scan, points, shift, pixelMm](std::size_t position) {
+        const Pose& pose = scan.readoutAt(position).pose;
+        Point pixels{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            const double mm = shift.toPosition ? dot(pose.position, pose.directions[axis]) : shift.mm[axis];
+            pixels[axis] = pixelMm[axis] > 0 ? mm / pixelMm[axis] : 0;
+        }
+        return dot(points[position], pixels);
+    };
+}
+
+} // namespace volute

@@ -1,0 +1,207 @@
+#include "core/trajectory/coverage.hpp"
+
+#include "core/base/statistics.hpp"
+#include "core/base/text.hpp"
+
+namespace volute {
+namespace {
+
+struct Gap {
+    Point centre;         ///< in radians per pixel
+    double cells = 0;     ///< from there to the nearest sample
+    std::size_t position; ///< of that sample
+};
+
+/// A coarse grid over what the whole scan reaches, in which every box knows its nearest sample.
+class DistanceMap {
+public:
+    DistanceMap(const CheckedTrajectory& trajectory, const Extent& matrix) : trajectory_(trajectory) {
+        for (std::size_t position = 0; position < trajectory.points.size(); ++position) {
+            if (trajectory.isUsed(position)) {
+                const Point k = trajectory.used(position);
+                for (std::size_t axis = 0; axis < 3; ++axis) {
+                    lowest_[axis] = std::min(lowest_[axis], k[axis]);
+                    highest_[axis] = std::max(highest_[axis], k[axis]);
+                }
+            }
+        }
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            cellsPerRadian_[axis] = static_cast<double>(matrix[axis]) / (2 * pi);
+            const double reach = std::max(-lowest_[axis], highest_[axis]);
+            const double half =
+                std::min(std::round(reach * cellsPerRadian_[axis]), dimensionsOf(matrix) == 2 ? 32.0 : 16.0);
+            size_[axis] = 2 * static_cast<std::size_t>(half) + 1;
+            boxesPerRadian_[axis] = half > 0 ? half / reach : 0;
+        }
+    }
+
+    void clear() {
+        boxes_.assign(volumeOf(size_), {});
+        innermost_ = {.cells = std::numeric_limits<double>::infinity()};
+        samples_ = 0;
+    }
+
+    void add(std::size_t position) {
+        const Point k = trajectory_.used(position);
+        Extent place{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            place[axis] =
+                static_cast<std::size_t>(k[axis] * boxesPerRadian_[axis] + static_cast<double>(size_[axis]) / 2);
+        }
+        boxes_[indexIn(size_, place)] = {position, {}, 0};
+        if (const Point cells = inCells(k); dot(cells, cells) < innermost_.cells * innermost_.cells) {
+            innermost_ = {{}, length(cells), position};
+        }
+        ++samples_;
+    }
+
+    std::optional<Gap> widestGap() {
+        constexpr std::size_t fewestSamples = 64;
+        constexpr double widestCentre = 2;
+        if (samples_ < fewestSamples) {
+            return std::nullopt;
+        }
+        if (innermost_.cells > widestCentre) {
+            return innermost_;
+        }
+        spread(1);
+        spread(-1);
+        return gapAmongRings();
+    }
+
+private:
+    using Step = std::array<int, 3>;
+    struct Box {
+        std::size_t position = 0;
+        Step toSample{};
+        int squared = std::numeric_limits<int>::max();
+    };
+
+    [[nodiscard]] Point inCells(const Point& k) const {
+        return {k[0] * cellsPerRadian_[0], k[1] * cellsPerRadian_[1], k[2] * cellsPerRadian_[2]};
+    }
+
+    /// One sweep, in which each box takes the best of the neighbours that came before it (Danielsson 1980).
+    void spread(int direction) {
+        for (std::size_t done = 0; done < boxes_.size(); ++done) {
+            const std::size_t index = direction > 0 ? done : boxes_.size() - 1 - done;
+            Box& own = boxes_[index];
+            const Extent place = own.squared > 1 ? placeIn(size_, index) : Extent{};
+            for (int neighbour = size_[2] > 1 ? 0 : 9; neighbour < 13 && own.squared > 1; ++neighbour) {
+                const Step step{direction * (neighbour % 3 - 1), direction * (neighbour / 3 % 3 - 1),
+                                direction * (neighbour / 9 - 1)};
+                // A step below 0 wraps round to a large number.
+                const Extent from{place[0] + step[0], place[1] + step[1], place[2] + step[2]};
+                if (from[0] < size_[0] && from[1] < size_[1] && from[2] < size_[2]) {
+                    offer(own, boxes_[indexIn(size_, from)], step);
+                }
+            }
+        }
+    }
+
+    static void offer(Box& own, const Box& neighbour, const Step& step) {
+        const Step way{neighbour.toSample[0] + step[0], neighbour.toSample[1] + step[1],
+                       neighbour.toSample[2] + step[2]};
+        const int squared = way[0] * way[0] + way[1] * way[1] + way[2] * way[2];
+        if (neighbour.squared != Box{}.squared && squared < own.squared) {
+            own = {neighbour.position, way, squared};
+        }
+    }
+
+    /// A box's place in k-space, and its distance from the centre as a part of the reach.
+    [[nodiscard]] std::pair<Point, double> centreOf(std::size_t index) const {
+        Point k = fromCentre(index, size_);
+        Point share{};
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            share[axis] = size_[axis] > 1 ? k[axis] / -fromCentre(0, size_[axis]) : 0;
+            k[axis] = size_[axis] > 1 ? k[axis] / boxesPerRadian_[axis] : 0;
+        }
+        return {k, length(share)};
+    }
+
+    // Golden-angle spokes, the least even of the usual schemes, reach 5.4 times the usual distance.
+    [[nodiscard]] std::optional<Gap> gapAmongRings() const {
+        constexpr std::size_t rings = 6;
+        constexpr double outermost = 0.9;
+        constexpr double overUsual = 8;
+        constexpr double leastUsual = 0.4;
+        std::array<std::vector<int>, rings> squares;
+        std::array<std::size_t, rings> emptiest{};
+        for (std::size_t index = 0; index < boxes_.size(); ++index) {
+            const auto [k, share] = centreOf(index);
+            bool spanned = share < outermost;
+            for (std::size_t axis = 0; axis < 3; ++axis) {
+                spanned = spanned && k[axis] >= lowest_[axis] && k[axis] <= highest_[axis];
+            }
+            if (spanned) {
+                const auto ring = static_cast<std::size_t>(share / outermost * rings);
+                if (squares[ring].empty() || boxes_[index].squared > boxes_[emptiest[ring]].squared) {
+                    emptiest[ring] = index;
+                }
+                squares[ring].push_back(boxes_[index].squared);
+            }
+        }
+        double usual = std::numeric_limits<double>::infinity();
+        for (std::size_t ring = rings; ring-- > 0;) {
+            if (squares[ring].empty()) {
+                continue;
+            }
+            usual = std::min(usual, std::max(leastUsual, std::sqrt(quantile(squares[ring], 0.35))));
+            if (const Box& box = boxes_[emptiest[ring]]; std::sqrt(box.squared) > overUsual * usual) {
+                const Point k = centreOf(emptiest[ring]).first;
+                return Gap{k, distance(inCells(k), inCells(trajectory_.used(box.position))), box.position};
+            }
+        }
+        return std::nullopt;
+    }
+
+    const CheckedTrajectory& trajectory_;
+    Point lowest_{};
+    Point highest_{};
+    Point cellsPerRadian_{};
+    Point boxesPerRadian_{};
+    Extent size_{};
+    std::vector<Box> boxes_;
+    Gap innermost_{};
+    std::size_t samples_ = 0;
+};
+
+} // namespace
+
+void reportGaps(const Scan& scan, const CheckedTrajectory& trajectory, const Extent& encodedMatrix,
+                const std::vector<std::vector<std::size_t>>& readoutsOf, Findings& findings) {
+    DistanceMap map(trajectory, encodedMatrix);
+    std::optional<Gap> first;
+    std::size_t images = 0;
+    for (const std::vector<std::size_t>& readouts : readoutsOf) {
+        if (readouts.empty()) {
+            continue;
+        }
+        map.clear();
+        for (const std::size_t index : readouts) {
+            const Readout& readout = scan.readouts[index];
+            for (std::size_t position = readout.first; position < readout.first + readout.samples; ++position) {
+                if (trajectory.isUsed(position)) {
+                    map.add(position);
+                }
+            }
+        }
+        if (const std::optional<Gap> gap = map.widestGap()) {
+            first = first.value_or(*gap);
+            ++images;
+        }
+    }
+    if (first) {
+        Point place = first->centre;
+        std::ranges::for_each(place, [](double& k) { k = std::round(100 * k / pi) / 100 + 0.0; });
+        findings.warn("coverage-gap",
+                      text(readoutsOf.size() > 1 ? text("In ", counted(images, "image"), ", k") : "K",
+                           "-space has a hole: no sample lies within ", std::round(first->cells), " cells of (",
+                           join(std::span(place).first(dimensionsOf(encodedMatrix)), ", "),
+                           ")π. The image lacks that detail; the place given is the nearest sample."),
+                      "Check whether the scan stopped early, and that the selected readouts cover k-space evenly.",
+                      images, scan.locate(first->position));
+    }
+}
+
+} // namespace volute

@@ -1,0 +1,65 @@
+#include "core/trajectory/designs.hpp"
+
+namespace volute {
+namespace {
+
+Point polar(double radius, double angle) { return {radius * std::cos(angle), radius * std::sin(angle), 0}; }
+
+} // namespace
+
+Point designedPoint(const TrajectoryDesign& design, double side, double readout, double sample) {
+    const auto readouts = static_cast<double>(design.readouts);
+    const auto samples = static_cast<double>(design.samples);
+    const double along = std::max(0.0, sample) / samples;
+    const double throughCentre = 2 * pi * (sample - std::floor(samples / 2)) / samples;
+    switch (design.kind) {
+    case TrajectoryKind::Radial:
+        return polar(throughCentre, pi * readout / readouts);
+    case TrajectoryKind::Golden:
+        return polar(throughCentre, pi * readout / std::numbers::phi);
+    case TrajectoryKind::Spiral: {
+        // Archimedean, with neighbouring arms 0.8 of a cell apart. Like a scanner's, it starts slowly.
+        const double radius = along / std::sqrt(0.1 + 0.9 * along);
+        return polar(pi * radius, (pi * side / 0.8 * radius + 2 * pi * readout) / readouts);
+    }
+    case TrajectoryKind::Koosh:
+        return moved({}, fibonacciDirection(static_cast<std::size_t>(readout), design.readouts), pi * along);
+    }
+    return {};
+}
+
+Point fibonacciDirection(std::size_t index, std::size_t count) {
+    const double z = 1 - static_cast<double>(2 * index + 1) / static_cast<double>(count);
+    Point direction = polar(std::sqrt(1 - z * z), 2 * pi * static_cast<double>(index) / std::numbers::phi);
+    direction[2] = z;
+    return direction;
+}
+
+TrajectoryDesign TrajectoryDesign::completedFor(std::size_t side) const {
+    const auto n = static_cast<double>(side);
+    const auto orElse = [](std::size_t given, double fallback) {
+        return given > 0 ? given : static_cast<std::size_t>(std::ceil(fallback));
+    };
+    if (kind == TrajectoryKind::Koosh) {
+        return {kind, orElse(readouts, pi * n * n), orElse(samples, n)};
+    }
+    if (kind == TrajectoryKind::Spiral) {
+        const std::size_t arms = orElse(readouts, std::max(16.0, n / 8));
+        return {kind, arms, orElse(samples, 2.5 * n * n / static_cast<double>(arms))};
+    }
+    return {kind, orElse(readouts, pi / 2 * n), orElse(samples, 2 * n)};
+}
+
+Array<Point> makeTrajectory(const TrajectoryDesign& design, std::size_t side) {
+    Array<Point> points;
+    points.reserve(design.readouts * design.samples);
+    for (std::size_t readout = 0; readout < design.readouts; ++readout) {
+        for (std::size_t sample = 0; sample < design.samples; ++sample) {
+            points.push_back(designedPoint(design, static_cast<double>(side), static_cast<double>(readout),
+                                           static_cast<double>(sample)));
+        }
+    }
+    return points;
+}
+
+} // namespace volute

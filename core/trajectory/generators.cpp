@@ -1,0 +1,167 @@
+#include "core/trajectory/generators.hpp"
+
+#include "core/base/text.hpp"
+#include "core/data/selection.hpp"
+#include "core/trajectory/spiral_design.hpp"
+#include "core/trajectory/designs.hpp"
+
+namespace volute {
+namespace {
+
+/// pointAt(position in the list of readouts, kept sample)
+template <class PointAt> void fill(Scan& scan, const PointAt& pointAt) {
+    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), "its trajectory",
+                  "Use a machine with more memory.");
+    scan.trajectory.resize(scan.sampleCount());
+    for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
+        for (std::size_t i = 0; i < scan.readouts[index].samples; ++i) {
+            scan.trajectory[scan.readouts[index].first + i] = pointAt(index, i);
+        }
+    }
+}
+
+/// 0 is also what writers leave when they do not know.
+std::size_t centreOf(const Readout& readout) {
+    const std::size_t stored = readout.storedSamples();
+    return readout.centreSample > 0 && readout.centreSample < stored ? readout.centreSample : stored / 2;
+}
+
+/// Samples from the centre of k-space. A reversed readout runs backwards, and its centre counts from its end.
+double stepsFromCentre(const Readout& readout, std::size_t sample, std::size_t centre) {
+    const std::size_t stored = readout.discardedBefore + sample;
+    return static_cast<double>(readout.reversed ? readout.storedSamples() - 1 - stored : stored) -
+           static_cast<double>(centre);
+}
+
+/// The longer side of the readout ends at Nyquist.
+double radiusOf(const Readout& readout, std::size_t sample, std::size_t centre) {
+    const std::size_t stored = readout.storedSamples();
+    const double reach =
+        centre == stored / 2 ? static_cast<double>(stored) / 2 : static_cast<double>(std::max(centre, stored - centre));
+    return pi * stepsFromCentre(readout, sample, centre) / reach;
+}
+
+/// A readout's number within its image: by the line counter if the file uses one, else by its order.
+Ranking numberReadouts(const Scan& scan, Grouping grouping) {
+    Ranking ranking(scan.readouts, grouping);
+    if (scan.varies(&Readout::line)) {
+        std::ranges::transform(scan.readouts, ranking.place.begin(), &Readout::line);
+        std::ranges::fill(ranking.groupSize, std::ranges::max(ranking.place) + 1);
+    }
+    return ranking;
+}
+
+std::string spokes(Scan& scan, Generator generator, std::optional<double> degrees) {
+    const bool golden = generator == Generator::Golden || generator == Generator::TinyGolden;
+    if (golden && !degrees) {
+        // Wundrak et al. (2015): 180° / (φ + N - 1), with N = 7 for the tiny angle.
+        degrees = 180 / (std::numbers::phi + (generator == Generator::TinyGolden ? 6 : 0));
+    }
+    const Ranking ranking =
+        golden ? Ranking(scan.readouts, Grouping::Series) : numberReadouts(scan, Grouping::Partition);
+    const auto degreesOf = [&](std::size_t index) {
+        return degrees.value_or(180 / static_cast<double>(ranking.groupSize[index]));
+    };
+    std::vector<std::complex<double>> directions;
+    directions.reserve(scan.readouts.size());
+    for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
+        directions.push_back(std::polar(1.0, static_cast<double>(ranking.place[index]) * degreesOf(index) * pi / 180));
+    }
+    fill(scan, [&](std::size_t index, std::size_t sample) {
+        const std::complex<double> k =
+            radiusOf(scan.readouts[index], sample, centreOf(scan.readouts[index])) * directions[index];
+        return Point{k.real(), k.imag(), 0};
+    });
+    return text("spokes through sample ", centreOf(scan.readouts.front()), " that turn from +x towards +y by ",
+                degreesOf(0), golden ? "°, on through the frames" : "°, afresh in each image");
+}
+
+std::string koosh(Scan& scan) {
+    const Ranking ranking(scan.readouts, Grouping::Image);
+    fill(scan, [&](std::size_t index, std::size_t sample) {
+        const Readout& readout = scan.readouts[index];
+        const double radius = radiusOf(readout, sample, readout.centreSample == 0 ? 0 : centreOf(readout));
+        const Point direction = fibonacciDirection(ranking.place[index], ranking.groupSize[index]);
+        return Point{radius * direction[0], radius * direction[1], radius * direction[2]};
+    });
+    scan.trajectoryColumns = 3;
+    return text(ranking.groupSize[0], " spokes on a Fibonacci lattice from +z to -z");
+}
+
+/// The angles and the sign are Gadgetron's.
+std::string spiral(Scan& scan, Findings& findings) {
+    if (scan.encoding.spiral.empty()) {
+        throw refusal("a spiral can be generated only from a HargreavesVDS2000 description in an ISMRMRD header",
+                      "Give the trajectory as a file with --traj.");
+    }
+    const SpiralDesign design = SpiralDesign::from(scan.encoding.spiral);
+    const std::size_t longest = std::ranges::max(scan.readouts, {}, &Readout::samples).samples;
+    const auto arm = design.arm(4 * longest);
+    if (arm.size() * 2 < longest || arm.size() * 10 > longest * 11) {
+        findings.warn("trajectory-doubtful",
+                      text("The header's spiral takes ", arm.size() == 4 * longest ? "over " : "", arm.size(),
+                           " samples, and the readouts have ", longest, "."),
+                      "Converters write this description for any spiral. If it is wrong, give a file with --traj.");
+    }
+    trimReadouts(scan, [&](const Readout& /*readout*/) { return arm.size(); });
+    const Ranking ranking = numberReadouts(scan, Grouping::Partition);
+    fill(scan, [&](std::size_t index, std::size_t sample) {
+        const double turn =
+            -2 * pi * static_cast<double>(ranking.place[index]) / static_cast<double>(design.interleaves);
+        const std::complex<double> k = -arm[sample] * std::polar(pi / design.radiusPerCm, turn);
+        return Point{k.real(), k.imag(), 0};
+    });
+    return text("the header's variable-density spiral of ", counted(design.interleaves, "arm"), ", on the first ",
+                std::min(longest, arm.size()), " samples of each readout");
+}
+
+std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
+    const Ranking ranking = numberReadouts(scan, Grouping::Partition);
+    const Extent own{std::ranges::max(scan.readouts, {}, &Readout::samples).storedSamples(),
+                     std::ranges::max(ranking.groupSize),
+                     std::ranges::max(scan.readouts, {}, &Readout::partition).partition + 1};
+    scan.encoded.matrix = scan.encoded.matrix.value_or(own);
+    const Extent matrix = stated ? *stated : *scan.encoded.matrix;
+    // Limits that state a centre of 0 were not filled in.
+    const std::size_t centreLine = scan.encoding.centreLine > 0 ? scan.encoding.centreLine : matrix[1] / 2;
+    fill(scan, [&](std::size_t index, std::size_t sample) {
+        const Readout& readout = scan.readouts[index];
+        const double line = static_cast<double>(ranking.place[index]) - static_cast<double>(centreLine);
+        return Point{2 * pi * stepsFromCentre(readout, sample, centreOf(readout)) / static_cast<double>(matrix[0]),
+                     2 * pi * line / static_cast<double>(matrix[1]), 0};
+    });
+    return text("Cartesian lines of a ", describe(matrix), " matrix, with the centre at sample ",
+                centreOf(scan.readouts.front()), " of line ", centreLine);
+}
+
+} // namespace
+
+void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings& settings, Findings& findings) {
+    if (generator == Generator::StackOfStars && !scan.varies(&Readout::partition)) {
+        throw refusal("a stack of stars needs partitions, and every readout has the same",
+                      "For an array, name a partition axis with --axes. For one plane, use --traj radial.");
+    }
+    scan.trajectoryColumns = 2;
+    scan.generator = nameOf(generator);
+    std::string shape;
+    switch (generator) {
+    case Generator::Spiral:
+        shape = spiral(scan, findings);
+        break;
+    case Generator::Koosh:
+        shape = koosh(scan);
+        break;
+    case Generator::Cartesian:
+        shape = cartesian(scan, settings.encodedMatrix);
+        break;
+    default:
+        shape = spokes(scan, generator, settings.spokeDegrees);
+    }
+    scan.layout += "; generated trajectory " + scan.generator;
+    findings.note("trajectory-generated", "The trajectory is generated: " + shape + ".",
+                  generator == Generator::Cartesian ? ""
+                                                    : "The file cannot confirm this. If the sequence differs, see "
+                                                      "--spoke-angle and --traj-axes, or give a file.");
+}
+
+} // namespace volute

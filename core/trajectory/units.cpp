@@ -1,0 +1,228 @@
+#include "core/trajectory/units.hpp"
+
+#include "core/base/statistics.hpp"
+#include "core/base/text.hpp"
+#include "core/trajectory/matrix_inference.hpp"
+
+#include <map>
+
+namespace volute {
+namespace {
+
+// Reaches, as fractions of the Nyquist limit. Delays and eddy currents carry real scans a few per cent past it.
+constexpr double clearFrom = 0.8;
+constexpr double clearTo = 1.05;
+// Outside these, the unit is no explanation at all.
+constexpr double possibleFrom = 0.2;
+constexpr double possibleTo = 1.6;
+
+const char* const unitsRemedy =
+    "Check the object's size in the image. Set --traj-units, and --encoded-matrix and --fov if the file lacks them.";
+
+/// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
+Array<double> reaches(std::span<const Point> points, const Point& scale, const Point& centre = {},
+                      std::size_t stride = 1) {
+    Array<double> values;
+    values.reserve(divideUp(points.size(), stride));
+    for (std::size_t i = 0; i < points.size(); i += stride) {
+        if (const Point& k = points[i]; isFinite(k)) {
+            values.push_back(std::max({std::abs((k[0] - centre[0]) * scale[0]), std::abs((k[1] - centre[1]) * scale[1]),
+                                       std::abs((k[2] - centre[2]) * scale[2])}));
+        }
+    }
+    return values;
+}
+
+/// The 99.9th percentile, or the 98th if a whole wild readout has lifted that.
+double robustReach(Array<double> values) {
+    const double bulk = quantile(values, 0.98);
+    const double edge = quantile(values, 0.999);
+    return edge > 1.5 * bulk && bulk > 0 ? bulk : edge;
+}
+
+Point midpoint(std::span<const Point> points) {
+    Point centre{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        Array<double> values;
+        for (const Point& k : points) {
+            if (isFinite(k)) {
+                values.push_back(k[axis]);
+            }
+        }
+        centre[axis] = (quantile(values, 0.001) + quantile(values, 0.999)) / 2;
+    }
+    return centre;
+}
+
+struct Candidate {
+    Units units;
+    Point toRadians;
+    double reach; ///< over the Nyquist limit
+
+    [[nodiscard]] bool clear() const { return reach >= clearFrom && reach <= clearTo; }
+    /// Stopping short of Nyquist is common (a zero-filled matrix); passing it is not, and counts double.
+    [[nodiscard]] double misfit() const {
+        return reach > clearTo ? 2 * std::log(reach) : std::max(0.0, -std::log(reach));
+    }
+};
+
+std::vector<Candidate> candidates(std::span<const Point> points, const Extent& matrix,
+                                  const std::optional<Point>& fovMm, const Point& centre = {}) {
+    // A spread of the points places a percentile well enough. The stride is prime, so it keeps step with no readout.
+    const std::size_t stride = points.size() > 400'000 ? 37 : 1;
+    // Units that weigh the axes alike reach in proportion to each other.
+    std::map<Point, double> reachByShape;
+    std::vector<Candidate> found;
+    for (const Units units :
+         {Units::Radians, Units::CyclesPerPixel, Units::CyclesPerFov, Units::CyclesPerMetre, Units::RadiansPerMetre}) {
+        if (const auto scale = radiansPerUnit(units, matrix, fovMm)) {
+            const Point shape{1, (*scale)[1] / (*scale)[0], (*scale)[2] / (*scale)[0]};
+            if (!reachByShape.contains(shape)) {
+                reachByShape[shape] = robustReach(reaches(points, shape, centre, stride));
+            }
+            found.push_back({units, *scale, reachByShape[shape] * (*scale)[0] / pi});
+        }
+    }
+    std::ranges::stable_sort(found, {}, &Candidate::misfit);
+    return found;
+}
+
+std::string describeReaches(const std::vector<Candidate>& all, const Extent& matrix, bool hasFov) {
+    std::vector<std::string> parts;
+    parts.reserve(all.size());
+    for (const Candidate& candidate : all) {
+        parts.push_back(text(candidate.reach, " as ", nameOf(candidate.units)));
+    }
+    return text("against the Nyquist limit of ", describe(matrix), " it reaches ", join(parts, ", "),
+                hasFov ? "" : "; units per metre need a field of view");
+}
+
+UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& matrix, const std::optional<Point>& fovMm,
+                                Findings& findings) {
+    const std::vector<Candidate> all = candidates(points, matrix, fovMm);
+    const Candidate& best = all.front();
+    UnitDecision decision{best.units, best.toRadians, matrix, describeReaches(all, matrix, fovMm.has_value())};
+    const bool rivalled = all[1].clear() && std::abs(all[1].reach / best.reach - 1) > 1e-6;
+    if (best.clear() && !rivalled) {
+        findings.note("units", text("The trajectory is in ", nameOf(best.units), ": ", decision.evidence, "."));
+        return decision;
+    }
+    const Point centre = midpoint(points);
+    const Candidate shifted = candidates(points, matrix, fovMm, centre).front();
+    if (!best.clear() && shifted.clear() &&
+        std::abs(centre[0] * shifted.toRadians[0]) + std::abs(centre[1] * shifted.toRadians[1]) > pi / 8) {
+        decision = {shifted.units, shifted.toRadians, matrix,
+                    text("its width fits ", describe(matrix), " in that unit, but its middle is at (", centre[0], ", ",
+                         centre[1], ") and not at 0")};
+    } else if (best.reach < possibleFrom || best.reach > possibleTo) {
+        const double scale = pi / tameReach(points, {1, 1, 1});
+        findings.warn("units-guessed",
+                      text("No known unit fits the trajectory, so it was stretched by ", scale,
+                           " to fill the range. THE SCALE IS A GUESS, and the object's size may be wrong: ",
+                           decision.evidence, "."),
+                      unitsRemedy);
+        return {Units::Auto, {scale, scale, scale}, matrix, decision.evidence};
+    }
+    findings.warn("units-guessed",
+                  text("The trajectory is taken to be in ", nameOf(decision.units),
+                       ", which is not certain: ", decision.evidence, "."),
+                  unitsRemedy);
+    return decision;
+}
+
+/// With no matrix, only the units that do not depend on one can be recognised.
+Units judgeAlone(double reach, Findings& findings, std::string& evidence) {
+    const auto [units, nyquist] =
+        reach <= 0.5 * possibleTo ? std::pair(Units::CyclesPerPixel, 0.5) : std::pair(Units::Radians, pi);
+    const Candidate candidate{units, {}, reach / nyquist};
+    if (candidate.reach > possibleTo) {
+        evidence = text("it reaches ", reach,
+                        ", too far for radians or cycles-per-pixel, and no matrix is stated to check it against");
+        findings.warn("units-guessed", "The trajectory is taken to be in cycles-per-fov: " + evidence + ".",
+                      "Give --matrix, and --fov if the unit is per metre; or set --traj-units.");
+        return Units::CyclesPerFov;
+    }
+    evidence = text("it reaches ", reach, ", and that unit ends at ", nyquist);
+    if (candidate.clear()) {
+        findings.note("units", text("The trajectory is in ", nameOf(units), ": ", evidence, "."));
+    } else {
+        findings.warn(
+            "units-guessed",
+            text("The trajectory is taken to be in ", nameOf(units), ", which is not certain: ", evidence, "."),
+            unitsRemedy);
+    }
+    return units;
+}
+
+} // namespace
+
+std::optional<Point> radiansPerUnit(Units units, const Extent& matrix, const std::optional<Point>& fovMm) {
+    const bool perMetre = units == Units::CyclesPerMetre || units == Units::RadiansPerMetre;
+    const Point fov = fovMm.value_or(Point{});
+    Point scale{};
+    for (std::size_t axis = 0; axis < dimensionsOf(matrix); ++axis) {
+        if (perMetre && fov[axis] <= 0) {
+            return std::nullopt;
+        }
+        const auto size = static_cast<double>(matrix[axis]);
+        scale[axis] = units == Units::Radians || units == Units::RadiansPerMetre ? 1 : 2 * pi;
+        if (perMetre) {
+            scale[axis] *= fov[axis] / 1000 / size;
+        } else if (units == Units::CyclesPerFov) {
+            scale[axis] /= size;
+        }
+    }
+    return scale;
+}
+
+double tameReach(std::span<const Point> points, const Point& scale) {
+    const Array<double> values = reaches(points, scale);
+    const double wild = 1.5 * robustReach(values);
+    double reach = 0;
+    for (const double value : values) {
+        reach = value <= wild ? std::max(reach, value) : reach;
+    }
+    return reach;
+}
+
+UnitDecision decideUnits(std::span<const Point> points, std::span<const std::size_t> runStart, std::size_t dimensions,
+                         const StatedSpace& encoded, Units requested, Findings& findings) {
+    const auto onlyCentre = [](const Point& k) { return !isFinite(k) || k == Point{}; };
+    if (static_cast<std::size_t>(std::ranges::count_if(points, onlyCentre)) * 1000 >= points.size() * 998) {
+        throw refusal("the trajectory is zero or not finite throughout", "Give the real trajectory with --traj.");
+    }
+    if (requested == Units::Auto && encoded.matrix) {
+        return judgeAgainstMatrix(points, *encoded.matrix, encoded.fovMm, findings);
+    }
+    UnitDecision decision{requested, {}, {}, "set by --traj-units"};
+    if (requested == Units::Auto) {
+        decision.units = judgeAlone(robustReach(reaches(points, {1, 1, 1})), findings, decision.evidence);
+    }
+    const Error noFov = refusal("a trajectory in " + nameOf(decision.units) + " needs the field of view on each axis",
+                                "Give it in millimetres with --fov.");
+    decision.encodedMatrix = encoded.matrix.value_or(Extent{2, 2, dimensions - 1});
+    if (!radiansPerUnit(decision.units, decision.encodedMatrix, encoded.fovMm)) {
+        throw Error(noFov);
+    }
+    if (!encoded.matrix) {
+        decision.encodedMatrix = inferMatrix(points, runStart, dimensions, decision.units, encoded.fovMm, findings);
+    }
+    decision.toRadians = radiansPerUnit(decision.units, decision.encodedMatrix, encoded.fovMm).value_or(Point{});
+    if (requested != Units::Auto) {
+        const double reach = robustReach(reaches(points, decision.toRadians)) / pi;
+        decision.evidence +=
+            text("; it reaches ", reach, " of the Nyquist limit of ", describe(decision.encodedMatrix));
+        if (reach < possibleFrom) {
+            findings.warn("units-doubtful",
+                          text("In ", nameOf(requested),
+                               " the trajectory fills little of k-space, so the image will be magnified or blurred: ",
+                               decision.evidence, "."),
+                          "Check --traj-units, or leave it out.");
+        } else {
+            findings.note("units", text("The trajectory is in ", nameOf(requested), ": ", decision.evidence, "."));
+        }
+    }
+    return decision;
+}
+
+} // namespace volute

@@ -1,0 +1,124 @@
+#include "ui/job/findings_panel.hpp"
+
+#include "ui/widgets/controls.hpp"
+#include "ui/job/remedies.hpp"
+#include "ui/widgets/theme.hpp"
+
+#include <QListWidget>
+#include <QPushButton>
+#include <QTextBrowser>
+
+namespace volute::ui {
+
+FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
+    : QSplitter(parent), document_(document), list_(new QListWidget), details_(new QTextBrowser),
+      buttons_(new QGridLayout) {
+    list_->setObjectName("findings");
+    list_->setIconSize({16, 16});
+    list_->setSpacing(1);
+    list_->setFrameShape(QFrame::NoFrame);
+    list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    details_->setObjectName("findingDetails");
+    details_->setFrameShape(QFrame::NoFrame);
+    buttons_->setSpacing(4);
+    auto* right = new QWidget;
+    QVBoxLayout* layout = column({details_}, 0);
+    layout->addLayout(buttons_);
+    right->setLayout(layout);
+    addWidget(list_);
+    addWidget(right);
+    setChildrenCollapsible(false);
+    setContentsMargins(4, 0, 0, 4);
+    setStretchFactor(1, 1);
+    setSizes({190, 400});
+    connect(&document, &Document::opened, this, &FindingsPanel::list);
+    connect(&document, &Document::outcomeChanged, this, &FindingsPanel::list);
+    connect(list_, &QListWidget::currentRowChanged, this, &FindingsPanel::explain);
+    for (const auto chosen : {&QListWidget::itemClicked, &QListWidget::itemActivated}) {
+        connect(list_, chosen, this, [this] { point(list_->currentRow()); });
+    }
+}
+
+void FindingsPanel::list() {
+    const int current = list_->currentRow();
+    const std::string chosen = current < 0 ? "" : entries_[static_cast<std::size_t>(current)].code;
+    list_->clear();
+    entries_.clear();
+    if (!document_.outcome()) {
+        return;
+    }
+    const Report& report = document_.outcome()->report;
+    entries_ = report.findings.all();
+    std::ranges::stable_sort(entries_, std::greater{}, &Finding::severity);
+    if (const auto& error = report.error) {
+        const Location place = report.incidents.empty() ? Location{} : report.incidents.back().values.inFile;
+        entries_.insert(entries_.begin(), {Severity::Warning, "", error->what(), error->remedy(), 1, place});
+    }
+    for (const Finding& entry : entries_) {
+        const char* kind = entry.severity == Severity::Warning ? "warning" : "note";
+        new QListWidgetItem(icon(entry.code.empty() ? "error" : kind),
+                            entry.code.empty() ? tr("no image") : asText(entry.code), list_);
+    }
+    const auto same = std::ranges::find(entries_, chosen, &Finding::code);
+    const bool stays = !report.error && same != entries_.end() && same->severity == entries_.front().severity;
+    list_->setCurrentRow(stays ? static_cast<int>(same - entries_.begin()) : 0);
+}
+
+void FindingsPanel::addButton(const QString& title, const std::function<void()>& action) {
+    constexpr int columns = 2;
+    auto* button = new QPushButton(title);
+    button->setObjectName(title);
+    button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    buttons_->addWidget(button, buttons_->count() / columns, buttons_->count() % columns);
+    connect(button, &QPushButton::clicked, this, action);
+}
+
+void FindingsPanel::explain(int row) {
+    while (const std::unique_ptr<QLayoutItem> item{buttons_->takeAt(0)}) {
+        item->widget()->hide();
+        item->widget()->setObjectName("");
+        item->widget()->deleteLater();
+    }
+    if (row < 0) {
+        details_->clear();
+        return;
+    }
+    const Finding& entry = entries_.at(static_cast<std::size_t>(row));
+    const std::string place = describe(entry.first);
+    details_->setHtml(QString("%1 <b>%2</b><p style='margin-top:4px; color:%3'>%4</p>")
+                          .arg(asHtml(entry.message), place.empty() ? QString() : tr("First at %1.").arg(asHtml(place)),
+                               colours::faint.name(), asHtml(entry.remedy)));
+    for (const Remedy& remedy : remediesFor(entry, document_.recipe())) {
+        addButton(remedy.title, [this, settings = remedy.settings] { document_.set(settings); });
+    }
+    const Report& report = document_.outcome()->report;
+    if (concernsImport(entry) || (entry.code.empty() && !report.image)) {
+        addButton(tr("Import options…"), [this] { emit importRequested(); });
+    }
+    if (!report.incidents.empty() &&
+        (entry.code.empty() || entry.code == "transient-fault" || entry.code.starts_with("non-finite"))) {
+        addButton(tr("Save a failure bundle…"), [this] { emit bundleRequested(); });
+    }
+}
+
+void FindingsPanel::point(int row) {
+    if (row < 0) {
+        return;
+    }
+    const Finding& entry = entries_.at(static_cast<std::size_t>(row));
+    document_.select(entry.first);
+    const auto& incidents = document_.outcome()->report.incidents;
+    if (const auto voxel = incidents.empty() ? std::nullopt : incidents.back().values.voxel();
+        voxel && (entry.code.empty() || entry.code == "transient-fault" || entry.code == "bad-map" ||
+                  entry.code == "bad-field-map")) {
+        emit voxelChosen(*voxel);
+    }
+}
+
+void FindingsPanel::chooseFirst() {
+    list_->setCurrentRow(0);
+    list_->setFocus();
+    point(list_->currentRow());
+}
+
+} // namespace volute::ui

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/model/document.hpp"
+
+#include <QSplitter>
+
+class QGridLayout;
+class QListWidget;
+class QTextBrowser;
+
+namespace volute::ui {
+
+/// The error, the warnings and the notes. Choosing one shows its place, and offers its remedies as buttons.
+class FindingsPanel : public QSplitter {
+    Q_OBJECT
+
+public:
+    explicit FindingsPanel(Document& document, QWidget* parent = nullptr);
+
+    /// As if the user had clicked the gravest.
+    void chooseFirst();
+
+signals:
+    void voxelChosen(const volute::Extent& voxel);
+    void importRequested();
+    void bundleRequested();
+
+private:
+    void list();
+    void explain(int row);
+    void point(int row);
+    void addButton(const QString& title, const std::function<void()>& action);
+
+    Document& document_;
+    /// An error stands first, without a code.
+    std::vector<Finding> entries_;
+    QListWidget* list_;
+    QTextBrowser* details_;
+    QGridLayout* buttons_;
+};
+
+} // namespace volute::ui

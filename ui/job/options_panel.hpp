@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ui/model/document.hpp"
+
+#include <QWidget>
+
+class QFormLayout;
+class QSlider;
+class QToolButton;
+
+namespace volute::ui {
+
+/// A control for each declared option that the method has a use for, named as its flag is.
+class OptionsPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    /// With `only`, just those options, under no headings.
+    explicit OptionsPanel(Document& document, const std::vector<std::string>& only = {}, QWidget* parent = nullptr);
+
+private:
+    struct Row {
+        const Option* option;
+        QWidget* control;
+        QWidget* field;
+        /// Null if it has no heading.
+        QToolButton* heading;
+    };
+
+    QToolButton* addHeading(std::string_view group);
+    void addRow(const Option& option, QToolButton* heading);
+    QWidget* makeControl(const Option& option);
+    QWidget* withBrowseButton(QWidget* control, const Option& option);
+    void addLambdaSlider(QToolButton* heading);
+    void showRecipe();
+    /// What was chosen, in grey, in the fields that were left empty.
+    void showResolved();
+
+    Document& document_;
+    QFormLayout* form_;
+    std::vector<Row> rows_;
+    QSlider* lambda_ = nullptr;
+    int drags_ = 0;
+};
+
+} // namespace volute::ui
