@@ -3,8 +3,8 @@
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/recipe/recipe_file.hpp"
 #include "core/pipeline/reconstruct.hpp"
+#include "core/recipe/recipe_file.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -40,7 +40,7 @@ CLI::App* addCommand(CLI::App& program, const Command& command,
 
 Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
     CLI::App program(programSummary, "volute");
-    program.set_version_flag("--version", text("volute ", version));
+    program.set_version_flag("--version", text("volute {}", version));
     std::vector<CLI::App*> parsers;
     parsers.reserve(commands.size());
     std::vector<std::vector<std::pair<std::string, CLI::Option*>>> options(commands.size());
@@ -57,7 +57,7 @@ Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
         if (chosen.empty()) {
             std::vector<std::string> names(commands.size());
             std::ranges::transform(commands, names.begin(), &Command::name);
-            throw refusal(argc > 1 ? text("'", argv[1], "' is not a command") : "no command was given",
+            throw refusal(argc > 1 ? text("'{}' is not a command", argv[1]) : "no command was given",
                           "The commands are: " + join(names, ", ") + ". See `volute --help`.");
         }
         throw refusal(error.what(), "See `volute " + chosen.front()->get_name() + " --help`.");
@@ -83,8 +83,8 @@ std::size_t Arguments::count(const std::string& name, std::size_t fallback, std:
     }
     const auto value = parseCount(get(name));
     if (!value || *value < least || *value > most) {
-        throw refusal(text(name, ": '", get(name), "' is not a valid count"),
-                      text("Give a whole number from ", least, " to ", most, "."));
+        throw refusal(text("{}: '{}' is not a valid count", name, get(name)),
+                      text("Give a whole number from {} to {}.", least, most));
     }
     return *value;
 }

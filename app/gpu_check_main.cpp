@@ -29,7 +29,7 @@ struct Settings {
 std::size_t countFrom(const std::string& value) {
     const std::size_t count = parseCount(value).value_or(0);
     if (count == 0) {
-        throw refusal(text("'", printable(value), "' is not a positive count"), usage);
+        throw refusal(text("'{}' is not a positive count", printable(value)), usage);
     }
     return count;
 }
@@ -38,7 +38,7 @@ void keepWorkloads(std::vector<Workload>& workloads, const std::string& list) {
     const std::vector<std::string> names = list == "none" ? std::vector<std::string>{} : split(list, ",");
     std::erase_if(workloads, [&](const Workload& workload) { return std::ranges::count(names, workload.name) == 0; });
     if (workloads.size() != names.size()) {
-        throw refusal(text("'", printable(list), "' is not a list of workloads"),
+        throw refusal(text("'{}' is not a list of workloads", printable(list)),
                       "They are radial2d, spiral2d, koosh3d and single2d.");
     }
 }
@@ -52,7 +52,7 @@ std::map<std::string, double> readPeer(const std::string& path) {
         times[name] = forward + adjoint;
     }
     if (!file.eof()) {
-        throw refusal(text(printable(path), ": cannot be read as a list of times"), "Write it with gpu_peer.py.");
+        throw refusal(text("{}: cannot be read as a list of times", printable(path)), "Write it with gpu_peer.py.");
     }
     return times;
 }
@@ -72,7 +72,7 @@ Settings settingsFrom(const std::vector<std::string>& words) {
         } else if (words[i] == "--peer") {
             settings.peer = readPeer(value);
         } else {
-            throw refusal(text("'", printable(words[i]), "' is not an option"), usage);
+            throw refusal(text("'{}' is not an option", printable(words[i])), usage);
         }
     }
     return settings;
@@ -88,8 +88,8 @@ bool runMethods(const GpuModule& module, std::size_t side) {
     if (side == 0) {
         return true;
     }
-    std::cout << text("\nWhole reconstructions at ", side, "x", side,
-                      ", with their errors against the phantom and the CPU.\n");
+    std::cout << text("\nWhole reconstructions at {}x{}, with their errors against the phantom and the CPU.\n", side,
+                      side);
     printRow("method", "maps", "GPU ms", "CPU ms", "phantom", "CPU", "verdict");
     bool passed = true;
     for (const MethodProblem& problem : methodProblems(side)) {
@@ -108,8 +108,8 @@ bool runBenchmark(const GpuModule& module, const Settings& settings) {
     }
     constexpr std::size_t beyondAnyCache = std::size_t{512} << 20;
     const double bandwidth = copyBytesPerMillisecond(module, beyondAnyCache);
-    std::cout << text("\nMilliseconds, best of ", settings.runs,
-                      "; the ratios are of forward plus adjoint. A copy moves ", bandwidth / 1e6, " GB/s.\n");
+    std::cout << text("\nMilliseconds, best of {}; the ratios are of forward plus adjoint. A copy moves {} GB/s.\n",
+                      settings.runs, bandwidth / 1e6);
     printRow("workload", "plan", "forward", "adjoint", "floor", "/ floor", "error", "cuFINUFFT", "speed-up");
     bool accurate = true;
     for (const Workload& workload : settings.workloads) {
@@ -143,7 +143,7 @@ int main(int argc, char** argv) {
     try {
         return volute::selftest::run({argv + 1, argv + argc});
     } catch (const volute::Error& error) {
-        std::cerr << "error: " << error.what() << "\n    " << error.remedy() << '\n';
+        std::cerr << "error: " << error.what() << '\n'; // its remedy is about options that this program lacks
         return error.kind() == volute::Error::Kind::Refused ? 2 : 1;
     } catch (const std::exception& error) {
         std::cerr << "error: " << error.what() << '\n';

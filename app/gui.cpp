@@ -11,8 +11,9 @@ namespace {
 Exit runGui(const Arguments& arguments) {
     std::vector<std::string> words = arguments.words;
     words.insert(words.begin(), std::filesystem::path(ownProgram()).replace_filename("volute-gui"));
-    throw refusal(text(words.front(), ": cannot be started: ", std::generic_category().message(becomeProgram(words))),
-                  "Build with VOLUTE_WINDOW=ON, or use `volute recon`.");
+    throw refusal(
+        text("{}: cannot be started: {}", words.front(), std::generic_category().message(becomeProgram(words))),
+        "Build with VOLUTE_WINDOW=ON, or use `volute recon`.");
 }
 
 } // namespace

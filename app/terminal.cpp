@@ -1,6 +1,7 @@
 #include "app/terminal.hpp"
 
 #include "core/base/text.hpp"
+#include "core/recipe/wording.hpp"
 
 #include <unistd.h>
 
@@ -17,6 +18,8 @@ std::atomic<bool> finishing{false};
 
 void requestFinish(int /*signal*/) { finishing = true; }
 void requestStop(int /*signal*/) { interrupted = true; }
+
+std::string shown(std::string_view message) { return printable(withFlags(message)); }
 
 } // namespace
 
@@ -42,13 +45,13 @@ void TerminalObserver::progress(std::string_view stage, double fraction) {
     // A log gets a line now and then, where a terminal gets one that changes.
     nextMilliseconds_ = watch_.milliseconds() + (interactive_ ? 100 : 5000);
     clearLine();
-    std::cerr << text("volute: ", stage, " ", std::lround(100 * fraction), "%", stage == "method" ? iteration_ : "",
+    std::cerr << text("volute: {} {}%{}{}", stage, std::lround(100 * fraction), stage == "method" ? iteration_ : "",
                       interactive_ ? "" : "\n");
     lineShown_ = interactive_;
 }
 
 void TerminalObserver::iterated(const Iterate& iterate) {
-    iteration_ = text(", iteration ", iterate.iteration, ", residual ", iterate.residual);
+    iteration_ = text(", iteration {}, residual {}", iterate.iteration, iterate.residual);
 }
 
 bool TerminalObserver::takeFinishRequest() { return finishing.exchange(false); }
@@ -76,17 +79,17 @@ void printFindings(std::ostream& out, const Findings& findings, bool warningsOnl
                 continue;
             }
             const std::string place = describe(finding.first);
-            out << severityName(severity) << " [" << finding.code << "]: " << printable(finding.message)
+            out << severityName(severity) << " [" << finding.code << "]: " << shown(finding.message)
                 << (place.empty() ? "" : " First at " + place + ".") << '\n';
-            if (!finding.remedy.empty()) {
-                out << "    " << printable(finding.remedy) << '\n';
+            if (!finding.remedy.text.empty()) {
+                out << "    " << shown(finding.remedy.text) << '\n';
             }
         }
     }
 }
 
 Exit printError(const Error& error) {
-    std::cerr << "volute: error: " << printable(error.what()) << "\n    " << printable(error.remedy()) << '\n';
+    std::cerr << "volute: error: " << shown(error.what()) << "\n    " << shown(error.remedy().text) << '\n';
     return error.kind() == Error::Kind::Refused ? Exit::Refused : Exit::Failed;
 }
 

@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(DCMTK CONFIG REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(ISMRMRD REQUIRED) # also brings the serial HDF5 that matio uses
 find_package(nlohmann_json REQUIRED)
@@ -24,11 +25,11 @@ find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 volute_sources(sources base)
 add_library(volute-base SHARED ${sources})
 target_include_directories(volute-base PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(volute-base PUBLIC Threads::Threads)
+target_link_libraries(volute-base PUBLIC fmt::fmt Threads::Threads)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
 
 # The numerics, free of file formats.
-volute_sources(sources compute scan data nufft density network operators solvers trajectory screening calibration analysis
+volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration analysis
   methods simulation selftest)
 add_library(volute_numerics STATIC ${sources})
 target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})

@@ -11,11 +11,12 @@ constexpr const char* planning = "planning the FFT";
 
 void checkFft(cufftResult status, const char* stage) {
     if (status == CUFFT_ALLOC_FAILED) {
-        throw refusal(text("the GPU is out of memory in ", stage),
-                      "Use --device cpu or a smaller --matrix, or stop other programs on the GPU.");
+        throw refusal(text("the GPU is out of memory in {}", stage),
+                      {"Use [[device cpu]] or a smaller [[matrix]], or stop other programs on the GPU.",
+                       {setting("device", "cpu")}});
     }
     if (status != CUFFT_SUCCESS) {
-        throw deviceFailure(stage, text("cuFFT status ", static_cast<int>(status)));
+        throw deviceFailure(stage, text("cuFFT status {}", static_cast<int>(status)));
     }
 }
 
@@ -68,7 +69,7 @@ void Fft::run(Buffer<Complex>& grid, int direction) {
 std::string Fft::libraryVersion() {
     int number = 0;
     checkFft(cufftGetVersion(&number), "starting cuFFT");
-    return text(number / 1000, ".", number % 1000 / 100, ".", number % 100);
+    return text("{}.{}.{}", number / 1000, number % 1000 / 100, number % 100);
 }
 
 } // namespace volute::gpu

@@ -9,7 +9,7 @@
 namespace volute::gpu {
 namespace {
 
-std::string cudaVersionText(int number) { return text(number / 1000, ".", number % 1000 / 10); }
+std::string cudaVersionText(int number) { return text("{}.{}", number / 1000, number % 1000 / 10); }
 
 /// Without a driver, cudaGetDeviceCount says that the driver is too old; the driver's version tells the two apart.
 void requireDevice() {
@@ -21,8 +21,8 @@ void requireDevice() {
     int devices = 0;
     const cudaError_t status = cudaGetDeviceCount(&devices);
     if (status == cudaErrorInsufficientDriver) {
-        throw refusal(text("the NVIDIA driver is too old: it supports CUDA ", cudaVersionText(driver),
-                           " and this build needs ", cudaVersionText(CUDART_VERSION)),
+        throw refusal(text("the NVIDIA driver is too old: it supports CUDA {} and this build needs {}",
+                           cudaVersionText(driver), cudaVersionText(CUDART_VERSION)),
                       "Update the driver, or build with an older CUDA toolkit.");
     }
     if (status == cudaErrorNoDevice || (status == cudaSuccess && devices == 0)) {
@@ -39,10 +39,10 @@ std::unique_ptr<Backend> open(std::size_t threads) {
     const std::string name = std::data(device.name);
     const int architecture = 10 * device.major + device.minor;
     if (architecture < oldestArchitecture) {
-        throw refusal(text("the GPU is too old: ", name, " has compute capability ", device.major, ".", device.minor),
+        throw refusal(text("the GPU is too old: {} has compute capability {}.{}", name, device.major, device.minor),
                       "Use a GPU of capability 7.5 (Turing) or later.");
     }
-    return makeCudaBackend(text(name, " (sm_", architecture, ", cuFFT ", Fft::libraryVersion(), ")"), threads);
+    return makeCudaBackend(text("{} (sm_{}, cuFFT {})", name, architecture, Fft::libraryVersion()), threads);
 }
 
 double fftMilliseconds(const Extent& grid, std::size_t coils, std::size_t runs) {

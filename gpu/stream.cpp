@@ -8,8 +8,8 @@
 namespace volute::gpu {
 
 Error deviceFailure(const std::string& stage, const std::string& status) {
-    return failure(text("the GPU failed in ", stage, " (", status, ")"),
-                   "Use --device cpu, and check the GPU with `volute selftest --device cuda`.");
+    return failure(text("the GPU failed in {} ({})", stage, status),
+                   {"Use [[device cpu]], and check the GPU with `volute selftest`.", {setting("device", "cpu")}});
 }
 
 void check(cudaError_t status, const char* stage) {
@@ -53,9 +53,11 @@ std::unique_ptr<Storage> Stream::allocateBytes(std::size_t bytes, const char* pu
     const cudaError_t status = bytes > 0 ? cudaMalloc(&address, bytes) : cudaSuccess;
     if (status == cudaErrorMemoryAllocation) {
         static_cast<void>(cudaGetLastError()); // the same status, which must not be left for cuFFT to find
-        throw refusal(text("the GPU is out of memory: ", describeBytes(static_cast<double>(bytes)), " is needed for ",
-                           purpose, ", and ", describeBytes(static_cast<double>(freeBytes())), " is free"),
-                      "Use --device cpu or a smaller --matrix, or stop other programs on the GPU.");
+        throw refusal(text("the GPU is out of memory: {} is needed for {}, and {} is free",
+                           describeBytes(static_cast<double>(bytes)), purpose,
+                           describeBytes(static_cast<double>(freeBytes()))),
+                      {"Use [[device cpu]] or a smaller [[matrix]], or stop other programs on the GPU.",
+                       {setting("device", "cpu")}});
     }
     memory->address = status == cudaSuccess ? address : nullptr;
     memory->bytes = status == cudaSuccess ? bytes : 0;
@@ -109,7 +111,8 @@ void Stream::copy(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
 cudaLaunchConfig_t Stream::launchShape(const char* stage, std::size_t blocks, unsigned threads,
                                        std::size_t sharedBytes) const {
     if (blocks > std::size_t{std::numeric_limits<int>::max()}) {
-        throw refusal(text("the problem is too large for the GPU in ", stage), "Use --device cpu.");
+        throw refusal(text("the problem is too large for the GPU in {}", stage),
+                      {"Use [[device cpu]].", {setting("device", "cpu")}});
     }
     cudaLaunchConfig_t shape{};
     shape.gridDim = dim3(static_cast<unsigned>(blocks));

@@ -58,7 +58,8 @@ void countsToStarts(Array<std::size_t>& counts) {
     counts.push_back(0);
     std::exclusive_scan(counts.begin(), counts.end(), counts.begin(), std::size_t{0});
     if (counts.back() > std::numeric_limits<std::uint32_t>::max()) {
-        throw refusal("the scan has too many samples for one transform on the GPU", "Use --device cpu.");
+        throw refusal("the scan has too many samples for one transform on the GPU",
+                      {"Use [[device cpu]].", {setting("device", "cpu")}});
     }
 }
 

@@ -92,7 +92,7 @@ private:
             }
             const batch::Entry& scan = folder_.plan().scans[places[turn]];
             try {
-                folder_.withScan(places[turn], [&] { runOne(scan, text("[", turn + 1, "/", places.size(), "] ")); });
+                folder_.withScan(places[turn], [&] { runOne(scan, text("[{}/{}] ", turn + 1, places.size())); });
             } catch (const Error& error) {
                 printError(error);
                 stuck_.insert(places[turn]);
@@ -117,8 +117,8 @@ private:
         if (folder_.outcomeOf(scan).status == "pending") {
             Report report{.recipe = folder_.plan().recipeFor(scan)};
             const Error& error = report.error.emplace(
-                failure(text(scan.input, ": its reconstruction left no report; it ended with ",
-                             status < 0 ? text("the signal '", ::strsignal(-status), "'") : text("status ", status)),
+                failure(text("{}: its reconstruction left no report; it ended with {}", scan.input,
+                             status < 0 ? text("the signal '{}'", ::strsignal(-status)) : text("status {}", status)),
                         "Run the batch again. If it was killed for its memory, give a lower --memory."));
             printError(error);
             folder_.removeResults(scan);
@@ -166,8 +166,8 @@ private:
             std::cout << batch::summaryTable(own) << std::flush;
         }
         if (!quiet_ || failed > 0) {
-            std::cerr << text("volute: ", own.size() - failed, " of ", counted(own.size(), "scan"), " done; see ",
-                              printable(folder_.pathOf("summary.csv")), "\n");
+            std::cerr << text("volute: {} of {} done; see {}\n", own.size() - failed, counted(own.size(), "scan"),
+                              printable(folder_.pathOf("summary.csv")));
         }
         return failed > 0 ? Exit::Failed : Exit::Done;
     }
@@ -205,7 +205,7 @@ Command batchCommand() {
           "Take only every COUNT-th scan of the folder, from this index on. Indices count from 0."},
          {"--slurm", "", "Write a Slurm job array for the folder's scans, and submit it."},
          {"--tasks", "COUNT",
-          text("The tasks of that array. Default: one for each scan, up to ", mostTasksByDefault, ".")},
+          text("The tasks of that array. Default: one for each scan, up to {}.", mostTasksByDefault)},
          {"--sbatch", "WORDS", "More options for sbatch, such as \"--partition=mri --time=30 --wait\"."},
          {"--strict", "", "Write no image of a scan that has a warning."},
          {"--force", "", "Replace results that were made with other options, and files that are in the way."},

@@ -126,17 +126,18 @@ Exit runBenchNufft(const Arguments& arguments) {
     }
     const DeviceInfo device = backend->info();
     if (arguments.has("--json")) {
-        std::cout << text(R"({"plan_ms": )", exact(planMs), R"(, "forward_ms": )", exact(forwardMs),
-                          R"(, "adjoint_ms": )", exact(adjointMs), R"(, "samples": )", points.size(),
-                          R"(, "kernel_width": )", nufft.kernelWidth(), R"(, "grid": ")", describe(nufft.grid()),
-                          R"(", "device": ")", device.backend, R"(", "instruction_set": ")", device.instructionSet,
-                          R"(", "threads": )", device.threads, R"(, "largest_task_share": )", tasks.largestShare(),
-                          R"(, "critical_path_share": )", tasks.criticalShare(), "}\n");
+        std::cout << text(
+            "{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}}}\n", R"({"plan_ms": )", exact(planMs), R"(, "forward_ms": )",
+            exact(forwardMs), R"(, "adjoint_ms": )", exact(adjointMs), R"(, "samples": )", points.size(),
+            R"(, "kernel_width": )", nufft.kernelWidth(), R"(, "grid": ")", describe(nufft.grid()), R"(", "device": ")",
+            device.backend, R"(", "instruction_set": ")", device.instructionSet, R"(", "threads": )", device.threads,
+            R"(, "largest_task_share": )", tasks.largestShare(), R"(, "critical_path_share": )", tasks.criticalShare());
     } else {
-        std::cout << text(describe(shape.matrix), ", ", counted(shape.coils, "coil"), ", ", points.size(),
-                          " samples; grid ", describe(nufft.grid()), ", width ", nufft.kernelWidth(), "; ",
-                          device.instructionSet, ", ", counted(device.threads, "thread"), "\nplan ", planMs,
-                          " ms, forward ", forwardMs, " ms, adjoint ", adjointMs, " ms (best of ", runs, ")\n");
+        std::cout << text(
+            "{}, {}, {} samples; grid {}, width {}; {}, {}\nplan {} ms, forward {} ms, adjoint {} ms (best of {})\n",
+            describe(shape.matrix), counted(shape.coils, "coil"), points.size(), describe(nufft.grid()),
+            nufft.kernelWidth(), device.instructionSet, counted(device.threads, "thread"), planMs, forwardMs, adjointMs,
+            runs);
     }
     return Exit::Done;
 }

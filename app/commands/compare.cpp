@@ -1,7 +1,7 @@
 #include "app/commands.hpp"
+#include "core/analysis/metrics.hpp"
 #include "core/base/text.hpp"
 #include "core/io/images/image_array.hpp"
-#include "core/analysis/metrics.hpp"
 
 #include <iomanip>
 #include <iostream>
@@ -19,7 +19,7 @@ Array<double> realValues(const ImageArray& array, const std::string& name) {
         real = real && array.at(i).imag() == 0;
     }
     if (bad > 0) {
-        throw refusal(text(name, ": holds ", counted(bad, "NaN or infinite value")), "Compare finite images.");
+        throw refusal(text("{}: holds {}", name, counted(bad, "NaN or infinite value")), "Compare finite images.");
     }
     Array<double> values(array.size());
     for (std::size_t i = 0; i < array.size(); ++i) {
@@ -43,8 +43,8 @@ Exit runCompare(const Arguments& arguments) {
     const ImageArray reference = readImageArray(referenceName);
     const ImageArray image = readImageArray(imageName);
     if (reference.shape != image.shape) {
-        throw refusal(text(imageName, ": its shape is (", join(image.shape, ", "), "), and that of ", referenceName,
-                           " is (", join(reference.shape, ", "), ")"),
+        throw refusal(text("{}: its shape is ({}), and that of {} is ({})", imageName, join(image.shape, ", "),
+                           referenceName, join(reference.shape, ", ")),
                       "Reconstruct both with the same --matrix.");
     }
     const Array<double> wanted = realValues(reference, referenceName);
@@ -60,7 +60,7 @@ Exit runCompare(const Arguments& arguments) {
     if (arguments.has("--json")) {
         std::cout << "{\"format_version\": 1";
         std::ranges::for_each(
-            figures, [](const auto& figure) { std::cout << text(", \"", figure.first, "\": ", exact(figure.second)); });
+            figures, [](const auto& figure) { std::cout << text(", \"{}\": {}", figure.first, exact(figure.second)); });
         std::cout << "}\n";
     } else {
         std::ranges::for_each(figures, [](const auto& figure) {

@@ -67,10 +67,10 @@ void printMarkdown() {
 void printManualPage() {
     // The first line names the encoding, and \& keeps a leading dot from being a request.
     const auto plain = [](const std::string& raw) { return "\\&" + withBackslashBefore("-", raw) + "\n"; };
-    std::cout << text(".\\\" -*- coding: UTF-8 -*-\n.TH VOLUTE 1 \"\" \"Volute ", version, "\"\n.nh\n.ad l\n",
-                      ".SH NAME\nvolute \\- reconstruct non-Cartesian MRI\n",
-                      ".SH SYNOPSIS\n.B volute\n.I COMMAND\n.RI [ ARGUMENTS ]\n.SH DESCRIPTION\n", programSummary, "\n",
-                      researchNotice, "\n.SH COMMANDS\n");
+    std::cout << text(".\\\" -*- coding: UTF-8 -*-\n.TH VOLUTE 1 \"\" \"Volute {}\"\n.nh\n.ad l\n.SH NAME\nvolute \\- "
+                      "reconstruct non-Cartesian MRI\n.SH SYNOPSIS\n.B volute\n.I COMMAND\n.RI [ ARGUMENTS ]\n.SH "
+                      "DESCRIPTION\n{}\n{}\n.SH COMMANDS\n",
+                      version, programSummary, researchNotice);
     for (const Section& section : sections()) {
         std::cout << ".SS " << section.title << '\n' << plain(section.help);
         for (const Argument& argument : section.arguments) {
@@ -88,7 +88,7 @@ void printCompletion() {
         const std::vector<std::string> words = split(command.name, " ");
         names.push_back(words.front());
         if (words.size() > 1) {
-            cases += text("    '", words.front(), " ", words.front(), " '*) words=", words.back(), " ;;\n");
+            cases += text("    '{} {} '*) words={} ;;\n", words.front(), words.front(), words.back());
         }
         std::vector<std::string> flags{"--help"};
         for (const Argument& argument : command.arguments) {
@@ -98,11 +98,11 @@ void printCompletion() {
                 flags.push_back(last);
             }
             if (!argument.choices.empty()) {
-                cases += text("    '", words.front(), " ", isFlag ? last : words.back(), " '*) words='",
-                              join(argument.choices, " "), "' ;;\n");
+                cases += text("    '{} {} '*) words='{}' ;;\n", words.front(), isFlag ? last : words.back(),
+                              join(argument.choices, " "));
             }
         }
-        cases += text("    '", words.front(), " '*' -'*) words='", join(flags, " "), "' ;;\n");
+        cases += text("    '{} '*' -'*) words='{}' ;;\n", words.front(), join(flags, " "));
     }
     std::cout << "# Bash completion for volute. Where no word fits, Bash offers files.\n_volute() {\n    local words=\n"
                  "    case \"${COMP_WORDS[1]} $3 $2\" in\n"

@@ -1,7 +1,7 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
-#include "core/pipeline/device.hpp"
 #include "core/inference/network_job.hpp"
+#include "core/pipeline/device.hpp"
 #include "core/pipeline/reconstruct.hpp"
 
 #include <iostream>
@@ -35,9 +35,9 @@ Exit runNet(const Arguments& arguments) {
     TerminalObserver observer(true);
     const NetworkRun done = runNetworkJob(job, *backend, observer);
     if (arguments.has("--json")) {
-        std::cout << text(R"({"format_version": 1, "sites": )", done.sites, R"(, "plan_ms": )",
+        std::cout << text("{}{}{}{}{}{}{}{}}}\n", R"({"format_version": 1, "sites": )", done.sites, R"(, "plan_ms": )",
                           exact(done.planMilliseconds), R"(, "run_ms": )", exact(done.runMilliseconds),
-                          R"(, "peak_memory_bytes": )", peakResidentBytes(), "}\n");
+                          R"(, "peak_memory_bytes": )", peakResidentBytes());
     }
     if (!arguments.has("--quiet")) {
         std::cerr << "volute: wrote " << printable(job.output) << " (" << counted(done.sites, "site") << ")\n";

@@ -1,11 +1,11 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/io/images/export_image.hpp"
 #include "core/bundle/capture.hpp"
+#include "core/io/images/export_image.hpp"
 #include "core/pipeline/prepare.hpp"
-#include "core/recipe/recipe_file.hpp"
 #include "core/pipeline/reconstruct.hpp"
+#include "core/recipe/recipe_file.hpp"
 
 #include <iomanip>
 #include <iostream>
@@ -155,7 +155,7 @@ private:
                     .image;
         }
         if (const std::size_t warnings = report_.findings.warningCount(); warnings > 0 && arguments_.has("--strict")) {
-            throw refusal(text("--strict allows no warning, and there ", warnings == 1 ? "is " : "are ", warnings),
+            throw refusal(text("--strict allows no warning, and there {}{}", warnings == 1 ? "is " : "are ", warnings),
                           "Follow the remedies above, or leave --strict out.");
         }
         subject_.clear();

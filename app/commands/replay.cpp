@@ -1,8 +1,8 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/io/images/export_image.hpp"
 #include "core/bundle/capture.hpp"
+#include "core/io/images/export_image.hpp"
 #include "core/pipeline/reconstruct.hpp"
 
 #include <iostream>

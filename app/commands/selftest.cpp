@@ -2,6 +2,7 @@
 #include "app/terminal.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/device.hpp"
+#include "core/recipe/wording.hpp"
 #include "core/selftest/conformance.hpp"
 
 #include <iostream>
@@ -21,7 +22,7 @@ selftest::BackendSource chosenBackends(const Recipe& recipe) {
         if (recipe.device == Device::Cuda) {
             throw unusableGpu(reason);
         }
-        std::cout << "No GPU is tested, because " << printable(reason.what()) << ".\n";
+        std::cout << "No GPU is tested, because " << printable(withFlags(reason.what())) << ".\n";
     }
     return [threads = recipe.threads] { return makeCpuBackend(threads); };
 }

@@ -100,9 +100,9 @@ Exit runSimulate(const Arguments& arguments) {
     outputs.commit();
     observer.clearLine();
     if (!arguments.has("--quiet")) {
-        std::cerr << text("volute: wrote ", printable(path), " (", describe(simulation.matrix), ", ",
-                          counted(scan.coils, "coil"), ", ", counted(scan.readouts.size(), "readout"), " of ",
-                          scan.readouts.front().samples, " samples)\n");
+        std::cerr << text("volute: wrote {} ({}, {}, {} of {} samples)\n", printable(path), describe(simulation.matrix),
+                          counted(scan.coils, "coil"), counted(scan.readouts.size(), "readout"),
+                          scan.readouts.front().samples);
     }
     return Exit::Done;
 }

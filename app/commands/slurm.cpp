@@ -10,20 +10,20 @@ namespace {
 /// Users' text stands only in the command, since sbatch reads its directives by rules of its own.
 std::string scriptFor(const batch::Folder& folder, std::size_t tasks) {
     const Recipe& recipe = folder.plan().recipe;
-    std::string script = text("#!/bin/sh\n#SBATCH --job-name=volute\n#SBATCH --array=0-", tasks - 1, "\n");
+    std::string script = text("#!/bin/sh\n#SBATCH --job-name=volute\n#SBATCH --array=0-{}\n", tasks - 1);
     if (recipe.threads > 0) {
-        script += text("#SBATCH --cpus-per-task=", recipe.threads, "\n");
+        script += text("#SBATCH --cpus-per-task={}\n", recipe.threads);
     }
     if (recipe.memoryBytes) {
         // The batch's own process waits beside the reconstruction.
         constexpr std::size_t batchMebibytes = 64;
-        script += text("#SBATCH --mem=", divideUp(*recipe.memoryBytes, 1U << 20U) + batchMebibytes, "M\n");
+        script += text("#SBATCH --mem={}M\n", divideUp(*recipe.memoryBytes, 1U << 20U) + batchMebibytes);
     }
     if (recipe.device == Device::Cuda) {
         script += "#SBATCH --gres=gpu:1\n";
     }
-    return script + text("exec ", shellWord(ownProgram()), " batch -o ", shellWord(folder.pathOf("")),
-                         " --shard \"$SLURM_ARRAY_TASK_ID/", tasks, "\"\n");
+    return script + text("exec {} batch -o {} --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n", shellWord(ownProgram()),
+                         shellWord(folder.pathOf("")), tasks);
 }
 
 /// In a pattern, sbatch gives % a meaning.
@@ -49,7 +49,7 @@ void submitToSlurm(const batch::Folder& folder, std::size_t tasks, const std::st
                       "Run this on a node that has Slurm's commands, or leave --slurm out.");
     }
     if (status != 0) {
-        throw failure(text("sbatch ended with status ", status, " for ", path),
+        throw failure(text("sbatch ended with status {} for {}", status, path),
                       "See its message above; after --wait, see summary.csv and the logs beside the script.");
     }
 }

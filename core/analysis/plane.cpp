@@ -46,8 +46,8 @@ Plane planeOf(const Image& image, std::size_t volume, const PlaneAxes& axes, std
                 image.geometry.voxelMm.has_value()};
     if (!image.geometry.poses.empty()) {
         const Directions& directions = image.geometry.poses[volume % image.slices].directions;
-        plane.sides = {sideTowards(moved({}, directions[axes.across], -1)), sideTowards(directions[axes.across]),
-                       sideTowards(moved({}, directions[axes.down], -1)), sideTowards(directions[axes.down])};
+        plane.sides = {sideTowards(-directions[axes.across]), sideTowards(directions[axes.across]),
+                       sideTowards(-directions[axes.down]), sideTowards(directions[axes.down])};
     }
     const Extent strides{1, matrix[0], matrix[0] * matrix[1]};
     const std::span<const Complex> values = image.volume(volume).subspan(position * strides[axes.normal]);

@@ -2,11 +2,12 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/images/export_image.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/pipeline/reconstruct.hpp"
-#include "core/data/limits.hpp"
+#include "core/recipe/wording.hpp"
 
 namespace volute::api {
 namespace {
@@ -41,7 +42,7 @@ template <class Work> auto withPublicErrors(const std::string& subject, const Wo
     } catch (...) {
         const volute::Error error = currentError(subject);
         throw Error(error.kind() == volute::Error::Kind::Refused ? Error::Kind::Refused : Error::Kind::Failed,
-                    error.what(), error.remedy());
+                    withFlags(error.what()), withFlags(error.remedy().text));
     }
 }
 
@@ -55,7 +56,7 @@ Recipe recipeOf(const Options& options) {
 
 void requireCount(std::size_t given, std::size_t wanted) {
     if (given != wanted) {
-        throw refusal(text("the transform takes ", wanted, " values, not ", given), "Pass those of every coil.");
+        throw refusal(text("the transform takes {} values, not {}", wanted, given), "Pass those of every coil.");
     }
 }
 
@@ -79,7 +80,7 @@ std::vector<std::string> Image::warnings() const {
     std::vector<std::string> lines;
     for (const Finding& finding : state_->report.findings.all()) {
         if (finding.severity == Severity::Warning) {
-            lines.push_back(text(finding.code, ": ", finding.message));
+            lines.push_back(text("{}: {}", finding.code, withFlags(finding.message)));
         }
     }
     return lines;
@@ -132,10 +133,13 @@ Nufft::Nufft(std::span<const Point> k, const Extent& matrix, std::size_t coils, 
         Recipe recipe = recipeOf(options);
         recipeOption("matrix").set(recipe, join(matrix, "x")); // for its limits
         if (coils == 0 || coils > limits::coils) {
-            throw refusal(text(coils, " is not a valid number of coils"), text("Give 1 to ", limits::coils, "."));
+            throw refusal(text("{} is not a valid number of coils", coils), text("Give 1 to {}.", limits::coils));
         }
+        Array<Point> points(k.size());
+        std::ranges::transform(k, points.begin(), [](const auto& own) { return Point{own}; });
         Report report;
-        state_ = std::make_unique<State>(makeBackend(recipe, report), k, NufftShape{matrix, coils, recipe.tolerance});
+        state_ =
+            std::make_unique<State>(makeBackend(recipe, report), points, NufftShape{matrix, coils, recipe.tolerance});
     });
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "core/base/remedy.hpp"
+
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -14,11 +17,11 @@ public:
         Failed   ///< the work began and could not finish (exit 1)
     };
 
-    Error(Kind kind, const std::string& cause, const std::string& remedy)
-        : std::runtime_error(cause), kind_(kind), remedy_(remedy) {}
+    Error(Kind kind, const std::string& cause, Remedy remedy)
+        : std::runtime_error(cause), kind_(kind), remedy_(std::make_shared<const Remedy>(std::move(remedy))) {}
 
     [[nodiscard]] Kind kind() const { return kind_; }
-    [[nodiscard]] std::string remedy() const { return remedy_.what(); }
+    [[nodiscard]] const Remedy& remedy() const { return *remedy_; }
 
     /// The same error with the file or option that it concerns in front, unless it is already there.
     [[nodiscard]] Error about(const std::string& subject) const {
@@ -28,16 +31,12 @@ public:
 
 private:
     Kind kind_;
-    std::runtime_error remedy_; // unlike a string, copies without throwing
+    std::shared_ptr<const Remedy> remedy_; // so that it copies without throwing
 };
 
-inline Error refusal(const std::string& cause, const std::string& remedy) {
-    return {Error::Kind::Refused, cause, remedy};
-}
+inline Error refusal(const std::string& cause, const Remedy& remedy) { return {Error::Kind::Refused, cause, remedy}; }
 
-inline Error failure(const std::string& cause, const std::string& remedy) {
-    return {Error::Kind::Failed, cause, remedy};
-}
+inline Error failure(const std::string& cause, const Remedy& remedy) { return {Error::Kind::Failed, cause, remedy}; }
 
 /// Thrown out of long work when its Observer asks to stop.
 class Cancelled : public std::exception {

@@ -6,11 +6,11 @@
 
 namespace volute {
 
-void Findings::note(std::string code, std::string message, std::string remedy, std::size_t count, Location first) {
+void Findings::note(std::string code, std::string message, Remedy remedy, std::size_t count, Location first) {
     findings_.push_back({Severity::Note, std::move(code), std::move(message), std::move(remedy), count, first, {}});
 }
 
-void Findings::warn(std::string code, std::string message, std::string remedy, std::size_t count, Location first) {
+void Findings::warn(std::string code, std::string message, Remedy remedy, std::size_t count, Location first) {
     findings_.push_back({Severity::Warning, std::move(code), std::move(message), std::move(remedy), count, first, {}});
 }
 
@@ -41,7 +41,7 @@ std::string describe(const Location& location) {
     std::vector<std::string> parts;
     const auto add = [&](const char* name, const std::optional<std::size_t>& index) {
         if (index) {
-            parts.push_back(text(name, " ", *index));
+            parts.push_back(text("{} {}", name, *index));
         }
     };
     add("readout", location.readout);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/remedy.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -22,7 +24,7 @@ struct Finding {
     Severity severity = Severity::Note;
     std::string code;
     std::string message;
-    std::string remedy;
+    Remedy remedy;
     std::size_t count = 1;
     Location first;
     std::string stage; ///< filled in when the stage ends
@@ -30,9 +32,8 @@ struct Finding {
 
 class Findings {
 public:
-    void note(std::string code, std::string message, std::string remedy = {}, std::size_t count = 1,
-              Location first = {});
-    void warn(std::string code, std::string message, std::string remedy, std::size_t count = 1, Location first = {});
+    void note(std::string code, std::string message, Remedy remedy = {}, std::size_t count = 1, Location first = {});
+    void warn(std::string code, std::string message, Remedy remedy, std::size_t count = 1, Location first = {});
 
     /// Takes over another list. A code that is already here with the same message only gains its count.
     void merge(const Findings& other, const std::string& stage);

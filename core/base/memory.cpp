@@ -71,7 +71,7 @@ std::size_t cgroupRoom() {
         }
         for (std::string group = line.substr(line.rfind(':') + 1) + "/"; !group.empty();) {
             group.resize(group.rfind('/'));
-            const std::string folder = text("/sys/fs/cgroup", unified ? "" : "/memory", group, "/memory.");
+            const std::string folder = text("/sys/fs/cgroup{}{}/memory.", unified ? "" : "/memory", group);
             if (const auto limit = kernelFigure(folder + (unified ? "max" : "limit_in_bytes"))) {
                 const std::size_t used = kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
                 room = std::min(room, *limit - std::min(*limit, used));
@@ -123,12 +123,12 @@ std::size_t availableBytes() {
     return std::min({freeKib ? *freeKib * 1024 : unlimited, cgroupRoom(), limit - std::min(limit, mapped)});
 }
 
-void requireMemory(double bytes, const std::string& purpose, const std::string& remedy) {
+void requireMemory(double bytes, const std::string& purpose, const Remedy& remedy) {
     const auto available = static_cast<double>(availableBytes());
     if (bytes > available) {
-        throw refusal(text(purpose, " needs ", describeBytes(bytes), " of memory and ", describeBytes(available),
-                           " is available"),
-                      remedy);
+        throw refusal(
+            text("{} needs {} of memory and {} is available", purpose, describeBytes(bytes), describeBytes(available)),
+            remedy);
     }
 }
 

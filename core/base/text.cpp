@@ -1,5 +1,7 @@
 #include "core/base/text.hpp"
 
+#include "core/base/remedy.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -22,22 +24,27 @@ template <class Number> std::optional<Number> parse(std::string_view raw) {
 
 } // namespace
 
+std::string formatMessage(fmt::string_view format, fmt::format_args parts) {
+    return fmt::vformat(markMentions({format.begin(), format.end()}), parts);
+}
+
 std::string rounded(double value) { return formatted(value, std::chars_format::general, 4); }
 
 std::string exact(double value) { return formatted(value); }
 
 std::string describe(const Extent& extent) {
-    return text(extent[0], "x", extent[1], extent[2] > 1 ? text("x", extent[2]) : "");
+    return text("{}x{}{}", extent[0], extent[1], extent[2] > 1 ? text("x{}", extent[2]) : "");
 }
 
 std::string counted(std::size_t count, std::string_view noun) {
     const char* plural = noun == "echo" ? "es" : "s";
-    return text(count, " ", noun, count == 1 ? "" : plural);
+    return text("{} {}{}", count, noun, count == 1 ? "" : plural);
 }
 
 std::string describeBytes(double bytes) {
     constexpr double mebibyte = 1 << 20;
-    return bytes < 1024 * mebibyte ? text(std::ceil(bytes / mebibyte), " MiB") : text(bytes / mebibyte / 1024, " GiB");
+    return bytes < 1024 * mebibyte ? text("{} MiB", std::ceil(bytes / mebibyte))
+                                   : text("{} GiB", bytes / mebibyte / 1024);
 }
 
 std::string printable(std::string_view raw) {

@@ -2,6 +2,7 @@
 
 #include "core/base/types.hpp"
 
+#include <fmt/core.h>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,8 +27,22 @@ template <class Part> std::string toText(const Part& part) {
     }
 }
 
-/// Concatenates strings and numbers.
-template <class... Parts> std::string text(const Parts&... parts) { return (toText(parts) + ...); }
+/// What fmt is given for a part of a message.
+template <class Part> using Shown = std::conditional_t<std::is_floating_point_v<Part>, std::string, const Part&>;
+
+std::string formatMessage(fmt::string_view format, fmt::format_args parts);
+
+/// fmt::format, with reals rounded and options mentioned as remedy.hpp describes.
+template <class... Parts> std::string text(fmt::format_string<Shown<Parts>...> format, const Parts&... parts) {
+    [[maybe_unused]] const auto shown = []<class Part>(const Part& part) -> Shown<Part> {
+        if constexpr (std::is_floating_point_v<Part>) {
+            return rounded(part);
+        } else {
+            return part;
+        }
+    };
+    return [&](const auto&... all) { return formatMessage(format, fmt::make_format_args(all...)); }(shown(parts)...);
+}
 
 template <class Range> std::string join(const Range& parts, std::string_view separator) {
     std::string joined;

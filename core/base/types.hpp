@@ -9,7 +9,17 @@ namespace volute {
 
 using Complex = std::complex<float>;
 /// A position in k-space or in the patient. Two-dimensional points keep 0 in the last component.
-using Point = std::array<double, 3>;
+struct Point : std::array<double, 3> {};
+
+constexpr Point operator+(const Point& a, const Point& b) { return {a[0] + b[0], a[1] + b[1], a[2] + b[2]}; }
+constexpr Point operator-(const Point& a, const Point& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
+constexpr Point operator-(const Point& a) { return Point{} - a; }
+constexpr Point operator*(double factor, const Point& a) { return {factor * a[0], factor * a[1], factor * a[2]}; }
+/// Axis by axis.
+constexpr Point operator*(const Point& a, const Point& b) { return {a[0] * b[0], a[1] * b[1], a[2] * b[2]}; }
+/// For what is written to a file, where -0 would show.
+constexpr Point withoutNegativeZero(const Point& a) { return Point{} + a; }
+
 /// Sizes along x, y and z. Two-dimensional extents keep 1 in the last component.
 using Extent = std::array<std::size_t, 3>;
 
@@ -22,9 +32,6 @@ constexpr double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1]
 
 constexpr Point cross(const Point& a, const Point& b) {
     return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-constexpr Point moved(const Point& from, const Point& step, double times) {
-    return {from[0] + times * step[0], from[1] + times * step[1], from[2] + times * step[2]};
 }
 
 /// In an array with x fastest.
@@ -51,7 +58,7 @@ constexpr Complex plainProduct(Complex a, Complex b) {
 constexpr double squaredSize(Complex a) { return double{a.real()} * a.real() + double{a.imag()} * a.imag(); }
 
 inline double length(const Point& p) { return std::sqrt(dot(p, p)); }
-inline double distance(const Point& a, const Point& b) { return length({a[0] - b[0], a[1] - b[1], a[2] - b[2]}); }
+inline double distance(const Point& a, const Point& b) { return length(a - b); }
 inline bool isFinite(const Point& p) { return std::isfinite(p[0]) && std::isfinite(p[1]) && std::isfinite(p[2]); }
 inline bool isFinite(Complex value) { return std::isfinite(value.real()) && std::isfinite(value.imag()); }
 

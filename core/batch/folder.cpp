@@ -1,8 +1,8 @@
 #include "core/batch/folder.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/images/export_image.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/images/export_image.hpp"
 #include "core/io/images/reference.hpp"
 #include "core/pipeline/prepare.hpp"
 
@@ -134,7 +134,7 @@ void Folder::requireSparedInputs() const {
 // The results go before the plan changes, so that a kill cannot leave them under the new options.
 void Folder::discardOutdated(const Plan& wanted, const std::vector<std::string>& inputs, bool alone,
                              Overwrite overwrite) {
-    const std::string cause = text(path_, ": was begun with another ", join(differences(plan_, wanted), ", "));
+    const std::string cause = text("{}: was begun with another {}", path_, join(differences(plan_, wanted), ", "));
     if (!alone) {
         throw refusal(cause + ", and a batch is still at work there", "Choose another folder, or wait for it.");
     }
@@ -148,7 +148,7 @@ void Folder::discardOutdated(const Plan& wanted, const std::vector<std::string>&
             throw refusal(cause, "Choose another folder, replace its results with --force, or resume with -o alone.");
         }
         if ((!inputs.empty() && !std::ranges::binary_search(named, place)) || !canBeRun(wanted, scan)) {
-            throw refusal(text(cause, ", and its image of ", scan.input, " would be lost"),
+            throw refusal(text("{}, and its image of {} would be lost", cause, scan.input),
                           "Name that scan too, with all its files in place, or choose another folder.");
         }
     }

@@ -23,7 +23,7 @@ Outcome outcomeIn(const Entry& scan, const nlohmann::json& report) {
         outcome.inputHashes.push_back(word(input.at("sha256")));
     }
     if (const auto& device = report.at("device"); !device.is_null()) {
-        outcome.machine = text("Volute ", word(report.at("version")), " on ", word(device.at("backend")), " ",
+        outcome.machine = text("Volute {} on {} {}", word(report.at("version")), word(device.at("backend")),
                                word(device.at("instruction_set")));
     }
     if (const auto& error = report.at("error"); !error.is_null()) {
@@ -58,8 +58,8 @@ std::string summaryCsv(const std::vector<Outcome>& outcomes) {
     std::string csv = "name,input,status,warnings,warning_codes,seconds,machine,error\n";
     for (const Outcome& own : outcomes) {
         csv +=
-            text(cell(own.scan.name), ",", cell(own.scan.input), ",", cell(own.status), ",", own.warnings.size(), ",",
-                 cell(join(own.warnings, " ")), ",", own.seconds, ",", cell(own.machine), ",", cell(own.error), "\n");
+            text("{},{},{},{},{},{},{},{}\n", cell(own.scan.name), cell(own.scan.input), cell(own.status),
+                 own.warnings.size(), cell(join(own.warnings, " ")), own.seconds, cell(own.machine), cell(own.error));
     }
     return csv;
 }
@@ -67,7 +67,7 @@ std::string summaryCsv(const std::vector<Outcome>& outcomes) {
 std::string summaryTable(const std::vector<Outcome>& outcomes) {
     std::vector<std::array<std::string, 4>> rows{{"Scan", "Status", "Seconds", "Warnings or error"}};
     for (const Outcome& own : outcomes) {
-        rows.push_back({printable(own.scan.name), printable(own.status), text(std::round(own.seconds * 10) / 10),
+        rows.push_back({printable(own.scan.name), printable(own.status), toText(std::round(own.seconds * 10) / 10),
                         printable(own.error.empty() ? join(own.warnings, " ") : own.error)});
     }
     std::array<std::size_t, 3> widths{};

@@ -89,7 +89,7 @@ std::vector<std::size_t> Plan::add(const std::vector<std::string>& inputs) {
         });
         scan.name = own == names.end() ? "" : *own;
         for (std::size_t number = 1; !taken.insert(lowercase(scan.name)).second; ++number) {
-            scan.name = text(names.empty() ? "scan" : names.front(), "_", number);
+            scan.name = text("{}_{}", names.empty() ? "scan" : names.front(), number);
         }
     }
     return {places.begin(), places.end()};
@@ -163,7 +163,7 @@ Plan loadPlan(const std::string& path) {
         const auto json = nlohmann::json::parse(file.readText(0, file.size()));
         if (json.at("format_version") != planFormatVersion) {
             throw unreadable(
-                text("its format_version is not ", planFormatVersion, ", the newest that this Volute reads"));
+                text("its format_version is not {}, the newest that this Volute reads", planFormatVersion));
         }
         plan.format = json.at("format").get<std::string>();
         plan.strict = json.at("strict").get<bool>();

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/io/images/image_array.hpp"
-#include "core/io/file/output_file.hpp"
 #include "core/data/image.hpp"
 #include "core/data/scan.hpp"
+#include "core/io/file/output_file.hpp"
+#include "core/io/images/image_array.hpp"
 
 // A failure bundle: one HDF5 file with a scan, the arrays beside it and some texts. docs/diagnostics.md has its layout.
 // It has no place for a patient's fields or a path.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/hdf5/hdf5.hpp"
 #include "core/data/scan.hpp"
+#include "core/io/hdf5/hdf5.hpp"
 
 // What the writer and the reader of bundles agree on. Columns may only be added at the end, with a new version.
 namespace volute::bundle {

@@ -1,8 +1,8 @@
 #include "core/base/text.hpp"
 #include "core/bundle/bundle.hpp"
 #include "core/bundle/bundle_layout.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
 
 namespace volute {
 namespace {
@@ -89,7 +89,7 @@ public:
 
     void require(bool sound, const char* name) const {
         if (!sound) {
-            throw input_.damaged(text("the bundle is damaged: '", name, "' is missing or wrong"));
+            throw input_.damaged(text("the bundle is damaged: '{}' is missing or wrong", name));
         }
     }
 
@@ -120,7 +120,7 @@ Bundle readBundle(const std::string& path) {
     file.require(file.textOf("format") == formatName, "format");
     if (const Array<int> stated = file.read<int>("format_version", H5T_NATIVE_INT);
         stated != Array<int>{bundleFormatVersion}) {
-        throw refusal(text(path, ": its format_version is ", join(stated, ", "), ", and this Volute reads up to ",
+        throw refusal(text("{}: its format_version is {}, and this Volute reads up to {}", path, join(stated, ", "),
                            bundleFormatVersion),
                       "Use the Volute that wrote it, or a later one.");
     }

@@ -2,8 +2,8 @@
 #include "core/base/text.hpp"
 #include "core/bundle/bundle.hpp"
 #include "core/bundle/bundle_layout.hpp"
-#include "core/io/onnx/onnx.hpp"
 #include "core/data/sample_store.hpp"
+#include "core/io/onnx/onnx.hpp"
 
 #include <filesystem>
 
@@ -94,7 +94,7 @@ public:
 private:
     void check(herr_t status) const {
         if (status < 0) {
-            throw failure(text(path_, ": cannot be written (", hdf5::lastError(), ")"),
+            throw failure(text("{}: cannot be written ({})", path_, hdf5::lastError()),
                           "Free some space, or write to another folder.");
         }
     }
@@ -121,8 +121,8 @@ void requireSpace(const std::string& path, const std::string& written, double by
     std::error_code unknown;
     if (const auto space = std::filesystem::space(written, unknown);
         !unknown && static_cast<double>(space.available) < bytes) {
-        throw failure(text(path, ": the bundle needs ", describeBytes(bytes), ", and its disk has ",
-                           describeBytes(static_cast<double>(space.available)), " free"),
+        throw failure(text("{}: the bundle needs {}, and its disk has {} free", path, describeBytes(bytes),
+                           describeBytes(static_cast<double>(space.available))),
                       "Free some space, or write to another folder.");
     }
 }

@@ -21,14 +21,14 @@ const Incident& chiefIncident(const Report& report) {
 /// Of the image; or of the bad array and its place, if there is no image.
 std::string digestOf(const Report& report, const Image* image) {
     if (image != nullptr) {
-        return text("image ", digestOf(image->values));
+        return text("image {}", digestOf(image->values));
     }
     if (report.incidents.empty()) {
         return {};
     }
     const BadValues& bad = chiefIncident(report).values;
-    return text(bad.stage, " ", bad.image.value_or(0), " ", bad.iteration.value_or(0), " ", bad.found.firstBad, " ",
-                bad.found.nans, " ", bad.found.infinities, " ", bad.digest);
+    return text("{} {} {} {} {} {} {}", bad.stage, bad.image.value_or(0), bad.iteration.value_or(0), bad.found.firstBad,
+                bad.found.nans, bad.found.infinities, bad.digest);
 }
 
 /// [image][z][y][x][coil] or [sample][coil], without the axes that the array lacks.
@@ -86,11 +86,11 @@ Report::Replay compareWithCapture(const BundleTexts& captured, const Report& rep
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
     Report::Replay replay{digestOf(report, image) == captured.digest, captured.outcome};
     if (captured.version != version) {
-        replay.differences.push_back(text("Volute ", captured.version, " and not ", version));
+        replay.differences.push_back(text("Volute {} and not {}", captured.version, version));
     }
     if (captured.backend != device.backend || captured.instructionSet != device.instructionSet) {
-        replay.differences.push_back(text(captured.backend, " (", captured.instructionSet, ") and not ", device.backend,
-                                          " (", device.instructionSet, ")"));
+        replay.differences.push_back(text("{} ({}) and not {} ({})", captured.backend, captured.instructionSet,
+                                          device.backend, device.instructionSet));
     }
     return replay;
 }

@@ -91,7 +91,7 @@ std::vector<std::size_t> independentCoils(const Matrix& covariance, const std::v
         if (power(coil) < 1e-12 * strongest) {
             silent.push_back(fileIndices[coil]);
         } else if (original != kept.end()) {
-            copies.push_back(text("coil ", fileIndices[coil], " repeats coil ", fileIndices[*original]));
+            copies.push_back(text("coil {} repeats coil {}", fileIndices[coil], fileIndices[*original]));
             firstCopy.coil = firstCopy.coil.value_or(fileIndices[coil]);
         } else {
             kept.push_back(coil);
@@ -99,12 +99,12 @@ std::vector<std::size_t> independentCoils(const Matrix& covariance, const std::v
     }
     if (!silent.empty()) {
         findings.warn(
-            "dead-coil", text("There is no signal in coil ", join(silent, ", coil "), "; the image is made without."),
+            "dead-coil", text("There is no signal in coil {}; the image is made without.", join(silent, ", coil ")),
             "Check the receiver channel, and the export of the file.", silent.size(), {.coil = silent.front()});
     }
     if (!copies.empty()) {
         findings.warn("duplicate-coil",
-                      text("Up to a factor, ", join(copies, ", "), "; the image is made without the copy."),
+                      text("Up to a factor, {}; the image is made without the copy.", join(copies, ", ")),
                       "Check the export of the file.", copies.size(), firstCopy);
     }
     return kept;
@@ -126,13 +126,13 @@ std::optional<Matrix> whiteningMatrix(Backend& backend, const Matrix& noise, Fin
     const Inverses inverses = invertMatrices(backend, backend.upload(batch), coils);
     watch(backend, inverses.values, {"the inverse of the noise covariance"});
     if (inverses.verdict(0) != Inverses::Verdict::Good || inverses.verdict(1) != Inverses::Verdict::Good) {
-        findings.warn("noise-unusable",
-                      text("The covariance of the noise scan is ",
-                           inverses.verdict(0) == Inverses::Verdict::IllConditioned
-                               ? text("ill-conditioned (", inverses.conditions[0], ")")
-                               : "singular",
-                           ", so the coils are not whitened."),
-                      "Check the noise scan for dead or repeated channels, or use --whiten off.");
+        findings.warn(
+            "noise-unusable",
+            text("The covariance of the noise scan is {}, so the coils are not whitened.",
+                 inverses.verdict(0) == Inverses::Verdict::IllConditioned
+                     ? text("ill-conditioned ({})", inverses.conditions[0])
+                     : "singular"),
+            {"Check the noise scan for dead or repeated channels, or use [[whiten off]].", {setting("whiten", "off")}});
         return std::nullopt;
     }
     const Array<Complex> values = backend.download(inverses.values);

@@ -1,9 +1,9 @@
+#include "core/calibration/coil_mixing.hpp"
+#include "core/calibration/delay_estimation.hpp"
 #include "core/compute/operations.hpp"
 #include "core/nufft/trajectory_gradient.hpp"
-#include "core/calibration/coil_mixing.hpp"
-#include "core/solvers/conjugate_gradients.hpp"
-#include "core/calibration/delay_estimation.hpp"
 #include "core/operators/encoding.hpp"
+#include "core/solvers/conjugate_gradients.hpp"
 
 namespace volute {
 namespace {
@@ -115,9 +115,8 @@ Array<Point> ratesOf(const Sampling& sampling, Delays delays, std::size_t term, 
     constexpr double nudge = 1e-4;
     delays.terms[term] += nudge;
     Array<Point> rates = delayed(sampling, delays);
-    std::ranges::transform(rates, points, rates.begin(), [](const Point& to, const Point& from) {
-        return moved({}, moved(to, from, -1), 1 / nudge);
-    });
+    std::ranges::transform(rates, points, rates.begin(),
+                           [](const Point& to, const Point& from) { return (1 / nudge) * (to - from); });
     return rates;
 }
 

@@ -1,9 +1,9 @@
 #include "core/base/thread_pool.hpp"
-#include "core/density/lattice.hpp"
 #include "core/calibration/map_estimation.hpp"
-#include "core/solvers/conjugate_gradients.hpp"
 #include "core/compute/linear_algebra.hpp"
+#include "core/density/lattice.hpp"
 #include "core/operators/separable.hpp"
+#include "core/solvers/conjugate_gradients.hpp"
 
 #include <numeric>
 #include <set>
@@ -207,7 +207,7 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
         if (filled[axis] < std::min<std::size_t>(3, box[axis])) {
             throw refusal("this Cartesian scan has no calibration lines at the centre of k-space, so its coil maps "
                           "cannot be estimated",
-                          "Give them with --maps, or use --method gridding.");
+                          {"Give them with [[maps]], or use [[method gridding]].", {setting("method", "gridding")}});
         }
         enough = enough && filled[axis] >= 2 * kernel[axis] - 1;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/operators/encoding.hpp"
 #include "core/methods/method.hpp"
+#include "core/operators/encoding.hpp"
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "core/calibration/map_estimation.hpp"
-#include "core/solvers/conjugate_gradients.hpp"
 #include "core/operators/separable.hpp"
+#include "core/solvers/conjugate_gradients.hpp"
 
 namespace volute {
 namespace {

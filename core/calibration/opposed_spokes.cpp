@@ -30,10 +30,10 @@ std::optional<Spoke> spokeOf(const Sampling& sampling, std::size_t index) {
         return std::nullopt;
     }
     const std::span<const Point> part = run.subspan(nearest - half, 2 * half + 1);
-    const Point step = moved({}, moved(part.back(), part.front(), -1), 0.5 / static_cast<double>(half));
+    const Point step = (0.5 / static_cast<double>(half)) * (part.back() - part.front());
     const double centre = -dot(part.front(), step) / dot(step, step);
     for (std::size_t i = 0; i < part.size(); ++i) {
-        if (!(distance(part[i], moved({}, step, static_cast<double>(i) - centre)) < 0.1 * length(step))) {
+        if (!(distance(part[i], (static_cast<double>(i) - centre) * step) < 0.1 * length(step))) {
             return std::nullopt;
         }
     }

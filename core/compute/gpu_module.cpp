@@ -24,18 +24,18 @@ std::filesystem::path modulePath() {
 const GpuModule& loadGpuModule() {
     const std::string path = modulePath();
     if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-        throw refusal(text("there is no CUDA module (", path, ")"),
+        throw refusal(text("there is no CUDA module ({})", path),
                       "To use an NVIDIA GPU, install the CUDA toolkit and build again.");
     }
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     void* entry = library != nullptr ? dlsym(library, "voluteGpuModule") : nullptr;
     if (entry == nullptr) {
-        throw refusal(text("the CUDA module cannot be loaded (", dlerror(), ")"),
+        throw refusal(text("the CUDA module cannot be loaded ({})", dlerror()),
                       "Install cuFFT, or add its folder to LD_LIBRARY_PATH.");
     }
     const GpuModule& module = *reinterpret_cast<decltype(&voluteGpuModule)>(entry)();
     if (std::string_view(module.version) != version) {
-        throw refusal(text("the CUDA module ", path, " belongs to Volute ", module.version, ", not ", version),
+        throw refusal(text("the CUDA module {} belongs to Volute {}, not {}", path, module.version, version),
                       "Build or install Volute again.");
     }
     return module;

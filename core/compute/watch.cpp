@@ -69,13 +69,13 @@ std::optional<std::size_t> BadValues::coil() const {
 
 std::string BadValues::describe() const {
     if (residual) {
-        return text("the solver diverged: its residual is ",
-                    std::isfinite(*residual) ? text(*residual, " times the data") : "not finite");
+        return text("the solver diverged: its residual is {}",
+                    std::isfinite(*residual) ? text("{} times the data", *residual) : "not finite");
     }
     std::vector<std::string> kinds;
     for (const auto& [count, kind] : {std::pair(found.nans, " NaN"), std::pair(found.infinities, " infinite")}) {
         if (count > 0) {
-            kinds.push_back(text(count, kind));
+            kinds.push_back(text("{}{}", count, kind));
         }
     }
     std::vector<std::string> places;
@@ -89,9 +89,10 @@ std::string BadValues::describe() const {
     if (layer) {
         places.push_back(layer->second);
     }
-    return text(join(kinds, " and "), found.nans + found.infinities == 1 ? " value in " : " values in ", layout.name,
-                layer ? " of " + layer->first : "", ", the first at index ", found.firstBad,
-                places.empty() ? "" : text(" (", join(places, "; "), ")"));
+    return text("{}{}{}{}, the first at index {}{}", join(kinds, " and "),
+                found.nans + found.infinities == 1 ? " value in " : " values in ", layout.name,
+                layer ? " of " + layer->first : "", found.firstBad,
+                places.empty() ? "" : text(" ({})", join(places, "; ")));
 }
 
 ValueFault::ValueFault(BadValues values)

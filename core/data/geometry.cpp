@@ -6,7 +6,7 @@ namespace {
 constexpr double directionSlack = 2e-3;
 constexpr double positionSlackMm = 0.02;
 
-Point unit(const Point& direction) { return moved({}, direction, 1 / length(direction)); }
+Point unit(const Point& direction) { return withoutNegativeZero((1 / length(direction)) * direction); }
 
 } // namespace
 
@@ -29,13 +29,13 @@ bool Pose::sameAs(const Pose& other) const {
 }
 
 std::pair<Point, Point> orthonormal(const Point& first, const Point& second) {
-    return {unit(first), unit(moved(second, unit(first), -dot(second, unit(first))))};
+    return {unit(first), unit(second + -dot(second, unit(first)) * unit(first))};
 }
 
 Pose Affine::poseAt(const Extent& voxel) const {
     Pose pose{origin};
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        pose.position = moved(pose.position, steps[axis], static_cast<double>(voxel[axis]));
+        pose.position = pose.position + static_cast<double>(voxel[axis]) * steps[axis];
         pose.directions[axis] = unit(steps[axis]);
     }
     return pose;
@@ -44,7 +44,7 @@ Pose Affine::poseAt(const Extent& voxel) const {
 void Geometry::moveCentre(const Point& mm) {
     for (Pose& pose : poses) {
         for (std::size_t axis = 0; axis < 3; ++axis) {
-            pose.position = moved(pose.position, pose.directions[axis], mm[axis]);
+            pose.position = pose.position + mm[axis] * pose.directions[axis];
         }
     }
 }
@@ -57,17 +57,17 @@ std::optional<Affine> Geometry::affine(const Extent& matrix) const {
     Point spacing = *voxelMm;
     spacing[2] = spacing[2] > 0 ? spacing[2] : 1;
     if (poses.size() > 1) {
-        spacing[2] = dot(moved(poses.back().position, first.position, -1), first.directions[2]) /
-                     static_cast<double>(poses.size() - 1);
+        spacing[2] =
+            dot(poses.back().position - first.position, first.directions[2]) / static_cast<double>(poses.size() - 1);
     }
     Affine result{first.position, {}};
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const std::size_t centre = matrix[axis] / 2;
-        result.steps[axis] = moved({}, first.directions[axis], spacing[axis]);
-        result.origin = moved(result.origin, result.steps[axis], -static_cast<double>(centre));
+        result.steps[axis] = withoutNegativeZero(spacing[axis] * first.directions[axis]);
+        result.origin = result.origin + -static_cast<double>(centre) * result.steps[axis];
     }
     for (std::size_t slice = 1; slice < poses.size(); ++slice) {
-        const Pose expected{moved(first.position, result.steps[2], static_cast<double>(slice)), first.directions};
+        const Pose expected{first.position + static_cast<double>(slice) * result.steps[2], first.directions};
         if (std::abs(spacing[2]) < positionSlackMm || !poses[slice].sameAs(expected)) {
             return std::nullopt;
         }

@@ -29,8 +29,8 @@ struct Image {
     // For exports.
     ImagePart part = ImagePart::Auto;
     Study study;
-    bool anonymised = false;
-    std::string recipe; ///< as TOML
+    std::string deidentification; ///< how that was anonymised, if it was
+    std::string recipe;           ///< as TOML
 
     [[nodiscard]] std::size_t volumes() const { return slices * echoes * frames; }
     [[nodiscard]] std::span<const Complex> volume(std::size_t index) const {

@@ -18,8 +18,8 @@ std::optional<Extent> matrixFrom(const Point& sizes) {
 
 void require(double amount, std::size_t limit, const std::string& subject, const std::string& what) {
     if (amount > static_cast<double>(limit)) {
-        throw refusal(text(subject, ": has ", amount < 1e18 ? text(static_cast<std::size_t>(amount)) : text(amount),
-                           " ", what, ", and the limit is ", limit),
+        throw refusal(text("{}: has {} {}, and the limit is {}", subject,
+                           amount < 1e18 ? toText(static_cast<std::size_t>(amount)) : toText(amount), what, limit),
                       "Check that the file is whole and is read the right way; if so, split it.");
     }
 }
@@ -32,8 +32,8 @@ void requireScanSize(double sampleCount, double readoutCount, double coilCount, 
 
 void requireExpansion(double unpackedBytes, std::size_t fileBytes, const std::string& subject) {
     if (unpackedBytes > freeExpansionBytes && unpackedBytes > expansion * static_cast<double>(fileBytes)) {
-        throw refusal(text(subject, ": would unpack to ", describeBytes(unpackedBytes), " from a file of ",
-                           describeBytes(static_cast<double>(fileBytes)), ", and the limit is ", expansion, " times"),
+        throw refusal(text("{}: would unpack to {} from a file of {}, and the limit is {} times", subject,
+                           describeBytes(unpackedBytes), describeBytes(static_cast<double>(fileBytes)), expansion),
                       "If it really is nearly all zeros, save it without compression.");
     }
 }

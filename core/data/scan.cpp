@@ -112,8 +112,9 @@ ImageGroups groupReadouts(const Scan& scan, Findings& findings) {
     }
     if (groups.count() > 1) {
         findings.note("several-images",
-                      text("The scan holds ", counted(groups.slices, "slice"), ", ", counted(groups.echoes, "echo"),
-                           " and ", counted(groups.frames, "frame"), "; each is reconstructed on its own."),
+                      text("The scan holds {}, {} and {}; each is reconstructed on its own.",
+                           counted(groups.slices, "slice"), counted(groups.echoes, "echo"),
+                           counted(groups.frames, "frame")),
                       {}, groups.count());
     }
     return groups;

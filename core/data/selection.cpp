@@ -43,19 +43,19 @@ void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& fin
     for (const IndexRange& out : selection.excluded) {
         if (out.start >= scan.readoutsInFile) {
             throw refusal(
-                text("--exclude-readouts names readout ", out.start, ", and the file has ", scan.readoutsInFile),
+                text("[[exclude-readouts]] names readout {}, and the file has {}", out.start, scan.readoutsInFile),
                 "Count from 0, in the order of the file.");
         }
     }
     trimReadouts(scan,
                  [&](const Readout& readout) { return selection.contains(readout.fileIndex) ? readout.samples : 0; });
     if (scan.readouts.empty()) {
-        throw refusal(text("no imaging readout is selected among the file's ", scan.readoutsInFile),
-                      "Check --readouts and --exclude-readouts, which count from 0 in the order of the file.");
+        throw refusal(text("no imaging readout is selected among the file's {}", scan.readoutsInFile),
+                      "Check [[readouts]] and [[exclude-readouts]], which count from 0 in the order of the file.");
     }
     findings.note("readouts-selected",
-                  text("The options select ", counted(scan.readouts.size(), "imaging readout"), " of the file's ",
-                       scan.readoutsInFile, "."),
+                  text("The options select {} of the file's {}.", counted(scan.readouts.size(), "imaging readout"),
+                       scan.readoutsInFile),
                   {}, scan.readouts.size(), {scan.readouts.front().fileIndex});
 }
 

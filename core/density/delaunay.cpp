@@ -23,7 +23,7 @@ Array<Triangle> delaunayTriangles(const Array<PlanePoint>& points) {
         return {};
     }
     requireMemory(delaunayBytesPerPoint * static_cast<double>(points.size()), "the Voronoi diagram",
-                  "Use --density pipe.");
+                  {"Use [[density pipe]].", {setting("density", "pipe")}});
     Array<double> coordinates;
     coordinates.reserve(2 * points.size());
     for (const PlanePoint& point : points) {

@@ -2,13 +2,13 @@
 
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
-#include "core/density/delaunay.hpp"
 #include "core/density/analytic.hpp"
+#include "core/density/delaunay.hpp"
+#include "core/density/distinct_points.hpp"
 #include "core/density/lattice.hpp"
 #include "core/density/voronoi.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
-#include "core/density/distinct_points.hpp"
 
 #include <map>
 
@@ -168,7 +168,7 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
         if (method == Analytic && !analytic.misfit.empty()) {
             findings.warn("density-misfit",
                           "The analytic weights assume radial or spiral readouts, but " + analytic.misfit + ".",
-                          "Use --density auto.");
+                          {"Use [[density auto]].", {setting("density", "auto")}});
         }
         if (analytic.weights && (method == Analytic || analytic.misfit.empty())) {
             return {Analytic, backend.upload(*analytic.weights)};
@@ -179,7 +179,7 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
     }
     if (method == Voronoi) {
         throw refusal("Voronoi weights need a 2D trajectory, or a stack of them, whose points enclose an area",
-                      "Use --density auto or pipe.");
+                      {"Use [[density auto]] or pipe.", {setting("density", "auto")}});
     }
     return {Pipe, smoothedWeights(backend, sampling, pipeMenon, observer)};
 }

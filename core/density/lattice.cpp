@@ -39,7 +39,7 @@ bool isOnLattice(std::span<const Point> points, const Extent& matrix) {
 
 Array<float> latticeWeights(const Sampling& sampling, Findings& findings) {
     requireMemory(static_cast<double>(volumeOf(sampling.matrix)) * sizeof(float), "density compensation",
-                  "Use a smaller --encoded-matrix.");
+                  "Use a smaller [[encoded-matrix]].");
     Array<float> members(volumeOf(sampling.matrix));
     double occupied = 0;
     for (const Point& k : sampling.points) {
@@ -48,9 +48,10 @@ Array<float> latticeWeights(const Sampling& sampling, Findings& findings) {
     // Elliptical scanning leaves π/4 of the box, and aliases nothing.
     if (const double share = occupied / boxCells(sampling); share < 0.75) {
         findings.warn("undersampled",
-                      text("The Cartesian scan measures ", std::round(100 * share),
-                           "% of the k-space that it spans, so gridding leaves ghosts."),
-                      "They are copies of the object, and not anatomy. With several coils, use --method sense.");
+                      text("The Cartesian scan measures {}% of the k-space that it spans, so gridding leaves ghosts.",
+                           std::round(100 * share)),
+                      {"They are copies of the object, and not anatomy. With several coils, use [[method sense]].",
+                       {setting("method", "sense")}});
     }
     Array<float> weights(sampling.points.size());
     std::ranges::transform(sampling.points, weights.begin(),

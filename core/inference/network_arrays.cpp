@@ -25,7 +25,7 @@ PlainArray::PlainArray(const std::string& spelled) : name(spelled) {
     const bool isNpy = parts.name.empty() && recogniseFormat(parts.path) == FileFormat::Npy;
     const std::vector<StoredArray> arrays = isNpy ? std::vector{openNpy(parts.path)} : openArrays(parts);
     if (arrays.size() > 1) {
-        throw refusal(text(name, ": holds several arrays: ", describeArrays(arrays)), "Name one as FILE:NAME.");
+        throw refusal(text("{}: holds several arrays: {}", name, describeArrays(arrays)), "Name one as FILE:NAME.");
     }
     shape = strides = arrays[0].shape;
     values = arrays[0].count() == 0 ? StoredValues{} : arrays[0].load();
@@ -35,7 +35,7 @@ PlainArray::PlainArray(const std::string& spelled) : name(spelled) {
     }
     for (std::size_t index = 0; index < values.count; ++index) {
         if (!isFinite(values.singleAt(index))) {
-            throw refusal(text(name, ": its value ", index, " is not finite in single precision"),
+            throw refusal(text("{}: its value {} is not finite in single precision", name, index),
                           "Replace such values; a network would spread them.");
         }
     }
@@ -47,7 +47,7 @@ void PlainArray::requireShape(std::span<const std::size_t> wanted, const std::st
     own.insert(own.begin(), std::max(own.size(), needed.size()) - own.size(), 1);
     needed.insert(needed.begin(), own.size() - needed.size(), 1);
     if (own != needed) {
-        throw refusal(text(name, ": its shape is (", join(shape, ", "), "), and (", join(wanted, ", "), ") is needed"),
+        throw refusal(text("{}: its shape is ({}), and ({}) is needed", name, join(shape, ", "), join(wanted, ", ")),
                       "Give it " + axes + ".");
     }
 }
@@ -66,8 +66,8 @@ InputFeatures gridFeatures(const Model& model, const PlainArray& input, const st
     shape.insert(shape.begin(), std::max(shape.size(), dimensions + 2) - shape.size(), 1);
     if (shape.size() != dimensions + 2 || shape[1] != model.inputChannels || input.shape.size() < dimensions ||
         input.values.count == 0) {
-        throw refusal(text(input.name, ": its shape is (", join(input.shape, ", "), "), and ", model.name, " takes ",
-                           counted(model.inputChannels, "channel"), " in ", dimensions, "D"),
+        throw refusal(text("{}: its shape is ({}), and {} takes {} in {}D", input.name, join(input.shape, ", "),
+                           model.name, counted(model.inputChannels, "channel"), dimensions),
                       "Give it the axes batch, channel, and then those of the grid.");
     }
     Coordinates extent{1, 1, 1};
@@ -123,7 +123,7 @@ ImageInput imageInput(const PlainArray& input, const std::string& mask) {
     const std::size_t rank = input.shape.size();
     if (rank < 2 || rank > 3 || input.values.count == 0) {
         throw refusal(
-            text(input.name, ": is complex with the shape (", join(input.shape, ", "), "), which is not one image"),
+            text("{}: is complex with the shape ({}), which is not one image", input.name, join(input.shape, ", ")),
             "Give it the axes x, y and perhaps z, or give real channels.");
     }
     ImageInput image{{input.shape[0], input.shape[1], rank == 3 ? input.shape[2] : 1}};

@@ -2,11 +2,11 @@
 
 #include "core/base/stopwatch.hpp"
 #include "core/compute/watch.hpp"
+#include "core/inference/network_arrays.hpp"
 #include "core/io/onnx/onnx.hpp"
 #include "core/io/open_scan.hpp"
-#include "core/inference/network_arrays.hpp"
-#include "core/pipeline/prepare.hpp"
 #include "core/network/image_network.hpp"
+#include "core/pipeline/prepare.hpp"
 
 #include <filesystem>
 
@@ -62,10 +62,10 @@ private:
         const double host = static_cast<double>(peakResidentBytes()) + needed.host;
         const double budget =
             job_.memoryBytes ? static_cast<double>(*job_.memoryBytes) : std::numeric_limits<double>::infinity();
-        const char* remedy = "Use a smaller input or a tighter --mask, or allow more with --memory.";
+        const char* remedy = "Use a smaller input or a tighter [[mask]], or allow more with [[memory]].";
         if (host > budget || needed.device > std::min(budget, backend_.deviceMemory().value_or(DeviceMemory{}).room)) {
-            throw refusal(text(model_.name, ": needs ", describeBytes(std::max(host, needed.device)),
-                               " on this input, which is more than it may have"),
+            throw refusal(text("{}: needs {} on this input, which is more than it may have", model_.name,
+                               describeBytes(std::max(host, needed.device))),
                           remedy);
         }
         requireMemory(needed.host, "running " + model_.name, remedy);
@@ -80,7 +80,7 @@ private:
         std::filesystem::create_directories(job_.layerFolder, shownWhenWriting);
         return [this](const LayerOutput& output) {
             std::string name =
-                text(1000 + (&output.layer - model_.layers.data()), "-", output.layer.name.substr(0, 100))
+                text("{}-{}", 1000 + (&output.layer - model_.layers.data()), output.layer.name.substr(0, 100))
                     .substr(model_.layers.size() < 1000 ? 1 : 0);
             std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
             const std::string path = job_.layerFolder + "/" + name + ".npy";
@@ -122,10 +122,9 @@ private:
         const ImageInput image = imageInput(input, job_.mask);
         requireImageModel(model_, dimensionsOf(image.matrix));
         if (!job_.points.empty() || (!job_.layerFolder.empty() && model_.dimensions() < dimensionsOf(image.matrix))) {
-            throw refusal(
-                job_.input +
-                    ": is a complex image, for which --points cannot be used, nor --dump-layers plane by plane",
-                "Give real channels.");
+            throw refusal(job_.input + text(": is a complex image, for which [[points]] cannot be used, nor "
+                                            "[[dump-layers]] plane by plane"),
+                          "Give real channels.");
         }
         const Stopwatch timer;
         requireRoom(ImageNetwork::bytesNeeded(backend_, model_, image.matrix, !image.support.empty()) +

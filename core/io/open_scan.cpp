@@ -1,8 +1,8 @@
 #include "core/io/open_scan.hpp"
 
 #include "core/io/arrays/array_file.hpp"
-#include "core/io/raw/array_scan.hpp"
 #include "core/io/arrays/cfl.hpp"
+#include "core/io/raw/array_scan.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/io/raw/readout_walk.hpp"
 #include "core/io/raw/record_scan.hpp"
@@ -17,7 +17,7 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
     if (const std::string& word = request.trajectory;
         !word.empty() && !request.generator() && word.find_first_of("./") == std::string::npos) {
         if (std::error_code ignored; !std::filesystem::exists(filesNamedBy(word).front(), ignored)) {
-            throw refusal("--traj '" + word + "' is neither a file nor a generator",
+            throw refusal(text("[[traj]] '") + word + "' is neither a file nor a generator",
                           "The generators are: " + join(allNames<Generator>(), ", ") + ".");
         }
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/operators/fourier.hpp"
 #include "core/data/row_source.hpp"
+#include "core/operators/fourier.hpp"
 
 namespace volute {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/operators/encoding.hpp"
 #include "core/methods/method.hpp"
+#include "core/operators/encoding.hpp"
 #include "core/solvers/solvers.hpp"
 
 // The iterative methods. Each minimises ½ ‖W^½ (A x - y)‖² plus a penalty:

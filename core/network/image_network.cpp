@@ -109,15 +109,15 @@ Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& m
 
 void requireImageModel(const Model& model, std::size_t dimensions) {
     if (model.dimensions() < 2 || model.dimensions() > dimensions) {
-        throw refusal(text(model.name, ": is a ", model.dimensions(), "D model, and the image is ", dimensions, "D"),
+        throw refusal(text("{}: is a {}D model, and the image is {}D", model.name, model.dimensions(), dimensions),
                       "Use a 2D model, which suits any image.");
     }
     if (model.transforms.inputs.empty()) {
-        throw refusal(text(model.name, ": takes ", model.inputChannels, " channels, and does not say what they are"),
+        throw refusal(text("{}: takes {} channels, and does not say what they are", model.name, model.inputChannels),
                       "Set its metadata volute.inputs; docs/models.md shows how.");
     }
     if (const std::size_t channels = model.channelsOf(model.output); channels > 2) {
-        throw refusal(text(model.name, ": gives ", channels, " channels, which are not an image"),
+        throw refusal(text("{}: gives {} channels, which are not an image", model.name, channels),
                       "Give the real and the imaginary part, or a magnitude.");
     }
 }

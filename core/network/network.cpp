@@ -64,7 +64,7 @@ ValueScan watchLayer(Backend& backend, const Model& model, const Layer& layer, c
                       [&](BadValues& bad) {
                           const Site site = sites.at(bad.found.firstBad / layer.channels);
                           bad.layer = {layer.label(),
-                                       text("site ", join(std::span(site).last(model.dimensions()), ", "), "; channel ",
+                                       text("site {}; channel {}", join(std::span(site).last(model.dimensions()), ", "),
                                             bad.found.firstBad % layer.channels)};
                       });
 }

@@ -100,11 +100,11 @@ std::size_t Schedule::addMoving(const Layer& layer, std::size_t input) {
         const AxisRule& given = layer.axes[axis];
         if (!from->extent && (given.outputs || given.mapping == AxisRule::Mapping::AlignCorners)) {
             throw model_.refusal(layer, "depends on the size of a grid, and points have none",
-                                 "Use --mask, or resize by a factor without align_corners.");
+                                 "Use [[mask]], or resize by a factor without align_corners.");
         }
         const AxisRule& rule = rules[axis] = given.fittedTo(from->length(axis));
         if (rule.outputs.value_or(1) < 1) {
-            throw model_.refusal(layer, text("leaves nothing of its input of ", describeExtent(model_, *from)),
+            throw model_.refusal(layer, text("leaves nothing of its input of {}", describeExtent(model_, *from)),
                                  "Use a larger input.");
         }
         stays = stays && rule.motion == Motion::Window && rule.stride == 1 && rule.outputs == rule.inputs &&
@@ -131,8 +131,8 @@ std::size_t Schedule::addOnSameSites(const Layer& layer, std::vector<std::size_t
         if (own->extent != all->extent) {
             const Coordinates multiple = model_.granularity();
             throw model_.refusal(
-                layer, text("joins tensors of ", describeExtent(model_, *all), " and ", describeExtent(model_, *own)),
-                text("Pad the input to a multiple of ", join(std::span(multiple).last(model_.dimensions()), "x"), "."));
+                layer, text("joins tensors of {} and {}", describeExtent(model_, *all), describeExtent(model_, *own)),
+                text("Pad the input to a multiple of {}.", join(std::span(multiple).last(model_.dimensions()), "x")));
         }
         all = own == all ? all : keep(unitedSites(*all, *own));
     }

@@ -12,15 +12,15 @@ namespace {
 
 std::int32_t asCoordinate(double place) {
     if (!(std::abs(place) < 1 << 30)) {
-        throw refusal(text("a site would lie at ", place, ", and 2^30 cells from the origin is the limit"),
-                      "Give finite points, nearer the origin or with a larger --cell.");
+        throw refusal(text("a site would lie at {}, and 2^30 cells from the origin is the limit", place),
+                      "Give finite points, nearer the origin or with a larger [[cell]].");
     }
     return static_cast<std::int32_t>(place);
 }
 
 void requireRows(double rows) {
     if (rows >= -double{items::Gather::missing}) {
-        throw refusal(text("a layer would have ", rows, " sites, and 2^29 is the limit"), "Use a smaller input.");
+        throw refusal(text("a layer would have {} sites, and 2^29 is the limit", rows), "Use a smaller input.");
     }
 }
 

@@ -258,7 +258,7 @@ GridPlan designTransform(const Extent& matrix, std::size_t samples, double toler
     std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return transformCost(plan, samples); });
     const auto chosen = std::ranges::find_if(candidates, [&](const GridPlan& plan) { return meets(plan, tolerance); });
     if (tolerance < tightestTolerance || tolerance > loosestTolerance || chosen == candidates.end()) {
-        throw refusal(text("a tolerance of ", tolerance, " is not supported"), "Choose --tolerance from 1e-5 to 1e-2.");
+        throw refusal(text("a tolerance of {} is not supported", tolerance), "Choose [[tolerance]] from 1e-5 to 1e-2.");
     }
     for (std::size_t axis = 0; axis < chosen->dimensions; ++axis) {
         fillAxis(chosen->axes[axis], chosen->width);

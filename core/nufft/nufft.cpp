@@ -19,8 +19,8 @@ Nufft::Nufft(Backend& backend, std::span<const Point> points, const NufftShape& 
     : coils_(shape.coils) {
     GridPlan plan = designFor(backend, points.size(), shape);
     const PlanBytes bytes = placedBytes(backend, PlanKind::Transform, plan, points.size());
-    requireMemory((bytes.running() + bytes.planning).host, text("a ", describe(shape.matrix), " transform"),
-                  "Use a smaller --matrix.");
+    requireMemory((bytes.running() + bytes.planning).host, text("a {} transform", describe(shape.matrix)),
+                  "Use a smaller [[matrix]].");
     placeSamples(plan, points, backend.hostThreads());
     lanes_ = plan.lanes;
     kernelWidth_ = plan.width;

@@ -71,7 +71,7 @@ void placeByPlane(GridPlan& plan, std::span<const Point> points, ThreadPool& poo
     forEachPoint([&](std::size_t i, std::uint32_t* counts) {
         if (!isFinite(points[i])) {
             const auto first = std::ranges::find_if_not(points, [](const Point& k) { return isFinite(k); });
-            throw refusal(text("trajectory point ", first - points.begin(), " is not finite"), "Leave the point out.");
+            throw refusal(text("trajectory point {} is not finite", first - points.begin()), "Leave the point out.");
         }
         ++counts[placers[plan.dimensions - 1](points[i][plan.dimensions - 1]).firstCell];
     });
@@ -115,7 +115,7 @@ void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& poo
     constexpr std::size_t largestIndex = std::numeric_limits<std::uint32_t>::max();
     if (points.size() > largestIndex || plan.rowPitch() * plan.planeRows() > largestIndex) {
         throw refusal("one transform is limited to 2^32 samples and 2^32 cells in a plane",
-                      "Use a smaller --matrix or fewer readouts.");
+                      "Use a smaller [[matrix]] or fewer readouts.");
     }
     placeByPlane(plan, points, pool);
     pool.run(plan.planeAxis().gridSize, [&](std::size_t plane, std::size_t /*worker*/) {

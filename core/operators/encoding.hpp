@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/operators/coil_maps.hpp"
-#include "core/operators/measurement.hpp"
 #include "core/operators/fourier.hpp"
+#include "core/operators/measurement.hpp"
 
 namespace volute {
 

@@ -2,8 +2,8 @@
 
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
-#include "core/compute/operations.hpp"
 #include "core/compute/linear_algebra.hpp"
+#include "core/compute/operations.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -37,9 +37,9 @@ public:
             }
         }
         throw refusal(
-            text("the field map spans ", range, " Hz and a readout lasts ", 1000 * duration,
-                 " ms, which needs more than ", mostSegments, " time segments"),
-            "Check that the map is in Hz and --dwell in microseconds, and mask the noise outside the object.");
+            text("the field map spans {} Hz and a readout lasts {} ms, which needs more than {} time segments", range,
+                 1000 * duration, mostSegments),
+            "Check that the map is in Hz and [[dwell]] in microseconds, and mask the noise outside the object.");
     }
 
     [[nodiscard]] const std::vector<double>& times() const { return times_; }

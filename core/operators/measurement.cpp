@@ -81,7 +81,7 @@ Measurement centreOf(Backend& backend, std::span<const Measurement> frames, cons
     centre.rows = heldRows(std::move(values), centre.coils);
     if (centre.points.empty()) {
         throw refusal("no sample lies near the centre of k-space, so the coils cannot be calibrated",
-                      "Check the trajectory, or give the coil maps with --maps.");
+                      "Check the trajectory, or give the coil maps with [[maps]].");
     }
     centre.weights = preconditioningWeights(backend, centre.points, smaller, observer);
     return centre;

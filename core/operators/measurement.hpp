@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/nufft/nufft.hpp"
 #include "core/data/row_source.hpp"
+#include "core/nufft/nufft.hpp"
 
 namespace volute {
 

@@ -42,15 +42,15 @@ void warnOfCopies(const PreparedScan& prepared, ThreadPool& pool, Findings& find
     for (std::size_t coil = 1; coil < coils; ++coil) {
         for (std::size_t original = 0; original < coil; ++original) {
             if (same(coil, original)) {
-                copies.push_back(text("coil ", names[coil], " repeats coil ", names[original]));
+                copies.push_back(text("coil {} repeats coil {}", names[coil], names[original]));
                 first.coil = first.coil.value_or(names[coil]);
                 break;
             }
         }
     }
     if (!copies.empty()) {
-        findings.warn("duplicate-coil", text("Bit for bit, ", join(copies, ", "), "; gridding counts it twice."),
-                      "Check the export of the file.", copies.size(), first);
+        findings.warn("duplicate-coil", text("Bit for bit, {}; gridding counts it twice.", join(copies, ", ")),
+                      {"Check the export of the file.", {setting("method", "sense")}}, copies.size(), first);
     }
 }
 
@@ -77,14 +77,14 @@ std::optional<Matrix> whitening(const Scan& scan, const std::vector<std::size_t>
     // With fewer, the estimate's own scatter would colour the noise more than it whitens it.
     if (samples < 4 * fileCoils.size()) {
         findings.warn("noise-unusable",
-                      text("The noise scan has only ", counted(samples, "finite sample"), " for ",
-                           counted(fileCoils.size(), "coil"), ", so they are not whitened."),
-                      "Use --whiten off, or acquire more noise.");
+                      text("The noise scan has only {} for {}, so they are not whitened.",
+                           counted(samples, "finite sample"), counted(fileCoils.size(), "coil")),
+                      {"Use [[whiten off]], or acquire more noise.", {setting("whiten", "off")}});
         return std::nullopt;
     }
     std::optional<Matrix> matrix = whiteningMatrix(backend, covarianceOf(rows, fileCoils.size()), findings);
     if (matrix) {
-        findings.note("coils-whitened", text("The coils are whitened with ", samples, " samples of noise."));
+        findings.note("coils-whitened", text("The coils are whitened with {} samples of noise.", samples));
     }
     return matrix;
 }
@@ -109,7 +109,8 @@ CoilPlan planCoils(const Scan& scan, const PreparedScan& prepared, const Recipe&
     const bool whiten = recipe.whiten == Whitening::On ||
                         (recipe.whiten == Whitening::Auto && iterative && !scan.noiseReadouts.empty());
     if (whiten && scan.noiseReadouts.empty()) {
-        throw refusal("--whiten on needs a noise scan, and the file has none with these coils", "Use --whiten auto.");
+        throw refusal(text("[[whiten on]] needs a noise scan, and the file has none with these coils"),
+                      {"Use [[whiten auto]].", {setting("whiten", "auto")}});
     }
     const std::size_t screened = prepared.samples.coils();
     CoilPlan plan{screened};
@@ -134,9 +135,11 @@ CoilPlan planCoils(const Scan& scan, const PreparedScan& prepared, const Recipe&
         mixedCovariance(mixing, signal), iterative ? recipe.virtualCoils : recipe.virtualCoils.value_or(screened));
     if (compression.mixing.rows < mixing.rows) {
         findings.note("coils-compressed",
-                      text(counted(mixing.rows, "coil"), " are compressed to ", compression.mixing.rows,
-                           ", which keep ", 100 * compression.keptEnergy, "% of their energy."),
-                      recipe.virtualCoils ? "" : text("Keep them all with --virtual-coils ", mixing.rows, "."));
+                      text("{} are compressed to {}, which keep {}% of their energy.", counted(mixing.rows, "coil"),
+                           compression.mixing.rows, 100 * compression.keptEnergy),
+                      recipe.virtualCoils ? Remedy()
+                                          : Remedy(text("Keep them all with [[virtual-coils {}]].", mixing.rows),
+                                                   {setting("virtual-coils", toText(mixing.rows))}));
         mixing = product(compression.mixing, mixing);
     }
     const Matrix principal = eigensystemOf(mixedCovariance(mixing, signal)).vectors;

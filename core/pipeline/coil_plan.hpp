@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/pipeline/prepare.hpp"
 #include "core/compute/linear_algebra.hpp"
 #include "core/data/row_source.hpp"
+#include "core/pipeline/prepare.hpp"
 
 namespace volute {
 

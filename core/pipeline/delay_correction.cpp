@@ -83,18 +83,19 @@ Delays estimateDelays(const Scan& scan, const PreparedScan& prepared, bool refin
     if (!(estimate.uncertainty < 1)) {
         throw refusal("the gradient delays cannot be estimated from this scan: its readouts overlap too little near "
                       "the centre of k-space, or disagree there",
-                      "Give them as --delays X:Y:XY, or use --delays none.");
+                      {"Give them as [[delays X:Y:XY]], or use [[delays none]].", {setting("delays", "none")}});
     }
     // Rounded, so that the figures shown are the ones used.
     std::ranges::for_each(estimate.delays.terms, [](double& term) { term = std::round(term * 1e4) / 1e4 + 0.0; });
     findings.note("delays-estimated",
-                  text("The gradient delays are ", formatDelays({DelayChoice::Mode::Given, estimate.delays}),
-                       " samples, ", fitted ? "fitted to the centre of k-space" : "from opposed spokes",
-                       ", with a standard error of ", estimate.uncertainty, "."));
+                  text("The gradient delays are {} samples, {}, with a standard error of {}.",
+                       formatDelays({DelayChoice::Mode::Given, estimate.delays}),
+                       fitted ? "fitted to the centre of k-space" : "from opposed spokes", estimate.uncertainty));
     if (estimate.uncertainty > doubtfulFrom) {
         findings.warn("delays-doubtful",
-                      text("The estimated delays are uncertain by ", estimate.uncertainty, " samples."),
-                      "Compare the image with that of --delays none, or give them as --delays X:Y:XY.");
+                      text("The estimated delays are uncertain by {} samples.", estimate.uncertainty),
+                      {"Compare the image with that of [[delays none]], or give them as [[delays X:Y:XY]].",
+                       {setting("delays", "none")}});
     }
     return estimate.delays;
 }

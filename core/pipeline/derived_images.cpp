@@ -7,7 +7,7 @@ namespace {
 
 Image emptyImage(const Job& job, std::size_t image, const Extent& matrix, std::size_t coils) {
     requireMemory(bytesOf(volumeOf(matrix), coils + 4 * wideLanes, sizeof(Complex)),
-                  text("showing ", counted(coils, "coil")), "Use fewer virtual coils or a smaller matrix.");
+                  text("showing {}", counted(coils, "coil")), "Use fewer virtual coils or a smaller matrix.");
     Geometry geometry = job.prepared.geometry;
     if (!geometry.poses.empty()) {
         geometry.poses = {geometry.poses[image % job.prepared.groups.slices]};

@@ -16,7 +16,7 @@ void requireQuickCheck(const GpuModule& module, Backend& backend) {
         return;
     }
     if (const auto fault = selftest::quickFault(backend)) {
-        throw failure(text("the GPU failed its check (", *fault, ")"),
+        throw failure(text("the GPU failed its check ({})", *fault),
                       "Run `volute selftest --device cuda`, and report what it prints.");
     }
     passed = &module;
@@ -37,9 +37,9 @@ std::unique_ptr<Backend> chooseBackend(const Recipe& recipe, const GpuModuleSour
         if (recipe.device == Device::Cuda) {
             throw unusableGpu(reason);
         }
-        const std::string message = text("The CPU is used, because ", reason.what(), ".");
-        found ? findings.warn("gpu-failed", message, reason.remedy())
-              : findings.note("no-gpu", message, reason.remedy());
+        const std::string message = text("The CPU is used, because {}.", reason.what());
+        found ? findings.warn("gpu-failed", message, {reason.remedy().text, {setting("device", "cpu")}})
+              : findings.note("no-gpu", message, reason.remedy().text);
     }
     return makeCpuBackend(recipe.threads);
 }
@@ -47,8 +47,10 @@ std::unique_ptr<Backend> chooseBackend(const Recipe& recipe, const GpuModuleSour
 } // namespace
 
 Error unusableGpu(const Error& reason) {
-    return refusal(text("--device cuda cannot be used, because ", reason.what()),
-                   reason.remedy() + (reason.remedy().starts_with("Use --device cpu") ? "" : " Or use --device cpu."));
+    const std::string& advice = reason.remedy().text;
+    return refusal(text("[[device cuda]] cannot be used, because {}", reason.what()),
+                   {reason.remedy().fixes.empty() ? text("{} Or use [[device cpu]].", advice) : advice,
+                    {setting("device", "cpu")}});
 }
 
 std::unique_ptr<Backend> makeBackend(const Recipe& recipe, Report& report, const GpuModuleSource& source) {

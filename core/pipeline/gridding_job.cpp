@@ -1,6 +1,6 @@
 #include "core/base/text.hpp"
-#include "core/pipeline/job.hpp"
 #include "core/methods/gridding.hpp"
+#include "core/pipeline/job.hpp"
 
 namespace volute {
 namespace {
@@ -23,8 +23,9 @@ void runGridding(Job& job) {
     const std::size_t images = job.prepared.groups.count();
     const std::size_t coils = job.coils.coils;
     if (coils > 1 && job.recipe.part == ImagePart::Phase) {
-        throw refusal(text("gridding combines the ", coils, " coils by their root sum of squares, which has no phase"),
-                      "Use --method sense, or leave --values phase out.");
+        throw refusal(text("gridding combines the {} coils by their root sum of squares, which has no phase", coils),
+                      {"Use [[method sense]], or leave [[values phase]] out.",
+                       {setting("method", "sense"), setting("values", "phase")}});
     }
     for (std::size_t index = 0; index < images; ++index) {
         PartObserver part(job.observer, index, images);

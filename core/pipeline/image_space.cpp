@@ -23,11 +23,11 @@ std::optional<Point> firstFov(std::initializer_list<std::optional<Point>> choice
     return fov;
 }
 
-void requireDimensions(const Extent& matrix, std::size_t dimensions, const char* remedy) {
+void requireDimensions(const Extent& matrix, std::size_t dimensions, const char* option) {
     if (dimensionsOf(matrix) != dimensions) {
-        throw refusal(
-            text("the trajectory is ", dimensions, "D, but the matrix is ", describe(matrix)),
-            text(remedy, " with ", dimensions, " sizes, or say what a third column holds with --third-column."));
+        throw refusal(text("the trajectory is {}D, but the matrix is {}", dimensions, describe(matrix)),
+                      text("Give [[{}]] with {} sizes, or say what a third column holds with [[third-column]].", option,
+                           dimensions));
     }
 }
 
@@ -35,7 +35,7 @@ void requireDimensions(const Extent& matrix, std::size_t dimensions, const char*
 
 StatedSpace encodedSpace(const Scan& scan, const Recipe& recipe, std::size_t dimensions) {
     if (recipe.matrix) {
-        requireDimensions(*recipe.matrix, dimensions, "Give --matrix");
+        requireDimensions(*recipe.matrix, dimensions, "matrix");
     }
     // A header that contradicts the trajectory yields to --matrix.
     const auto usable = [&](const std::optional<Extent>& matrix) {
@@ -45,11 +45,11 @@ StatedSpace encodedSpace(const Scan& scan, const Recipe& recipe, std::size_t dim
         firstOf({recipe.encodedMatrix, usable(scan.encoded.matrix), usable(scan.intended.matrix), recipe.matrix}),
         firstFov({recipe.encodedFovMm, scan.encoded.fovMm, scan.intended.fovMm, recipe.fovMm}, dimensions)};
     if (space.matrix) {
-        requireDimensions(*space.matrix, dimensions, "Give --encoded-matrix");
+        requireDimensions(*space.matrix, dimensions, "encoded-matrix");
     }
     if (space.fovMm && dimensions == 3 && (*space.fovMm)[2] == 0) {
         throw refusal("the trajectory is 3D, but the field of view has two sizes",
-                      "Give --fov with one size or three.");
+                      "Give [[fov]] with one size or three.");
     }
     return space;
 }
@@ -83,9 +83,9 @@ ImageSpace imageSpace(const Scan& scan, const Recipe& recipe, const Extent& enco
     }
     if (zoomed && space.fovMm && encodedFov) {
         findings.note("fov-changed",
-                      text("The image shows ", (*space.fovMm)[0], " x ", (*space.fovMm)[1],
-                           " mm of a scan encoded for ", (*encodedFov)[0], " x ", (*encodedFov)[1], " mm."),
-                      "If the header's field of view is wrong, correct it with --encoded-fov.");
+                      text("The image shows {} x {} mm of a scan encoded for {} x {} mm.", (*space.fovMm)[0],
+                           (*space.fovMm)[1], (*encodedFov)[0], (*encodedFov)[1]),
+                      "If the header's field of view is wrong, correct it with [[encoded-fov]].");
     }
     return space;
 }

@@ -1,8 +1,8 @@
 #include "core/base/text.hpp"
-#include "core/pipeline/section_maps.hpp"
-#include "core/pipeline/side_images.hpp"
 #include "core/calibration/map_estimation.hpp"
 #include "core/methods/learned.hpp"
+#include "core/pipeline/section_maps.hpp"
+#include "core/pipeline/side_images.hpp"
 
 #include <set>
 
@@ -27,8 +27,9 @@ public:
 
     void run() {
         if (recipe_.method == Method::TemporalTv && groups_.frames == 1) {
-            throw refusal("temporal-tv needs several frames, and the scan has one",
-                          "Cut it into frames with --readouts-per-frame, or use --method tv.");
+            throw refusal(
+                "temporal-tv needs several frames, and the scan has one",
+                {"Cut it into frames with [[readouts-per-frame]], or use [[method tv]].", {setting("method", "tv")}});
         }
         if (!recipe_.mapsArray.empty()) {
             supplied_ = readCoilMaps(recipe_.mapsArray, job_.scan.coils, job_.prepared, job_.pool, job_.report);
@@ -230,16 +231,16 @@ private:
         if (recipe_.method == Method::Learned) {
             findings.note("learned-prior",
                           "Where the samples leave it open, the image is what the network expects from its training.",
-                          "Check a doubtful detail with --method wavelet.");
+                          {"Check a doubtful detail with [[method wavelet]].", {setting("method", "wavelet")}});
         }
         if (recipe_.method == Method::Learned && recipe_.model.empty() && limit_ > shippedModelIterations) {
             findings.warn("learned-too-long",
-                          text("The shipped model was trained for up to ", shippedModelIterations,
-                               " iterations, and may invent detail in ", limit_, "."),
-                          text("Use --iterations ", defaultIterations(Method::Learned), "."));
+                          text("The shipped model was trained for up to {} iterations, and may invent detail in {}.",
+                               shippedModelIterations, limit_),
+                          text("Use [[iterations {}]].", defaultIterations(Method::Learned)));
         }
         if (summary_.stoppedEarly) {
-            findings.warn("stopped-early", text("The solver was stopped after ", counted(limit_, "iteration"), "."),
+            findings.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),
                           "Let it finish for a sharper image.");
         }
     }

@@ -42,7 +42,7 @@ double dwellSeconds(const Readout& readout, const Recipe& recipe) {
     const double dwell = recipe.dwellMicroseconds.value_or(readout.dwellMicroseconds);
     if (!std::isfinite(dwell) || dwell <= 0) {
         throw refusal("a field map needs the time between samples, and the scan does not state it",
-                      "Give it in microseconds with --dwell.");
+                      "Give it in microseconds with [[dwell]].");
     }
     return 1e-6 * dwell;
 }

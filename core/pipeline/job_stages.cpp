@@ -1,10 +1,11 @@
+#include "core/analysis/shading.hpp"
 #include "core/base/text.hpp"
+#include "core/operators/fourier.hpp"
 #include "core/pipeline/job.hpp"
+#include "core/pipeline/side_images.hpp"
 #include "core/recipe/option_scope.hpp"
 #include "core/recipe/recipe_file.hpp"
-#include "core/pipeline/side_images.hpp"
-#include "core/operators/fourier.hpp"
-#include "core/analysis/shading.hpp"
+#include "core/recipe/wording.hpp"
 
 namespace volute {
 namespace {
@@ -13,13 +14,13 @@ void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     std::vector<std::string> unused;
     for (const std::string name : {"maps", "lambda", "iterations", "model", "support", "dwell"}) {
         if (!isUsed(name, recipe) && recipeOption(name).get(recipe) != recipeOption(name).get({})) {
-            unused.push_back("--" + name);
+            unused.push_back(text("[[{}]]", name));
         }
     }
     if (!unused.empty()) {
-        findings.note("option-unused", text("This reconstruction has no use for ", join(unused, " or "), "."),
-                      "--maps, --lambda and --iterations need an iterative --method, --model and --support the learned "
-                      "one, and --dwell a --field-map.",
+        findings.note("option-unused", text("This reconstruction has no use for {}.", join(unused, " or ")),
+                      "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]] and [[support]] "
+                      "the learned one, and [[dwell]] a [[field-map]].",
                       unused.size());
     }
 }
@@ -29,19 +30,19 @@ void reportEmptyImages(const Job& job) {
     const std::vector<std::size_t>& empty = job.emptyImages;
     if (empty.size() == groups.count()) {
         throw refusal("no sample is left after those out of range or not finite",
-                      "Check --traj-units and --encoded-matrix.");
+                      "Check [[traj-units]] and [[encoded-matrix]].");
     }
     if (empty.empty()) {
         return;
     }
     job.report.runStage("method", [&, first = std::ranges::min(empty)](Findings& findings) {
-        findings.warn("empty-image",
-                      text(empty.size(), " of ", groups.count(), " images have no usable sample and are ",
-                           job.recipe.method == Method::TemporalTv ? "filled from their neighbours" : "left zero",
-                           "; the first is slice ", first % groups.slices, ", echo ",
-                           first / groups.slices % groups.echoes, ", frame ", first / groups.slices / groups.echoes,
-                           "."),
-                      "Check whether the scan was stopped early.", empty.size());
+        findings.warn(
+            "empty-image",
+            text("{} of {} images have no usable sample and are {}; the first is slice {}, echo {}, frame {}.",
+                 empty.size(), groups.count(),
+                 job.recipe.method == Method::TemporalTv ? "filled from their neighbours" : "left zero",
+                 first % groups.slices, first / groups.slices % groups.echoes, first / groups.slices / groups.echoes),
+            "Check whether the scan was stopped early.", empty.size());
     });
 }
 
@@ -58,8 +59,8 @@ void reportDensity(const Job& job) {
 }
 
 /// With the echo times of the image's echoes.
-Study studyOf(const Scan& scan, bool anonymise) {
-    Study study = anonymise ? scan.study.anonymised() : scan.study;
+Study studyOf(const Scan& scan) {
+    Study study = scan.study;
     std::map<std::uint64_t, std::string> times;
     for (const Readout& readout : scan.readouts) {
         times.emplace(readout.echo,
@@ -162,8 +163,10 @@ Image makeImage(Job& job, const Backend& device) {
         });
     }
     image.part = recipe.part;
-    image.study = studyOf(job.scan, recipe.anonymise);
-    image.anonymised = recipe.anonymise;
+    image.study = studyOf(job.scan);
+    if (recipe.anonymise) {
+        anonymise(image);
+    }
     image.recipe = embeddedRecipe(job.report.recipe);
     job.report.peakDeviceBytes = device.deviceMemory().value_or(DeviceMemory{}).peak;
     return image;

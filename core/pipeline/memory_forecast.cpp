@@ -1,9 +1,9 @@
 #include "core/pipeline/memory_forecast.hpp"
 
 #include "core/calibration/map_estimation.hpp"
+#include "core/data/sample_store.hpp"
 #include "core/methods/gridding.hpp"
 #include "core/methods/learned.hpp"
-#include "core/data/sample_store.hpp"
 
 namespace volute {
 namespace {

@@ -13,7 +13,7 @@ Footprint freeMemory(const JobSize& size, const Backend& backend) {
 /// Whole mebibytes, or tenths of a gibibyte, rounded up.
 std::string asOption(double bytes) {
     constexpr double mebibyte = 1 << 20;
-    return bytes < 4096 * mebibyte ? text(std::lround(std::ceil(bytes / mebibyte)), "M")
+    return bytes < 4096 * mebibyte ? text("{}M", std::lround(std::ceil(bytes / mebibyte)))
                                    : exact(std::ceil(bytes / mebibyte / 102.4) / 10) + "G";
 }
 
@@ -30,42 +30,42 @@ JobSize coarser(JobSize size, double part) {
 }
 
 /// Each fits the budget alone.
-std::vector<std::string> smallerJobs(const JobSize& size, const Footprint& budget, const Backend& backend) {
-    std::vector<std::string> options;
-    const auto offer = [&](const JobSize& changed, const std::string& option) {
+std::vector<Fix> smallerJobs(const JobSize& size, const Footprint& budget, const Backend& backend) {
+    std::vector<Fix> fixes;
+    const auto offer = [&](const JobSize& changed, const Fix& fix) {
         const bool fits = planMemory(changed, budget, backend).fits();
-        options.insert(options.end(), fits ? 1 : 0, option);
+        fixes.insert(fixes.end(), fits ? 1 : 0, fix);
         return fits;
     };
     const Method method = size.recipe.method;
     if (JobSize changed = size; size.voronoi) {
         changed.voronoi = false;
         changed.recipe.density = DensityMethod::Pipe;
-        offer(changed, "--density pipe");
+        offer(changed, setting("density", "pipe"));
     }
     for (const std::size_t coils : {16, 8, 2}) {
         JobSize changed = size;
         changed.coils = coils;
-        if (coils < size.coils && offer(changed, text("--virtual-coils ", coils))) {
+        if (coils < size.coils && offer(changed, setting("virtual-coils", toText(coils)))) {
             break;
         }
     }
     for (const Method lighter : {Method::Tv, Method::Sense, Method::Gridding}) {
         JobSize changed = size;
         changed.recipe.method = lighter;
-        if (lighter != method && offer(changed, "--method " + nameOf(lighter))) {
+        if (lighter != method && offer(changed, setting("method", nameOf(lighter)))) {
             break;
         }
     }
     const bool matrixIsFree = size.mapFileBytes == 0 && size.fieldFileBytes == 0;
     for (const double part : {0.875, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01}) {
         const JobSize changed = coarser(size, part);
-        if (matrixIsFree && offer(changed, text("--matrix ", describe(changed.matrix), " --encoded-matrix ",
-                                                describe(size.encodedMatrix)))) {
+        if (matrixIsFree && offer(changed, {{{"matrix", describe(changed.matrix)},
+                                             {"encoded-matrix", describe(size.encodedMatrix)}}})) {
             break;
         }
     }
-    return options;
+    return fixes;
 }
 
 } // namespace
@@ -104,34 +104,42 @@ Error memoryRefusal(const MemoryPlan& plan, const JobSize& size, const Backend& 
     const bool onHost = plan.peak.host > plan.budget.host;
     const double Footprint::* side = onHost ? &Footprint::host : &Footprint::device;
     const bool given = size.recipe.memoryBytes && static_cast<double>(*size.recipe.memoryBytes) <= plan.budget.*side;
-    std::vector<std::string> options;
+    std::vector<Fix> fixes;
     if (given && plan.peak.fitsIn(freeMemory(size, backend))) {
-        options.push_back("--memory " + asOption(std::max(plan.peak.host, plan.peak.device)));
+        fixes.push_back(setting("memory", asOption(std::max(plan.peak.host, plan.peak.device))));
     }
     if (!onHost) {
-        options.emplace_back("--device cpu");
+        fixes.push_back(setting("device", "cpu"));
     }
-    std::ranges::copy(smallerJobs(size, plan.budget, backend), std::back_inserter(options));
+    std::ranges::copy(smallerJobs(size, plan.budget, backend), std::back_inserter(fixes));
+    std::string advice;
+    for (const Fix& fix : fixes) {
+        advice += advice.empty() ? "Use" : ", or";
+        for (const auto& [name, value] : fix.options) {
+            advice += text(" [[{} {}]]", name, value);
+        }
+    }
+    if (fixes.empty()) {
+        advice = text("Select part of the scan with [[readouts]], or use a machine with more memory");
+    }
     const std::string convert =
         size.unpackingBytes > 0 ? " An ISMRMRD, twix, NPY or cfl file need not be in memory whole." : "";
-    return refusal(text(nameOf(size.recipe.method), " at ", describe(size.matrix), " with ",
-                        counted(size.coils, "coil"), " needs ", plan.complete ? "" : "at least ",
-                        describeBytes(plan.peak.*side), onHost ? " of memory" : " of GPU memory", ", and ",
-                        given ? "--memory allows " : "there is room for ", describeBytes(plan.budget.*side)),
-                   (options.empty() ? "Select part of the scan with --readouts, or use a machine with more memory."
-                                    : text("Use ", join(options, ", or "), ".")) +
-                       convert);
+    return refusal(text("{} at {} with {} needs {}{}{}, and {}{}", nameOf(size.recipe.method), describe(size.matrix),
+                        counted(size.coils, "coil"), plan.complete ? "" : "at least ", describeBytes(plan.peak.*side),
+                        onHost ? " of memory" : " of GPU memory",
+                        given ? text("[[memory]] allows ") : "there is room for ", describeBytes(plan.budget.*side)),
+                   {text("{}.{}", advice, convert), fixes});
 }
 
 std::string describe(const MemoryPlan& plan) {
     const auto share = [&](double Footprint::* side) {
-        return text(describeBytes(plan.peak.*side), " of ", describeBytes(plan.budget.*side));
+        return text("{} of {}", describeBytes(plan.peak.*side), describeBytes(plan.budget.*side));
     };
-    return text(plan.complete ? "" : "at least ", share(&Footprint::host),
+    return text("{}{}{}{}{}", plan.complete ? "" : "at least ", share(&Footprint::host),
                 plan.peak.device > 0 ? ", and on the GPU " + share(&Footprint::device) : "",
                 plan.residence.samples ? "" : "; samples are read in batches",
                 plan.residence.mapBlocks < plan.mapBlocks
-                    ? text("; maps are held for ", plan.residence.mapBlocks, " of ", plan.mapBlocks, " blocks of coils")
+                    ? text("; maps are held for {} of {} blocks of coils", plan.residence.mapBlocks, plan.mapBlocks)
                     : "");
 }
 

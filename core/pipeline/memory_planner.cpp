@@ -1,11 +1,11 @@
 #include "core/pipeline/memory_planner.hpp"
 
 #include "core/base/random.hpp"
+#include "core/calibration/map_estimation.hpp"
 #include "core/io/images/image_array.hpp"
 #include "core/io/onnx/onnx.hpp"
-#include "core/pipeline/weighting.hpp"
-#include "core/calibration/map_estimation.hpp"
 #include "core/network/image_network.hpp"
+#include "core/pipeline/weighting.hpp"
 #include "core/trajectory/stack.hpp"
 
 namespace volute {

@@ -18,7 +18,7 @@ bool isStack(const Scan& scan, const Recipe& recipe, Findings& findings) {
     }
     findings.warn("counters-merged",
                   "The readouts count partitions, but the matrix is 2D; they are combined in one image.",
-                  "For a stack of stars or spirals, give --encoded-matrix with three sizes.");
+                  "For a stack of stars or spirals, give [[encoded-matrix]] with three sizes.");
     return false;
 }
 
@@ -34,17 +34,17 @@ std::size_t addPartitions(const Scan& scan, const std::optional<Extent>& stated,
         std::ranges::for_each(points.subspan(readout.first, readout.samples), [kz](Point& k) { k[2] = kz; });
     }
     findings.note("partitions",
-                  text("kz comes from the partition counter, with the centre at ", centre, " of ", partitions, "."));
+                  text("kz comes from the partition counter, with the centre at {} of {}.", centre, partitions));
     return partitions;
 }
 
 void requireSwappable(const Scan& scan, const AxisMap& map, std::size_t storedDimensions) {
     if (storedDimensions == 2 && map.source[2] != 2) {
-        throw refusal("--traj-axes moves z, and the trajectory has no kz of its own", "Name x and y only.");
+        throw refusal(text("[[traj-axes]] moves z, and the trajectory has no kz of its own"), "Name x and y only.");
     }
     if (map.source != AxisMap{}.source && scan.generator == nameOf(Generator::Cartesian)) {
-        throw refusal("--traj-axes cannot swap the axes of Cartesian lines, which follow the matrix",
-                      "Only flip them, as in --traj-axes -x,y.");
+        throw refusal(text("[[traj-axes]] cannot swap the axes of Cartesian lines, which follow the matrix"),
+                      "Only flip them, as in [[traj-axes -x,y]].");
     }
 }
 
@@ -54,7 +54,7 @@ UnitDecision unitsOf(const Scan& scan, const Recipe& recipe, const CheckedTrajec
         return decideUnits(trajectory.points, trajectory.runStart, dimensions, space, recipe.units, findings);
     }
     if (recipe.units != Units::Auto && recipe.units != Units::Radians) {
-        throw refusal("--traj-units does not apply to a generated trajectory", "Leave --traj-units out.");
+        throw refusal(text("[[traj-units]] does not apply to a generated trajectory"), "Leave [[traj-units]] out.");
     }
     return {Units::Radians,
             {1, 1, dimensions == 3 ? 1.0 : 0.0},
@@ -95,7 +95,7 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Report& report) {
         }
         const UnitDecision decision = unitsOf(scan, recipe, trajectory, storedDimensions, stored, findings);
         for (Point& k : trajectory.points) {
-            k = {k[0] * decision.toRadians[0], k[1] * decision.toRadians[1], k[2] * decision.toRadians[2]};
+            k = k * decision.toRadians;
         }
         result.encodedMatrix = decision.encodedMatrix;
         if (stack) {

@@ -26,9 +26,10 @@ std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses
     const Extent& matrix = reference.matrix;
     const bool volume = poses.size() == 1 && matrix[2] > 1;
     if (!volume && poses.size() != matrix[2]) {
-        throw refusal(text("the scan has ", counted(poses.size(), "slice"), ", and the reference ", recipe.geometryFrom,
-                           " has ", matrix[2]),
-                      "Name a reference with the same slices, or use --position, --orientation and --slice-spacing.");
+        throw refusal(
+            text("the scan has {}, and the reference {} has {}", counted(poses.size(), "slice"), recipe.geometryFrom,
+                 matrix[2]),
+            "Name a reference with the same slices, or use [[position]], [[orientation]] and [[slice-spacing]].");
     }
     std::size_t z = volume ? matrix[2] / 2 : 0;
     for (auto& entry : poses) {
@@ -40,10 +41,11 @@ std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses
     if (const auto own = statedFov(scan, recipe); !own) {
         scan.encoded.fovMm = {across(0), across(1), across(2)};
     } else if (std::abs((*own)[0] / across(0) - 1) > 0.01 || std::abs((*own)[1] / across(1) - 1) > 0.01) {
-        findings.warn("reference-differs",
-                      text("The reference shows ", across(0), " x ", across(1), " mm and the scan ", (*own)[0], " x ",
-                           (*own)[1], " mm; only its centre and directions are taken."),
-                      "Check that it belongs to this scan, and that its axes are the trajectory's (--traj-axes).");
+        findings.warn(
+            "reference-differs",
+            text("The reference shows {} x {} mm and the scan {} x {} mm; only its centre and directions are taken.",
+                 across(0), across(1), (*own)[0], (*own)[1]),
+            "Check that it belongs to this scan, and that its axes are the trajectory's ([[traj-axes]]).");
     }
     scan.study.frameOfReferenceUid = reference.frameOfReferenceUid;
     return volume ? 3 : 2;
@@ -54,12 +56,12 @@ void placeByOptions(const Scan& scan, const Recipe& recipe, SlicePoses& poses) {
     const Pose middle = std::next(poses.begin(), std::ssize(poses) / 2)->second;
     const bool known = std::ranges::all_of(poses, [](const auto& entry) { return entry.second.isValid(); });
     if (!known && !recipe.orientation) {
-        throw refusal("the scan has no orientation, which --position and --slice-spacing need",
-                      "Give --orientation too.");
+        throw refusal(text("the scan has no orientation, which [[position]] and [[slice-spacing]] need"),
+                      "Give [[orientation]] too.");
     }
     const double thickness = statedFov(scan, recipe).value_or(Point{})[2];
     if (poses.size() > 1 && !known && !recipe.sliceSpacingMm && thickness == 0) {
-        throw refusal("the distance between the slices is not known", "Give --slice-spacing in millimetres.");
+        throw refusal("the distance between the slices is not known", "Give [[slice-spacing]] in millimetres.");
     }
     const Directions directions = recipe.orientation.value_or(middle.directions);
     const Point centre = recipe.positionMm.value_or(known ? middle.position : Point{});
@@ -67,9 +69,9 @@ void placeByOptions(const Scan& scan, const Recipe& recipe, SlicePoses& poses) {
     for (auto& entry : poses) {
         Pose& pose = entry.second;
         const double height = known && !recipe.sliceSpacingMm
-                                  ? dot(moved(pose.position, middle.position, -1), middle.directions[2])
+                                  ? dot(pose.position - middle.position, middle.directions[2])
                                   : fromMiddle * recipe.sliceSpacingMm.value_or(thickness);
-        pose = {moved(centre, directions[2], height), directions};
+        pose = {centre + height * directions[2], directions};
         fromMiddle += 1;
     }
 }
@@ -95,9 +97,9 @@ std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings&
     }
     std::ranges::for_each(scan.readouts, [&](Readout& readout) { readout.pose = poses[readout.slice]; });
     const Point centre = std::next(poses.begin(), std::ssize(poses) / 2)->second.position;
-    findings.note("geometry-given", text("The geometry comes from ", byOptions ? "the options" : recipe.geometryFrom,
-                                         replaced ? ", in place of the scan's own" : "", "; the centre is at LPS (",
-                                         join(centre, ", "), ") mm."));
+    findings.note("geometry-given", text("The geometry comes from {}{}; the centre is at LPS ({}) mm.",
+                                         byOptions ? "the options" : recipe.geometryFrom,
+                                         replaced ? ", in place of the scan's own" : "", join(centre, ", ")));
     return dimensions;
 }
 

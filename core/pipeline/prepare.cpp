@@ -2,14 +2,14 @@
 
 #include "core/base/text.hpp"
 #include "core/compute/cpu/vector_kernels.hpp"
-#include "core/io/open_scan.hpp"
 #include "core/io/images/reference.hpp"
+#include "core/io/open_scan.hpp"
 #include "core/pipeline/delay_correction.hpp"
 #include "core/pipeline/placement.hpp"
 #include "core/pipeline/recheck.hpp"
-#include "core/trajectory/coverage.hpp"
-#include "core/scan/frames.hpp"
+#include "core/screening/frames.hpp"
 #include "core/screening/sample_screening.hpp"
+#include "core/trajectory/coverage.hpp"
 
 namespace volute {
 namespace {
@@ -21,14 +21,14 @@ void noteGeometry(const PreparedScan& prepared, Findings& findings) {
     }
     if (geometry.poses.empty()) {
         findings.note("no-geometry",
-                      text("The scan does not say where it lies in the patient, so exports carry no orientation",
+                      text("The scan does not say where it lies in the patient, so exports carry no orientation{}",
                            geometry.voxelMm ? "." : " and no voxel size."),
-                      text("Give --orientation and --position, or --geometry-from",
-                           geometry.voxelMm ? "." : "; and --fov for the voxel size."));
+                      text("Give [[orientation]] and [[position]], or [[geometry-from]]{}",
+                           geometry.voxelMm ? "." : text("; and [[fov]] for the voxel size.")));
     } else if (!geometry.voxelMm) {
         findings.note("no-geometry",
                       "The scan has no field of view, so exports carry no orientation and no voxel size.",
-                      "Give --fov.");
+                      "Give [[fov]].");
     } else {
         findings.note("no-geometry",
                       "The slices are not one parallel, evenly spaced stack, so no single orientation "
@@ -44,7 +44,7 @@ void noteSiemensSign(const Scan& scan, const Recipe& recipe, const PreparedScan&
         findings.note("siemens-sign",
                       "Siemens scanners record the other sign of the transform, so in a file from siemens_to_ismrmrd "
                       "the image is turned by 180° against its geometry.",
-                      "Check it on a known object, and use --sign plus if so.");
+                      {"Check it on a known object, and use [[sign plus]] if so.", {setting("sign", "plus")}});
     }
 }
 
@@ -57,15 +57,15 @@ void noteResolution(const Scan& scan, const PreparedScan& prepared, Findings& fi
     Location first;
     for (std::size_t i = 0; i < scan.sampleCount(); ++i) {
         const Point k = prepared.trajectory.used(i);
-        if (prepared.trajectory.isUsed(i) && isOutOfRange({k[0] * scale[0], k[1] * scale[1], k[2] * scale[2]}) &&
-            cut++ == 0) {
+        if (prepared.trajectory.isUsed(i) && isOutOfRange(k * scale) && cut++ == 0) {
             first = scan.locate(i);
         }
     }
     if (cut > 0) {
         findings.note("resolution-cut",
-                      text("The image's pixels are larger than the scan's, so the ", cut,
-                           " samples beyond their resolution are left out."),
+                      text("The image's pixels are larger than the scan's, so the {} samples beyond their resolution "
+                           "are left out.",
+                           cut),
                       {}, cut, first);
     }
 }
@@ -76,8 +76,8 @@ void checkGeneratedCentre(const Scan& scan, const PreparedScan& prepared, std::s
     if (const double radius = std::hypot(k[0], k[1]) / pi; radius > 0.25) {
         findings.warn(
             "trajectory-doubtful",
-            text("The strongest sample lies at ", radius, "π of the generated trajectory, and not near its centre."),
-            "Check the generator and --axes, or give the trajectory as a file.", 1, scan.locate(peak));
+            text("The strongest sample lies at {}π of the generated trajectory, and not near its centre.", radius),
+            "Check the generator and [[axes]], or give the trajectory as a file.", 1, scan.locate(peak));
     }
 }
 
@@ -86,24 +86,24 @@ void applyFovShift(const Scan& scan, const Recipe& recipe, PreparedScan& prepare
     const std::optional<Point> pixelMm =
         ImageSpace{prepared.encodedMatrix, encodedSpace(scan, recipe, dimensions).fovMm}.voxelMm();
     if (!pixelMm) {
-        throw refusal("--fov-shift needs the field of view", "Give it in millimetres with --fov.");
+        throw refusal(text("[[fov-shift]] needs the field of view"), "Give it in millimetres with [[fov]].");
     }
     if (dimensions == 2 && recipe.fovShift.mm[2] != 0) {
-        throw refusal("--fov-shift cannot move a 2D slice along z", "Give the shift as X:Y.");
+        throw refusal(text("[[fov-shift]] cannot move a 2D slice along z"), "Give the shift as X:Y.");
     }
     prepared.samples.phaseAt = shiftingPhase(scan, prepared.trajectory.points, recipe.fovShift, *pixelMm);
-    findings.note("fov-shifted", recipe.fovShift.toPosition
-                                     ? "The image's centre is moved from the isocentre to the scan's position."
-                                     : text("The image's centre is moved by (", join(recipe.fovShift.mm, ", "),
-                                            ") mm along its axes."));
+    findings.note("fov-shifted",
+                  recipe.fovShift.toPosition
+                      ? "The image's centre is moved from the isocentre to the scan's position."
+                      : text("The image's centre is moved by ({}) mm along its axes.", join(recipe.fovShift.mm, ", ")));
 }
 
 void listReadouts(PreparedScan& prepared) {
     const ImageGroups& groups = prepared.groups;
     // Counters that are unrelated can multiply to far more images than there are readouts.
     requireMemory(bytesOf(groups.slices, groups.echoes, groups.frames, 4 * sizeof(std::vector<std::size_t>)),
-                  text("listing ", counted(groups.count(), "image")),
-                  "Check the scan's counters, or select with --readouts.");
+                  text("listing {}", counted(groups.count(), "image")),
+                  "Check the scan's counters, or select with [[readouts]].");
     prepared.readoutsOf.resize(groups.count());
     for (std::size_t readout = 0; readout < groups.imageOf.size(); ++readout) {
         if (const std::size_t image = groups.imageOf[readout]; image != ImageGroups::none) {
@@ -183,7 +183,7 @@ PreparedScan layOut(Scan& scan, const Recipe& recipe, Report& report, Observer& 
     static_cast<NormalisedScan&>(prepared) = normalise(scan, recipe, report);
     report.runStage("units", [&](Findings& findings) {
         if (referenceDimensions && referenceDimensions != dimensionsOf(prepared.encodedMatrix)) {
-            throw refusal(text("the scan is ", dimensionsOf(prepared.encodedMatrix), "D, and the reference ",
+            throw refusal(text("the scan is {}D, and the reference {}{}", dimensionsOf(prepared.encodedMatrix),
                                recipe.geometryFrom,
                                referenceDimensions == 3 ? " is a volume or several slices" : " is not a volume"),
                           "Name a reference that covers the same slices or volume.");

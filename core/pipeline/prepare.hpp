@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/data/sample_store.hpp"
 #include "core/pipeline/image_space.hpp"
 #include "core/pipeline/normalise.hpp"
-#include "core/data/sample_store.hpp"
 
 // The stages before any transform: read, units, screen, correct and range.
 namespace volute {

@@ -75,7 +75,7 @@ void Recheck::run(const std::function<void(Backend&)>& work) {
     }
     report_.runStage(incident.values.stage, [&](Findings& findings) {
         findings.warn("transient-fault",
-                      text("A run failed ", incident.describe(), ". The image is from the second run."),
+                      text("A run failed {}. The image is from the second run.", incident.describe()),
                       incident.remedy(), 1, incident.values.inFile);
     });
 }

@@ -40,9 +40,9 @@ Error currentError(const std::string& input) {
     } catch (const Error& error) {
         return about(error);
     } catch (const std::bad_alloc&) {
-        return about(failure("ran out of memory", "Use a smaller --matrix, or close other programs."));
+        return about(failure("ran out of memory", "Use a smaller [[matrix]], or close other programs."));
     } catch (const std::exception& error) {
-        return about(failure(text("unexpected failure: ", error.what()),
+        return about(failure(text("unexpected failure: {}", error.what()),
                              "Please report this, with the command and the input's `volute info`."));
     }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/pipeline/device.hpp"
 #include "core/data/image.hpp"
+#include "core/pipeline/device.hpp"
 
 namespace volute {
 

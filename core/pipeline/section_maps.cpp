@@ -31,7 +31,7 @@ StageCache::Maps sectionMaps(Job& job, Backend& backend, const Section& section,
         job.recipe.maps == MapsMethod::Joint ? std::nullopt : espiritMaps(backend, frames, shape, observer, held);
     if (!estimated && job.recipe.maps == MapsMethod::Espirit) {
         throw refusal("ESPIRiT needs a larger fully sampled centre of k-space than this Cartesian scan has",
-                      "Use --maps joint, or give the maps as an array.");
+                      {"Use [[maps joint]], or give the maps as an array.", {setting("maps", "joint")}});
     }
     const MapsMethod method = estimated ? MapsMethod::Espirit : MapsMethod::Joint;
     CoilMaps maps = estimated ? std::move(*estimated) : jointMaps(backend, frames, shape, observer, held);

@@ -2,8 +2,8 @@
 
 #include "core/pipeline/derived_images.hpp"
 #include "core/pipeline/device.hpp"
-#include "core/recipe/option_scope.hpp"
 #include "core/pipeline/side_images.hpp"
+#include "core/recipe/option_scope.hpp"
 
 #include <filesystem>
 #include <utility>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/pipeline/prepare.hpp"
 #include "core/data/image.hpp"
+#include "core/pipeline/prepare.hpp"
 
 namespace volute {
 

@@ -14,9 +14,9 @@ Shape squeezed(Shape shape) {
 }
 
 Error wrongShape(const std::string& name, const ImageArray& array, const Shape& wanted, const char* axes) {
-    return refusal(text(name, ": its shape is (", join(array.shape, ", "), "), and this image needs (",
-                        join(squeezed(wanted), ", "), ")"),
-                   text("Give an array with the axes ", axes, ", or set --matrix to its size."));
+    return refusal(text("{}: its shape is ({}), and this image needs ({})", name, join(array.shape, ", "),
+                        join(squeezed(wanted), ", ")),
+                   text("Give an array with the axes {}, or set [[matrix]] to its size.", axes));
 }
 
 ImageArray readOverImage(const std::string& name, const PreparedScan& prepared) {
@@ -51,8 +51,8 @@ ValueScan warnOfNonFinite(const ImageArray& array, const std::string& name, cons
     }
     const std::size_t count = found.nans + found.infinities;
     findings.warn(code,
-                  text("Found ", counted(count, "NaN or infinite value"), " in ", name, ", the first at (",
-                       join(first, ", "), "); each is taken as 0."),
+                  text("Found {} in {}, the first at ({}); each is taken as 0.",
+                       counted(count, "NaN or infinite value"), name, join(first, ", ")),
                   "Check how it was made.", count);
     return found;
 }
@@ -101,7 +101,7 @@ Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Re
         }
         const auto [lowest, highest] = std::ranges::minmax(hertz);
         findings.note("off-resonance-corrected",
-                      text("The field map in ", recipe.fieldMap, " runs from ", lowest, " to ", highest, " Hz."),
+                      text("The field map in {} runs from {} to {} Hz.", recipe.fieldMap, lowest, highest),
                       "If the image is more blurred with it than without, negate it.");
     });
     if (recipe.sign == TransformSign::Plus) {
@@ -115,13 +115,14 @@ Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& pre
     Array<std::uint8_t> support(array.size());
     for (std::size_t index = 0; index < support.size(); ++index) {
         if (!std::isfinite(std::abs(array.at(index)))) {
-            throw refusal(text(name, ": its value ", index, " is not finite"),
+            throw refusal(text("{}: its value {} is not finite", name, index),
                           "Give 1 where the network is to run, and 0 elsewhere.");
         }
         support[index] = array.at(index) != 0.0 ? 1 : 0;
     }
     if (std::ranges::count(support, 1) == 0) {
-        throw refusal(name + ": the mask is 0 everywhere", "Name the right array, or use --support auto.");
+        throw refusal(name + ": the mask is 0 everywhere",
+                      {"Name the right array, or use [[support auto]].", {setting("support", "auto")}});
     }
     return support;
 }
@@ -146,7 +147,8 @@ SuppliedMaps readCoilMaps(const std::string& name, std::size_t coilsInFile, cons
             MapArray{std::move(array), volumeOf(prepared.space.matrix), coilsInFile, coilFirst});
         scale = typicalStrength(*maps, kept);
         if (scale == 0) {
-            throw refusal(name + ": the coil maps are zero everywhere", "Name the right array, or use --maps auto.");
+            throw refusal(name + ": the coil maps are zero everywhere",
+                          {"Name the right array, or use [[maps auto]].", {setting("maps", "auto")}});
         }
     });
     const auto rows = [maps, kept, scale, &pool](std::span<const std::size_t> voxels, std::size_t firstCoil,

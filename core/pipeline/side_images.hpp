@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/pipeline/prepare.hpp"
 #include "core/data/row_source.hpp"
+#include "core/pipeline/prepare.hpp"
 
 // Arrays that lie over the image. Axis i of the file belongs to trajectory component i, as in exports.
 namespace volute {

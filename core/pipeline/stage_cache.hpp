@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/pipeline/coil_plan.hpp"
 #include "core/methods/iterative.hpp"
+#include "core/pipeline/coil_plan.hpp"
 
 #include <map>
 

@@ -57,33 +57,36 @@ std::optional<Array<float>> suppliedWeights(const Scan& scan, const PreparedScan
     const bool flat = scale.flatness > 0.4 && scale.flatness < 1.6;
     if (!requested && !(usable && flat)) {
         findings.note("weights-unused",
-                      text("The values in ", name, " do not behave like density weights, and are not used."),
-                      "To use them all the same, name them with --density, or set --third-column weights.");
+                      text("The values in {} do not behave like density weights, and are not used.", name),
+                      {"To use them all the same, name them with [[density]], or set [[third-column weights]].",
+                       {setting("third-column", "weights")}});
         return std::nullopt;
     }
     if (!usable) {
-        throw refusal(text("the weights in ", name, " are negative, not finite, or zero round the centre of k-space"),
-                      "Name the right array, or use --density auto.");
+        throw refusal(text("the weights in {} are negative, not finite, or zero round the centre of k-space", name),
+                      {"Name the right array, or use [[density auto]].", {setting("density", "auto")}});
     }
     if (bad > 0) {
-        findings.warn(
-            "bad-weight",
-            text("Found ", counted(bad, "negative or non-finite weight"), " in ", name, "; each is taken as 0."),
-            "Check how the weights were made, or use another --density.", bad, scan.locate(indices[firstBad]));
+        findings.warn("bad-weight",
+                      text("Found {} in {}; each is taken as 0.", counted(bad, "negative or non-finite weight"), name),
+                      {"Check how the weights were made, or use another [[density]].", {setting("density", "pipe")}},
+                      bad, scan.locate(indices[firstBad]));
     }
     if (!flat) {
         findings.warn("weights-uneven",
-                      text("With the weights in ", name, ", outer k-space counts ", scale.flatness,
-                           " times as much as the centre, so the image is blurred or sharpened."),
-                      "Check that they belong to this trajectory and are not square roots, or use --density auto.");
+                      text("With the weights in {}, outer k-space counts {} times as much as the centre, so the image "
+                           "is blurred or sharpened.",
+                           name, scale.flatness),
+                      {"Check that they belong to this trajectory and are not square roots, or use [[density auto]].",
+                       {setting("density", "auto")}});
     }
     // Weights that are already shares are left exactly as they are.
     const bool rescale = std::abs(scale.factor - 1) > 0.02;
     std::ranges::for_each(weights, [&](float& weight) { weight *= rescale ? static_cast<float>(scale.factor) : 1; });
     findings.note("weights-supplied",
-                  text("Density weights come from ", name,
-                       rescale ? text(", multiplied by ", scale.factor, " to make them shares of k-space.") : "."),
-                  requested ? "" : "Choose another --density to compute them instead.");
+                  text("Density weights come from {}{}", name,
+                       rescale ? text(", multiplied by {} to make them shares of k-space.", scale.factor) : "."),
+                  requested ? "" : "Choose another [[density]] to compute them instead.");
     return weights;
 }
 

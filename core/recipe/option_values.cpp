@@ -47,7 +47,7 @@ std::function<double(const std::string&)> numberBetween(double least, double mos
         const auto number = parseReal(value);
         if (!number || *number < least || *number > most) {
             throw refusal("'" + value + "' is not a valid number",
-                          text("Give one from ", least, " to ", most, ", with a decimal point."));
+                          text("Give one from {} to {}, with a decimal point.", least, most));
         }
         return *number;
     };
@@ -77,7 +77,7 @@ std::string formatBytes(std::size_t bytes) {
             return exact(tenths / 10) + prefix;
         }
     }
-    return text(bytes);
+    return toText(bytes);
 }
 
 Extent parseMatrix(const std::string& value) {
@@ -87,7 +87,7 @@ Extent parseMatrix(const std::string& value) {
         const std::size_t side = parseCount(pieces[axis]).value_or(0);
         if (pieces.size() < 2 || axis > 2 || side == 0 || side > limits::matrixSide) {
             throw refusal("'" + value + "' is not a matrix",
-                          text("Write it as 256x256 or 128x128x96, with sides from 1 to ", limits::matrixSide, "."));
+                          text("Write it as 256x256 or 128x128x96, with sides from 1 to {}.", limits::matrixSide));
         }
         matrix[axis] = side;
     }
@@ -139,9 +139,10 @@ IndexRange parseRange(const std::string& value) {
 
 std::string formatRange(const IndexRange& range) {
     if (range.step == 1 && range.stop == range.start + 1) {
-        return text(range.start);
+        return toText(range.start);
     }
-    return text(range.start, ":", range.stop ? text(*range.stop) : "", range.step > 1 ? text(":", range.step) : "");
+    return text("{}:{}{}", range.start, range.stop ? toText(*range.stop) : "",
+                range.step > 1 ? text(":{}", range.step) : "");
 }
 
 std::vector<IndexRange> parseRanges(const std::string& value) { return listOf<IndexRange>(value, parseRange); }
@@ -165,9 +166,9 @@ AxisMap parseAxisMap(const std::string& value) {
 
 std::string formatAxisMap(const AxisMap& map) {
     const auto axis = [&](std::size_t index) {
-        return text(map.flipped[index] ? "-" : "", std::string(1, "xyz"[map.source[index]]));
+        return text("{}{}", map.flipped[index] ? "-" : "", std::string(1, "xyz"[map.source[index]]));
     };
-    return text(axis(0), ",", axis(1), ",", axis(2));
+    return text("{},{},{}", axis(0), axis(1), axis(2));
 }
 
 FovShift parseFovShift(const std::string& value) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/data/selection.hpp"
 #include "core/io/arrays/stored_array.hpp"
 #include "core/trajectory/conventions.hpp"
 #include "core/trajectory/delays.hpp"
-#include "core/data/selection.hpp"
 
 // The text of options that are more than a word. Each parser refuses with an example, and reads back
 // whatever its formatter writes.

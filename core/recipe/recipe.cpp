@@ -1,8 +1,8 @@
 #include "core/recipe/recipe.hpp"
 
 #include "core/base/text.hpp"
-#include "core/nufft/kernel_design.hpp"
 #include "core/data/limits.hpp"
+#include "core/nufft/kernel_design.hpp"
 
 namespace volute {
 namespace {
@@ -99,7 +99,7 @@ Option countOption(const char* name, const char* label, std::optional<std::size_
     const auto parse = [most](const std::string& value) {
         const std::size_t count = parseCount(value).value_or(0);
         if (count == 0 || count > most) {
-            throw refusal("'" + value + "' is not a valid count", text("Give a whole number from 1 to ", most, "."));
+            throw refusal("'" + value + "' is not a valid count", text("Give a whole number from 1 to {}.", most));
         }
         return count;
     };
@@ -119,7 +119,7 @@ void setThreads(Recipe& recipe, const std::string& value) {
     const auto count = parseCount(value);
     if (!count || *count > mostThreads) {
         throw refusal("'" + value + "' is not a number of threads",
-                      text("Give a whole number up to ", mostThreads, ", or 0 for every core."));
+                      text("Give a whole number up to {}, or 0 for every core.", mostThreads));
     }
     recipe.threads = *count;
 }
@@ -195,7 +195,7 @@ const std::vector<Option>& recipeOptions() {
          "COUNT",
          {},
          "Threads to use; 0 means every core. The result does not depend on it.",
-         [](const Recipe& recipe) { return text(recipe.threads); },
+         [](const Recipe& recipe) { return toText(recipe.threads); },
          setThreads},
         textOption("memory", "Memory", "SIZE", &Recipe::memoryBytes, parseBytes, formatBytes,
                    "The most memory to use, such as 2G or 500M, on the host and on a GPU each. By default what is "
@@ -274,7 +274,7 @@ void Option::set(Recipe& recipe, const std::string& value) const {
     try {
         parse(recipe, value);
     } catch (const Error& error) {
-        throw error.about("--" + name);
+        throw error.about(text("[[{}]]", name));
     }
 }
 

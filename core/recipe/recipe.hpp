@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/density/density.hpp"
-#include "core/recipe/option_values.hpp"
-#include "core/methods/method.hpp"
-#include "core/trajectory/generators.hpp"
 #include "core/data/image.hpp"
+#include "core/density/density.hpp"
+#include "core/methods/method.hpp"
+#include "core/recipe/option_values.hpp"
+#include "core/trajectory/generators.hpp"
 #include "core/trajectory/third_column.hpp"
 #include "core/trajectory/units.hpp"
 

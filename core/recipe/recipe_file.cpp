@@ -2,9 +2,9 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/file/input_file.hpp"
-#include "core/data/limits.hpp"
 
 #include <toml++/toml.h>
 
@@ -28,7 +28,7 @@ std::string flagText(const toml::node& node, const Option& option) {
         return string->get();
     }
     if (const auto* integer = node.as_integer()) {
-        return text(integer->get());
+        return toText(integer->get());
     }
     if (const auto* real = node.as_floating_point()) {
         return exact(real->get());
@@ -53,7 +53,7 @@ std::string contentsOf(const std::string& path) {
     std::string contents = file.readText(0, longest);
     if (file.size() > longest || contents.find('\0') != std::string::npos) {
         throw refusal(path + ": is not a short UTF-8 text file, so it is not a recipe",
-                      "Save it as UTF-8, or make one with --save-recipe.");
+                      "Save it as UTF-8, or make one with [[save-recipe]].");
     }
     return contents;
 }
@@ -62,7 +62,7 @@ toml::table parseText(const std::string& contents, const std::string& path) {
     try {
         return toml::parse(contents);
     } catch (const toml::parse_error& error) {
-        throw refusal(text(path, ", line ", error.source().begin.line, ": ", error.description()),
+        throw refusal(text("{}, line {}: {}", path, error.source().begin.line, error.description()),
                       "A recipe is TOML, with lines like: matrix = \"256x256\"");
     }
 }
@@ -89,8 +89,8 @@ Recipe parseRecipe(const std::string& contents, const std::string& path) {
     constexpr std::string_view versionKey = "format_version";
     const toml::table table = parseText(contents, path);
     if (table.contains(versionKey) && table[versionKey].value<int>() != recipeFormatVersion) {
-        throw refusal(text(path, ": its format_version is not the number ", recipeFormatVersion,
-                           ", the newest that this Volute reads"),
+        throw refusal(text("{}: its format_version is not the number {}, the newest that this Volute reads", path,
+                           recipeFormatVersion),
                       "Correct it, or use the Volute that wrote the file.");
     }
     Recipe recipe;
@@ -105,16 +105,16 @@ Recipe parseRecipe(const std::string& contents, const std::string& path) {
                 option.set(recipe, (fs::path(path).parent_path() / value).string());
             }
         } catch (const Error& error) {
-            throw error.about(text(path, ", line ", node.source().begin.line));
+            throw error.about(text("{}, line {}", path, node.source().begin.line));
         }
     }
     return recipe;
 }
 
 std::string recipeText(const std::string& path, const Recipe& recipe) {
-    std::string contents =
-        text("# A Volute recipe. Keys are the flags of `volute recon`; paths count from this file's folder.\n",
-             "format_version = ", recipeFormatVersion, "\n");
+    std::string contents = text("# A Volute recipe. Keys are the flags of `volute recon`; paths count from this file's "
+                                "folder.\nformat_version = {}\n",
+                                recipeFormatVersion);
     for (const Option& option : recipeOptions()) {
         std::string value = option.get(recipe);
         if (option.namesArray(value) && fs::path(value).is_relative()) {
@@ -129,11 +129,11 @@ std::string recipeText(const std::string& path, const Recipe& recipe) {
 }
 
 std::string embeddedRecipe(const Recipe& recipe) {
-    std::string contents = text("# Volute ", version, "\nformat_version = ", recipeFormatVersion, "\n");
+    std::string contents = text("# Volute {}\nformat_version = {}\n", version, recipeFormatVersion);
     for (const Option& option : recipeOptions()) {
         const std::string value = option.get(recipe);
         if (option.namesArray(value)) {
-            contents += text("# ", option.name, " names a file\n");
+            contents += text("# {} names a file\n", option.name);
         } else if (option.name != "threads" && option.name != "memory") {
             contents += lineOf(option, value);
         }

@@ -22,7 +22,7 @@ struct Incident {
 
     /// Where it happened and why, as one sentence without its full stop.
     [[nodiscard]] std::string describe() const;
-    [[nodiscard]] std::string remedy() const;
+    [[nodiscard]] Remedy remedy() const;
 };
 
 } // namespace volute

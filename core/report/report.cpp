@@ -48,11 +48,11 @@ void Report::runStage(const std::string& name, const std::function<void(Findings
 
 std::string describe(const Report::SolverSummary& solver) {
     const auto [least, most] = std::ranges::minmax(solver.lambdas);
-    return text(
-        solver.maps.empty() ? "" : solver.maps + " maps, ", "lambda ", least, most > least ? text(" to ", most) : "",
-        ", ", solver.converged == solver.solves ? "converged in " : "", counted(solver.iterations, "iteration"),
-        ", residual ", solver.residual,
-        solver.layers.empty() ? "" : text(", network on ", std::lround(100 * solver.supportShare), "% of the voxels"));
+    return text("{}lambda {}{}, {}{}, residual {}{}", solver.maps.empty() ? "" : solver.maps + " maps, ", least,
+                most > least ? text(" to {}", most) : "", solver.converged == solver.solves ? "converged in " : "",
+                counted(solver.iterations, "iteration"), solver.residual,
+                solver.layers.empty() ? ""
+                                      : text(", network on {}% of the voxels", std::lround(100 * solver.supportShare)));
 }
 
 std::vector<std::pair<std::string, std::string>> summarise(const Report& report) {
@@ -60,23 +60,23 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
     if (const auto& scan = report.scan) {
         rows.emplace_back("Format", scan->format);
         rows.emplace_back("Read as", scan->layout);
-        rows.emplace_back("Size", text(counted(scan->coils, "coil"), ", ", counted(scan->readouts, "readout"), ", ",
-                                       counted(scan->samples, "sample"), " in each coil"));
-        rows.emplace_back("Images", text(counted(scan->slices, "slice"), ", ", counted(scan->echoes, "echo"), ", ",
+        rows.emplace_back("Size", text("{}, {}, {} in each coil", counted(scan->coils, "coil"),
+                                       counted(scan->readouts, "readout"), counted(scan->samples, "sample")));
+        rows.emplace_back("Images", text("{}, {}, {}", counted(scan->slices, "slice"), counted(scan->echoes, "echo"),
                                          counted(scan->frames, "frame")));
     }
     if (const auto& trajectory = report.trajectory) {
-        rows.emplace_back("Trajectory",
-                          text(trajectory->dimensions, "D, unit ", trajectory->units, ", ", trajectory->outOfRange,
-                               " out of range, ", counted(trajectory->nonFinite, "coordinate"), " not finite"));
+        rows.emplace_back("Trajectory", text("{}D, unit {}, {} out of range, {} not finite", trajectory->dimensions,
+                                             trajectory->units, trajectory->outOfRange,
+                                             counted(trajectory->nonFinite, "coordinate")));
         rows.emplace_back("Encoded matrix", describe(trajectory->encodedMatrix));
     }
     if (const auto& image = report.image) {
         rows.emplace_back("Matrix", describe(image->matrix));
         const auto& fov = image->fovMm;
-        rows.emplace_back("Field of view",
-                          fov ? text((*fov)[0], " x ", (*fov)[1], (*fov)[2] > 0 ? text(" x ", (*fov)[2]) : "", " mm")
-                              : "unknown");
+        rows.emplace_back("Field of view", fov ? text("{} x {}{} mm", (*fov)[0], (*fov)[1],
+                                                      (*fov)[2] > 0 ? text(" x {}", (*fov)[2]) : "")
+                                               : "unknown");
         rows.emplace_back("Orientation", image->hasGeometry ? "from the scan" : "unknown");
         if (!image->density.empty()) {
             rows.emplace_back("Density", image->density);
@@ -92,7 +92,7 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
         rows.emplace_back("Memory", describe(*memory));
     }
     if (const auto& device = report.device) {
-        rows.emplace_back("Device", text(device->backend, ", ", device->instructionSet));
+        rows.emplace_back("Device", text("{}, {}", device->backend, device->instructionSet));
     }
     return rows;
 }

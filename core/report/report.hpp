@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/report/incident.hpp"
-#include "core/pipeline/memory_plan.hpp"
 #include "core/methods/layer_statistics.hpp"
+#include "core/pipeline/memory_plan.hpp"
+#include "core/report/incident.hpp"
 
 #include <deque>
 

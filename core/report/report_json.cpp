@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/recipe/wording.hpp"
 #include "core/report/report.hpp"
 
 #include <nlohmann/json.hpp>
@@ -38,14 +39,24 @@ Json toJson(const Location& place) {
     return known;
 }
 
-Json toJson(const Finding& finding) {
+Json fixesJson(const Remedy& remedy, const Recipe& recipe) {
+    Json fixes = Json::array();
+    for (const auto& [options, label] : fixesFor(remedy, recipe)) {
+        fixes.push_back(
+            {{"label", label}, {"options", std::map<std::string, std::string>(options.begin(), options.end())}});
+    }
+    return fixes;
+}
+
+Json toJson(const Finding& finding, const Recipe& recipe) {
     return {{"severity", severityName(finding.severity)},
             {"code", finding.code},
             {"count", finding.count},
             {"stage", finding.stage},
             {"first", toJson(finding.first)},
-            {"message", finding.message},
-            {"remedy", finding.remedy}};
+            {"message", withFlags(finding.message)},
+            {"remedy", withFlags(finding.remedy.text)},
+            {"fixes", fixesJson(finding.remedy, recipe)}};
 }
 
 Json toJson(const DeviceInfo& device) {
@@ -60,11 +71,11 @@ Json toJson(const Report::ScanSummary& scan) {
 Json toJson(const Report::TrajectorySummary& trajectory) {
     const bool hasThird = trajectory.thirdColumn.meaning != ThirdColumn::Auto;
     return {{"units", trajectory.units},
-            {"evidence", trajectory.evidence},
+            {"evidence", withFlags(trajectory.evidence)},
             {"radians_per_unit", firstOf(trajectory.toRadians, trajectory.dimensions)},
             {"dimensions", trajectory.dimensions},
             {"third_column", hasThird ? Json(nameOf(trajectory.thirdColumn.meaning)) : Json()},
-            {"third_column_evidence", hasThird ? Json(trajectory.thirdColumn.evidence) : Json()},
+            {"third_column_evidence", hasThird ? Json(withFlags(trajectory.thirdColumn.evidence)) : Json()},
             {"encoded_matrix", firstOf(trajectory.encodedMatrix, trajectory.dimensions)},
             {"out_of_range", trajectory.outOfRange},
             {"non_finite", trajectory.nonFinite}};
@@ -106,7 +117,11 @@ Json toJson(const Report::Replay& replay) {
 
 Json toJson(const Delays& delays) { return delays.terms; }
 
-Json toJson(const Error& error) { return {{"message", error.what()}, {"remedy", error.remedy()}}; }
+Json toJson(const Error& error, const Recipe& recipe) {
+    return {{"message", withFlags(error.what())},
+            {"remedy", withFlags(error.remedy().text)},
+            {"fixes", fixesJson(error.remedy(), recipe)}};
+}
 
 Json toJson(const ValueScan& values) {
     return {{"nans", values.nans},
@@ -203,7 +218,7 @@ std::string reportJson(const Report& report) {
     Json json{{"format_version", reportFormatVersion},
               {"version", version},
               {"status", status},
-              {"error", toJson(report.error)},
+              {"error", report.error ? toJson(*report.error, report.recipe) : Json()},
               {"recipe", toJson(report.recipe)},
               {"device", toJson(report.device)},
               {"inputs", Json::array()},
@@ -231,7 +246,7 @@ std::string reportJson(const Report& report) {
         json["bad_values"].push_back(toJson(incident));
     }
     for (const Finding& finding : report.findings.all()) {
-        json["findings"].push_back(toJson(finding));
+        json["findings"].push_back(toJson(finding, report.recipe));
     }
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -26,9 +26,9 @@ void Rail::add(float level, Complex value, std::size_t position, const CellMeasu
         level_ = level;
         innermost_ = outermost_ = radius;
     }
-    const Point offset = moved(cells.inCells(position), cells.inCells(first), -1);
+    const Point offset = cells.inCells(position) - cells.inCells(first);
     if (direction_ == Point{} && length(offset) > apart) {
-        direction_ = moved({}, offset, 1 / length(offset));
+        direction_ = (1 / length(offset)) * offset;
     }
     offLine_ = offLine_ || length(cross(offset, direction_)) > apart;
     ++count;

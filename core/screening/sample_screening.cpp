@@ -57,10 +57,10 @@ public:
         }
         Tally bad;
         std::ranges::for_each(store_.fileCoils, [&](std::size_t coil) { bad.add(nonFiniteIn(coil)); });
-        reportTally(findings_, "non-finite-sample", bad, text("Found ", counted(bad.count, "NaN or infinite sample")),
+        reportTally(findings_, "non-finite-sample", bad, text("Found {}", counted(bad.count, "NaN or infinite sample")),
                     "each such position is left out of all coils",
-                    "Check how the file was exported. Use --non-finite error to refuse such scans.",
-                    refuse ? "--non-finite" : nullptr);
+                    "Check how the file was exported. Use [[non-finite error]] to refuse such scans.",
+                    refuse ? "non-finite" : nullptr);
         if (store_.coils() == 0 || lostEverywhere_ == scan_.sampleCount()) {
             throw refusal("the samples are NaN or infinite in every coil", "Export the scan again.");
         }
@@ -120,8 +120,7 @@ public:
             std::ranges::fill(std::span(trajectory_.states).subspan(run.first, run.second - run.first),
                               PointState::Empty);
         }
-        reportTally(findings_, "empty-readout", empty,
-                    text("Found ", counted(empty.count, "readout"), " of only zeros"),
+        reportTally(findings_, "empty-readout", empty, text("Found {} of only zeros", counted(empty.count, "readout")),
                     "each is left out, as not measured",
                     "That is right for k-space that was filled with zeros. Otherwise check the export of the file.");
     }
@@ -140,11 +139,12 @@ public:
             spikes.add(own);
         }
         reportTally(findings_, "spike", spikes,
-                    text("Found ", counted(spikes.count, "sample"), " far above the signal round ",
+                    text("Found {} far above the signal round {}", counted(spikes.count, "sample"),
                          spikes.count == 1 ? "it" : "them"),
                     dropped ? "each such position is left out of all coils" : "a spike draws stripes across the image",
-                    text(dropped ? "" : "Leave them out with --spikes drop. ",
-                         "If they recur, have the scanner checked for arcing or loose metal."));
+                    {text("{}If they recur, have the scanner checked for arcing or loose metal.",
+                          dropped ? "" : text("Leave them out with [[spikes drop]]. ")),
+                     {setting("spikes", "drop")}});
         const double calm = mostOf([](const CoilSurvey& coil) { return coil.calmPeak; });
         store_.exponent =
             std::ilogb(dropped && calm > 0 ? calm : mostOf([](const CoilSurvey& coil) { return coil.values.largest; }));
@@ -160,7 +160,7 @@ public:
             }
         }
         reportTally(findings_, "clipped-coil", samples,
-                    text("In ", clipped.names(), ", ", samples.count, " samples stop at one level, as if cut off"),
+                    text("In {}, {} samples stop at one level, as if cut off", clipped.names(), samples.count),
                     "that puts a haze round the object and falsifies its intensity",
                     "Scan again with less receiver gain, or check the export for an integer type that is too small.");
     }

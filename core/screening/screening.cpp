@@ -16,15 +16,15 @@ float sizeOfPoint(const Point& k) {
 } // namespace
 
 void reportTally(Findings& findings, const char* code, const Tally& tally, const std::string& what,
-                 const std::string& outcome, const std::string& remedy, const char* refusingOption) {
+                 const std::string& outcome, const Remedy& remedy, const char* refusingOption) {
     if (tally.count == 0) {
         return;
     }
-    findings.warn(code, refusingOption != nullptr ? what + "." : text(what, "; ", outcome, "."), remedy, tally.count,
+    findings.warn(code, refusingOption != nullptr ? what + "." : text("{}; {}.", what, outcome), remedy, tally.count,
                   tally.first);
     if (refusingOption != nullptr) {
-        throw refusal(text(what, ", first at ", describe(tally.first)),
-                      text("Mend the input, or use ", refusingOption, " drop."));
+        throw refusal(text("{}, first at {}", what, describe(tally.first)),
+                      {text("Mend the input, or use [[{} drop]].", refusingOption), {setting(refusingOption, "drop")}});
     }
 }
 
@@ -80,22 +80,21 @@ void reportRange(const RangeCheck& check, const CheckedTrajectory& trajectory, R
     const auto& [nonFinite, outside, dropped, farthest, values] = check;
     std::string outcome = trajectory.wrap ? "each is wrapped to the opposite edge of k-space" : "each is left out";
     if (trajectory.rescale != 1) {
-        outcome =
-            text("the trajectory is shrunk by a factor of ", 1 / trajectory.rescale, ", which enlarges the object",
-                 dropped > 0 ? text(", and ", dropped, " still outside are left out") : "");
+        outcome = text("the trajectory is shrunk by a factor of {}, which enlarges the object{}",
+                       1 / trajectory.rescale, dropped > 0 ? text(", and {} still outside are left out", dropped) : "");
     }
     reportTally(findings, "non-finite-coordinate", nonFinite,
-                text("Found ", counted(nonFinite.count, "trajectory point"), " with a NaN or infinite coordinate"),
+                text("Found {} with a NaN or infinite coordinate", counted(nonFinite.count, "trajectory point")),
                 "each is left out", "Check how the trajectory was computed.",
-                nonFinitePolicy == NonFinitePolicy::Error ? "--non-finite" : nullptr);
-    reportTally(
-        findings, "out-of-range", outside,
-        text("Found ", outside.count, " of ", counted(trajectory.points.size(), "trajectory point"),
-             " outside [-π, π], as far as ", farthest / pi, "π"),
-        outcome,
-        "A slight overshoot is usual for measured trajectories. Otherwise check --traj-units and --encoded-matrix, "
-        "or choose another --out-of-range.",
-        rangePolicy == RangePolicy::Error ? "--out-of-range" : nullptr);
+                nonFinitePolicy == NonFinitePolicy::Error ? "non-finite" : nullptr);
+    reportTally(findings, "out-of-range", outside,
+                text("Found {} of {} outside [-π, π], as far as {}π", outside.count,
+                     counted(trajectory.points.size(), "trajectory point"), farthest / pi),
+                outcome,
+                {"A slight overshoot is usual for measured trajectories. Otherwise check [[traj-units]] and "
+                 "[[encoded-matrix]], or choose another [[out-of-range]].",
+                 {setting("out-of-range", "rescale"), setting("out-of-range", "wrap")}},
+                rangePolicy == RangePolicy::Error ? "out-of-range" : nullptr);
 }
 
 } // namespace volute

@@ -71,7 +71,7 @@ struct Tally {
 
 /// Warns, unless the count is 0. With an option whose `error` policy forbids it, also refuses.
 void reportTally(Findings& findings, const char* code, const Tally& tally, const std::string& what,
-                 const std::string& outcome, const std::string& remedy, const char* refusingOption = nullptr);
+                 const std::string& outcome, const Remedy& remedy, const char* refusingOption = nullptr);
 
 struct RangeCheck {
     Tally nonFinite;

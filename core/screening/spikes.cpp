@@ -95,7 +95,7 @@ bool SpikeFinder::topsItsSurroundings(std::span<const Complex> values, std::size
                    distance(cells_.inCells(piece_.first() + other), k) < nearCells;
         });
     };
-    return !hasRivalNear(own) && !hasRivalNear(moved({}, own, -1));
+    return !hasRivalNear(own) && !hasRivalNear(-own);
 }
 
 std::vector<std::size_t> SpikeFinder::find(std::size_t coil, std::span<const float> groupSizes) {

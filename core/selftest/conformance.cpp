@@ -27,8 +27,7 @@ std::string faultOf(double error, const char* reference, double tolerance) {
     if (std::isnan(error)) {
         return "the result is not finite";
     }
-    return error <= tolerance ? ""
-                              : text("it differs from ", reference, " by ", error, ", and ", tolerance, " is allowed");
+    return error <= tolerance ? "" : text("it differs from {} by {}, and {} is allowed", reference, error, tolerance);
 }
 
 } // namespace
@@ -74,7 +73,7 @@ std::optional<std::string> quickFault(const Case& problem, Backend& backend) {
     } catch (const ValueFault& bad) {
         fault = bad.what();
     }
-    return fault.empty() ? std::nullopt : std::optional(text(problem.name, ": ", fault));
+    return fault.empty() ? std::nullopt : std::optional(text("{}: {}", problem.name, fault));
 }
 
 std::optional<std::string> quickFault(Backend& backend) {
@@ -104,11 +103,11 @@ bool runSelftest(const BackendSource& source, std::size_t calls, bool quiet, std
         }
         out.flush();
     }
-    out << text(cases.size() - failed, " of ", cases.size(), " checks passed.\n") << std::flush;
+    out << text("{} of {} checks passed.\n", cases.size() - failed, cases.size()) << std::flush;
     const Stopwatch watch;
     const std::size_t differing = countDifferingCalls(source, calls, observer);
-    out << text(calls - differing, " of ", counted(calls, "repeated call"), " from two threads gave the same bits (",
-                watch.milliseconds() / 1000, " s).\n");
+    out << text("{} of {} from two threads gave the same bits ({} s).\n", calls - differing,
+                counted(calls, "repeated call"), watch.milliseconds() / 1000);
     return failed == 0 && differing == 0;
 }
 

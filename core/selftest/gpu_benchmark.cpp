@@ -3,8 +3,8 @@
 #include "core/base/random.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/nufft/nufft.hpp"
-#include "core/trajectory/designs.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/trajectory/designs.hpp"
 
 namespace volute::selftest {
 namespace {

@@ -47,7 +47,7 @@ Case productsCase(std::size_t rows, std::size_t lanes) {
                            return factors[i].real() < 0.5F ? 0 : 1 / std::sqrt(double{squares[i]});
                        })};
     };
-    return {text("products along ", rows, " rows of ", lanes), itemRounding, compute, expected};
+    return {text("products along {} rows of {}", rows, lanes), itemRounding, compute, expected};
 }
 
 Case axisCase(std::size_t stride) {
@@ -69,7 +69,7 @@ Case axisCase(std::size_t stride) {
         }
         return sum;
     };
-    return {text("a matrix along an axis of stride ", stride), itemRounding, compute,
+    return {text("a matrix along an axis of stride {}", stride), itemRounding, compute,
             [=] { return Results{tabulate(3 * rows * stride, valueAt)}; }};
 }
 
@@ -115,7 +115,7 @@ Case haarCase(const SeriesShape& shape, std::size_t step, float threshold) {
         haarShrink(backend, shape, step, threshold, coarse, cells, fine);
         return Results{backend.download(coarse), backend.download(fine)};
     };
-    return {text("Haar thresholding at ", threshold, ", ", describe(shape.matrix), ", step ", step), itemRounding,
+    return {text("Haar thresholding at {}, {}, step {}", threshold, describe(shape.matrix), step), itemRounding,
             compute, [=] { return exactHaar(shape, step, threshold, in); }};
 }
 
@@ -153,7 +153,7 @@ Case variationCase(const SeriesShape& shape) {
         variationDescend(backend, shape, image, dual, image);
         return Results{backend.download(image)};
     };
-    return {text("total variation, ", describe(shape.matrix), ", ", counted(shape.frames, "frame")), itemRounding,
+    return {text("total variation, {}, {}", describe(shape.matrix), counted(shape.frames, "frame")), itemRounding,
             compute, [=] { return Results{exactVariationStep(shape, in, 0.25, 0.75, 0.5)}; }};
 }
 
@@ -189,7 +189,7 @@ Case inverseCase(std::size_t side) {
                                 }),
                        verdicts};
     };
-    return {text("inverses of ", side, "x", side, " matrices, some singular"), itemRounding, compute, expected};
+    return {text("inverses of {}x{} matrices, some singular", side, side), itemRounding, compute, expected};
 }
 
 } // namespace

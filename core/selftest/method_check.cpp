@@ -1,13 +1,13 @@
 #include "core/selftest/method_check.hpp"
 
 #include "core/base/stopwatch.hpp"
+#include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/density/density.hpp"
-#include "core/calibration/map_estimation.hpp"
 #include "core/methods/iterative.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "core/simulation/phantom.hpp"
 #include "core/simulation/simulation.hpp"
-#include "core/selftest/exact_sum.hpp"
 
 namespace volute::selftest {
 namespace {

@@ -115,7 +115,7 @@ Case networkCase(std::size_t channels, bool sparse, bool quick) {
             .apply(in, in, 0, out, Observer());
         return Results{backend.download(out)};
     };
-    return {text(sparse ? "a sparse" : "a dense", " network of ", channels, " channels"), 1e-5, compute,
+    return {text("{} network of {} channels", sparse ? "a sparse" : "a dense", channels), 1e-5, compute,
             [=] { return Results{byDefinition(modelOf(channels), image, support)}; }, quick};
 }
 

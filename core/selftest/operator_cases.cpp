@@ -2,8 +2,8 @@
 #include "core/base/text.hpp"
 #include "core/nufft/toeplitz.hpp"
 #include "core/nufft/trajectory_gradient.hpp"
-#include "core/operators/measurement.hpp"
 #include "core/operators/fourier.hpp"
+#include "core/operators/measurement.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 
@@ -58,7 +58,7 @@ Definition definition(const Extent& matrix, std::size_t coils) {
 }
 
 std::string describeShape(const NufftShape& shape) {
-    return text(volute::describe(shape.matrix), ", ", counted(shape.coils, "coil"));
+    return text("{}, {}", volute::describe(shape.matrix), counted(shape.coils, "coil"));
 }
 
 Case toeplitzCase(const Definition& exact) {
@@ -81,7 +81,7 @@ Case toeplitzCase(const Definition& exact) {
 /// Against central differences of the definition.
 Case gradientCase(Definition exact, double shift) {
     std::ranges::for_each(exact.points,
-                          [&](Point& k) { k = moved(k, {1, -1, exact.shape.matrix[2] > 1 ? 1.0 : 0}, shift); });
+                          [&](Point& k) { k = k + shift * Point{1, -1, exact.shape.matrix[2] > 1 ? 1.0 : 0}; });
     const Array<Complex> image = noise(volumeOf(exact.shape.matrix) * exact.shape.coils, 4);
     const Array<Complex> cotangent = noise(exact.points.size() * exact.shape.coils, 5);
     const auto compute = [=](Backend& backend) {
@@ -99,14 +99,14 @@ Case gradientCase(Definition exact, double shift) {
         Exact sum;
         for (std::size_t coil = 0; coil < exact.shape.coils; ++coil) {
             const auto at = [&](double side) {
-                return exact.forwardAt(image, moved(exact.points[sample], along, side), sample, coil);
+                return exact.forwardAt(image, exact.points[sample] + side * along, sample, coil);
             };
             sum += std::conj(Exact(cotangent[sample * exact.shape.coils + coil])) * (at(1) - at(-1));
         }
         return sum.real() / (2 * nudge);
     };
     // The ramp stresses the image's border, where the transform is least accurate.
-    return {text("trajectory gradient, ", describeShape(exact.shape), ", shifted by ", shift / pi, "π"),
+    return {text("trajectory gradient, {}, shifted by {}π", describeShape(exact.shape), shift / pi),
             2 * exact.shape.tolerance, compute, [=] { return Results{tabulate(3 * exact.points.size(), difference)}; }};
 }
 
@@ -126,7 +126,7 @@ Case offResonanceCase(Definition exact, float rangeHz) {
         nufft.adjoint(backend.upload(samples), adjoint);
         return Results{backend.download(forward), backend.download(adjoint)};
     };
-    return {text("off-resonance over ", rangeHz, " Hz, ", describeShape(exact.shape)), FieldNufft::segmentError,
+    return {text("off-resonance over {} Hz, {}", rangeHz, describeShape(exact.shape)), FieldNufft::segmentError,
             compute, [=] { return Results{exact.forward(image), exact.adjoint(samples)}; }};
 }
 

@@ -3,9 +3,9 @@
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/nufft.hpp"
 #include "core/nufft/sample_placement.hpp"
-#include "core/trajectory/designs.hpp"
 #include "core/selftest/conformance.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/trajectory/designs.hpp"
 
 #include <atomic>
 

@@ -1,13 +1,13 @@
 // The NUFFT, and what is built on it.
 #include "core/base/text.hpp"
 #include "core/density/density.hpp"
+#include "core/methods/gridding.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
-#include "core/methods/gridding.hpp"
-#include "core/trajectory/designs.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/trajectory/designs.hpp"
 
 namespace volute::selftest {
 namespace {
@@ -49,7 +49,7 @@ Case transformCase(const std::string& what, const NufftShape& shape, const Array
         poison();
         return Results{std::move(forward), nufft.adjoint(samples())};
     };
-    return {text("NUFFT ", describe(shape.matrix), ", ", counted(shape.coils, "coil"), ", ", what), shape.tolerance,
+    return {text("NUFFT {}, {}, {}", describe(shape.matrix), counted(shape.coils, "coil"), what), shape.tolerance,
             compute, [=] {
                 return Results{eachCoil(exactForward, images(), points, shape),
                                eachCoil(exactAdjoint, samples(), points, shape)};
@@ -74,7 +74,7 @@ Case crowdCase(const Extent& matrix) {
     constexpr double tolerance = 1e-5;
     const Point k{0.013, -0.02, dimensionsOf(matrix) == 3 ? 0.03 : 0};
     const Complex value(0.7F, 0.1F);
-    return {text("NUFFT ", describe(matrix), ", ", count, " samples at one point"), tolerance,
+    return {text("NUFFT {}, {} samples at one point", describe(matrix), count), tolerance,
             [=](Backend& backend) {
                 return Results{HostNufft(backend, Array<Point>(count, k), {matrix, 1, tolerance})
                                    .adjoint(Array<Complex>(count, value))};
@@ -137,7 +137,7 @@ Case convolutionCase(const Extent& matrix) {
         forEachPair([&](std::size_t source, std::size_t cell, double weight) { sums[source] += weight * grid[cell]; });
         return Results{Array<Complex>(sums.begin(), sums.end())};
     };
-    return {text("convolution ", describe(matrix)), 2e-6, compute, expected, true};
+    return {text("convolution {}", describe(matrix)), 2e-6, compute, expected, true};
 }
 
 /// A Cartesian lattice that is sampled twice gives each sample half a cell.
@@ -206,7 +206,7 @@ std::vector<Case> transformCases() {
     // Between them, these take every width of kernel.
     for (const Extent& matrix : {Extent{8, 8, 1}, {64, 63, 1}, {8, 7, 8}, {32, 31, 9}}) {
         for (const double tolerance : {1e-2, 1e-3, 3e-4, 1e-4, 1e-5}) {
-            cases.push_back(transformCase(text("on and between cells, tolerance ", exact(tolerance)),
+            cases.push_back(transformCase(text("on and between cells, tolerance {}", exact(tolerance)),
                                           {matrix, matrix[0] == 8 ? 3U : 1U, tolerance}, latticePoints(matrix)));
         }
     }

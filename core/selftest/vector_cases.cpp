@@ -38,7 +38,7 @@ Case rowsCase(std::size_t rows, std::size_t lanes) {
         };
         return Results{tabulate(block.size(), weighted), tabulate(rows, root)};
     };
-    return {text("weights and root sum of squares, ", rows, "x", lanes), vectorRounding, compute, expected};
+    return {text("weights and root sum of squares, {}x{}", rows, lanes), vectorRounding, compute, expected};
 }
 
 Case elementsCase(std::size_t count) {
@@ -79,7 +79,7 @@ Case elementsCase(std::size_t count) {
             tabulate(count, [&](std::size_t i) { return divisors[i] > 0 ? 3.0 * values[i] / divisors[i] : 0; }),
             tabulate(indices.size(), [&](std::size_t i) { return values[indices[i]]; })};
     };
-    return {text("sums, quotients and selection of ", counted(count, "value")), vectorRounding, compute, expected};
+    return {text("sums, quotients and selection of {}", counted(count, "value")), vectorRounding, compute, expected};
 }
 
 /// The first and last terms are huge and cancel, which a sum in single precision would not survive.
@@ -105,7 +105,7 @@ Case innerProductCase(std::size_t count) {
         }
         return Results{{Complex(sum)}};
     };
-    return {text("inner product of ", counted(count, "value")), vectorRounding, compute, expected};
+    return {text("inner product of {}", counted(count, "value")), vectorRounding, compute, expected};
 }
 
 Array<Complex> figuresOf(const ValueScan& scan) {
@@ -133,7 +133,7 @@ Case scanCase(std::size_t count) {
                        figuresOf(backend.scan(backend.allocate<float>(0)))};
     };
     const auto at = static_cast<float>(first);
-    return {text("scan of ", count, " values for NaN and infinity"), 0, compute, [=] {
+    return {text("scan of {} values for NaN and infinity", count), 0, compute, [=] {
                 return Results{
                     {0, 0, -1, {77, tiny}}, {2, 1, at, {77, tiny}}, {1, 1, at + 1, {1000, 0}}, {0, 0, -1, {0, 1}}};
             }};

@@ -98,7 +98,7 @@ Array<float> Phantom::picture(const Extent& matrix, double uptake) const {
     Array<float> values(volumeOf(matrix));
     for (std::size_t voxel = 0; voxel < values.size(); ++voxel) {
         const auto positionAt = [&](const Point& offset) {
-            Point position = moved(fromCentre(voxel, matrix), offset, 1.0 / 3);
+            Point position = fromCentre(voxel, matrix) + (1.0 / 3) * offset;
             std::ranges::transform(position, matrix, position.begin(),
                                    [](double voxels, std::size_t side) { return voxels / static_cast<double>(side); });
             return position;
@@ -121,7 +121,7 @@ std::complex<double> Phantom::objectSpectrum(const Point& frequency, double upta
     for (const Ellipsoid& part : parts) {
         const Point f = part.inOwnAxes(frequency);
         const double size = part.radii[0] * part.radii[1] * (dimensions_ == 3 ? part.radii[2] : 1);
-        const double x = 2 * pi * length({f[0] * part.radii[0], f[1] * part.radii[1], f[2] * part.radii[2]});
+        const double x = 2 * pi * length((f * part.radii));
         sum += part.valueAt(uptake) * size * unitBallSpectrum(dimensions_, x) *
                std::polar(1.0, -2 * pi * dot(frequency, part.centre));
     }

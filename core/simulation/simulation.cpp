@@ -3,9 +3,9 @@
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/cpu/vector_kernels.hpp"
-#include "core/simulation/phantom.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/data/selection.hpp"
+#include "core/simulation/phantom.hpp"
 
 namespace volute {
 namespace {
@@ -21,7 +21,7 @@ Array<Point> delayedPoints(const TrajectoryDesign& design, std::size_t side, con
         for (const GradientLead& lead : leads) {
             const Point k = designedPoint(design, static_cast<double>(side), static_cast<double>(readout),
                                           static_cast<double>(i % design.samples) + lead.samples);
-            points[i] = moved(points[i], lead.direction, dot(lead.direction, k));
+            points[i] = points[i] + dot(lead.direction, k) * lead.direction;
         }
     }
     return points;
@@ -48,7 +48,7 @@ Array<Complex> measure(const Simulation& simulation, const TrajectoryDesign& des
                 const std::size_t readout = i / design.samples;
                 const double turns = simulation.offResonanceHz * 1e-6 * simulation.dwellMicroseconds *
                                      (throughCentre ? fromCentre(sample, design.samples) : static_cast<double>(sample));
-                phantom.spectrum(moved({cycles(0), cycles(1), cycles(2)}, fieldSlope, turns), byCoil,
+                phantom.spectrum(Point{cycles(0), cycles(1), cycles(2)} + turns * fieldSlope, byCoil,
                                  simulation.dynamic
                                      ? (static_cast<double>(readout) + 0.5) / static_cast<double>(design.readouts)
                                      : 0);
@@ -79,7 +79,7 @@ void plantFaults(const Simulation& simulation, const Scan& scan, Array<Complex>&
                                    samples);
     };
     if (simulation.has(Fault::DeadCoil) && scan.coils < 2) {
-        throw refusal("a dead coil needs another beside it", "Use --coils 2 or more.");
+        throw refusal("a dead coil needs another beside it", "Use [[coils]] 2 or more.");
     }
     for (std::size_t index = 0; index < scan.coils; ++index) {
         const float peak = cpu::scanValues(coil(index), 0).largest;
@@ -116,24 +116,25 @@ void loseSector(Scan& scan) {
 Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& observer) {
     const std::size_t dimensions = dimensionsOf(simulation.matrix);
     if ((simulation.trajectory.kind == TrajectoryKind::Koosh) != (dimensions == 3)) {
-        throw refusal(text("a ", nameOf(simulation.trajectory.kind), " trajectory does not fit a ",
-                           describe(simulation.matrix), " matrix"),
+        throw refusal(text("a {} trajectory does not fit a {} matrix", nameOf(simulation.trajectory.kind),
+                           describe(simulation.matrix)),
                       "Use koosh with three sizes, and the others with two.");
     }
     requireAxes(simulation.delays, dimensions);
     const auto toRadians = radiansPerUnit(simulation.units, simulation.matrix, simulation.fovMm);
     if (!toRadians || simulation.units == Units::Auto) {
         throw refusal("a simulation needs a definite unit and a field of view on each axis",
-                      "Set --traj-units and --fov.");
+                      "Set [[traj-units]] and [[fov]].");
     }
     if (simulation.has(Fault::Gap) && simulation.trajectory.kind == TrajectoryKind::Spiral) {
-        throw refusal("--fault gap leaves out a sector of spokes, and a spiral has none", "Use another --traj.");
+        throw refusal(text("[[fault gap]] leaves out a sector of spokes, and a spiral has none"),
+                      "Use another [[traj]].");
     }
     const std::size_t side = std::ranges::max(simulation.matrix);
     const TrajectoryDesign design = simulation.trajectory.completedFor(side);
     requireMemory(static_cast<double>(design.readouts) * static_cast<double>(design.samples) *
                       static_cast<double>(2 * sizeof(Point) + 2 * simulation.coils * sizeof(Complex)),
-                  "the simulation", "Use a smaller --matrix, or fewer --readouts or --coils.");
+                  "the simulation", "Use a smaller [[matrix]], or fewer [[readouts]] or [[coils]].");
 
     Scan scan;
     scan.name = scan.format = "simulation";

@@ -22,8 +22,8 @@ void flipAxes(std::span<Point> points, const AxisMap& map, TransformSign sign) {
 std::function<double(std::size_t)> shiftingPhase(const Scan& scan, std::span<const Point> points, const FovShift& shift,
                                                  const Point& pixelMm) {
     if (shift.toPosition && !std::ranges::all_of(scan.readouts, &Pose::isValid, &Readout::pose)) {
-        throw refusal("--fov-shift position needs the scan's position and directions, and it has none",
-                      "Give the shift in millimetres, as --fov-shift X:Y or X:Y:Z.");
+        throw refusal(text("[[fov-shift position]] needs the scan's position and directions, and it has none"),
+                      "Give the shift in millimetres, as [[fov-shift X:Y]] or X:Y:Z.");
     }
     return [&scan, points, shift, pixelMm](std::size_t position) {
         const Pose& pose = scan.readoutAt(position).pose;

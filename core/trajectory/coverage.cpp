@@ -77,9 +77,7 @@ private:
         int squared = std::numeric_limits<int>::max();
     };
 
-    [[nodiscard]] Point inCells(const Point& k) const {
-        return {k[0] * cellsPerRadian_[0], k[1] * cellsPerRadian_[1], k[2] * cellsPerRadian_[2]};
-    }
+    [[nodiscard]] Point inCells(const Point& k) const { return (k * cellsPerRadian_); }
 
     /// One sweep, in which each box takes the best of the neighbours that came before it (Danielsson 1980).
     void spread(int direction) {
@@ -195,11 +193,12 @@ void reportGaps(const Scan& scan, const CheckedTrajectory& trajectory, const Ext
         Point place = first->centre;
         std::ranges::for_each(place, [](double& k) { k = std::round(100 * k / pi) / 100 + 0.0; });
         findings.warn("coverage-gap",
-                      text(readoutsOf.size() > 1 ? text("In ", counted(images, "image"), ", k") : "K",
-                           "-space has a hole: no sample lies within ", std::round(first->cells), " cells of (",
-                           join(std::span(place).first(dimensionsOf(encodedMatrix)), ", "),
-                           ")π. The image lacks that detail; the place given is the nearest sample."),
-                      "Check whether the scan stopped early, and that the selected readouts cover k-space evenly.",
+                      text("{}-space has a hole: no sample lies within {} cells of ({})π. The image lacks that detail; "
+                           "the place given is the nearest sample.",
+                           readoutsOf.size() > 1 ? text("In {}, k", counted(images, "image")) : "K",
+                           std::round(first->cells), join(std::span(place).first(dimensionsOf(encodedMatrix)), ", ")),
+                      {"Check whether the scan stopped early, and that the selected readouts cover k-space evenly.",
+                       {setting("method", "wavelet")}},
                       images, scan.locate(first->position));
     }
 }

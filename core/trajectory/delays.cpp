@@ -20,7 +20,7 @@ Point pointAt(std::span<const Point> run, double place) {
             const auto at = static_cast<double>(other);
             weight *= other == node ? 1 : (place - first - at) / (static_cast<double>(node) - at);
         }
-        sum = moved(sum, run[static_cast<std::size_t>(first) + node], weight);
+        sum = sum + weight * run[static_cast<std::size_t>(first) + node];
     }
     return sum;
 }
@@ -35,7 +35,7 @@ void delayRun(std::span<Point> run, const std::array<GradientLead, 3>& leads) {
         for (std::size_t sample = 0; sample < run.size() && lead.samples != 0; ++sample) {
             const double place = static_cast<double>(sample) + lead.samples;
             const Point reached = pointAt(planned, fromCentre ? std::max(0.0, place) : place);
-            run[sample] = moved(run[sample], lead.direction, dot(lead.direction, moved(reached, planned[sample], -1)));
+            run[sample] = run[sample] + dot(lead.direction, reached - planned[sample]) * lead.direction;
         }
     }
 }
@@ -44,7 +44,7 @@ void delayRun(std::span<Point> run, const std::array<GradientLead, 3>& leads) {
 
 void requireAxes(const Delays& delays, std::size_t dimensions) {
     if (dimensions == 2 && !delays.isInPlane()) {
-        throw refusal("--delays has terms along z, and the trajectory is 2D", "Give them as X:Y:XY.");
+        throw refusal(text("[[delays]] has terms along z, and the trajectory is 2D"), "Give them as X:Y:XY.");
     }
 }
 
@@ -63,8 +63,8 @@ std::array<GradientLead, 3> principalLeads(const Delays& delays) {
         Point& b = axes[(turn + 1) % 3];
         if (const double coupling = between(a, b); std::abs(coupling) > 1e-14) {
             const double angle = std::atan(2 * coupling / (between(a, a) - between(b, b))) / 2;
-            const Point turned = moved(moved({}, a, std::cos(angle)), b, std::sin(angle));
-            b = moved(moved({}, b, std::cos(angle)), a, -std::sin(angle));
+            const Point turned = std::cos(angle) * a + std::sin(angle) * b;
+            b = std::cos(angle) * b + -std::sin(angle) * a;
             a = turned;
         }
     }

@@ -23,7 +23,8 @@ Point designedPoint(const TrajectoryDesign& design, double side, double readout,
         return polar(pi * radius, (pi * side / 0.8 * radius + 2 * pi * readout) / readouts);
     }
     case TrajectoryKind::Koosh:
-        return moved({}, fibonacciDirection(static_cast<std::size_t>(readout), design.readouts), pi * along);
+        return withoutNegativeZero((pi * along) *
+                                   fibonacciDirection(static_cast<std::size_t>(readout), design.readouts));
     }
     return {};
 }

@@ -2,8 +2,8 @@
 
 #include "core/base/text.hpp"
 #include "core/data/selection.hpp"
-#include "core/trajectory/spiral_design.hpp"
 #include "core/trajectory/designs.hpp"
+#include "core/trajectory/spiral_design.hpp"
 
 namespace volute {
 namespace {
@@ -72,7 +72,7 @@ std::string spokes(Scan& scan, Generator generator, std::optional<double> degree
             radiusOf(scan.readouts[index], sample, centreOf(scan.readouts[index])) * directions[index];
         return Point{k.real(), k.imag(), 0};
     });
-    return text("spokes through sample ", centreOf(scan.readouts.front()), " that turn from +x towards +y by ",
+    return text("spokes through sample {} that turn from +x towards +y by {}{}", centreOf(scan.readouts.front()),
                 degreesOf(0), golden ? "°, on through the frames" : "°, afresh in each image");
 }
 
@@ -85,23 +85,23 @@ std::string koosh(Scan& scan) {
         return Point{radius * direction[0], radius * direction[1], radius * direction[2]};
     });
     scan.trajectoryColumns = 3;
-    return text(ranking.groupSize[0], " spokes on a Fibonacci lattice from +z to -z");
+    return text("{} spokes on a Fibonacci lattice from +z to -z", ranking.groupSize[0]);
 }
 
 /// The angles and the sign are Gadgetron's.
 std::string spiral(Scan& scan, Findings& findings) {
     if (scan.encoding.spiral.empty()) {
         throw refusal("a spiral can be generated only from a HargreavesVDS2000 description in an ISMRMRD header",
-                      "Give the trajectory as a file with --traj.");
+                      "Give the trajectory as a file with [[traj]].");
     }
     const SpiralDesign design = SpiralDesign::from(scan.encoding.spiral);
     const std::size_t longest = std::ranges::max(scan.readouts, {}, &Readout::samples).samples;
     const auto arm = design.arm(4 * longest);
     if (arm.size() * 2 < longest || arm.size() * 10 > longest * 11) {
         findings.warn("trajectory-doubtful",
-                      text("The header's spiral takes ", arm.size() == 4 * longest ? "over " : "", arm.size(),
-                           " samples, and the readouts have ", longest, "."),
-                      "Converters write this description for any spiral. If it is wrong, give a file with --traj.");
+                      text("The header's spiral takes {}{} samples, and the readouts have {}.",
+                           arm.size() == 4 * longest ? "over " : "", arm.size(), longest),
+                      "Converters write this description for any spiral. If it is wrong, give a file with [[traj]].");
     }
     trimReadouts(scan, [&](const Readout& /*readout*/) { return arm.size(); });
     const Ranking ranking = numberReadouts(scan, Grouping::Partition);
@@ -111,8 +111,8 @@ std::string spiral(Scan& scan, Findings& findings) {
         const std::complex<double> k = -arm[sample] * std::polar(pi / design.radiusPerCm, turn);
         return Point{k.real(), k.imag(), 0};
     });
-    return text("the header's variable-density spiral of ", counted(design.interleaves, "arm"), ", on the first ",
-                std::min(longest, arm.size()), " samples of each readout");
+    return text("the header's variable-density spiral of {}, on the first {} samples of each readout",
+                counted(design.interleaves, "arm"), std::min(longest, arm.size()));
 }
 
 std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
@@ -130,8 +130,8 @@ std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
         return Point{2 * pi * stepsFromCentre(readout, sample, centreOf(readout)) / static_cast<double>(matrix[0]),
                      2 * pi * line / static_cast<double>(matrix[1]), 0};
     });
-    return text("Cartesian lines of a ", describe(matrix), " matrix, with the centre at sample ",
-                centreOf(scan.readouts.front()), " of line ", centreLine);
+    return text("Cartesian lines of a {} matrix, with the centre at sample {} of line {}", describe(matrix),
+                centreOf(scan.readouts.front()), centreLine);
 }
 
 } // namespace
@@ -139,7 +139,8 @@ std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
 void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings& settings, Findings& findings) {
     if (generator == Generator::StackOfStars && !scan.varies(&Readout::partition)) {
         throw refusal("a stack of stars needs partitions, and every readout has the same",
-                      "For an array, name a partition axis with --axes. For one plane, use --traj radial.");
+                      {"For an array, name a partition axis with [[axes]]. For one plane, use [[traj radial]].",
+                       {setting("traj", "radial")}});
     }
     scan.trajectoryColumns = 2;
     scan.generator = nameOf(generator);
@@ -161,7 +162,7 @@ void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings
     findings.note("trajectory-generated", "The trajectory is generated: " + shape + ".",
                   generator == Generator::Cartesian ? ""
                                                     : "The file cannot confirm this. If the sequence differs, see "
-                                                      "--spoke-angle and --traj-axes, or give a file.");
+                                                      "[[spoke-angle]] and [[traj-axes]], or give a file.");
 }
 
 } // namespace volute

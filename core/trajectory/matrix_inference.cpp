@@ -59,7 +59,7 @@ Spacing measureSpacing(std::span<const Point> points, std::span<const std::size_
 
 std::size_t evenSide(double cells) {
     if (std::isnan(cells) || cells < 1.5 || cells > static_cast<double>(limits::matrixSide)) {
-        throw refusal(text("no matrix is stated, and the trajectory suggests a side of ", cells), "Give --matrix.");
+        throw refusal(text("no matrix is stated, and the trajectory suggests a side of {}", cells), "Give [[matrix]].");
     }
     return 2 * static_cast<std::size_t>(std::lround(cells / 2));
 }
@@ -95,8 +95,8 @@ Extent inferMatrix(std::span<const Point> points, std::span<const std::size_t> r
         std::ranges::replace_if(matrix, [&](std::size_t side) { return side > 1 && 10 * side >= 9 * widest; }, widest);
         basis = "twice the trajectory's reach";
     }
-    findings.note("matrix-inferred", text("No matrix is stated; ", describe(matrix), " follows from ", basis, "."),
-                  "Give --matrix to choose another.");
+    findings.note("matrix-inferred", text("No matrix is stated; {} follows from {}.", describe(matrix), basis),
+                  "Give [[matrix]] to choose another.");
     return matrix;
 }
 

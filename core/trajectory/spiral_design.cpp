@@ -15,9 +15,9 @@ SpiralDesign SpiralDesign::from(const std::map<std::string, double>& parameters)
     const auto value = [&](const std::string& name, double least, double most) {
         const auto found = parameters.find(name);
         if (found == parameters.end() || found->second < least || found->second > most) {
-            throw refusal(text("the header's HargreavesVDS2000 description is not usable: ", name, " is ",
+            throw refusal(text("the header's HargreavesVDS2000 description is not usable: {} is {}", name,
                                found == parameters.end() ? "missing" : rounded(found->second)),
-                          "Converters write that label for any spiral. Give the trajectory as a file with --traj.");
+                          "Converters write that label for any spiral. Give the trajectory as a file with [[traj]].");
         }
         return found->second;
     };
@@ -29,7 +29,7 @@ SpiralDesign SpiralDesign::from(const std::map<std::string, double>& parameters)
                         value("krmax_per_cm", 0.01, 1000)};
     const double terms = parameters.contains("fov_coefficients") ? value("fov_coefficients", 1, 16) : 1;
     while (static_cast<double>(design.fovCm.size()) < terms) {
-        design.fovCm.push_back(value(text("FOVCoeff_", design.fovCm.size() + 1, "_cm"), -1e4, 1e4));
+        design.fovCm.push_back(value(text("FOVCoeff_{}_cm", design.fovCm.size() + 1), -1e4, 1e4));
     }
     return design;
 }

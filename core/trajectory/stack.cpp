@@ -26,7 +26,7 @@ std::vector<Array<std::size_t>> partitionsOf(const Measurement& measurement, std
 
 bool isFullStack(const Measurement& measurement, const Extent& matrix) {
     const auto samePlace = [&](std::size_t a, std::size_t b) {
-        const Point apart = moved(measurement.points[a], measurement.points[b], -1);
+        const Point apart = measurement.points[a] - measurement.points[b];
         return std::abs(apart[0]) + std::abs(apart[1]) < 1e-6 &&
                (measurement.seconds.empty() || measurement.seconds[a] == measurement.seconds[b]);
     };

@@ -69,7 +69,7 @@ bool constantAlongReadouts(const Scan& scan, double slack) {
 ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
     using enum ThirdColumn;
     const auto constant = [](double value) {
-        return ThirdColumnReading{Ignore, text("it is ", value, " throughout, so the scan is 2D")};
+        return ThirdColumnReading{Ignore, text("it is {} throughout, so the scan is 2D", value)};
     };
     if (std::ranges::all_of(scan.trajectory, [](const Point& k) { return k[2] == 0; })) {
         return constant(0);
@@ -83,12 +83,13 @@ ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
         return {Kz, "it is constant along each readout and differs between them: a stack"};
     }
     if (scatter.lowest < -0.02 * scatter.highest) {
-        return {Kz, text("it runs from ", scatter.lowest, " to ", scatter.highest, ", and weights are not negative")};
+        return {Kz, text("it runs from {} to {}, and weights are not negative", scatter.lowest, scatter.highest)};
     }
     const double explained = scatter.explainedByRadius();
     doubtful = explained > 0.3 && explained < 0.5;
-    return {explained > 0.4 ? Weights : Kz, text("it is not negative, and the in-plane radius explains ",
-                                                 std::round(100 * explained), "% of its variance")};
+    return {
+        explained > 0.4 ? Weights : Kz,
+        text("it is not negative, and the in-plane radius explains {}% of its variance", std::round(100 * explained))};
 }
 
 } // namespace
@@ -98,13 +99,13 @@ ThirdColumnReading readThirdColumn(const Scan& scan, ThirdColumn requested, cons
     using enum ThirdColumn;
     if (scan.trajectoryColumns < 3) {
         if (requested == Kz || requested == Weights) {
-            throw refusal("--third-column is " + nameOf(requested) + ", but the trajectory has two columns",
-                          "Leave --third-column out.");
+            throw refusal(text("[[third-column]] is ") + nameOf(requested) + ", but the trajectory has two columns",
+                          "Leave [[third-column]] out.");
         }
         return {};
     }
     if (requested != Auto) {
-        return {requested, "set by --third-column"};
+        return {requested, text("set by [[third-column]]")};
     }
     bool doubtful = false;
     ThirdColumnReading reading = infer(scan, doubtful);
@@ -113,9 +114,9 @@ ThirdColumnReading readThirdColumn(const Scan& scan, ThirdColumn requested, cons
         reading.evidence += "; the matrix is " + describe(*statedMatrix);
     }
     const std::string taken = reading.meaning == Ignore ? "is ignored" : "is taken as " + nameOf(reading.meaning);
-    const std::string message = text("The trajectory's third column ", taken, ": ", reading.evidence, ".");
+    const std::string message = text("The trajectory's third column {}: {}.", taken, reading.evidence);
     if (doubtful) {
-        findings.warn("third-column-guessed", message, "Set --third-column to kz, weights or ignore.");
+        findings.warn("third-column-guessed", message, "Set [[third-column]] to kz, weights or ignore.");
     } else {
         findings.note("third-column", message);
     }

@@ -16,8 +16,12 @@ constexpr double clearTo = 1.05;
 constexpr double possibleFrom = 0.2;
 constexpr double possibleTo = 1.6;
 
-const char* const unitsRemedy =
-    "Check the object's size in the image. Set --traj-units, and --encoded-matrix and --fov if the file lacks them.";
+Remedy withUnitChoices(const char* advice = "Check the object's size in the image. Set [[traj-units]], and "
+                                            "[[encoded-matrix]] and [[fov]] if the file lacks them.") {
+    return {advice,
+            {setting("traj-units", "radians"), setting("traj-units", "cycles-per-pixel"),
+             setting("traj-units", "cycles-per-fov")}};
+}
 
 /// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
 Array<double> reaches(std::span<const Point> points, const Point& scale, const Point& centre = {},
@@ -91,9 +95,9 @@ std::string describeReaches(const std::vector<Candidate>& all, const Extent& mat
     std::vector<std::string> parts;
     parts.reserve(all.size());
     for (const Candidate& candidate : all) {
-        parts.push_back(text(candidate.reach, " as ", nameOf(candidate.units)));
+        parts.push_back(text("{} as {}", candidate.reach, nameOf(candidate.units)));
     }
-    return text("against the Nyquist limit of ", describe(matrix), " it reaches ", join(parts, ", "),
+    return text("against the Nyquist limit of {} it reaches {}{}", describe(matrix), join(parts, ", "),
                 hasFov ? "" : "; units per metre need a field of view");
 }
 
@@ -104,7 +108,7 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
     UnitDecision decision{best.units, best.toRadians, matrix, describeReaches(all, matrix, fovMm.has_value())};
     const bool rivalled = all[1].clear() && std::abs(all[1].reach / best.reach - 1) > 1e-6;
     if (best.clear() && !rivalled) {
-        findings.note("units", text("The trajectory is in ", nameOf(best.units), ": ", decision.evidence, "."));
+        findings.note("units", text("The trajectory is in {}: {}.", nameOf(best.units), decision.evidence));
         return decision;
     }
     const Point centre = midpoint(points);
@@ -112,21 +116,21 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
     if (!best.clear() && shifted.clear() &&
         std::abs(centre[0] * shifted.toRadians[0]) + std::abs(centre[1] * shifted.toRadians[1]) > pi / 8) {
         decision = {shifted.units, shifted.toRadians, matrix,
-                    text("its width fits ", describe(matrix), " in that unit, but its middle is at (", centre[0], ", ",
-                         centre[1], ") and not at 0")};
+                    text("its width fits {} in that unit, but its middle is at ({}, {}) and not at 0", describe(matrix),
+                         centre[0], centre[1])};
     } else if (best.reach < possibleFrom || best.reach > possibleTo) {
         const double scale = pi / tameReach(points, {1, 1, 1});
         findings.warn("units-guessed",
-                      text("No known unit fits the trajectory, so it was stretched by ", scale,
-                           " to fill the range. THE SCALE IS A GUESS, and the object's size may be wrong: ",
-                           decision.evidence, "."),
-                      unitsRemedy);
+                      text("No known unit fits the trajectory, so it was stretched by {} to fill the range. THE SCALE "
+                           "IS A GUESS, and the object's size may be wrong: {}.",
+                           scale, decision.evidence),
+                      withUnitChoices());
         return {Units::Auto, {scale, scale, scale}, matrix, decision.evidence};
     }
     findings.warn("units-guessed",
-                  text("The trajectory is taken to be in ", nameOf(decision.units),
-                       ", which is not certain: ", decision.evidence, "."),
-                  unitsRemedy);
+                  text("The trajectory is taken to be in {}, which is not certain: {}.", nameOf(decision.units),
+                       decision.evidence),
+                  withUnitChoices());
     return decision;
 }
 
@@ -136,20 +140,20 @@ Units judgeAlone(double reach, Findings& findings, std::string& evidence) {
         reach <= 0.5 * possibleTo ? std::pair(Units::CyclesPerPixel, 0.5) : std::pair(Units::Radians, pi);
     const Candidate candidate{units, {}, reach / nyquist};
     if (candidate.reach > possibleTo) {
-        evidence = text("it reaches ", reach,
-                        ", too far for radians or cycles-per-pixel, and no matrix is stated to check it against");
+        evidence =
+            text("it reaches {}, too far for radians or cycles-per-pixel, and no matrix is stated to check it against",
+                 reach);
         findings.warn("units-guessed", "The trajectory is taken to be in cycles-per-fov: " + evidence + ".",
-                      "Give --matrix, and --fov if the unit is per metre; or set --traj-units.");
+                      withUnitChoices("Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
         return Units::CyclesPerFov;
     }
-    evidence = text("it reaches ", reach, ", and that unit ends at ", nyquist);
+    evidence = text("it reaches {}, and that unit ends at {}", reach, nyquist);
     if (candidate.clear()) {
-        findings.note("units", text("The trajectory is in ", nameOf(units), ": ", evidence, "."));
+        findings.note("units", text("The trajectory is in {}: {}.", nameOf(units), evidence));
     } else {
-        findings.warn(
-            "units-guessed",
-            text("The trajectory is taken to be in ", nameOf(units), ", which is not certain: ", evidence, "."),
-            unitsRemedy);
+        findings.warn("units-guessed",
+                      text("The trajectory is taken to be in {}, which is not certain: {}.", nameOf(units), evidence),
+                      withUnitChoices());
     }
     return units;
 }
@@ -189,17 +193,17 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
                          const StatedSpace& encoded, Units requested, Findings& findings) {
     const auto onlyCentre = [](const Point& k) { return !isFinite(k) || k == Point{}; };
     if (static_cast<std::size_t>(std::ranges::count_if(points, onlyCentre)) * 1000 >= points.size() * 998) {
-        throw refusal("the trajectory is zero or not finite throughout", "Give the real trajectory with --traj.");
+        throw refusal("the trajectory is zero or not finite throughout", "Give the real trajectory with [[traj]].");
     }
     if (requested == Units::Auto && encoded.matrix) {
         return judgeAgainstMatrix(points, *encoded.matrix, encoded.fovMm, findings);
     }
-    UnitDecision decision{requested, {}, {}, "set by --traj-units"};
+    UnitDecision decision{requested, {}, {}, text("set by [[traj-units]]")};
     if (requested == Units::Auto) {
         decision.units = judgeAlone(robustReach(reaches(points, {1, 1, 1})), findings, decision.evidence);
     }
     const Error noFov = refusal("a trajectory in " + nameOf(decision.units) + " needs the field of view on each axis",
-                                "Give it in millimetres with --fov.");
+                                "Give it in millimetres with [[fov]].");
     decision.encodedMatrix = encoded.matrix.value_or(Extent{2, 2, dimensions - 1});
     if (!radiansPerUnit(decision.units, decision.encodedMatrix, encoded.fovMm)) {
         throw Error(noFov);
@@ -211,15 +215,15 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
     if (requested != Units::Auto) {
         const double reach = robustReach(reaches(points, decision.toRadians)) / pi;
         decision.evidence +=
-            text("; it reaches ", reach, " of the Nyquist limit of ", describe(decision.encodedMatrix));
+            text("; it reaches {} of the Nyquist limit of {}", reach, describe(decision.encodedMatrix));
         if (reach < possibleFrom) {
-            findings.warn("units-doubtful",
-                          text("In ", nameOf(requested),
-                               " the trajectory fills little of k-space, so the image will be magnified or blurred: ",
-                               decision.evidence, "."),
-                          "Check --traj-units, or leave it out.");
+            findings.warn(
+                "units-doubtful",
+                text("In {} the trajectory fills little of k-space, so the image will be magnified or blurred: {}.",
+                     nameOf(requested), decision.evidence),
+                {"Check [[traj-units]], or leave it out.", {setting("traj-units", "auto")}});
         } else {
-            findings.note("units", text("The trajectory is in ", nameOf(requested), ": ", decision.evidence, "."));
+            findings.note("units", text("The trajectory is in {}: {}.", nameOf(requested), decision.evidence));
         }
     }
     return decision;

@@ -81,7 +81,7 @@ private slots:
                 QVERIFY2(cause.isEmpty() || cause.contains("k-space data is complex") ||
                              cause.contains("holds no trajectory"),
                          qPrintable(cause));
-                writeFile(text(corpus.toStdString(), "/", target, "/seed-", seed.size()), seed);
+                writeFile(text("{}/{}/seed-{}", corpus.toStdString(), target, seed.size()), seed);
             }
         }
     }

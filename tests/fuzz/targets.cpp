@@ -75,7 +75,7 @@ std::string parseAs(std::string_view target, std::string_view bytes, const std::
             readScan(path, target == "npy" ? "radial" : "");
         }
     } catch (const Error& error) {
-        if (error.kind() != Error::Kind::Refused || error.remedy().empty()) {
+        if (error.kind() != Error::Kind::Refused || error.remedy().text.empty()) {
             throw;
         }
         return error.what();

@@ -1,10 +1,10 @@
 // The memory plan, on the CPU and on the emulated CUDA backend.
+#include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/prepare.hpp"
-#include "core/calibration/map_estimation.hpp"
-#include "core/solvers/solvers.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/solvers/solvers.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
@@ -125,7 +125,7 @@ private slots:
             Report report;
             const Scan scan =
                 readScan(scratch_.path(name),
-                         options(name[0] < 'd' ? text("traj=golden axes=",
+                         options(name[0] < 'd' ? text("traj=golden axes={}",
                                                       name[0] == 'b' ? "readout,coil,sample" : "coil,readout,sample")
                                                : "traj=golden"),
                          report, observer_);
@@ -184,7 +184,7 @@ private slots:
             {.trajectory = {TrajectoryKind::Golden, 900, 32}, .matrix = {16, 16, 1}, .coils = 3, .noise = 0.01});
         for (const char* method : {"method=sense", "method=wavelet", "method=tv",
                                    "method=temporal-tv readouts-per-frame=8", "method=learned"}) {
-            const Recipe recipe = options(text(method, " iterations=4 virtual-coils=10"));
+            const Recipe recipe = options(text("{} iterations=4 virtual-coils=10", method));
             for (const Scan* own : {&scan, &dense}) {
                 Accountant onCpu;
                 Report report;

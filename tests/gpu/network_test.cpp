@@ -3,8 +3,8 @@
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/compute/gpu_module.hpp"
 #include "core/compute/watch.hpp"
-#include "core/io/onnx/onnx.hpp"
 #include "core/inference/network_arrays.hpp"
+#include "core/io/onnx/onnx.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
@@ -25,9 +25,9 @@ Features pointsOf(const Array<double>& places, const Array<float>& values, std::
 
 /// Two strides down and two back up, onto the sites that it had.
 Model stridedModel(const std::map<std::string, std::string>& metadata = {}) {
-    return modelFrom(text("g (float[1,1,H,W] x) => (float[1,1,H,W] y) <", randomParameter("a", {3, 1, 3, 3}), ",",
-                          randomParameter("b", {3, 3, 2, 2}), ",", randomParameter("c", {3, 1, 3, 3}), ",",
-                          randomParameter("d", {3}), R"(> {
+    return modelFrom(text("g (float[1,1,H,W] x) => (float[1,1,H,W] y) <{},{},{},{}{}",
+                          randomParameter("a", {3, 1, 3, 3}), randomParameter("b", {3, 3, 2, 2}),
+                          randomParameter("c", {3, 1, 3, 3}), randomParameter("d", {3}), R"(> {
         half = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, a, d)
         quarter = Conv<strides = [2, 2]>(half, b)
         back = ConvTranspose<strides = [2, 2]>(quarter, b, d)
@@ -65,7 +65,7 @@ private slots:
 
     void aUNetMatchesPyTorchDenselyAndUnderAMask() {
         for (const char* name : {"unet2d", "unet3d"}) {
-            const std::string stem = sourcePath(text("tests/core/network/", name));
+            const std::string stem = sourcePath(text("tests/core/network/{}", name));
             const Model model = loadModel(stem + ".onnx");
             for (const auto& [expected, mask] :
                  {std::pair(stem + ".npz:dense", std::string()), {stem + ".npz:masked", stem + ".npz:mask"}}) {
@@ -138,8 +138,8 @@ private slots:
         for (const auto& [node, sites] : {std::pair("Conv<pads = [1, 1, 1, 1]>", 9),
                                           {"Conv<strides = [2, 2], pads = [1, 1, 1, 1]>", 2},
                                           {"ConvTranspose<strides = [2, 2]>", 9}}) {
-            const Model model = modelFrom(text("g (float[1,1,H,W] x) => (float[1,1,H,W] y) <",
-                                               randomParameter("w", {1, 1, 3, 3}), "> { y = ", node, "(x, w) }"),
+            const Model model = modelFrom(text("g (float[1,1,H,W] x) => (float[1,1,H,W] y) <{}> {{ y = {}(x, w) }}",
+                                               randomParameter("w", {1, 1, 3, 3}), node),
                                           {{"volute.generative", "y"}});
             const Features sparse = runNetwork(
                 *backend_, model,
@@ -197,8 +197,9 @@ private slots:
             } catch (const ValueFault& fault) {
                 described = fault.values().describe();
             }
-            QCOMPARE(described, text("1 infinite value in the features of ", layer,
-                                     ", the first at index 1 (site 4, -7; channel 0)"));
+            QCOMPARE(
+                described,
+                text("1 infinite value in the features of {}, the first at index 1 (site 4, -7; channel 0)", layer));
         }
     }
 

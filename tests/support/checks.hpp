@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/finding.hpp"
+#include "core/recipe/wording.hpp"
 
 #include <QTest>
 
@@ -14,7 +15,8 @@ inline QString errorOf(Error::Kind kind, const std::function<void()>& work) {
     try {
         work();
     } catch (const Error& error) {
-        return error.kind() == kind ? QString::fromStdString(error.what() + (" | " + error.remedy())) : QString();
+        return error.kind() == kind ? QString::fromStdString(withFlags(error.what() + (" | " + error.remedy().text)))
+                                    : QString();
     }
     return {};
 }
@@ -43,7 +45,7 @@ inline QString tallyOf(const Findings& findings, const std::string& code) {
 
 inline QString messageOf(const Findings& findings, const std::string& code) {
     const Finding* finding = findings.find(code);
-    return finding == nullptr ? QString() : QString::fromStdString(finding->message);
+    return finding == nullptr ? QString() : QString::fromStdString(withFlags(finding->message));
 }
 
 } // namespace volute::test

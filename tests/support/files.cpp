@@ -78,14 +78,14 @@ void writeFile(const std::string& path, const std::string& contents) {
 }
 
 void writeNpyArray(const std::string& path, const TestArray& array, const std::string& descr, bool fortranOrder) {
-    std::string header = text("{'descr': '", descr, "', 'fortran_order': ", fortranOrder ? "True" : "False",
-                              ", 'shape': (", join(array.shape, ", "), ",), }");
+    std::string header = text("{{'descr': '{}', 'fortran_order': {}, 'shape': ({},), }}", descr,
+                              fortranOrder ? "True" : "False", join(array.shape, ", "));
     header.resize(117, ' ');
     writeFile(path, std::string("\x93NUMPY\x01\x00\x76\x00", 10) + header + "\n" + encode(array, descr, fortranOrder));
 }
 
 std::string npyHeader(const std::string& descr, const std::string& shape) {
-    const std::string dictionary = text("{'descr': ", descr, ", 'fortran_order': False, 'shape': ", shape, ", }\n");
+    const std::string dictionary = text("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}\n", descr, shape);
     return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(dictionary.size()) + '\0' + dictionary;
 }
 
@@ -118,7 +118,7 @@ void writeHdf5Arrays(const std::string& path, const std::vector<std::pair<std::s
         const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
         const Handle dataset(H5Dcreate2(file, name.c_str(), type, space, links, H5P_DEFAULT, H5P_DEFAULT));
         H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                 encode(array, text(bigEndian ? ">" : "<", array.isComplex ? "c16" : "f8"), false).data());
+                 encode(array, text("{}{}", bigEndian ? ">" : "<", array.isComplex ? "c16" : "f8"), false).data());
     }
 }
 

@@ -21,14 +21,14 @@ std::vector<Record> recordsOf(const Acquired& acquired) {
 
 std::string headerFor(const Extent& matrix, const Point& fovMm) {
     const auto xyz = [](const auto& values) {
-        return text("<x>", values[0], "</x><y>", values[1], "</y><z>", values[2], "</z>");
+        return text("<x>{}</x><y>{}</y><z>{}</z>", values[0], values[1], values[2]);
     };
     const std::string space =
-        text("<matrixSize>", xyz(matrix), "</matrixSize><fieldOfView_mm>", xyz(fovMm), "</fieldOfView_mm>");
+        text("<matrixSize>{}</matrixSize><fieldOfView_mm>{}</fieldOfView_mm>", xyz(matrix), xyz(fovMm));
     return text("<?xml version='1.0'?><ismrmrdHeader "
-                "xmlns='http://www.ismrm.org/ISMRMRD'><version>8</version><encoding><encodedSpace>",
-                space, "</encodedSpace><reconSpace>", space,
-                "</reconSpace><trajectory>radial</trajectory></encoding></ismrmrdHeader>");
+                "xmlns='http://www.ismrm.org/ISMRMRD'><version>8</version><encoding><encodedSpace>{}</"
+                "encodedSpace><reconSpace>{}</reconSpace><trajectory>radial</trajectory></encoding></ismrmrdHeader>",
+                space, space);
 }
 
 void writeRecords(const std::string& path, const std::string& xml, const std::vector<Record>& records,

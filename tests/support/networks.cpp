@@ -45,7 +45,7 @@ std::string randomParameter(const std::string& name, const std::vector<std::size
     Random random(std::accumulate(name.begin(), name.end(), std::uint64_t{0}));
     std::vector<std::string> values(std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies{}));
     std::ranges::generate(values, [&] { return std::to_string(random.uniform() - 0.5); });
-    return text("float[", join(shape, ","), "] ", name, " = {", join(values, ","), "}");
+    return text("float[{}] {} = {{{}}}", join(shape, ","), name, join(values, ","));
 }
 
 std::vector<Features> runLayers(Backend& backend, const network::Model& model, const Features& input) {

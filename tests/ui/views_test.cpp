@@ -1,6 +1,6 @@
 #include "tests/ui/workplace.hpp"
-#include "ui/widgets/theme.hpp"
 #include "ui/scan/trajectory_view.hpp"
+#include "ui/widgets/theme.hpp"
 
 #include <QDropEvent>
 #include <QMimeData>

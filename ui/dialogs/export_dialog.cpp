@@ -1,8 +1,9 @@
 #include "ui/dialogs/export_dialog.hpp"
 
 #include "core/io/images/export_image.hpp"
-#include "core/recipe/recipe_file.hpp"
 #include "core/pipeline/reconstruct.hpp"
+#include "core/recipe/recipe_file.hpp"
+#include "core/recipe/wording.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
@@ -33,8 +34,9 @@ void writeImage(const std::string& path, const Outcome& outcome, ImagePart part,
     resolved.anonymise = anonymise;
     Image image = outcome.picture->image;
     image.part = part;
-    image.study = anonymise ? image.study.anonymised() : image.study;
-    image.anonymised = anonymise;
+    if (anonymise) {
+        volute::anonymise(image);
+    }
     image.recipe = embeddedRecipe(resolved);
     exportImage(path, image, overwrite);
 }
@@ -158,9 +160,10 @@ void ExportDialog::write() {
             accept();
             return;
         }
-        const QString remedy = asHtml(error->remedy()).replace("overwrite it with --force", tr("tick the box above"));
-        message_->setText(tr("<b style='color:%1'>Nothing was exported.</b> %2. %3")
-                              .arg(colours::spike.lighter(130).name(), asHtml(error->what()), remedy));
+
+        message_->setText(
+            tr("<b style='color:%1'>Nothing was exported.</b> %2. %3")
+                .arg(colours::spike.lighter(130).name(), asHtml(error->what()), asHtml(error->remedy().text)));
     });
 }
 

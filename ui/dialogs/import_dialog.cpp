@@ -2,9 +2,9 @@
 
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
-#include "ui/widgets/controls.hpp"
+#include "ui/job/findings_panel.hpp"
 #include "ui/job/options_panel.hpp"
-#include "ui/job/remedies.hpp"
+#include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
 #include <QAbstractItemView>
@@ -91,8 +91,8 @@ void ImportDialog::listArrays() {
         [this](const std::vector<StoredArray>& arrays) {
             QStringList described;
             for (const StoredArray& array : arrays) {
-                const std::string shape = text(array.name, array.name.empty() ? "" : ": ", join(array.shape, "x"),
-                                               array.isComplex ? " complex" : " real");
+                const std::string shape = text("{}{}{}{}", array.name, array.name.empty() ? "" : ": ",
+                                               join(array.shape, "x"), array.isComplex ? " complex" : " real");
                 described << asHtml(shape);
                 if (!array.name.empty()) {
                     data_->addItem(asText(shape), QString::fromStdString(array.name));
@@ -140,7 +140,7 @@ void ImportDialog::showEvidence(const std::optional<Error>& error) {
         return QString("<p style='margin:3px; color:%1'>%2</p>").arg(colour.name(), html);
     };
     QString html = error ? paragraph(colours::spike.lighter(130),
-                                     "<b>" + asHtml(error->what()) + "</b><br>" + asHtml(error->remedy()))
+                                     "<b>" + asHtml(error->what()) + "</b><br>" + asHtml(error->remedy().text))
                          : QString();
     html += arrays_.isEmpty() ? QString() : paragraph(colours::ink, tr("<b>Arrays:</b> %1").arg(arrays_));
     if (const auto& outcome = preview_.outcome()) {

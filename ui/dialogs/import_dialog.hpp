@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/model/document.hpp"
 #include "ui/image/plane_canvas.hpp"
+#include "ui/model/document.hpp"
 
 #include <QDialog>
 

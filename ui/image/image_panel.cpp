@@ -1,11 +1,11 @@
 #include "ui/image/image_panel.hpp"
 
-#include "core/base/part_observer.hpp"
 #include "core/analysis/metrics.hpp"
+#include "core/base/part_observer.hpp"
+#include "ui/image/volume_view.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/plot.hpp"
 #include "ui/widgets/theme.hpp"
-#include "ui/image/volume_view.hpp"
 
 #include <QGridLayout>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/model/document.hpp"
 #include "ui/image/image_controls.hpp"
+#include "ui/model/document.hpp"
 
 namespace volute::ui {
 

@@ -1,7 +1,8 @@
 #include "ui/job/findings_panel.hpp"
 
+#include "core/recipe/wording.hpp"
+#include "ui/scan/readout_panel.hpp"
 #include "ui/widgets/controls.hpp"
-#include "ui/job/remedies.hpp"
 #include "ui/widgets/theme.hpp"
 
 #include <QListWidget>
@@ -9,6 +10,12 @@
 #include <QTextBrowser>
 
 namespace volute::ui {
+
+bool concernsImport(const Finding& finding) {
+    const std::string& code = finding.code;
+    return code.starts_with("units") || code.starts_with("axes") || code.starts_with("third-column") ||
+           code == "matrix-inferred" || code == "odd-header" || code == "trajectory-doubtful";
+}
 
 FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
     : QSplitter(parent), document_(document), list_(new QListWidget), details_(new QTextBrowser),
@@ -87,9 +94,17 @@ void FindingsPanel::explain(int row) {
     const std::string place = describe(entry.first);
     details_->setHtml(QString("%1 <b>%2</b><p style='margin-top:4px; color:%3'>%4</p>")
                           .arg(asHtml(entry.message), place.empty() ? QString() : tr("First at %1.").arg(asHtml(place)),
-                               colours::faint.name(), asHtml(entry.remedy)));
-    for (const Remedy& remedy : remediesFor(entry, document_.recipe())) {
-        addButton(remedy.title, [this, settings = remedy.settings] { document_.set(settings); });
+                               colours::faint.name(), asHtml(entry.remedy.text)));
+    std::vector<Fix> fixes = fixesFor(entry.remedy, document_.recipe());
+    if (entry.first.readout && (entry.code == "spike" || entry.code.starts_with("non-finite"))) {
+        fixes.push_back({{leavingOut(*entry.first.readout, document_.recipe())},
+                         text("Leave out readout {}", *entry.first.readout)});
+    }
+    if (entry.code == "stopped-early" && document_.recipe().iterations) {
+        fixes.push_back({{{"iterations", ""}}, "Iterations: default"});
+    }
+    for (const Fix& fix : fixes) {
+        addButton(asText(fix.label), [this, settings = fix.options] { document_.set(settings); });
     }
     const Report& report = document_.outcome()->report;
     if (concernsImport(entry) || (entry.code.empty() && !report.image)) {

@@ -10,6 +10,9 @@ class QTextBrowser;
 
 namespace volute::ui {
 
+/// Whether it is about how the file was read, which the import dialog settles.
+bool concernsImport(const Finding& finding);
+
 /// The error, the warnings and the notes. Choosing one shows its place, and offers its remedies as buttons.
 class FindingsPanel : public QSplitter {
     Q_OBJECT

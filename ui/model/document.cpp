@@ -54,7 +54,7 @@ void Document::change(const Recipe& recipe, const QString& title, int gesture) {
     }
 }
 
-void Document::set(const std::vector<std::pair<std::string, std::string>>& settings, int gesture) {
+void Document::set(const Settings& settings, int gesture) {
     Recipe changed = recipe_;
     try {
         for (const auto& [name, value] : settings) {

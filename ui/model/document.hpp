@@ -37,7 +37,7 @@ public:
     /// Changes with the same `gesture`, unless that is -1, are undone as one.
     void change(const Recipe& recipe, const QString& title, int gesture = -1);
     /// Each pair is an option and its value. One that is not valid changes nothing, and is reported.
-    void set(const std::vector<std::pair<std::string, std::string>>& settings, int gesture = -1);
+    void set(const Settings& settings, int gesture = -1);
     void reload();
     void cancel();
     void select(const Selection& selection);

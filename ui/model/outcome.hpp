@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/pipeline/session.hpp"
 #include "core/analysis/overview.hpp"
+#include "core/pipeline/session.hpp"
 #include "ui/model/trajectory_sketch.hpp"
 
 namespace volute::ui {

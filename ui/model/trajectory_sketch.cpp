@@ -39,7 +39,7 @@ Point TrajectorySketch::placeOf(std::size_t position) const {
             continue;
         }
         if (const Point k{points[other][0], points[other][1], is3d ? points[other][2] : 0}; isFinite(k)) {
-            return moved({}, k, edge / std::max({edge, std::abs(k[0]), std::abs(k[1]), std::abs(k[2])}));
+            return (edge / std::max({edge, std::abs(k[0]), std::abs(k[1]), std::abs(k[2])})) * k;
         }
     }
     return {};

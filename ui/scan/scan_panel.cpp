@@ -45,9 +45,9 @@ QString readoutRows(const Report& report, const OpenScan& open) {
     const auto& images = open.prepared.groups.imageOf;
     const std::size_t placed = images.size() - static_cast<std::size_t>(std::ranges::count(images, ImageGroups::none));
     const std::size_t used = placed - std::min(placed - 1, empty != nullptr ? empty->count : 0);
-    QString rows =
-        heading(QObject::tr("Readouts")) +
-        entry(QObject::tr("Used"), text(used, " of the file's ", std::max(open.scan.readoutsInFile, images.size())));
+    QString rows = heading(QObject::tr("Readouts")) +
+                   entry(QObject::tr("Used"),
+                         text("{} of the file's {}", used, std::max(open.scan.readoutsInFile, images.size())));
     for (const Finding& finding : report.findings.all()) {
         if (finding.code.starts_with("readouts-") || finding.code.starts_with("mixed-") ||
             finding.code == "frames-regrouped" || finding.code == "empty-readout" ||

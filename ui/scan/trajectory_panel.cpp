@@ -1,8 +1,8 @@
 #include "ui/scan/trajectory_panel.hpp"
 
+#include "ui/scan/trajectory_view.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
-#include "ui/scan/trajectory_view.hpp"
 
 #include <QSlider>
 

@@ -77,8 +77,8 @@ vtkSmartPointer<vtkActor> TrajectoryView::shapes(std::size_t layer, const std::v
                                                  float pointSize) const {
     const double lift = sketch_->is3d ? 0 : 0.01 * static_cast<double>(layer) * sketch_->edge;
     const vtkNew<vtkPoints> points;
-    std::ranges::for_each(places,
-                          [&](const Point& k) { points->InsertNextPoint(moved(inWorld(k), {0, 0, 1}, lift).data()); });
+    std::ranges::for_each(
+        places, [&](const Point& k) { points->InsertNextPoint((inWorld(k) + lift * Point{0, 0, 1}).data()); });
     const vtkNew<vtkCellArray> cells;
     for (std::size_t line = 0; line + 1 < lineStart.size(); ++line) {
         if (lineStart[line + 1] - lineStart[line] >= (pointSize > 0 ? 1U : 2U)) {
@@ -217,7 +217,7 @@ Projection TrajectoryView::projection() const {
         const double half = (row == 0 ? width() : -height()) / 2.0;
         const auto index = static_cast<std::size_t>(row);
         projection.rows[index] =
-            moved({}, inWorld({matrix.GetElement(row, 0), matrix.GetElement(row, 1), matrix.GetElement(row, 2)}), half);
+            half * inWorld({matrix.GetElement(row, 0), matrix.GetElement(row, 1), matrix.GetElement(row, 2)});
         projection.offset[index] = matrix.GetElement(row, 3) * half + std::abs(half);
     }
     return projection;

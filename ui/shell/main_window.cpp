@@ -2,13 +2,13 @@
 
 #include "core/bundle/capture.hpp"
 #include "core/recipe/recipe_file.hpp"
-#include "ui/widgets/controls.hpp"
 #include "ui/dialogs/export_dialog.hpp"
-#include "ui/job/findings_panel.hpp"
 #include "ui/dialogs/import_dialog.hpp"
+#include "ui/job/findings_panel.hpp"
 #include "ui/shell/start_page.hpp"
-#include "ui/widgets/theme.hpp"
 #include "ui/shell/workbench.hpp"
+#include "ui/widgets/controls.hpp"
+#include "ui/widgets/theme.hpp"
 
 #include <QApplication>
 #include <QClipboard>
@@ -244,9 +244,8 @@ void MainWindow::offerImport() {
         report.scan && (report.scan->format == "ISMRMRD" || report.scan->format.find("twix") != std::string::npos);
     const bool guessed = std::ranges::any_of(report.findings.all(),
                                              [](const Finding& finding) { return finding.code.ends_with("-guessed"); });
-    const std::string advice = report.error && !report.image ? report.error->remedy() : "";
-    if ((guessed && !hasHeader) || advice.find("--") != std::string::npos ||
-        advice.find("FILE:NAME") != std::string::npos) {
+    const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text);
+    if ((guessed && !hasHeader) || optionsHelp) {
         showImport();
     }
 }

@@ -2,9 +2,9 @@
 
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/simulation/simulation.hpp"
+#include "ui/model/worker.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
-#include "ui/model/worker.hpp"
 
 #include <QCommandLinkButton>
 #include <QDir>

@@ -1,18 +1,18 @@
 #include "ui/shell/workbench.hpp"
 
-#include "ui/widgets/banner.hpp"
-#include "ui/widgets/controls.hpp"
-#include "ui/job/findings_panel.hpp"
 #include "ui/image/image_panel.hpp"
+#include "ui/job/findings_panel.hpp"
 #include "ui/job/network_panel.hpp"
 #include "ui/job/options_panel.hpp"
-#include "ui/widgets/plot.hpp"
+#include "ui/job/stage_strip.hpp"
 #include "ui/scan/readout_panel.hpp"
 #include "ui/scan/scan_panel.hpp"
 #include "ui/scan/signal_map_view.hpp"
-#include "ui/job/stage_strip.hpp"
-#include "ui/widgets/theme.hpp"
 #include "ui/scan/trajectory_panel.hpp"
+#include "ui/widgets/banner.hpp"
+#include "ui/widgets/controls.hpp"
+#include "ui/widgets/plot.hpp"
+#include "ui/widgets/theme.hpp"
 
 #include <QDockWidget>
 #include <QScrollArea>

@@ -45,7 +45,7 @@ void Banner::showPlain(const QString& message) { paint(colours::grid, Qt::white,
 
 void Banner::showError(const Error& error) {
     paint(colours::error, Qt::white,
-          QString("<b>✖ %1</b><br>%2").arg(shortened(error.what(), 260), shortened(error.remedy(), 200)));
+          QString("<b>✖ %1</b><br>%2").arg(shortened(error.what(), 260), shortened(error.remedy().text, 200)));
 }
 
 void Banner::showReport(const Report& report) {

@@ -1,6 +1,7 @@
 #include "ui/widgets/theme.hpp"
 
 #include "core/base/text.hpp"
+#include "core/recipe/wording.hpp"
 
 #include <QIconEngine>
 #include <QPainter>
@@ -90,8 +91,7 @@ QColor rampColour(double part) {
     constexpr std::array<Point, 4> stops{{{45, 60, 150}, {35, 140, 160}, {90, 200, 100}, {245, 240, 110}}};
     const double place = std::clamp(part, 0.0, 1.0) * (stops.size() - 1);
     const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
-    const Point mixed =
-        moved(stops[below], moved(stops[below + 1], stops[below], -1), place - static_cast<double>(below));
+    const Point mixed = stops[below] + (place - static_cast<double>(below)) * (stops[below + 1] - stops[below]);
     return {static_cast<int>(mixed[0]), static_cast<int>(mixed[1]), static_cast<int>(mixed[2])};
 }
 
@@ -104,7 +104,7 @@ QIcon icon(std::string_view name) {
     return QIcon(new StrokeIcon(drawings().at(name), name == "error" ? colours::spike : plain));
 }
 
-QString asText(std::string_view plain) { return QString::fromStdString(printable(plain)); }
+QString asText(std::string_view plain) { return QString::fromStdString(printable(withLabels(plain))); }
 
 QString asHtml(std::string_view plain) { return asText(plain).toHtmlEscaped(); }
 

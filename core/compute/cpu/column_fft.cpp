@@ -47,7 +47,7 @@ ColumnFft::ColumnFft(const GridAxis& axis, Width width) : size_(axis.gridSize), 
         levels_.push_back({radix, m, twiddlesOf(radix, m)});
     }
     if (levels_.size() < 2) {
-        throw std::logic_error(text("no FFT of size ", size_));
+        throw std::logic_error(text("no FFT of size {}", size_));
     }
     toGrid_ = plan(axis, true);
     toImage_ = plan(axis, false);

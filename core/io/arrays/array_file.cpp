@@ -1,16 +1,16 @@
 #include "core/io/arrays/array_file.hpp"
 
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/arrays/cfl.hpp"
 #include "core/io/arrays/hdf5_arrays.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/io/arrays/joined_arrays.hpp"
 #include "core/io/arrays/mat.hpp"
 #include "core/io/arrays/npy.hpp"
 #include "core/io/arrays/npz.hpp"
 #include "core/io/arrays/text_table.hpp"
+#include "core/io/file/input_file.hpp"
 #include "core/io/raw/twix/twix.hpp"
-#include "core/data/limits.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -129,7 +129,7 @@ std::vector<StoredArray> openArrays(const ArrayName& name) {
             return {*found};
         }
     }
-    throw refusal(text(name.path, ": has no numeric array '", name.name, "'; it holds ", describeArrays(joined)),
+    throw refusal(text("{}: has no numeric array '{}'; it holds {}", name.path, name.name, describeArrays(joined)),
                   "Name one of those.");
 }
 

@@ -1,8 +1,8 @@
 #include "core/io/arrays/cfl.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <filesystem>
 
@@ -51,7 +51,7 @@ StoredArray openCfl(const std::string& stem) {
     file.requireSize(array.count() * sizeof(Complex));
     const auto count = static_cast<std::size_t>(array.count());
     if (file.size() != count * sizeof(Complex)) {
-        throw refusal(text(path, ": has ", file.size(), " bytes, but its header describes ", count * sizeof(Complex)),
+        throw refusal(text("{}: has {} bytes, but its header describes {}", path, file.size(), count * sizeof(Complex)),
                       "Check that the .hdr and .cfl files belong together.");
     }
     setPlain(array, {});

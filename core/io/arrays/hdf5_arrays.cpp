@@ -1,9 +1,9 @@
 #include "core/io/arrays/hdf5_arrays.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/hdf5/hdf5.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/hdf5/hdf5.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -72,7 +72,7 @@ StoredValues loadDataset(const StoredArray& array, const Conversion& conversion)
     // With the memory's own size stated, a file that has changed since is an error and no overrun.
     if (H5Dread(hdf5::openDataset(file, array.name), conversion.memoryType(),
                 Handle(H5Screate_simple(1, &count, nullptr)), H5S_ALL, H5P_DEFAULT, values.bytes.data()) < 0) {
-        throw input.damaged(text("'", array.name, "' cannot be read (", hdf5::lastError(), ")"));
+        throw input.damaged(text("'{}' cannot be read ({})", array.name, hdf5::lastError()));
     }
     return values;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/arrays/stored_array.hpp"
 #include "core/data/scan.hpp"
+#include "core/io/arrays/stored_array.hpp"
 
 namespace volute {
 

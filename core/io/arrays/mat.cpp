@@ -1,9 +1,9 @@
 #include "core/io/arrays/mat.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/hdf5/hdf5.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/hdf5/hdf5.hpp"
 
 #include <matio.h>
 #include <zlib.h>

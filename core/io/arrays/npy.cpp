@@ -103,9 +103,9 @@ void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector
     constexpr std::size_t leadBytes = 10;
     constexpr std::size_t alignment = 64;
     const char* real = std::is_integral_v<Value> ? "<i4" : "<f4";
-    std::string header = text("{'descr': '", std::is_class_v<Value> ? "<c8" : real,
-                              "', 'fortran_order': ", firstAxisFastest ? "True" : "False", ", 'shape': (",
-                              join(shape, ", "), shape.size() == 1 ? "," : "", "), }");
+    std::string header =
+        text("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}{}), }}", std::is_class_v<Value> ? "<c8" : real,
+             firstAxisFastest ? "True" : "False", join(shape, ", "), shape.size() == 1 ? "," : "");
     header.resize(divideUp(leadBytes + header.size() + 1, alignment) * alignment - leadBytes - 1, ' ');
     header += '\n';
     file.write(npyMagic);

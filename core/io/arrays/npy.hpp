@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/io/arrays/stored_array.hpp"
 #include "core/io/file/input_file.hpp"
 #include "core/io/file/output_file.hpp"
-#include "core/io/arrays/stored_array.hpp"
 
 namespace volute {
 

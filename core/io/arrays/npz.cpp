@@ -1,9 +1,9 @@
 #include "core/io/arrays/npz.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/file/input_file.hpp"
-#include "core/io/arrays/npy.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/arrays/npy.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <zip.h>
 
@@ -71,7 +71,7 @@ public:
         }
 
         [[nodiscard]] Error damaged(const char* reason) const {
-            return archive_.file_.damaged(text("'", name_, "' in the NPZ archive cannot be read: ", reason));
+            return archive_.file_.damaged(text("'{}' in the NPZ archive cannot be read: {}", name_, reason));
         }
 
         const Archive& archive_;

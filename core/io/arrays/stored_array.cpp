@@ -1,8 +1,8 @@
 #include "core/io/arrays/stored_array.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -35,7 +35,7 @@ double StoredArray::count() const {
 std::string StoredArray::label() const { return name.empty() ? files.front() : files.front() + ":" + name; }
 
 std::string StoredArray::describe() const {
-    return text(label(), " (", join(shape, "x"), isComplex ? " complex)" : " real)");
+    return text("{} ({}{}", label(), join(shape, "x"), isComplex ? " complex)" : " real)");
 }
 
 std::string StoredArray::formatName() const {

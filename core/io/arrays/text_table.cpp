@@ -182,14 +182,14 @@ private:
         }
         const std::vector<std::string> fields = fieldsOf(line, separator_);
         if (fields.size() != fields_) {
-            throw refusal(text(path_, ", line ", number, ": has ", counted(fields.size(), "value"),
-                               ", and the rows before have ", fields_),
+            throw refusal(text("{}, line {}: has {}, and the rows before have {}", path_, number,
+                               counted(fields.size(), "value"), fields_),
                           remedy);
         }
         for (const std::size_t column : chosen_) {
             const auto value = numberIn(fields[column]);
             if (!value) {
-                throw refusal(text(path_, ", line ", number, ": '", fields[column].substr(0, 40), "' is not a number"),
+                throw refusal(text("{}, line {}: '{}' is not a number", path_, number, fields[column].substr(0, 40)),
                               remedy);
             }
             values_.push_back(*value);

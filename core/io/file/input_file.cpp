@@ -40,8 +40,8 @@ Error InputFile::damaged(const std::string& cause) const {
 
 void InputFile::requireSize(double bytes) const {
     if (static_cast<double>(size_) < bytes) {
-        const std::string needed = bytes < 1e18 ? text(static_cast<std::size_t>(bytes)) : text(bytes);
-        throw damaged(text("the file is truncated: it has ", size_, " bytes and its header needs ", needed));
+        const std::string needed = bytes < 1e18 ? toText(static_cast<std::size_t>(bytes)) : toText(bytes);
+        throw damaged(text("the file is truncated: it has {} bytes and its header needs {}", size_, needed));
     }
 }
 

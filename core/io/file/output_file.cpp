@@ -21,7 +21,7 @@ fs::path folderOf(const std::string& path) {
 }
 
 Error alreadyExists(const std::string& path) {
-    return refusal(path + ": already exists", "Choose another name, or overwrite it with --force.");
+    return refusal(path + ": already exists", "Choose another name, or overwrite it with [[force]].");
 }
 
 /// Through links too, and whether or not the file exists yet.
@@ -47,7 +47,7 @@ template <class Create>
 std::string createHidden(const std::string& path, const std::string& shownPath, const Create& create) {
     static std::atomic<unsigned> serial{0};
     while (true) {
-        std::string name = folderOf(path) / text(hiddenStart, ::getpid(), "-", serial++, hiddenEnd);
+        std::string name = folderOf(path) / text("{}{}-{}{}", hiddenStart, ::getpid(), serial++, hiddenEnd);
         if (create(name.c_str())) {
             return name;
         }
@@ -153,8 +153,8 @@ void OutputFile::flush() {
 const std::string& OutputFile::hiddenName() {
     if (temporary_.empty()) {
         temporary_ = createHidden(path_, shownPath_, [this](const char* name) {
-            return ::linkat(AT_FDCWD, text("/proc/self/fd/", descriptor_).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) ==
-                   0;
+            return ::linkat(AT_FDCWD, text("/proc/self/fd/{}", descriptor_).c_str(), AT_FDCWD, name,
+                            AT_SYMLINK_FOLLOW) == 0;
         });
     }
     return temporary_;
@@ -189,9 +189,9 @@ OutputFolder::~OutputFolder() {
 }
 
 void OutputFolder::add(std::span<const std::byte> bytes) {
-    const std::string number = text(++files_);
+    const std::string number = toText(++files_);
     const std::string padding(memberDigits - std::min(memberDigits, number.size()), '0');
-    OutputFile file(fs::path(temporary_) / text(padding, number, memberEnding), Overwrite::No, path_);
+    OutputFile file(fs::path(temporary_) / text("{}{}{}", padding, number, memberEnding), Overwrite::No, path_);
     file.write(bytes);
     file.commit();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/hdf5/hdf5.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/hdf5/hdf5.hpp"
 
 #include <cstdint>
 #include <map>

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/data/image.hpp"
 #include "core/io/file/output_file.hpp"
 #include "core/io/images/reference.hpp"
-#include "core/data/image.hpp"
 
 namespace volute {
 

@@ -1,7 +1,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/io/images/dicom.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/images/dicom.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
@@ -24,7 +24,7 @@ std::optional<Plane> readPlane(const std::string& path) {
     if (const OFCondition status = file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength,
                                                          ERM_autoDetect, DCM_PixelData);
         status.bad()) {
-        throw refusal(text(path, ": the DICOM file is damaged (", status.text(), ")"),
+        throw refusal(text("{}: the DICOM file is damaged ({})", path, status.text()),
                       "Copy or export the file again.");
     }
     const auto string = [&](const DcmTagKey& tag) {
@@ -48,8 +48,9 @@ std::optional<Plane> readPlane(const std::string& path) {
     const auto matrix = limits::matrixFrom({number(DCM_Columns), number(DCM_Rows), 1});
     const double thickness = number(DCM_SliceThickness) > 0 ? number(DCM_SliceThickness) : 1;
     const Affine affine{triple(DCM_ImagePositionPatient, 0),
-                        {moved({}, row, number(DCM_PixelSpacing, 1)), moved({}, column, number(DCM_PixelSpacing, 0)),
-                         moved({}, cross(row, column), thickness)}};
+                        {withoutNegativeZero(number(DCM_PixelSpacing, 1) * row),
+                         withoutNegativeZero(number(DCM_PixelSpacing, 0) * column),
+                         withoutNegativeZero(thickness * cross(row, column))}};
     if (!affine.poseAt({}).isValid() || !matrix || number(DCM_NumberOfFrames) > 1 ||
         string(DCM_ImageType).find("MOSAIC") != std::string::npos) {
         throw refusal(path + ": is not a single plane with a position, an orientation and a pixel spacing",
@@ -85,7 +86,7 @@ Reference readDicomReference(const std::vector<std::string>& files, const std::s
             poses.push_back(pose);
         }
     }
-    const Point onward = moved(poses.back().position, poses.front().position, -1);
+    const Point onward = poses.back().position - poses.front().position;
     std::ranges::sort(poses, {}, [&](const Pose& pose) { return dot(pose.position, onward); });
     const auto& steps = reference.affine.steps;
     // With a matrix of 1, a pose is that of the first pixel.

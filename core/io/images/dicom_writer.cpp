@@ -1,9 +1,9 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/io/images/dicom.hpp"
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/sha256.hpp"
+#include "core/io/images/dicom.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
@@ -25,7 +25,7 @@ constexpr std::size_t shortString = 16;
 
 void requireGood(const OFCondition& status) {
     if (status.bad()) {
-        throw failure(text("DCMTK could not build the DICOM file (", status.text(), ")"),
+        throw failure(text("DCMTK could not build the DICOM file ({})", status.text()),
                       "Check that its data dictionary is installed.");
     }
 }
@@ -75,15 +75,14 @@ Attributes studyAttributes(const Image& image) {
                           {DCM_AccessionNumber, label(study.accessionNumber, shortString)},
                           {DCM_ReferringPhysicianName, label(study.referringPhysician, longString)},
                           {DCM_Manufacturer, label(study.technique.vendor, longString)}};
-    addKnown(attributes,
-             {{DCM_PatientWeight, decimalFrom(study.weightKg)},
-              {DCM_StudyDescription, label(study.description, longString)},
-              {DCM_ProtocolName, label(study.protocol, longString)},
-              {DCM_InstitutionName, label(study.institution, longString)},
-              {DCM_StationName, label(study.station, shortString)},
-              {DCM_ManufacturerModelName, label(study.technique.model, longString)},
-              {DCM_PatientIdentityRemoved, image.anonymised ? "YES" : ""},
-              {DCM_DeidentificationMethod, image.anonymised ? "Volute --anonymise; pixels are unchanged" : ""}});
+    addKnown(attributes, {{DCM_PatientWeight, decimalFrom(study.weightKg)},
+                          {DCM_StudyDescription, label(study.description, longString)},
+                          {DCM_ProtocolName, label(study.protocol, longString)},
+                          {DCM_InstitutionName, label(study.institution, longString)},
+                          {DCM_StationName, label(study.station, shortString)},
+                          {DCM_ManufacturerModelName, label(study.technique.model, longString)},
+                          {DCM_PatientIdentityRemoved, image.deidentification.empty() ? "" : "YES"},
+                          {DCM_DeidentificationMethod, image.deidentification}});
     return attributes;
 }
 
@@ -93,15 +92,15 @@ Attributes seriesAttributes(const Image& image, const Scale& scale) {
         {DCM_Modality, "MR"},
         {DCM_ImageType, phase ? R"(DERIVED\SECONDARY\PHASE MAP\P)" : R"(DERIVED\SECONDARY\OTHER\M)"},
         {DCM_SeriesNumber, "9001"}, // clear of the scanner's own
-        {DCM_SeriesDescription, text("Volute ", phase ? "phase" : "magnitude", ", research only")},
-        {DCM_DerivationDescription, text("Reconstructed from raw k-space by Volute ", version, ". ", researchNotice)},
-        {DCM_ImageComments, text(researchNotice, "\n", image.recipe)},
-        {DCM_SoftwareVersions, text("Volute ", version)},
+        {DCM_SeriesDescription, text("Volute {}, research only", phase ? "phase" : "magnitude")},
+        {DCM_DerivationDescription, text("Reconstructed from raw k-space by Volute {}. {}", version, researchNotice)},
+        {DCM_ImageComments, text("{}\n{}", researchNotice, image.recipe)},
+        {DCM_SoftwareVersions, text("Volute {}", version)},
         {DCM_Laterality, ""},
         {DCM_SamplesPerPixel, "1"},
         {DCM_PhotometricInterpretation, "MONOCHROME2"},
-        {DCM_Rows, text(image.matrix[1])},
-        {DCM_Columns, text(image.matrix[0])},
+        {DCM_Rows, toText(image.matrix[1])},
+        {DCM_Columns, toText(image.matrix[0])},
         {DCM_BitsAllocated, "16"},
         {DCM_BitsStored, "16"},
         {DCM_HighBit, "15"},
@@ -129,7 +128,7 @@ Attributes mrAttributes(const Image& image) {
     addKnown(attributes, {{DCM_MagneticFieldStrength, decimalFrom(technique.fieldTesla)},
                           {DCM_ImagingFrequency, decimalFrom(technique.frequencyHz, 1e-6)},
                           {DCM_FlipAngle, decimalFrom(technique.flipDegrees)},
-                          {DCM_NumberOfTemporalPositions, image.frames > 1 ? text(image.frames) : ""}});
+                          {DCM_NumberOfTemporalPositions, image.frames > 1 ? toText(image.frames) : ""}});
     if (const auto affine = image.geometry.affine(image.matrix); affine && image.slices * image.matrix[2] > 1) {
         attributes.emplace_back(DCM_SpacingBetweenSlices, decimal(std::round(1e4 * length(affine->steps[2])) / 1e4));
     }
@@ -147,9 +146,9 @@ Attributes planeAttributes(const Image& image, const Point& voxelMm, std::size_t
     return {{DCM_ImagePositionPatient, decimals(corner)},
             {DCM_ImageOrientationPatient, decimals(row) + "\\" + decimals(column)},
             {DCM_SliceThickness, voxelMm[2] > 0 ? decimal(voxelMm[2]) : ""},
-            {DCM_EchoNumbers, text(echo + 1)},
+            {DCM_EchoNumbers, toText(echo + 1)},
             {DCM_EchoTime, echo < echoMs.size() ? decimalFrom(echoMs[echo]) : ""},
-            {DCM_TemporalPositionIdentifier, text(volume / image.slices / image.echoes + 1)}};
+            {DCM_TemporalPositionIdentifier, toText(volume / image.slices / image.echoes + 1)}};
 }
 
 /// Of everything that the files hold but their UIDs.
@@ -157,8 +156,8 @@ std::string digestOf(const Image& image, const Attributes& common) {
     Sha256 hash;
     hash.add(std::as_bytes(std::span(image.values)));
     hash.add(std::as_bytes(std::span(image.geometry.poses)));
-    std::string words = text(describe(image.matrix), " ", image.slices, " ", image.echoes, " ", image.study.uid, " ",
-                             image.study.frameOfReferenceUid, " ", join(image.study.technique.echoMs, " "));
+    std::string words = text("{} {} {} {} {} {}", describe(image.matrix), image.slices, image.echoes, image.study.uid,
+                             image.study.frameOfReferenceUid, join(image.study.technique.echoMs, " "));
     for (const auto& entry : common) {
         words += "\n" + entry.second;
     }
@@ -170,7 +169,7 @@ std::string digestOf(const Image& image, const Attributes& common) {
 Attributes identifiers(const Study& study, const std::string& digest, bool placed) {
     const bool framed = isUid(study.frameOfReferenceUid);
     const std::string examination =
-        framed ? text(study.frameOfReferenceUid, " ", study.patientId, " ", study.patientName) : digest;
+        framed ? text("{} {} {}", study.frameOfReferenceUid, study.patientId, study.patientName) : digest;
     Attributes attributes{{DCM_StudyInstanceUID, isUid(study.uid) ? study.uid : uidFrom("study " + examination)},
                           {DCM_SeriesInstanceUID, uidFrom("series " + digest)}};
     if (placed) {
@@ -230,9 +229,9 @@ void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
     for (std::size_t plane = 0; plane < image.volumes() * image.matrix[2]; ++plane) {
         const std::size_t volume = plane / image.matrix[2];
         Attributes attributes = common;
-        append(attributes, {{DCM_SOPInstanceUID, uidFrom(text("instance ", plane, " ", digest))},
-                            {DCM_InstanceNumber, text(plane + 1)},
-                            {DCM_AcquisitionNumber, text(volume / image.slices / image.echoes + 1)}});
+        append(attributes, {{DCM_SOPInstanceUID, uidFrom(text("instance {} {}", plane, digest))},
+                            {DCM_InstanceNumber, toText(plane + 1)},
+                            {DCM_AcquisitionNumber, toText(volume / image.slices / image.echoes + 1)}});
         if (voxelMm && placed) {
             append(attributes, planeAttributes(image, *voxelMm, volume, plane % image.matrix[2]));
         }

@@ -4,11 +4,11 @@
 #include "core/base/text.hpp"
 #include "core/compute/watch.hpp"
 #include "core/io/arrays/cfl.hpp"
-#include "core/io/images/dicom.hpp"
-#include "core/io/raw/ismrmrd/ismrmrd.hpp"
-#include "core/io/images/nifti.hpp"
 #include "core/io/arrays/npy.hpp"
+#include "core/io/images/dicom.hpp"
+#include "core/io/images/nifti.hpp"
 #include "core/io/images/png.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 
 #include <algorithm>
 
@@ -79,8 +79,9 @@ const Format& formatFor(const std::string& path, ImagePart part) {
                       "End it in .nii, .nii.gz, .dcm, .h5, .npy, .cfl or .png.");
     }
     if (part == ImagePart::ComplexValue && !format->holdsComplex) {
-        throw refusal(text(path, ": ", format->ending, " cannot hold complex values"),
-                      "Export --values magnitude and --values phase in turn, or write .nii.");
+        throw refusal(text("{}: {} cannot hold complex values", path, format->ending),
+                      {"Export [[values magnitude]] and [[values phase]] in turn, or write .nii.",
+                       {setting("values", "magnitude"), setting("values", "phase")}});
     }
     return *format;
 }

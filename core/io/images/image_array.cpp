@@ -13,7 +13,7 @@ NiftiArray onlyArrayIn(const std::string& name) {
     }
     std::vector<StoredArray> arrays = openArrays(ArrayName(name));
     if (arrays.size() > 1) {
-        throw refusal(text(name, ": holds several arrays: ", describeArrays(arrays)), "Name one as FILE:NAME.");
+        throw refusal(text("{}: holds several arrays: {}", name, describeArrays(arrays)), "Name one as FILE:NAME.");
     }
     return {std::move(arrays.front())};
 }

@@ -3,8 +3,8 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <nifti2_io.h>
 #include <zlib.h>
@@ -67,7 +67,7 @@ nifti_1_header headerOf(const Image& image, const std::string& path) {
     header.datatype = image.part == ImagePart::ComplexValue ? NIFTI_TYPE_COMPLEX64 : NIFTI_TYPE_FLOAT32;
     header.bitpix = image.part == ImagePart::ComplexValue ? 64 : 32;
     header.scl_slope = 1;
-    text("Volute ", version, ". ", researchNotice).copy(header.descrip, sizeof header.descrip - 1);
+    text("Volute {}. {}", version, researchNotice).copy(header.descrip, sizeof header.descrip - 1);
     std::string_view("n+1").copy(header.magic, 3);
     if (const auto& voxel = image.geometry.voxelMm) {
         header.xyzt_units = NIFTI_UNITS_MM;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "core/data/image.hpp"
+#include "core/io/arrays/stored_array.hpp"
 #include "core/io/file/output_file.hpp"
 #include "core/io/images/reference.hpp"
-#include "core/io/arrays/stored_array.hpp"
-#include "core/data/image.hpp"
 
 namespace volute {
 

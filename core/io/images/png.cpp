@@ -66,7 +66,7 @@ void writePng(const std::string& path, const Image& image, Outputs& outputs) {
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
     Array<std::byte> encoded(size);
     if (png_image_write_to_memory(&png, encoded.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-        throw failure(text(path, ": cannot be encoded: ", png.message), "Write another format.");
+        throw failure(text("{}: cannot be encoded: {}", path, png.message), "Write another format.");
     }
     outputs.file(path).write(std::span(encoded).first(size));
 }

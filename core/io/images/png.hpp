@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/file/output_file.hpp"
 #include "core/data/image.hpp"
+#include "core/io/file/output_file.hpp"
 
 namespace volute {
 

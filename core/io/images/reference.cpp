@@ -1,8 +1,8 @@
 #include "core/io/images/reference.hpp"
 
 #include "core/base/error.hpp"
-#include "core/io/images/dicom.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/images/dicom.hpp"
 #include "core/io/images/nifti.hpp"
 
 #include <algorithm>

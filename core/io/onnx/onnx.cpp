@@ -3,8 +3,8 @@
 #include "core/base/footprint.hpp"
 #include "core/base/text.hpp"
 #include "core/io/arrays/array_file.hpp"
-#include "core/io/images/image_array.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/images/image_array.hpp"
 #include "core/io/onnx/onnx_node.hpp"
 
 #include <onnx/onnx_pb.h>
@@ -53,7 +53,7 @@ Constant constantOf(const Tensor& tensor, const std::string& subject) {
     double count = 1;
     std::ranges::for_each(constant.shape, [&](std::size_t side) { count *= static_cast<double>(side); });
     if (count != static_cast<double>(constant.values.size())) {
-        throw refusal(text(subject, " has ", counted(constant.values.size(), "value"), " for a shape of ",
+        throw refusal(text("{} has {} for a shape of {}", subject, counted(constant.values.size(), "value"),
                            join(constant.shape, "x")),
                       "The file is damaged: export it again.");
     }
@@ -83,7 +83,7 @@ void readNode(Graph& graph, const onnx::NodeProto& stored) {
     node.name = node.name.empty() ? node.outputs.front() : node.name;
     if (node.operation == "Constant" && stored.attribute_size() == 1 && stored.attribute(0).has_t()) {
         graph.constants[node.outputs.front()] =
-            constantOf(stored.attribute(0).t(), text(graph.model.name, ": Constant '", node.name, "'"));
+            constantOf(stored.attribute(0).t(), text("{}: Constant '{}'", graph.model.name, node.name));
         return;
     }
     for (const onnx::AttributeProto& attribute : stored.attribute()) {
@@ -125,11 +125,11 @@ network::Model parseOnnx(std::string_view bytes, const std::string& name) {
         graph.opset = isStandard(set.domain()) ? set.version() : graph.opset;
     }
     if (graph.opset < 1 || graph.opset > latestOpset) {
-        throw refusal(text(name, ": its opset is ", graph.opset, ", and ", latestOpset, " is the latest known"),
+        throw refusal(text("{}: its opset is {}, and {} is the latest known", name, graph.opset, latestOpset),
                       "Export it with opset_version=17.");
     }
     for (const Tensor& tensor : stored.graph().initializer()) {
-        graph.constants[tensor.name()] = constantOf(tensor, text(name, ": the parameter '", tensor.name(), "'"));
+        graph.constants[tensor.name()] = constantOf(tensor, text("{}: the parameter '{}'", name, tensor.name()));
     }
     readInput(graph, stored.graph());
     std::ranges::for_each(stored.graph().node(), [&](const onnx::NodeProto& node) { readNode(graph, node); });

@@ -29,7 +29,7 @@ void setInputs(network::Model& model, const std::string& value) {
     }
     if (inputs.size() != model.inputChannels) {
         throw refusal(
-            text("that makes ", counted(inputs.size(), "channel"), ", and the model takes ", model.inputChannels),
+            text("that makes {}, and the model takes {}", counted(inputs.size(), "channel"), model.inputChannels),
             "An image and a correction are two channels each; a magnitude and a strength are one.");
     }
 }

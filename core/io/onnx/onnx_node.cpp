@@ -15,7 +15,7 @@ void NodeReader::refuse(const std::string& cause, const std::string& remedy) con
 }
 
 std::size_t NodeReader::tensor(std::size_t input) const {
-    require(has(input), text("lacks its input ", input));
+    require(has(input), text("lacks its input {}", input));
     const auto found = graph.tensors.find(node.inputs[input]);
     require(found != graph.tensors.end(),
             "reads '" + node.inputs[input] + "', which is not computed from the model's input");
@@ -30,7 +30,7 @@ const Constant& NodeReader::constant(std::size_t input, const std::string& role)
     const auto bad = std::ranges::find_if(
         found.values, [](double value) { return !(std::abs(value) <= std::numeric_limits<float>::max()); });
     if (bad != found.values.end()) {
-        refuse(text("has a value that is not finite in its ", role, ", at index ", bad - found.values.begin()),
+        refuse(text("has a value that is not finite in its {}, at index {}", role, bad - found.values.begin()),
                "Training diverged: export an earlier checkpoint.");
     }
     return found;
@@ -39,7 +39,7 @@ const Constant& NodeReader::constant(std::size_t input, const std::string& role)
 const Array<double>& NodeReader::perChannel(std::size_t input, const std::string& role, std::size_t channels) const {
     const Array<double>& values = constant(input, role).values;
     require(values.size() == channels,
-            text("has ", counted(values.size(), "value"), " in its ", role, " for ", counted(channels, "channel")));
+            text("has {} in its {} for {}", counted(values.size(), "value"), role, counted(channels, "channel")));
     return values;
 }
 
@@ -75,8 +75,7 @@ std::size_t NodeReader::choice(const std::string& attribute, const std::vector<s
     const std::string value = word(attribute, choices.front());
     const auto found = std::ranges::find(choices, value);
     if (found == choices.end()) {
-        refuse(text("has the ", attribute, " '", value, "', which is not supported"),
-               "Use " + join(choices, " or ") + ".");
+        refuse(text("has the {} '{}', which is not supported", attribute, value), "Use " + join(choices, " or ") + ".");
     }
     return static_cast<std::size_t>(found - choices.begin());
 }
@@ -85,13 +84,13 @@ std::vector<std::int64_t> NodeReader::integers(const std::string& attribute, std
                                                std::int64_t least, std::int64_t most) {
     std::vector<double> values = numbers(attribute);
     values.resize(values.empty() ? count : values.size(), static_cast<double>(fallback));
-    require(values.size() == count && std::ranges::all_of(values,
-                                                          [&](double value) {
-                                                              return value >= static_cast<double>(least) &&
-                                                                     value <= static_cast<double>(most);
-                                                          }),
-            text("needs ", count, " numbers from ", least, " to ", most, " for ", attribute, ", and has ",
-                 join(values, ", ")));
+    require(
+        values.size() == count && std::ranges::all_of(values,
+                                                      [&](double value) {
+                                                          return value >= static_cast<double>(least) &&
+                                                                 value <= static_cast<double>(most);
+                                                      }),
+        text("needs {} numbers from {} to {} for {}, and has {}", count, least, most, attribute, join(values, ", ")));
     return {values.begin(), values.end()};
 }
 
@@ -111,7 +110,7 @@ Layer NodeReader::layer(Layer::Kind kind, std::size_t input) const {
 
 std::size_t NodeReader::append(Layer layer) const {
     require(layer.channels >= 1 && layer.channels <= items::mostChannels,
-            text("has ", layer.channels, " channels, and ", items::mostChannels, " is the limit"));
+            text("has {} channels, and {} is the limit", layer.channels, items::mostChannels));
     graph.model.layers.push_back(std::move(layer));
     return graph.model.layers.size();
 }

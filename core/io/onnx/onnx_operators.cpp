@@ -66,7 +66,7 @@ template <items::Pairing Chosen> std::size_t addPair(NodeReader& reader) {
     const std::size_t operand = reader.isConstant(other) ? addConstant(reader, other, computed) : reader.tensor(other);
     const std::size_t channels = reader.graph.model.channelsOf(operand);
     reader.require(channels == layer.channels || channels == 1 || layer.channels == 1,
-                   text("joins ", layer.channels, " channels with ", channels));
+                   text("joins {} channels with {}", layer.channels, channels));
     layer.inputs.insert(other == 0 ? layer.inputs.begin() : layer.inputs.end(), operand);
     layer.channels = std::max(layer.channels, channels);
     layer.pairing = Chosen;
@@ -112,8 +112,8 @@ std::size_t addBatchNorm(NodeReader& reader) {
         float& scale = layer.mapPart(ChannelMap::Scale)[channel];
         const double divided = scale / std::sqrt(variances[channel] + layer.epsilon);
         if (variances[channel] < 0 || !(std::abs(divided) <= std::numeric_limits<float>::max())) {
-            reader.refuse(text("has a variance of ", variances[channel], " in channel ", channel,
-                               ", with an epsilon of ", layer.epsilon),
+            reader.refuse(text("has a variance of {} in channel {}, with an epsilon of {}", variances[channel], channel,
+                               layer.epsilon),
                           variances[channel] < 0 ? "Its statistics are damaged: compute them again and export."
                                                  : "Give it an epsilon above 0.");
         }

@@ -32,7 +32,7 @@ void readWindow(NodeReader& reader, Layer& layer, std::span<const std::size_t> k
     reader.require(
         kernel.empty() ||
             std::ranges::equal(sizes, kernel, [](std::int64_t a, std::size_t b) { return std::cmp_equal(a, b); }),
-        text("has weights of ", join(kernel, "x"), " for a kernel of ", join(sizes, "x")));
+        text("has weights of {} for a kernel of {}", join(kernel, "x"), join(sizes, "x")));
     const auto strides = reader.integers("strides", count, 1, 1, 64);
     const auto dilations = reader.integers("dilations", count, 1, 1);
     const auto pads = reader.integers("pads", 2 * count, 0, 0);
@@ -46,7 +46,7 @@ void readWindow(NodeReader& reader, Layer& layer, std::span<const std::size_t> k
                       .after = pads[count + axis]};
     }
     reader.require(layer.taps() <= items::mostTaps,
-                   text("has a kernel of ", layer.taps(), " taps, and ", items::mostTaps, " is the limit"));
+                   text("has a kernel of {} taps, and {} is the limit", layer.taps(), items::mostTaps));
 }
 
 void readTransposition(NodeReader& reader, Layer& layer) {
@@ -101,8 +101,8 @@ std::size_t addConvolution(NodeReader& reader) {
     const std::vector<std::size_t>& shape = weights.shape;
     reader.require(shape.size() == reader.graph.model.rank && shape.size() > 2 && !weights.values.empty() &&
                        shape[0] % groups == 0 && (transposed ? shape[0] : shape[1] * groups) == inputs,
-                   text("has weights of ", join(shape, "x"), ", which do not fit its ", reader.graph.model.dimensions(),
-                        "D input of ", counted(inputs, "channel")));
+                   text("has weights of {}, which do not fit its {}D input of {}", join(shape, "x"),
+                        reader.graph.model.dimensions(), counted(inputs, "channel")));
     layer.channels = transposed ? shape[1] * groups : shape[0];
     readWindow(reader, layer, std::span(shape).subspan(2));
     if (transposed) {
@@ -155,7 +155,7 @@ std::size_t addResizing(NodeReader& reader) {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
         const double value = values[2 + axis];
         reader.require(areSizes ? value >= 1 && value <= longestAxis : value >= 1.0 / 64 && value <= 64,
-                       text("has a scale or size of ", value));
+                       text("has a scale or size of {}", value));
         axes[axis] = rule;
         axes[axis].scale = areSizes ? 1 : value;
         axes[axis].outputs = areSizes ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;

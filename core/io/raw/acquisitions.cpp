@@ -27,7 +27,7 @@ void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& p
     std::vector<std::string> counts;
     counts.reserve(others.size());
     for (const auto& [purpose, count] : others) {
-        counts.push_back(text(count, " ", purpose));
+        counts.push_back(text("{} {}", count, purpose));
     }
     if (acquisitions.empty()) {
         throw refusal(path + ": holds no imaging readouts" + (counts.empty() ? "" : ", only " + join(counts, ", ")),
@@ -73,9 +73,8 @@ void keepMajority(std::vector<Acquisition>& acquisitions, const Distinction& kin
     });
     if (removed > 0) {
         findings.warn(kind.code,
-                      text("Readouts differ in their ", kind.name, ": ", std::ranges::count_if(acquisitions, selected),
-                           " with ", kept, " are used, and ", removed, " with ", join(others, " or "),
-                           " are set aside."),
+                      text("Readouts differ in their {}: {} with {} are used, and {} with {} are set aside.", kind.name,
+                           std::ranges::count_if(acquisitions, selected), kept, removed, join(others, " or ")),
                       kind.remedy, removed, first);
     }
 }
@@ -87,8 +86,8 @@ void keepEncoding(std::vector<Acquisition>& acquisitions, std::size_t encoding) 
         return acquisition.encoding != encoding;
     });
     if (acquisitions.empty()) {
-        throw refusal(text("no imaging readout has encoding ", encoding, "; they have ", join(present, ", ")),
-                      "Give one of those to --encoding.");
+        throw refusal(text("no imaging readout has encoding {}; they have {}", encoding, join(present, ", ")),
+                      "Give one of those to [[encoding]].");
     }
 }
 
@@ -102,7 +101,7 @@ void Acquisition::setSamples(std::size_t stored, std::size_t discardBefore, std:
 
 Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const ScanRequest& request, Scan& scan,
                                 Findings& findings) {
-    constexpr const char* byReadouts = "To reconstruct the others, select them with --readouts.";
+    constexpr const char* byReadouts = "To reconstruct the others, select them with [[readouts]].";
     scan.readoutsInFile = acquisitions.size();
     std::vector<Acquisition> noise;
     std::ranges::copy_if(acquisitions, std::back_inserter(noise),
@@ -111,7 +110,7 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
     if (request.encoding) {
         keepEncoding(acquisitions, *request.encoding);
     }
-    keepMajority(acquisitions, {&Acquisition::encoding, "mixed-encodings", "encoding", "Choose one with --encoding."},
+    keepMajority(acquisitions, {&Acquisition::encoding, "mixed-encodings", "encoding", "Choose one with [[encoding]]."},
                  request.selection, findings);
     keepMajority(acquisitions, {&Acquisition::channels, "mixed-channels", "number of channels", byReadouts},
                  request.selection, findings);

@@ -1,13 +1,13 @@
 #include "core/io/raw/array_scan.hpp"
 
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/arrays/array_file.hpp"
-#include "core/io/raw/array_samples.hpp"
-#include "core/io/raw/axis_roles.hpp"
 #include "core/io/arrays/hdf5_arrays.hpp"
 #include "core/io/arrays/joined_arrays.hpp"
+#include "core/io/raw/array_samples.hpp"
+#include "core/io/raw/axis_roles.hpp"
 #include "core/io/raw/side_arrays.hpp"
-#include "core/data/limits.hpp"
 
 namespace volute {
 namespace {
@@ -24,14 +24,14 @@ std::optional<std::size_t> partsAxis(const StoredArray& array, const std::vector
     std::erase_if(axes, [](const Axis& axis) { return axis.size != 2; });
     if (axes.size() > 1) {
         throw refusal(array.describe() + ": more than one axis could hold the real and imaginary parts",
-                      "Name each axis with --axes, and call that one 'complex'.");
+                      "Name each axis with [[axes]], and call that one 'complex'.");
     }
     return axes.empty() ? std::nullopt : std::optional(axes.front().position);
 }
 
 Error notComplex(const std::vector<StoredArray>& arrays) {
     return refusal("k-space data is complex, and the input holds " + describeArrays(arrays),
-                   "Give the file with the samples as the input, and the trajectory with --traj. Real and imaginary "
+                   "Give the file with the samples as the input, and the trajectory with [[traj]]. Real and imaginary "
                    "parts may lie along an axis of size 2.");
 }
 
@@ -69,7 +69,7 @@ Scan scanOver(const StoredArray& data, const Axes& axes, const ScanRequest& requ
                   "Use a machine with more memory.");
     const ReadoutWalk walk(axes);
     Scan scan{.format = data.formatName(),
-              .layout = text(data.describe(), " as (", describeRoles(axes), ")"),
+              .layout = text("{} as ({})", data.describe(), describeRoles(axes)),
               .coils = walk.coils(),
               .readouts = walk.readouts()};
     scan.readoutsInFile = scan.readouts.size();
@@ -77,7 +77,7 @@ Scan scanOver(const StoredArray& data, const Axes& axes, const ScanRequest& requ
     scan.unpackingBytes = data.plain ? 0 : data.bytesToLoad();
     if (request.axes.empty()) {
         findings.note("axes", "The data's axes are read as (" + describeRoles(axes) + ").",
-                      "If one of them counts slices, echoes or frames, say so with --axes.");
+                      "If one of them counts slices, echoes or frames, say so with [[axes]].");
     }
     return scan;
 }
@@ -91,7 +91,8 @@ std::vector<StoredArray> weightCandidates(const ScanRequest& request, std::vecto
 Scan generatedScan(const ScanRequest& request, Generator generator, const std::vector<StoredArray>& data,
                    Findings& findings) {
     if (data.size() > 1) {
-        throw refusal("more than one array could be the data: " + describeArrays(data), "Name it as FILE:NAME.");
+        throw refusal("more than one array could be the data: " + describeArrays(data),
+                      "Name it as [[input FILE:NAME]].");
     }
     const Axes axes = axesWithoutTrajectory(data.front(), request.axes, generator, findings);
     Scan scan = scanOver(data.front(), axes, request, findings);
@@ -141,7 +142,7 @@ Axes uncut(Axes axes, const StoredArray& data) {
 
 Scan openArrayScan(const ScanRequest& request, Findings& findings) {
     if (request.encoding) {
-        throw refusal("--encoding applies only to ISMRMRD", "Leave --encoding out.");
+        throw refusal(text("[[encoding]] applies only to ISMRMRD"), "Leave [[encoding]] out.");
     }
     const std::vector<StoredArray> inFile = candidatesIn(ArrayName(request.input).path);
     const std::vector<StoredArray> data = dataCandidates(request, inFile);
@@ -166,8 +167,8 @@ Scan openArrayScan(const ScanRequest& request, Findings& findings) {
         throw notComplex(inFile);
     }
     if (!pairing) {
-        throw refusal(separate ? text("the shapes do not match: no trajectory in ", describeArrays(trajectories),
-                                      " fits the data ", describeArrays(data))
+        throw refusal(separate ? text("the shapes do not match: no trajectory in {} fits the data {}",
+                                      describeArrays(trajectories), describeArrays(data))
                                : "holds no trajectory that fits its data; it has " + describeArrays(inFile),
                       trajectoryRemedy);
     }

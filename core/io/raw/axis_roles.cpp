@@ -10,8 +10,8 @@
 namespace volute {
 namespace {
 
-const char* const axesRemedy = "Name each axis of the data with --axes, from: sample, readout, partition, coil, slice, "
-                               "echo, frame, average, complex.";
+const char* const axesRemedy = "Name each axis of the data with [[axes]], from: sample, readout, partition, coil, "
+                               "slice, echo, frame, average, complex.";
 
 std::optional<AxisRole> bartRole(std::size_t position) {
     switch (position) {
@@ -114,7 +114,7 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
     for (std::size_t index = 0; index < match.data.size(); ++index) {
         Axis& axis = match.data[index];
         if (axis.role == AxisRole::Sample && match.strides[index] == 0) {
-            throw refusal(text("the trajectory has no axis of ", axis.size, " samples"), axesRemedy);
+            throw refusal(text("the trajectory has no axis of {} samples", axis.size), axesRemedy);
         }
         if (!axis.role && match.strides[index] > 0) {
             axis.role = AxisRole::Readout;
@@ -149,8 +149,8 @@ Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
     }
     const bool everyAxis = roles.size() != axes.size();
     if (!roles.empty() && everyAxis && roles.size() != data.shape.size()) {
-        throw refusal(text(data.describe(), ": --axes names ", roles.size(), " axes, and the array has ", axes.size(),
-                           " longer than 1"),
+        throw refusal(text("{}: [[axes]] names {} axes, and the array has {} longer than 1", data.describe(),
+                           roles.size(), axes.size()),
                       axesRemedy);
     }
     for (std::size_t index = 0; index < axes.size(); ++index) {
@@ -192,8 +192,8 @@ Axes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>&
     }
     if (!open.empty() && !isBart) {
         findings.warn("axes-guessed",
-                      text("With no trajectory to match, the data's axes are taken as (", describeRoles(axes),
-                           "), by their order in memory."),
+                      text("With no trajectory to match, the data's axes are taken as ({}), by their order in memory.",
+                           describeRoles(axes)),
                       axesRemedy);
     }
     return axes;
@@ -237,8 +237,8 @@ Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bo
     assignRoles(match, trajectory, assumptions);
     if (!assumptions.empty()) {
         findings.warn("axes-guessed",
-                      text("The data's axes are taken as (", describeRoles(match.data), "), assuming that ",
-                           join(assumptions, ", and that "), "."),
+                      text("The data's axes are taken as ({}), assuming that {}.", describeRoles(match.data),
+                           join(assumptions, ", and that ")),
                       axesRemedy);
     }
     return match;
@@ -247,7 +247,7 @@ Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bo
 std::string describeRoles(const Axes& axes) {
     std::vector<std::string> parts;
     for (const Axis& axis : axes) {
-        parts.push_back(text(axis.role ? nameOf(*axis.role) : "?", " ", axis.size));
+        parts.push_back(text("{} {}", axis.role ? nameOf(*axis.role) : "?", axis.size));
     }
     return join(parts, ", ");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/arrays/axis_matching.hpp"
 #include "core/data/scan.hpp"
+#include "core/io/arrays/axis_matching.hpp"
 
 namespace volute {
 

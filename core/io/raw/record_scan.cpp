@@ -96,7 +96,7 @@ bool tryRows(const Scan& scan, const std::vector<Readout>& all, const ReadoutSel
             const Ranking ranking(readouts, grouping);
             const std::size_t count = ranking.groupSize.front();
             if (std::ranges::count(ranking.groupSize, count) == std::ssize(readouts) &&
-                attempt(readouts, ranking.place, count, text(which, of))) {
+                attempt(readouts, ranking.place, count, text("{}{}", which, of))) {
                 return true;
             }
         }
@@ -111,12 +111,12 @@ std::string describeLengths(const Scan& scan) {
     std::map<std::size_t, std::size_t> counts;
     std::ranges::for_each(scan.readouts, [&](const Readout& readout) { ++counts[readout.samples]; });
     if (counts.size() > 4) {
-        return text(scan.readouts.size(), " of ", counts.begin()->first, " to ", counts.rbegin()->first, " samples");
+        return text("{} of {} to {} samples", scan.readouts.size(), counts.begin()->first, counts.rbegin()->first);
     }
     std::vector<std::string> parts;
     parts.reserve(counts.size());
     for (const auto& [samples, count] : counts) {
-        parts.push_back(text(count, " of ", samples, " samples"));
+        parts.push_back(text("{} of {} samples", count, samples));
     }
     return join(parts, ", ");
 }
@@ -144,9 +144,9 @@ void laySideTrajectory(Scan& scan, const std::vector<Readout>& all, const ScanRe
     };
     if (!tryRows(scan, all, request.selection, lay)) {
         throw refusal(
-            text("the shapes do not match: no trajectory in ", describeArrays(trajectories),
-                 " fits its imaging readouts (", describeLengths(scan), ")"),
-            "Give a trajectory for all readouts or for those of one image, or select its readouts with --readouts.");
+            text("the shapes do not match: no trajectory in {} fits its imaging readouts ({})",
+                 describeArrays(trajectories), describeLengths(scan)),
+            "Give a trajectory for all readouts or for those of one image, or select its readouts with [[readouts]].");
     }
 }
 
@@ -164,8 +164,8 @@ void laySideWeights(Scan& scan, const std::vector<Readout>& all, const ScanReque
     };
     if (!tryRows(scan, all, request.selection, lay)) {
         throw refusal(
-            text("no weights in ", describeArrays(arrays), " fit its imaging readouts (", describeLengths(scan), ")"),
-            "Give --density one weight for each sample, as FILE or FILE:NAME.");
+            text("no weights in {} fit its imaging readouts ({})", describeArrays(arrays), describeLengths(scan)),
+            "Give [[density]] one weight for each sample, as FILE or FILE:NAME.");
     }
 }
 
@@ -179,11 +179,13 @@ Generator generatorFromHeader(const Scan& scan) {
         return Generator::Spiral;
     }
     const bool spokes = type == "radial" || type == "goldenangle";
-    throw refusal(text("its imaging readouts (", describeLengths(scan), ") carry no trajectory",
-                       type.empty() ? "" : text(", and the header calls it only '", type, "'")),
-                  spokes ? "Give it with --traj FILE, or name the order of the spokes: --traj radial, golden, "
-                           "tiny-golden, stack-of-stars or koosh."
-                         : trajectoryRemedy);
+    throw refusal(text("its imaging readouts ({}) carry no trajectory{}", describeLengths(scan),
+                       type.empty() ? "" : text(", and the header calls it only '{}'", type)),
+                  spokes
+                      ? Remedy("Give it with [[traj FILE]], or name the order of the spokes: [[traj radial]], golden, "
+                               "tiny-golden, stack-of-stars or koosh.",
+                               {setting("traj", "radial"), setting("traj", "golden"), setting("traj", "tiny-golden")})
+                      : trajectoryRemedy);
 }
 
 void noteCombined(const Scan& scan, Findings& findings) {
@@ -194,12 +196,12 @@ void noteCombined(const Scan& scan, Findings& findings) {
         discarded += readout.storedSamples() - readout.samples;
     }
     if (averages.size() > 1) {
-        findings.note("averages-combined", text("The scan's ", averages.size(), " averages are combined."), {},
+        findings.note("averages-combined", text("The scan's {} averages are combined.", averages.size()), {},
                       averages.size());
     }
     if (discarded > 0) {
         findings.note("samples-discarded",
-                      text("The ends of the readouts have ", counted(discarded, "sample"), " to be discarded."), {},
+                      text("The ends of the readouts have {} to be discarded.", counted(discarded, "sample")), {},
                       discarded);
     }
 }
@@ -208,8 +210,8 @@ void noteCombined(const Scan& scan, Findings& findings) {
 
 void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findings) {
     if (!request.axes.empty()) {
-        throw refusal("--axes does not apply to " + scan.format + ", whose readouts carry their own counters",
-                      "Leave --axes out.");
+        throw refusal(text("[[axes]] does not apply to ") + scan.format + ", whose readouts carry their own counters",
+                      "Leave [[axes]] out.");
     }
     const bool sideTrajectory = !request.trajectory.empty() && !request.generator();
     // Before the selection, so that leaving a readout out does not move the others.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/data/selection.hpp"
 #include "core/io/arrays/stored_array.hpp"
 #include "core/trajectory/generators.hpp"
-#include "core/data/selection.hpp"
 
 namespace volute {
 

@@ -62,9 +62,9 @@ std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const st
     }
     std::vector<std::string> options(pairings.size());
     std::ranges::transform(pairings, options.begin(), [](const Pairing& p) {
-        return p.data.describe() + " with --traj " + p.trajectory.describe();
+        return p.data.describe() + text(" with [[traj]] ") + p.trajectory.describe();
     });
-    throw refusal("more than one reading fits: " + join(options, "; or "), "Name the arrays as FILE:NAME.");
+    throw refusal("more than one reading fits: " + join(options, "; or "), "Name the arrays as [[input FILE:NAME]].");
 }
 
 void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& values, const Match& match) {
@@ -90,14 +90,14 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& 
     });
     if (fitting.size() != 1) {
         if (requested) {
-            throw refusal(text("the weights need one real array that fits the data (", describeRoles(data),
-                               "), and there ", arrays.size() == 1 ? "is " : "are ", describeArrays(arrays)),
-                          "Give --density one weight for each sample, as FILE or FILE:NAME.");
+            throw refusal(text("the weights need one real array that fits the data ({}), and there {}{}",
+                               describeRoles(data), arrays.size() == 1 ? "is " : "are ", describeArrays(arrays)),
+                          "Give [[density]] one weight for each sample, as FILE or FILE:NAME.");
         }
         if (fitting.size() > 1) {
             findings.note("weights-unused",
                           "Several arrays could be density weights, so none is used: " + describeArrays(fitting) + ".",
-                          "Name one with --density FILE:NAME.");
+                          "Name one with [[density FILE:NAME]].");
         }
         return;
     }

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/io/arrays/axis_matching.hpp"
 #include "core/data/scan.hpp"
+#include "core/io/arrays/axis_matching.hpp"
 
 // Trajectories and weights that are arrays of their own, and how they are laid over a scan's readouts.
 namespace volute {
 
 inline constexpr const char* trajectoryRemedy =
-    "Give the trajectory of this scan with --traj FILE or FILE:NAME: real with an axis of 2 or 3 components, or "
-    "complex as kx + i·ky. Or name a generator, such as --traj radial.";
+    "Give the trajectory of this scan with [[traj FILE]] or FILE:NAME: real with an axis of 2 or 3 components, or "
+    "complex as kx + i·ky. Or name a generator, such as [[traj radial]].";
 
 /// The arrays that a name stands for, without the small ones that are parameters.
 std::vector<StoredArray> candidatesIn(const std::string& name);

@@ -51,7 +51,7 @@ class ArraysTest : public QObject {
                   bool fortran = false) {
         writeNpyArray(data_, data, "<c8", fortran);
         writeNpyArray(trajectory_, trajectory, trajectory.isComplex ? "<c16" : "<f8", fortran);
-        return run(data_, options(text("matrix=64x64 traj=", trajectory_, " ", more)));
+        return run(data_, options(text("matrix=64x64 traj={} {}", trajectory_, more)));
     }
 
 private slots:
@@ -60,7 +60,7 @@ private slots:
             for (const char* trajectory : {"rsk", "Ksr", "sr", "skr"}) {
                 for (const bool fortran : {false, true}) {
                     const Result result = runNpy(dataOf(scan_, data), trajectoryOf(scan_, trajectory), {}, fortran);
-                    QVERIFY2(sameBits(result.image.values, reference_), text(data, " ", trajectory).c_str());
+                    QVERIFY2(sameBits(result.image.values, reference_), text("{} {}", data, trajectory).c_str());
                     QCOMPARE(warningsOf(result.report.findings), "");
                 }
             }

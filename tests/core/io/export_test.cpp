@@ -95,7 +95,7 @@ private slots:
         QVERIFY(result.report.findings.find("no-geometry") != nullptr);
         const Nifti nifti = throughNifti(result.image);
         QVERIFY(nifti->sform_code == 0 && nifti->qform_code == 0);
-        QCOMPARE(text(nifti->dx, " ", nifti->dy, " ", nifti->dz), "3 4 4");
+        QCOMPARE(text("{} {} {}", nifti->dx, nifti->dy, nifti->dz), "3 4 4");
     }
 
     void everyFormatHasItsAxesInItsOwnOrder() {
@@ -154,8 +154,8 @@ private slots:
             QCOMPARE(dataset.getNumberOfImages("image_0"), 12U);
             ISMRMRD::Image<float> read;
             dataset.readImage("image_0", 9, read);
-            QCOMPARE(text(read.getSlice(), read.getContrast(), read.getRepetition(), " ", read.getFieldOfViewY(), " ",
-                          read.getReadDirectionZ()),
+            QCOMPARE(text("{}{}{} {} {}", read.getSlice(), read.getContrast(), read.getRepetition(),
+                          read.getFieldOfViewY(), read.getReadDirectionZ()),
                      "102 9 -0.3333");
             QCOMPARE(read(1, 2), std::abs(image.volume(9)[9]));
             ISMRMRD::MetaContainer meta;

@@ -1,7 +1,7 @@
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_record.hpp"
-#include "core/simulation/simulation.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/simulation/simulation.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
@@ -208,7 +208,7 @@ private slots:
             weights,
             {{102, 129}, false, [&](const TestArray::Index& i) { return std::max(length(pointAt(i)), pi / 384); }},
             "<f4", false);
-        const Result weighted = runRecords(records, header_, text("traj=", side, " density=", weights));
+        const Result weighted = runRecords(records, header_, text("traj={} density={}", side, weights));
         QVERIFY(weighted.report.findings.find("weights-supplied") != nullptr);
         VERIFY_BELOW(relativeError(weighted.image.values, reference_), 1e-3);
     }
@@ -242,7 +242,7 @@ private slots:
             }
         }
         const Result result = runRecords(records, headerFor(small.matrix));
-        QCOMPARE(text(result.image.slices, result.image.echoes, result.image.frames), "322");
+        QCOMPARE(text("{}{}{}", result.image.slices, result.image.echoes, result.image.frames), "322");
         const double unit = meanWithin(run(small.scan()).image.values, small.matrix, 2);
         for (std::size_t i = 0; i < 12; ++i) {
             VERIFY_BELOW(

@@ -51,7 +51,7 @@ private slots:
             VERIFY_BELOW(relativeError(result.image.values, expected_), 1e-5);
             QCOMPARE(result.image.geometry.voxelMm, (Point{3, 3, 4}));
             const Study& study = result.image.study;
-            QCOMPARE(text(study.patientName, "|", study.sex, "|", study.weightKg, "|", study.technique.echoMs.at(0)),
+            QCOMPARE(text("{}|{}|{}|{}", study.patientName, study.sex, study.weightKg, study.technique.echoMs.at(0)),
                      "Müller^Jörg|M||0.45");
         }
     }
@@ -93,7 +93,8 @@ private slots:
         };
         const auto firstEcho = [&](const char* settings) {
             return relativeError(
-                runBytes(fileOf(TwixVersion::Vd, records), text("traj=", side, settings)).image.volume(0), expected_);
+                runBytes(fileOf(TwixVersion::Vd, records), text("traj={}{}", side, settings)).image.volume(0),
+                expected_);
         };
         writeSide(1);
         VERIFY_CONTAINS(refusalOf([&] { firstEcho(""); }), "202 of 128 samples, 2 of 500 samples");

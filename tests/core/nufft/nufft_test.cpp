@@ -1,5 +1,5 @@
-#include "core/trajectory/designs.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/trajectory/designs.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scans.hpp"
 #include "tests/support/transforms.hpp"

@@ -29,7 +29,7 @@ Acquired cartesianPhantom(double centre) {
     Array<Point> points;
     for (std::size_t cell = 0; cell < volumeOf(square); ++cell) {
         if (const Point k = fromCentre(cell, square); cell / 64 % 2 == 0 || std::abs(k[1]) <= centre) {
-            points.push_back(moved({}, k, 2 * pi / 64));
+            points.push_back((2 * pi / 64) * k);
         }
     }
     return acquirePhantom(square, points, 64);

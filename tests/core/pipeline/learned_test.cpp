@@ -1,7 +1,7 @@
 #include "core/bundle/capture.hpp"
 #include "core/pipeline/device.hpp"
-#include "core/simulation/phantom.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/simulation/phantom.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/networks.hpp"
@@ -30,10 +30,12 @@ class LearnedTest : public QObject {
     /// The options for a model that multiplies by a constant.
     std::string scaling(const std::string& shape, const std::string& factor,
                         const std::map<std::string, std::string>& metadata = {}) {
-        writeFile(scratch_.path("model.onnx"),
-                  onnxBytes(text("g (float[", shape, "] x) => (float[", shape, "] y) <float[1] s = {", factor,
-                                 "}> { once = Mul(x, s) y = Mul(once, s) }"),
-                            metadata));
+        writeFile(
+            scratch_.path("model.onnx"),
+            onnxBytes(
+                text("g (float[{}] x) => (float[{}] y) <float[1] s = {{{}}}> {{ once = Mul(x, s) y = Mul(once, s) }}",
+                     shape, shape, factor),
+                metadata));
         return "method=learned model=" + scratch_.path("model.onnx");
     }
 

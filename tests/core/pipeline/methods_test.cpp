@@ -89,7 +89,7 @@ private slots:
         const double lambda = plain.report.recipe.lambda.value_or(0);
         VERIFY_BELOW(5 * lambda, adapted.report.recipe.lambda.value_or(0));
         VERIFY_BELOW(phantomError(adapted.image),
-                     0.8 * phantomError(run(noisy, options(text("method=wavelet lambda=", lambda))).image));
+                     0.8 * phantomError(run(noisy, options(text("method=wavelet lambda={}", lambda))).image));
     }
 
     void intensitySurvivesAnotherMatrixOrFieldOfView() {
@@ -97,7 +97,7 @@ private slots:
         for (const char* settings : {"matrix=48x48", "matrix=95x95", "matrix=32x33 fov=100x103.125",
                                      "matrix=80x80 fov=250", "matrix=80x80 fov=250 density=analytic"}) {
             const Image gridded = run(scan, options(settings)).image;
-            const Image solved = run(scan, options(text("method=sense ", settings))).image;
+            const Image solved = run(scan, options(text("method=sense {}", settings))).image;
             const auto middle = [](const Image& image) {
                 Array<Complex> sizes(image.values.size());
                 std::ranges::transform(image.values, sizes.begin(), [](Complex value) { return std::abs(value); });
@@ -201,7 +201,7 @@ private slots:
     void aSolverStopsOnceItHasConverged() {
         for (const char* method : {"sense", "wavelet", "tv"}) {
             const Report report =
-                run(goldenPhantom(100).scan(), options(text("iterations=1000 method=", method))).report;
+                run(goldenPhantom(100).scan(), options(text("iterations=1000 method={}", method))).report;
             QCOMPARE(report.solver.value_or(Report::SolverSummary{}).converged, 1U);
             VERIFY_BELOW(report.solver.value_or(Report::SolverSummary{}).iterations, 150);
         }

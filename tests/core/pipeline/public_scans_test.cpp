@@ -81,8 +81,9 @@ private slots:
         const QFETCH(QString, settings);
         const Result result = run(input.toStdString(), options(settings.toStdString()));
         const Report::ScanSummary scan = result.report.scan.value_or(Report::ScanSummary{});
-        QTEST(QString::fromStdString(text(describe(result.image.matrix), " ", nameOf(result.report.recipe.units), ", ",
-                                          counted(scan.coils, "coil"), ", ", counted(scan.readouts, "readout"))),
+        QTEST(QString::fromStdString(text("{} {}, {}, {}", describe(result.image.matrix),
+                                          nameOf(result.report.recipe.units), counted(scan.coils, "coil"),
+                                          counted(scan.readouts, "readout"))),
               "expected");
         QTEST(warningsOf(result.report.findings), "warnings");
     }
@@ -90,7 +91,7 @@ private slots:
     void autoIsAsSharpAsTheAnalyticWeightsOnTheCardiacSpiral() {
         const auto with = [](const char* density) {
             return run("cardiac-spiral/ksp.npy",
-                       options(text("traj=cardiac-spiral/coord.npy matrix=320x320 density=", density)))
+                       options(text("traj=cardiac-spiral/coord.npy matrix=320x320 density={}", density)))
                 .image;
         };
         const Image automatic = with("auto");
@@ -109,7 +110,7 @@ private slots:
     void defaultWaveletClearsTheCardiacStreaks() {
         const auto radial = [](const char* maps) {
             return streaks(run("cardiac-radial/radial_cardiac_25_projections.mat",
-                               options(text("matrix=256x256 method=wavelet maps=", maps)))
+                               options(text("matrix=256x256 method=wavelet maps={}", maps)))
                                .image,
                            {20, 236, 190, 250}, {112, 140, 122, 145});
         };
@@ -124,10 +125,10 @@ private slots:
 
     void theLearnedMethodLeavesFewerCardiacStreaksThanSense() {
         const auto radial = [](const char* method) {
-            return streaks(
-                run("cardiac-radial/radial_cardiac_25_projections.mat", options(text("matrix=256x256 method=", method)))
-                    .image,
-                {20, 236, 190, 250}, {112, 140, 122, 145});
+            return streaks(run("cardiac-radial/radial_cardiac_25_projections.mat",
+                               options(text("matrix=256x256 method={}", method)))
+                               .image,
+                           {20, 236, 190, 250}, {112, 140, 122, 145});
         };
         VERIFY_BELOW(radial("learned"), 0.7 * radial("sense"));
     }
@@ -157,7 +158,7 @@ private slots:
         for (const char* mode : {"auto", "refine"}) {
             const Report report =
                 run("brick-radial/kMB1_top_SP69.cfl",
-                    options(text("traj=brick-radial/traj69_nodelay.cfl matrix=384x384 delays=", mode)))
+                    options(text("traj=brick-radial/traj69_nodelay.cfl matrix=384x384 delays={}", mode)))
                     .report;
             const std::array terms = report.delays.value_or(Delays{}).terms;
             VERIFY_BELOW(distance({terms[1], terms[0], terms[2]}, {-0.614, -0.652, -0.001}), 0.1);
@@ -188,7 +189,7 @@ private slots:
     void filesWithNothingToReconstructSayWhatTheyAre() {
         for (const auto& [name, cause] :
              {std::pair("spiral_example.h5", "protocol"), {"image.h5", "ISMRMRD images"}, {"a.mrd", "MRD version 2"}}) {
-            VERIFY_CONTAINS(refusalOf([own = name] { run(text("nothing-to-reconstruct/", own)); }), cause);
+            VERIFY_CONTAINS(refusalOf([own = name] { run(text("nothing-to-reconstruct/{}", own)); }), cause);
         }
     }
 };

@@ -40,8 +40,8 @@ private slots:
 
     void theBitsDoNotDependOnThreads() {
         for (const char* density : {"density=auto", "density=pipe"}) {
-            const Array<Complex> alone = run(scan_.scan(), options(text(density, " threads=1"))).image.values;
-            QVERIFY(sameBits(run(scan_.scan(), options(text(density, " threads=7"))).image.values, alone));
+            const Array<Complex> alone = run(scan_.scan(), options(text("{} threads=1", density))).image.values;
+            QVERIFY(sameBits(run(scan_.scan(), options(text("{} threads=7", density))).image.values, alone));
         }
     }
 

@@ -1,5 +1,5 @@
-#include "core/recipe/option_scope.hpp"
 #include "core/pipeline/session.hpp"
+#include "core/recipe/option_scope.hpp"
 #include "core/recipe/shell_command.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
@@ -72,7 +72,7 @@ private slots:
                                    "delays=0.5:0:0",
                                    "method=gridding",
                                    "values=magnitude"}) {
-            settings += text(" ", change);
+            settings += text(" {}", change);
             Report report;
             const Image image = session.reconstruct(path_, options(settings), report, observer_);
             const Result fresh = run(path_, options(settings));

@@ -97,7 +97,7 @@ private slots:
         Acquired over = standardScan().scaledBy(1.04);
         over.samples = noise(over.points.size(), 1);
         const auto imageUnder = [&](const char* policy) {
-            return run(over.scan(), options(text("density=none out-of-range=", policy))).image.values;
+            return run(over.scan(), options(text("density=none out-of-range={}", policy))).image.values;
         };
         VERIFY_BELOW(relativeError(imageUnder("wrap"), exactAdjoint(over.samples, over.matrix, over.points)), 1e-4);
         VERIFY_BELOW(relativeError(imageUnder("rescale"), exactAdjoint(over.samples, over.matrix, clean_.points)),

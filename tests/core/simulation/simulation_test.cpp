@@ -1,6 +1,6 @@
+#include "core/selftest/exact_sum.hpp"
 #include "core/simulation/phantom.hpp"
 #include "core/simulation/simulation.hpp"
-#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/scans.hpp"
 

@@ -1,9 +1,9 @@
 // The solvers and priors, on problems whose answers are known in closed form.
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/compute/watch.hpp"
-#include "core/solvers/solvers.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/solvers/solvers.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace volute;

@@ -1,7 +1,7 @@
 // Scans that carry no trajectory.
 #include "core/io/arrays/array_file.hpp"
-#include "core/trajectory/spiral_design.hpp"
 #include "core/selftest/exact_sum.hpp"
+#include "core/trajectory/spiral_design.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
@@ -50,7 +50,7 @@ std::string spiralHeader(const std::map<std::string, double>& parameters) {
     std::string description = "<trajectoryDescription><identifier>HargreavesVDS2000</identifier>";
     for (const auto& [name, value] : parameters) {
         description +=
-            text("<userParameterDouble><name>", name, "</name><value>", exact(value), "</value></userParameterDouble>");
+            text("<userParameterDouble><name>{}</name><value>{}</value></userParameterDouble>", name, exact(value));
     }
     return withEncoding(headerFor(square), "spiral", description + "</trajectoryDescription>");
 }
@@ -261,7 +261,7 @@ private slots:
                       "<c8", false);
         const Array<Complex> expected = run(scan.scan()).image.values;
         for (const char* axes : {"", " axes=coil,readout,sample"}) {
-            const Result result = run(data, options(text("traj=radial matrix=64x64", axes)));
+            const Result result = run(data, options(text("traj=radial matrix=64x64{}", axes)));
             QCOMPARE(warningsOf(result.report.findings), *axes == 0 ? "axes-guessed" : "");
             VERIFY_BELOW(relativeError(result.image.values, expected), 1e-5);
         }

@@ -44,7 +44,7 @@ private slots:
             QCOMPARE(warningsOf(found.report.findings), "");
             VERIFY_CONTAINS(messageOf(found.report.findings, "units"), name);
             VERIFY_BELOW(relativeError(found.image.values, reference_), 1e-5);
-            QVERIFY(sameBits(run(scan, options(text("traj-units=", name))).image.values, found.image.values));
+            QVERIFY(sameBits(run(scan, options(text("traj-units={}", name))).image.values, found.image.values));
         }
     }
 

@@ -2,8 +2,8 @@
 
 #include "core/base/memory.hpp"
 #include "core/base/text.hpp"
-#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 
 #include <algorithm>
 
@@ -31,7 +31,7 @@ bool holdsAcquisitions(hid_t file, const std::string& group) {
 
 bool holdsImages(hid_t file, const std::string& group) {
     return std::ranges::any_of(childrenOf(file, group), [&](const std::string& child) {
-        return openDataset(file, text(group, "/", child, "/header")).isValid();
+        return openDataset(file, text("{}/{}/header", group, child)).isValid();
     });
 }
 
@@ -80,7 +80,7 @@ IsmrmrdFile::IsmrmrdFile(const std::string& path, const std::string& group)
     records_ = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
     limits::require(static_cast<double>(records_), limits::readouts, path, "readouts");
     requireMemory(static_cast<double>(records_) * 2 * sizeof(IsmrmrdRecord),
-                  text(path, ": listing its ", records_, " acquisitions"), "Check that the file is whole.");
+                  text("{}: listing its {} acquisitions", path, records_), "Check that the file is whole.");
 }
 
 Handle IsmrmrdFile::openAcquisitions() {
@@ -95,8 +95,8 @@ Handle IsmrmrdFile::openAcquisitions() {
         std::ranges::remove_copy(groups, std::back_inserter(otherGroups_), group_);
     }
     if (!holdsAcquisitions(file_, group_)) {
-        throw refusal(text(path_, ": has no acquisitions in a group '", group_,
-                           "'; the groups that have are: ", groups.empty() ? "none" : join(groups, ", ")),
+        throw refusal(text("{}: has no acquisitions in a group '{}'; the groups that have are: {}", path_, group_,
+                           groups.empty() ? "none" : join(groups, ", ")),
                       "Name one as FILE:GROUP.");
     }
     return openDataset(file_, group_ + "/data");
@@ -152,7 +152,7 @@ void IsmrmrdFile::forEach(RecordParts parts, std::size_t begin, std::size_t end,
          count = std::clamp<std::size_t>(blockFloats / largest, 1, mostRecords)) {
         Block block(type, std::min(count, std::min(end, records_) - first));
         if (!block.read(data_, first)) {
-            throw damaged(text("the acquisitions from ", first, " on cannot be read (", hdf5::lastError(), ")"));
+            throw damaged(text("the acquisitions from {} on cannot be read ({})", first, hdf5::lastError()));
         }
         for (const IsmrmrdRecord& record : block.records()) {
             largest = std::max(largest, record.traj.len + record.data.len);

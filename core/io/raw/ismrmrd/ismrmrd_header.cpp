@@ -1,8 +1,8 @@
 #include "core/io/raw/ismrmrd/ismrmrd_header.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/file/dicom_values.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/dicom_values.hpp"
 
 #include <pugixml.hpp>
 
@@ -49,7 +49,7 @@ StatedSpace readSpace(pugi::xml_node encoding, const std::string& name, std::vec
         return space;
     }
     if (std::max(fov[0], fov[1]) < smallestFovMm) {
-        oddities.push_back(text("the field of view of ", name, " (", fov[0], ") is taken to be in metres"));
+        oddities.push_back(text("the field of view of {} ({}) is taken to be in metres", name, fov[0]));
         // The thickness of a slice is then as likely a placeholder as a length.
         fov = {1000 * fov[0], 1000 * fov[1], sizes[2] > 1 ? 1000 * fov[2] : 0};
     }
@@ -151,7 +151,7 @@ std::string ismrmrdHeaderXml(const StatedSpace& space, const std::string& trajec
             add(section(parent), name, field);
         }
         if (std::string_view(name) == "systemFieldStrength_T") {
-            add(section(parent), "receiverChannels", text(coils));
+            add(section(parent), "receiverChannels", toText(coils));
         }
         if (std::string_view(name) == "TR" && std::ranges::count(study.technique.echoMs, "") == 0) {
             std::ranges::for_each(study.technique.echoMs,
@@ -166,7 +166,7 @@ std::string ismrmrdHeaderXml(const StatedSpace& space, const std::string& trajec
     }
     const pugi::xml_node steps = encoding.append_child("encodingLimits").append_child("kspace_encoding_step_1");
     add(steps, "minimum", "0");
-    add(steps, "maximum", text(std::min<std::size_t>(lines - 1, 65535)));
+    add(steps, "maximum", toText(std::min<std::size_t>(lines - 1, 65535)));
     add(steps, "center", "0");
     add(encoding, "trajectory", trajectoryType);
     return written(document);
@@ -194,9 +194,9 @@ IsmrmrdHeader parseIsmrmrdHeader(const std::string& xml, std::size_t encodingInd
         oddities.emplace_back("it is missing");
     } else if (!parsed) {
         oddities.push_back(
-            text("it is not valid XML (", parsed.description(), " at byte ", parsed.offset, ") and is ignored"));
+            text("it is not valid XML ({} at byte {}) and is ignored", parsed.description(), parsed.offset));
     } else if (encoding.empty()) {
-        oddities.push_back(text("it does not describe encoding ", encodingIndex));
+        oddities.push_back(text("it does not describe encoding {}", encodingIndex));
     } else {
         result.encoded = readSpace(encoding, "encodedSpace", oddities);
         result.intended = readSpace(encoding, "reconSpace", oddities);
@@ -210,21 +210,21 @@ IsmrmrdHeader parseIsmrmrdHeader(const std::string& xml, std::size_t encodingInd
         constexpr std::array<std::string_view, 6> kinds{"cartesian", "epi", "radial", "goldenangle", "spiral", "other"};
         if (const std::string_view kind = trim(child(encoding, "trajectory").child_value());
             std::ranges::count(kinds, kind) == 0) {
-            oddities.push_back(text("the trajectory type '", kind.substr(0, 40), "' is not in the standard"));
+            oddities.push_back(text("the trajectory type '{}' is not in the standard", kind.substr(0, 40)));
         }
         // Converters write the library's minor version here, which is 8 to 15 in the releases that are in use.
         constexpr std::size_t oldestFamiliar = 8;
         if (const auto version = parseCount(child(root, "version").child_value());
             version && *version > 1 && *version < oldestFamiliar) {
-            oddities.push_back(text("its version ", *version, " is unfamiliar"));
+            oddities.push_back(text("its version {} is unfamiliar", *version));
         }
     }
     result.study = parsed ? readStudy(root) : Study{};
     if (!oddities.empty()) {
-        findings.warn(
-            "odd-header", "The ISMRMRD header is unusual: " + join(oddities, "; ") + ".",
-            "Check the matrix and field of view; --encoded-matrix, --encoded-fov, --matrix and --fov override them.",
-            oddities.size());
+        findings.warn("odd-header", "The ISMRMRD header is unusual: " + join(oddities, "; ") + ".",
+                      "Check the matrix and field of view; [[encoded-matrix]], [[encoded-fov]], [[matrix]] and [[fov]] "
+                      "override them.",
+                      oddities.size());
     }
     return result;
 }

@@ -123,8 +123,8 @@ void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t flo
     const auto take = [&](std::span<const float> values) {
         observer.step("read", next->first, scan.sampleCount());
         if (const std::size_t expected = next->storedSamples() * floatsPerSample; values.size() != expected) {
-            throw file.damaged(text("readout ", next->fileIndex, " stores ", values.size(),
-                                    isData ? " data" : " trajectory", " values where its header needs ", expected));
+            throw file.damaged(text("readout {} stores {}{} values where its header needs {}", next->fileIndex,
+                                    values.size(), isData ? " data" : " trajectory", expected));
         }
         visit(*next++, values.data());
     };
@@ -149,12 +149,12 @@ void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t flo
 void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, Findings& findings,
                     Observer& observer) {
     if (columns < 2) {
-        throw refusal(scan.name + ": its trajectory has one column", "Give the trajectory with --traj.");
+        throw refusal(scan.name + ": its trajectory has one column", "Give the trajectory with [[traj]].");
     }
     if (columns > 3) {
         findings.warn("extra-columns",
-                      text("The trajectory has ", columns, " columns, and only the first three are read."),
-                      "If those are not kx, ky and kz, give the coordinates alone with --traj.");
+                      text("The trajectory has {} columns, and only the first three are read.", columns),
+                      "If those are not kx, ky and kz, give the coordinates alone with [[traj]].");
     }
     scan.trajectoryColumns = std::min<std::size_t>(columns, 3);
     requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), scan.name + ": its trajectory",
@@ -174,10 +174,10 @@ Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRe
                  Observer& observer) {
     const IsmrmrdFile file(path, group);
     if (!file.otherGroups().empty()) {
-        findings.warn("other-groups",
-                      text("Only the group '", file.group(), "' is read; the file also has ",
-                           join(file.otherGroups(), ", "), "."),
-                      "Name the one to read as FILE:GROUP.", file.otherGroups().size());
+        findings.warn(
+            "other-groups",
+            text("Only the group '{}' is read; the file also has {}.", file.group(), join(file.otherGroups(), ", ")),
+            "Name the one to read as FILE:GROUP.", file.otherGroups().size());
     }
     const std::string xml = file.xml();
     Scan scan{.name = path, .format = "ISMRMRD"};
@@ -186,7 +186,7 @@ Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRe
     const Acquisition kind =
         takeImagingReadouts(listAcquisitions(file, xml, trajectories, samples, observer), request, scan, findings);
     scan.layout =
-        text(scan.readouts.size(), " of ", counted(file.records(), "acquisition"), " in group '", file.group(), "'");
+        text("{} of {} in group '{}'", scan.readouts.size(), counted(file.records(), "acquisition"), file.group());
     const IsmrmrdHeader header = parseIsmrmrdHeader(xml, kind.encoding, findings);
     scan.encoded = header.encoded;
     scan.intended = header.intended;

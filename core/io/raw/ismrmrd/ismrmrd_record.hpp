@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/hdf5/hdf5_heap.hpp"
 #include "core/data/geometry.hpp"
+#include "core/io/hdf5/hdf5_heap.hpp"
 
 #include <ismrmrd/ismrmrd.h>
 

@@ -33,7 +33,7 @@ void writeIsmrmrd(const std::string& path, const Scan& scan, const std::string& 
     if (scan.coils > largestCount ||
         std::ranges::any_of(scan.readouts, [](const Readout& readout) { return readout.samples > largestCount; })) {
         throw refusal(path + ": an ISMRMRD readout holds at most 65535 samples and coils",
-                      "Use more readouts with fewer --samples.");
+                      "Use more readouts with fewer [[samples]].");
     }
     const std::size_t total = scan.sampleCount();
     requireMemory(4.0 * static_cast<double>(total * (scan.coils + 2) * sizeof(Complex)), path + ": writing it",

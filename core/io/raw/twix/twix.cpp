@@ -1,9 +1,9 @@
 #include "core/io/raw/twix/twix.hpp"
 
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/twix/twix_protocol.hpp"
-#include "core/data/limits.hpp"
 
 #include <set>
 
@@ -82,8 +82,7 @@ public:
         const Point phase{w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)};
         const Point read{2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)};
         const Point slice{2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z};
-        return {{real(0), real(1), real(2)},
-                {moved({}, read, -1), moved({}, phase, -1), moved({}, slice, isVolume ? -1 : 1)}};
+        return {{real(0), real(1), real(2)}, {-read, -phase, withoutNegativeZero((isVolume ? -1 : 1) * slice)}};
     }
 
     [[nodiscard]] const char* purpose() const {
@@ -137,7 +136,7 @@ Measurement findMeasurement(const InputFile& file, const std::string& name) {
     }
     found.index = name.empty() ? found.count - 1 : parseCount(name).value_or(found.count);
     if (found.index >= found.count) {
-        throw refusal(text("has ", counted(found.count, "measurement"), ", and '", name, "' is not one of them"),
+        throw refusal(text("has {}, and '{}' is not one of them", counted(found.count, "measurement"), name),
                       "Name one as FILE:NUMBER, counting from 0.");
     }
     if (found.layout == &vd) {
@@ -180,8 +179,8 @@ Records listRecords(const InputFile& file, const Measurement& measurement, std::
     while (true) {
         observer.step("read", offset, file.size());
         if (offset + measurement.layout->headerBytes > measurement.end) {
-            throw file.damaged(text("the twix file is truncated: it stops after ",
-                                    counted(records.offsets.size(), "readout"), ", without the mark that ends a scan"));
+            throw file.damaged(text("the twix file is truncated: it stops after {}, without the mark that ends a scan",
+                                    counted(records.offsets.size(), "readout")));
         }
         const Header header(file, offset, *measurement.layout);
         if (header.has(End)) {
@@ -189,7 +188,7 @@ Records listRecords(const InputFile& file, const Measurement& measurement, std::
         }
         if (header.recordBytes() < measurement.layout->headerBytes ||
             (!header.has(Sync) && header.word(Channels) == 0)) {
-            throw file.damaged(text("the twix file is damaged: the record at byte ", offset, " has no length"));
+            throw file.damaged(text("the twix file is damaged: the record at byte {} has no length", offset));
         }
         if (!header.has(Sync)) {
             limits::require(static_cast<double>(records.offsets.size() + 1), limits::readouts, file.path(),
@@ -212,9 +211,9 @@ void warnOfFreeCounters(const InputFile& file, const Scan& scan, const std::vect
     }
     if (seen.size() > 1) {
         findings.warn("counters-merged",
-                      text("The sequence's own counters (Ida to Ide) take ", seen.size(),
-                           " values, and are combined in one image."),
-                      "If they mark different images, select one with --readouts.", seen.size());
+                      text("The sequence's own counters (Ida to Ide) take {} values, and are combined in one image.",
+                           seen.size()),
+                      "If they mark different images, select one with [[readouts]].", seen.size());
     }
 }
 
@@ -259,9 +258,9 @@ Scan openTwix(const std::string& path, const std::string& measurementName, const
     limits::require(static_cast<double>(protocolBytes), limits::scanHeaderBytes, path, "bytes of header");
     file.requireSize(static_cast<double>(measurement.begin + protocolBytes));
     if (measurement.count > 1 && measurementName.empty()) {
-        findings.note(
-            "other-measurements", text("The last of the file's ", measurement.count, " measurements is read."),
-            "The others are usually adjustments. Name one as FILE:NUMBER, counting from 0.", measurement.count - 1);
+        findings.note("other-measurements", text("The last of the file's {} measurements is read.", measurement.count),
+                      "The others are usually adjustments. Name one as FILE:NUMBER, counting from 0.",
+                      measurement.count - 1);
     }
     const bool mayBeCartesian = request.trajectory.empty() || request.generator() == Generator::Cartesian;
     const TwixProtocol protocol =
@@ -275,7 +274,7 @@ Scan openTwix(const std::string& path, const std::string& measurementName, const
               .encoding = {.type = protocol.trajectoryType},
               .study = protocol.study};
     takeImagingReadouts(std::move(records.acquisitions), request, scan, findings);
-    scan.layout = text(scan.readouts.size(), " of ", counted(scan.readoutsInFile, "readout"), " in measurement ",
+    scan.layout = text("{} of {} in measurement {}", scan.readouts.size(), counted(scan.readoutsInFile, "readout"),
                        measurement.index);
     const auto selected = std::ranges::find_if(
         scan.readouts, [&](const Readout& readout) { return request.selection.contains(readout.fileIndex); });

@@ -37,7 +37,7 @@ public:
 
     /// The first value that a parameter has anywhere. It is the last word or quotation in its braces, after any tags.
     [[nodiscard]] std::string parameter(const char* type, const char* name) const {
-        const std::string title = text("<Param", type, ".\"", name, "\">");
+        const std::string title = text("<Param{}.\"{}\">", type, name);
         for (std::size_t at = contents_.find(title); at != std::string_view::npos; at = contents_.find(title, at + 1)) {
             const std::string_view rest = contents_.substr(at + title.size(), longestValue);
             if (const std::string_view value = lastValue(trim(rest.substr(0, rest.find('}')))); !value.empty()) {
@@ -118,7 +118,7 @@ Study readStudy(const ProtocolText& source) {
     constexpr double mostEchoes = 128;
     while (static_cast<double>(study.technique.echoMs.size()) <
            std::clamp(source.number("lContrasts"), 1.0, mostEchoes)) {
-        study.technique.echoMs.push_back(scaled(text("alTE[", study.technique.echoMs.size(), "]"), 1000));
+        study.technique.echoMs.push_back(scaled(text("alTE[{}]", study.technique.echoMs.size()), 1000));
     }
     return study;
 }
@@ -148,7 +148,7 @@ TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian,
     readSpaces(source, cartesian, protocol);
     if (!protocol.encoded.matrix || !protocol.encoded.fovMm) {
         findings.warn("odd-header", "The twix protocol states no valid matrix or field of view.",
-                      "Give --matrix and --fov.");
+                      "Give [[matrix]] and [[fov]].");
     }
     return protocol;
 }

@@ -1,4 +1,4 @@
-#include "core/scan/frames.hpp"
+#include "core/screening/frames.hpp"
 
 #include "core/base/text.hpp"
 
@@ -42,8 +42,9 @@ void regroupFrames(const Scan& scan, const CheckedTrajectory& trajectory, std::s
         most = std::max(most, count);
     }
     if (most < perFrame) {
-        throw refusal(text("--readouts-per-frame is ", perFrame, ", and an image has only ", counted(most, "readout")),
-                      "Give a smaller number.");
+        throw refusal(
+            text("[[readouts-per-frame]] is {}, and an image has only {}", perFrame, counted(most, "readout")),
+            "Give a smaller number.");
     }
     const std::size_t before = std::exchange(groups.frames, most / perFrame);
     std::size_t leftOut = 0;
@@ -54,9 +55,9 @@ void regroupFrames(const Scan& scan, const CheckedTrajectory& trajectory, std::s
         leftOut += used ? 0 : 1;
     }
     findings.note("frames-regrouped",
-                  text("The readouts make ", counted(groups.frames, "frame"), " of ", perFrame,
-                       before > 1 ? text(", in place of the file's ", before) : "",
-                       leftOut > 0 ? text("; the last ", leftOut, " do not fill one and are left out.") : "."),
+                  text("The readouts make {} of {}{}{}", counted(groups.frames, "frame"), perFrame,
+                       before > 1 ? text(", in place of the file's {}", before) : "",
+                       leftOut > 0 ? text("; the last {} do not fill one and are left out.", leftOut) : "."),
                   {}, groups.frames);
 }
 

@@ -1,0 +1,48 @@
+#include "core/recipe/wording.hpp"
+
+namespace volute {
+namespace {
+
+std::string labelled(const std::string& name, const std::string& value) {
+    const auto option = std::ranges::find(recipeOptions(), name, &Option::name);
+    const std::string label = option != recipeOptions().end() ? option->label : name;
+    return value.empty() ? label : text("{}: {}", label, value);
+}
+
+} // namespace
+
+// The input is mentioned like an option, though it has no flag.
+std::string withFlags(std::string_view message) {
+    return reworded(message, [](const std::string& name, const std::string& value) {
+        return name == "input" ? value : text("--{}{}{}", name, value.empty() ? "" : " ", value);
+    });
+}
+
+std::string withLabels(std::string_view message) {
+    return reworded(message, [](const std::string& name, const std::string& value) {
+        return name == "input" ? value : text("“{}”", name == "force" ? "Replace" : labelled(name, value));
+    });
+}
+
+void anonymise(Image& image) {
+    image.study = image.study.anonymised();
+    image.deidentification = "Volute --anonymise; pixels are unchanged";
+}
+
+std::vector<Fix> fixesFor(const Remedy& remedy, const Recipe& recipe) {
+    std::vector<Fix> fixes;
+    for (const Fix& fix : remedy.fixes) {
+        std::vector<std::string> changes;
+        for (const auto& [name, value] : fix.options) {
+            if (recipeOption(name).get(recipe) != value) {
+                changes.push_back(labelled(name, value));
+            }
+        }
+        if (!changes.empty()) {
+            fixes.push_back({fix.options, fix.label.empty() ? join(changes, ", ") : fix.label});
+        }
+    }
+    return fixes;
+}
+
+} // namespace volute

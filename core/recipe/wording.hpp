@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/recipe/recipe.hpp"
+
+namespace volute {
+
+/// With options as the flags of the command line, which reports and the installed library use too.
+std::string withFlags(std::string_view message);
+/// With options by the labels of their controls in the window.
+std::string withLabels(std::string_view message);
+
+/// Leaves all out of an image that identifies the patient, the study or the site, and says so in it.
+void anonymise(Image& image);
+
+/// The remedy's fixes that would change this recipe, each with a label.
+std::vector<Fix> fixesFor(const Remedy& remedy, const Recipe& recipe);
+
+} // namespace volute
