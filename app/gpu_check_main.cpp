@@ -94,7 +94,7 @@ bool runMethods(const GpuModule& module, std::size_t side) {
     bool passed = true;
     for (const MethodProblem& problem : methodProblems(side)) {
         const MethodVerdict verdict = checkMethod(problem, *module.open(0));
-        printRow(nameOf(problem.method), nameOf(problem.maps), verdict.milliseconds, verdict.cpuMilliseconds,
+        printRow(problem.method->name, nameOf(problem.maps), verdict.milliseconds, verdict.cpuMilliseconds,
                  verdict.error, verdict.differenceFromCpu, verdict.fault.empty() ? "ok" : verdict.fault);
         passed = passed && verdict.fault.empty();
     }

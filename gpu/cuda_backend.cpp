@@ -41,8 +41,7 @@ public:
         return makeConvolution(*stream_, plan, pool_, observer);
     }
 
-    std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
-                                           const Observer& observer) override {
+    std::unique_ptr<GridFilter> planFilter(GridPlan plan, Input response, const Observer& observer) override {
         return makeFilter(grids_, plan, response, observer);
     }
 
@@ -59,50 +58,52 @@ public:
     void run(const items::Kernel& kernel) override { runItems(*stream_, kernel); }
     [[nodiscard]] void* addressOf(const Storage& storage) const override { return stream_->addressOf(storage); }
 
-    void clear(Buffer<Complex>& values) override { gpu::clear(*stream_, values); }
-    void fill(Buffer<float>& values, float value) override { gpu::fill(*stream_, values, value); }
+    void clear(Output values) override { gpu::clear(*stream_, values); }
+    void fill(RealOutput values, float value) override { gpu::fill(*stream_, values, value); }
 
-    void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {
+    void select(RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen) override {
         requireSize(chosen.size(), indices.size());
         gpu::select(*stream_, values, indices, chosen);
     }
 
-    void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) override {
+    void multiplyRows(Output block, RealInput weights) override {
         gpu::multiplyRows(*stream_, block, weights, lanesOf(block, weights.size()));
     }
 
-    void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) override {
+    void addSquaredRows(Input block, RealOutput sums) override {
         gpu::addSquaredRows(*stream_, block, sums, lanesOf(block, sums.size()));
     }
 
-    void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) override {
+    void squareRoot(RealInput squares, Output roots) override {
         requireSize(roots.size(), squares.size());
         gpu::squareRoot(*stream_, squares, roots);
     }
 
-    void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) override {
+    void divide(RealOutput values, RealInput divisors, float factor) override {
         requireSize(divisors.size(), values.size());
         gpu::divide(*stream_, values, divisors, factor);
     }
 
-    void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
+    void combine(Complex a, Input x, Complex b, Output y) override {
         requireSize(x.size(), y.size());
         gpu::combine(*stream_, a, x, b, y);
     }
 
-    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) override {
+    std::complex<double> innerProduct(Input a, Input b) override {
         requireSize(a.size(), b.size());
         return reducer_.innerProduct(a, b);
     }
 
-    ValueScan scan(const Buffer<float>& values) override { return reducer_.scan(values); }
-    ValueScan scan(const Buffer<Complex>& values) override { return reducer_.scan(values); }
+    ValueScan scan(RealInput values) override { return reducer_.scan(values); }
+    ValueScan scan(Input values) override { return reducer_.scan(values); }
 
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override {
         return stream_->allocateBytes(bytes, "images or samples");
     }
 
-    void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
+    std::unique_ptr<Storage> borrowBytes(void* address) override { return stream_->borrow(address); }
+
+    void uploadBytes(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) override {
         stream_->upload(bytes, storage, offset);
     }
 

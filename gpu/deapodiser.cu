@@ -105,7 +105,7 @@ Deapodiser::Deapodiser(Stream& stream, const GridPlan& plan)
                  static_cast<std::uint32_t>(plan.axes[2].imageSize)},
       scales_(stream.uploaded(scalesOf(plan), stage)) {}
 
-void Deapodiser::toGrid(const Buffer<Complex>& image, Buffer<Complex>& grid) {
+void Deapodiser::toGrid(Input image, Output grid) {
     const Mapping mapping{shape_, imageSize_, stream_.view(scales_)};
     const auto cells = stream_.view(grid).as<Pack<2>>();
     if (shape_.groupLanes() == 1) {
@@ -116,7 +116,7 @@ void Deapodiser::toGrid(const Buffer<Complex>& image, Buffer<Complex>& grid) {
     }
 }
 
-void Deapodiser::toImage(const Buffer<Complex>& grid, Buffer<Complex>& image) {
+void Deapodiser::toImage(Input grid, Output image) {
     const Mapping mapping{shape_, imageSize_, stream_.view(scales_)};
     const auto cells = stream_.view(grid).as<Pack<2>>();
     if (shape_.groupLanes() == 1) {

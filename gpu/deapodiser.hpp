@@ -12,8 +12,8 @@ public:
     Deapodiser(Stream& stream, const GridPlan& plan);
 
     /// Writes every cell of the grid.
-    void toGrid(const Buffer<Complex>& image, Buffer<Complex>& grid);
-    void toImage(const Buffer<Complex>& grid, Buffer<Complex>& image);
+    void toGrid(Input image, Output grid);
+    void toImage(Input grid, Output image);
 
 private:
     Stream& stream_;

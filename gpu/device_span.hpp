@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <stdexcept>
 #include <type_traits>
 
 namespace volute::gpu {
@@ -23,6 +25,9 @@ public:
     /// The same bytes in other units, so that a thread can move 16 of them at once.
     template <class Unit> [[nodiscard]] auto as() const {
         using Target = std::conditional_t<std::is_const_v<T>, const Unit, Unit>;
+        if (reinterpret_cast<std::uintptr_t>(values_) % alignof(Unit) != 0) {
+            throw std::invalid_argument("a view is not aligned for this kernel");
+        }
         return DeviceSpan<Target>(reinterpret_cast<Target*>(values_), size_ * sizeof(T) / sizeof(Unit));
     }
 

@@ -21,15 +21,17 @@ public:
     [[nodiscard]] std::size_t sampleValues() const { return samples_.size() * shape_.lanes; }
 
     /// Writes every cell of the grid.
-    void spread(const Buffer<Value>& values, Buffer<Value>& grid);
-    void interpolate(const Buffer<Value>& grid, Buffer<Value>& values);
+    void spread(BufferView<const Value> values, BufferView<Value> grid);
+    void interpolate(BufferView<const Value> grid, BufferView<Value> values);
 
 private:
     static constexpr const char* purpose = "the transform's plan";
     static constexpr unsigned valueFloats = std::is_same_v<Value, float> ? 1 : 2;
 
-    template <unsigned Dimensions, unsigned Coils> void spreadAs(const Buffer<Value>& values, Buffer<Value>& grid);
-    template <unsigned Dimensions, unsigned Coils> void interpolateAs(const Buffer<Value>& grid, Buffer<Value>& values);
+    template <unsigned Dimensions, unsigned Coils>
+    void spreadAs(BufferView<const Value> values, BufferView<Value> grid);
+    template <unsigned Dimensions, unsigned Coils>
+    void interpolateAs(BufferView<const Value> grid, BufferView<Value> values);
 
     Stream& stream_;
     GridShape shape_;

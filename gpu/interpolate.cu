@@ -162,7 +162,7 @@ __global__ void __launch_bounds__(blockThreads)
 
 template <class Value>
 template <unsigned Dimensions, unsigned Coils>
-void Gridder<Value>::interpolateAs(const Buffer<Value>& grid, Buffer<Value>& values) {
+void Gridder<Value>::interpolateAs(BufferView<const Value> grid, BufferView<Value> values) {
     stream_.launch("interpolation", interpolatePatches<Dimensions, valueFloats, Coils>,
                    patches_.size() * (shape_.lanes / Coils), blockThreads,
                    sizeof(Patch<Dimensions, valueFloats * Coils>), shape_, stream_.view(deviceTaps_),
@@ -170,7 +170,7 @@ void Gridder<Value>::interpolateAs(const Buffer<Value>& grid, Buffer<Value>& val
                    stream_.view(values).template as<Pack<valueFloats>>());
 }
 
-template <class Value> void Gridder<Value>::interpolate(const Buffer<Value>& grid, Buffer<Value>& values) {
+template <class Value> void Gridder<Value>::interpolate(BufferView<const Value> grid, BufferView<Value> values) {
     // As many coils as shared memory holds of a patch.
     constexpr unsigned wide2d = valueFloats == 1 ? 1 : wideLanes;
     constexpr unsigned wide3d = valueFloats == 1 ? 1 : 2;
@@ -181,7 +181,7 @@ template <class Value> void Gridder<Value>::interpolate(const Buffer<Value>& gri
     }
 }
 
-template void Gridder<float>::interpolate(const Buffer<float>&, Buffer<float>&);
-template void Gridder<Complex>::interpolate(const Buffer<Complex>&, Buffer<Complex>&);
+template void Gridder<float>::interpolate(BufferView<const float>, BufferView<float>);
+template void Gridder<Complex>::interpolate(BufferView<const Complex>, BufferView<Complex>);
 
 } // namespace volute::gpu

@@ -85,17 +85,17 @@ template <class Sum, class Terms> Sum Reducer::reduce(const char* stage, const T
     return total;
 }
 
-std::complex<double> Reducer::innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) {
+std::complex<double> Reducer::innerProduct(Input a, Input b) {
     const auto sum = reduce<ComplexSum>(
         "an inner product", Products{stream_.view(a).as<Pack<2>>(), stream_.view(b).as<Pack<2>>()}, a.size());
     return {sum.real, sum.imaginary};
 }
 
-ValueScan Reducer::scan(const Buffer<float>& values) {
+ValueScan Reducer::scan(RealInput values) {
     return reduce<ValueScan>(scanStage, Classified<1>{stream_.view(values).as<Pack<1>>()}, values.size());
 }
 
-ValueScan Reducer::scan(const Buffer<Complex>& values) {
+ValueScan Reducer::scan(Input values) {
     return reduce<ValueScan>(scanStage, Classified<2>{stream_.view(values).as<Pack<2>>()}, values.size());
 }
 

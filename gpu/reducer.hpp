@@ -10,9 +10,9 @@ class Reducer {
 public:
     explicit Reducer(Stream& stream);
 
-    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b);
-    ValueScan scan(const Buffer<float>& values);
-    ValueScan scan(const Buffer<Complex>& values);
+    std::complex<double> innerProduct(Input a, Input b);
+    ValueScan scan(RealInput values);
+    ValueScan scan(Input values);
 
 private:
     template <class Sum, class Terms> Sum reduce(const char* stage, const Terms& terms, std::size_t count);

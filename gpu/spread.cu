@@ -212,7 +212,7 @@ __global__ void mergeTiles(GridShape shape, DeviceSpan<const Task> splitTiles,
 
 template <class Value>
 template <unsigned Dimensions, unsigned Coils>
-void Gridder<Value>::spreadAs(const Buffer<Value>& values, Buffer<Value>& grid) {
+void Gridder<Value>::spreadAs(BufferView<const Value> values, BufferView<Value> grid) {
     using Piece = Pack<Batch<valueFloats * Coils>::pieceFloats>;
     const auto cells = stream_.view(grid).template as<Pack<valueFloats>>();
     const auto partialTiles = stream_.view(partialTiles_).template as<Pack<valueFloats>>();
@@ -226,7 +226,7 @@ void Gridder<Value>::spreadAs(const Buffer<Value>& values, Buffer<Value>& grid) 
                 partialTiles, cells);
 }
 
-template <class Value> void Gridder<Value>::spread(const Buffer<Value>& values, Buffer<Value>& grid) {
+template <class Value> void Gridder<Value>::spread(BufferView<const Value> values, BufferView<Value> grid) {
     constexpr unsigned wide = valueFloats == 1 ? 1 : wideLanes;
     if (shape_.groupLanes() == 1) {
         shape_.dimensions == 2 ? spreadAs<2, 1>(values, grid) : spreadAs<3, 1>(values, grid);
@@ -235,7 +235,7 @@ template <class Value> void Gridder<Value>::spread(const Buffer<Value>& values, 
     }
 }
 
-template void Gridder<float>::spread(const Buffer<float>&, Buffer<float>&);
-template void Gridder<Complex>::spread(const Buffer<Complex>&, Buffer<Complex>&);
+template void Gridder<float>::spread(BufferView<const float>, BufferView<float>);
+template void Gridder<Complex>::spread(BufferView<const Complex>, BufferView<Complex>);
 
 } // namespace volute::gpu

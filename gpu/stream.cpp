@@ -28,7 +28,7 @@ public:
         if (address != nullptr) {
             stream->waitBeforeRelease();
             stream->heldBytes_ -= bytes;
-            if (const cudaError_t status = cudaFree(address); status != cudaSuccess) {
+            if (const cudaError_t status = bytes > 0 ? cudaFree(address) : cudaSuccess; status != cudaSuccess) {
                 stream->deferFailure("freeing memory", cudaGetErrorString(status));
             }
         }
@@ -36,7 +36,7 @@ public:
 
     std::shared_ptr<Stream> stream;
     void* address = nullptr;
-    std::size_t bytes = 0;
+    std::size_t bytes = 0; ///< 0 if it is borrowed
 };
 
 // Non-blocking, so that other users of the default stream cannot hold it up.
@@ -67,6 +67,12 @@ std::unique_ptr<Storage> Stream::allocateBytes(std::size_t bytes, const char* pu
     return memory;
 }
 
+std::unique_ptr<Storage> Stream::borrow(void* address) {
+    auto memory = std::make_unique<Memory>(shared_from_this());
+    memory->address = address;
+    return memory;
+}
+
 std::size_t Stream::freeBytes() {
     std::size_t free = 0;
     std::size_t total = 0;
@@ -92,7 +98,7 @@ void Stream::transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyK
     wait();
 }
 
-void Stream::upload(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) {
+void Stream::upload(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) {
     transfer(static_cast<std::byte*>(addressOf(storage)) + offset, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
              "an upload");
 }

@@ -33,6 +33,8 @@ public:
         return {allocateBytes(count * sizeof(T), purpose), count};
     }
 
+    /// Device memory of the caller's, whose own work on it must have finished.
+    std::unique_ptr<Storage> borrow(void* address);
     [[nodiscard]] std::size_t heldBytes() const { return heldBytes_; }
     [[nodiscard]] std::size_t peakBytes() const { return peakBytes_; }
     /// On the device, for all its users.
@@ -40,14 +42,15 @@ public:
 
     /// A device address. Refuses another stream's buffer.
     [[nodiscard]] void* addressOf(const Storage& storage) const;
-    template <class T> DeviceSpan<T> view(Buffer<T>& buffer) const {
-        return {static_cast<T*>(addressOf(buffer.storage())), buffer.size()};
+    template <class T> [[nodiscard]] DeviceSpan<T> view(BufferView<T> values) const {
+        return {static_cast<T*>(addressOf(values.storage())) + values.first(), values.size()};
     }
+    template <class T> DeviceSpan<T> view(Buffer<T>& buffer) const { return view(BufferView(buffer)); }
     template <class T> [[nodiscard]] DeviceSpan<const T> view(const Buffer<T>& buffer) const {
-        return {static_cast<const T*>(addressOf(buffer.storage())), buffer.size()};
+        return view(BufferView(buffer));
     }
 
-    void upload(std::span<const std::byte> bytes, Storage& storage, std::size_t offset = 0);
+    void upload(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset = 0);
     void download(const Storage& storage, std::span<std::byte> bytes, std::size_t offset = 0);
     template <class List> auto uploaded(const List& values, const char* purpose) {
         auto buffer = allocate<typename List::value_type>(values.size(), purpose);

@@ -34,14 +34,14 @@ public:
           grid_(grids.gridFor(plan, "the oversampled grid")), deapodiser_(grids.stream(), plan),
           gridder_(grids.stream(), plan, WorkLists(plan, pool)) {}
 
-    void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) override {
+    void forward(Input image, Output samples) override {
         begin(image, samples);
         deapodiser_.toGrid(image, grid_->values);
         grid_->fft.forward(grid_->values);
         gridder_.interpolate(grid_->values, samples);
     }
 
-    void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) override {
+    void adjoint(Input samples, Output image) override {
         begin(image, samples);
         gridder_.spread(samples, grid_->values);
         grid_->fft.backward(grid_->values);
@@ -49,7 +49,7 @@ public:
     }
 
 private:
-    void begin(const Buffer<Complex>& image, const Buffer<Complex>& samples) const {
+    void begin(Input image, Input samples) const {
         observer_.throwIfStopped();
         Backend::requireSize(image.size(), imageValues_);
         Backend::requireSize(samples.size(), gridder_.sampleValues());
@@ -68,7 +68,7 @@ public:
         : observer_(observer), grid_(stream.allocate<float>(volumeOf(plan.grid()), "density compensation")),
           gridder_(stream, plan, WorkLists(plan, pool)) {}
 
-    void apply(const Buffer<float>& values, Buffer<float>& smoothed) override {
+    void apply(RealInput values, RealOutput smoothed) override {
         observer_.throwIfStopped();
         Backend::requireSize(values.size(), gridder_.sampleValues());
         Backend::requireSize(smoothed.size(), gridder_.sampleValues());
@@ -84,7 +84,7 @@ private:
 
 class CudaFilter final : public GridFilter {
 public:
-    CudaFilter(SharedGrids& grids, const GridPlan& plan, const Buffer<Complex>& response, const Observer& observer)
+    CudaFilter(SharedGrids& grids, const GridPlan& plan, Input response, const Observer& observer)
         : stream_(grids.stream()), observer_(observer), imageValues_(plan.voxels() * plan.lanes),
           grid_(grids.gridFor(plan, "the Toeplitz form")),
           gains_(stream_.allocate<Complex>(volumeOf(plan.grid()), "the Toeplitz form")), padder_(stream_, plan) {
@@ -93,7 +93,7 @@ public:
         Fft(stream_, plan.grid(), 1).forward(gains_);
     }
 
-    void apply(Buffer<Complex>& image) override {
+    void apply(Output image) override {
         observer_.throwIfStopped();
         Backend::requireSize(image.size(), imageValues_);
         padder_.toGrid(image, grid_->values);
@@ -114,7 +114,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, const Buffer<Complex>& response,
+std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, Input response,
                                        const Observer& observer) {
     return std::make_unique<CudaFilter>(grids, plan, response, observer);
 }

@@ -26,7 +26,7 @@ std::unique_ptr<GridTransform> makeTransform(SharedGrids& grids, const GridPlan&
                                              const Observer& observer);
 std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
                                                  const Observer& observer);
-std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, const Buffer<Complex>& response,
+std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, Input response,
                                        const Observer& observer);
 
 PlanBytes bytesOfPlan(PlanKind kind, const GridPlan& plan, std::size_t samples);

@@ -77,44 +77,44 @@ __global__ void applyGainsKernel(DeviceSpan<Pair> grid, DeviceSpan<const Pair> g
 
 } // namespace
 
-void applyGains(Stream& stream, Buffer<Complex>& grid, const Buffer<Complex>& gains) {
+void applyGains(Stream& stream, Output grid, Input gains) {
     launchItems(stream, "the Toeplitz form", applyGainsKernel, gains.size(), stream.view(grid).as<Pair>(),
                 stream.view(gains).as<Pair>());
 }
 
-void clear(Stream& stream, Buffer<Complex>& values) {
+void clear(Stream& stream, Output values) {
     launchItems(stream, "clearing an array", fillKernel, 2 * values.size(), stream.view(values).as<float>(), 0);
 }
 
-void fill(Stream& stream, Buffer<float>& values, float value) {
+void fill(Stream& stream, RealOutput values, float value) {
     launchItems(stream, "filling an array", fillKernel, values.size(), stream.view(values), value);
 }
 
-void select(Stream& stream, const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) {
+void select(Stream& stream, RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen) {
     launchItems(stream, "selecting values", selectKernel, chosen.size(), stream.view(values), stream.view(indices),
                 stream.view(chosen));
 }
 
-void multiplyRows(Stream& stream, Buffer<Complex>& block, const Buffer<float>& weights, std::size_t lanes) {
+void multiplyRows(Stream& stream, Output block, RealInput weights, std::size_t lanes) {
     launchItems(stream, "weighting", multiplyRowsKernel, block.size(), stream.view(block).as<Pair>(),
                 stream.view(weights), lanes);
 }
 
-void addSquaredRows(Stream& stream, const Buffer<Complex>& block, Buffer<float>& sums, std::size_t lanes) {
+void addSquaredRows(Stream& stream, Input block, RealOutput sums, std::size_t lanes) {
     launchItems(stream, "the sum of squares", addSquaredRowsKernel, sums.size(), stream.view(block).as<Pair>(),
                 stream.view(sums), lanes);
 }
 
-void squareRoot(Stream& stream, const Buffer<float>& squares, Buffer<Complex>& roots) {
+void squareRoot(Stream& stream, RealInput squares, Output roots) {
     launchItems(stream, "the square root", squareRootKernel, roots.size(), stream.view(squares),
                 stream.view(roots).as<Pair>());
 }
 
-void divide(Stream& stream, Buffer<float>& values, const Buffer<float>& divisors, float factor) {
+void divide(Stream& stream, RealOutput values, RealInput divisors, float factor) {
     launchItems(stream, "a division", divideKernel, values.size(), stream.view(values), stream.view(divisors), factor);
 }
 
-void combine(Stream& stream, Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) {
+void combine(Stream& stream, Complex a, Input x, Complex b, Output y) {
     launchItems(stream, "a linear combination", combineKernel, y.size(), Pair{{a.real(), a.imag()}},
                 stream.view(x).as<Pair>(), Pair{{b.real(), b.imag()}}, stream.view(y).as<Pair>());
 }

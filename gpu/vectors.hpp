@@ -6,16 +6,16 @@
 // The kernels behind the Backend's functions of the same names. Callers check the sizes.
 namespace volute::gpu {
 
-void clear(Stream& stream, Buffer<Complex>& values);
-void fill(Stream& stream, Buffer<float>& values, float value);
-void select(Stream& stream, const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen);
-void multiplyRows(Stream& stream, Buffer<Complex>& block, const Buffer<float>& weights, std::size_t lanes);
-void addSquaredRows(Stream& stream, const Buffer<Complex>& block, Buffer<float>& sums, std::size_t lanes);
-void squareRoot(Stream& stream, const Buffer<float>& squares, Buffer<Complex>& roots);
-void divide(Stream& stream, Buffer<float>& values, const Buffer<float>& divisors, float factor);
-void combine(Stream& stream, Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y);
+void clear(Stream& stream, Output values);
+void fill(Stream& stream, RealOutput values, float value);
+void select(Stream& stream, RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen);
+void multiplyRows(Stream& stream, Output block, RealInput weights, std::size_t lanes);
+void addSquaredRows(Stream& stream, Input block, RealOutput sums, std::size_t lanes);
+void squareRoot(Stream& stream, RealInput squares, Output roots);
+void divide(Stream& stream, RealOutput values, RealInput divisors, float factor);
+void combine(Stream& stream, Complex a, Input x, Complex b, Output y);
 
 /// grid[coil, cell] *= Re gains[cell]
-void applyGains(Stream& stream, Buffer<Complex>& grid, const Buffer<Complex>& gains);
+void applyGains(Stream& stream, Output grid, Input gains);
 
 } // namespace volute::gpu

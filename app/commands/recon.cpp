@@ -63,7 +63,7 @@ public:
         }
         if (exit == Exit::Done && !dry_ && !arguments_.has("--quiet") && report_.image) {
             if (report_.solver) {
-                std::cerr << "volute: " << nameOf(report_.recipe.method) << ": " << describe(*report_.solver) << '\n';
+                std::cerr << "volute: " << report_.recipe.method->name << ": " << describe(*report_.solver) << '\n';
             }
             std::cerr << "volute: wrote " << printable(output_) << " (" << describe(report_.image->matrix) << ", "
                       << counted(report_.findings.warningCount(), "warning") << ")\n";

@@ -19,10 +19,11 @@ Array<Complex> smoothed(Backend& backend, const Array<Complex>& values, const Ex
         const double apart = (place(fine, matrix[axis]) - place(node, coarse[axis])) / width;
         return std::abs(apart) < 6 ? std::exp(-apart * apart / 2) : 0;
     };
-    SeparableMap down(backend, matrix, coarse, 1,
-                      [&](std::size_t axis, std::size_t node, std::size_t fine) { return weight(axis, fine, node); });
+    Chain down = separableMap(backend, matrix, coarse, 1, [&](std::size_t axis, std::size_t node, std::size_t fine) {
+        return weight(axis, fine, node);
+    });
     return backend.download(
-        SeparableMap(backend, coarse, matrix, 1, weight).applied(down.applied(backend.upload(values))));
+        separableMap(backend, coarse, matrix, 1, weight).applied(down.applied(backend.upload(values))));
 }
 
 /// The factor for each voxel, from the mean magnitudes.

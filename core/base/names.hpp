@@ -26,12 +26,17 @@ template <class Enum> std::optional<Enum> fromName(std::string_view name) {
     return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
 
-/// Refuses any other text, listing the names.
-template <class Enum> Enum parseChoice(const std::string& value) {
-    if (const auto choice = fromName<Enum>(lowercase(trim(value)))) {
-        return *choice;
+/// Its place among the names. Refuses any other text, listing them.
+inline std::size_t parseChoice(const std::string& value, const std::vector<std::string>& names) {
+    const auto found = std::ranges::find(names, lowercase(trim(value)));
+    if (found == names.end()) {
+        throw refusal("'" + value + "' is not one of its values", "Use one of: " + join(names, ", ") + ".");
     }
-    throw refusal("'" + value + "' is not one of its values", "Use one of: " + join(allNames<Enum>(), ", ") + ".");
+    return static_cast<std::size_t>(found - names.begin());
+}
+
+template <class Enum> Enum parseChoice(const std::string& value) {
+    return static_cast<Enum>(parseChoice(value, allNames<Enum>()));
 }
 
 } // namespace volute

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstddef>
@@ -28,6 +29,20 @@ inline constexpr double pi = std::numbers::pi;
 constexpr std::size_t volumeOf(const Extent& extent) { return extent[0] * extent[1] * extent[2]; }
 constexpr std::size_t dimensionsOf(const Extent& extent) { return extent[2] > 1 ? 3 : 2; }
 constexpr std::size_t divideUp(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
+/// Of an array [frame][z][y][x][lane]. A list of samples runs along x.
+struct Shape {
+    Extent matrix{1, 1, 1};
+    std::size_t frames = 1;
+    std::size_t lanes = 1;
+
+    [[nodiscard]] std::size_t values() const { return volumeOf(matrix) * frames * lanes; }
+    /// Those of space and time that are longer than 1.
+    [[nodiscard]] std::size_t axes() const {
+        return static_cast<std::size_t>(std::ranges::count_if(std::array{matrix[0], matrix[1], matrix[2], frames},
+                                                              [](std::size_t size) { return size > 1; }));
+    }
+};
+
 constexpr double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 constexpr Point cross(const Point& a, const Point& b) {

@@ -12,7 +12,7 @@ namespace {
 
 using namespace bundle;
 using hdf5::Handle;
-using Shape = std::vector<hsize_t>;
+using Sizes = std::vector<hsize_t>;
 
 class BundleWriter {
 public:
@@ -28,7 +28,7 @@ public:
         add(name, string, {}, contents.c_str());
     }
 
-    void add(const char* name, hid_t type, const Shape& shape, const void* values) {
+    void add(const char* name, hid_t type, const Sizes& shape, const void* values) {
         const Handle dataset = hdf5::createDataset(file_, name, type, shape);
         check(values == nullptr ? 0 : H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
     }
@@ -57,13 +57,13 @@ public:
 
     /// Fills an array in HDF5's order, one index of its first axis at a time.
     template <class Value, class ValueAt>
-    void addByRows(const char* name, hid_t stored, hid_t inMemory, const Shape& shape, const ValueAt& valueAt) {
+    void addByRows(const char* name, hid_t stored, hid_t inMemory, const Sizes& shape, const ValueAt& valueAt) {
         const Handle dataset = hdf5::createDataset(file_, name, stored, shape);
         const Handle space(H5Dget_space(dataset));
         const auto count = static_cast<hsize_t>(H5Sget_simple_extent_npoints(space)) / shape.front();
         Array<Value> row(count);
-        Shape start(shape.size());
-        Shape size = shape;
+        Sizes start(shape.size());
+        Sizes size = shape;
         for (size.front() = 1; start.front() < shape.front(); ++start.front()) {
             for (std::size_t i = 0; i < count; ++i) {
                 row[i] = valueAt(start.front() * count + i);
@@ -77,7 +77,7 @@ public:
     void addImageArray(const char* name, const std::string& source) {
         const ImageArray array = readImageArray(source);
         const bool single = array.stored.type == NumberType{} && array.slope == 1 && array.intercept == 0;
-        const Shape shape = array.shape.empty() ? Shape{1} : Shape(array.shape.begin(), array.shape.end());
+        const Sizes shape = array.shape.empty() ? Sizes{1} : Sizes(array.shape.begin(), array.shape.end());
         addByRows<std::complex<double>>(name, complexType(single ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE),
                                         complexType(H5T_NATIVE_DOUBLE), shape, [&](std::size_t lastFastest) {
                                             std::size_t index = 0;

@@ -11,7 +11,7 @@ namespace {
 /// What ended the job, or else the first that went wrong in it.
 const Incident& chiefIncident(const Report& report) {
     const auto computed =
-        std::ranges::find_if(report.incidents, [](const Incident& own) { return own.cause != Cause::Input; });
+        std::ranges::find_if(report.incidents, [](const Incident& own) { return own.cause != Cause::Data; });
     if (report.incidents.back().repeats == true) {
         return report.incidents.back();
     }
@@ -55,12 +55,12 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
 
     const Incident& incident = chiefIncident(report);
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
-    const bool learned = recipe.method == Method::Learned;
+    const bool learned = recipe.method->takes("model");
     const Bundle bundle{{version, device.backend, device.instructionSet, embeddedRecipe(placed), incident.describe(),
                          digestOf(report, image)},
                         std::move(scan),
                         !recipe.densityArray.empty(),
-                        recipe.method == Method::Gridding ? "" : recipe.mapsArray,
+                        !recipe.method->iterates() ? "" : recipe.mapsArray,
                         recipe.fieldMap,
                         learned ? recipe.supportArray : "",
                         learned ? recipe.model : ""};

@@ -53,17 +53,23 @@ Array<Point> delayed(const Sampling& sampling, const Delays& delays) {
     return points;
 }
 
+NufftShape shapeOf(const Backend& backend, const Readouts& readouts) {
+    NufftShape shape{readouts.sampling.matrix, readouts.coils};
+    shape.lanes = Nufft::lanesFor(backend, readouts.sampling.points.size(), shape);
+    return shape;
+}
+
 /// The misfit near one set of delays.
 class Linearisation {
 public:
     Linearisation(Backend& backend, const Measurement& measurement, const NufftShape& shape, const Observer& observer)
         : backend_(backend), transform_(backend, measurement, shape, {}, 4 * imageSteps, observer),
-          gradient_(backend, transform_.nufft().plain(), shape.matrix), weights_(backend.upload(measurement.weights)),
-          blockValues_(volumeOf(shape.matrix) * transform_.nufft().lanes()) {}
+          gradient_(backend, transform_.unweighted().plain(), shape.matrix),
+          weights_(backend.upload(measurement.weights)) {}
 
     Buffer<Complex> weighted(const Buffer<Complex>& samples) {
         Buffer<Complex> product = backend_.allocate<Complex>(samples.size());
-        backend_.combine(1, samples, 0, product);
+        backend_.copy(samples, product);
         backend_.multiplyRows(product, weights_);
         watch(backend_, product, {"the weighted misfit of the delays", std::nullopt, lanes()});
         return product;
@@ -72,16 +78,12 @@ public:
     /// Takes from the samples what images can explain, and returns those images.
     Buffer<Complex> projectOut(Buffer<Complex>& samples) {
         Unknowns rightSide;
-        transform_.nufft().adjoint(weighted(samples), rightSide.emplace_back(backend_.allocate<Complex>(blockValues_)));
-        const auto normal = [this](const Unknowns& in, Unknowns& out) {
-            combine(backend_, 1, in, 0, out);
-            transform_.normal(out[0]);
-        };
+        transform_.unweighted().adjoint(
+            weighted(samples), rightSide.emplace_back(backend_.allocate<Complex>(transform_.domain().values())));
+        const auto normal = [this](const Unknowns& in, Unknowns& out) { transform_.normal(in[0], out[0]); };
         ConjugateGradients solver(backend_, normal, damping, std::move(rightSide));
         solver.run(imageSteps, 1e-5);
-        Buffer<Complex> explained = backend_.allocate<Complex>(samples.size());
-        transform_.nufft().forward(solver.solution()[0], explained);
-        backend_.combine(-1, explained, 1, samples);
+        backend_.addScaled(-1, transform_.unweighted().applied(solver.solution()[0]), samples);
         watch(backend_, samples, {"the misfit of the delays", std::nullopt, lanes()});
         return std::move(solver.solution()[0]);
     }
@@ -100,14 +102,13 @@ public:
         return sum;
     }
 
-    std::size_t lanes() { return transform_.nufft().lanes(); }
+    [[nodiscard]] std::size_t lanes() const { return transform_.domain().lanes; }
 
 private:
     Backend& backend_;
-    WeightedTransform transform_;
+    WeightedFourier transform_;
     TrajectoryGradient gradient_;
     Buffer<float> weights_;
-    std::size_t blockValues_;
 };
 
 /// The derivative of each point with respect to one term.
@@ -122,17 +123,17 @@ Array<Point> ratesOf(const Sampling& sampling, Delays delays, std::size_t term, 
 
 /// The delay, equal on all axes, that leaves the least misfit. Steps from further than a sample off can go astray.
 Delays coarseSearch(Backend& backend, const Readouts& centre, Measurement& measurement, const Observer& observer) {
-    // Readouts that start at the centre would agree best with a lead that takes them away from each other.
+    // Readouts that start at the centre would agree best with a delay that takes them away from each other.
     if (const auto run = centre.sampling.run(0); std::ranges::min_element(run, {}, length) == run.begin()) {
         return {};
     }
     const bool flat = dimensionsOf(centre.sampling.matrix) == 2;
     Delays best;
     double least = std::numeric_limits<double>::infinity();
-    for (const double lead : {0, -1, 1, -2, 2, -3, 3}) {
-        const Delays tried{{lead, lead, 0, flat ? 0 : lead}};
+    for (const double delay : {0, -1, 1, -2, 2, -3, 3}) {
+        const Delays tried{{delay, delay, 0, flat ? 0 : delay}};
         measurement.points = delayed(centre.sampling, tried);
-        Linearisation model(backend, measurement, {centre.sampling.matrix, centre.coils}, observer);
+        Linearisation model(backend, measurement, shapeOf(backend, centre), observer);
         Buffer<Complex> residual = backend.upload(packLanes(centre.values, centre.coils, 0, model.lanes()));
         model.projectOut(residual);
         if (const double misfit = backend.innerProduct(residual, model.weighted(residual)).real(); misfit < least) {
@@ -149,7 +150,7 @@ double improve(Backend& backend, const Readouts& centre, Measurement& measuremen
     const std::size_t dimensions = dimensionsOf(centre.sampling.matrix);
     const std::size_t terms = dimensions == 2 ? 3 : 6;
     measurement.points = delayed(centre.sampling, estimate.delays);
-    Linearisation model(backend, measurement, {centre.sampling.matrix, centre.coils}, observer);
+    Linearisation model(backend, measurement, shapeOf(backend, centre), observer);
     Buffer<Complex> residual = backend.upload(packLanes(centre.values, centre.coils, 0, model.lanes()));
     const Buffer<Complex> images = model.projectOut(residual);
     const double noisePower =
@@ -157,26 +158,27 @@ double improve(Backend& backend, const Readouts& centre, Measurement& measuremen
     // Projecting the slopes too makes the damping's bias one of second order.
     Blocks slopes;
     Blocks weighted;
-    Matrix pull{terms, 1};
+    Matrix gradient{terms, 1};
     for (std::size_t term = 0; term < terms; ++term) {
         slopes.push_back(
             model.slope(images, ratesOf(centre.sampling, estimate.delays, term, measurement.points), dimensions));
         model.projectOut(slopes[term]);
-        pull(term, 0) = backend.innerProduct(weighted.emplace_back(model.weighted(slopes[term])), residual).real();
+        gradient(term, 0) = backend.innerProduct(weighted.emplace_back(model.weighted(slopes[term])), residual).real();
     }
-    Matrix curvature{terms, terms};
+    Matrix hessian{terms, terms};
     Matrix scatter{terms, terms};
     for (std::size_t entry = 0; entry < terms * terms; ++entry) {
-        curvature.entries[entry] = backend.innerProduct(weighted[entry / terms], slopes[entry % terms]).real();
+        hessian.entries[entry] = backend.innerProduct(weighted[entry / terms], slopes[entry % terms]).real();
         scatter.entries[entry] =
             noisePower / 2 * backend.innerProduct(weighted[entry / terms], weighted[entry % terms]).real();
     }
-    const Matrix inverse = pseudoInverse(curvature, 1e-6);
-    const Matrix step = product(inverse, pull);
+    const Matrix inverse = pseudoInverse(hessian, 1e-6);
+    const Matrix step = product(inverse, gradient);
     const Matrix variances = mixedCovariance(inverse, scatter);
-    const std::vector<double> strengths = eigensystemOf(curvature).values;
+    const std::vector<double> eigenvalues = eigensystemOf(hessian).values;
     double largest = 0;
-    estimate.uncertainty = strengths.back() > 1e-6 * strengths.front() ? 0 : std::numeric_limits<double>::infinity();
+    estimate.uncertainty =
+        eigenvalues.back() > 1e-6 * eigenvalues.front() ? 0 : std::numeric_limits<double>::infinity();
     for (std::size_t term = 0; term < terms; ++term) {
         largest = std::max(largest, std::abs(step(term, 0)));
         estimate.uncertainty = std::max(estimate.uncertainty, std::sqrt(std::abs(variances(term, term))));

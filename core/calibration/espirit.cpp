@@ -35,7 +35,7 @@ Extent widened(Extent matrix) {
     return matrix;
 }
 
-/// The largest box round the centre that a Cartesian scan fills, grown along each axis in turn.
+/// The largest box round the centre that a Cartesian scan fills, grown along each axis in phase.
 Extent filledBox(const Sampling& sampling, const Extent& most) {
     std::set<Point> cells;
     for (const Point& k : sampling.points) {
@@ -70,15 +70,16 @@ Array<Complex> calibrationData(Backend& backend, const Measurement& centre, cons
             lattice[cell][axis] = 2 * pi * fromCentre(cell, box)[axis] / static_cast<double>(shape.matrix[axis]);
         }
     }
-    WeightedTransform transform(backend, centre, shape, {}, calibrationSteps, observer);
+    WeightedFourier transform(backend, centre, shape, {}, calibrationSteps, observer);
     Unknowns images;
-    for (std::size_t block = 0; block < transform.nufft().blocks(); ++block) {
-        transform.backProject(centre, block,
+    for (std::size_t block = 0; block < shape.blocks(); ++block) {
+        transform.backProject(block,
                               images.emplace_back(backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes)));
     }
     const auto normal = [&](const Unknowns& in, Unknowns& out) {
-        combine(backend, 1, in, 0, out);
-        std::ranges::for_each(out, [&](Buffer<Complex>& block) { transform.normal(block); });
+        for (std::size_t block = 0; block < in.size(); ++block) {
+            transform.normal(in[block], out[block]);
+        }
     };
     ConjugateGradients solver(backend, normal, 1e-3, std::move(images));
     solver.run(calibrationSteps, 1e-3);
@@ -122,9 +123,9 @@ struct FourierSum {
         const double position = fromCentre(voxel, matrix)[axis] / static_cast<double>(matrix[axis]);
         std::vector<Complex> sums(values.size() / box[axis]);
         for (std::size_t cell = 0; cell < box[axis]; ++cell) {
-            const auto turn = Complex(std::polar(1.0, 2 * pi * fromCentre(cell, box[axis]) * position));
+            const auto phase = Complex(std::polar(1.0, 2 * pi * fromCentre(cell, box[axis]) * position));
             for (std::size_t i = 0; i < sums.size(); ++i) {
-                sums[i] += plainProduct(turn, values[cell * sums.size() + i]);
+                sums[i] += plainProduct(phase, values[cell * sums.size() + i]);
             }
         }
         return {box, std::move(sums)};
@@ -148,7 +149,7 @@ FourierSum voxelMatrices(const Matrix& projector, const Extent& kernel, std::siz
     return {lags, std::move(taps)};
 }
 
-/// The coils' images under a Gaussian blur, which has no ringing to turn their sign.
+/// The coils' images under a Gaussian blur, which has no ringing to flip their sign.
 FourierSum blurredImages(const Array<Complex>& data, const Extent& box) {
     FourierSum images{box, {data.begin(), data.end()}};
     constexpr double steepness = 32; // e⁻⁸ at the box's border
@@ -242,10 +243,10 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
         blocks.push_back(backend.upload(packLanes(vectors, shape.coils, first, shape.lanes)));
     }
     CoilBlocks enlarged(backend, std::move(blocks),
-                        SeparableMap::interpolation(backend, coarse, field, shape.matrix, shape.lanes), mostHeld);
-    return normaliseMaps(
-        backend, std::move(enlarged), shape.matrix,
-        SeparableMap::interpolation(backend, coarse, field, shape.matrix, 1).applied(backend.upload(values)), airBelow);
+                        cubicInterpolation(backend, coarse, field, shape.matrix, shape.lanes), mostHeld);
+    return normaliseMaps(backend, std::move(enlarged), shape.matrix,
+                         cubicInterpolation(backend, coarse, field, shape.matrix, 1).applied(backend.upload(values)),
+                         airBelow);
 }
 
 Point espiritReach(const Extent& matrix) { return centreReach(widened(matrix), smallMatrix(widened(matrix))); }

@@ -34,8 +34,7 @@ CoilMaps uploadMaps(Backend& backend, const RowSource& values, const NufftShape&
     return withSupport(backend, {backend, std::move(blocks)}, shape.matrix);
 }
 
-CoilMaps normaliseMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, const Buffer<Complex>& gate,
-                       float level) {
+CoilMaps normaliseMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, Input gate, float level) {
     Buffer<float> factors = sumOfSquares(backend, blocks, matrix);
     inverseRoot(backend, factors, gate, level, factors);
     blocks.scale(std::move(factors));

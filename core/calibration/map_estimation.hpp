@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/names.hpp"
 #include "core/methods/method.hpp"
 #include "core/operators/encoding.hpp"
 
@@ -9,12 +10,16 @@
 // the unknown as sparse as it can be. Every function here takes a shape whose lanes are set.
 namespace volute {
 
+enum class MapsMethod : std::uint8_t { Auto, Espirit, Joint };
+template <> struct Names<MapsMethod> {
+    static constexpr std::array values{"auto", "espirit", "joint"};
+};
+
 /// As they are, with voxels for samples.
 CoilMaps uploadMaps(Backend& backend, const RowSource& values, const NufftShape& shape);
 
 /// Divides by the root sum of squares, and clears the voxels where the gate's real part is below `level`.
-CoilMaps normaliseMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, const Buffer<Complex>& gate,
-                       float level);
+CoilMaps normaliseMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, Input gate, float level);
 
 /// Divides by sqrt(r² + (knee · max r)²), where r is the root sum of squares. Maps that are weak in air stay weak
 /// there.

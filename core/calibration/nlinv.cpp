@@ -1,4 +1,5 @@
 #include "core/calibration/map_estimation.hpp"
+#include "core/compute/operations.hpp"
 #include "core/operators/separable.hpp"
 #include "core/solvers/conjugate_gradients.hpp"
 
@@ -31,16 +32,17 @@ struct SmoothBasis {
                std::cos(2 * pi * cyclesPerField * (position + widening / 2));
     }
 
-    [[nodiscard]] SeparableMap synthesis(Backend& backend, const Extent& matrix, std::size_t lanes) const {
-        return {backend, terms, matrix, lanes, [&](std::size_t axis, std::size_t voxel, std::size_t term) {
-                    return at(axis, voxel, matrix[axis], term);
-                }};
+    [[nodiscard]] Chain synthesis(Backend& backend, const Extent& matrix, std::size_t lanes) const {
+        return separableMap(backend, terms, matrix, lanes, [&](std::size_t axis, std::size_t voxel, std::size_t term) {
+            return at(axis, voxel, matrix[axis], term);
+        });
     }
 
-    [[nodiscard]] SeparableMap analysis(Backend& backend, std::size_t lanes) const {
-        return {backend, estimated, terms, lanes, [&](std::size_t axis, std::size_t term, std::size_t voxel) {
-                    return at(axis, voxel, estimated[axis], term);
-                }};
+    [[nodiscard]] Chain analysis(Backend& backend, std::size_t lanes) const {
+        return separableMap(backend, estimated, terms, lanes,
+                            [&](std::size_t axis, std::size_t term, std::size_t voxel) {
+                                return at(axis, voxel, estimated[axis], term);
+                            });
     }
 };
 
@@ -58,8 +60,8 @@ public:
         const double energy = centre.energy();
         const double scale =
             energy > 0 ? rootMeanSquare * std::sqrt(static_cast<double>(volumeOf(shape.matrix)) / energy) : 0;
-        for (std::size_t block = 0; block < transform_.nufft().blocks(); ++block) {
-            transform_.backProject(centre, block, coilImages_);
+        for (std::size_t block = 0; block < shape.blocks(); ++block) {
+            transform_.backProject(block, coilImages_);
             backend.combine(static_cast<float>(scale), coilImages_, 0,
                             data_.emplace_back(backend.allocate<Complex>(coilImages_.size())));
             maps_.push_back(zeros(backend, coilImages_.size()));
@@ -72,9 +74,9 @@ public:
     void newtonStep(double penalty, bool first) {
         Unknowns slope = zerosLike(backend_, estimate);
         for (std::size_t block = 0; block < maps_.size(); ++block) {
-            synthesis_.apply(estimate[block], maps_[block]);
+            synthesis_.forward(estimate[block], maps_[block]);
             scaleRows(backend_, maps_[block], estimate.back(), coilImages_);
-            transform_.normal(coilImages_);
+            transform_.normalInPlace(coilImages_);
             backend_.combine(1, data_[block], -1, coilImages_);
             pullBack(block, slope);
         }
@@ -94,10 +96,10 @@ public:
 private:
     void normal(const Unknowns& change, Unknowns& out) {
         for (std::size_t block = 0; block < maps_.size(); ++block) {
-            synthesis_.apply(change[block], coilImages_);
+            synthesis_.forward(change[block], coilImages_);
             scaleRows(backend_, coilImages_, estimate.back(), coilImages_);
             scaleRows(backend_, maps_[block], change.back(), coilImages_, Factor::Plain, Store::Add);
-            transform_.normal(coilImages_);
+            transform_.normalInPlace(coilImages_);
             pullBack(block, out);
         }
     }
@@ -106,13 +108,13 @@ private:
     void pullBack(std::size_t block, Unknowns& out) {
         dotRows(backend_, maps_[block], coilImages_, out.back(), storeTerm(block));
         scaleRows(backend_, coilImages_, estimate.back(), coilImages_, Factor::Conjugate);
-        analysis_.apply(coilImages_, out[block]);
+        analysis_.forward(coilImages_, out[block]);
     }
 
     Backend& backend_;
-    WeightedTransform transform_;
-    SeparableMap synthesis_;
-    SeparableMap analysis_;
+    WeightedFourier transform_;
+    Chain synthesis_;
+    Chain analysis_;
     Buffer<Complex> coilImages_;
     Blocks data_; ///< Fᴴ W y
     Blocks maps_;

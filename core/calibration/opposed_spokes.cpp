@@ -69,7 +69,7 @@ double phaseSlope(const std::vector<Complex>& forward, const std::vector<Complex
     return std::arg(slope) * profilePoints / (2 * pi);
 }
 
-/// A lead of τ gives a spoke's profile the phase -τx, and its opposite's +τx. The opposite is interpolated between the
+/// A delay of τ gives a spoke's profile the phase -τx, and its opposite's +τx. The opposite is interpolated between the
 /// nearest spoke on either side, since a small turn of an object off the centre looks like a shift.
 std::optional<double> leadAlong(const Readouts& readouts, const std::vector<Spoke>& spokes, const Spoke& own) {
     std::array<const Spoke*, 2> nearest{};
@@ -109,15 +109,15 @@ std::optional<DelayEstimate> delaysFromOpposedSpokes(const Readouts& readouts, T
         leads[index] = leadAlong(readouts, spokes, tried(index));
     });
 
-    // The lead along the direction n is nᵀ D n.
+    // The delay along the direction n is nᵀ D n.
     Matrix design{0, 3};
     Matrix found{0, 1};
     for (std::size_t index = 0; index < leads.size(); ++index) {
-        if (const std::optional<double> lead = leads[index]) {
+        if (const std::optional<double> delay = leads[index]) {
             const double c = std::cos(tried(index).angle);
             const double s = std::sin(tried(index).angle);
             design.entries.insert(design.entries.end(), {c * c, s * s, 2 * c * s});
-            found.entries.emplace_back(*lead);
+            found.entries.emplace_back(*delay);
             design.rows = ++found.rows;
         }
     }
@@ -125,8 +125,8 @@ std::optional<DelayEstimate> delaysFromOpposedSpokes(const Readouts& readouts, T
         return std::nullopt;
     }
     const Matrix normal = product(adjointOf(design), design);
-    const std::vector<double> strengths = eigensystemOf(normal).values;
-    if (strengths.back() < 0.1 * strengths.front()) {
+    const std::vector<double> eigenvalues = eigensystemOf(normal).values;
+    if (eigenvalues.back() < 0.1 * eigenvalues.front()) {
         return std::nullopt;
     }
     const Matrix terms = product(pseudoInverse(normal, 0), product(adjointOf(design), found));
@@ -136,7 +136,7 @@ std::optional<DelayEstimate> delaysFromOpposedSpokes(const Readouts& readouts, T
         squares += std::norm(explained(row, 0) - found(row, 0));
     }
     return DelayEstimate{{{terms(0, 0).real(), terms(1, 0).real(), terms(2, 0).real()}},
-                         std::sqrt(squares / static_cast<double>(found.rows - 3) / strengths.back())};
+                         std::sqrt(squares / static_cast<double>(found.rows - 3) / eigenvalues.back())};
 }
 
 } // namespace volute

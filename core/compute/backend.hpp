@@ -20,22 +20,22 @@ struct Kernel;
 class GridTransform {
 public:
     virtual ~GridTransform() = default;
-    virtual void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) = 0;
-    virtual void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) = 0;
+    virtual void forward(Input image, Output samples) = 0;
+    virtual void adjoint(Input samples, Output image) = 0;
 };
 
 /// Spreads real values onto the grid and interpolates them back, with no FFT between.
 class GridConvolution {
 public:
     virtual ~GridConvolution() = default;
-    virtual void apply(const Buffer<float>& values, Buffer<float>& smoothed) = 0;
+    virtual void apply(RealInput values, RealOutput smoothed) = 0;
 };
 
 /// A planned convolution of one block of images, in place: pad, FFT, multiply by real gains, inverse FFT, crop.
 class GridFilter {
 public:
     virtual ~GridFilter() = default;
-    virtual void apply(Buffer<Complex>& image) = 0;
+    virtual void apply(Output image) = 0;
 };
 
 enum class PlanKind : std::uint8_t { Transform, Convolution, Filter };
@@ -76,29 +76,32 @@ public:
 
     /// The contents are unspecified until written.
     template <class T> Buffer<T> allocate(std::size_t count) { return {allocateBytes(count * sizeof(T)), count}; }
-    /// `values` may be reused as soon as this returns.
-    template <class T> void upload(std::span<const T> values, Buffer<T>& buffer) {
-        requireSize(buffer.size(), values.size());
-        upload(values, buffer, 0);
+    /// Memory of the caller's that this backend can address, and that must outlive the result. Nothing is copied.
+    template <class T> Buffer<T> borrow(std::span<T> values) {
+        if (reinterpret_cast<std::uintptr_t>(values.data()) % sizeof(T) != 0) {
+            throw std::invalid_argument("borrowed memory is not aligned to the size of its values");
+        }
+        return {borrowBytes(values.data()), values.size()};
     }
-    /// Into the buffer from its value `first` on.
-    template <class T> void upload(std::span<const T> values, Buffer<T>& buffer, std::size_t first) {
-        requireSize(buffer.size(), std::max(buffer.size(), first + values.size()));
-        uploadBytes(std::as_bytes(values), buffer.storage(), first * sizeof(T));
+    /// `values` may be reused as soon as this returns.
+    template <class T> void upload(std::span<const T> values, BufferView<T> to) {
+        requireSize(to.size(), values.size());
+        uploadBytes(std::as_bytes(values), to.storage(), to.first() * sizeof(T));
     }
     template <class T> Buffer<T> upload(const Array<T>& values) {
         Buffer<T> buffer = allocate<T>(values.size());
         upload<T>(values, buffer);
         return buffer;
     }
-    template <class T> Array<T> download(const Buffer<T>& buffer) {
-        Array<T> values(buffer.size());
-        download<T>(buffer, 0, values);
-        return values;
+    template <class T> void download(BufferView<const T> from, std::span<T> values) {
+        requireSize(from.size(), values.size());
+        downloadBytes(from.storage(), from.first() * sizeof(T), std::as_writable_bytes(values));
     }
-    template <class T> void download(const Buffer<T>& buffer, std::size_t first, std::span<T> values) {
-        requireSize(buffer.size(), std::max(buffer.size(), first + values.size()));
-        downloadBytes(buffer.storage(), first * sizeof(T), std::as_writable_bytes(values));
+    template <class Values> auto download(const Values& buffer) {
+        using Element = typename decltype(BufferView(buffer))::Element;
+        Array<Element> values(buffer.size());
+        download<Element>(buffer, values);
+        return values;
     }
 
     /// Nothing if the buffers are in the host's memory.
@@ -117,8 +120,7 @@ public:
     virtual std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) = 0;
     /// The gains are the real part of the unscaled FFT of `response`: one image of the grid's size, with its origin at
     /// floor(N/2). The plan needs no samples.
-    virtual std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
-                                                   const Observer& observer) = 0;
+    virtual std::unique_ptr<GridFilter> planFilter(GridPlan plan, Input response, const Observer& observer) = 0;
     /// The coils in a block, from the problem's shape alone. The plan's lanes and samples need not be set yet.
     [[nodiscard]] virtual std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const = 0;
     /// The plan's samples need not be placed yet, and placing them is not counted.
@@ -128,33 +130,37 @@ public:
     virtual void run(const items::Kernel& kernel) = 0;
     [[nodiscard]] virtual void* addressOf(const Storage& storage) const = 0;
 
-    virtual void clear(Buffer<Complex>& values) = 0;
-    virtual void fill(Buffer<float>& values, float value) = 0;
+    virtual void clear(Output values) = 0;
+    virtual void fill(RealOutput values, float value) = 0;
     /// chosen[i] = values[indices[i]], or NaN where there is no such value
-    virtual void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) = 0;
+    virtual void select(RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen) = 0;
     /// block[i, lane] *= weights[i]
-    virtual void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) = 0;
+    virtual void multiplyRows(Output block, RealInput weights) = 0;
     /// sums[i] += Σ |block[i, lane]|², lanes in order
-    virtual void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) = 0;
+    virtual void addSquaredRows(Input block, RealOutput sums) = 0;
     /// roots[i] = sqrt(squares[i])
-    virtual void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) = 0;
+    virtual void squareRoot(RealInput squares, Output roots) = 0;
     /// values[i] *= factor / divisors[i], or 0 where the divisor is 0 or less
-    virtual void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) = 0;
+    virtual void divide(RealOutput values, RealInput divisors, float factor) = 0;
     /// y[i] = a · x[i] + b · y[i]; with b = 0, y is not read
-    virtual void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) = 0;
+    virtual void combine(Complex a, Input x, Complex b, Output y) = 0;
 
+    void copy(Input from, Output to) { combine(1, from, 0, to); }
+    void scale(double factor, Output x) { combine(static_cast<float>(factor), x, 0, x); }
+    void addScaled(double factor, Input x, Output sum) { combine(static_cast<float>(factor), x, 1, sum); }
     /// Σ conj(a[i]) · b[i], in double precision and in an order that follows from the length alone
-    virtual std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) = 0;
-    virtual ValueScan scan(const Buffer<float>& values) = 0;
-    virtual ValueScan scan(const Buffer<Complex>& values) = 0;
+    virtual std::complex<double> innerProduct(Input a, Input b) = 0;
+    virtual ValueScan scan(RealInput values) = 0;
+    virtual ValueScan scan(Input values) = 0;
 
     // For the typed functions above, which are what others call.
     virtual std::unique_ptr<Storage> allocateBytes(std::size_t bytes) = 0;
-    virtual void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) = 0;
+    virtual std::unique_ptr<Storage> borrowBytes(void* address) = 0;
+    virtual void uploadBytes(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) = 0;
     virtual void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) = 0;
 
 protected:
-    static std::size_t lanesOf(const Buffer<Complex>& block, std::size_t rows) {
+    static std::size_t lanesOf(Input block, std::size_t rows) {
         const std::size_t lanes = rows == 0 ? 0 : block.size() / rows;
         requireSize(block.size(), lanes * rows);
         return lanes;

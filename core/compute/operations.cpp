@@ -11,18 +11,16 @@ using namespace items;
 using items::boxOf;
 using items::viewOf;
 
-Box boxOf(const SeriesShape& shape) { return boxOf(shape.matrix[0], shape.matrix[1], shape.matrix[2], shape.frames); }
+Box boxOf(const Shape& shape) { return boxOf(shape.matrix[0], shape.matrix[1], shape.matrix[2], shape.frames); }
 
-/// Of a part that must have this size.
-template <class Owner> auto viewOf(const Backend& backend, const Part<Owner>& part, std::size_t size) {
-    using Target = std::conditional_t<std::is_const_v<Owner>, const Value, Value>;
-    Backend::requireSize(part.size, size);
-    Backend::requireSize(std::max(part.first + size, part.buffer.size()), part.buffer.size());
-    return View<Target>{static_cast<Target*>(backend.addressOf(part.buffer.storage())) + part.first, size};
+/// Of values that must be so many.
+template <class T> auto viewOf(const Backend& backend, BufferView<T> values, std::size_t size) {
+    Backend::requireSize(values.size(), size);
+    return viewOf(backend, values);
 }
 
 template <template <unsigned> class Family, class... Members>
-void runHaar(Backend& backend, const SeriesShape& shape, std::size_t step, const Members&... members) {
+void runHaar(Backend& backend, const Shape& shape, std::size_t step, const Members&... members) {
     const Box steps = boxOf(step % shape.matrix[0], step % shape.matrix[1], step % shape.matrix[2], 0);
     runEither<Family, 3, 2>(backend, dimensionsOf(shape.matrix) == 3, boxOf(shape), steps, members...);
 }
@@ -49,22 +47,22 @@ Array<std::uint32_t> bandsOf(const Array<float>& entries, std::size_t rows) {
 } // namespace
 
 void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor, Store store) {
-    const std::size_t rows = factors.size;
-    const std::size_t lanes = rows == 0 ? 0 : block.size / rows;
+    const std::size_t rows = factors.size();
+    const std::size_t lanes = rows == 0 ? 0 : block.size() / rows;
     runEither<ScaleRows, 8, 1>(backend, widthFor(lanes) > 1, boxOf(lanes / widthFor(lanes), rows),
                                viewOf(backend, block, rows * lanes), viewOf(backend, factors, rows),
                                viewOf(backend, out, rows * lanes), factor == Factor::Conjugate, store == Store::Add);
 }
 
 void dotRows(Backend& backend, Input left, Input right, Output out, Store store) {
-    const std::size_t rows = out.size;
-    const std::size_t lanes = rows == 0 ? 0 : left.size / rows;
+    const std::size_t rows = out.size();
+    const std::size_t lanes = rows == 0 ? 0 : left.size() / rows;
     runEither<DotRows, 8, 1>(backend, widthFor(lanes) > 1, boxOf(rows), viewOf(backend, left, rows * lanes),
                              viewOf(backend, right, rows * lanes), viewOf(backend, out, rows), narrow(lanes),
                              store == Store::Add);
 }
 
-void inverseRoot(Backend& backend, const Buffer<float>& squares, Input gate, float level, Buffer<float>& out) {
+void inverseRoot(Backend& backend, RealInput squares, Input gate, float level, RealOutput out) {
     Backend::requireSize(squares.size(), out.size());
     backend.run({InverseRoot{boxOf(out.size()), viewOf(backend, squares), viewOf(backend, gate, out.size()),
                              viewOf(backend, out), level}});
@@ -79,21 +77,30 @@ Buffer<Complex> zeros(Backend& backend, std::size_t count) {
 AxisMatrix::AxisMatrix(Backend& backend, const Array<float>& entries, std::size_t rows)
     : rows_(rows), entries_(backend.upload(entries)), bands_(backend.upload(bandsOf(entries, rows))) {}
 
-void AxisMatrix::apply(Backend& backend, const Buffer<Complex>& in, std::size_t stride, Buffer<Complex>& out) const {
+AxisMatrix AxisMatrix::transposed(Backend& backend) const {
+    const Array<float> entries = backend.download(entries_);
+    Array<float> swapped(entries.size());
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+        swapped[i] = entries[i % rows_ * columns() + i / rows_];
+    }
+    return {backend, swapped, columns()};
+}
+
+void AxisMatrix::apply(Backend& backend, Input in, std::size_t stride, Output out) const {
     const std::size_t after = in.size() / (columns() * stride);
     runEither<AlongAxis, 8, 1>(backend, widthFor(stride) > 1, boxOf(stride / widthFor(stride), rows_, after),
                                viewOf(backend, entries_), viewOf(backend, bands_),
-                               viewOf(backend, Input(in), after * columns() * stride),
-                               viewOf(backend, Output(out), after * rows_ * stride), narrow(columns()));
+                               viewOf(backend, in, after * columns() * stride),
+                               viewOf(backend, out, after * rows_ * stride), narrow(columns()));
 }
 
-void haarSmooth(Backend& backend, const SeriesShape& shape, std::size_t step, Input fine, Output coarse) {
+void haarSmooth(Backend& backend, const Shape& shape, std::size_t step, Input fine, Output coarse) {
     runHaar<HaarSmooth>(backend, shape, step, viewOf(backend, fine, shape.values()),
                         viewOf(backend, coarse, shape.values()));
 }
 
-void haarShrink(Backend& backend, const SeriesShape& shape, std::size_t step, float threshold, Input coarse,
-                Output cells, Output fine) {
+void haarShrink(Backend& backend, const Shape& shape, std::size_t step, float threshold, Input coarse, Output cells,
+                Output fine) {
     const View<Value> image = viewOf(backend, fine, shape.values());
     const View<Value> corners = viewOf(backend, cells, shape.values() << dimensionsOf(shape.matrix));
     runHaar<HaarShrink>(backend, shape, step, View<const Value>{image.address, image.size},
@@ -101,25 +108,25 @@ void haarShrink(Backend& backend, const SeriesShape& shape, std::size_t step, fl
     runHaar<HaarGather>(backend, shape, step, View<const Value>{corners.address, corners.size}, image);
 }
 
-void variationAscend(Backend& backend, const SeriesShape& shape, Input image, float step, float spaceRadius,
-                     float timeRadius, Output dual) {
+void variationAscend(Backend& backend, const Shape& shape, Input image, float step, float spaceRadius, float timeRadius,
+                     Output dual) {
     backend.run({VariationAscend{boxOf(shape), viewOf(backend, image, shape.values()),
                                  viewOf(backend, dual, shape.values() * shape.axes()), step, spaceRadius, timeRadius}});
 }
 
-void variationDescend(Backend& backend, const SeriesShape& shape, Input given, Input dual, Output image) {
+void variationDescend(Backend& backend, const Shape& shape, Input given, Input dual, Output image) {
     backend.run({VariationDescend{boxOf(shape), viewOf(backend, given, shape.values()),
                                   viewOf(backend, dual, shape.values() * shape.axes()),
                                   viewOf(backend, image, shape.values())}});
 }
 
-Inverses invertMatrices(Backend& backend, const Buffer<Complex>& matrices, std::size_t side) {
+Inverses invertMatrices(Backend& backend, Input matrices, std::size_t side) {
     const std::size_t count = side == 0 ? 0 : matrices.size() / (side * side);
     Buffer<Invert::Wide> work = backend.allocate<Invert::Wide>(2 * matrices.size());
     Buffer<Complex> inverses = backend.allocate<Complex>(matrices.size());
     Buffer<float> conditions = backend.allocate<float>(count);
     backend.run(
-        {Invert{boxOf(count), viewOf(backend, Input(matrices), count * side * side), viewOf(backend, work),
+        {Invert{boxOf(count), viewOf(backend, matrices, count * side * side), viewOf(backend, work),
                 viewOf(backend, Output(inverses), matrices.size()), viewOf(backend, conditions), narrow(side)}});
     return {std::move(inverses), backend.download(conditions)};
 }

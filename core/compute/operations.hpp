@@ -11,26 +11,13 @@ enum class Factor : std::uint8_t { Plain, Conjugate };
 /// Adds from the second term of a sum on.
 constexpr Store storeTerm(std::size_t term) { return term == 0 ? Store::Replace : Store::Add; }
 
-/// A whole buffer, or one of its equal parts, such as a frame of a series.
-template <class Owner> struct Part {
-    Owner& buffer;
-    std::size_t first = 0;
-    std::size_t size;
-
-    Part(Owner& whole) : buffer(whole), size(whole.size()) {}
-    Part(Owner& whole, std::size_t index, std::size_t parts)
-        : buffer(whole), first(whole.size() / parts * index), size(whole.size() / parts) {}
-};
-using Input = Part<const Buffer<Complex>>;
-using Output = Part<Buffer<Complex>>;
-
 /// out[i, lane] = block[i, lane] · factors[i]. `out` may be `block`.
 void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor = Factor::Plain,
                Store store = Store::Replace);
 /// out[i] = Σ conj(left[i, lane]) · right[i, lane]
 void dotRows(Backend& backend, Input left, Input right, Output out, Store store = Store::Replace);
 /// out[i] = 1 / sqrt(squares[i]); or 0 where that is 0, or where the real part of gate[i] is below `level`.
-void inverseRoot(Backend& backend, const Buffer<float>& squares, Input gate, float level, Buffer<float>& out);
+void inverseRoot(Backend& backend, RealInput squares, Input gate, float level, RealOutput out);
 
 Buffer<Complex> zeros(Backend& backend, std::size_t count);
 
@@ -42,8 +29,9 @@ public:
 
     [[nodiscard]] std::size_t rows() const { return rows_; }
     [[nodiscard]] std::size_t columns() const { return entries_.size() / rows_; }
+    [[nodiscard]] AxisMatrix transposed(Backend& backend) const;
     /// out[a, row, b] = Σ entries[row, column] · in[a, column, b], for b below `stride`.
-    void apply(Backend& backend, const Buffer<Complex>& in, std::size_t stride, Buffer<Complex>& out) const;
+    void apply(Backend& backend, Input in, std::size_t stride, Output out) const;
 
 private:
     std::size_t rows_;
@@ -51,28 +39,16 @@ private:
     Buffer<std::uint32_t> bands_;
 };
 
-/// The frames of one image, one after another.
-struct SeriesShape {
-    Extent matrix{1, 1, 1};
-    std::size_t frames = 1;
-
-    [[nodiscard]] std::size_t values() const { return volumeOf(matrix) * frames; }
-    /// Those longer than 1, time included.
-    [[nodiscard]] std::size_t axes() const {
-        return (matrix[0] > 1 ? 1 : 0) + (matrix[1] > 1 ? 1 : 0) + (matrix[2] > 1 ? 1 : 0) + (frames > 1 ? 1 : 0);
-    }
-};
-
 // See items/haar.hpp. `cells` holds 4 series in 2D and 8 in 3D.
-void haarSmooth(Backend& backend, const SeriesShape& shape, std::size_t step, Input fine, Output coarse);
+void haarSmooth(Backend& backend, const Shape& shape, std::size_t step, Input fine, Output coarse);
 /// Replaces `fine` by its details, soft-thresholded, on top of `coarse`.
-void haarShrink(Backend& backend, const SeriesShape& shape, std::size_t step, float threshold, Input coarse,
-                Output cells, Output fine);
+void haarShrink(Backend& backend, const Shape& shape, std::size_t step, float threshold, Input coarse, Output cells,
+                Output fine);
 
 // See items/variation.hpp. `dual` holds shape.axes() series.
-void variationAscend(Backend& backend, const SeriesShape& shape, Input image, float step, float spaceRadius,
-                     float timeRadius, Output dual);
-void variationDescend(Backend& backend, const SeriesShape& shape, Input given, Input dual, Output image);
+void variationAscend(Backend& backend, const Shape& shape, Input image, float step, float spaceRadius, float timeRadius,
+                     Output dual);
+void variationDescend(Backend& backend, const Shape& shape, Input given, Input dual, Output image);
 
 struct Inverses {
     enum class Verdict : std::uint8_t { Good, IllConditioned, Singular };
@@ -92,6 +68,6 @@ struct Inverses {
 };
 
 /// `matrices` is [matrix][row][column].
-Inverses invertMatrices(Backend& backend, const Buffer<Complex>& matrices, std::size_t side);
+Inverses invertMatrices(Backend& backend, Input matrices, std::size_t side);
 
 } // namespace volute

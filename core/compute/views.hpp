@@ -20,12 +20,12 @@ inline Box boxOf(std::size_t x, std::size_t y = 1, std::size_t z = 1, std::size_
 /// What a kernel sees of a buffer's element.
 template <class T> using Seen = std::conditional_t<std::is_same_v<T, Complex>, Value, T>;
 
-template <class T> View<Seen<T>> viewOf(const Backend& backend, Buffer<T>& buffer) {
-    return {static_cast<Seen<T>*>(backend.addressOf(buffer.storage())), buffer.size()};
-}
-
-template <class T> View<const Seen<T>> viewOf(const Backend& backend, const Buffer<T>& buffer) {
-    return {static_cast<const Seen<T>*>(backend.addressOf(buffer.storage())), buffer.size()};
+template <class Values> auto viewOf(const Backend& backend, Values& values) {
+    const BufferView view(values);
+    using Element = typename decltype(view)::Element;
+    using Target = std::conditional_t<std::is_same_v<decltype(view), const BufferView<Element>>, Seen<Element>,
+                                      const Seen<Element>>;
+    return View<Target>{static_cast<Target*>(backend.addressOf(view.storage())) + view.first(), view.size()};
 }
 
 /// Runs Family<Chosen> if `condition` holds, and else Family<Other>.

@@ -28,20 +28,20 @@ template <class Value> void append(BadValues& bad, std::span<const Value> values
 }
 
 /// A piece at a time, since there may be no room for a copy.
-template <class Value> BadValues examineBuffer(Backend& backend, const Buffer<Value>& values, const Layout& layout) {
+template <class Value> BadValues examineBuffer(Backend& backend, BufferView<const Value> values, const Layout& layout) {
     constexpr std::size_t pieceValues = std::size_t{1} << 18;
     BadValues bad{.layout = layout, .digest = emptyDigest};
     bad.mask.reserve(values.size());
     Array<Value> piece;
     for (std::size_t first = 0; first < values.size(); first += piece.size()) {
         piece.resize(std::min(pieceValues, values.size() - first));
-        backend.download<Value>(values, first, piece);
+        backend.download<Value>(values.subview(first, piece.size()), piece);
         append<Value>(bad, piece);
     }
     return bad;
 }
 
-template <class Value> ValueScan watchBuffer(Backend& backend, const Buffer<Value>& values, const Layout& layout) {
+template <class Value> ValueScan watchBuffer(Backend& backend, BufferView<const Value> values, const Layout& layout) {
     const ValueScan found = backend.scan(values);
     if (found.allFinite()) {
         return found;
@@ -99,11 +99,9 @@ ValueFault::ValueFault(BadValues values)
     : Error(Kind::Failed, values.describe(), "Check the device with `volute selftest`."),
       values_(std::make_shared<BadValues>(std::move(values))) {}
 
-ValueScan watch(Backend& backend, const Buffer<Complex>& values, const Layout& layout) {
-    return watchBuffer(backend, values, layout);
-}
+ValueScan watch(Backend& backend, Input values, const Layout& layout) { return watchBuffer(backend, values, layout); }
 
-ValueScan watch(Backend& backend, const Buffer<float>& values, const Layout& layout) {
+ValueScan watch(Backend& backend, RealInput values, const Layout& layout) {
     return watchBuffer(backend, values, layout);
 }
 
@@ -117,7 +115,7 @@ ValueScan watch(std::span<const Complex> values, const Layout& layout) {
     throw ValueFault(std::move(bad));
 }
 
-double watchedProduct(Backend& backend, const Buffer<Complex>& a, const Buffer<Complex>& b, const Layout& layout) {
+double watchedProduct(Backend& backend, Input a, Input b, const Layout& layout) {
     const double product = backend.innerProduct(a, b).real();
     if (!std::isfinite(product)) {
         watch(backend, a, layout);
@@ -127,7 +125,7 @@ double watchedProduct(Backend& backend, const Buffer<Complex>& a, const Buffer<C
     return product;
 }
 
-BadValues examine(Backend& backend, const Buffer<Complex>& values, const Layout& layout) {
+BadValues examine(Backend& backend, Input values, const Layout& layout) {
     return examineBuffer(backend, values, layout);
 }
 

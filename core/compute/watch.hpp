@@ -54,21 +54,21 @@ private:
 };
 
 // Each throws a ValueFault unless all values are finite, and allocates nothing if they are.
-ValueScan watch(Backend& backend, const Buffer<Complex>& values, const Layout& layout);
-ValueScan watch(Backend& backend, const Buffer<float>& values, const Layout& layout);
+ValueScan watch(Backend& backend, Input values, const Layout& layout);
+ValueScan watch(Backend& backend, RealInput values, const Layout& layout);
 ValueScan watch(std::span<const Complex> values, const Layout& layout);
 
 /// Re Σ conj(a) · b. It is finite exactly if both are, so it watches them at no cost.
-double watchedProduct(Backend& backend, const Buffer<Complex>& a, const Buffer<Complex>& b, const Layout& layout);
+double watchedProduct(Backend& backend, Input a, Input b, const Layout& layout);
 
 /// The values' scan, mask and digest, whether or not any is bad.
-BadValues examine(Backend& backend, const Buffer<Complex>& values, const Layout& layout);
+BadValues examine(Backend& backend, Input values, const Layout& layout);
 
 /// FNV-1a over 32-bit words. All NaNs count as one, since their sign and payload mean nothing.
 std::uint64_t digestOf(std::span<const Complex> values);
 
 /// Runs `work`, and lets `complete` add what it knows to a ValueFault that passes.
-template <class Work, class Complete> auto explaining(const Work& work, const Complete& complete) {
+template <class Work, class Complete> auto withContext(const Work& work, const Complete& complete) {
     try {
         return work();
     } catch (const ValueFault& fault) {

@@ -46,9 +46,9 @@ Scan openTrajectory(const std::string& name) {
     // Without data to tell, the components are the axis that is fastest in memory.
     const auto& [axes, components] = arrays.front().firstAxisFastest ? readings.front() : readings.back();
     Match match{axes, std::vector<std::size_t>(axes.size()), components};
-    std::ranges::transform(axes, match.strides.begin(), &Axis::stride);
-    std::ranges::for_each(match.data, [](Axis& axis) { axis.role = AxisRole::Readout; });
-    std::ranges::min_element(match.data, {}, &Axis::stride)->role = AxisRole::Sample;
+    std::ranges::transform(axes, match.strides.begin(), &ArrayAxis::stride);
+    std::ranges::for_each(match.data, [](ArrayAxis& axis) { axis.role = AxisRole::Readout; });
+    std::ranges::min_element(match.data, {}, &ArrayAxis::stride)->role = AxisRole::Sample;
     Scan scan;
     scan.name = name;
     scan.readouts = ReadoutWalk(match.data).readouts();

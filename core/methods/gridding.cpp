@@ -1,12 +1,14 @@
 #include "core/methods/gridding.hpp"
 
 #include "core/compute/watch.hpp"
+#include "core/methods/method.hpp"
 #include "core/operators/measurement.hpp"
 
 namespace volute {
 
-Buffer<Complex> gridCoils(Backend& backend, FieldNufft& nufft, const NufftShape& shape, const Buffer<float>& weights,
-                          const RowSource& samples, const std::function<void(double)>& blockDone) {
+Buffer<Complex> gridCoils(Backend& backend, FourierOperator& nufft, const NufftShape& shape,
+                          const Buffer<float>& weights, const RowSource& samples,
+                          const std::function<void(double)>& blockDone) {
     const std::size_t voxels = volumeOf(shape.matrix);
     Buffer<Complex> block = backend.allocate<Complex>(weights.size() * nufft.lanes());
     Buffer<Complex> coilImages = backend.allocate<Complex>(voxels * nufft.lanes());
@@ -33,7 +35,7 @@ Buffer<Complex> gridCoils(Backend& backend, FieldNufft& nufft, const NufftShape&
 }
 
 Footprint griddingBytes(const Backend& backend, std::size_t samples, const NufftShape& shape, std::size_t segments) {
-    const PlanBytes nufft = FieldNufft::bytesNeeded(backend, samples, shape, segments);
+    const PlanBytes nufft = FourierOperator::bytesNeeded(backend, samples, shape, segments);
     const std::size_t voxels = volumeOf(shape.matrix);
     const Footprint combining =
         backend.footprintOf(bytesOf(shape.coils > 1 ? voxels : 0, sizeof(float) + sizeof(Complex)));
@@ -41,5 +43,7 @@ Footprint griddingBytes(const Backend& backend, std::size_t samples, const Nufft
            mostOf(nufft.planning,
                   backend.complexBytes(samples + voxels, Nufft::lanesFor(backend, samples, shape)) + combining);
 }
+
+const Method griddingMethod{.name = "gridding"};
 
 } // namespace volute

@@ -1,5 +1,4 @@
-#include "core/methods/learned.hpp"
-
+#include "core/methods/method.hpp"
 #include "core/network/image_network.hpp"
 
 #include <utility>
@@ -13,75 +12,107 @@ constexpr double mostNoise = 0.25;
 /// Of wavelet's lambda. These steps are far longer than its own, so all of it would dim faint details outside the
 /// support.
 constexpr double outsideShare = 0.4;
+/// The longest reconstructions in the shipped model's training.
+constexpr std::size_t shippedModelIterations = 20;
 
 /// The noise's power over that of the network's error, which is about a twentieth of the level.
-double strengthOf(double noise, double level) { return 0.02 + (level > 0 ? std::pow(20 * noise / level, 2) : 0); }
+double noiseRatio(double noise, double level) { return 0.02 + (level > 0 ? std::pow(20 * noise / level, 2) : 0); }
 
 /// The image, and its residual.
-std::pair<Array<Complex>, double> waveletStart(Backend& backend, const LeastSquares& data, const Extent& matrix,
-                                               const LearnedSettings& learned) {
-    const auto offerToStop = [&](const SolverLog& /*log*/, const Buffer<Complex>& /*series*/) {
-        learned.observer.throwIfStopped();
+std::pair<Array<Complex>, double> waveletStart(Task task) {
+    task.lambda = waveletMethod.lambda(task.scale);
+    task.iterations = startIterations;
+    task.hook = [&](const SolverLog& /*log*/, Input /*series*/) {
+        task.observer.throwIfStopped();
         return false;
     };
-    const IterativeSettings settings{Method::Wavelet, defaultLambda(Method::Wavelet, learned.levels),
-                                     learned.levels.scale, startIterations, offerToStop};
-    const Solution solution = solveClassical(backend, data, {matrix}, settings);
-    return {backend.download(solution.series), solution.log.residuals.back()};
+    const Solution solution = waveletMethod.solve(task).solution;
+    return {task.backend().download(solution.series), solution.log.residuals.back()};
+}
+
+bool hasSupport(const NetworkSettings& network) { return !network.support || !network.support->empty(); }
+
+Solved solveLearned(const Task& task) {
+    Backend& backend = task.backend();
+    const Extent& matrix = task.model.domain().matrix;
+    const network::Model& model = *task.network.model;
+    auto [start, residual] = waveletStart(task);
+    const auto& given = task.network.support;
+    Support support = given ? Support(given->begin(), given->end()) : supportOf(backend, start, matrix);
+
+    // Real scans miss their model by more than noise. Taken for signal, that would become texture; but it lies mostly
+    // at low frequencies, so only its root counts.
+    const double excess = task.scale.noiseResidual > 0 ? std::max(1.0, residual / task.scale.noiseResidual) : 1;
+    const double noise = task.scaledLambda() * std::sqrt(excess);
+    ImageNetwork network(backend, model, start, {matrix, support, noise / mostNoise, task.network.unit});
+    support.resize(start.size(), 1);
+    Buffer<Complex> first = backend.upload(std::exchange(start, {}));
+    const double outsideLambda = outsideShare * waveletMethod.lambda(task.scale) * task.scale.scale;
+    const Penalty outside = hasSupport(task.network) ? waveletPenalty(backend, {matrix}, outsideLambda) : Penalty{};
+
+    std::vector<LayerStatistics> layers;
+    std::ranges::transform(model.layers, std::back_inserter(layers), [](const network::Layer& layer) {
+        return LayerStatistics{layer.name, layer.operation, 0, layer.channels};
+    });
+    network::Inspector record = [&](const network::LayerOutput& output) {
+        LayerStatistics& layer = layers[static_cast<std::size_t>(&output.layer - model.layers.data())];
+        layer.sites += output.sites.count();
+        layer.values.add(output.values);
+    };
+
+    // A network that sees the correction weighs it against the noise itself, and so is given a good part of it always.
+    const double ratio = noiseRatio(noise, network.level());
+    const bool seesCorrection = std::ranges::count(model.transforms.inputs, items::Feature::CorrectionReal) > 0;
+    const double coupling = seesCorrection ? ratio / (1 + 2 * ratio) : ratio;
+    const auto propose = [&](Input image, Input correction, Output proposal) {
+        if (outside.prox) {
+            backend.copy(image, proposal);
+            outside.prox(proposal, outside.lambda / coupling);
+        }
+        network.apply(image, correction, std::sqrt(ratio), proposal, task.observer, record);
+        record = nullptr;
+    };
+    return {solveByAlternation(task.model, task.data, std::move(first), {propose, coupling, coupling / ratio},
+                               {task.iterations, task.hook}),
+            std::move(support), std::move(layers)};
+}
+
+/// A support is taken at its largest.
+Footprint learnedBytes(const Backend& backend, const Shape& image, const NetworkSettings& network) {
+    const Method withoutNetwork{.solve = [](const Task& task) -> Solved {
+        const Penalty outside =
+            hasSupport(task.network) ? waveletPenalty(task.backend(), task.model.domain(), 0) : Penalty{};
+        return {solveByAlternation(task.model, task.data, task.backend().allocate<Complex>(task.data.image.size()),
+                                   {[](auto... /*views*/) {}, 1, 1}, {})};
+    }};
+    return mostOf(waveletMethod.bytesNeeded(backend, image, {}),
+                  withoutNetwork.bytesNeeded(backend, image, network) + onHost(image.values()) +
+                      ImageNetwork::bytesNeeded(backend, *network.model, image.matrix, hasSupport(network)));
+}
+
+void adviseOnNetwork(std::size_t iterations, bool shippedModel, Findings& findings) {
+    findings.note("learned-prior",
+                  "Where the samples leave it open, the image is what the network expects from its training.",
+                  {"Check a doubtful detail with [[method wavelet]].", {setting("method", "wavelet")}});
+    if (shippedModel && iterations > shippedModelIterations) {
+        findings.warn("learned-too-long",
+                      text("The shipped model was trained for up to {} iterations, and may invent detail in {}.",
+                           shippedModelIterations, iterations),
+                      {text("Use [[iterations {}]].", learnedMethod.iterations),
+                       {setting("iterations", toText(learnedMethod.iterations))}});
+    }
 }
 
 } // namespace
 
-Solution solveLearned(Backend& backend, const LeastSquares& data, const Extent& matrix,
-                      const IterativeSettings& settings, const LearnedSettings& learned, LearnedTrace& trace) {
-    const network::Model& model = learned.model;
-    auto [start, residual] = waveletStart(backend, data, matrix, learned);
-    const bool sparse = !learned.support || !learned.support->empty();
-    trace.support =
-        learned.support ? Support(learned.support->begin(), learned.support->end()) : supportOf(backend, start, matrix);
-    // Real scans miss their model by more than noise. Taken for signal, that would become texture; but it lies mostly
-    // at low frequencies, so only its root counts.
-    const double excess = learned.levels.noiseResidual > 0 ? std::max(1.0, residual / learned.levels.noiseResidual) : 1;
-    const double noise = settings.lambda * settings.scale * std::sqrt(excess);
-    ImageNetwork network(backend, model, start, {matrix, trace.support, noise / mostNoise, learned.unit});
-    trace.support.resize(start.size(), 1);
-    Buffer<Complex> first = backend.upload(std::exchange(start, {}));
-    const std::unique_ptr<Prior> outside = sparse ? makeWaveletPrior(backend, {matrix}) : nullptr;
-
-    trace.layers.clear();
-    for (const network::Layer& layer : model.layers) {
-        trace.layers.push_back({layer.name, layer.operation, 0, layer.channels});
-    }
-    network::Inspector record = [&](const network::LayerOutput& output) {
-        LayerStatistics& own = trace.layers[static_cast<std::size_t>(&output.layer - model.layers.data())];
-        own.sites += output.sites.count();
-        own.values.add(output.values);
-    };
-
-    // A network that sees the correction weighs it against the noise itself, and so is given a good part of it always.
-    const double strength = strengthOf(noise, network.level());
-    const bool seesCorrection = std::ranges::count(model.transforms.inputs, items::Feature::CorrectionReal) > 0;
-    const double coupling = seesCorrection ? strength / (1 + 2 * strength) : strength;
-    const double threshold = outsideShare * defaultLambda(Method::Wavelet, learned.levels) * settings.scale / coupling;
-    const auto propose = [&](const Buffer<Complex>& image, const Buffer<Complex>& correction,
-                             Buffer<Complex>& proposal) {
-        if (outside) {
-            backend.combine(1, image, 0, proposal);
-            outside->shrink(proposal, threshold);
-        }
-        network.apply(image, correction, std::sqrt(strength), proposal, learned.observer, record);
-        record = nullptr;
-    };
-    return solveAlternating(backend, data, std::move(first), {propose, coupling},
-                            {strength, settings.iterations, settings.hook, 0, 0, matrix});
-}
-
-Footprint learnedBytes(const Backend& backend, const network::Model& model, const Extent& matrix, bool sparse) {
-    const Footprint one = backend.complexBytes(volumeOf(matrix));
-    const Footprint iterating = 6 * one + ImageNetwork::bytesNeeded(backend, model, matrix, sparse) +
-                                onHost(volumeOf(matrix)) +
-                                (sparse ? 3 + (std::size_t{1} << dimensionsOf(matrix)) : 0) * one;
-    return mostOf(classicalBytes(backend, Method::Wavelet, {matrix}), iterating);
-}
+/// A network in turn with the data: see docs/learned.md. Its lambda is the noise that it expects, over the scale.
+const Method learnedMethod{.name = "learned",
+                           .options = "maps lambda iterations model support",
+                           .iterations = 10,
+                           .operatorUses = 60,
+                           .lambda = [](const DataScale& data) { return data.noise; },
+                           .solve = solveLearned,
+                           .footprint = learnedBytes,
+                           .advise = adviseOnNetwork};
 
 } // namespace volute

@@ -1,22 +1,103 @@
 #pragma once
 
-#include "core/base/names.hpp"
+#include "core/base/finding.hpp"
+#include "core/calibration/data_scale.hpp"
+#include "core/data/axes.hpp"
+#include "core/solvers/problem.hpp"
 
 namespace volute {
 
-enum class Method : std::uint8_t { Gridding, Sense, Wavelet, Tv, TemporalTv, Learned };
-template <> struct Names<Method> {
-    static constexpr std::array values{"gridding", "sense", "wavelet", "tv", "temporal-tv", "learned"};
+namespace network {
+struct Model;
+}
+
+/// For a method that takes the option `model`.
+struct NetworkSettings {
+    const network::Model* model = nullptr;
+    /// Nothing to find the support from the image; empty for all voxels.
+    std::optional<std::span<const std::uint8_t>> support;
+    /// From the unknowns to the scan's own values.
+    double unit = 1;
 };
 
-enum class MapsMethod : std::uint8_t { Auto, Espirit, Joint };
-template <> struct Names<MapsMethod> {
-    static constexpr std::array values{"auto", "espirit", "joint"};
+/// One solve: of one image, or of all those along the axis that the method couples.
+struct Task {
+    LinearOperator& model;
+    const BackProjection& data;
+    const DataScale& scale;
+    /// As the user sees it, free of the data's units.
+    double lambda;
+    std::size_t iterations;
+    IterationHook hook;
+    const Observer& observer;
+    NetworkSettings network;
+
+    [[nodiscard]] Backend& backend() const { return model.backend(); }
+    /// The lambda of a norm, in the data's units.
+    [[nodiscard]] double scaledLambda() const { return lambda * scale.scale; }
 };
 
-enum class SupportChoice : std::uint8_t { Auto, None };
-template <> struct Names<SupportChoice> {
-    static constexpr std::array values{"auto", "none"};
+/// Of a layer's first pass, over all planes.
+struct LayerStatistics {
+    std::string name;
+    std::string operation;
+    std::size_t sites = 0;
+    std::size_t channels = 0;
+    ValueScan values;
 };
+
+struct Solved {
+    Solution solution;
+    /// If a network ran: 1 for each voxel that it worked on, and its layers.
+    Array<std::uint8_t> support;
+    std::vector<LayerStatistics> layers;
+};
+
+struct Method {
+    const char* name;
+    /// The options that it takes among those that only some methods do, with spaces between them.
+    std::string_view options;
+    /// The axis whose images are solved together.
+    std::optional<AxisKind> couples;
+    std::size_t iterations = 0;
+    /// About how often a solve with the defaults applies its model, which decides for or against the Toeplitz form.
+    std::size_t operatorUses = iterations;
+    /// The defaults are fitted to the best PSNR of simulated radial scans of heads and a spine, over a range of noise
+    /// and spoke counts.
+    double (*lambda)(const DataScale&) = nullptr;
+    /// Null for gridding, which needs no model of the coils.
+    Solved (*solve)(const Task&) = nullptr;
+    /// Only for a method that plans transforms or holds arrays on the host. The others are counted in a dry run.
+    Footprint (*footprint)(const Backend&, const Shape&, const NetworkSettings&) = nullptr;
+    /// What a user should know of its images.
+    void (*advise)(std::size_t iterations, bool shippedModel, Findings&) = nullptr;
+
+    [[nodiscard]] bool iterates() const { return solve != nullptr; }
+    [[nodiscard]] bool takes(const std::string& option) const;
+    /// What a solve holds beside its model and data.
+    [[nodiscard]] Footprint bytesNeeded(const Backend& backend, const Shape& series,
+                                        const NetworkSettings& network) const;
+};
+
+// The table of methods, in the order in which users see them. Each is defined in a file of its own.
+// clang-format off
+#define VOLUTE_METHODS(ENTRY) \
+    ENTRY(griddingMethod) \
+    ENTRY(senseMethod) \
+    ENTRY(waveletMethod) \
+    ENTRY(tvMethod) \
+    ENTRY(temporalTvMethod) \
+    ENTRY(learnedMethod)
+// clang-format on
+
+#define VOLUTE_DECLARE(method) extern const Method method;
+#define VOLUTE_ADDRESS(method) &(method),
+VOLUTE_METHODS(VOLUTE_DECLARE)
+inline constexpr std::array methods{VOLUTE_METHODS(VOLUTE_ADDRESS)};
+#undef VOLUTE_DECLARE
+#undef VOLUTE_ADDRESS
+
+/// FISTA with the start and the stopping rule that all sparse methods share.
+Solved solveSparse(const Task& task, std::vector<Penalty> penalties);
 
 } // namespace volute

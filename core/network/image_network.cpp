@@ -21,9 +21,10 @@ constexpr double supportMargin = 4;
 
 Array<Complex> filtered(Backend& backend, const Array<Complex>& image, const Extent& matrix,
                         const std::function<double(double)>& weightAt) {
-    SeparableMap map(backend, matrix, matrix, 1, [&](std::size_t /*axis*/, std::size_t row, std::size_t column) {
-        return weightAt(std::abs(static_cast<double>(row) - static_cast<double>(column)));
-    });
+    Chain map =
+        separableMap(backend, matrix, matrix, 1, [&](std::size_t /*axis*/, std::size_t row, std::size_t column) {
+            return weightAt(std::abs(static_cast<double>(row) - static_cast<double>(column)));
+        });
     return backend.download(map.applied(backend.upload(image)));
 }
 
@@ -157,8 +158,8 @@ Footprint ImageNetwork::bytesNeeded(const Backend& backend, const Model& model, 
            backend.footprintOf(bytesOf(plans, volumeOf(part), 2 * sizeof(std::uint32_t)));
 }
 
-void ImageNetwork::apply(const Buffer<Complex>& image, const Buffer<Complex>& correction, double strength,
-                         Buffer<Complex>& out, const Observer& observer, const Inspector& inspect) {
+void ImageNetwork::apply(Input image, Input correction, double strength, Output out, const Observer& observer,
+                         const Inspector& inspect) {
     using namespace items;
     std::ranges::for_each(std::array{image.size(), correction.size(), out.size()},
                           [&](std::size_t size) { Backend::requireSize(size, phase_.size()); });
@@ -172,7 +173,7 @@ void ImageNetwork::apply(const Buffer<Complex>& image, const Buffer<Complex>& co
             {ImageToChannels{boxOf(sitesOf(0).voxels.size), sitesOf(0), viewOf(backend_, std::as_const(features_)),
                              viewOf(backend_, image), viewOf(backend_, correction), static_cast<float>(strength),
                              viewOf(backend_, network_.input(plan))}});
-        const Buffer<float>& result = network_.run(plan, observer, inspect);
+        const RealInput result = network_.run(plan, observer, inspect);
         backend_.run({ChannelsToImage{boxOf(sitesOf(1).voxels.size), sitesOf(1), viewOf(backend_, result),
                                       viewOf(backend_, image), model_.transforms.residual, viewOf(backend_, out)}});
     }

@@ -38,8 +38,8 @@ public:
 
     [[nodiscard]] double level() const { return level_; }
     /// Writes the support's voxels of `out`, and allocates nothing.
-    void apply(const Buffer<Complex>& image, const Buffer<Complex>& correction, double strength, Buffer<Complex>& out,
-               const Observer& observer, const network::Inspector& inspect = {});
+    void apply(Input image, Input correction, double strength, Output out, const Observer& observer,
+               const network::Inspector& inspect = {});
 
 private:
     Backend& backend_;

@@ -60,13 +60,13 @@ template <class T> View<T> rowsOf(View<T> whole, std::size_t channels, std::size
 
 ValueScan watchLayer(Backend& backend, const Model& model, const Layer& layer, const Sites& sites,
                      const Buffer<float>& features) {
-    return explaining([&] { return watch(backend, features, {"the features"}); },
-                      [&](BadValues& bad) {
-                          const Site site = sites.at(bad.found.firstBad / layer.channels);
-                          bad.layer = {layer.label(),
-                                       text("site {}; channel {}", join(std::span(site).last(model.dimensions()), ", "),
-                                            bad.found.firstBad % layer.channels)};
-                      });
+    return withContext([&] { return watch(backend, features, {"the features"}); },
+                       [&](BadValues& bad) {
+                           const Site site = sites.at(bad.found.firstBad / layer.channels);
+                           bad.layer = {layer.label(), text("site {}; channel {}",
+                                                            join(std::span(site).last(model.dimensions()), ", "),
+                                                            bad.found.firstBad % layer.channels)};
+                       });
 }
 
 } // namespace

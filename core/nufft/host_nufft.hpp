@@ -17,8 +17,7 @@ public:
     }
 
 private:
-    Array<Complex> apply(void (Nufft::*transform)(const Buffer<Complex>&, Buffer<Complex>&),
-                         std::span<const Complex> input, std::size_t count) {
+    Array<Complex> apply(void (Nufft::*transform)(Input, Output), std::span<const Complex> input, std::size_t count) {
         Array<Complex> output(count * shape_.coils);
         Buffer<Complex> result = backend_.allocate<Complex>(count * nufft_.lanes());
         for (std::size_t block = 0; block < nufft_.blocks(); ++block) {

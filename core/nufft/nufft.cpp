@@ -33,7 +33,7 @@ PlanBytes Nufft::bytesNeeded(const Backend& backend, std::size_t samples, const 
 }
 
 std::size_t Nufft::lanesFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {
-    return designFor(backend, samples, shape).lanes;
+    return shape.lanes > 0 ? shape.lanes : designFor(backend, samples, shape).lanes;
 }
 
 Array<Complex> Nufft::packBlock(std::span<const Complex> byCoil, std::size_t block) const {

@@ -11,6 +11,9 @@ struct NufftShape {
     double tolerance = 1e-4;
     /// 0 leaves it to the backend. Transforms that share blocks are all given the largest one's.
     std::size_t lanes = 0;
+
+    /// Once the lanes are set.
+    [[nodiscard]] std::size_t blocks() const { return divideUp(coils, lanes); }
 };
 
 /// y[j] = V^(-1/2) · Σ_n x[n] · exp(-i k[j]·(n - c)), with k in radians per pixel, c = floor(N/2) and V voxels.
@@ -30,8 +33,8 @@ public:
     [[nodiscard]] std::size_t kernelWidth() const { return kernelWidth_; }
     [[nodiscard]] const Extent& grid() const { return grid_; }
 
-    void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) { transform_->forward(image, samples); }
-    void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) { transform_->adjoint(samples, image); }
+    void forward(Input image, Output samples) { transform_->forward(image, samples); }
+    void adjoint(Input samples, Output image) { transform_->adjoint(samples, image); }
 
     /// One block out of a host array [coil][value]; lanes past the last coil are zero.
     [[nodiscard]] Array<Complex> packBlock(std::span<const Complex> byCoil, std::size_t block) const;

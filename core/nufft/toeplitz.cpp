@@ -12,7 +12,7 @@ Buffer<Complex> pointSpread(Backend& backend, std::span<const Point> points, std
     Buffer<Complex> response = backend.allocate<Complex>(volumeOf(grid));
     Nufft(backend, points, {grid, 1, shape.tolerance}, observer)
         .adjoint(backend.upload(Array<Complex>(weights.begin(), weights.end())), response);
-    backend.combine(static_cast<float>(scale), response, 0, response);
+    backend.scale(scale, response);
     return response;
 }
 

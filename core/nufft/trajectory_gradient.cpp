@@ -15,12 +15,12 @@ TrajectoryGradient::TrajectoryGradient(Backend& backend, Nufft& nufft, const Ext
     }
 }
 
-void TrajectoryGradient::derivative(std::size_t axis, const Buffer<Complex>& image, Buffer<Complex>& samples) {
+void TrajectoryGradient::derivative(std::size_t axis, Input image, Output samples) {
     scaleRows(backend_, image, ramps_.at(axis), ramped_);
     nufft_.forward(ramped_, samples);
 }
 
-Array<Point> TrajectoryGradient::pullBack(const Buffer<Complex>& image, const Buffer<Complex>& cotangent) {
+Array<Point> TrajectoryGradient::pullBack(Input image, Input cotangent) {
     Array<Point> gradient(cotangent.size() / nufft_.lanes());
     Buffer<Complex> slopes = backend_.allocate<Complex>(cotangent.size());
     Buffer<Complex> sums = backend_.allocate<Complex>(gradient.size());

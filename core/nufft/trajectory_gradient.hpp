@@ -15,9 +15,9 @@ public:
     /// The backend and the Nufft must outlive this object.
     TrajectoryGradient(Backend& backend, Nufft& nufft, const Extent& matrix);
 
-    void derivative(std::size_t axis, const Buffer<Complex>& image, Buffer<Complex>& samples);
+    void derivative(std::size_t axis, Input image, Output samples);
     /// For each point, the gradient of Re Σ conj(cotangent) · forward(image), summed over the lanes.
-    Array<Point> pullBack(const Buffer<Complex>& image, const Buffer<Complex>& cotangent);
+    Array<Point> pullBack(Input image, Input cotangent);
 
 private:
     Backend& backend_;

@@ -1,8 +1,9 @@
 #include "core/operators/coil_maps.hpp"
+#include "core/compute/operations.hpp"
 
 namespace volute {
 
-CoilBlocks::CoilBlocks(Backend& backend, Blocks coarse, SeparableMap enlarge, std::size_t mostHeld)
+CoilBlocks::CoilBlocks(Backend& backend, Blocks coarse, Chain enlarge, std::size_t mostHeld)
     : backend_(&backend), count_(coarse.size()) {
     for (std::size_t block = 0; block < std::min(count_, mostHeld); ++block) {
         held_.push_back(enlarge.applied(coarse[block]));
@@ -18,7 +19,7 @@ const Buffer<Complex>& CoilBlocks::operator[](std::size_t block) {
         return held_.at(block);
     }
     if (source_->inLast != block) {
-        source_->enlarge.apply(source_->coarse.at(block), held_.back());
+        source_->enlarge.forward(source_->coarse.at(block), held_.back());
         if (const auto& factors = source_->factors) {
             backend_->multiplyRows(held_.back(), *factors);
         }
@@ -33,6 +34,13 @@ void CoilBlocks::scale(Buffer<float> factors) {
     }
     if (source_) {
         source_->factors = std::move(factors);
+    }
+}
+
+void CoilMaps::turnIntoImages(Backend& backend, Input unknowns, Output images) const {
+    const std::size_t frames = unknowns.size() / toImage.size();
+    for (std::size_t frame = 0; frame < frames; ++frame) {
+        scaleRows(backend, unknowns.part(frame, frames), toImage, images.part(frame, frames));
     }
 }
 

@@ -16,7 +16,7 @@ class CoilBlocks {
 public:
     CoilBlocks(Backend& backend, Blocks blocks) : backend_(&backend), count_(blocks.size()), held_(std::move(blocks)) {}
     /// At most `mostHeld` blocks are in memory at once.
-    CoilBlocks(Backend& backend, Blocks coarse, SeparableMap enlarge, std::size_t mostHeld);
+    CoilBlocks(Backend& backend, Blocks coarse, Chain enlarge, std::size_t mostHeld);
 
     [[nodiscard]] std::size_t count() const { return count_; }
     /// Valid until the next call. Allocates nothing.
@@ -28,7 +28,7 @@ private:
     /// The last held buffer serves its own block and all later ones.
     struct Source {
         Blocks coarse;
-        SeparableMap enlarge;
+        Chain enlarge;
         std::optional<Buffer<float>> factors;
         std::size_t inLast;
     };
@@ -43,6 +43,9 @@ struct CoilMaps {
     CoilBlocks blocks;
     /// The image is this times the unknown that the maps multiply. It is 0 where no coil sees.
     Buffer<Complex> toImage;
+
+    /// For each frame of a series. Both may be the same.
+    void turnIntoImages(Backend& backend, Input unknowns, Output images) const;
 };
 
 /// Returns the range of the maps' values.

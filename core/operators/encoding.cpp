@@ -1,76 +1,38 @@
 #include "core/operators/encoding.hpp"
 
 #include "core/compute/operations.hpp"
+#include "core/compute/watch.hpp"
 #include "core/nufft/toeplitz.hpp"
 
-#include <algorithm>
+#include <numeric>
 
 namespace volute {
+namespace {
 
-WeightedTransform::WeightedTransform(Backend& backend, const Measurement& measurement, const NufftShape& shape,
-                                     std::span<const float> hertz, std::size_t uses, const Observer& observer)
-    : backend_(backend) {
-    // First, so that its planning does not come on top of the samples.
-    if (hertz.empty() && toeplitzIsFaster(shape, measurement.points.size(), uses)) {
-        toeplitz_ = planToeplitz(backend, measurement.points, measurement.weights, shape,
-                                 Nufft::lanesFor(backend, measurement.points.size(), shape), observer);
-    }
-    FieldNufft nufft(backend, measurement.points, shape, {hertz, measurement.seconds}, observer);
-    const std::size_t values = measurement.points.size() * nufft.lanes();
-    direct_ = std::make_unique<Direct>(
-        Direct{std::move(nufft), backend.upload(measurement.weights), backend.allocate<Complex>(values)});
+std::size_t sampleCount(std::span<const Measurement> frames) {
+    return std::transform_reduce(frames.begin(), frames.end(), std::size_t{0}, std::plus{},
+                                 [](const Measurement& frame) { return frame.points.size(); });
 }
 
-double WeightedTransform::backProject(const Measurement& measurement, std::size_t block, Buffer<Complex>& image) {
-    auto& [nufft, weights, samples] = *direct_;
-    const double energy =
-        uploadBlock(backend_, measurement.rows, block * nufft.lanes(), nufft.lanes(), samples, measurement.weights);
-    backend_.multiplyRows(samples, weights);
-    nufft.adjoint(samples, image);
-    return energy;
-}
-
-void WeightedTransform::normal(Buffer<Complex>& image) {
-    if (toeplitz_) {
-        toeplitz_->apply(image);
-        return;
-    }
-    auto& [nufft, weights, samples] = *direct_;
-    nufft.forward(image, samples);
-    backend_.multiplyRows(samples, weights);
-    nufft.adjoint(samples, image);
-}
-
-void WeightedTransform::keepOnlyNormal() {
-    if (toeplitz_) {
-        direct_.reset();
-    }
-}
+} // namespace
 
 Encoding::Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
                    std::span<const float> hertz, std::size_t uses, const Observer& observer)
-    : backend_(backend), maps_(maps), transforms_(frames.size()), coilImages_(backend.allocate<Complex>(0)),
-      backProjection_(zeros(backend, volumeOf(shape.matrix) * frames.size())) {
-    for (std::size_t frame = 0; frame < frames.size(); ++frame) {
-        if (frames[frame].points.empty()) {
-            continue;
-        }
-        transforms_[frame] = std::make_unique<WeightedTransform>(backend, frames[frame], shape, hertz, uses, observer);
-        if (coilImages_.size() == 0) {
-            coilImages_ = backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes);
-        }
-        for (std::size_t block = 0; block < maps.blocks.count(); ++block) {
-            energy_ += transforms_[frame]->backProject(frames[frame], block, coilImages_);
-            dotRows(backend, maps.blocks[block], coilImages_, {backProjection_, frame, frames.size()}, Store::Add);
-        }
-        transforms_[frame]->keepOnlyNormal();
+    : LinearOperator(backend, {shape.matrix, frames.size()},
+                     {{sampleCount(frames) * shape.blocks(), 1, 1}, 1, shape.lanes}),
+      maps_(maps.blocks), coilImages_(backend.allocate<Complex>(0)) {
+    for (const Measurement& frame : frames) {
+        transforms_.push_back(frame.points.empty()
+                                  ? nullptr
+                                  : std::make_unique<WeightedFourier>(backend, frame, shape, hertz, uses, observer));
     }
-    watch(backend, backProjection_, {"the back-projected samples", shape.matrix});
+    // Last, so that the planning of a Toeplitz form does not come on top of it.
+    coilImages_ = backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes);
 }
 
 PlanBytes Encoding::bytesNeeded(const Backend& backend, const NufftShape& shape, std::size_t frames,
                                 std::size_t samplesInFrame, std::size_t segments, std::size_t uses) {
-    const PlanBytes nufft = FieldNufft::bytesNeeded(backend, samplesInFrame, shape, segments);
+    const PlanBytes nufft = FourierOperator::bytesNeeded(backend, samplesInFrame, shape, segments);
     const Footprint direct = nufft.kept + backend.footprintOf(bytesOf(samplesInFrame, sizeof(float))) +
                              backend.complexBytes(samplesInFrame, shape.lanes);
     const Footprint block = backend.complexBytes(volumeOf(shape.matrix), shape.lanes);
@@ -80,24 +42,59 @@ PlanBytes Encoding::bytesNeeded(const Backend& backend, const NufftShape& shape,
     }
     // The host's plans have one scratch between them, and a GPU's have one for each shape.
     const PlanBytes filter = toeplitzBytes(backend, samplesInFrame, shape);
-    const Footprint spared = frames == 1 ? block : Footprint{};
+
     return {.kept = frames * filter.kept + mostOf(filter.shared, onHost(nufft.shared.host)) + images,
-            .planning = mostOf(Footprint{filter.planning.host - spared.host, filter.planning.device - spared.device},
+            .planning = mostOf(Footprint{filter.planning.host - images.host, filter.planning.device - images.device},
                                direct + Footprint{nufft.planning.host, nufft.shared.device})};
 }
 
-void Encoding::normal(const Buffer<Complex>& series, Buffer<Complex>& out) {
-    const std::size_t frames = transforms_.size();
-    if (std::count(transforms_.begin(), transforms_.end(), nullptr) > 0) {
-        backend_.clear(out);
-    }
-    for (std::size_t frame = 0; frame < frames; ++frame) {
-        for (std::size_t block = 0; transforms_[frame] && block < maps_.blocks.count(); ++block) {
-            scaleRows(backend_, maps_.blocks[block], {series, frame, frames}, coilImages_);
-            transforms_[frame]->normal(coilImages_);
-            dotRows(backend_, maps_.blocks[block], coilImages_, {out, frame, frames}, storeTerm(block));
+template <class Visit> void Encoding::forEachBlock(const Visit& visit) {
+    std::size_t first = 0;
+    for (std::size_t frame = 0; frame < frames(); ++frame) {
+        for (std::size_t block = 0; transforms_[frame] && block < maps_.count(); ++block) {
+            visit(*transforms_[frame], frame, block, first);
+            first += transforms_[frame]->range().values();
         }
     }
+}
+
+void Encoding::forward(Input series, Output samples) {
+    forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t first) {
+        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages_);
+        transform.forward(coilImages_, samples.subview(first, transform.range().values()));
+    });
+}
+
+void Encoding::adjoint(Input samples, Output series) {
+    backend().clear(series);
+    forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t first) {
+        transform.adjoint(samples.subview(first, transform.range().values()), coilImages_);
+        dotRows(backend(), maps_[block], coilImages_, series.part(frame, frames()), Store::Add);
+    });
+}
+
+void Encoding::normal(Input series, Output out) {
+    if (std::count(transforms_.begin(), transforms_.end(), nullptr) > 0) {
+        backend().clear(out);
+    }
+    forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t /*first*/) {
+        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages_);
+        transform.normalInPlace(coilImages_);
+        dotRows(backend(), maps_[block], coilImages_, out.part(frame, frames()), storeTerm(block));
+    });
+}
+
+BackProjection Encoding::backProject() {
+    BackProjection data{zeros(backend(), domain().values())};
+    forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t /*first*/) {
+        data.energy += transform.backProject(block, coilImages_);
+        dotRows(backend(), maps_[block], coilImages_, Output(data.image).part(frame, frames()), Store::Add);
+        if (block + 1 == maps_.count()) {
+            transform.keepOnlyNormal();
+        }
+    });
+    watch(backend(), data.image, {"the back-projected samples", domain().matrix});
+    return data;
 }
 
 } // namespace volute

@@ -1,69 +1,36 @@
 #pragma once
 
 #include "core/operators/coil_maps.hpp"
-#include "core/operators/fourier.hpp"
-#include "core/operators/measurement.hpp"
+#include "core/operators/weighted_fourier.hpp"
 
 namespace volute {
 
-/// The weighted transform F of one measurement, for a block of coil images.
-class WeightedTransform {
+/// A = W^½ F S, from a series of frames to their samples in all coils (Pruessmann et al. 2001), as
+/// [frame][block][sample][lane]. The loop over blocks is inside it, so only one block of coil images exists at a time.
+class Encoding final : public LinearOperator {
 public:
-    /// `uses` is about how often `normal` will be called for each block. It decides for or against the Toeplitz form.
-    WeightedTransform(Backend& backend, const Measurement& measurement, const NufftShape& shape,
-                      std::span<const float> hertz, std::size_t uses, const Observer& observer);
-
-    [[nodiscard]] FieldNufft& nufft() { return direct_->nufft; }
-    [[nodiscard]] bool usesToeplitz() const { return toeplitz_ != nullptr; }
-
-    /// image = Fᴴ W y, for one block of the measurement's coils. Returns their yᴴ W y.
-    double backProject(const Measurement& measurement, std::size_t block, Buffer<Complex>& image);
-    /// image ← Fᴴ W F image
-    void normal(Buffer<Complex>& image);
-    /// Frees all that `normal` does not need. Nothing else may be called after it.
-    void keepOnlyNormal();
-
-private:
-    struct Direct {
-        FieldNufft nufft;
-        Buffer<float> weights;
-        Buffer<Complex> samples;
-    };
-
-    Backend& backend_;
-    std::unique_ptr<GridFilter> toeplitz_;
-    std::unique_ptr<Direct> direct_;
-};
-
-/// A = F S, from a series of frames to each frame's samples in all coils (Pruessmann et al. 2001). The solvers need
-/// only its normal equations, so the samples do not stay on the device.
-class Encoding {
-public:
-    /// A frame may have no samples. The backend, the maps and the observer must outlive this object.
+    /// A frame may have no samples. The shape's lanes must be set, and the other arguments must outlive this object.
     Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
              std::span<const float> hertz, std::size_t uses, const Observer& observer);
-
-    /// Its `kept` includes what is shared. `segments` are those of the field map, or 0.
+    /// With its back-projection. Its `kept` includes what is shared. `segments` are those of the field map, or 0.
     static PlanBytes bytesNeeded(const Backend& backend, const NufftShape& shape, std::size_t frames,
                                  std::size_t samplesInFrame, std::size_t segments, std::size_t uses);
 
-    /// Aᴴ W y
-    [[nodiscard]] const Buffer<Complex>& backProjection() const { return backProjection_; }
-    /// yᴴ W y
-    [[nodiscard]] double energy() const { return energy_; }
-    /// out = Aᴴ W A series
-    void normal(const Buffer<Complex>& series, Buffer<Complex>& out);
-
-    /// For the solvers to remember the largest eigenvalue of that in.
-    std::optional<double> curvature;
+    void forward(Input series, Output samples) override;
+    void adjoint(Input samples, Output series) override;
+    void normal(Input series, Output out) override;
+    /// Of the measured samples times W^½. They pass through in pieces, and do not stay on the device.
+    BackProjection backProject();
 
 private:
-    Backend& backend_;
-    CoilMaps& maps_;
-    std::vector<std::unique_ptr<WeightedTransform>> transforms_;
+    /// Calls visit(transform, frame, block, first), where `first` is the start of their samples in the range.
+    template <class Visit> void forEachBlock(const Visit& visit);
+    [[nodiscard]] std::size_t frames() const { return domain().frames; }
+
+    CoilBlocks& maps_;
+    /// Null for a frame without samples.
+    std::vector<std::unique_ptr<WeightedFourier>> transforms_;
     Buffer<Complex> coilImages_;
-    Buffer<Complex> backProjection_;
-    double energy_ = 0;
 };
 
 } // namespace volute

@@ -32,7 +32,7 @@ public:
         const double cycles = range * duration;
         for (auto count = static_cast<std::size_t>(std::clamp(cycles, 1.0, mostSegments + 1.0)); count <= mostSegments;
              ++count) {
-            if (fit(count) <= FieldNufft::segmentError) {
+            if (fit(count) <= FourierOperator::segmentError) {
                 return;
             }
         }
@@ -105,16 +105,16 @@ Array<Complex> interpolatorAt(std::span<const float> seconds, const Matrix& tabl
 
 } // namespace
 
-FieldNufft::FieldNufft(Backend& backend, std::span<const Point> points, const NufftShape& shape,
-                       const OffResonance& field, const Observer& observer)
-    : backend_(backend), nufft_(backend, points, shape, observer),
-      segmentImage_(backend.allocate<Complex>(field.hertz.size() * lanes())),
-      segmentSamples_(backend.allocate<Complex>(field.hertz.empty() ? 0 : points.size() * lanes())) {
+FourierOperator::FourierOperator(Backend& backend, Nufft nufft, const Extent& matrix, std::size_t samples,
+                                 const OffResonance& field)
+    : LinearOperator(backend, {matrix, 1, nufft.lanes()}, {{samples, 1, 1}, 1, nufft.lanes()}),
+      nufft_(std::move(nufft)), segmentImage_(backend.allocate<Complex>(field.hertz.size() * lanes())),
+      segmentSamples_(backend.allocate<Complex>(field.hertz.empty() ? 0 : samples * lanes())) {
     if (field.hertz.empty()) {
         return;
     }
-    Backend::requireSize(field.hertz.size(), volumeOf(shape.matrix));
-    Backend::requireSize(field.seconds.size(), points.size());
+    Backend::requireSize(field.hertz.size(), volumeOf(matrix));
+    Backend::requireSize(field.seconds.size(), samples);
     // The middle frequency is taken out of the fit and applied exactly, which is what keeps the interpolators slow.
     const auto [lowest, highest] = std::ranges::minmax(field.hertz);
     const float middle = std::midpoint(lowest, highest);
@@ -129,10 +129,10 @@ FieldNufft::FieldNufft(Backend& backend, std::span<const Point> points, const Nu
         ticks[i] = first + step * static_cast<double>(i);
     }
     const Matrix table = fit.interpolators(ticks);
-    Array<Complex> common(points.size());
+    Array<Complex> common(samples);
     std::ranges::transform(field.seconds, common.begin(),
                            [&](double t) { return Complex(std::polar(1.0, -2 * pi * middle * t)); });
-    const Buffer<Complex> commonTurn = backend.upload(common);
+    const Buffer<Complex> commonPhase = backend.upload(common);
     Array<Complex> phase(centred.size());
     for (std::size_t segment = 0; segment < fit.times().size(); ++segment) {
         backend.hostThreads().runRanges(phase.size(), [&](std::size_t begin, std::size_t end) {
@@ -143,16 +143,16 @@ FieldNufft::FieldNufft(Backend& backend, std::span<const Point> points, const Nu
         phases_.push_back(backend.upload(phase));
         Buffer<Complex>& own =
             interpolators_.emplace_back(backend.upload(interpolatorAt(field.seconds, table, segment, first, step)));
-        scaleRows(backend, own, commonTurn, own);
+        scaleRows(backend, own, commonPhase, own);
     }
 }
 
-std::size_t FieldNufft::segmentsFor(std::span<const float> hertz, float seconds) {
+std::size_t FourierOperator::segmentsFor(std::span<const float> hertz, float seconds) {
     return SegmentFit({hertz, std::array{0.0F, seconds}}).times().size();
 }
 
-PlanBytes FieldNufft::bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape,
-                                  std::size_t segments) {
+PlanBytes FourierOperator::bytesNeeded(const Backend& backend, std::size_t samples, const NufftShape& shape,
+                                       std::size_t segments) {
     PlanBytes bytes = Nufft::bytesNeeded(backend, samples, shape);
     if (segments > 0) {
         const std::size_t both = volumeOf(shape.matrix) + samples;
@@ -161,25 +161,25 @@ PlanBytes FieldNufft::bytesNeeded(const Backend& backend, std::size_t samples, c
     return bytes;
 }
 
-void FieldNufft::forward(const Buffer<Complex>& image, Buffer<Complex>& samples) {
+void FourierOperator::forward(Input image, Output samples) {
     if (phases_.empty()) {
         nufft_.forward(image, samples);
     }
     for (std::size_t segment = 0; segment < segments(); ++segment) {
-        scaleRows(backend_, image, phases_[segment], segmentImage_);
+        scaleRows(backend(), image, phases_[segment], segmentImage_);
         nufft_.forward(segmentImage_, segmentSamples_);
-        scaleRows(backend_, segmentSamples_, interpolators_[segment], samples, Factor::Plain, storeTerm(segment));
+        scaleRows(backend(), segmentSamples_, interpolators_[segment], samples, Factor::Plain, storeTerm(segment));
     }
 }
 
-void FieldNufft::adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) {
+void FourierOperator::adjoint(Input samples, Output image) {
     if (phases_.empty()) {
         nufft_.adjoint(samples, image);
     }
     for (std::size_t segment = 0; segment < segments(); ++segment) {
-        scaleRows(backend_, samples, interpolators_[segment], segmentSamples_, Factor::Conjugate);
+        scaleRows(backend(), samples, interpolators_[segment], segmentSamples_, Factor::Conjugate);
         nufft_.adjoint(segmentSamples_, segmentImage_);
-        scaleRows(backend_, segmentImage_, phases_[segment], image, Factor::Conjugate, storeTerm(segment));
+        scaleRows(backend(), segmentImage_, phases_[segment], image, Factor::Conjugate, storeTerm(segment));
     }
 }
 

@@ -44,12 +44,12 @@ double Measurement::energy() const {
     return sum;
 }
 
-double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes,
-                   Buffer<Complex>& block, std::span<const float> weights) {
+double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes, Output block,
+                   std::span<const float> weights) {
     double sum = 0;
     forEachStretch(source, block.size() / lanes, firstCoil, lanes,
                    [&](std::size_t first, std::span<const Complex> values) {
-                       backend.upload(values, block, first * lanes);
+                       backend.upload(values, block.subview(first * lanes, values.size()));
                        sum = weights.empty() ? 0 : weightedEnergy(values, lanes, weights.subspan(first), sum);
                    });
     return sum;

@@ -23,8 +23,8 @@ struct Measurement {
 };
 
 /// Fills a block of [row][lane]. If there are weights, returns Σ w |value|².
-double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes,
-                   Buffer<Complex>& block, std::span<const float> weights = {});
+double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes, Output block,
+                   std::span<const float> weights = {});
 
 /// The samples of all frames that a smaller matrix at the same field of view can hold, with weights of their own.
 Measurement centreOf(Backend& backend, std::span<const Measurement> frames, const Extent& matrix, const Extent& smaller,

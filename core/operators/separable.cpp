@@ -1,4 +1,5 @@
 #include "core/operators/separable.hpp"
+#include "core/compute/operations.hpp"
 
 namespace volute {
 namespace {
@@ -12,54 +13,60 @@ double cubicWeight(double distance) {
                         : ((-0.5 * distance + 2.5) * distance - 4) * distance + 2;
 }
 
+class AlongAxis final : public LinearOperator {
+public:
+    AlongAxis(Backend& backend, const Shape& from, const Shape& to, std::size_t axis, const Array<float>& entries)
+        : LinearOperator(backend, from, to), matrix_(backend, entries, to.matrix[axis]),
+          stride_(from.lanes * Extent{1, from.matrix[0], from.matrix[0] * from.matrix[1]}[axis]) {}
+
+    void forward(Input x, Output y) override { matrix_.apply(backend(), x, stride_, y); }
+    void adjoint(Input y, Output x) override {
+        if (!transpose_) {
+            transpose_ = matrix_.transposed(backend());
+        }
+        transpose_->apply(backend(), y, stride_, x);
+    }
+
+private:
+    AxisMatrix matrix_;
+    std::optional<AxisMatrix> transpose_;
+    std::size_t stride_;
+};
+
 } // namespace
 
 // The pass over the most values runs along the last axis, where they lie in long rows.
-SeparableMap::SeparableMap(Backend& backend, const Extent& from, const Extent& to, std::size_t lanes,
-                           const Entry& entry)
-    : backend_(backend), values_(volumeOf(to) * lanes) {
+Chain separableMap(Backend& backend, const Extent& from, const Extent& to, std::size_t lanes,
+                   const SeparableEntry& entry) {
     const std::size_t axes = std::max(dimensionsOf(from), dimensionsOf(to));
-    Extent reached = from;
+    std::vector<std::unique_ptr<LinearOperator>> passes;
+    Shape reached{from, 1, lanes};
     for (std::size_t pass = 0; pass < axes; ++pass) {
         const std::size_t axis = volumeOf(to) >= volumeOf(from) ? pass : axes - 1 - pass;
         Array<float> entries(to[axis] * from[axis]);
         for (std::size_t i = 0; i < entries.size(); ++i) {
             entries[i] = static_cast<float>(entry(axis, i / from[axis], i % from[axis]));
         }
-        passes_.push_back(
-            {{backend, entries, to[axis]}, lanes * (axis > 0 ? reached[0] : 1) * (axis > 1 ? reached[1] : 1)});
-        reached[axis] = to[axis];
-        if (pass + 1 < axes) {
-            between_.push_back(backend.allocate<Complex>(volumeOf(reached) * lanes));
+        const Shape before = reached;
+        reached.matrix[axis] = to[axis];
+        passes.push_back(std::make_unique<AlongAxis>(backend, before, reached, axis, entries));
+    }
+    return Chain(std::move(passes));
+}
+
+Chain cubicInterpolation(Backend& backend, const Extent& from, const Extent& field, const Extent& to,
+                         std::size_t lanes) {
+    const auto entry = [&](std::size_t axis, std::size_t row, std::size_t column) {
+        const auto period = static_cast<double>(from[axis]);
+        const double offset =
+            fromCentre(row, to[axis]) * period / static_cast<double>(field[axis]) - fromCentre(column, from[axis]);
+        double weight = 0;
+        for (const double turns : {-2, -1, 0, 1, 2}) {
+            weight += cubicWeight(std::abs(offset + turns * period));
         }
-    }
-}
-
-SeparableMap SeparableMap::interpolation(Backend& backend, const Extent& from, const Extent& field, const Extent& to,
-                                         std::size_t lanes) {
-    return {backend, from, to, lanes, [&](std::size_t axis, std::size_t row, std::size_t column) {
-                const auto period = static_cast<double>(from[axis]);
-                const double offset = fromCentre(row, to[axis]) * period / static_cast<double>(field[axis]) -
-                                      fromCentre(column, from[axis]);
-                double weight = 0;
-                for (const double turns : {-2, -1, 0, 1, 2}) {
-                    weight += cubicWeight(std::abs(offset + turns * period));
-                }
-                return weight;
-            }};
-}
-
-void SeparableMap::apply(const Buffer<Complex>& in, Buffer<Complex>& out) {
-    for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
-        passes_[pass].matrix.apply(backend_, pass == 0 ? in : between_[pass - 1], passes_[pass].stride,
-                                   pass < between_.size() ? between_[pass] : out);
-    }
-}
-
-Buffer<Complex> SeparableMap::applied(const Buffer<Complex>& in) {
-    Buffer<Complex> out = backend_.allocate<Complex>(values_);
-    apply(in, out);
-    return out;
+        return weight;
+    };
+    return separableMap(backend, from, to, lanes, entry);
 }
 
 } // namespace volute

@@ -105,7 +105,7 @@ RowSource CoilPlan::mixed(RowSource rows, ThreadPool& pool) const {
 
 CoilPlan planCoils(const Scan& scan, const PreparedScan& prepared, const Recipe& recipe, Backend& backend,
                    Findings& findings, Observer& observer) {
-    const bool iterative = recipe.method != Method::Gridding;
+    const bool iterative = recipe.method->iterates();
     const bool whiten = recipe.whiten == Whitening::On ||
                         (recipe.whiten == Whitening::Auto && iterative && !scan.noiseReadouts.empty());
     if (whiten && scan.noiseReadouts.empty()) {

@@ -37,10 +37,10 @@ Image griddedCoils(Job& job, Backend& backend, std::size_t image, bool pointSpre
         return result;
     }
     const Array<float> seconds = pointSpread ? Array<float>() : job.secondsOf(weighted->indices);
-    FieldNufft nufft(backend, weighted->points, shape,
-                     seconds.empty() ? OffResonance{}
-                                     : OffResonance{job.fieldMapOf(image % job.prepared.groups.slices), seconds},
-                     job.observer);
+    FourierOperator nufft(backend, weighted->points, shape,
+                          seconds.empty() ? OffResonance{}
+                                          : OffResonance{job.fieldMapOf(image % job.prepared.groups.slices), seconds},
+                          job.observer);
     const RowSource rows =
         pointSpread ? heldRows(Array<Complex>(weighted->points.size(), 1), 1) : job.rowsOf(weighted->indices);
     Buffer<Complex> samples = backend.allocate<Complex>(weighted->points.size() * nufft.lanes());
@@ -61,7 +61,7 @@ Image keptMaps(Job& job, Backend& backend, std::size_t image) {
     const auto begin = job.cache->maps.lower_bound({slice, 0});
     const auto end = job.cache->maps.lower_bound({slice + 1, 0});
     if (begin == end) {
-        throw job.recipe.method == Method::Gridding
+        throw !job.recipe.method->iterates()
             ? refusal("gridding uses no coil maps", "Choose an iterative method.")
             : refusal("there was no room to keep this slice's coil maps", "Select fewer slices, or allow more memory.");
     }

@@ -8,8 +8,9 @@ namespace {
 void gridImage(Job& job, Backend& backend, std::size_t index, WeightedSamples weighted, Observer& observer) {
     observer.step("method", 0, 1);
     const NufftShape shape{job.prepared.space.matrix, job.coils.coils, job.recipe.tolerance};
-    FieldNufft nufft(backend, weighted.points, shape,
-                     {job.fieldMapOf(index % job.prepared.groups.slices), job.secondsOf(weighted.indices)}, observer);
+    FourierOperator nufft(backend, weighted.points, shape,
+                          {job.fieldMapOf(index % job.prepared.groups.slices), job.secondsOf(weighted.indices)},
+                          observer);
     const Buffer<Complex> combined =
         gridCoils(backend, nufft, shape, weighted.weights, job.rowsOf(std::move(weighted.indices)),
                   [&](double done) { observer.progress("method", done); });

@@ -1,6 +1,6 @@
 #include "core/base/text.hpp"
 #include "core/calibration/map_estimation.hpp"
-#include "core/methods/learned.hpp"
+#include "core/methods/method.hpp"
 #include "core/pipeline/section_maps.hpp"
 #include "core/pipeline/side_images.hpp"
 
@@ -22,11 +22,11 @@ class IterativeJob {
 public:
     explicit IterativeJob(Job& job)
         : job_(job), recipe_(job.recipe), groups_(job.prepared.groups), space_(job.prepared.space),
-          limit_(recipe_.iterations.value_or(defaultIterations(recipe_.method))),
+          limit_(recipe_.iterations.value_or(recipe_.method->iterations)),
           summary_(job.report.solver.emplace(Report::SolverSummary{})) {}
 
     void run() {
-        if (recipe_.method == Method::TemporalTv && groups_.frames == 1) {
+        if (recipe_.method->couples && groups_.frames == 1) {
             throw refusal(
                 "temporal-tv needs several frames, and the scan has one",
                 {"Cut it into frames with [[readouts-per-frame]], or use [[method tv]].", {setting("method", "tv")}});
@@ -35,7 +35,7 @@ public:
             supplied_ = readCoilMaps(recipe_.mapsArray, job_.scan.coils, job_.prepared, job_.pool, job_.report);
             supplied_.rows = job_.coils.mixed(std::move(supplied_.rows), job_.pool);
         }
-        if (recipe_.method == Method::Learned) {
+        if (recipe_.method->takes("model")) {
             job_.report.runStage("method", [&](Findings& /*findings*/) { prepareSupports(); });
         }
         for (std::size_t slice = 0; slice < groups_.slices; ++slice) {
@@ -62,8 +62,7 @@ private:
             return;
         }
         // Rounded, so that the figure shown is the one used.
-        lambda_ =
-            recipe_.lambda.value_or(parseReal(rounded(defaultLambda(recipe_.method, problem_.levels))).value_or(0));
+        lambda_ = recipe_.lambda.value_or(parseReal(rounded(recipe_.method->lambda(problem_.levels))).value_or(0));
         summary_.lambdas.push_back(lambda_);
         const std::vector<Section> sections = sectionsOf(job_, problem_, slice);
         for (std::size_t index = 0; index < sections.size(); ++index) {
@@ -124,10 +123,10 @@ private:
         const double outputScale = std::ldexp(gain(), job_.prepared.samples.exponent);
         const std::size_t image = indexOf(section.slice, firstImage);
         const Extent shown{space_.matrix[0], space_.matrix[1], section.z ? 1 : space_.matrix[2]};
-        const auto hook = [&](const SolverLog& log, const Buffer<Complex>& series) {
+        const auto hook = [&](const SolverLog& log, Input series) {
             const auto fetch = [&] {
                 Buffer<Complex> images = backend.allocate<Complex>(series.size());
-                turnIntoImages(backend, maps, series, images);
+                maps.turnIntoImages(backend, series, images);
                 Array<Complex> values(volumeOf(shown) * framesAtOnce());
                 finish(backend, images, shown, [&](std::size_t frame) {
                     return std::span(values).subspan(frame * volumeOf(shown), volumeOf(shown));
@@ -143,21 +142,15 @@ private:
             observer.step("method", iteration, limit_);
             return job_.observer.takeFinishRequest();
         };
-        auto* const encodings = problem_.cached(job_, &StageCache::encodings);
-        const auto makeEncoding = [&] {
-            return std::make_shared<Encoding>(backend, section.measurements.subspan(firstImage, framesAtOnce()),
-                                              problem_.shape, maps, partOf(job_.fieldMapOf(section.slice), section),
-                                              operatorUses(recipe_.method),
-                                              encodings != nullptr ? job_.cache->observer : observer);
-        };
-        std::shared_ptr<Encoding> encoding = keptOr(encodings, std::pair(section.key(), firstImage), makeEncoding);
-        const IterativeSettings settings{recipe_.method, lambda_, problem_.levels.scale, limit_, hook};
-        Solution solution =
-            recipe_.method == Method::Learned
-                ? solveByNetwork(backend, leastSquaresOf(*encoding), settings, section, image, outputScale)
-                : solveClassical(backend, leastSquaresOf(*encoding), {problem_.shape.matrix, framesAtOnce()}, settings);
-        encoding.reset();
-        turnIntoImages(backend, maps, solution.series, solution.series);
+        Solved solved = [&] {
+            Encoding encoding(backend, section.measurements.subspan(firstImage, framesAtOnce()), problem_.shape, maps,
+                              partOf(job_.fieldMapOf(section.slice), section), recipe_.method->operatorUses, observer);
+            return recipe_.method->solve({encoding, encoding.backProject(), problem_.levels, lambda_, limit_, hook,
+                                          job_.observer, networkFor(section, outputScale)});
+        }();
+        recordNetwork(solved, section, image);
+        Solution& solution = solved.solution;
+        maps.turnIntoImages(backend, solution.series, solution.series);
         std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= outputScale; });
         record(solution.log);
         job_.report.noteValues("method", finish(backend, solution.series, shown, [&](std::size_t frame) {
@@ -165,17 +158,22 @@ private:
                                }));
     }
 
-    Solution solveByNetwork(Backend& backend, const LeastSquares& data, const IterativeSettings& settings,
-                            const Section& section, std::size_t image, double unit) {
-        LearnedSettings learned{*job_.memory.model(), std::nullopt, problem_.levels, unit, job_.observer};
+    NetworkSettings networkFor(const Section& section, double unit) {
+        NetworkSettings learned{job_.memory.model(), std::nullopt, unit};
         const std::size_t voxels = volumeOf(space_.matrix);
         if (!givenSupport_.empty()) {
             learned.support = partOf(std::span(givenSupport_).subspan(section.slice * voxels, voxels), section);
         } else if (recipe_.support == SupportChoice::None) {
             learned.support.emplace();
         }
-        LearnedTrace trace;
-        Solution solution = solveLearned(backend, data, problem_.shape.matrix, settings, learned, trace);
+        return learned;
+    }
+
+    void recordNetwork(Solved& trace, const Section& section, std::size_t image) {
+        if (trace.support.empty()) {
+            return;
+        }
+        const std::size_t voxels = volumeOf(space_.matrix);
         const double share =
             static_cast<double>(std::ranges::count(trace.support, 1)) / static_cast<double>(trace.support.size());
         summary_.supportShare += (share - summary_.supportShare) / static_cast<double>(summary_.solves + 1);
@@ -187,7 +185,6 @@ private:
                  partOf(std::span(usedSupport_->values).subspan(image * voxels, voxels), section),
                  {space_.matrix[0], space_.matrix[1], section.z ? 1 : space_.matrix[2]});
         }
-        return solution;
     }
 
     /// Brings solved frames to the scan's scale, and crops each into its place.
@@ -228,16 +225,8 @@ private:
         std::ranges::transform(usedMaps_, std::back_inserter(names), nameOf<MapsMethod>);
         summary_.maps = !recipe_.mapsArray.empty() ? "supplied" : join(names, ", ");
         summary_.support = usedSupport_;
-        if (recipe_.method == Method::Learned) {
-            findings.note("learned-prior",
-                          "Where the samples leave it open, the image is what the network expects from its training.",
-                          {"Check a doubtful detail with [[method wavelet]].", {setting("method", "wavelet")}});
-        }
-        if (recipe_.method == Method::Learned && recipe_.model.empty() && limit_ > shippedModelIterations) {
-            findings.warn("learned-too-long",
-                          text("The shipped model was trained for up to {} iterations, and may invent detail in {}.",
-                               shippedModelIterations, limit_),
-                          text("Use [[iterations {}]].", defaultIterations(Method::Learned)));
+        if (recipe_.method->advise != nullptr) {
+            recipe_.method->advise(limit_, recipe_.model.empty(), findings);
         }
         if (summary_.stoppedEarly) {
             findings.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),

@@ -71,7 +71,7 @@ Array<float> Job::secondsOf(const Array<std::size_t>& indices) const {
 ValueScan Job::finish(Backend& backend, const Buffer<Complex>& result, const Extent& matrix, double gain,
                       std::span<Complex> out) const {
     const double scale = std::ldexp(gain, prepared.samples.exponent);
-    backend.download(result, 0, out);
+    backend.download<Complex>(result, out);
     const bool nearLimit =
         watch(out, {"the image", matrix}).largest * scale * std::numbers::sqrt2 > std::numeric_limits<float>::max();
     for (Complex& value : out) {

@@ -49,7 +49,7 @@ struct Job {
                      std::span<Complex> out) const;
     /// Runs work that belongs to one image, so that a bad value names it.
     static void forImage(std::size_t index, const std::function<void()>& work) {
-        explaining(work, [index](BadValues& bad) { bad.image = index; });
+        withContext(work, [index](BadValues& bad) { bad.image = index; });
     }
 };
 

@@ -40,8 +40,8 @@ void reportEmptyImages(const Job& job) {
             "empty-image",
             text("{} of {} images have no usable sample and are {}; the first is slice {}, echo {}, frame {}.",
                  empty.size(), groups.count(),
-                 job.recipe.method == Method::TemporalTv ? "filled from their neighbours" : "left zero",
-                 first % groups.slices, first / groups.slices % groups.echoes, first / groups.slices / groups.echoes),
+                 job.recipe.method->couples ? "filled from their neighbours" : "left zero", first % groups.slices,
+                 first / groups.slices % groups.echoes, first / groups.slices / groups.echoes),
             "Check whether the scan was stopped early.", empty.size());
     });
 }
@@ -82,7 +82,7 @@ std::size_t timeSegments(const Job& job) {
     }
     std::size_t most = 0;
     for (std::size_t slice = 0; slice < job.prepared.groups.slices && !job.hertz.empty(); ++slice) {
-        most = std::max(most, FieldNufft::segmentsFor(job.fieldMapOf(slice), static_cast<float>(longest)));
+        most = std::max(most, FourierOperator::segmentsFor(job.fieldMapOf(slice), static_cast<float>(longest)));
     }
     return most;
 }
@@ -144,7 +144,7 @@ Image makeImage(Job& job, const Backend& device) {
         return std::make_shared<const Image>(
             Image{.matrix = job.prepared.space.matrix, .values = {values.begin(), values.end()}});
     };
-    recipe.method == Method::Gridding ? runGridding(job) : runIterative(job);
+    !recipe.method->iterates() ? runGridding(job) : runIterative(job);
     job.recheck.lastFinished = nullptr;
     reportEmptyImages(job);
     reportDensity(job);

@@ -3,7 +3,8 @@
 #include "core/calibration/map_estimation.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/methods/gridding.hpp"
-#include "core/methods/learned.hpp"
+#include "core/methods/method.hpp"
+#include "core/operators/encoding.hpp"
 
 namespace volute {
 namespace {
@@ -74,13 +75,14 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
         estimated ? mostOf((recipe.maps == MapsMethod::Joint ? jointBytes : espiritBytes)(backend, shape, central),
                            maps.kept + maps.making)
                   : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
-    const std::size_t frames = recipe.method == Method::TemporalTv ? size.frames : 1;
-    const bool sparse = recipe.support != SupportChoice::None || !recipe.supportArray.empty();
-    const Footprint solver = recipe.method == Method::Learned
-                                 ? learnedBytes(backend, *size.model, shape.matrix, sparse)
-                                 : classicalBytes(backend, recipe.method, {shape.matrix, frames});
+    const std::size_t frames = recipe.method->couples ? size.frames : 1;
+    NetworkSettings network{size.model.get()};
+    if (recipe.support == SupportChoice::None && recipe.supportArray.empty()) {
+        network.support.emplace();
+    }
+    const Footprint solver = recipe.method->bytesNeeded(backend, {shape.matrix, frames}, network);
     const PlanBytes encoding =
-        Encoding::bytesNeeded(backend, shape, frames, samples, size.segments, operatorUses(recipe.method));
+        Encoding::bytesNeeded(backend, shape, frames, samples, size.segments, recipe.method->operatorUses);
     return {{"density", listed + mapFile + mostOf(splitting, weighing)},
             {"coils", listed + mapFile + coils},
             {"method", listed + mapFile + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
@@ -94,7 +96,7 @@ double openScanBytes(const JobSize& size) {
 }
 
 std::size_t estimatedMapBlocks(const JobSize& size, const Backend& backend) {
-    if (size.recipe.method == Method::Gridding || size.coils == 1 || size.mapFileBytes > 0) {
+    if (!size.recipe.method->iterates() || size.coils == 1 || size.mapFileBytes > 0) {
         return 0;
     }
     return divideUp(size.coils, solvedShape(size, backend).lanes);
@@ -114,8 +116,8 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
     Forecast stages{
         {"read", mostOf(opened + onHost(size.positions, sizeof(Point)), scan + onHost(size.unpackingBytes))},
         {"correct", scan + mostOf(delayBytes(size), field + onHost(size.fieldFileBytes))}};
-    for (const auto& [name, own] : size.recipe.method == Method::Gridding ? griddingStages(size, backend)
-                                                                          : iterativeStages(size, residence, backend)) {
+    for (const auto& [name, own] :
+         !size.recipe.method->iterates() ? griddingStages(size, backend) : iterativeStages(size, residence, backend)) {
         stages.emplace_back(name, filling + own);
     }
     if (size.recipe.shading == Shading::Correct) {

@@ -37,7 +37,7 @@ std::vector<Fix> smallerJobs(const JobSize& size, const Footprint& budget, const
         fixes.insert(fixes.end(), fits ? 1 : 0, fix);
         return fits;
     };
-    const Method method = size.recipe.method;
+
     if (JobSize changed = size; size.voronoi) {
         changed.voronoi = false;
         changed.recipe.density = DensityMethod::Pipe;
@@ -50,10 +50,10 @@ std::vector<Fix> smallerJobs(const JobSize& size, const Footprint& budget, const
             break;
         }
     }
-    for (const Method lighter : {Method::Tv, Method::Sense, Method::Gridding}) {
+    for (const Method* lighter : {&tvMethod, &senseMethod, &griddingMethod}) {
         JobSize changed = size;
         changed.recipe.method = lighter;
-        if (lighter != method && offer(changed, setting("method", nameOf(lighter)))) {
+        if (lighter != size.recipe.method && offer(changed, setting("method", lighter->name))) {
             break;
         }
     }
@@ -124,7 +124,7 @@ Error memoryRefusal(const MemoryPlan& plan, const JobSize& size, const Backend& 
     }
     const std::string convert =
         size.unpackingBytes > 0 ? " An ISMRMRD, twix, NPY or cfl file need not be in memory whole." : "";
-    return refusal(text("{} at {} with {} needs {}{}{}, and {}{}", nameOf(size.recipe.method), describe(size.matrix),
+    return refusal(text("{} at {} with {} needs {}{}{}, and {}{}", size.recipe.method->name, describe(size.matrix),
                         counted(size.coils, "coil"), plan.complete ? "" : "at least ", describeBytes(plan.peak.*side),
                         onHost ? " of memory" : " of GPU memory",
                         given ? text("[[memory]] allows ") : "there is room for ", describeBytes(plan.budget.*side)),

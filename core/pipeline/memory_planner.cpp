@@ -75,12 +75,12 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
             .positions = scan.sampleCount(),
             .hasWeights = !scan.weights.empty(),
             .unpackingBytes = scan.unpackingBytes,
-            .coils = std::min(scan.coils,
-                              recipe.virtualCoils.value_or(recipe.method == Method::Gridding ? scan.coils : wideLanes)),
+            .coils =
+                std::min(scan.coils, recipe.virtualCoils.value_or(recipe.method->iterates() ? wideLanes : scan.coils)),
             .exportBytesPerVoxel = exportBytesPerVoxel},
       budget_(memoryBudget(size_, backend)) {
-    const bool readsMaps = recipe.method != Method::Gridding && !recipe.mapsArray.empty();
-    const bool learned = recipe.method == Method::Learned;
+    const bool readsMaps = recipe.method->iterates() && !recipe.mapsArray.empty();
+    const bool learned = recipe.method->takes("model");
     if (readsMaps || learned || !recipe.fieldMap.empty()) {
         report.runStage("read", [&](Findings& /*findings*/) {
             size_.model = learned ? std::make_shared<const network::Model>(loadModel(recipe.model)) : nullptr;
@@ -112,7 +112,7 @@ void MemoryPlanner::learnLayout(const Scan& scan, const PreparedScan& prepared, 
     size_.matrix = prepared.space.matrix;
     size_.encodedMatrix = prepared.encodedMatrix;
     size_.solvedMatrix = solvedMatrix(prepared, recipe);
-    const bool iterative = recipe.method != Method::Gridding;
+    const bool iterative = recipe.method->iterates();
     size_.stack = iterative && allowsSlices() && dimensionsOf(size_.matrix) == 3 &&
                   startsLevel(prepared.trajectory.points, scan.readouts);
     if (size_.stack) {

@@ -257,7 +257,7 @@ void screenScan(const Scan& scan, const Recipe& recipe, bool hold, PreparedScan&
 
 Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
     Extent matrix = prepared.space.matrix;
-    const bool hasMask = recipe.method == Method::Learned && !recipe.supportArray.empty();
+    const bool hasMask = recipe.method->takes("model") && !recipe.supportArray.empty();
     for (std::size_t axis = 0; axis < 3 && recipe.fieldMap.empty() && recipe.mapsArray.empty() && !hasMask; ++axis) {
         const double pixels = static_cast<double>(prepared.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
         matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));

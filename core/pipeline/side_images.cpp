@@ -6,14 +6,14 @@
 namespace volute {
 namespace {
 
-using Shape = std::vector<std::size_t>;
+using Sizes = std::vector<std::size_t>;
 
-Shape squeezed(Shape shape) {
+Sizes squeezed(Sizes shape) {
     std::erase(shape, 1);
     return shape;
 }
 
-Error wrongShape(const std::string& name, const ImageArray& array, const Shape& wanted, const char* axes) {
+Error wrongShape(const std::string& name, const ImageArray& array, const Sizes& wanted, const char* axes) {
     return refusal(text("{}: its shape is ({}), and this image needs ({})", name, join(array.shape, ", "),
                         join(squeezed(wanted), ", ")),
                    text("Give an array with the axes {}, or set [[matrix]] to its size.", axes));
@@ -22,7 +22,7 @@ Error wrongShape(const std::string& name, const ImageArray& array, const Shape& 
 ImageArray readOverImage(const std::string& name, const PreparedScan& prepared) {
     const Extent& matrix = prepared.space.matrix;
     ImageArray array = readImageArray(name);
-    if (const Shape wanted{matrix[0], matrix[1], matrix[2], prepared.groups.slices}; array.shape != squeezed(wanted)) {
+    if (const Sizes wanted{matrix[0], matrix[1], matrix[2], prepared.groups.slices}; array.shape != squeezed(wanted)) {
         throw wrongShape(name, array, wanted, "x, y, z and slice");
     }
     return array;
@@ -44,7 +44,7 @@ ValueScan warnOfNonFinite(const ImageArray& array, const std::string& name, cons
     if (found.allFinite()) {
         return found;
     }
-    Shape first;
+    Sizes first;
     for (std::size_t rest = found.firstBad; const std::size_t side : array.shape) {
         first.push_back(rest % side);
         rest /= side;
@@ -130,8 +130,8 @@ Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& pre
 SuppliedMaps readCoilMaps(const std::string& name, std::size_t coilsInFile, const PreparedScan& prepared,
                           ThreadPool& pool, Report& report) {
     const auto [x, y, z] = prepared.space.matrix;
-    const Shape wanted{x, y, z, coilsInFile, prepared.groups.slices};
-    const Shape withCoilFirst{coilsInFile, x, y, z, prepared.groups.slices};
+    const Sizes wanted{x, y, z, coilsInFile, prepared.groups.slices};
+    const Sizes withCoilFirst{coilsInFile, x, y, z, prepared.groups.slices};
     const std::vector<std::size_t>& kept = prepared.samples.fileCoils;
     std::shared_ptr<const MapArray> maps;
     double scale = 0;

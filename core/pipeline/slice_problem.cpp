@@ -114,7 +114,7 @@ SliceProblem measureSlice(Job& job, std::size_t slice, Observer& observer) {
     }
     job.report.runStage("density", [&](Findings& /*findings*/) {
         problem.levels = keptOr(problem.cached(job, &StageCache::levels), slice,
-                                [&] { return measureLevels(problem.measurements, problem.shape.matrix); });
+                                [&] { return estimateScale(problem.measurements, problem.shape.matrix); });
     });
     return problem;
 }
@@ -137,9 +137,7 @@ std::size_t imageIndex(const ImageGroups& groups, std::size_t slice, std::size_t
     return slice + groups.slices * (image / groups.frames + groups.echoes * (image % groups.frames));
 }
 
-std::size_t framesPerSolve(const Job& job) {
-    return job.recipe.method == Method::TemporalTv ? job.prepared.groups.frames : 1;
-}
+std::size_t framesPerSolve(const Job& job) { return job.recipe.method->couples ? job.prepared.groups.frames : 1; }
 
 double solutionGain(const Job& job) {
     return std::sqrt(static_cast<double>(volumeOf(job.prepared.encodedMatrix)) /

@@ -11,7 +11,7 @@ struct SliceProblem {
     bool isStack = false;
     /// Of one solve.
     NufftShape shape;
-    DataLevels levels;
+    DataScale levels;
     bool keepsWork = false;
 
     /// Null if nothing is kept. A fault may have spoilt what was, so a second run starts afresh.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/methods/iterative.hpp"
+#include "core/methods/method.hpp"
+#include "core/operators/encoding.hpp"
 #include "core/pipeline/coil_plan.hpp"
 
 #include <map>
@@ -31,7 +32,7 @@ struct StageCache {
     std::optional<Coils> coils;
     /// The preconditioner, by image.
     std::map<std::size_t, Array<float>> weights;
-    std::map<std::size_t, DataLevels> levels;
+    std::map<std::size_t, DataScale> levels;
     std::map<Section, std::shared_ptr<Maps>> maps;
     /// By their first image. They refer to the maps.
     std::map<std::pair<Section, std::size_t>, std::shared_ptr<Encoding>> encodings;

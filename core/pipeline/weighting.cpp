@@ -146,15 +146,15 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
         return supplied ? Density{DensityMethod::Auto, backend.upload(*supplied)}
                         : computeDensity(backend, sampling, recipe.density, findings, observer);
     };
-    Density density = explaining(compute, [&](BadValues& bad) { bad.inFile = scan.locate(indices.at(bad.row())); });
+    Density density = withContext(compute, [&](BadValues& bad) { bad.inFile = scan.locate(indices.at(bad.row())); });
     WeightedSamples result{std::move(indices), std::move(sampling.points), std::move(density.weights), density.method};
     if (const auto kept = cutToImage(result.indices, result.points, prepared.space.fromEncoded)) {
         Buffer<float> weights = backend.allocate<float>(kept->size());
         backend.select(result.weights, backend.upload(*kept), weights);
         result.weights = std::move(weights);
     }
-    result.values = explaining([&] { return watch(backend, result.weights, densityLayout); },
-                               [&](BadValues& bad) { bad.inFile = scan.locate(result.indices.at(bad.row())); });
+    result.values = withContext([&] { return watch(backend, result.weights, densityLayout); },
+                                [&](BadValues& bad) { bad.inFile = scan.locate(result.indices.at(bad.row())); });
     return result.points.empty() ? std::nullopt : std::optional(std::move(result));
 }
 

@@ -5,8 +5,8 @@
 namespace volute {
 namespace {
 
-bool iterates(const Recipe& recipe) { return recipe.method != Method::Gridding; }
-bool isLearned(const Recipe& recipe) { return recipe.method == Method::Learned; }
+bool iterates(const Recipe& recipe) { return recipe.method->iterates(); }
+bool isLearned(const Recipe& recipe) { return recipe.method->takes("model"); }
 bool hasFieldMap(const Recipe& recipe) { return !recipe.fieldMap.empty(); }
 bool isGenerated(const Recipe& recipe) { return fromName<Generator>(recipe.trajectory).has_value(); }
 

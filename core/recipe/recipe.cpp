@@ -115,6 +115,16 @@ Option realOption(const char* name, const char* label, const char* placeholder, 
     return option;
 }
 
+std::vector<std::string> methodNames() {
+    std::vector<std::string> names(methods.size());
+    std::ranges::transform(methods, names.begin(), &Method::name);
+    return names;
+}
+
+void setMethod(Recipe& recipe, const std::string& value) {
+    recipe.method = methods.at(parseChoice(value, methodNames()));
+}
+
 void setThreads(Recipe& recipe, const std::string& value) {
     const auto count = parseCount(value);
     if (!count || *count > mostThreads) {
@@ -158,8 +168,9 @@ const std::vector<Option>& recipeOptions() {
                    "frame, average or complex."),
         choiceOrArrayOption("density", "Density", &Recipe::density, &Recipe::densityArray,
                             "Density compensation, or an array of weights."),
-        choiceOption("method", "Method", &Recipe::method,
-                     "Gridding combines coils by their root sum of squares; the others use coil maps and iterate."),
+        {"method", "Method", Type::Choice, "NAME", methodNames(),
+         "Gridding combines coils by their root sum of squares; the others use coil maps and iterate.",
+         [](const Recipe& recipe) { return recipe.method->name; }, setMethod},
         choiceOrArrayOption("maps", "Coil maps", &Recipe::maps, &Recipe::mapsArray,
                             "How coil maps are estimated, or an array of them."),
         realOption("lambda", "Lambda", "WEIGHT", &Recipe::lambda, 0, 1e6,

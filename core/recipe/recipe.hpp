@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/calibration/map_estimation.hpp"
 #include "core/data/image.hpp"
 #include "core/density/density.hpp"
 #include "core/methods/method.hpp"
@@ -13,6 +14,11 @@ namespace volute {
 enum class Whitening : std::uint8_t { Auto, On, Off };
 template <> struct Names<Whitening> {
     static constexpr std::array values{"auto", "on", "off"};
+};
+
+enum class SupportChoice : std::uint8_t { Auto, None };
+template <> struct Names<SupportChoice> {
+    static constexpr std::array values{"auto", "none"};
 };
 
 enum class Shading : std::uint8_t { Keep, Correct };
@@ -40,7 +46,7 @@ struct Recipe {
     std::vector<AxisRole> axes;
     DensityMethod density = DensityMethod::Auto;
     std::string densityArray; ///< takes the place of `density` when set
-    Method method = Method::Gridding;
+    const Method* method = &griddingMethod;
     MapsMethod maps = MapsMethod::Auto;
     std::string mapsArray; ///< takes the place of `maps` when set
     std::optional<double> lambda;

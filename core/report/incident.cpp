@@ -30,7 +30,7 @@ Remedy Incident::remedy() const {
                 {setting("method", "wavelet")}};
     }
     switch (cause) {
-    case Cause::Input:
+    case Cause::Data:
         return "Check how the file was made.";
     case Cause::Overflow:
         return {"Scale the samples down, use a [[density]] other than none, and check any supplied maps and weights.",

@@ -5,7 +5,7 @@
 
 namespace volute {
 
-enum class Cause : std::uint8_t { Input, Overflow, DivisionByZero, Divergence, Device, Unknown };
+enum class Cause : std::uint8_t { Data, Overflow, DivisionByZero, Divergence, Device, Unknown };
 template <> struct Names<Cause> {
     static constexpr std::array values{"input", "overflow", "division-by-zero", "divergence", "device", "unknown"};
 };
@@ -13,7 +13,7 @@ template <> struct Names<Cause> {
 /// Bad values, where they came from, and what running their stage again showed.
 struct Incident {
     BadValues values;
-    Cause cause = Cause::Input;
+    Cause cause = Cause::Data;
     /// Nothing if it was not tried.
     std::optional<bool> repeats;
     std::optional<bool> repeatsOnCpu;

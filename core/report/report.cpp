@@ -34,11 +34,11 @@ void Report::runStage(const std::string& name, const std::function<void(Findings
         peakBytes = volute::peakBytes();
     };
     try {
-        explaining([&] { work(own); },
-                   [&](BadValues& bad) {
-                       bad.stage = name;
-                       noteValues(name, {bad.found.nans, bad.found.infinities});
-                   });
+        withContext([&] { work(own); },
+                    [&](BadValues& bad) {
+                        bad.stage = name;
+                        noteValues(name, {bad.found.nans, bad.found.infinities});
+                    });
     } catch (...) {
         record();
         throw;

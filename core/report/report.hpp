@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/methods/layer_statistics.hpp"
+#include "core/methods/method.hpp"
 #include "core/pipeline/memory_plan.hpp"
 #include "core/report/incident.hpp"
 

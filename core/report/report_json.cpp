@@ -162,7 +162,7 @@ Json toJson(const Incident& incident) {
             {"first", first},
             {"nans", bad.found.nans},
             {"infinities", bad.found.infinities},
-            {"origin", incident.cause == Cause::Input ? "input" : "computed"},
+            {"origin", incident.cause == Cause::Data ? "input" : "computed"},
             {"cause", nameOf(incident.cause)},
             {"repeats", orNull(incident.repeats)},
             {"repeats_on_cpu", orNull(incident.repeatsOnCpu)},

@@ -22,13 +22,13 @@ Case productsCase(std::size_t rows, std::size_t lanes) {
         const Buffer<Complex> left = backend.upload(a);
         const Buffer<Complex> both = backend.upload(factors);
         Buffer<Complex> scaled = backend.upload(b);
-        scaleRows(backend, scaled, {both, 0, 2}, scaled);
-        scaleRows(backend, left, {both, 1, 2}, scaled, Factor::Conjugate, Store::Add);
+        scaleRows(backend, scaled, Input(both).part(0, 2), scaled);
+        scaleRows(backend, left, Input(both).part(1, 2), scaled, Factor::Conjugate, Store::Add);
         Buffer<Complex> dots = zeros(backend, 2 * rows);
-        dotRows(backend, left, backend.upload(b), {dots, 1, 2});
-        dotRows(backend, left, left, {dots, 1, 2}, Store::Add);
+        dotRows(backend, left, backend.upload(b), Output(dots).part(1, 2));
+        dotRows(backend, left, left, Output(dots).part(1, 2), Store::Add);
         Buffer<float> roots = backend.upload(squares);
-        inverseRoot(backend, roots, {both, 0, 2}, 0.5F, roots);
+        inverseRoot(backend, roots, Input(both).part(0, 2), 0.5F, roots);
         return Results{backend.download(scaled), backend.download(dots), asComplex(backend.download(roots))};
     };
     const auto expected = [=] {
@@ -74,7 +74,7 @@ Case axisCase(std::size_t stride) {
 }
 
 /// Each detail is projected on its own Haar function, shrunk, and the loss taken from the image.
-Results exactHaar(const SeriesShape& shape, std::size_t step, double threshold, const Array<Complex>& in) {
+Results exactHaar(const Shape& shape, std::size_t step, double threshold, const Array<Complex>& in) {
     const unsigned corners = 1U << dimensionsOf(shape.matrix);
     const std::size_t voxels = volumeOf(shape.matrix);
     std::vector<Exact> means(in.size());
@@ -105,7 +105,7 @@ Results exactHaar(const SeriesShape& shape, std::size_t step, double threshold, 
     return {{means.begin(), means.end()}, {out.begin(), out.end()}};
 }
 
-Case haarCase(const SeriesShape& shape, std::size_t step, float threshold) {
+Case haarCase(const Shape& shape, std::size_t step, float threshold) {
     const Array<Complex> in = noise(shape.values(), 7);
     const auto compute = [=](Backend& backend) {
         Buffer<Complex> fine = backend.upload(in);
@@ -120,7 +120,7 @@ Case haarCase(const SeriesShape& shape, std::size_t step, float threshold) {
 }
 
 /// One step from a dual of zeros, with the adjoint written as the scatter that it is.
-Array<Complex> exactVariationStep(const SeriesShape& shape, const Array<Complex>& in, double step, double spaceRadius,
+Array<Complex> exactVariationStep(const Shape& shape, const Array<Complex>& in, double step, double spaceRadius,
                                   double timeRadius) {
     const std::array sizes{shape.matrix[0], shape.matrix[1], shape.matrix[2], shape.frames};
     const std::array strides{std::size_t{1}, sizes[0], sizes[0] * sizes[1], volumeOf(shape.matrix)};
@@ -144,7 +144,7 @@ Array<Complex> exactVariationStep(const SeriesShape& shape, const Array<Complex>
     return {out.begin(), out.end()};
 }
 
-Case variationCase(const SeriesShape& shape) {
+Case variationCase(const Shape& shape) {
     const Array<Complex> in = noise(shape.values(), 8);
     const auto compute = [=](Backend& backend) {
         Buffer<Complex> image = backend.upload(in);

@@ -4,7 +4,8 @@
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/density/density.hpp"
-#include "core/methods/iterative.hpp"
+#include "core/methods/method.hpp"
+#include "core/operators/encoding.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/simulation/phantom.hpp"
 #include "core/simulation/simulation.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::size_t problemCoils = 8;
 
-std::size_t framesOf(const MethodProblem& problem) { return problem.method == Method::TemporalTv ? 2 : 1; }
+std::size_t framesOf(const MethodProblem& problem) { return problem.method->couples ? 2 : 1; }
 
 /// Three times undersampled, without their weights.
 std::vector<Measurement> measure(const MethodProblem& problem, const Simulation& simulation, ThreadPool& pool) {
@@ -47,24 +48,28 @@ Array<Complex> reconstruct(const MethodProblem& problem, std::vector<Measurement
     }
     std::optional<CoilMaps> maps =
         problem.maps == MapsMethod::Espirit ? espiritMaps(backend, frames, shape, observer) : std::nullopt;
-    const DataLevels levels = measureLevels(frames, shape.matrix);
-    const IterativeSettings settings{problem.method, defaultLambda(problem.method, levels), levels.scale,
-                                     problem.iterations > 0 ? problem.iterations : defaultIterations(problem.method)};
+    const DataScale scale = estimateScale(frames, shape.matrix);
+    const Method& method = *problem.method;
     CoilMaps found = maps ? std::move(*maps) : jointMaps(backend, frames, shape, observer);
-    Encoding encoding(backend, frames, shape, found, {}, operatorUses(problem.method), observer);
+    Encoding encoding(backend, frames, shape, found, {}, method.operatorUses, observer);
+    const std::size_t iterations = problem.iterations > 0 ? problem.iterations : method.iterations;
     Buffer<Complex> series =
-        solveClassical(backend, leastSquaresOf(encoding), {shape.matrix, frames.size()}, settings).series;
-    turnIntoImages(backend, found, series, series);
+        method.solve({encoding, encoding.backProject(), scale, method.lambda(scale), iterations, {}, observer})
+            .solution.series;
+    found.turnIntoImages(backend, series, series);
     return backend.download(series);
 }
 
 } // namespace
 
 std::vector<MethodProblem> methodProblems(std::size_t side) {
-    return {{Method::Sense, MapsMethod::Espirit, side},
-            {Method::Wavelet, MapsMethod::Joint, side},
-            {Method::Tv, MapsMethod::Espirit, side},
-            {Method::TemporalTv, MapsMethod::Espirit, side}};
+    std::vector<MethodProblem> problems;
+    for (const Method* method : methods) {
+        if (method->iterates() && !method->takes("model")) {
+            problems.push_back({method, problems.size() == 1 ? MapsMethod::Joint : MapsMethod::Espirit, side});
+        }
+    }
+    return problems;
 }
 
 MethodVerdict checkMethod(const MethodProblem& problem, Backend& backend) {

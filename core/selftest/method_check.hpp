@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/calibration/map_estimation.hpp"
 #include "core/compute/backend.hpp"
 #include "core/methods/method.hpp"
 
@@ -7,14 +8,14 @@
 namespace volute::selftest {
 
 struct MethodProblem {
-    Method method;
+    const Method* method;
     MapsMethod maps;
     std::size_t side;
     /// 0 for the method's own.
     std::size_t iterations = 0;
 };
 
-/// One for each iterative method, with both kinds of maps among them.
+/// One for each iterative method that needs no model, with both kinds of maps among them.
 std::vector<MethodProblem> methodProblems(std::size_t side);
 
 struct MethodVerdict {

@@ -119,14 +119,14 @@ Case offResonanceCase(Definition exact, float rangeHz) {
     const Array<Complex> samples = noise(exact.points.size() * exact.shape.coils, 9);
     const auto compute = [=](Backend& backend) {
         const Observer observer;
-        FieldNufft nufft(backend, exact.points, exact.shape, {exact.hertz, exact.seconds}, observer);
+        FourierOperator nufft(backend, exact.points, exact.shape, {exact.hertz, exact.seconds}, observer);
         Buffer<Complex> forward = backend.allocate<Complex>(samples.size());
         Buffer<Complex> adjoint = backend.allocate<Complex>(image.size());
         nufft.forward(backend.upload(image), forward);
         nufft.adjoint(backend.upload(samples), adjoint);
         return Results{backend.download(forward), backend.download(adjoint)};
     };
-    return {text("off-resonance over {} Hz, {}", rangeHz, describeShape(exact.shape)), FieldNufft::segmentError,
+    return {text("off-resonance over {} Hz, {}", rangeHz, describeShape(exact.shape)), FourierOperator::segmentError,
             compute, [=] { return Results{exact.forward(image), exact.adjoint(samples)}; }};
 }
 

@@ -165,7 +165,7 @@ Case griddingCase() {
     const Array<Complex> samples = noise(points.size() * shape.coils, 7);
     const auto compute = [=](Backend& backend) {
         const Observer observer;
-        FieldNufft nufft(backend, points, shape, {}, observer);
+        FourierOperator nufft(backend, points, shape, {}, observer);
         const RowSource block = heldRows(
             tabulate(samples.size(),
                      [&](std::size_t i) { return samples[i % shape.coils * points.size() + i / shape.coils]; }),

@@ -2,6 +2,7 @@
 
 #include "core/compute/operations.hpp"
 #include "core/compute/watch.hpp"
+#include "core/solvers/monitor.hpp"
 
 namespace volute {
 
@@ -47,14 +48,14 @@ void ConjugateGradients::step() {
     }
     normal_(direction_, mapped_);
     combine(backend_, shift_, direction_, 1, mapped_);
-    const double curvature = realProduct(backend_, direction_, mapped_);
-    if (curvature <= 0) {
+    const double energyNorm = realProduct(backend_, direction_, mapped_);
+    if (energyNorm <= 0) {
         // Only rounding is left of the residual, and it lies where N is zero.
         squared_ = 0;
         return;
     }
-    combine(backend_, squared_ / curvature, direction_, 1, solution_);
-    combine(backend_, -squared_ / curvature, mapped_, 1, residual_);
+    combine(backend_, squared_ / energyNorm, direction_, 1, solution_);
+    combine(backend_, -squared_ / energyNorm, mapped_, 1, residual_);
     const double next = realProduct(backend_, residual_, residual_);
     combine(backend_, 1, residual_, next / squared_, direction_);
     squared_ = next;
@@ -64,6 +65,35 @@ void ConjugateGradients::run(std::size_t mostSteps, double tolerance) {
     for (std::size_t done = 0; done < mostSteps && relativeResidual() > tolerance; ++done) {
         step();
     }
+}
+
+Solution solveByConjugateGradients(const Problem& problem, const SolverSettings& settings) {
+    Backend& backend = problem.model.backend();
+    double lambda = 0;
+    for (const Penalty& penalty : problem.penalties) {
+        if (penalty.prox) {
+            throw std::invalid_argument("conjugate gradients take only quadratic penalties");
+        }
+        lambda += penalty.lambda;
+    }
+    Unknowns b;
+    backend.copy(problem.data.image, b.emplace_back(backend.allocate<Complex>(problem.data.image.size())));
+    Monitor monitor(problem.model, problem.data, settings);
+    ConjugateGradients solver(
+        backend, [&](const Unknowns& in, Unknowns& out) { monitor.normal(in[0], out[0]); }, lambda, std::move(b));
+    Buffer<Complex>& x = solver.solution()[0];
+    const auto withX = [&](Input other) { return backend.innerProduct(x, other).real(); };
+    double withData = 0; // Re xᴴ Aᴴ y
+    double modelled = 0; // xᴴ Aᴴ A x
+    monitor.iterate([&](std::size_t /*iteration*/) {
+        solver.step();
+        monitor.watchIterate(x);
+        withData = withX(problem.data.image);
+        modelled = withData - withX(solver.residual()[0]) - lambda * withX(x);
+        return monitor.goesOn(2 * withData - modelled, solver.relativeResidual() <= settings.tolerance, x);
+    });
+    backend.scale(modelled > 0 ? withData / modelled : 1, x);
+    return {std::move(x), std::move(monitor.log)};
 }
 
 } // namespace volute

@@ -168,7 +168,7 @@ private slots:
         trial.run(scan, "");
         QStringList found;
         for (const Incident& incident : trial.report.incidents) {
-            QCOMPARE(incident.cause, Cause::Input);
+            QCOMPARE(incident.cause, Cause::Data);
             found << QString::fromStdString(incident.values.stage + ": " + describe(incident.values.inFile));
         }
         QCOMPARE(found.join("; "),

@@ -4,7 +4,7 @@
 #include "core/pipeline/prepare.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
-#include "core/solvers/solvers.hpp"
+#include "core/solvers/problem.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"

@@ -10,9 +10,9 @@ public:
     FaultyBackend(std::unique_ptr<Backend> inner, std::function<std::optional<float>()> fault)
         : inner_(std::move(inner)), fault_(std::move(fault)) {}
 
-    template <class T> void spoil(Buffer<T>& result) {
+    template <class T> void spoil(BufferView<T> result) {
         if (const std::optional<float> value = fault_()) {
-            inner_->upload<T>(std::array{T(*value)}, result, result.size() / 2);
+            inner_->upload<T>(std::array{T(*value)}, result.subview(result.size() / 2, 1));
         }
     }
 
@@ -22,27 +22,26 @@ public:
     std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) override {
         return std::make_unique<Convolution>(*this, inner_->planConvolution(std::move(plan), observer));
     }
-    std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
-                                           const Observer& observer) override {
+    std::unique_ptr<GridFilter> planFilter(GridPlan plan, Input response, const Observer& observer) override {
         return std::make_unique<Filter>(*this, inner_->planFilter(std::move(plan), response, observer));
     }
-    void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) override {
+    void multiplyRows(Output block, RealInput weights) override {
         inner_->multiplyRows(block, weights);
         spoil(block);
     }
-    void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) override {
+    void addSquaredRows(Input block, RealOutput sums) override {
         inner_->addSquaredRows(block, sums);
         spoil(sums);
     }
-    void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) override {
+    void squareRoot(RealInput squares, Output roots) override {
         inner_->squareRoot(squares, roots);
         spoil(roots);
     }
-    void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) override {
+    void divide(RealOutput values, RealInput divisors, float factor) override {
         inner_->divide(values, divisors, factor);
         spoil(values);
     }
-    void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
+    void combine(Complex a, Input x, Complex b, Output y) override {
         inner_->combine(a, x, b, y);
         spoil(y);
     }
@@ -60,18 +59,17 @@ public:
     }
     void run(const items::Kernel& kernel) override { inner_->run(kernel); }
     [[nodiscard]] void* addressOf(const Storage& storage) const override { return inner_->addressOf(storage); }
-    void clear(Buffer<Complex>& values) override { inner_->clear(values); }
-    void fill(Buffer<float>& values, float value) override { inner_->fill(values, value); }
-    void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {
+    void clear(Output values) override { inner_->clear(values); }
+    void fill(RealOutput values, float value) override { inner_->fill(values, value); }
+    void select(RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen) override {
         inner_->select(values, indices, chosen);
     }
-    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) override {
-        return inner_->innerProduct(a, b);
-    }
-    ValueScan scan(const Buffer<float>& values) override { return inner_->scan(values); }
-    ValueScan scan(const Buffer<Complex>& values) override { return inner_->scan(values); }
+    std::complex<double> innerProduct(Input a, Input b) override { return inner_->innerProduct(a, b); }
+    ValueScan scan(RealInput values) override { return inner_->scan(values); }
+    ValueScan scan(Input values) override { return inner_->scan(values); }
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return inner_->allocateBytes(bytes); }
-    void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
+    std::unique_ptr<Storage> borrowBytes(void* address) override { return inner_->borrowBytes(address); }
+    void uploadBytes(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) override {
         inner_->uploadBytes(bytes, storage, offset);
     }
     void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) override {
@@ -88,11 +86,11 @@ private:
 
     struct Transform final : Wrapped<GridTransform> {
         using Wrapped::Wrapped;
-        void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) override {
+        void forward(Input image, Output samples) override {
             plan->forward(image, samples);
             backend.spoil(samples);
         }
-        void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) override {
+        void adjoint(Input samples, Output image) override {
             plan->adjoint(samples, image);
             backend.spoil(image);
         }
@@ -100,7 +98,7 @@ private:
 
     struct Convolution final : Wrapped<GridConvolution> {
         using Wrapped::Wrapped;
-        void apply(const Buffer<float>& values, Buffer<float>& smoothed) override {
+        void apply(RealInput values, RealOutput smoothed) override {
             plan->apply(values, smoothed);
             backend.spoil(smoothed);
         }
@@ -108,7 +106,7 @@ private:
 
     struct Filter final : Wrapped<GridFilter> {
         using Wrapped::Wrapped;
-        void apply(Buffer<Complex>& image) override {
+        void apply(Output image) override {
             plan->apply(image);
             backend.spoil(image);
         }
@@ -123,7 +121,7 @@ public:
     explicit HostWatch(std::unique_ptr<Backend> inner) : FaultyBackend(std::move(inner), [] { return std::nullopt; }) {}
 
     using FaultyBackend::scan;
-    ValueScan scan(const Buffer<float>& values) override { return cpu::scanValues(download(values), 0); }
+    ValueScan scan(RealInput values) override { return cpu::scanValues(download(values), 0); }
 };
 
 } // namespace

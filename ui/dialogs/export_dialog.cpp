@@ -81,7 +81,7 @@ ExportDialog::ExportDialog(Document& document, Views views, QWidget* parent)
     path_->setObjectName("exportPath");
     const QFileInfo input(QString::fromStdString(document.input()));
     path_->setText(
-        QDir::current().filePath(input.baseName() + "-" + asText(nameOf(document.recipe().method)) + ending()));
+        QDir::current().filePath(input.baseName() + "-" + asText(document.recipe().method->name) + ending()));
     QToolButton* browse = toolButton("open", tr("Choose a folder"));
     QDialogButtonBox* buttons = dialogButtons("write", tr("Export"));
     write_ = buttons->findChild<QPushButton*>("write");

@@ -65,7 +65,7 @@ ImportDialog::ImportDialog(const std::string& input, const Recipe& recipe, QWidg
         preview_.open(name.spelled(), Recipe(preview_.recipe()));
     });
     Recipe gridding = recipe;
-    gridding.method = Method::Gridding;
+    gridding.method = &griddingMethod;
     canvas_->setPlane({}, tr("Working…"));
     preview_.open(input, gridding);
     listArrays();

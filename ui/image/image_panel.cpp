@@ -24,7 +24,7 @@ Contrast firstContrast(ShownPart part, double white) {
 }
 
 QString titleOf(const Report& report) {
-    return asText(nameOf(report.recipe.method)) +
+    return asText(report.recipe.method->name) +
            (report.recipe.lambda ? QObject::tr(", λ %1").arg(*report.recipe.lambda) : QString()) +
            (report.solver ? QObject::tr(", residual %1").arg(report.solver->residual, 0, 'g', 3) : QString());
 }
@@ -166,7 +166,7 @@ void ImagePanel::derive() {
     const unsigned request = ++derivations_;
     if (toolbar_->showsDerived() && document_.isCurrent() && document_.outcome()->picture) {
         const auto kind = static_cast<Derived>(static_cast<int>(toolbar_->source()) - 1);
-        const bool lacking = kind == Derived::CoilMaps && document_.recipe().method == Method::Gridding;
+        const bool lacking = kind == Derived::CoilMaps && !document_.recipe().method->iterates();
         derived_ = lacking ? nullptr : derived_;
         if (!lacking) {
             document_.worker().ask(
@@ -201,7 +201,7 @@ void ImagePanel::showSupport() {
 
 void ImagePanel::pinWavelet() {
     Recipe recipe = document_.recipe();
-    recipe.method = Method::Wavelet;
+    recipe.method = &waveletMethod;
     recipe.lambda.reset();
     recipe.iterations.reset();
     document_.worker().ask(
@@ -250,7 +250,7 @@ ImagePanel::Shown ImagePanel::shown() const {
 QString ImagePanel::title() const {
     const auto& outcome = document_.outcome();
     if (!shown()) {
-        if (toolbar_->source() == Source::CoilMaps && document_.recipe().method == Method::Gridding) {
+        if (toolbar_->source() == Source::CoilMaps && !document_.recipe().method->iterates()) {
             return tr("Gridding uses no coil maps. Choose an iterative method.");
         }
         if (toolbar_->source() == Source::Support && !document_.isBusy()) {

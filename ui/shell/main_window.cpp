@@ -134,7 +134,7 @@ void MainWindow::buildActions() {
     add("reconstruct", "play", tr("&Reconstruct"), Qt::Key_F5, [this] { document_.reload(); }, isOpen);
     add(
         "keepIterate", "keep", tr("&Keep this one"), Qt::CTRL | Qt::Key_K, [this] { document_.worker().keepIterate(); },
-        [=, this] { return isBusy() && document_.recipe().method != Method::Gridding; });
+        [=, this] { return isBusy() && document_.recipe().method->iterates(); });
     add("cancelJob", "cancel", tr("&Cancel"), Qt::Key_Escape, [this] { document_.cancel(); }, isBusy);
 
     menu = menuBar()->addMenu(tr("&View"));

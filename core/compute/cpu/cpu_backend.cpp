@@ -29,8 +29,7 @@ public:
         return makeConvolution(std::move(plan), workspace(), observer);
     }
 
-    std::unique_ptr<GridFilter> planFilter(GridPlan plan, const Buffer<Complex>& response,
-                                           const Observer& observer) override {
+    std::unique_ptr<GridFilter> planFilter(GridPlan plan, Input response, const Observer& observer) override {
         return makeFilter(std::move(plan), response, workspace(), observer);
     }
 
@@ -55,15 +54,15 @@ public:
         return HostStorage::addressOf<void>(storage);
     }
 
-    void clear(Buffer<Complex>& values) override {
+    void clear(Output values) override {
         forEach(values.size(), [out = valuesOf(values)](std::size_t i) { out[i] = {}; });
     }
 
-    void fill(Buffer<float>& values, float value) override {
+    void fill(RealOutput values, float value) override {
         forEach(values.size(), [value, out = valuesOf(values)](std::size_t i) { out[i] = value; });
     }
 
-    void select(const Buffer<float>& values, const Buffer<std::uint32_t>& indices, Buffer<float>& chosen) override {
+    void select(RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen) override {
         requireSize(chosen.size(), indices.size());
         forEach(indices.size(), [in = std::span(valuesOf(values), values.size()), at = valuesOf(indices),
                                  out = valuesOf(chosen)](std::size_t i) {
@@ -71,7 +70,7 @@ public:
         });
     }
 
-    void multiplyRows(Buffer<Complex>& block, const Buffer<float>& weights) override {
+    void multiplyRows(Output block, RealInput weights) override {
         const std::size_t lanes = lanesOf(block, weights.size());
         forEach(weights.size(), [lanes, rows = valuesOf(block), factors = valuesOf(weights)](std::size_t i) {
             for (Complex& value : std::span(rows + i * lanes, lanes)) {
@@ -80,7 +79,7 @@ public:
         });
     }
 
-    void addSquaredRows(const Buffer<Complex>& block, Buffer<float>& sums) override {
+    void addSquaredRows(Input block, RealOutput sums) override {
         const std::size_t lanes = lanesOf(block, sums.size());
         forEach(sums.size(), [lanes, rows = valuesOf(block), out = valuesOf(sums)](std::size_t i) {
             float sum = out[i];
@@ -91,20 +90,20 @@ public:
         });
     }
 
-    void squareRoot(const Buffer<float>& squares, Buffer<Complex>& roots) override {
+    void squareRoot(RealInput squares, Output roots) override {
         requireSize(roots.size(), squares.size());
         forEach(squares.size(),
                 [in = valuesOf(squares), out = valuesOf(roots)](std::size_t i) { out[i] = std::sqrt(in[i]); });
     }
 
-    void divide(Buffer<float>& values, const Buffer<float>& divisors, float factor) override {
+    void divide(RealOutput values, RealInput divisors, float factor) override {
         requireSize(divisors.size(), values.size());
         forEach(values.size(), [factor, out = valuesOf(values), by = valuesOf(divisors)](std::size_t i) {
             out[i] = by[i] <= 0 ? 0 : out[i] * factor / by[i];
         });
     }
 
-    void combine(Complex a, const Buffer<Complex>& x, Complex b, Buffer<Complex>& y) override {
+    void combine(Complex a, Input x, Complex b, Output y) override {
         requireSize(x.size(), y.size());
         if (a.imag() == 0 && b.imag() == 0) {
             const auto range = [&, in = valuesOf(x), out = valuesOf(y)](std::size_t begin, std::size_t end) {
@@ -118,7 +117,7 @@ public:
         });
     }
 
-    std::complex<double> innerProduct(const Buffer<Complex>& a, const Buffer<Complex>& b) override {
+    std::complex<double> innerProduct(Input a, Input b) override {
         using Wide = std::complex<double>;
         requireSize(a.size(), b.size());
         return reduce<Wide>(
@@ -129,12 +128,14 @@ public:
             [](Wide& sum, Wide term) { sum += term; });
     }
 
-    ValueScan scan(const Buffer<float>& values) override { return scanBuffer(values); }
-    ValueScan scan(const Buffer<Complex>& values) override { return scanBuffer(values); }
+    ValueScan scan(RealInput values) override { return scanBuffer(values); }
+    ValueScan scan(Input values) override { return scanBuffer(values); }
 
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return std::make_unique<HostStorage>(bytes); }
 
-    void uploadBytes(std::span<const std::byte> bytes, Storage& storage, std::size_t offset) override {
+    std::unique_ptr<Storage> borrowBytes(void* address) override { return std::make_unique<HostStorage>(address); }
+
+    void uploadBytes(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) override {
         // GCC 12's ranges::copy would go byte by byte.
         std::copy_n(bytes.data(), bytes.size(), HostStorage::addressOf<std::byte>(storage) + offset);
     }
@@ -150,7 +151,7 @@ private:
         return shared;
     }
 
-    template <class Value> ValueScan scanBuffer(const Buffer<Value>& values) {
+    template <class Value> ValueScan scanBuffer(BufferView<const Value> values) {
         return reduce<ValueScan>(
             values.size(),
             [in = valuesOf(values)](std::size_t begin, std::size_t end) {

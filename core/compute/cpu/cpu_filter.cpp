@@ -11,8 +11,7 @@ std::size_t planeValuesOf(const GridPlan& plan) { return plan.planeRows() * plan
 /// Each plane is transformed, multiplied and transformed back while it is in cache.
 class CpuFilter final : public GridFilter {
 public:
-    CpuFilter(GridPlan plan, const Buffer<Complex>& response, std::shared_ptr<Workspace> workspace,
-              const Observer& observer)
+    CpuFilter(GridPlan plan, Input response, std::shared_ptr<Workspace> workspace, const Observer& observer)
         : plan_(std::move(plan)), workspace_(std::move(workspace)), observer_(observer), rows_(plan_.planeRows()),
           gains_(hostBuffer<float>(volumeOf(plan_.grid()))), fft_(plan_, *workspace_, observer) {
         Backend::requireSize(response.size(), gains_.size());
@@ -26,7 +25,7 @@ public:
         });
     }
 
-    void apply(Buffer<Complex>& image) override {
+    void apply(Output image) override {
         Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes);
         fft_.imageToSlices(valuesOf(image));
         workspace_->pool.run(plan_.planeAxis().gridSize, [this](std::size_t plane, std::size_t worker) {
@@ -50,7 +49,7 @@ private:
     template <class Visit>
     void forEachCell(std::size_t plane, std::size_t worker, std::size_t lanes, const Visit& visit) {
         const std::size_t columns = plan_.axes[0].gridSize;
-        float* gains = valuesOf(gains_) + plane * rows_ * columns;
+        float* gains = valuesOf<float>(gains_) + plane * rows_ * columns;
         Complex* cells = workspace_->planes[worker];
         for (std::size_t y = 0; y < rows_; ++y, gains += columns, cells += plan_.rowPitch() * lanes) {
             for (std::size_t x = 0; x < columns; ++x) {
@@ -69,8 +68,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<GridFilter> makeFilter(GridPlan plan, const Buffer<Complex>& response,
-                                       std::shared_ptr<Workspace> workspace, const Observer& observer) {
+std::unique_ptr<GridFilter> makeFilter(GridPlan plan, Input response, std::shared_ptr<Workspace> workspace,
+                                       const Observer& observer) {
     return std::make_unique<CpuFilter>(std::move(plan), response, std::move(workspace), observer);
 }
 

@@ -5,8 +5,8 @@
 
 namespace volute::cpu {
 
-std::unique_ptr<GridFilter> makeFilter(GridPlan plan, const Buffer<Complex>& response,
-                                       std::shared_ptr<Workspace> workspace, const Observer& observer);
+std::unique_ptr<GridFilter> makeFilter(GridPlan plan, Input response, std::shared_ptr<Workspace> workspace,
+                                       const Observer& observer);
 PlanBytes filterBytes(const GridPlan& plan, std::size_t threads);
 
 } // namespace volute::cpu

@@ -16,7 +16,7 @@ public:
         : plan_(std::move(plan)), workspace_(std::move(workspace)), sweep_(plan_, *workspace_, observer),
           fft_(plan_, *workspace_, observer) {}
 
-    void forward(const Buffer<Complex>& image, Buffer<Complex>& samples) override {
+    void forward(Input image, Output samples) override {
         requireSizes(image, samples);
         fft_.imageToSlices(valuesOf(image));
         sweep_.interpolate(
@@ -24,7 +24,7 @@ public:
             valuesOf(samples));
     }
 
-    void adjoint(const Buffer<Complex>& samples, Buffer<Complex>& image) override {
+    void adjoint(Input samples, Output image) override {
         requireSizes(image, samples);
         sweep_.spread(valuesOf(samples), [this](std::size_t plane, Complex* cells, std::size_t worker) {
             fft_.planeToSlice(plane, cells, worker);
@@ -33,7 +33,7 @@ public:
     }
 
 private:
-    void requireSizes(const Buffer<Complex>& image, const Buffer<Complex>& samples) const {
+    void requireSizes(Input image, Input samples) const {
         Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes);
         Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
     }
@@ -53,7 +53,7 @@ public:
           grid_(hostBuffer<float>(plan_.axes[0].gridSize * rows_ * plan_.planeAxis().gridSize)),
           samples_(plan_.samples.size()) {}
 
-    void apply(const Buffer<float>& values, Buffer<float>& smoothed) override {
+    void apply(RealInput values, RealOutput smoothed) override {
         Backend::requireSize(values.size(), samples_.size());
         Backend::requireSize(smoothed.size(), samples_.size());
         std::copy_n(valuesOf(values), values.size(), samples_.begin());
@@ -71,7 +71,7 @@ public:
 private:
     template <class Visit> void forEachCell(std::size_t plane, Complex* cells, const Visit& visit) {
         const std::size_t columns = plan_.axes[0].gridSize;
-        float* stored = valuesOf(grid_) + plane * rows_ * columns;
+        float* stored = valuesOf<float>(grid_) + plane * rows_ * columns;
         for (std::size_t y = 0; y < rows_; ++y, stored += columns, cells += plan_.rowPitch()) {
             for (std::size_t x = 0; x < columns; ++x) {
                 visit(stored[x], cells[x]);

@@ -3,13 +3,20 @@
 #include "core/base/memory.hpp"
 #include "core/compute/buffer.hpp"
 
+#include <optional>
+
 namespace volute::cpu {
 
 /// Counted memory that is not cleared, so that its pages are first touched by the threads that fill them.
 class HostStorage final : public Storage {
 public:
     explicit HostStorage(std::size_t bytes) : memory_(allocateCounted(bytes)), bytes_(bytes) {}
-    ~HostStorage() override { releaseCounted(memory_, bytes_); }
+    explicit HostStorage(void* borrowed) : memory_(borrowed) {}
+    ~HostStorage() override {
+        if (bytes_) {
+            releaseCounted(memory_, *bytes_);
+        }
+    }
     HostStorage(const HostStorage&) = delete;
     HostStorage& operator=(const HostStorage&) = delete;
 
@@ -23,15 +30,12 @@ public:
 
 private:
     void* memory_;
-    std::size_t bytes_;
+    std::optional<std::size_t> bytes_; ///< nothing if the memory is borrowed
 };
 
 template <class T> Buffer<T> hostBuffer(std::size_t count) {
     return {std::make_unique<HostStorage>(count * sizeof(T)), count};
 }
-template <class T> T* valuesOf(Buffer<T>& buffer) { return HostStorage::addressOf<T>(buffer.storage()); }
-template <class T> const T* valuesOf(const Buffer<T>& buffer) {
-    return HostStorage::addressOf<const T>(buffer.storage());
-}
+template <class T> T* valuesOf(BufferView<T> view) { return HostStorage::addressOf<T>(view.storage()) + view.first(); }
 
 } // namespace volute::cpu

@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::size_t mostMatches = 64;
 
-void assign(const Axes& data, const Axes& side, std::vector<std::size_t>& chosen, std::vector<Match>& matches) {
+void assign(const ArrayAxes& data, const ArrayAxes& side, std::vector<std::size_t>& chosen,
+            std::vector<Match>& matches) {
     if (chosen.size() == side.size()) {
         Match match{data, std::vector<std::size_t>(data.size()), std::nullopt, true, true, false};
         for (std::size_t i = 0; i < side.size(); ++i) {
@@ -28,31 +29,31 @@ void assign(const Axes& data, const Axes& side, std::vector<std::size_t>& chosen
     }
 }
 
-std::size_t productOf(std::span<const Axis> axes) {
+std::size_t productOf(std::span<const ArrayAxis> axes) {
     std::size_t product = 1;
-    for (const Axis& axis : axes) {
+    for (const ArrayAxis& axis : axes) {
         product *= axis.size;
     }
     return product;
 }
 
 /// The strides of a flat axis that was made by flattening `shaped` in its own memory order.
-std::vector<std::size_t> unfoldedStrides(const Axis& flat, std::span<const Axis> shaped) {
+std::vector<std::size_t> unfoldedStrides(const ArrayAxis& flat, std::span<const ArrayAxis> shaped) {
     std::vector<std::size_t> strides;
-    for (const Axis& axis : shaped) {
+    for (const ArrayAxis& axis : shaped) {
         strides.push_back(flat.stride);
-        for (const Axis& other : shaped) {
+        for (const ArrayAxis& other : shaped) {
             strides.back() *= other.stride < axis.stride ? other.size : 1;
         }
     }
     return strides;
 }
 
-void matchFlatSide(const Axes& data, const Axis& flat, std::vector<Match>& matches) {
+void matchFlatSide(const ArrayAxes& data, const ArrayAxis& flat, std::vector<Match>& matches) {
     for (std::size_t first = 0; first < data.size(); ++first) {
         for (std::size_t count = 2; first + count <= data.size(); ++count) {
             const auto shaped = std::span(data).subspan(first, count);
-            if (productOf(shaped) == flat.size && std::ranges::count(shaped, AxisRole::Coil, &Axis::role) == 0) {
+            if (productOf(shaped) == flat.size && std::ranges::count(shaped, AxisRole::Coil, &ArrayAxis::role) == 0) {
                 Match& match = matches.emplace_back(
                     Match{data, std::vector<std::size_t>(data.size()), std::nullopt, true, false, true});
                 std::ranges::copy(unfoldedStrides(flat, shaped), &match.strides[first]);
@@ -61,13 +62,13 @@ void matchFlatSide(const Axes& data, const Axis& flat, std::vector<Match>& match
     }
 }
 
-void matchFlatData(const Axes& data, const Axes& side, std::vector<Match>& matches) {
-    for (const Axis& flat : data) {
+void matchFlatData(const ArrayAxes& data, const ArrayAxes& side, std::vector<Match>& matches) {
+    for (const ArrayAxis& flat : data) {
         if (flat.size != productOf(side) || flat.role == AxisRole::Coil) {
             continue;
         }
         Match& match = matches.emplace_back(Match{{}, {}, std::nullopt, true, false, true});
-        for (const Axis& axis : data) {
+        for (const ArrayAxis& axis : data) {
             if (&axis != &flat) {
                 match.data.push_back(axis);
                 match.strides.push_back(0);
@@ -84,8 +85,8 @@ void matchFlatData(const Axes& data, const Axes& side, std::vector<Match>& match
 
 } // namespace
 
-Axes axesOf(const StoredArray& array) {
-    Axes axes;
+ArrayAxes axesOf(const StoredArray& array) {
+    ArrayAxes axes;
     std::size_t stride = 1;
     for (std::size_t step = 0; step < array.shape.size(); ++step) {
         const std::size_t position = array.firstAxisFastest ? step : array.shape.size() - 1 - step;
@@ -94,11 +95,11 @@ Axes axesOf(const StoredArray& array) {
         }
         stride *= array.shape[position];
     }
-    std::ranges::sort(axes, {}, &Axis::position);
+    std::ranges::sort(axes, {}, &ArrayAxis::position);
     return axes;
 }
 
-std::vector<Match> matchAxes(const Axes& data, const Axes& side) {
+std::vector<Match> matchAxes(const ArrayAxes& data, const ArrayAxes& side) {
     std::vector<Match> matches;
     if (side.empty()) {
         return matches;
@@ -113,26 +114,26 @@ std::vector<Match> matchAxes(const Axes& data, const Axes& side) {
     return matches;
 }
 
-std::vector<std::pair<Axes, std::optional<Axis>>> trajectoryReadings(const StoredArray& trajectory) {
-    const Axes axes = axesOf(trajectory);
+std::vector<std::pair<ArrayAxes, std::optional<ArrayAxis>>> trajectoryReadings(const StoredArray& trajectory) {
+    const ArrayAxes axes = axesOf(trajectory);
     // BART stores real coordinates as complex numbers, with the components first.
     const bool isBart =
         trajectory.format == StoredArray::Format::Cfl && trajectory.shape[0] > 1 && trajectory.shape[0] <= 3;
     if (trajectory.isComplex && !isBart) {
         return {{axes, std::nullopt}};
     }
-    std::vector<std::pair<Axes, std::optional<Axis>>> readings;
-    for (const Axis& components : axes) {
+    std::vector<std::pair<ArrayAxes, std::optional<ArrayAxis>>> readings;
+    for (const ArrayAxis& components : axes) {
         if (components.size <= 3 && (!isBart || components.position == 0)) {
-            Axes rest = axes;
-            std::erase_if(rest, [&](const Axis& axis) { return axis.position == components.position; });
+            ArrayAxes rest = axes;
+            std::erase_if(rest, [&](const ArrayAxis& axis) { return axis.position == components.position; });
             readings.emplace_back(rest, components);
         }
     }
     return readings;
 }
 
-std::vector<Match> matchTrajectory(const Axes& data, const StoredArray& trajectory) {
+std::vector<Match> matchTrajectory(const ArrayAxes& data, const StoredArray& trajectory) {
     std::vector<Match> matches;
     for (const auto& [axes, components] : trajectoryReadings(trajectory)) {
         for (Match& match : matchAxes(data, axes)) {

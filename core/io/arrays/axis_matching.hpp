@@ -6,33 +6,33 @@
 namespace volute {
 
 /// An axis longer than 1.
-struct Axis {
+struct ArrayAxis {
     std::size_t position = 0; ///< in the stored shape
     std::size_t size = 1;
     std::size_t stride = 0; ///< in values
     std::optional<AxisRole> role;
 };
-using Axes = std::vector<Axis>;
+using ArrayAxes = std::vector<ArrayAxis>;
 
-Axes axesOf(const StoredArray& array);
+ArrayAxes axesOf(const StoredArray& array);
 
 /// One way to lay a side array over the data.
 struct Match {
     /// The data's axes, with a flat one unfolded if the side array has the shape.
-    Axes data;
+    ArrayAxes data;
     /// For each of those, the side array's stride along it; 0 where the side array repeats.
     std::vector<std::size_t> strides;
     /// The axis that holds a trajectory's components; none if they are the real and imaginary part.
-    std::optional<Axis> components;
+    std::optional<ArrayAxis> components;
     bool inOrder = false;       ///< the side array's axes are neighbours in the data, in the same order
     bool samePositions = false; ///< and stand at the same places of both shapes
     bool reshaped = false;      ///< one of the two arrays is flat
 };
 
-std::vector<Match> matchAxes(const Axes& data, const Axes& side);
+std::vector<Match> matchAxes(const ArrayAxes& data, const ArrayAxes& side);
 /// Every reading of the array as a trajectory that fits the data.
-std::vector<Match> matchTrajectory(const Axes& data, const StoredArray& trajectory);
+std::vector<Match> matchTrajectory(const ArrayAxes& data, const StoredArray& trajectory);
 /// The axes of each reading of the array as a trajectory, with its components.
-std::vector<std::pair<Axes, std::optional<Axis>>> trajectoryReadings(const StoredArray& trajectory);
+std::vector<std::pair<ArrayAxes, std::optional<ArrayAxis>>> trajectoryReadings(const StoredArray& trajectory);
 
 } // namespace volute

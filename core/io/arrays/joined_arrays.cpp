@@ -64,8 +64,8 @@ std::vector<StoredArray> siblings(const StoredArray& first, const std::vector<St
 } // namespace
 
 StoredArray complexAlong(const StoredArray& array, std::size_t position) {
-    const Axes axes = axesOf(array);
-    const std::size_t stride = std::ranges::find(axes, position, &Axis::position)->stride;
+    const ArrayAxes axes = axesOf(array);
+    const std::size_t stride = std::ranges::find(axes, position, &ArrayAxis::position)->stride;
     StoredArray joined = array;
     joined.shape[position] = 1;
     joined.isComplex = true;

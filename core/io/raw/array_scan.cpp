@@ -14,14 +14,14 @@ namespace {
 
 /// The axis of size 2 that holds a real array's real and imaginary parts, if it has one.
 std::optional<std::size_t> partsAxis(const StoredArray& array, const std::vector<AxisRole>& roles) {
-    Axes axes = axesOf(array);
+    ArrayAxes axes = axesOf(array);
     const auto named = static_cast<std::size_t>(std::ranges::find(roles, AxisRole::Parts) - roles.begin());
     if (named < roles.size() && roles.size() == array.shape.size()) {
-        std::erase_if(axes, [&](const Axis& axis) { return axis.position != named; });
+        std::erase_if(axes, [&](const ArrayAxis& axis) { return axis.position != named; });
     } else if (named < roles.size() && roles.size() == axes.size()) {
         axes = {axes[named]};
     }
-    std::erase_if(axes, [](const Axis& axis) { return axis.size != 2; });
+    std::erase_if(axes, [](const ArrayAxis& axis) { return axis.size != 2; });
     if (axes.size() > 1) {
         throw refusal(array.describe() + ": more than one axis could hold the real and imaginary parts",
                       "Name each axis with [[axes]], and call that one 'complex'.");
@@ -56,11 +56,11 @@ std::vector<StoredArray> dataCandidates(const ScanRequest& request, const std::v
 }
 
 /// With no trajectory yet.
-Scan scanOver(const StoredArray& data, const Axes& axes, const ScanRequest& request, Findings& findings) {
+Scan scanOver(const StoredArray& data, const ArrayAxes& axes, const ScanRequest& request, Findings& findings) {
     const auto sizeOf = [&](AxisRole role) {
         double size = 1;
         std::ranges::for_each(
-            axes, [&](const Axis& axis) { size *= axis.role == role ? static_cast<double>(axis.size) : 1; });
+            axes, [&](const ArrayAxis& axis) { size *= axis.role == role ? static_cast<double>(axis.size) : 1; });
         return size;
     };
     const double samples = data.count() / sizeOf(AxisRole::Coil);
@@ -94,7 +94,7 @@ Scan generatedScan(const ScanRequest& request, Generator generator, const std::v
         throw refusal("more than one array could be the data: " + describeArrays(data),
                       "Name it as [[input FILE:NAME]].");
     }
-    const Axes axes = axesWithoutTrajectory(data.front(), request.axes, generator, findings);
+    const ArrayAxes axes = axesWithoutTrajectory(data.front(), request.axes, generator, findings);
     Scan scan = scanOver(data.front(), axes, request, findings);
     if (!request.weights.empty()) {
         layWeights(scan, candidatesIn(request.weights), axes, true, findings);
@@ -108,9 +108,9 @@ Scan generatedScan(const ScanRequest& request, Generator generator, const std::v
 /// readouts cut short.
 std::optional<Pairing> pairWithRange(const StoredArray& data, const std::vector<StoredArray>& trajectories,
                                      const ScanRequest& request) {
-    const Axes whole = statedAxes(data, request.axes);
+    const ArrayAxes whole = statedAxes(data, request.axes);
     for (std::size_t index = 0; index < whole.size(); ++index) {
-        Axes cut = whole;
+        ArrayAxes cut = whole;
         cut[index].size = 0;
         for (std::size_t i = 0; i < std::min(whole[index].size, limits::readouts); ++i) {
             cut[index].size += request.selection.inRange(i) ? 1 : 0;
@@ -126,15 +126,16 @@ std::optional<Pairing> pairWithRange(const StoredArray& data, const std::vector<
 }
 
 /// The axes of a match from pairWithRange, with the readout axis at its full length again.
-Axes uncut(Axes axes, const StoredArray& data) {
+ArrayAxes uncut(ArrayAxes axes, const StoredArray& data) {
     if (std::ranges::count_if(
-            axes, [](const Axis& axis) { return axis.role != AxisRole::Sample && axis.role != AxisRole::Coil; }) != 1 ||
+            axes, [](const ArrayAxis& axis) { return axis.role != AxisRole::Sample && axis.role != AxisRole::Coil; }) !=
+            1 ||
         axes.size() != axesOf(data).size()) {
         throw refusal("the trajectory fits only the selected readouts, but several axes count readouts or images (" +
                           describeRoles(axes) + ")",
                       "Give a trajectory for all readouts.");
     }
-    std::ranges::for_each(axes, [&](Axis& axis) { axis.size = data.shape[axis.position]; });
+    std::ranges::for_each(axes, [&](ArrayAxis& axis) { axis.size = data.shape[axis.position]; });
     return axes;
 }
 

@@ -93,10 +93,10 @@ template <class Test> void narrow(std::vector<Match>& matches, const Test& passe
     }
 }
 
-bool hasRole(const Axes& axes, AxisRole role) { return std::ranges::count(axes, role, &Axis::role) > 0; }
+bool hasRole(const ArrayAxes& axes, AxisRole role) { return std::ranges::count(axes, role, &ArrayAxis::role) > 0; }
 
-Axes requireSampleAxis(Axes axes, const StoredArray& data) {
-    if (std::ranges::count(axes, AxisRole::Sample, &Axis::role) != 1) {
+ArrayAxes requireSampleAxis(ArrayAxes axes, const StoredArray& data) {
+    if (std::ranges::count(axes, AxisRole::Sample, &ArrayAxis::role) != 1) {
         throw refusal(data.describe() + ": there must be one sample axis that is longer than 1", axesRemedy);
     }
     if (hasRole(axes, AxisRole::Parts)) {
@@ -112,7 +112,7 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
     std::vector<std::size_t> unexplained;
     std::size_t inPlaneReadoutAxes = 0;
     for (std::size_t index = 0; index < match.data.size(); ++index) {
-        Axis& axis = match.data[index];
+        ArrayAxis& axis = match.data[index];
         if (axis.role == AxisRole::Sample && match.strides[index] == 0) {
             throw refusal(text("the trajectory has no axis of {} samples", axis.size), axesRemedy);
         }
@@ -137,10 +137,10 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
 
 } // namespace
 
-Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
-    Axes axes = axesOf(data);
+ArrayAxes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
+    ArrayAxes axes = axesOf(data);
     if (roles.empty() && !data.roles.empty()) {
-        std::ranges::for_each(axes, [&](Axis& axis) { axis.role = data.roles[axis.position]; });
+        std::ranges::for_each(axes, [&](ArrayAxis& axis) { axis.role = data.roles[axis.position]; });
         return requireSampleAxis(axes, data);
     }
     // The axis of the real and imaginary parts has size 1 by now.
@@ -163,17 +163,17 @@ Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
     return roles.empty() ? axes : requireSampleAxis(axes, data);
 }
 
-Axes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
-                           Findings& findings) {
+ArrayAxes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
+                                Findings& findings) {
     using enum AxisRole;
-    Axes axes = statedAxes(data, roles);
-    std::vector<Axis*> open;
-    std::ranges::for_each(axes, [&](Axis& axis) {
+    ArrayAxes axes = statedAxes(data, roles);
+    std::vector<ArrayAxis*> open;
+    std::ranges::for_each(axes, [&](ArrayAxis& axis) {
         if (!axis.role) {
             open.push_back(&axis);
         }
     });
-    std::ranges::sort(open, {}, &Axis::stride);
+    std::ranges::sort(open, {}, &ArrayAxis::stride);
     // BART's coils have their own dimension.
     const bool isBart = data.format == StoredArray::Format::Cfl;
     std::vector<AxisRole> fastestFirst{Sample, Readout};
@@ -244,9 +244,9 @@ Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bo
     return match;
 }
 
-std::string describeRoles(const Axes& axes) {
+std::string describeRoles(const ArrayAxes& axes) {
     std::vector<std::string> parts;
-    for (const Axis& axis : axes) {
+    for (const ArrayAxis& axis : axes) {
         parts.push_back(text("{} {}", axis.role ? nameOf(*axis.role) : "?", axis.size));
     }
     return join(parts, ", ");

@@ -8,11 +8,11 @@ namespace volute {
 
 /// The data's axes with the roles that `--axes` gives (for every axis, or for those longer than 1), or else those
 /// that its format fixes.
-Axes statedAxes(const StoredArray& data, std::vector<AxisRole> roles);
+ArrayAxes statedAxes(const StoredArray& data, std::vector<AxisRole> roles);
 
 /// Those, with every other axis given a role by its order in memory, for a generator to use.
-Axes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
-                           Findings& findings);
+ArrayAxes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
+                                Findings& findings);
 
 /// The point at an offset made of the match's strides.
 Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset);
@@ -22,6 +22,6 @@ Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_
 Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bool bothBart, Findings& findings);
 
 /// "sample 256, readout 25, coil 12"
-std::string describeRoles(const Axes& axes);
+std::string describeRoles(const ArrayAxes& axes);
 
 } // namespace volute

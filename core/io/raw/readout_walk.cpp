@@ -4,7 +4,7 @@
 
 namespace volute {
 
-ReadoutWalk::ReadoutWalk(Axes axes) : axes_(std::move(axes)) {
+ReadoutWalk::ReadoutWalk(ArrayAxes axes) : axes_(std::move(axes)) {
     std::vector<std::size_t> fastestFirst(axes_.size());
     std::iota(fastestFirst.begin(), fastestFirst.end(), 0);
     std::ranges::stable_sort(fastestFirst, {}, [this](std::size_t index) { return axes_[index].stride; });
@@ -69,7 +69,7 @@ std::vector<Readout> ReadoutWalk::readouts() const {
 
 ReadoutWalk::Starts ReadoutWalk::starts() const {
     std::vector<std::size_t> strides(axes_.size());
-    std::ranges::transform(axes_, strides.begin(), &Axis::stride);
+    std::ranges::transform(axes_, strides.begin(), &ArrayAxis::stride);
     return {offsets(strides, coilAxes_), offsets(strides, readoutAxes_), strides[sampleAxis_]};
 }
 

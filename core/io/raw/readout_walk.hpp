@@ -8,9 +8,9 @@ namespace volute {
 /// The readouts of an array whose axes all have roles, numbered in the order of the file.
 class ReadoutWalk {
 public:
-    explicit ReadoutWalk(Axes axes);
+    explicit ReadoutWalk(ArrayAxes axes);
 
-    [[nodiscard]] const Axes& axes() const { return axes_; }
+    [[nodiscard]] const ArrayAxes& axes() const { return axes_; }
     [[nodiscard]] std::size_t coils() const;
     [[nodiscard]] std::vector<Readout> readouts() const;
 
@@ -36,7 +36,7 @@ private:
     [[nodiscard]] std::vector<std::size_t> offsets(const std::vector<std::size_t>& strides,
                                                    const std::vector<std::size_t>& chosen) const;
 
-    Axes axes_;
+    ArrayAxes axes_;
     std::size_t sampleAxis_ = 0;
     std::vector<std::size_t> readoutAxes_;
     std::vector<std::size_t> coilAxes_;

@@ -153,7 +153,7 @@ void laySideTrajectory(Scan& scan, const std::vector<Readout>& all, const ScanRe
 void laySideWeights(Scan& scan, const std::vector<Readout>& all, const ScanRequest& request, Findings& findings) {
     const std::vector<StoredArray> arrays = candidatesIn(request.weights);
     const auto lay = [&](Rows& rows) {
-        const Axes axes = statedAxes(rows.asArray(), {});
+        const ArrayAxes axes = statedAxes(rows.asArray(), {});
         if (!anyFitsAsWeights(arrays, axes)) {
             return false;
         }

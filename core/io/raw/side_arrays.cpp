@@ -12,10 +12,10 @@ namespace {
 constexpr double fewestValues = 16;
 
 /// Weights run along the sample axis, and among axes of equal size they follow the trajectory's order.
-std::optional<Match> matchWeights(const StoredArray& weights, const Axes& data) {
+std::optional<Match> matchWeights(const StoredArray& weights, const ArrayAxes& data) {
     std::vector<Match> matches = matchAxes(data, axesOf(weights));
     const auto sampleAxis =
-        static_cast<std::size_t>(std::ranges::find(data, AxisRole::Sample, &Axis::role) - data.begin());
+        static_cast<std::size_t>(std::ranges::find(data, AxisRole::Sample, &ArrayAxis::role) - data.begin());
     std::erase_if(matches, [&](const Match& match) {
         return match.data.size() != data.size() ? match.data.size() < data.size() : match.strides[sampleAxis] == 0;
     });
@@ -26,7 +26,7 @@ std::optional<Match> matchWeights(const StoredArray& weights, const Axes& data) 
 }
 
 /// BART has only complex arrays, so one that was named alone may be complex.
-bool fitsAsWeights(const StoredArray& array, bool namedAlone, const Axes& data) {
+bool fitsAsWeights(const StoredArray& array, bool namedAlone, const ArrayAxes& data) {
     return (!array.isComplex || namedAlone) && matchWeights(array, data);
 }
 
@@ -42,7 +42,7 @@ std::vector<StoredArray> candidatesIn(const std::string& name) {
 }
 
 std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const std::vector<StoredArray>& trajectories,
-                                  const std::function<Axes(const StoredArray&)>& axesOfData) {
+                                  const std::function<ArrayAxes(const StoredArray&)>& axesOfData) {
     std::vector<Pairing> pairings;
     for (const StoredArray& samples : data) {
         for (const StoredArray& trajectory : trajectories) {
@@ -77,12 +77,12 @@ void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& val
     scan.layout += "; trajectory " + array.describe();
 }
 
-bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const Axes& data) {
+bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const ArrayAxes& data) {
     return std::ranges::any_of(
         arrays, [&](const StoredArray& array) { return fitsAsWeights(array, arrays.size() == 1, data); });
 }
 
-void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& data, bool requested,
+void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayAxes& data, bool requested,
                 Findings& findings) {
     std::vector<StoredArray> fitting;
     std::ranges::copy_if(arrays, std::back_inserter(fitting), [&](const StoredArray& array) {
@@ -107,7 +107,7 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& 
         // Shaped weights beside a flat scan: they are read in their own memory order.
         match = {data, std::vector<std::size_t>(data.size())};
         std::ranges::transform(data, match.strides.begin(),
-                               [](const Axis& axis) { return axis.role == AxisRole::Sample ? 1 : 0; });
+                               [](const ArrayAxis& axis) { return axis.role == AxisRole::Sample ? 1 : 0; });
         if (values.count != scan.readouts.front().samples) {
             throw refusal(fitting.front().describe() + " does not fit the data (" + describeRoles(data) + ")",
                           "Give the weights the trajectory's shape.");

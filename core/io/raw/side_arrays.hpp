@@ -21,13 +21,13 @@ struct Pairing {
 
 /// The way to pick data and a trajectory whose shapes fit, if there is one. Refuses if there are several.
 std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const std::vector<StoredArray>& trajectories,
-                                  const std::function<Axes(const StoredArray&)>& axesOfData);
+                                  const std::function<ArrayAxes(const StoredArray&)>& axesOfData);
 
 void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& values, const Match& match);
 
-bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const Axes& data);
+bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const ArrayAxes& data);
 /// Lays the one array that fits over the readouts. Unless `requested`, none need fit.
-void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const Axes& data, bool requested,
+void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayAxes& data, bool requested,
                 Findings& findings);
 
 } // namespace volute

@@ -55,11 +55,11 @@ private slots:
     void offResonanceHasItsAdjoint() {
         QFETCH_GLOBAL(const Extent, matrix);
         const Measurement measurement = randomMeasurement(matrix, 400, 8, 1);
-        FieldNufft nufft(*backend_, measurement.points, {matrix, 8}, {fieldMap(matrix), measurement.seconds},
-                         observer_);
+        FourierOperator nufft(*backend_, measurement.points, {matrix, 8}, {fieldMap(matrix), measurement.seconds},
+                              observer_);
         QVERIFY(nufft.segments() > 3);
-        VERIFY_BELOW(adjointGap(volumeOf(matrix) * 8, 3200, std::bind_front(&FieldNufft::forward, &nufft),
-                                std::bind_front(&FieldNufft::adjoint, &nufft)),
+        VERIFY_BELOW(adjointGap(volumeOf(matrix) * 8, 3200, std::bind_front(&FourierOperator::forward, &nufft),
+                                std::bind_front(&FourierOperator::adjoint, &nufft)),
                      1e-5);
     }
 
@@ -79,18 +79,18 @@ private slots:
         const auto entry = [](std::size_t axis, std::size_t row, std::size_t column) {
             return std::cos(axis + row * column + 2 * row);
         };
-        SeparableMap up(*backend_, small, matrix, 8, entry);
-        SeparableMap down(*backend_, matrix, small, 8,
-                          [&](std::size_t axis, std::size_t a, std::size_t b) { return entry(axis, b, a); });
-        VERIFY_BELOW(adjointGap(volumeOf(small) * 8, volumeOf(matrix) * 8, std::bind_front(&SeparableMap::apply, &up),
-                                std::bind_front(&SeparableMap::apply, &down)),
+        Chain up = separableMap(*backend_, small, matrix, 8, entry);
+        Chain down = separableMap(*backend_, matrix, small, 8,
+                                  [&](std::size_t axis, std::size_t a, std::size_t b) { return entry(axis, b, a); });
+        VERIFY_BELOW(adjointGap(volumeOf(small) * 8, volumeOf(matrix) * 8, std::bind_front(&Chain::apply, &up),
+                                std::bind_front(&Chain::apply, &down)),
                      1e-6);
     }
 
     /// With balls too large to matter, a step up from zero is D, and a step down from zero is -Dᴴ.
     void differencesHaveTheirAdjoint() {
         QFETCH_GLOBAL(const Extent, matrix);
-        const SeriesShape shape{matrix, 3};
+        const Shape shape{matrix, 3};
         const Buffer<Complex> nothing = zeros(*backend_, shape.values());
         const auto differences = [&](const Buffer<Complex>& in, Buffer<Complex>& out) {
             backend_->clear(out);
@@ -122,8 +122,8 @@ private slots:
     void theToeplitzFormEqualsTheAdjointOfTheWeightedForward() {
         QFETCH_GLOBAL(const Extent, matrix);
         const Measurement measurement = randomMeasurement(matrix, 200'000, 1, 7);
-        WeightedTransform direct(*backend_, measurement, {matrix, 8}, {}, 0, observer_);
-        WeightedTransform convolved(*backend_, measurement, {matrix, 8}, {}, 30, observer_);
+        WeightedFourier direct(*backend_, measurement, {matrix, 8}, {}, 0, observer_);
+        WeightedFourier convolved(*backend_, measurement, {matrix, 8}, {}, 30, observer_);
         QVERIFY(!direct.usesToeplitz() && convolved.usesToeplitz());
         Buffer<Complex> first = backend_->upload(noise(volumeOf(matrix) * 8, 8));
         Buffer<Complex> second = backend_->upload(noise(first.size(), 8));

@@ -53,7 +53,7 @@ private slots:
                                .part = ImagePart::Phase,
                                .anonymise = true};
         QVERIFY(loadRecipe(sourcePath("tests/core/recipe/recipe-v1-selection.toml")) == selecting);
-        const Recipe iterative{.method = Method::TemporalTv,
+        const Recipe iterative{.method = &temporalTvMethod,
                                .mapsArray = "/arrays/maps.cfl",
                                .lambda = 0.004,
                                .iterations = 80,

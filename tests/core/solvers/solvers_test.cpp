@@ -3,7 +3,7 @@
 #include "core/compute/watch.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
-#include "core/solvers/solvers.hpp"
+#include "core/solvers/problem.hpp"
 #include "tests/support/checks.hpp"
 
 using namespace volute;
@@ -59,7 +59,7 @@ private slots:
 
     /// Total variation moves each side of a step towards the other by strength / length.
     void totalVariationShrinksAStepInSpaceOrTime() {
-        for (const SeriesShape& shape : {SeriesShape{{8, 1, 1}, 1}, {{1, 1, 8}, 1}, {{1, 1, 1}, 8}}) {
+        for (const Shape& shape : {Shape{{8, 1, 1}, 1}, {{1, 1, 8}, 1}, {{1, 1, 1}, 8}}) {
             const Complex turn(0.6F, 0.8F);
             const Diagonal problem{*backend_, Array<float>(8, 1),
                                    tabulate(8, [&](std::size_t i) { return i < 2 ? turn : 0; })};
@@ -72,7 +72,7 @@ private slots:
     }
 
     void waveletThresholdingCommutesWithEveryShift() {
-        const SeriesShape shape{{21, 18, 1}};
+        const Shape shape{{21, 18, 1}};
         const auto shifted = [&](const Array<Complex>& image) {
             return tabulate(image.size(), [&](std::size_t i) { return image[(i / 21 + 5) % 18 * 21 + (i + 1) % 21]; });
         };
@@ -111,7 +111,7 @@ private slots:
                                       }};
         const auto badIteration = [](const auto& solve) {
             std::optional<std::size_t> iteration;
-            failureOf([&] { explaining(solve, [&](BadValues& bad) { iteration = bad.iteration; }); });
+            failureOf([&] { withContext(solve, [&](BadValues& bad) { iteration = bad.iteration; }); });
             return iteration.value_or(0);
         };
         QCOMPARE(badIteration([&] { solveQuadratic(*backend_, term, settings); }), 3);

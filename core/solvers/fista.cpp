@@ -1,0 +1,137 @@
+#include "core/base/random.hpp"
+#include "core/compute/operations.hpp"
+#include "core/solvers/monitor.hpp"
+
+namespace volute {
+namespace {
+
+double fistaProduct(Backend& backend, Input a, Input b) { return watchedProduct(backend, a, b, {"a vector of FISTA"}); }
+
+/// The largest eigenvalue of Aᴴ A with a margin, by the power method from random signs.
+double estimateLipschitz(Backend& backend, const Monitor& monitor, Output v, Output mapped) {
+    constexpr std::size_t powerSteps = 4;
+    constexpr double margin = 1.15;
+    Random random(1);
+    Array<Complex> piece;
+    for (std::size_t first = 0; first < v.size(); first += piece.size()) {
+        piece.resize(std::min<std::size_t>(v.size() - first, 1 << 16));
+        std::ranges::generate(piece, [&] { return Complex(random.uniform() < 0.5 ? -1 : 1); });
+        backend.upload<Complex>(piece, v.subview(first, piece.size()));
+    }
+    double eigenvalue = 0;
+    for (std::size_t done = 0; done < powerSteps; ++done) {
+        monitor.normal(v, mapped);
+        const double norm = std::sqrt(fistaProduct(backend, mapped, mapped));
+        if (norm == 0) {
+            return 1;
+        }
+        eigenvalue = norm / std::sqrt(fistaProduct(backend, v, v));
+        backend.combine(static_cast<float>(1 / norm), mapped, 0, v);
+    }
+    return margin * eigenvalue;
+}
+
+/// The prox of all penalties over L. Quadratic ones, with a total lambda of μ, scale v and raise L to L + μ.
+class JointProx {
+public:
+    JointProx(Backend& backend, const std::vector<Penalty>& penalties, std::size_t size) : backend_(backend) {
+        for (const Penalty& penalty : penalties) {
+            if (penalty.prox) {
+                proximal_.push_back(&penalty);
+            } else {
+                quadratic_ += penalty.lambda;
+            }
+        }
+        while (proximal_.size() > 1 && scratch_.size() < 2) {
+            scratch_.push_back(backend.allocate<Complex>(size));
+        }
+    }
+
+    void apply(Output v, double boost, double lipschitz) {
+        const auto count = static_cast<double>(proximal_.size());
+        const auto thresholdOf = [&](const Penalty& penalty) {
+            return count * penalty.lambda * boost / (lipschitz + quadratic_);
+        };
+        if (quadratic_ > 0) {
+            backend_.scale(lipschitz / (lipschitz + quadratic_), v);
+        }
+        if (proximal_.size() == 1) {
+            proximal_[0]->prox(v, thresholdOf(*proximal_[0]));
+        } else if (proximal_.size() > 1) {
+            backend_.copy(v, scratch_[0]);
+            backend_.clear(v);
+            for (const Penalty* penalty : proximal_) {
+                backend_.copy(scratch_[0], scratch_[1]);
+                penalty->prox(scratch_[1], thresholdOf(*penalty));
+                backend_.addScaled(1 / count, scratch_[1], v);
+            }
+        }
+    }
+
+private:
+    Backend& backend_;
+    std::vector<const Penalty*> proximal_;
+    double quadratic_ = 0;
+    std::vector<Buffer<Complex>> scratch_;
+};
+
+} // namespace
+
+Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
+    constexpr double boostedSteps = 15;
+    Backend& backend = problem.model.backend();
+    const Input projected = problem.data.image;
+    const auto dot = [&](Input a, Input b) { return fistaProduct(backend, a, b); };
+    Monitor monitor(problem.model, problem.data, settings);
+    JointProx prox(backend, problem.penalties, projected.size());
+    Buffer<Complex> x = zeros(backend, projected.size());
+    Buffer<Complex> y = zeros(backend, x.size());       // the extrapolated point
+    Buffer<Complex> normalY = zeros(backend, x.size()); // Aᴴ A y
+    Buffer<Complex> moveY = zeros(backend, x.size());   // y less the y before
+    Buffer<Complex> work = zeros(backend, x.size());
+    if (!problem.model.lipschitz) {
+        problem.model.lipschitz = estimateLipschitz(backend, monitor, work, normalY);
+        backend.clear(normalY);
+    }
+    double lipschitz = *problem.model.lipschitz;
+    double t = 1;
+
+    monitor.iterate([&](std::size_t iteration) {
+        // x ← prox(y - Aᴴ (A y - data) / L), with x less the x before left in `work`
+        const double boostLeft = std::max(0.0, 1 - static_cast<double>(iteration) / boostedSteps);
+        backend.combine(static_cast<float>(1 / lipschitz), projected, 0, work);
+        backend.addScaled(-1 / lipschitz, normalY, work);
+        backend.addScaled(1, y, work);
+        prox.apply(work, std::pow(settings.firstBoost, boostLeft), lipschitz);
+        std::swap(x, work);
+        backend.combine(1, x, -1, work);
+        const double squaredChange = dot(work, work);
+
+        // y ← x + (t - 1) / t' · change. Momentum that the step opposes is dropped (O'Donoghue and Candès 2015).
+        if (dot(y, work) > dot(x, work)) {
+            t = 1;
+        }
+        const double tNext = (1 + std::sqrt(1 + 4 * t * t)) / 2;
+        backend.combine(1, x, static_cast<float>((t - 1) / tNext), work);
+        t = tNext;
+        std::swap(y, work);
+        std::swap(moveY, work);
+        backend.combine(1, y, -1, moveY);
+        const double change = squaredChange == 0 ? 0 : std::sqrt(squaredChange / dot(x, x));
+        monitor.watchIterate(x);
+
+        // The power method gives too little. A direction that it missed would grow, and so shows itself in the moves.
+        std::swap(normalY, work);
+        monitor.normal(y, normalY);
+        backend.combine(1, normalY, -1, work);
+        if (const double met = dot(moveY, work) / dot(moveY, moveY); met > lipschitz) {
+            lipschitz = 1.1 * met;
+            t = 1;
+        }
+        return monitor.goesOn(2 * dot(y, projected) - dot(y, normalY), boostLeft == 0 && change <= settings.tolerance,
+                              x);
+    });
+    return {std::move(x), std::move(monitor.log)};
+}
+
+} // namespace volute

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/compute/watch.hpp"
+#include "core/solvers/problem.hpp"
+
+namespace volute {
+
+/// What every solver does beside its own steps: it watches for bad values, logs each iteration and decides when to
+/// stop.
+class Monitor {
+public:
+    Monitor(LinearOperator& model, const BackProjection& data, const SolverSettings& settings)
+        : model_(model), energy_(data.energy), settings_(settings) {
+        log.residuals.reserve(settings.iterations);
+        log.largest.reserve(settings.iterations);
+    }
+
+    /// Aᴴ A x, watched: in the iterate, a bad voxel of its result would already have spread to all others.
+    void normal(Input x, Output out) const {
+        model_.normal(x, out);
+        watch(model_.backend(), out, {"the operator's result", model_.domain().matrix});
+    }
+
+    void watchIterate(Input x) { largest_ = watch(model_.backend(), x, iterateLayout()).largest; }
+
+    /// Calls step(iteration), from 1, for as long as it returns true.
+    template <class Step> void iterate(const Step& step) {
+        std::size_t iteration = 1;
+        const auto loop = [&] {
+            while (step(iteration)) {
+                ++iteration;
+            }
+        };
+        withContext(loop, [&](BadValues& bad) { bad.iteration = iteration; });
+    }
+
+    /// `explained` is 2 Re xᴴ Aᴴ y - xᴴ Aᴴ A x. Returns whether to go on.
+    bool goesOn(double explained, bool converged, Input x) {
+        const double misfit = energy_ == 0 ? explained : 1 - explained / energy_;
+        // An image of zeros has a residual of 1.
+        if (!std::isfinite(misfit) || std::abs(misfit) > 100) {
+            BadValues bad = examine(model_.backend(), x, iterateLayout());
+            bad.residual = std::sqrt(std::abs(misfit));
+            throw ValueFault(std::move(bad));
+        }
+        log.residuals.push_back(std::sqrt(std::max(0.0, misfit)));
+        log.largest.push_back(largest_);
+        const bool keep = settings_.hook && settings_.hook(log, x);
+        if (converged || keep) {
+            log.stop = converged ? StopReason::Converged : StopReason::Early;
+        }
+        return !converged && !keep && log.residuals.size() < settings_.iterations;
+    }
+
+    SolverLog log;
+
+private:
+    [[nodiscard]] Layout iterateLayout() const { return {"the iterate", model_.domain().matrix}; }
+
+    LinearOperator& model_;
+    double energy_;
+    const SolverSettings& settings_;
+    double largest_ = 0;
+};
+
+} // namespace volute
