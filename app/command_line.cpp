@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/pipeline/reconstruct.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 
 #include <CLI/App.hpp>
@@ -55,10 +56,9 @@ Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
         const std::vector<CLI::App*> chosen = program.get_subcommands();
         if (chosen.empty()) {
-            std::vector<std::string> names(commands.size());
-            std::ranges::transform(commands, names.begin(), &Command::name);
+
             throw refusal(argc > 1 ? text("'{}' is not a command", argv[1]) : "no command was given",
-                          "The commands are: " + join(names, ", ") + ". See `volute --help`.");
+                          "The commands are: " + join(commands, ", ", &Command::name) + ". See `volute --help`.");
         }
         throw refusal(error.what(), "See `volute " + chosen.front()->get_name() + " --help`.");
     }
@@ -78,15 +78,11 @@ Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
 } // namespace
 
 std::size_t Arguments::count(const std::string& name, std::size_t fallback, std::size_t least, std::size_t most) const {
-    if (!has(name)) {
-        return fallback;
+    try {
+        return has(name) ? countBetween(get(name), least, most) : fallback;
+    } catch (const Error& error) {
+        throw error.about(name);
     }
-    const auto value = parseCount(get(name));
-    if (!value || *value < least || *value > most) {
-        throw refusal(text("{}: '{}' is not a valid count", name, get(name)),
-                      text("Give a whole number from {} to {}.", least, most));
-    }
-    return *value;
 }
 
 int runCommandLine(const std::vector<Command>& commands, int argc, char** argv) {
@@ -113,13 +109,13 @@ std::vector<Argument> withRecipeOptions(std::vector<Argument> arguments, const s
         }
         const std::string fallback = option.get(Recipe{});
         std::string help = option.help;
-        if (!option.choices.empty()) {
-            help +=
-                (fallback.empty() ? " Values: " : " Values, the default first: ") + join(option.choices, ", ") + ".";
-        } else if (!fallback.empty() && option.type != Option::Type::Flag) {
+        if (!option.value.choices.empty()) {
+            help += (fallback.empty() ? " Values: " : " Values, the default first: ") +
+                    join(option.value.choices, ", ") + ".";
+        } else if (!fallback.empty() && option.value.type != Option::Type::Flag) {
             help += " Default: " + fallback + ".";
         }
-        arguments.push_back({"--" + option.name, option.placeholder, help, false, option.choices});
+        arguments.push_back({"--" + option.name, option.value.placeholder, help, false, option.value.choices});
     }
     if (names.empty()) {
         arguments.push_back({"--recipe", "FILE.toml", "Take the options above from a file. Flags override it."});

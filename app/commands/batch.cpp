@@ -4,6 +4,7 @@
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/io/images/export_image.hpp"
+#include "core/recipe/option.hpp"
 
 #include <cstring>
 #include <iostream>
@@ -132,7 +133,7 @@ private:
         const Recipe recipe = folder_.plan().recipeFor(scan);
         for (const Option& option : recipeOptions()) {
             if (const std::string value = option.get(recipe); value != option.get({})) {
-                words.push_back("--" + option.name + (option.type == Option::Type::Flag ? "" : "=" + value));
+                words.push_back("--" + option.name + (option.value.type == Option::Type::Flag ? "" : "=" + value));
             }
         }
         if (folder_.plan().strict) {

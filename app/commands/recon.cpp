@@ -2,6 +2,7 @@
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/bundle/capture.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/images/export_image.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/pipeline/reconstruct.hpp"
@@ -75,13 +76,11 @@ private:
     /// What must not be written over. It grows once the recipe is known.
     [[nodiscard]] std::vector<std::string> inputs() const {
         Recipe named = report_.recipe;
-        named.trajectory = arguments_.get("--traj", named.trajectory);
-        named.densityArray = arguments_.get("--density", named.densityArray);
-        named.mapsArray = arguments_.get("--maps", named.mapsArray);
-        named.model = arguments_.get("--model", named.model);
-        named.supportArray = arguments_.get("--support", named.supportArray);
-        named.fieldMap = arguments_.get("--field-map", named.fieldMap);
-        named.geometryFrom = arguments_.get("--geometry-from", named.geometryFrom);
+        for (const Option& option : recipeOptions()) {
+            if (const std::string given = arguments_.get("--" + option.name); option.namesFile(given)) {
+                named.files[option.name] = given;
+            }
+        }
         std::vector<std::string> files = inputFiles(input_, named);
         if (arguments_.has("--recipe")) {
             files.push_back(arguments_.get("--recipe"));
@@ -195,8 +194,7 @@ private:
 
 Command reconCommand() {
     std::vector<Argument> arguments = withRecipeOptions(
-        {{"INPUT", "FILE",
-          "An ISMRMRD, twix, NPY, NPZ, BART cfl, MAT or HDF5 file; FILE:NAME picks an array, group or measurement.",
+        {{"INPUT", "FILE", text("A {} file; FILE:NAME picks an array, group or measurement.", scanFormatLabels()),
           true},
          {"-o,--output", "FILE",
           "The image. Its ending gives the format: .nii, .nii.gz, .dcm (a folder), .h5, .npy, .cfl or .png. Required, "

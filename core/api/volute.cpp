@@ -7,6 +7,7 @@
 #include "core/nufft/host_nufft.hpp"
 #include "core/pipeline/prepare.hpp"
 #include "core/pipeline/reconstruct.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/wording.hpp"
 
 namespace volute::api {

@@ -3,6 +3,7 @@
 #include "core/base/types.hpp"
 
 #include <fmt/core.h>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,11 +45,12 @@ template <class... Parts> std::string text(fmt::format_string<Shown<Parts>...> f
     return [&](const auto&... all) { return formatMessage(format, fmt::make_format_args(all...)); }(shown(parts)...);
 }
 
-template <class Range> std::string join(const Range& parts, std::string_view separator) {
+template <class Range, class Projection = std::identity>
+std::string join(const Range& parts, std::string_view separator, const Projection& projection = {}) {
     std::string joined;
     std::string_view gap;
     for (const auto& part : parts) {
-        joined.append(gap).append(toText(part));
+        joined.append(gap).append(toText(std::invoke(projection, part)));
         gap = separator;
     }
     return joined;

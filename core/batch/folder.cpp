@@ -52,7 +52,7 @@ bool canBeRun(const Plan& plan, const Entry& scan) {
     if (files.empty() || !std::ranges::all_of(files, isThere)) {
         return false;
     }
-    const std::string reference = plan.recipeFor(scan).geometryFrom;
+    const std::string reference = plan.recipeFor(scan).file("geometry-from");
     return reference.empty() || !referenceFiles(reference).empty();
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/recipe/option.hpp"
 
 #include <nlohmann/json.hpp>
 

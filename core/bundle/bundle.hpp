@@ -25,11 +25,8 @@ struct Bundle {
     Scan scan;
     /// Whether the scan's weights were asked for, and not merely found.
     bool weightsRequested = false;
-    /// Each as FILE:NAME; empty if there is none.
-    std::string maps;
-    std::string fieldMap;
-    std::string support;
-    std::string model;
+    /// The arrays over the image and the model, by their options, each as FILE:NAME.
+    std::map<std::string, std::string> files;
 };
 
 /// The mask and the image are for people, and may be empty and null. The samples pass through in pieces.

@@ -48,4 +48,10 @@ inline hdf5::Handle columnsOf(hsize_t rows, hsize_t columns, hsize_t first, hsiz
     return space;
 }
 
+/// Where the side input of an option is stored.
+inline std::string datasetOf(std::string option) {
+    std::ranges::replace(option, '-', '_');
+    return option;
+}
+
 } // namespace volute::bundle

@@ -3,6 +3,7 @@
 #include "core/bundle/bundle_layout.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/recipe/option.hpp"
 
 namespace volute {
 namespace {
@@ -158,14 +159,18 @@ Bundle readBundle(const std::string& path) {
                                                                             &Readout::fileIndex);
                                       }),
                  "scan/noise_readouts");
+    std::map<std::string, std::string> files;
+    for (const Option& option : recipeOptions()) {
+        const bool isStored = option.value.file == FileKind::OverImage || option.value.file == FileKind::Model;
+        if (const std::string dataset = datasetOf(option.name); isStored && file.has(dataset.c_str())) {
+            files[option.name] = text("{}:{}", path, dataset);
+        }
+    }
     return {{file.textOf("version"), file.textOf("backend"), file.textOf("instruction_set"), file.textOf("recipe"),
              file.textOf("outcome"), file.textOf("digest")},
             std::move(scan),
             header[WeightsRequested] != 0,
-            file.has("maps") ? path + ":maps" : "",
-            file.has("field_map") ? path + ":field_map" : "",
-            file.has("support") ? path + ":support" : "",
-            file.has("model") ? path + ":model" : ""};
+            std::move(files)};
 }
 
 } // namespace volute

@@ -4,6 +4,7 @@
 #include "core/bundle/bundle_layout.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/io/onnx/onnx.hpp"
+#include "core/recipe/option.hpp"
 
 #include <filesystem>
 
@@ -138,11 +139,11 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
                    bytesOf(scan.sampleCount(), scan.coils * sizeof(Complex) + sizeof(Point) + sizeof(float)) +
                    bytesOf(scan.readouts.size(), readoutColumns, sizeof(double)) + bytesOf(mask.size()) +
                    bytesOf(lastGood != nullptr ? lastGood->values.size() : 0, sizeof(Complex));
-    for (const std::string& name : {bundle.maps, bundle.fieldMap, bundle.support}) {
-        bytes += name.empty() ? 0 : 2 * imageArrayBytes(name);
+    const auto isModel = [](const std::string& option) { return recipeOption(option).value.file == FileKind::Model; };
+    for (const auto& [option, source] : bundle.files) {
+        bytes += isModel(option) ? bytesOf(readModelBytes(source).size()) : 2 * imageArrayBytes(source);
     }
-    const std::string model = bundle.model.empty() ? "" : readModelBytes(bundle.model);
-    requireSpace(path, written, bytes + bytesOf(model.size()));
+    requireSpace(path, written, bytes);
 
     BundleWriter writer(path, written);
     writer.addText("format", formatName);
@@ -161,14 +162,13 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
     writer.addReadouts("scan/noise_readouts", "scan/noise",
                        {.coils = scan.coils, .readouts = scan.noiseReadouts, .readSamples = scan.readSamples},
                        observer);
-    for (const auto& [name, source] : {std::pair("maps", bundle.maps), std::pair("field_map", bundle.fieldMap),
-                                       std::pair("support", bundle.support)}) {
-        if (!source.empty()) {
-            writer.addImageArray(name, source);
+    for (const auto& [option, source] : bundle.files) {
+        if (isModel(option)) {
+            const std::string model = readModelBytes(source);
+            writer.add(datasetOf(option).c_str(), H5T_NATIVE_UINT8, {model.size()}, model.data());
+        } else {
+            writer.addImageArray(datasetOf(option).c_str(), source);
         }
-    }
-    if (!model.empty()) {
-        writer.add("model", H5T_NATIVE_UINT8, {model.size()}, model.data());
     }
     if (!mask.empty()) {
         writer.addByRows<std::uint8_t>("mask", H5T_NATIVE_UINT8, H5T_NATIVE_UINT8, {maskShape.begin(), maskShape.end()},

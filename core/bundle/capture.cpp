@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/pipeline/placement.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 
 namespace volute {
@@ -48,22 +49,19 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
     Findings unseen;
     placeScan(scan, recipe, unseen);
     Recipe placed = recipe;
-    placed.geometryFrom.clear();
+    placed.files.erase("geometry-from");
     placed.orientation.reset();
     placed.positionMm.reset();
     placed.sliceSpacingMm.reset();
 
     const Incident& incident = chiefIncident(report);
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
-    const bool learned = recipe.method->takes("model");
+
     const Bundle bundle{{version, device.backend, device.instructionSet, embeddedRecipe(placed), incident.describe(),
                          digestOf(report, image)},
                         std::move(scan),
-                        !recipe.densityArray.empty(),
-                        !recipe.method->iterates() ? "" : recipe.mapsArray,
-                        recipe.fieldMap,
-                        learned ? recipe.supportArray : "",
-                        learned ? recipe.model : ""};
+                        recipe.hasFile("density"),
+                        usedFiles(recipe, {FileKind::OverImage, FileKind::Model})};
     writeBundle(path, bundle, incident.values.mask, shapeOf(incident.values), incident.lastGood.get(), outputs,
                 observer);
 }
@@ -72,12 +70,10 @@ Recipe recipeOf(const Bundle& bundle) {
     Recipe recipe = parseRecipe(bundle.texts.recipe, bundle.scan.name + ":recipe");
     // A bundle may come from anyone, so it names no file but itself.
     recipe.trajectory.clear();
-    recipe.geometryFrom.clear();
-    recipe.densityArray = bundle.weightsRequested ? bundle.scan.name + ":scan/weights" : "";
-    recipe.mapsArray = bundle.maps;
-    recipe.fieldMap = bundle.fieldMap;
-    recipe.supportArray = bundle.support;
-    recipe.model = bundle.model;
+    recipe.files = bundle.files;
+    if (bundle.weightsRequested) {
+        recipe.files["density"] = bundle.scan.name + ":scan/weights";
+    }
     recipe.device = bundle.texts.backend == nameOf(Device::Cpu) ? Device::Cpu : Device::Auto;
     return recipe;
 }

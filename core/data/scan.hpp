@@ -59,6 +59,7 @@ struct Scan {
     std::string format; ///< "ISMRMRD", "NPY" and so on
     std::string layout; ///< how the file's arrays or records were understood, in words
 
+    bool hasHeader = false;
     std::size_t coils = 1;
     std::vector<Readout> readouts; ///< the imaging ones only
     /// Noise scans of the same coils. `readSamples` reads them for a Scan that has them as its readouts.

@@ -22,7 +22,7 @@ std::span<std::size_t> indicesOf(const Model& model, const Site& site, std::arra
 PlainArray::PlainArray(const std::string& spelled) : name(spelled) {
     // No points at all are an input too, which the search for arrays would refuse.
     const ArrayName parts(spelled);
-    const bool isNpy = parts.name.empty() && recogniseFormat(parts.path) == FileFormat::Npy;
+    const bool isNpy = parts.name.empty() && &recogniseFormat(parts) == &npyFormat;
     const std::vector<StoredArray> arrays = isNpy ? std::vector{openNpy(parts.path)} : openArrays(parts);
     if (arrays.size() > 1) {
         throw refusal(text("{}: holds several arrays: {}", name, describeArrays(arrays)), "Name one as FILE:NAME.");

@@ -2,12 +2,11 @@
 
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/cfl.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/raw/array_scan.hpp"
-#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/io/raw/readout_walk.hpp"
 #include "core/io/raw/record_scan.hpp"
 #include "core/io/raw/side_arrays.hpp"
-#include "core/io/raw/twix/twix.hpp"
 
 #include <filesystem>
 
@@ -22,13 +21,11 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
         }
     }
     const ArrayName input(request.input);
-    const FileFormat format = recogniseFormat(input.path);
+    const FileFormat& format = recogniseFormat(input);
     Scan scan;
-    if (format == FileFormat::Twix) {
-        scan = openTwix(input.path, input.name, request, findings, observer);
-        completeRecordScan(scan, request, findings);
-    } else if (format == FileFormat::Hdf5 && isIsmrmrd(input.path, input.name)) {
-        scan = openIsmrmrd(input.path, input.name, request, findings, observer);
+    if (format.openRecords != nullptr) {
+        scan = format.openRecords(input, request, findings, observer);
+        scan.hasHeader = true;
         completeRecordScan(scan, request, findings);
     } else {
         scan = openArrayScan(request, findings);

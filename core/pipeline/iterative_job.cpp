@@ -31,8 +31,8 @@ public:
                 "temporal-tv needs several frames, and the scan has one",
                 {"Cut it into frames with [[readouts-per-frame]], or use [[method tv]].", {setting("method", "tv")}});
         }
-        if (!recipe_.mapsArray.empty()) {
-            supplied_ = readCoilMaps(recipe_.mapsArray, job_.scan.coils, job_.prepared, job_.pool, job_.report);
+        if (recipe_.hasFile("maps")) {
+            supplied_ = readCoilMaps(recipe_.file("maps"), job_.scan.coils, job_.prepared, job_.pool, job_.report);
             supplied_.rows = job_.coils.mixed(std::move(supplied_.rows), job_.pool);
         }
         if (recipe_.method->takes("model")) {
@@ -48,7 +48,7 @@ public:
 private:
     void prepareSupports() {
         givenSupport_ =
-            recipe_.supportArray.empty() ? Array<std::uint8_t>() : readSupport(recipe_.supportArray, job_.prepared);
+            !recipe_.hasFile("support") ? Array<std::uint8_t>() : readSupport(recipe_.file("support"), job_.prepared);
         if (job_.cache != nullptr) {
             usedSupport_ = std::make_shared<Image>(Image{space_.matrix, groups_.slices, groups_.echoes, groups_.frames,
                                                          job_.prepared.geometry, Array<Complex>(job_.values.size())});
@@ -223,10 +223,10 @@ private:
         resolved.maps = usedMaps_.size() == 1 ? *usedMaps_.begin() : recipe_.maps;
         std::vector<std::string> names;
         std::ranges::transform(usedMaps_, std::back_inserter(names), nameOf<MapsMethod>);
-        summary_.maps = !recipe_.mapsArray.empty() ? "supplied" : join(names, ", ");
+        summary_.maps = recipe_.hasFile("maps") ? "supplied" : join(names, ", ");
         summary_.support = usedSupport_;
         if (recipe_.method->advise != nullptr) {
-            recipe_.method->advise(limit_, recipe_.model.empty(), findings);
+            recipe_.method->advise(limit_, !recipe_.hasFile("model"), findings);
         }
         if (summary_.stoppedEarly) {
             findings.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),

@@ -3,7 +3,7 @@
 #include "core/operators/fourier.hpp"
 #include "core/pipeline/job.hpp"
 #include "core/pipeline/side_images.hpp"
-#include "core/recipe/option_scope.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "core/recipe/wording.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     std::vector<std::string> unused;
     for (const std::string name : {"maps", "lambda", "iterations", "model", "support", "dwell"}) {
-        if (!isUsed(name, recipe) && recipeOption(name).get(recipe) != recipeOption(name).get({})) {
+        if (!recipeOption(name).isUsed(recipe) && recipeOption(name).get(recipe) != recipeOption(name).get({})) {
             unused.push_back(text("[[{}]]", name));
         }
     }
@@ -121,7 +121,7 @@ void planJob(Job& job, Backend& backend) {
             job.cache->onScreened();
         }
     }
-    if (!job.recipe.fieldMap.empty()) {
+    if (job.recipe.hasFile("field-map")) {
         job.hertz = readFieldMap(job.recipe, job.prepared, report);
     }
     if (needsSamples) {

@@ -77,7 +77,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
                   : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
     const std::size_t frames = recipe.method->couples ? size.frames : 1;
     NetworkSettings network{size.model.get()};
-    if (recipe.support == SupportChoice::None && recipe.supportArray.empty()) {
+    if (recipe.support == SupportChoice::None && !recipe.hasFile("support")) {
         network.support.emplace();
     }
     const Footprint solver = recipe.method->bytesNeeded(backend, {shape.matrix, frames}, network);

@@ -79,13 +79,13 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, std::size_t
                 std::min(scan.coils, recipe.virtualCoils.value_or(recipe.method->iterates() ? wideLanes : scan.coils)),
             .exportBytesPerVoxel = exportBytesPerVoxel},
       budget_(memoryBudget(size_, backend)) {
-    const bool readsMaps = recipe.method->iterates() && !recipe.mapsArray.empty();
+    const bool readsMaps = recipe.method->iterates() && recipe.hasFile("maps");
     const bool learned = recipe.method->takes("model");
-    if (readsMaps || learned || !recipe.fieldMap.empty()) {
+    if (readsMaps || learned || recipe.hasFile("field-map")) {
         report.runStage("read", [&](Findings& /*findings*/) {
-            size_.model = learned ? std::make_shared<const network::Model>(loadModel(recipe.model)) : nullptr;
-            size_.mapFileBytes = readsMaps ? imageArrayBytes(recipe.mapsArray) : 0;
-            size_.fieldFileBytes = recipe.fieldMap.empty() ? 0 : imageArrayBytes(recipe.fieldMap);
+            size_.model = learned ? std::make_shared<const network::Model>(loadModel(recipe.file("model"))) : nullptr;
+            size_.mapFileBytes = readsMaps ? imageArrayBytes(recipe.file("maps")) : 0;
+            size_.fieldFileBytes = !recipe.hasFile("field-map") ? 0 : imageArrayBytes(recipe.file("field-map"));
         });
     }
     // Up to here, the trajectory is read in well under a second, and the better plan that it gives is worth the wait.

@@ -73,7 +73,7 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Report& report) {
         const ThirdColumnReading third =
             readThirdColumn(scan, recipe.thirdColumn, recipe.encodedMatrix ? recipe.encodedMatrix : stated, findings);
         const std::size_t storedDimensions = third.meaning == ThirdColumn::Kz ? 3 : 2;
-        if (third.meaning == ThirdColumn::Weights && recipe.densityArray.empty()) {
+        if (third.meaning == ThirdColumn::Weights && !recipe.hasFile("density")) {
             result.weights.resize(scan.trajectory.size());
             std::ranges::transform(scan.trajectory, result.weights.begin(),
                                    [](const Point& k) { return static_cast<float>(k[2]); });

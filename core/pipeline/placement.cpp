@@ -22,13 +22,13 @@ std::optional<Point> statedFov(const Scan& scan, const Recipe& recipe) {
 }
 
 std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses, Findings& findings) {
-    const Reference reference = readReference(recipe.geometryFrom);
+    const Reference reference = readReference(recipe.file("geometry-from"));
     const Extent& matrix = reference.matrix;
     const bool volume = poses.size() == 1 && matrix[2] > 1;
     if (!volume && poses.size() != matrix[2]) {
         throw refusal(
-            text("the scan has {}, and the reference {} has {}", counted(poses.size(), "slice"), recipe.geometryFrom,
-                 matrix[2]),
+            text("the scan has {}, and the reference {} has {}", counted(poses.size(), "slice"),
+                 recipe.file("geometry-from"), matrix[2]),
             "Name a reference with the same slices, or use [[position]], [[orientation]] and [[slice-spacing]].");
     }
     std::size_t z = volume ? matrix[2] / 2 : 0;
@@ -80,7 +80,7 @@ void placeByOptions(const Scan& scan, const Recipe& recipe, SlicePoses& poses) {
 
 std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings) {
     const bool byOptions = recipe.positionMm || recipe.orientation || recipe.sliceSpacingMm;
-    if (!byOptions && recipe.geometryFrom.empty()) {
+    if (!byOptions && !recipe.hasFile("geometry-from")) {
         return std::nullopt;
     }
     SlicePoses poses;
@@ -89,7 +89,7 @@ std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings&
     }
     const bool replaced = poses.begin()->second.isValid();
     std::optional<std::size_t> dimensions;
-    if (!recipe.geometryFrom.empty()) {
+    if (recipe.hasFile("geometry-from")) {
         dimensions = placeByReference(scan, recipe, poses, findings);
     }
     if (byOptions) {
@@ -98,7 +98,7 @@ std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings&
     std::ranges::for_each(scan.readouts, [&](Readout& readout) { readout.pose = poses[readout.slice]; });
     const Point centre = std::next(poses.begin(), std::ssize(poses) / 2)->second.position;
     findings.note("geometry-given", text("The geometry comes from {}{}; the centre is at LPS ({}) mm.",
-                                         byOptions ? "the options" : recipe.geometryFrom,
+                                         byOptions ? "the options" : recipe.file("geometry-from"),
                                          replaced ? ", in place of the scan's own" : "", join(centre, ", ")));
     return dimensions;
 }

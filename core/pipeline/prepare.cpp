@@ -7,6 +7,7 @@
 #include "core/pipeline/delay_correction.hpp"
 #include "core/pipeline/placement.hpp"
 #include "core/pipeline/recheck.hpp"
+#include "core/recipe/option.hpp"
 #include "core/screening/frames.hpp"
 #include "core/screening/sample_screening.hpp"
 #include "core/trajectory/coverage.hpp"
@@ -138,16 +139,15 @@ void screen(const Scan& scan, const Recipe& recipe, PreparedScan& prepared, Thre
 } // namespace
 
 std::vector<std::string> inputFiles(const std::string& input, const Recipe& recipe) {
-    std::vector<std::string> files;
-    for (const std::string& name : {input, recipe.trajectory, recipe.densityArray, recipe.mapsArray, recipe.fieldMap,
-                                    recipe.model, recipe.supportArray}) {
-        if (!name.empty() && (name == input || !fromName<Generator>(name))) {
-            std::ranges::copy(filesNamedBy(name), std::back_inserter(files));
+    std::vector<std::string> files = filesNamedBy(input);
+    for (const Option& option : recipeOptions()) {
+        if (const std::string name = recipe.hasFile(option.name) ? recipe.file(option.name) : option.get(recipe);
+            option.namesFile(name)) {
+            const bool isReference = option.value.file == FileKind::Reference;
+            std::ranges::copy(isReference ? referenceFiles(name) : filesNamedBy(name), std::back_inserter(files));
         }
     }
-    if (!recipe.geometryFrom.empty()) {
-        std::ranges::copy(referenceFiles(recipe.geometryFrom), std::back_inserter(files));
-    }
+    std::erase(files, "");
     return files;
 }
 
@@ -158,7 +158,7 @@ Scan readScan(const std::string& input, const Recipe& recipe, Report& report, Ob
     report.runStage("read", [&](Findings& findings) {
         scan = openScan({input,
                          recipe.trajectory,
-                         recipe.densityArray,
+                         recipe.file("density"),
                          recipe.axes,
                          recipe.selection,
                          recipe.encoding,
@@ -175,8 +175,8 @@ PreparedScan layOut(Scan& scan, const Recipe& recipe, Report& report, Observer& 
     report.runStage("read", [&](Findings& findings) {
         referenceDimensions = placeScan(scan, recipe, findings);
         const ImageGroups& groups = prepared.groups = groupReadouts(scan, findings);
-        report.scan = {scan.format,        scan.layout,   scan.coils,    scan.readouts.size(),
-                       scan.sampleCount(), groups.slices, groups.echoes, groups.frames};
+        report.scan = {scan.format,   scan.layout,   scan.coils,    scan.readouts.size(), scan.sampleCount(),
+                       groups.slices, groups.echoes, groups.frames, scan.hasHeader};
     });
 
     observer.step("units", 0, 1);
@@ -184,7 +184,7 @@ PreparedScan layOut(Scan& scan, const Recipe& recipe, Report& report, Observer& 
     report.runStage("units", [&](Findings& findings) {
         if (referenceDimensions && referenceDimensions != dimensionsOf(prepared.encodedMatrix)) {
             throw refusal(text("the scan is {}D, and the reference {}{}", dimensionsOf(prepared.encodedMatrix),
-                               recipe.geometryFrom,
+                               recipe.file("geometry-from"),
                                referenceDimensions == 3 ? " is a volume or several slices" : " is not a volume"),
                           "Name a reference that covers the same slices or volume.");
         }
@@ -257,8 +257,9 @@ void screenScan(const Scan& scan, const Recipe& recipe, bool hold, PreparedScan&
 
 Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
     Extent matrix = prepared.space.matrix;
-    const bool hasMask = recipe.method->takes("model") && !recipe.supportArray.empty();
-    for (std::size_t axis = 0; axis < 3 && recipe.fieldMap.empty() && recipe.mapsArray.empty() && !hasMask; ++axis) {
+    const bool hasMask = recipe.method->takes("model") && recipe.hasFile("support");
+    for (std::size_t axis = 0; axis < 3 && !recipe.hasFile("field-map") && !recipe.hasFile("maps") && !hasMask;
+         ++axis) {
         const double pixels = static_cast<double>(prepared.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
         matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));
     }

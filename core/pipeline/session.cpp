@@ -3,7 +3,7 @@
 #include "core/pipeline/derived_images.hpp"
 #include "core/pipeline/device.hpp"
 #include "core/pipeline/side_images.hpp"
-#include "core/recipe/option_scope.hpp"
+#include "core/recipe/option.hpp"
 
 #include <filesystem>
 #include <utility>
@@ -35,9 +35,9 @@ bool anyChanged(const Stamps& before, const Stamps& now) {
 /// The report of the stages that are kept, for a job with other options after them.
 Report resumed(Report report, const Recipe& recipe, Outdates after) {
     std::ranges::for_each(report.stages, [](Report::Stage& stage) { stage.milliseconds = 0; });
-    for (const auto& [name, scope] : optionScopes()) {
-        if (scope.outdates > after) {
-            recipeOption(name).set(report.recipe, recipeOption(name).get(recipe));
+    for (const Option& option : recipeOptions()) {
+        if (option.outdates > after) {
+            option.set(report.recipe, option.get(recipe));
         }
     }
     return report;
@@ -68,7 +68,7 @@ struct Session::State {
         if (outdated <= Outdates::Operator) {
             cache.encodings.clear();
         }
-        if (outdated <= Outdates::Coils) {
+        if (outdated <= Outdates::Maps) {
             cache.clear();
         }
         if (outdated <= Outdates::Preparing) {
@@ -90,7 +90,7 @@ struct Session::State {
         MemoryPlanner memory(open->scan, recipe, 0, *backend, report);
         Job job{open->scan, open->prepared,     recipe, backend->hostThreads(), report, observer,
                 memory,     {*backend, report}, &cache, cache.coils->plan};
-        if (!recipe.fieldMap.empty()) {
+        if (recipe.hasFile("field-map")) {
             job.hertz = readFieldMap(recipe, job.prepared, report);
         }
         return work(job);

@@ -87,21 +87,21 @@ Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Re
     Array<float> hertz;
     report.runStage("correct", [&](Findings& findings) {
         const Extent& matrix = prepared.space.matrix;
-        const ImageArray array = readOverImage(recipe.fieldMap, prepared);
+        const ImageArray array = readOverImage(recipe.file("field-map"), prepared);
         report.noteBadInput("correct", {"the field map", matrix},
-                            warnOfNonFinite(array, recipe.fieldMap, "bad-field-map", findings));
+                            warnOfNonFinite(array, recipe.file("field-map"), "bad-field-map", findings));
         hertz.resize(array.size());
         for (std::size_t index = 0; index < hertz.size(); ++index) {
             const std::complex<double> value = finiteAt(array, index);
             if (value.imag() != 0 || std::abs(value.real()) > 1e6) {
-                throw refusal(recipe.fieldMap + ": a field map is real and below 1 MHz, and this array is not",
+                throw refusal(recipe.file("field-map") + ": a field map is real and below 1 MHz, and this array is not",
                               "Give the off-resonance in Hz.");
             }
             hertz[index] = static_cast<float>(value.real());
         }
         const auto [lowest, highest] = std::ranges::minmax(hertz);
         findings.note("off-resonance-corrected",
-                      text("The field map in {} runs from {} to {} Hz.", recipe.fieldMap, lowest, highest),
+                      text("The field map in {} runs from {} to {} Hz.", recipe.file("field-map"), lowest, highest),
                       "If the image is more blurred with it than without, negate it.");
     });
     if (recipe.sign == TransformSign::Plus) {

@@ -137,7 +137,7 @@ std::optional<WeightedSamples> weighSamples(const Scan& scan, const PreparedScan
     if (sampling.points.empty()) {
         return std::nullopt;
     }
-    const bool requested = !recipe.densityArray.empty() || recipe.thirdColumn == ThirdColumn::Weights;
+    const bool requested = recipe.hasFile("density") || recipe.thirdColumn == ThirdColumn::Weights;
     std::optional<Array<float>> supplied;
     if (!prepared.weights.empty() && recipe.density == DensityMethod::Auto) {
         supplied = suppliedWeights(scan, prepared, sampling, indices, requested, findings);

@@ -33,13 +33,6 @@ template <class T, class Parse> std::vector<T> listOf(const std::string& value, 
     return items;
 }
 
-template <class List, class Format>
-std::string joined(const List& items, const Format& format, std::string_view separator) {
-    std::vector<std::string> parts(items.size());
-    std::ranges::transform(items, parts.begin(), format);
-    return join(parts, separator);
-}
-
 } // namespace
 
 std::function<double(const std::string&)> numberBetween(double least, double most) {
@@ -51,6 +44,15 @@ std::function<double(const std::string&)> numberBetween(double least, double mos
         }
         return *number;
     };
+}
+
+std::size_t countBetween(const std::string& value, std::size_t least, std::size_t most) {
+    const auto count = parseCount(value);
+    if (!count || *count < least || *count > most) {
+        throw refusal(text("'{}' is not a valid count", value),
+                      text("Give a whole number from {} to {}.", least, most));
+    }
+    return *count;
 }
 
 std::size_t parseBytes(const std::string& value) {
@@ -118,7 +120,7 @@ std::string formatFov(const Point& fov) {
 
 std::vector<AxisRole> parseRoles(const std::string& value) { return listOf<AxisRole>(value, parseChoice<AxisRole>); }
 
-std::string formatRoles(const std::vector<AxisRole>& roles) { return joined(roles, nameOf<AxisRole>, ","); }
+std::string formatRoles(const std::vector<AxisRole>& roles) { return join(roles, ",", nameOf<AxisRole>); }
 
 IndexRange parseRange(const std::string& value) {
     std::vector<std::string> pieces = split(value, ":");
@@ -147,7 +149,7 @@ std::string formatRange(const IndexRange& range) {
 
 std::vector<IndexRange> parseRanges(const std::string& value) { return listOf<IndexRange>(value, parseRange); }
 
-std::string formatRanges(const std::vector<IndexRange>& ranges) { return joined(ranges, formatRange, ","); }
+std::string formatRanges(const std::vector<IndexRange>& ranges) { return join(ranges, ",", formatRange); }
 
 AxisMap parseAxisMap(const std::string& value) {
     const std::vector<std::string> pieces = split(lowercase(value), ",");
@@ -211,7 +213,7 @@ std::string formatDelays(const DelayChoice& choice) {
     if (choice.mode != DelayChoice::Mode::Given) {
         return std::string(delayModes.at(static_cast<std::size_t>(choice.mode)));
     }
-    return joined(std::span(choice.given.terms).first(choice.given.isInPlane() ? 3 : 6), exact, ":");
+    return join(std::span(choice.given.terms).first(choice.given.isInPlane() ? 3 : 6), ":", exact);
 }
 
 Point parsePosition(const std::string& value) {
@@ -223,7 +225,7 @@ Point parsePosition(const std::string& value) {
     return {numbers[0], numbers[1], numbers[2]};
 }
 
-std::string formatPosition(const Point& position) { return joined(position, exact, ":"); }
+std::string formatPosition(const Point& position) { return join(position, ":", exact); }
 
 Directions parseOrientation(const std::string& value) {
     for (const auto& [name, directions] : namedOrientations) {
@@ -253,7 +255,7 @@ std::string formatOrientation(const Directions& directions) {
             return std::string(name);
         }
     }
-    return joined(directions, formatPosition, ":");
+    return join(directions, ":", formatPosition);
 }
 
 } // namespace volute

@@ -11,6 +11,7 @@ namespace volute {
 
 /// A parser of one number within bounds.
 std::function<double(const std::string&)> numberBetween(double least, double most);
+std::size_t countBetween(const std::string& value, std::size_t least, std::size_t most);
 
 /// "2G", "1.5 GiB" or "500M", in powers of 1024; a bare number is bytes.
 std::size_t parseBytes(const std::string& value);

@@ -5,6 +5,7 @@
 #include "core/data/limits.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/recipe/option.hpp"
 
 #include <toml++/toml.h>
 
@@ -18,8 +19,8 @@ namespace fs = std::filesystem;
 
 /// The one that the option's placeholder shows.
 std::string separatorOf(const Option& option) {
-    const std::size_t shown = option.placeholder.find_first_of(",:");
-    return shown == std::string::npos ? "x" : option.placeholder.substr(shown, 1);
+    const std::size_t shown = option.value.placeholder.find_first_of(",:");
+    return shown == std::string::npos ? "x" : option.value.placeholder.substr(shown, 1);
 }
 
 /// A value as its flag would take it. Lists may stand for sizes and axes.
@@ -33,15 +34,12 @@ std::string flagText(const toml::node& node, const Option& option) {
     if (const auto* real = node.as_floating_point()) {
         return exact(real->get());
     }
-    if (const auto* flag = node.as_boolean(); flag != nullptr && option.type == Option::Type::Flag) {
+    if (const auto* flag = node.as_boolean(); flag != nullptr && option.value.type == Option::Type::Flag) {
         return flag->get() ? "true" : "false";
     }
-    if (const auto* list = node.as_array(); list != nullptr && option.type == Option::Type::Text) {
-        std::vector<std::string> parts;
-        for (const toml::node& item : *list) {
-            parts.push_back(flagText(item, option));
-        }
-        return join(parts, separatorOf(option));
+    if (const auto* list = node.as_array();
+        list != nullptr && option.value.type == Option::Type::Text && option.value.file == FileKind::None) {
+        return join(*list, separatorOf(option), [&](const toml::node& item) { return flagText(item, option); });
     }
     throw refusal("the value of " + option.name + " is not text or a number",
                   "Write it as for the flag, in double quotes.");
@@ -101,7 +99,7 @@ Recipe parseRecipe(const std::string& contents, const std::string& path) {
         try {
             const Option& option = recipeOption(std::string(key.str()));
             option.set(recipe, flagText(node, option));
-            if (const std::string value = option.get(recipe); option.namesArray(value)) {
+            if (const std::string value = option.get(recipe); option.namesFile(value)) {
                 option.set(recipe, (fs::path(path).parent_path() / value).string());
             }
         } catch (const Error& error) {
@@ -117,7 +115,7 @@ std::string recipeText(const std::string& path, const Recipe& recipe) {
                                 recipeFormatVersion);
     for (const Option& option : recipeOptions()) {
         std::string value = option.get(recipe);
-        if (option.namesArray(value) && fs::path(value).is_relative()) {
+        if (option.namesFile(value) && fs::path(value).is_relative()) {
             ArrayName name(value);
             name.path = fs::proximate(fs::absolute(name.path), fs::absolute(path).parent_path());
             // Without a dot or a slash, it could be taken for one of the option's words.
@@ -132,7 +130,7 @@ std::string embeddedRecipe(const Recipe& recipe) {
     std::string contents = text("# Volute {}\nformat_version = {}\n", version, recipeFormatVersion);
     for (const Option& option : recipeOptions()) {
         const std::string value = option.get(recipe);
-        if (option.namesArray(value)) {
+        if (option.namesFile(value)) {
             contents += text("# {} names a file\n", option.name);
         } else if (option.name != "threads" && option.name != "memory") {
             contents += lineOf(option, value);

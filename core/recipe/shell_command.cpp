@@ -1,6 +1,6 @@
 #include "core/recipe/shell_command.hpp"
 
-#include "core/recipe/option_scope.hpp"
+#include "core/recipe/option.hpp"
 
 #include <algorithm>
 
@@ -23,9 +23,10 @@ std::string commandLineFor(const std::string& input, const Recipe& recipe, const
     std::string line = "volute recon " + shellWord(input.starts_with('-') ? "./" + input : input);
     for (const Option& option : recipeOptions()) {
         const std::string value = option.get(recipe);
-        if (value != option.get({}) && isUsed(option.name, recipe)) {
+        if (value != option.get({}) && option.isUsed(recipe)) {
             line += " --" + option.name;
-            line += option.type == Option::Type::Flag ? "" : (value.starts_with('-') ? "=" : " ") + shellWord(value);
+            line +=
+                option.value.type == Option::Type::Flag ? "" : (value.starts_with('-') ? "=" : " ") + shellWord(value);
         }
     }
     return line + " -o " + shellWord(output);

@@ -1,4 +1,5 @@
 #include "core/recipe/wording.hpp"
+#include "core/recipe/option.hpp"
 
 namespace volute {
 namespace {

@@ -21,6 +21,7 @@ struct Report {
         std::size_t slices = 1;
         std::size_t echoes = 1;
         std::size_t frames = 1;
+        bool hasHeader = false;
     };
     struct TrajectorySummary {
         std::string units; ///< "unknown" when the scale is a guess

@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/wording.hpp"
 #include "core/report/report.hpp"
 

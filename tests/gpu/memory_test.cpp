@@ -253,4 +253,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(MemoryTest)
+#include "core/recipe/option.hpp"
 #include "memory_test.moc"

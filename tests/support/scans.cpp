@@ -1,6 +1,7 @@
 #include "tests/support/scans.hpp"
 
 #include "core/pipeline/prepare.hpp"
+#include "core/recipe/option.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 namespace volute::test {

@@ -2,6 +2,7 @@
 
 #include "core/io/images/export_image.hpp"
 #include "core/pipeline/reconstruct.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "core/recipe/wording.hpp"
 #include "ui/widgets/controls.hpp"

@@ -1,7 +1,6 @@
 #include "ui/dialogs/import_dialog.hpp"
 
 #include "core/io/arrays/array_file.hpp"
-#include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "ui/job/findings_panel.hpp"
 #include "ui/job/options_panel.hpp"
 #include "ui/widgets/controls.hpp"
@@ -26,9 +25,8 @@ const std::vector<std::string>& importOptions() {
 /// None for a file of readouts, or one that cannot be opened: the preview then says why.
 std::vector<StoredArray> arraysOf(const std::string& path) {
     try {
-        const FileFormat format = recogniseFormat(path);
-        const bool hasRecords = format == FileFormat::Twix || (format == FileFormat::Hdf5 && isIsmrmrd(path, ""));
-        return hasRecords ? std::vector<StoredArray>() : openArrays(ArrayName(path));
+        const ArrayName name(path);
+        return recogniseFormat(name).openRecords != nullptr ? std::vector<StoredArray>() : openArrays(name);
     } catch (const Error&) {
         return {};
     }

@@ -1,6 +1,6 @@
 #include "ui/job/options_panel.hpp"
 
-#include "core/recipe/option_scope.hpp"
+#include "core/recipe/option.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
@@ -35,16 +35,20 @@ OptionsPanel::OptionsPanel(Document& document, const std::vector<std::string>& o
     form_->setContentsMargins(6, 2, 6, 6);
     form_->setVerticalSpacing(4);
     std::ranges::for_each(only, [this](const std::string& name) { addRow(recipeOption(name), nullptr); });
-    std::string_view group;
+    std::multimap<std::pair<OptionGroup, int>, const Option*> placed;
+    for (const Option& option : recipeOptions()) {
+        // The export dialog has its own.
+        if (only.empty() && option.outdates != Outdates::Export) {
+            placed.emplace(option.place, &option);
+        }
+    }
+    std::optional<OptionGroup> group;
     QToolButton* heading = nullptr;
-    for (const auto& [name, scope] : optionScopes()) {
-        // The export dialog has the last few.
-        if (only.empty() && scope.outdates != Outdates::Export) {
-            heading = std::exchange(group, scope.group) != scope.group ? addHeading(group) : heading;
-            addRow(recipeOption(name), heading);
-            if (name == "lambda") {
-                addLambdaSlider(heading);
-            }
+    for (const auto& [place, option] : placed) {
+        heading = std::exchange(group, place.first) != place.first ? addHeading(place.first) : heading;
+        addRow(*option, heading);
+        if (option->name == "lambda") {
+            addLambdaSlider(heading);
         }
     }
     connect(&document, &Document::recipeChanged, this, &OptionsPanel::showRecipe);
@@ -53,12 +57,12 @@ OptionsPanel::OptionsPanel(Document& document, const std::vector<std::string>& o
     showRecipe();
 }
 
-QToolButton* OptionsPanel::addHeading(std::string_view group) {
+QToolButton* OptionsPanel::addHeading(OptionGroup group) {
     auto* heading = new QToolButton;
-    heading->setObjectName(asText(group));
-    heading->setText(asText(group));
+    heading->setObjectName(asText(nameOf(group)));
+    heading->setText(asText(nameOf(group)));
     heading->setCheckable(true);
-    heading->setChecked(group == "Method" || group == "Trajectory" || group == "Image");
+    heading->setChecked(group <= OptionGroup::Image);
     heading->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     heading->setIconSize({9, 9});
     heading->setStyleSheet("QToolButton { border: none; font-weight: bold; padding-top: 4px; }");
@@ -73,10 +77,10 @@ void OptionsPanel::addRow(const Option& option, QToolButton* heading) {
     control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     control->setMinimumWidth(100);
     control->setToolTip(QString("<b>--%1</b> %2<br>%3")
-                            .arg(asHtml(option.name), option.choices.empty() ? asHtml(option.placeholder) : QString(),
+                            .arg(asHtml(option.name),
+                                 option.value.choices.empty() ? asHtml(option.value.placeholder) : QString(),
                                  asHtml(option.help)));
-    const bool takesFile = option.type == Option::Type::Array || option.type == Option::Type::ChoiceOrArray;
-    QWidget* field = takesFile ? withBrowseButton(control, option) : control;
+    QWidget* field = option.value.file != FileKind::None ? withBrowseButton(control, option) : control;
     form_->addRow(asText(option.label), field);
     rows_.push_back({&option, control, field, heading});
 }
@@ -86,12 +90,12 @@ QWidget* OptionsPanel::makeControl(const Option& option) {
         document_.set({{option.name, value.trimmed().toStdString()}});
     };
     QWidget* control = nullptr;
-    if (option.choices.empty()) {
+    if (option.value.choices.empty()) {
         control = new QLineEdit;
     } else {
         auto* box = new Steady<QComboBox>;
-        std::ranges::for_each(option.choices, [box](const std::string& choice) { box->addItem(asText(choice)); });
-        box->setEditable(option.type == Option::Type::ChoiceOrArray);
+        std::ranges::for_each(option.value.choices, [box](const std::string& choice) { box->addItem(asText(choice)); });
+        box->setEditable(option.value.file != FileKind::None);
         box->setInsertPolicy(QComboBox::NoInsert);
         connect(box, &QComboBox::textActivated, this, set);
         control = box;
@@ -139,7 +143,7 @@ void OptionsPanel::addLambdaSlider(QToolButton* heading) {
 void OptionsPanel::showRecipe() {
     const Recipe& recipe = document_.recipe();
     for (const auto& [option, control, field, heading] : rows_) {
-        const bool visible = isUsed(option->name, recipe) && (heading == nullptr || heading->isChecked());
+        const bool visible = option->isUsed(recipe) && (heading == nullptr || heading->isChecked());
         if (field->isHidden() == visible || !isVisible()) {
             form_->setRowVisible(field, visible);
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/recipe/option.hpp"
 #include "ui/model/document.hpp"
 
 #include <QWidget>
@@ -27,7 +28,7 @@ private:
         QToolButton* heading;
     };
 
-    QToolButton* addHeading(std::string_view group);
+    QToolButton* addHeading(OptionGroup group);
     void addRow(const Option& option, QToolButton* heading);
     QWidget* makeControl(const Option& option);
     QWidget* withBrowseButton(QWidget* control, const Option& option);

@@ -1,6 +1,6 @@
 #include "ui/model/document.hpp"
 
-#include "core/recipe/option_scope.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/shell_command.hpp"
 #include "ui/widgets/theme.hpp"
 
@@ -87,7 +87,7 @@ void Document::start(bool afresh) {
     // An option that the method has no use for keeps its value for when it has, and is hidden until then.
     Recipe used = recipe_;
     for (const Option& option : recipeOptions()) {
-        if (!isUsed(option.name, recipe_)) {
+        if (!option.isUsed(recipe_)) {
             option.set(used, option.get({}));
         }
     }

@@ -1,6 +1,8 @@
 #include "ui/shell/main_window.hpp"
 
 #include "core/bundle/capture.hpp"
+#include "core/io/formats.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "ui/dialogs/export_dialog.hpp"
 #include "ui/dialogs/import_dialog.hpp"
@@ -230,7 +232,7 @@ QString MainWindow::folder() const { return QFileInfo(QString::fromStdString(doc
 
 void MainWindow::chooseScan() {
     chooseFile(this, tr("Open a scan"), folder(),
-               tr("Scans (*.h5 *.hdf5 *.mrd *.dat *.npy *.npz *.cfl *.mat);;All files (*)"), {},
+               tr("Scans (*.%1);;All files (*)").arg(asText(join(scanFormatEndings(), " *."))), {},
                [this](const QString& path) { openFile(path); });
 }
 
@@ -240,8 +242,7 @@ void MainWindow::offerImport() {
         return;
     }
     const Report& report = document_.outcome()->report;
-    const bool hasHeader =
-        report.scan && (report.scan->format == "ISMRMRD" || report.scan->format.find("twix") != std::string::npos);
+    const bool hasHeader = report.scan && report.scan->hasHeader;
     const bool guessed = std::ranges::any_of(report.findings.all(),
                                              [](const Finding& finding) { return finding.code.ends_with("-guessed"); });
     const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text);

@@ -1,5 +1,6 @@
 #include "ui/shell/start_page.hpp"
 
+#include "core/io/formats.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/simulation/simulation.hpp"
 #include "ui/model/worker.hpp"
@@ -83,7 +84,7 @@ QLabel* caption(const QString& html) {
 StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_(column({}, 0)) {
     setObjectName("startPage");
     QCommandLinkButton* open = linkButton("openScan", "open", tr("Open a scan…"),
-                                          tr("Or drop it on this window. ISMRMRD, twix, NumPy, BART, MAT or HDF5."));
+                                          tr("Or drop it on this window. %1.").arg(asText(scanFormatLabels())));
     connect(open, &QCommandLinkButton::clicked, this, &StartPage::openRequested);
     QVBoxLayout* own = column({caption(tr("<h3>Your scans</h3>")), open});
     own->addLayout(recent_);

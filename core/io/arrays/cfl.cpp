@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 
 #include <filesystem>
 
@@ -63,5 +64,14 @@ OutputFile& startCfl(const std::string& stem, const std::vector<std::size_t>& sh
     outputs.file(stem + ".hdr").write("# Dimensions\n" + join(shape, " ") + "\n");
     return values;
 }
+
+const FileFormat cflFormat{.label = "BART cfl",
+                           .endings = "cfl",
+                           .recognises =
+                               [](const ArrayName& name) {
+                                   return cflStem(name.path) != name.path ||
+                                          (!isFile(name.path) && isFile(name.path + ".cfl"));
+                               },
+                           .openArrays = [](const std::string& path) { return std::vector{openCfl(cflStem(path))}; }};
 
 } // namespace volute

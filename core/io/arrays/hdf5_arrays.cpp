@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/hdf5/hdf5.hpp"
 
 #include <algorithm>
@@ -209,5 +210,10 @@ void readRieslingSpace(const std::string& path, Scan& scan) {
         readout.pose = affine.poseAt({(*matrix)[0] / 2, (*matrix)[1] / 2, (*matrix)[2] / 2 + readout.slice});
     }
 }
+
+const FileFormat hdf5Format{.label = "HDF5",
+                            .endings = "hdf5",
+                            .recognises = [](const ArrayName& name) { return hdf5::hasSignature(name.path); },
+                            .openArrays = openHdf5Arrays};
 
 } // namespace volute

@@ -1,8 +1,7 @@
-#include "core/io/arrays/mat.hpp"
-
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/hdf5/hdf5.hpp"
 
 #include <matio.h>
@@ -166,8 +165,7 @@ void listArrays(matvar_t& variable, StoredArray array, const Element& element, s
     }
 }
 
-} // namespace
-
+/// The numeric arrays of a MAT file of version 5 or 7.3, with the fields of plain structs as NAME.FIELD.
 std::vector<StoredArray> openMat(const std::string& path) {
     const InputFile input(path);
     input.requireSize(headerBytes);
@@ -187,5 +185,13 @@ std::vector<StoredArray> openMat(const std::string& path) {
     }
     return arrays;
 }
+
+} // namespace
+
+const FileFormat matFormat{
+    .label = "MAT",
+    .endings = "mat",
+    .recognises = [](const ArrayName& name) { return InputFile(name.path).readText(0, 7) == "MATLAB "; },
+    .openArrays = openMat};
 
 } // namespace volute

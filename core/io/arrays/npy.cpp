@@ -2,6 +2,8 @@
 
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -117,5 +119,11 @@ void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector
 template void writeNpy(OutputFile&, std::span<const Complex>, const std::vector<std::size_t>&, bool);
 template void writeNpy(OutputFile&, std::span<const float>, const std::vector<std::size_t>&, bool);
 template void writeNpy(OutputFile&, std::span<const std::int32_t>, const std::vector<std::size_t>&, bool);
+
+const FileFormat npyFormat{
+    .label = "NPY",
+    .endings = "npy",
+    .recognises = [](const ArrayName& name) { return InputFile(name.path).readText(0, npyMagic.size()) == npyMagic; },
+    .openArrays = [](const std::string& path) { return std::vector{openNpy(path)}; }};
 
 } // namespace volute

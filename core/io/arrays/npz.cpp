@@ -1,9 +1,8 @@
-#include "core/io/arrays/npz.hpp"
-
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/arrays/npy.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 
 #include <zip.h>
 
@@ -101,8 +100,7 @@ StoredValues loadMember(const StoredArray& array, std::size_t member, NumberType
     return values;
 }
 
-} // namespace
-
+/// The numeric arrays of a NumPy archive, compressed or not.
 std::vector<StoredArray> openNpz(const std::string& path) {
     constexpr std::string_view ending = ".npy";
     const Archive archive(path);
@@ -129,5 +127,13 @@ std::vector<StoredArray> openNpz(const std::string& path) {
     }
     return arrays;
 }
+
+} // namespace
+
+const FileFormat npzFormat{
+    .label = "NPZ",
+    .endings = "npz",
+    .recognises = [](const ArrayName& name) { return InputFile(name.path).readText(0, 4) == "PK\x03\x04"; },
+    .openArrays = openNpz};
 
 } // namespace volute

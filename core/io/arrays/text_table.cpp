@@ -1,6 +1,6 @@
-#include "core/io/arrays/text_table.hpp"
-
 #include "core/base/text.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -204,14 +204,15 @@ private:
     Array<double> values_;
 };
 
-} // namespace
-
+/// Whether the file begins as text with numbers in it.
 bool looksLikeText(const InputFile& file) {
     const std::string lead = plainText(file.readText(0, 4096));
     const auto isControl = [](char letter) { return letter >= 0 && letter < ' ' && (letter < '\t' || letter > '\r'); };
     return lead.find_first_of("0123456789") != std::string::npos && std::ranges::none_of(lead, isControl);
 }
 
+/// A table of numbers as a real array of (rows, columns). If its titles include kx and ky, it has just those
+/// columns and any for kz or weights, in that order.
 StoredArray openTextTable(const std::string& path) {
     const InputFile file(path);
     // The text, and at worst a double for every two bytes in a list that doubles as it grows.
@@ -233,5 +234,16 @@ StoredArray openTextTable(const std::string& path) {
             false,
             load};
 }
+
+} // namespace
+
+const FileFormat textFormat{.label = "text",
+                            .endings = "",
+                            .recognises =
+                                [](const ArrayName& name) {
+                                    const InputFile file(name.path);
+                                    return looksLikeText(file) && file.readText(0, 5) != "yardl";
+                                },
+                            .openArrays = [](const std::string& path) { return std::vector{openTextTable(path)}; }};
 
 } // namespace volute

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <system_error>
 
 namespace volute {
@@ -76,6 +77,11 @@ std::string InputFile::sha256() const {
         hash.add(std::as_bytes(std::span(block)));
     }
     return hash.hex();
+}
+
+bool isFile(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
 }
 
 } // namespace volute

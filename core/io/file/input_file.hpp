@@ -33,4 +33,6 @@ private:
     std::size_t size_ = 0;
 };
 
+bool isFile(const std::string& path);
+
 } // namespace volute

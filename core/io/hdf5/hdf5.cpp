@@ -1,6 +1,7 @@
 #include "core/io/hdf5/hdf5.hpp"
 
 #include "core/base/error.hpp"
+#include "core/io/file/input_file.hpp"
 
 namespace volute::hdf5 {
 namespace {
@@ -43,6 +44,17 @@ Handle createDataset(hid_t file, const char* name, hid_t type, const std::vector
     const Handle packed(H5Tcopy(type));
     H5Tpack(packed); // so that no padding is stored; other than a compound, it stays as it is
     return Handle(H5Dcreate2(file, name, packed, space, links, creation, H5P_DEFAULT));
+}
+
+bool hasSignature(const std::string& path) {
+    const InputFile file(path);
+    // It may follow a user block of 512 bytes times a power of two.
+    for (std::size_t offset = 0; offset < file.size(); offset = std::max<std::size_t>(512, 2 * offset)) {
+        if (file.readText(offset, 8) == "\x89HDF\r\n\x1a\n") {
+            return true;
+        }
+    }
+    return false;
 }
 
 } // namespace volute::hdf5

@@ -48,4 +48,6 @@ inline Handle openDataset(hid_t file, const std::string& name) {
     return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
 }
 
+bool hasSignature(const std::string& path);
+
 } // namespace volute::hdf5

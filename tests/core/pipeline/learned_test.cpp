@@ -151,7 +151,7 @@ private slots:
         Outputs outputs(Overwrite::No);
         captureJob(scratch_.path("bundle.h5"), scan, recipe, report, nullptr, outputs, observer);
         outputs.commit();
-        QFile::remove(recipe.model.c_str());
+        QFile::remove(recipe.file("model").c_str());
         const Bundle bundle = readBundle(scratch_.path("bundle.h5"));
         Report again;
         VERIFY_CONTAINS(failureOf([&] {

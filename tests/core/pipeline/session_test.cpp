@@ -1,5 +1,4 @@
 #include "core/pipeline/session.hpp"
-#include "core/recipe/option_scope.hpp"
 #include "core/recipe/shell_command.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
@@ -126,4 +125,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(SessionTest)
+#include "core/recipe/option.hpp"
 #include "session_test.moc"

@@ -116,4 +116,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(RecipeTest)
+#include "core/recipe/option.hpp"
 #include "recipe_test.moc"

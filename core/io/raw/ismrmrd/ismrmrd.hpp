@@ -9,11 +9,6 @@ namespace volute {
 /// Whether FILE:NAME in an HDF5 file means ISMRMRD, and not a plain array.
 bool isIsmrmrd(const std::string& path, const std::string& name);
 
-/// Reads the header, and the imaging readouts with their trajectory, which is left empty if they have none or the
-/// request names another. An empty `group` means the usual one.
-Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRequest& request, Findings& findings,
-                 Observer& observer);
-
 /// The scan must state its encoded matrix and field of view. Equal scans give equal bytes.
 void writeIsmrmrd(const std::string& path, const Scan& scan, const std::string& trajectoryType, Overwrite overwrite,
                   Observer& observer);

@@ -1,4 +1,7 @@
 #include "core/base/text.hpp"
+#include "core/io/arrays/hdf5_arrays.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_file.hpp"
@@ -168,11 +171,9 @@ void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, 
     });
 }
 
-} // namespace
-
-Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRequest& request, Findings& findings,
-                 Observer& observer) {
-    const IsmrmrdFile file(path, group);
+Scan openIsmrmrd(const ArrayName& input, const ScanRequest& request, Findings& findings, Observer& observer) {
+    const std::string& path = input.path;
+    const IsmrmrdFile file(path, input.name);
     if (!file.otherGroups().empty()) {
         findings.warn(
             "other-groups",
@@ -209,5 +210,15 @@ Scan openIsmrmrd(const std::string& path, const std::string& group, const ScanRe
     };
     return scan;
 }
+
+} // namespace
+
+const FileFormat ismrmrdFormat{
+    .label = "ISMRMRD",
+    .endings = "h5 mrd",
+    .recognises =
+        [](const ArrayName& name) { return hdf5::hasSignature(name.path) && isIsmrmrd(name.path, name.name); },
+    .openArrays = openHdf5Arrays,
+    .openRecords = openIsmrmrd};
 
 } // namespace volute

@@ -1,7 +1,7 @@
-#include "core/io/raw/twix/twix.hpp"
-
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
+#include "core/io/formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/twix/twix_protocol.hpp"
 
@@ -234,8 +234,7 @@ void readSamples(const InputFile& file, const Layout& layout, const std::vector<
     }
 }
 
-} // namespace
-
+/// Twix has no signature, so this goes by whether its first lengths lead to something plausible.
 bool looksLikeTwix(const InputFile& file) {
     if (hasMeasurementTable(file) || file.readText(8, 7) == std::string_view("Config\0", 7)) {
         return true;
@@ -249,8 +248,10 @@ bool looksLikeTwix(const InputFile& file) {
            first + header.recordBytes() <= file.size();
 }
 
-Scan openTwix(const std::string& path, const std::string& measurementName, const ScanRequest& request,
-              Findings& findings, Observer& observer) {
+/// Reads the protocol and the imaging readouts' headers of a Siemens VB, VD, VE or XA file. `measurement` counts
+/// from 0; an empty one means the last, since those before it are adjustments.
+Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& findings, Observer& observer) {
+    const auto& [path, measurementName] = input;
     const InputFile file(path);
     const Measurement measurement = findMeasurement(file, measurementName);
     const Layout& layout = *measurement.layout;
@@ -282,11 +283,22 @@ Scan openTwix(const std::string& path, const std::string& measurementName, const
     scan.encoding.centreLine = first.word(CentreLine);
     scan.encoding.centrePartition = first.word(CentrePartition);
     warnOfFreeCounters(file, scan, records.offsets, layout, request.selection, findings);
-    scan.readSamples = [path, &layout, offsets = std::move(records.offsets)](const Scan& self, std::span<Complex> out,
-                                                                             Observer& watcher) {
+    scan.readSamples = [path = path, &layout, offsets = std::move(records.offsets)](
+                           const Scan& self, std::span<Complex> out, Observer& watcher) {
         readSamples(InputFile(path), layout, offsets, self, out, watcher);
     };
     return scan;
 }
+
+} // namespace
+
+const FileFormat twixFormat{.label = "twix",
+                            .endings = "dat",
+                            .recognises =
+                                [](const ArrayName& name) {
+                                    const InputFile file(name.path);
+                                    return looksLikeTwix(file) && file.readText(344, 3) != "n+1"; // as NIfTI has
+                                },
+                            .openRecords = openTwix};
 
 } // namespace volute

@@ -1,0 +1,63 @@
+#include "core/io/formats.hpp"
+
+#include "core/io/file/input_file.hpp"
+
+#include <filesystem>
+
+namespace volute {
+namespace {
+
+#define VOLUTE_ADDRESS(format) &(format),
+constexpr std::array inputFormats{VOLUTE_FORMATS(VOLUTE_ADDRESS)};
+#undef VOLUTE_ADDRESS
+
+/// What a file is that Volute does not read, as far as its first bytes tell.
+std::string describeOther(const InputFile& file) {
+    if (file.readText(0, 5) == "yardl") {
+        return "is an MRD version 2 stream, which Volute does not read";
+    }
+    if (file.readText(128, 4) == "DICM" || file.readText(344, 3) == "n+1") {
+        return "is a DICOM or NIfTI image, and not k-space";
+    }
+    if (file.readText(0, 2) == "\x1f\x8b") {
+        return "is compressed with gzip, and must be unpacked first";
+    }
+    return "is not in a format that Volute reads, or has lost its beginning";
+}
+
+} // namespace
+
+ArrayName::ArrayName(const std::string& spelled) : path(spelled) {
+    for (std::size_t colon = spelled.find(':'); colon != std::string::npos && !isFile(path);
+         colon = spelled.find(':', colon + 1)) {
+        if (isFile(spelled.substr(0, colon))) {
+            path = spelled.substr(0, colon);
+            name = spelled.substr(colon + 1);
+        }
+    }
+}
+
+const FileFormat& recogniseFormat(const ArrayName& name) {
+    for (const FileFormat* format : inputFormats) {
+        if (format->recognises(name)) {
+            return *format;
+        }
+    }
+    throw refusal(text("{}: {}", name.path, describeOther(InputFile(name.path))),
+                  text("Give a {} file.", scanFormatLabels()));
+}
+
+std::string scanFormatLabels() {
+    std::vector<const FileFormat*> scans(inputFormats.begin(), inputFormats.end());
+    std::erase_if(scans, [](const FileFormat* format) { return format->endings.empty(); });
+    return text("{} or {}", join(std::span(scans).first(scans.size() - 1), ", ", &FileFormat::label),
+                scans.back()->label);
+}
+
+std::vector<std::string> scanFormatEndings() {
+    std::vector<std::string> endings = split(join(inputFormats, " ", &FileFormat::endings), " ");
+    std::erase(endings, "");
+    return endings;
+}
+
+} // namespace volute

@@ -1,0 +1,72 @@
+#include "core/recipe/option.hpp"
+
+namespace volute {
+
+std::string Recipe::file(const std::string& option) const {
+    const auto found = files.find(recipeOption(option).name);
+    return found == files.end() ? "" : found->second;
+}
+
+void Option::set(Recipe& recipe, const std::string& given) const {
+    try {
+        value.parse(name, recipe, given);
+    } catch (const Error& error) {
+        throw error.about(text("[[{}]]", name));
+    }
+}
+
+bool Option::isUsed(const Recipe& recipe) const {
+    if (std::ranges::any_of(methods, [this](const Method* method) { return method->takes(name); })) {
+        return recipe.method->takes(name);
+    }
+    return applies == nullptr || applies(recipe);
+}
+
+bool Option::namesFile(const std::string& given) const {
+    return !given.empty() && value.file != FileKind::None && std::ranges::count(value.choices, given) == 0;
+}
+
+const Option& recipeOption(const std::string& name) {
+    const std::vector<Option>& options = recipeOptions();
+    if (const auto found = std::ranges::find(options, name, &Option::name); found != options.end()) {
+        return *found;
+    }
+    throw refusal(text("'{}' is not an option", name),
+                  text("The options are: {}.", join(options, ", ", &Option::name)));
+}
+
+Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change) {
+    for (const Option& option : recipeOptions()) {
+        if (const std::string value = option.get(recipe); option.namesFile(value)) {
+            option.set(recipe, change(value));
+        }
+    }
+    return recipe;
+}
+
+std::map<std::string, std::string> usedFiles(const Recipe& recipe, std::initializer_list<FileKind> kinds) {
+    std::map<std::string, std::string> files = recipe.files;
+    std::erase_if(files, [&](const auto& entry) {
+        const Option& option = recipeOption(entry.first);
+        return std::ranges::count(kinds, option.value.file) == 0 || !option.isUsed(recipe);
+    });
+    return files;
+}
+
+Outdates outdatedBy(const Recipe& before, const Recipe& after) {
+    if (usedFiles(before, {FileKind::OverReadouts}) != usedFiles(after, {FileKind::OverReadouts})) {
+        return Outdates::Reading;
+    }
+    // Gridding takes the coils as they are. Files decide the matrix that is solved for, and whether a stack is split.
+    const auto files = [](const Recipe& recipe) { return usedFiles(recipe, {FileKind::OverImage, FileKind::Model}); };
+    const bool sameCoils = before.method->iterates() == after.method->iterates() && files(before) == files(after);
+    Outdates first = sameCoils ? Outdates::Nothing : Outdates::Coils;
+    for (const Option& option : recipeOptions()) {
+        if (option.get(before) != option.get(after)) {
+            first = std::min(first, option.outdates);
+        }
+    }
+    return first;
+}
+
+} // namespace volute

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/recipe/recipe.hpp"
+
+#include <functional>
+
+namespace volute {
+
+/// The first work that an option's change outdates. Each includes those after it.
+enum class Outdates : std::uint8_t { Reading, Preparing, Coils, Maps, Operator, Solving, Export, Nothing };
+
+/// The headings under which the window shows options.
+enum class OptionGroup : std::uint8_t { Method, Trajectory, Image, Samples, File, Geometry, Computing, Export };
+template <> struct Names<OptionGroup> {
+    static constexpr std::array values{"Method",   "Trajectory", "Image", "Samples and coils", "How the file is read",
+                                       "Geometry", "Computing",  "Export"};
+};
+
+/// What a side input holds. A bundle stores arrays over the image and models whole, and the rest as part of its scan.
+enum class FileKind : std::uint8_t { None, OverReadouts, OverImage, Model, Reference };
+
+/// How an option is written, and where a recipe keeps it.
+struct OptionValue {
+    enum class Type : std::uint8_t { Text, Choice, Count, Real, Flag };
+
+    Type type;
+    std::string placeholder; ///< stands for the value in help
+    std::vector<std::string> choices;
+    /// Empty text means "not set". The first argument of each is the option's name.
+    std::function<std::string(const std::string&, const Recipe&)> get;
+    std::function<void(const std::string&, Recipe&, const std::string&)> parse;
+    FileKind file = FileKind::None;
+};
+
+/// Flags, recipe keys, the report, the window's controls and the reference all come from this.
+struct Option {
+    using Type = OptionValue::Type;
+
+    std::string name;
+    std::string label; ///< for the window
+    /// The window's heading, and the row under it.
+    std::pair<OptionGroup, int> place;
+    Outdates outdates;
+    OptionValue value;
+    std::string help;
+    /// Null if it always has a use, or if the methods that take it say so.
+    bool (*applies)(const Recipe&) = nullptr;
+
+    [[nodiscard]] std::string get(const Recipe& recipe) const { return value.get(name, recipe); }
+    /// Refuses a value outside the option's range, naming the option.
+    void set(Recipe& recipe, const std::string& given) const;
+    [[nodiscard]] bool isUsed(const Recipe& recipe) const;
+    /// Whether the value stands without quotes in TOML and JSON.
+    [[nodiscard]] bool isBare() const { return value.type >= Type::Count; }
+    [[nodiscard]] bool namesFile(const std::string& given) const;
+};
+
+const std::vector<Option>& recipeOptions();
+/// Refuses an unknown name.
+const Option& recipeOption(const std::string& name);
+
+/// With each value that names a file replaced by what `change` makes of it.
+Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change);
+/// The side inputs of these kinds that the recipe has a use for, by their options.
+std::map<std::string, std::string> usedFiles(const Recipe& recipe, std::initializer_list<FileKind> kinds);
+Outdates outdatedBy(const Recipe& before, const Recipe& after);
+
+} // namespace volute

@@ -1,0 +1,186 @@
+// Every option, declared once. Recipes and exports list them in this order, so a new one goes last.
+#include "core/data/limits.hpp"
+#include "core/nufft/kernel_design.hpp"
+#include "core/recipe/option_kinds.hpp"
+#include "core/trajectory/generators.hpp"
+
+namespace volute {
+namespace {
+
+using namespace option_kinds;
+using Type = Option::Type;
+
+OptionValue trajectoryValue() {
+    const auto parse = [](const std::string& given) {
+        return fromName<Generator>(lowercase(given)) ? lowercase(given) : given;
+    };
+    OptionValue value = textValue("ARRAY|NAME", &Recipe::trajectory, parse, std::identity{});
+    value.choices = allNames<Generator>();
+    value.file = FileKind::OverReadouts;
+    return value;
+}
+
+OptionValue methodValue() {
+    std::vector<std::string> names(methods.size());
+    std::ranges::transform(methods, names.begin(), &Method::name);
+    const auto parse = [names](const std::string& given) { return methods.at(parseChoice(given, names)); };
+    return choiceAmong(names, &Recipe::method, parse, std::mem_fn(&Method::name));
+}
+
+std::string defaultIterations() {
+    return join(std::span(methods).subspan(1), ", ",
+                [](const Method* method) { return text("{} for {}", method->iterations, method->name); });
+}
+
+std::string formatMatrix(const Extent& matrix) { return describe(matrix); }
+std::string formatFlag(bool flag) { return flag ? "true" : "false"; }
+std::size_t parseThreads(const std::string& given) { return countBetween(given, 0, 1024); }
+
+std::size_t parseEncoding(const std::string& given) {
+    if (const auto index = parseCount(given)) {
+        return *index;
+    }
+    throw refusal(text("'{}' is not the number of an encoding", given), "Count from 0, in the order of the header.");
+}
+
+bool parseFlag(const std::string& given) {
+    if (given != "true" && given != "false") {
+        throw refusal(text("'{}' is neither true nor false", given), "Write true or false.");
+    }
+    return given == "true";
+}
+
+double parseTolerance(const std::string& given) {
+    const auto tolerance = parseReal(given);
+    if (!tolerance || *tolerance < tightestTolerance || *tolerance > loosestTolerance) {
+        throw refusal(text("'{}' is not a supported tolerance", given), "Give a number from 1e-5 to 1e-2.");
+    }
+    return *tolerance;
+}
+
+bool hasFieldMap(const Recipe& recipe) { return recipe.hasFile("field-map"); }
+bool isGenerated(const Recipe& recipe) { return fromName<Generator>(recipe.trajectory).has_value(); }
+
+} // namespace
+
+const std::vector<Option>& recipeOptions() {
+    using enum Outdates;
+    using Group = OptionGroup;
+    const auto selected = [](auto& recipe) -> auto& { return recipe.selection.range; };
+    const auto excluded = [](auto& recipe) -> auto& { return recipe.selection.excluded; };
+    // clang-format off
+    static const std::vector<Option> options{
+        {"traj", "Trajectory", {Group::Trajectory, 0}, Reading, trajectoryValue(),
+         "The trajectory as FILE or FILE:NAME, or a generator, if it is not in the input."},
+        {"traj-units", "Units", {Group::Trajectory, 2}, Preparing, choice(&Recipe::units),
+         "The trajectory's unit; auto judges it by its reach."},
+        {"third-column", "Third column", {Group::File, 2}, Preparing, choice(&Recipe::thirdColumn),
+         "What a third trajectory column holds."},
+        {"out-of-range", "Out of range", {Group::Trajectory, 3}, Preparing, choice(&Recipe::outOfRange),
+         "What to do with points beyond ±π."},
+        {"non-finite", "Not finite", {Group::Samples, 1}, Preparing, choice(&Recipe::nonFinite),
+         "What to do with NaN or infinite samples and coordinates."},
+        {"spikes", "Spikes", {Group::Samples, 0}, Preparing, choice(&Recipe::spikes),
+         "What to do with samples far above the signal round them."},
+        {"matrix", "Matrix", {Group::Image, 0}, Preparing,
+         textValue("XxY[xZ]", &Recipe::matrix, parseMatrix, formatMatrix),
+         "The image's size. By default the header's, or else inferred."},
+        {"fov", "FOV (mm)", {Group::Image, 1}, Preparing, textValue("X[xY[xZ]]", &Recipe::fovMm, parseFov, formatFov),
+         "The image's field of view in mm. In 2D a third number is the slice thickness."},
+        {"encoded-matrix", "Encoded matrix", {Group::File, 3}, Reading,
+         textValue("XxY[xZ]", &Recipe::encodedMatrix, parseMatrix, formatMatrix),
+         "The matrix that the scan was designed for; units are judged against it. By default the header's, or else "
+         "--matrix."},
+        {"encoded-fov", "Encoded FOV", {Group::File, 4}, Preparing,
+         textValue("X[xY[xZ]]", &Recipe::encodedFovMm, parseFov, formatFov),
+         "The field of view in mm that the scan was designed for. By default the header's, or else --fov."},
+        {"axes", "Axes", {Group::File, 0}, Reading, textValue("ROLE,...", &Recipe::axes, parseRoles, formatRoles),
+         "The data's axes in order, when shape cannot tell: sample, readout, partition, coil, slice, echo, frame, "
+         "average or complex."},
+        {"density", "Density", {Group::Method, 6}, Maps, choiceOrArray(&Recipe::density, FileKind::OverReadouts),
+         "Density compensation, or an array of weights."},
+        {"method", "Method", {Group::Method, 0}, Operator, methodValue(),
+         "Gridding combines coils by their root sum of squares; the others use coil maps and iterate."},
+        {"maps", "Coil maps", {Group::Method, 5}, Maps, choiceOrArray(&Recipe::maps, FileKind::OverImage),
+         "How coil maps are estimated, or an array of them."},
+        {"lambda", "Lambda", {Group::Method, 1}, Solving, real("WEIGHT", &Recipe::lambda, 0, 1e6),
+         "The penalty's weight, or for learned the noise to expect, whatever the data's scale. By default from the "
+         "data."},
+        {"iterations", "Iterations", {Group::Method, 2}, Solving, count(&Recipe::iterations, 1'000'000),
+         text("The most iterations; a solver stops sooner if it converges. Default: {}.", defaultIterations())},
+        {"model", "Model", {Group::Method, 3}, Solving, file("FILE.onnx", FileKind::Model),
+         "The network of --method learned. By default the shipped one."},
+        {"support", "Support", {Group::Method, 4}, Solving, choiceOrArray(&Recipe::support, FileKind::OverImage),
+         "Where that network runs: auto finds the object, none is everywhere, and an array is a mask."},
+        {"virtual-coils", "Virtual coils", {Group::Samples, 4}, Coils, count(&Recipe::virtualCoils, limits::coils),
+         "Compress to this many coils. By default, iterative methods keep 99% of the energy, and gridding all."},
+        {"whiten", "Whiten", {Group::Samples, 5}, Coils, choice(&Recipe::whiten),
+         "Decorrelate the coils by the noise scan; auto does so in iterative methods."},
+        {"shading", "Shading", {Group::Image, 2}, Solving, choice(&Recipe::shading),
+         "correct divides the image by its own smooth brightness."},
+        {"readouts-per-frame", "Readouts per frame", {Group::Method, 7}, Preparing,
+         count(&Recipe::readoutsPerFrame, limits::readouts),
+         "Cut the readouts into frames of this many; in a stack, this many in each partition."},
+        {"delays", "Delays", {Group::Trajectory, 4}, Preparing,
+         textValue("none|auto|refine|X:Y:XY", &Recipe::delays, parseDelays, formatDelays),
+         "Gradient delays in samples, given or estimated. In 3D, X:Y:XY:Z:XZ:YZ."},
+        {"field-map", "Field map", {Group::Samples, 6}, Coils, file("ARRAY", FileKind::OverImage),
+         "Correct off-resonance with this map in Hz, of the image's size."},
+        {"dwell", "Dwell (µs)", {Group::Samples, 7}, Preparing,
+         real("MICROSECONDS", &Recipe::dwellMicroseconds, 0.001, 1e5),
+         "The time between samples, for --field-map. By default the scan's.", hasFieldMap},
+        {"device", "Device", {Group::Computing, 0}, Preparing, choice(&Recipe::device),
+         "Where to compute; auto takes a GPU that passes a quick check."},
+        {"threads", "Threads", {Group::Computing, 1}, Preparing,
+         textValue("COUNT", &Recipe::threads, parseThreads, toText<std::size_t>, Type::Count),
+         "Threads to use; 0 means every core. The result does not depend on it."},
+        {"memory", "Memory", {Group::Computing, 2}, Preparing,
+         textValue("SIZE", &Recipe::memoryBytes, parseBytes, formatBytes),
+         "The most memory to use, such as 2G or 500M, on the host and on a GPU each. By default what is free. The "
+         "result does not depend on it."},
+        {"tolerance", "Tolerance", {Group::Computing, 3}, Maps,
+         textValue("ERROR", &Recipe::tolerance, parseTolerance, exact, Type::Real),
+         "The NUFFT's relative error, from 1e-5 to 1e-2."},
+        {"readouts", "Readouts", {Group::Samples, 2}, Reading,
+         textValue("START:STOP:STEP", selected, parseRange, formatRange),
+         "The readouts to use, from 0 in the order of the file. STOP is left out."},
+        {"exclude-readouts", "Leave out", {Group::Samples, 3}, Reading,
+         textValue("INDEX,...", excluded, parseRanges, formatRanges),
+         "Readouts to leave out: indices or ranges."},
+        {"encoding", "Encoding", {Group::File, 1}, Reading,
+         textValue("INDEX", &Recipe::encoding, parseEncoding, toText<std::size_t>),
+         "Which encoding of an ISMRMRD file to use. By default the one with the most samples."},
+        {"spoke-angle", "Spoke angle", {Group::Trajectory, 1}, Reading,
+         textValue("DEGREES", &Recipe::spokeDegrees, numberBetween(-360, 360), exact),
+         "The turn from one generated spoke to the next, in place of the generator's own.", isGenerated},
+        {"traj-axes", "Trajectory axes", {Group::File, 5}, Preparing,
+         textValue("AXIS,...", &Recipe::axisMap, parseAxisMap, formatAxisMap),
+         "Which stored trajectory axis becomes x, y and z, each perhaps with a minus: y,x swaps and x,-y flips."},
+        {"sign", "Sign", {Group::File, 6}, Preparing, choice(&Recipe::sign),
+         "The sign of the exponent in the samples; the other turns the image by 180°."},
+        {"fov-shift", "FOV shift", {Group::Geometry, 0}, Preparing,
+         textValue("none|position|X:Y[:Z]", &Recipe::fovShift, parseFovShift, formatFovShift),
+         "position applies the scan's offset from the isocentre, if the scanner has not; millimetres move the "
+         "image's centre."},
+        {"orientation", "Orientation", {Group::Geometry, 1}, Preparing,
+         textValue("NAME|X:Y:Z:X:Y:Z", &Recipe::orientation, parseOrientation, formatOrientation),
+         "axial, coronal, sagittal, or the directions of the image's x and y (and z) in LPS."},
+        {"position", "Position (mm)", {Group::Geometry, 2}, Preparing,
+         textValue("X:Y:Z", &Recipe::positionMm, parsePosition, formatPosition),
+         "The centre of the volume or of the middle slice, in LPS millimetres."},
+        {"slice-spacing", "Slice spacing", {Group::Geometry, 3}, Preparing,
+         textValue("MM", &Recipe::sliceSpacingMm, numberBetween(0.001, 1000), exact),
+         "The distance between the centres of 2D slices. By default the scan's, or else their thickness."},
+        {"geometry-from", "Geometry from", {Group::Geometry, 4}, Preparing, file("FILE", FileKind::Reference),
+         "Take position and orientation from a NIfTI file, a DICOM file, or a folder with one DICOM series."},
+        {"values", "Exported values", {Group::Export, 0}, Export, choice(&Recipe::part),
+         "What exports hold; auto is complex in .npy and .cfl, and else the magnitude."},
+        {"anonymise", "Anonymise", {Group::Export, 1}, Export,
+         textValue("", &Recipe::anonymise, parseFlag, formatFlag, Type::Flag),
+         "Leave out of exports all that identifies the patient, the study or the site."},
+    };
+    // clang-format on
+    return options;
+}
+
+} // namespace volute
