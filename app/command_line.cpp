@@ -3,7 +3,7 @@
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 

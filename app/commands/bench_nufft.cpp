@@ -6,8 +6,8 @@
 #include "core/io/arrays/npy.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/nufft/nufft.hpp"
-#include "core/pipeline/prepare.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/stages/device.hpp"
+#include "core/pipeline/stages/normalise.hpp"
 
 #include <filesystem>
 #include <iostream>
@@ -79,13 +79,13 @@ Exit runBenchNufft(const Arguments& arguments) {
     }
     const Recipe recipe = recipeFrom(arguments);
     const std::size_t runs = arguments.count("--runs", 5, 1, 1'000'000);
-    Report report;
+    Findings findings;
     Scan stored = openTrajectory(recipe.trajectory);
-    const NormalisedScan scan = normalise(stored, recipe, report);
-    const auto backend = makeBackend(recipe, report);
-    printFindings(std::cerr, report.findings, true);
+    const NormalisedScan scan = normalise(stored, recipe, findings);
+    const auto backend = makeBackend(recipe, findings);
+    printFindings(std::cerr, findings, true);
     const Array<Point>& points = scan.trajectory.points;
-    const NufftShape shape{scan.encodedMatrix, arguments.count("--coils", 1, 1, 65535), recipe.tolerance};
+    const NufftShape shape{scan.trajectory.encodedMatrix, arguments.count("--coils", 1, 1, 65535), recipe.tolerance};
     const std::size_t voxels = volumeOf(shape.matrix);
     requireMemory(4 * static_cast<double>(voxels + points.size()) *
                       static_cast<double>((shape.coils + wideLanes) * sizeof(Complex)),
@@ -126,12 +126,13 @@ Exit runBenchNufft(const Arguments& arguments) {
     }
     const DeviceInfo device = backend->info();
     if (arguments.has("--json")) {
-        std::cout << text(
-            "{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}{}}}\n", R"({"plan_ms": )", exact(planMs), R"(, "forward_ms": )",
-            exact(forwardMs), R"(, "adjoint_ms": )", exact(adjointMs), R"(, "samples": )", points.size(),
-            R"(, "kernel_width": )", nufft.kernelWidth(), R"(, "grid": ")", describe(nufft.grid()), R"(", "device": ")",
-            device.backend, R"(", "instruction_set": ")", device.instructionSet, R"(", "threads": )", device.threads,
-            R"(, "largest_task_share": )", tasks.largestShare(), R"(, "critical_path_share": )", tasks.criticalShare());
+        std::cout << text(R"({{"plan_ms": {}, "forward_ms": {}, "adjoint_ms": {}, "samples": {}, "kernel_width": {}, )"
+                          R"("grid": "{}", "device": "{}", "instruction_set": "{}", "threads": {}, )"
+                          R"("largest_task_share": {}, "critical_path_share": {}}})",
+                          exact(planMs), exact(forwardMs), exact(adjointMs), points.size(), nufft.kernelWidth(),
+                          describe(nufft.grid()), device.backend, device.instructionSet, device.threads,
+                          tasks.largestShare(), tasks.criticalShare())
+                  << '\n';
     } else {
         std::cout << text(
             "{}, {}, {} samples; grid {}, width {}; {}, {}\nplan {} ms, forward {} ms, adjoint {} ms (best of {})\n",

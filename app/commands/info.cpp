@@ -1,7 +1,6 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
-#include "core/pipeline/prepare.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 
 #include <iostream>
 
@@ -14,10 +13,7 @@ Exit runInfo(const Arguments& arguments) {
     Report report;
     try {
         TerminalObserver observer(false);
-        Scan scan = readScan(input, recipe, report, observer);
-        const std::unique_ptr<Backend> backend = makeBackend(recipe, report);
-        PreparedScan prepared = layOut(scan, recipe, report, observer);
-        screenScan(scan, recipe, false, prepared, *backend, report, observer);
+        runJob({input, recipe, Goal::Description}, report, observer);
     } catch (...) {
         report.error = currentError(input);
     }

@@ -1,8 +1,8 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
 #include "core/inference/network_job.hpp"
-#include "core/pipeline/device.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
+#include "core/pipeline/stages/device.hpp"
 
 #include <iostream>
 
@@ -29,15 +29,16 @@ Exit runNet(const Arguments& arguments) {
     }
     const Recipe recipe = recipeFrom(arguments);
     job.memoryBytes = recipe.memoryBytes;
-    Report report;
-    const std::unique_ptr<Backend> backend = makeBackend(recipe, report);
-    printFindings(std::cerr, report.findings, true);
+    Findings findings;
+    const std::unique_ptr<Backend> backend = makeBackend(recipe, findings);
+    printFindings(std::cerr, findings, true);
     TerminalObserver observer(true);
     const NetworkRun done = runNetworkJob(job, *backend, observer);
     if (arguments.has("--json")) {
-        std::cout << text("{}{}{}{}{}{}{}{}}}\n", R"({"format_version": 1, "sites": )", done.sites, R"(, "plan_ms": )",
-                          exact(done.planMilliseconds), R"(, "run_ms": )", exact(done.runMilliseconds),
-                          R"(, "peak_memory_bytes": )", peakResidentBytes());
+        std::cout
+            << text(R"({{"format_version": 1, "sites": {}, "plan_ms": {}, "run_ms": {}, "peak_memory_bytes": {}}})",
+                    done.sites, exact(done.planMilliseconds), exact(done.runMilliseconds), peakResidentBytes())
+            << '\n';
     }
     if (!arguments.has("--quiet")) {
         std::cerr << "volute: wrote " << printable(job.output) << " (" << counted(done.sites, "site") << ")\n";

@@ -4,8 +4,8 @@
 #include "core/bundle/capture.hpp"
 #include "core/io/formats.hpp"
 #include "core/io/images/export_image.hpp"
-#include "core/pipeline/prepare.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
+#include "core/pipeline/stages/reading.hpp"
 #include "core/recipe/recipe_file.hpp"
 
 #include <iomanip>
@@ -133,7 +133,7 @@ private:
     /// The job has let go of its scan by now, so it is opened again.
     void stageCapture(Outputs& outputs) {
         if (!capturePath_.empty() && !report_.incidents.empty()) {
-            Report unseen;
+            Findings unseen;
             captureJob(capturePath_, readScan(input_, recipe_, unseen, observer_), recipe_, report_,
                        image_ ? &*image_ : nullptr, outputs, observer_);
             captured_ = true;
@@ -144,14 +144,12 @@ private:
         const Recipe& recipe = recipe_ = report_.recipe = recipeFrom(arguments_);
         checkOutputs();
         subject_ = input_;
-        Scan scan = readScan(input_, recipe, report_, observer_);
+
         const std::size_t exportBytes = output_.empty() ? 0 : exportBytesPerVoxel(output_, recipe.part);
         if (dry_) {
-            rehearse(std::move(scan), recipe, *makeBackend(recipe, report_), report_, observer_, exportBytes);
+            runJob({input_, recipe, Goal::Plan, exportBytes}, report_, observer_);
         } else {
-            image_ =
-                reconstruct(std::move(scan), recipe, *makeBackend(recipe, report_), report_, observer_, exportBytes)
-                    .image;
+            image_ = runJob({input_, recipe, Goal::Images, exportBytes}, report_, observer_).image;
         }
         if (const std::size_t warnings = report_.findings.warningCount(); warnings > 0 && arguments_.has("--strict")) {
             throw refusal(text("--strict allows no warning, and there {}{}", warnings == 1 ? "is " : "are ", warnings),
@@ -160,7 +158,7 @@ private:
         subject_.clear();
         observer_.step("export", 0, 1);
         Outputs outputs(overwrite_);
-        report_.runStage("export", [&](Findings& /*findings*/) {
+        Runner(report_, observer_).run(Stage::Export, [&](Notes& /*notes*/) {
             if (!recipePath_.empty()) {
                 outputs.file(recipePath_).write(recipeText(recipePath_, recipe));
             }

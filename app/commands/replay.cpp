@@ -3,7 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/bundle/capture.hpp"
 #include "core/io/images/export_image.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 
 #include <iostream>
 
@@ -44,7 +44,7 @@ Exit runReplay(const Arguments& arguments) {
     TerminalObserver observer(arguments.has("--quiet"));
     std::optional<Image> image;
     try {
-        image = reconstruct(std::move(bundle.scan), recipe, *makeBackend(recipe, report), report, observer).image;
+        image = runJob({.recipe = recipe, .scan = std::move(bundle.scan)}, report, observer).image;
     } catch (...) {
         report.error = currentError(path);
     }

@@ -1,7 +1,7 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/pipeline/device.hpp"
+#include "core/pipeline/stages/device.hpp"
 #include "core/recipe/wording.hpp"
 #include "core/selftest/conformance.hpp"
 

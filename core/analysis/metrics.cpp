@@ -40,13 +40,13 @@ Volumes pooled(Volumes volumes, const Extent& window, bool apart) {
     return volumes;
 }
 
-struct Structure {
+struct LocalMoments {
     double whole = 0;
     double withoutBrightness = 0;
 };
 
 /// Of images whose data range is 1.
-Structure compareWindows(const Volumes& a, const Volumes& b, const Extent& window) {
+LocalMoments compareWindows(const Volumes& a, const Volumes& b, const Extent& window) {
     constexpr double c1 = 0.01 * 0.01;
     constexpr double c2 = 0.03 * 0.03;
     // Moments are taken about one value of the reference, so that a large offset does not swallow them.
@@ -63,7 +63,7 @@ Structure compareWindows(const Volumes& a, const Volumes& b, const Extent& windo
     const Array<double> products = means([](double x, double y) { return x * y; });
     const auto count = static_cast<double>(volumeOf(window));
     const double unbiased = count > 1 ? count / (count - 1) : 1;
-    Structure sum;
+    LocalMoments sum;
     for (std::size_t i = 0; i < meanA.size(); ++i) {
         const double variances = unbiased * std::max(0.0, squares[i] - (meanA[i] * meanA[i] + meanB[i] * meanB[i]));
         const double contrast = (2 * unbiased * (products[i] - meanA[i] * meanB[i]) + c2) / (variances + c2);
@@ -76,7 +76,7 @@ Structure compareWindows(const Volumes& a, const Volumes& b, const Extent& windo
 }
 
 /// A scale that is negative counts as 0. The weights of those that are used are scaled to sum to 1.
-double acrossScales(Volumes a, Volumes b, const Extent& window, Structure structure) {
+double acrossScales(Volumes a, Volumes b, const Extent& window, LocalMoments structure) {
     constexpr std::array weights{0.0448, 0.2856, 0.3001, 0.2363, 0.1333};
     Extent halving{};
     std::ranges::transform(window, halving.begin(), [](std::size_t side) { return side > 1 ? 2 : 1; });
@@ -128,7 +128,7 @@ Similarity compareImages(std::span<const double> reference, std::span<const doub
     similarity.psnr = std::min(Similarity::equalPsnr, -10 * std::log10(error / static_cast<double>(a.values.size())));
     const Extent window{std::min(windowSide, size[0]), std::min(windowSide, size[1]),
                         size[2] < windowSide ? 1 : windowSide};
-    const Structure structure = compareWindows(a, b, window);
+    const LocalMoments structure = compareWindows(a, b, window);
     similarity.ssim = structure.whole;
     similarity.msSsim = acrossScales(std::move(a), std::move(b), window, structure);
     return similarity;

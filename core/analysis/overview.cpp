@@ -26,8 +26,7 @@ std::pair<Mark, std::size_t> worstIn(std::span<const Complex> values, const Valu
 
 } // namespace
 
-SignalMap mapSignal(const Scan& scan, const SampleStore& samples, const CheckedTrajectory& trajectory,
-                    Observer& observer) {
+SignalMap mapSignal(const Scan& scan, const SampleStore& samples, const Trajectory& trajectory, Observer& observer) {
     constexpr std::size_t mostColumns = 1024;
     const std::size_t runs = trajectory.runStart.size() - 1;
     SignalMap map{std::min(runs, mostColumns), scan.coils};
@@ -66,9 +65,10 @@ Array<Complex> samplesOfRun(const Scan& scan, std::size_t begin, std::size_t end
     return values;
 }
 
-NyquistMap mapNyquist(const Scan& scan, const CheckedTrajectory& trajectory, const Extent& encodedMatrix,
-                      const std::vector<std::size_t>& readouts, Observer& observer) {
+NyquistMap mapNyquist(const Scan& scan, const Trajectory& trajectory, const std::vector<std::size_t>& readouts,
+                      Observer& observer) {
     constexpr std::size_t widest = 1024;
+    const Extent& encodedMatrix = trajectory.encodedMatrix;
     NyquistMap map{std::min(encodedMatrix[0], widest), std::min(encodedMatrix[1], widest)};
     Array<float>& squares = map.distances;
     squares.assign(map.width * map.height, NyquistMap::farthest * NyquistMap::farthest);

@@ -23,8 +23,7 @@ struct SignalMap {
     float largest = 0;
 };
 
-SignalMap mapSignal(const Scan& scan, const SampleStore& samples, const CheckedTrajectory& trajectory,
-                    Observer& observer);
+SignalMap mapSignal(const Scan& scan, const SampleStore& samples, const Trajectory& trajectory, Observer& observer);
 
 /// [coil][sample] of one run, as the file has them. It reads the file, and so may run beside a job.
 Array<Complex> samplesOfRun(const Scan& scan, std::size_t begin, std::size_t end);
@@ -43,7 +42,7 @@ struct NyquistMap {
     double shortShare = 0;
 };
 
-NyquistMap mapNyquist(const Scan& scan, const CheckedTrajectory& trajectory, const Extent& encodedMatrix,
-                      const std::vector<std::size_t>& readouts, Observer& observer);
+NyquistMap mapNyquist(const Scan& scan, const Trajectory& trajectory, const std::vector<std::size_t>& readouts,
+                      Observer& observer);
 
 } // namespace volute

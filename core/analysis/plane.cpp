@@ -45,7 +45,7 @@ Plane planeOf(const Image& image, std::size_t volume, const PlaneAxes& axes, std
                 {voxel[axes.across], voxel[axes.down]},
                 image.geometry.voxelMm.has_value()};
     if (!image.geometry.poses.empty()) {
-        const Directions& directions = image.geometry.poses[volume % image.slices].directions;
+        const Directions& directions = image.geometry.poses[image.axes.along(AxisKind::Slice, volume)].directions;
         plane.sides = {sideTowards(-directions[axes.across]), sideTowards(directions[axes.across]),
                        sideTowards(-directions[axes.down]), sideTowards(directions[axes.down])};
     }

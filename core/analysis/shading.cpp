@@ -53,24 +53,27 @@ Array<float> gainsFor(Backend& backend, const Array<float>& magnitudes, const Ex
 
 } // namespace
 
-void correctShading(Backend& backend, Image& image, std::size_t slice) {
+void correctShading(Backend& backend, Image& image, std::size_t slice, Findings& findings) {
     const std::size_t voxels = volumeOf(image.matrix);
-    const auto shared = static_cast<float>(image.echoes * image.frames);
+    const float shared = static_cast<float>(image.volumes()) / static_cast<float>(image.slices());
     Array<float> magnitudes(voxels);
-    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
+    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices()) {
         std::ranges::transform(image.volume(volume), magnitudes, magnitudes.begin(),
                                [&](Complex value, float sum) { return sum + std::abs(value) / shared; });
     }
     const Array<float> gains = gainsFor(backend, magnitudes, image.matrix);
     Array<Complex> corrected(voxels);
-    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
+    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices()) {
         std::ranges::transform(image.volume(volume), gains, corrected.begin(),
                                [](Complex value, float gain) { return Complex(std::abs(value) * gain); });
         watch(corrected, {"the image with its shading corrected", image.matrix});
     }
-    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
+    for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices()) {
         std::ranges::transform(image.volume(volume), gains, &image.values[volume * voxels], std::multiplies{});
     }
+    findings.note("shading-corrected",
+                  "The image is divided by its own smooth brightness, so distant intensities cannot be compared.", {},
+                  slice == 0 ? 1 : 0);
 }
 
 } // namespace volute

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/finding.hpp"
 #include "core/compute/backend.hpp"
 #include "core/data/image.hpp"
 
@@ -9,6 +10,6 @@ namespace volute {
 /// of view wide. Echoes and frames share the field, and the object's geometric mean stays as it is. Anatomy that
 /// changes as slowly is flattened too.
 /// The image is unchanged after a failure.
-void correctShading(Backend& backend, Image& image, std::size_t slice);
+void correctShading(Backend& backend, Image& image, std::size_t slice, Findings& findings);
 
 } // namespace volute

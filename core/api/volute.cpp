@@ -5,8 +5,7 @@
 #include "core/data/limits.hpp"
 #include "core/io/images/export_image.hpp"
 #include "core/nufft/host_nufft.hpp"
-#include "core/pipeline/prepare.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/wording.hpp"
 
@@ -72,7 +71,12 @@ struct Image::State {
 
 std::array<std::size_t, 6> Image::shape() const {
     const volute::Image& image = state_->image;
-    return {image.matrix[0], image.matrix[1], image.matrix[2], image.slices, image.echoes, image.frames};
+    return {image.matrix[0],
+            image.matrix[1],
+            image.matrix[2],
+            image.slices(),
+            image.axes.sizeOf(AxisKind::Echo),
+            image.axes.sizeOf(AxisKind::Frame)};
 }
 
 std::span<const Complex> Image::values() const { return state_->image.values; }
@@ -102,12 +106,8 @@ Image reconstruct(const std::string& input, const Options& options, const Progre
     CallerObserver observer(progress);
     try {
         return withPublicErrors(input, [&] {
-            const Recipe recipe = recipeOf(options);
             const auto state = std::make_shared<Image::State>();
-            Report& report = state->report;
-            Scan scan = readScan(input, recipe, report, observer);
-            state->image =
-                volute::reconstruct(std::move(scan), recipe, *makeBackend(recipe, report), report, observer).image;
+            state->image = runJob({input, recipeOf(options)}, state->report, observer).image;
             return Image(state);
         });
     } catch (const Error&) {
@@ -138,9 +138,9 @@ Nufft::Nufft(std::span<const Point> k, const Extent& matrix, std::size_t coils, 
         }
         Array<Point> points(k.size());
         std::ranges::transform(k, points.begin(), [](const auto& own) { return Point{own}; });
-        Report report;
+        Findings unseen;
         state_ =
-            std::make_unique<State>(makeBackend(recipe, report), points, NufftShape{matrix, coils, recipe.tolerance});
+            std::make_unique<State>(makeBackend(recipe, unseen), points, NufftShape{matrix, coils, recipe.tolerance});
     });
 }
 

@@ -44,4 +44,7 @@ public:
     [[nodiscard]] const char* what() const noexcept override { return "interrupted"; }
 };
 
+/// The exception that is being handled, as an Error about `input`. Cancelled is thrown on.
+Error currentError(const std::string& input);
+
 } // namespace volute

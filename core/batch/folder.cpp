@@ -4,7 +4,7 @@
 #include "core/io/file/input_file.hpp"
 #include "core/io/images/export_image.hpp"
 #include "core/io/images/reference.hpp"
-#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/stages/reading.hpp"
 
 #include <filesystem>
 #include <numeric>

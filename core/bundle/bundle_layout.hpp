@@ -12,7 +12,7 @@ inline constexpr const char* formatName = "volute-bundle";
 template <class AnyReadout, class Visit> void forEachColumn(AnyReadout& readout, const Visit& visit) {
     const auto all = [&](auto&... fields) { (visit(fields), ...); };
     all(readout.fileIndex, readout.samples, readout.discardedBefore, readout.discardedAfter, readout.slice,
-        readout.echo, readout.frame, readout.average, readout.line, readout.partition, readout.centreSample,
+        readout.echo, readout.phase, readout.average, readout.line, readout.partition, readout.centreSample,
         readout.reversed, readout.dwellMicroseconds);
     std::ranges::for_each(readout.pose.position, visit);
     for (auto& direction : readout.pose.directions) {

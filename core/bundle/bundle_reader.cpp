@@ -135,7 +135,7 @@ Bundle readBundle(const std::string& path) {
               .layout = "the scan as the captured job read it",
               .coils = static_cast<std::size_t>(header[Coils]),
               .readouts = file.readouts("scan/readouts"),
-              .noiseReadouts = file.readouts("scan/noise_readouts"),
+              .auxiliary = {{ReadoutRole::Noise, file.readouts("scan/noise_readouts")}},
               .encoded = spaceFrom(&header[Encoded]),
               .intended = spaceFrom(&header[Intended]),
               .encoding = {.centrePartition = static_cast<std::size_t>(header[CentrePartition])},
@@ -147,13 +147,13 @@ Bundle readBundle(const std::string& path) {
     file.require(scan.sampleCount() > 0 && scan.trajectory.size() == scan.sampleCount(), "scan/trajectory");
     file.require(scan.weights.empty() || scan.weights.size() == scan.sampleCount(), "scan/weights");
     scan.readoutsInFile = scan.readouts.back().fileIndex + 1;
-    scan.readSamples = [path, imaging = scan.readouts,
-                        noise = scan.noiseReadouts](const Scan& part, std::span<Complex> out, Observer& /*observer*/) {
+    scan.readSamples = [path, imaging = scan.readouts, noise = scan.auxiliary[ReadoutRole::Noise]](
+                           const Scan& part, std::span<Complex> out, Observer& /*observer*/) {
         const bool isImaging =
             std::ranges::binary_search(imaging, part.readouts.front().fileIndex, {}, &Readout::fileIndex);
         BundleFile(path).readSamples(isImaging ? "scan/samples" : "scan/noise", isImaging ? imaging : noise, part, out);
     };
-    file.require(std::ranges::none_of(scan.noiseReadouts,
+    file.require(std::ranges::none_of(scan.auxiliary[ReadoutRole::Noise],
                                       [&](const Readout& noise) {
                                           return std::ranges::binary_search(scan.readouts, noise.fileIndex, {},
                                                                             &Readout::fileIndex);

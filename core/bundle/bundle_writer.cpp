@@ -39,7 +39,8 @@ public:
         Array<double> table;
         std::vector<std::size_t> starts;
         const std::size_t longest = SampleStore::pieceSamples(scan.coils);
-        for (const Readout& readout : scan.readouts) {
+        for (Readout readout : scan.readouts) {
+            readout.phase = readout.frame();
             forEachColumn(readout, [&](auto field) { table.push_back(static_cast<double>(field)); });
             for (std::size_t done = 0; done < readout.samples; done += longest) {
                 starts.push_back(readout.first + done);
@@ -159,9 +160,7 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
     writer.add("scan/trajectory", H5T_NATIVE_DOUBLE, {scan.trajectory.size(), 3}, scan.trajectory.data());
     writer.add("scan/weights", H5T_NATIVE_FLOAT, {scan.weights.size()}, scan.weights.data());
     writer.addReadouts("scan/readouts", "scan/samples", scan, observer);
-    writer.addReadouts("scan/noise_readouts", "scan/noise",
-                       {.coils = scan.coils, .readouts = scan.noiseReadouts, .readSamples = scan.readSamples},
-                       observer);
+    writer.addReadouts("scan/noise_readouts", "scan/noise", scan.only(ReadoutRole::Noise), observer);
     for (const auto& [option, source] : bundle.files) {
         if (isModel(option)) {
             const std::string model = readModelBytes(source);

@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/pipeline/placement.hpp"
+#include "core/pipeline/stages/placement.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 

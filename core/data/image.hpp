@@ -2,6 +2,7 @@
 
 #include "core/base/memory.hpp"
 #include "core/base/names.hpp"
+#include "core/data/axes.hpp"
 #include "core/data/geometry.hpp"
 #include "core/data/study.hpp"
 
@@ -19,12 +20,13 @@ inline constexpr std::string_view researchNotice = "For research only, not for d
 
 struct Image {
     Extent matrix{1, 1, 1};
-    std::size_t slices = 1;
-    std::size_t echoes = 1;
-    std::size_t frames = 1;
+    Axes axes;
     Geometry geometry;
-    /// x fastest, then y, z, slice, echo and frame. Axis i belongs to trajectory component i.
+    /// x fastest, then y, z and the axes. Axis i belongs to trajectory component i.
     Array<Complex> values;
+    /// What the values are. Signal has the scan's own scale, and no unit.
+    std::string quantity = "signal";
+    std::string unit;
 
     // For exports.
     ImagePart part = ImagePart::Auto;
@@ -32,8 +34,12 @@ struct Image {
     std::string deidentification; ///< how that was anonymised, if it was
     std::string recipe;           ///< as TOML
 
-    [[nodiscard]] std::size_t volumes() const { return slices * echoes * frames; }
+    [[nodiscard]] std::size_t volumes() const { return axes.volumes(); }
+    [[nodiscard]] std::size_t slices() const { return axes.sizeOf(AxisKind::Slice); }
     [[nodiscard]] std::span<const Complex> volume(std::size_t index) const {
+        return std::span(values).subspan(index * volumeOf(matrix), volumeOf(matrix));
+    }
+    [[nodiscard]] std::span<Complex> volume(std::size_t index) {
         return std::span(values).subspan(index * volumeOf(matrix), volumeOf(matrix));
     }
     /// The phase in radians if that is the part, and else the magnitude.

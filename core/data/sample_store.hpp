@@ -34,7 +34,7 @@ public:
     void hold(bool spareThread, Observer& observer);
     /// Of a store whose scan has the same readouts.
     void shareHeld(const SampleStore& other) { held_ = other.held_; }
-    void release() { held_ = {}; }
+    void release() const { held_ = {}; }
     [[nodiscard]] bool isHeld() const { return held_ != nullptr; }
 
     /// As they are in the file. The pieces follow from the runs and the number of coils alone.
@@ -61,7 +61,7 @@ private:
 
     const Scan* scan_ = nullptr;
     /// [coil][sample]
-    std::shared_ptr<const UnclearedArray<Complex>> held_;
+    mutable std::shared_ptr<const UnclearedArray<Complex>> held_;
 };
 
 /// Lets a scan read from these values, [coil][sample] of its readouts as they are now.

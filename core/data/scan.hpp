@@ -2,6 +2,7 @@
 
 #include "core/base/finding.hpp"
 #include "core/base/memory.hpp"
+#include "core/base/names.hpp"
 #include "core/base/observer.hpp"
 #include "core/data/geometry.hpp"
 #include "core/data/study.hpp"
@@ -13,6 +14,31 @@
 
 namespace volute {
 
+enum class ReadoutRole : std::uint8_t {
+    Imaging,
+    Noise,
+    Navigator,
+    Calibration,
+    PhaseCorrection,
+    PhaseStabilisation,
+    Feedback,
+    Dummy,
+    SurfaceCoilCorrection,
+    MultiSliceReference
+};
+template <> struct Names<ReadoutRole> {
+    static constexpr std::array values{"imaging",
+                                       "noise",
+                                       "navigator",
+                                       "calibration",
+                                       "phase correction",
+                                       "phase stabilisation",
+                                       "feedback",
+                                       "dummy",
+                                       "surface-coil correction",
+                                       "multi-slice reference"};
+};
+
 struct Readout {
     std::size_t fileIndex = 0;
     /// Its kept samples are [first, first + samples) of the scan's flat list.
@@ -21,20 +47,42 @@ struct Readout {
     /// Samples stored round the kept ones, so that findings can count as the file does.
     std::size_t discardedBefore = 0;
     std::size_t discardedAfter = 0;
-    /// Readouts that differ in any of these three belong to different images.
+    /// Readouts that differ in any of these five belong to different images.
     std::uint64_t slice = 0;
     std::uint64_t echo = 0;
-    std::uint64_t frame = 0;
+    std::uint64_t phase = 0; ///< also the frame of an array or a bundle
+    std::uint16_t repetition = 0;
+    std::uint16_t set = 0;
+    std::uint16_t segment = 0;
+    std::array<std::uint16_t, 8> user{};
     std::size_t average = 0;
     /// Its place in k-space as the file counts it, for scans without a trajectory of their own.
     std::size_t line = 0;
     std::size_t partition = 0;
     std::size_t centreSample = 0; ///< among the stored ones; 0 where unknown
     bool reversed = false;
+    ReadoutRole role = ReadoutRole::Imaging;
+    /// In the scanner's ticks: its clock, and the times since the ECG's, the pulse's and the breath's last trigger.
+    std::uint32_t timeStamp = 0;
+    std::array<std::uint32_t, 3> physiologyStamps{};
     double dwellMicroseconds = 0; ///< 0 where unknown
     Pose pose;
 
     [[nodiscard]] std::size_t storedSamples() const { return discardedBefore + samples + discardedAfter; }
+    /// The three counters that exports have as one axis, with the phase fastest.
+    [[nodiscard]] std::uint64_t frame() const {
+        return (std::uint64_t{set} << 32U) + (std::uint64_t{repetition} << 16U) + phase;
+    }
+};
+
+/// A stretch of a physiological or gradient signal that was recorded beside the readouts.
+struct Waveform {
+    std::uint16_t id = 0; ///< ISMRMRD's: 0 for the ECG, 1 for the pulse, 2 for breathing
+    std::uint32_t timeStamp = 0;
+    double sampleMicroseconds = 0;
+    std::size_t channels = 0;
+    /// [channel][sample]
+    std::vector<std::uint32_t> values;
 };
 
 /// A matrix and a field of view, as far as they are stated.
@@ -62,8 +110,10 @@ struct Scan {
     bool hasHeader = false;
     std::size_t coils = 1;
     std::vector<Readout> readouts; ///< the imaging ones only
-    /// Noise scans of the same coils. `readSamples` reads them for a Scan that has them as its readouts.
-    std::vector<Readout> noiseReadouts;
+    /// The others that have the same coils, which `only` makes readable.
+    std::map<ReadoutRole, std::vector<Readout>> auxiliary;
+    /// Empty if the format has none.
+    std::function<std::vector<Waveform>()> readWaveforms;
     StatedSpace encoded;
     StatedSpace intended; ///< the image that the header asks for
     StatedEncoding encoding;
@@ -90,31 +140,18 @@ struct Scan {
     template <class Counter> [[nodiscard]] bool varies(Counter Readout::* counter) const {
         return std::ranges::adjacent_find(readouts, std::not_equal_to{}, counter) != readouts.end();
     }
-    [[nodiscard]] const Readout& readoutAt(std::size_t sample) const {
-        return *std::prev(std::ranges::upper_bound(readouts, sample, {}, &Readout::first));
+    [[nodiscard]] std::size_t readoutIndexAt(std::size_t sample) const {
+        const auto after = std::ranges::upper_bound(readouts, sample, {}, &Readout::first);
+        return static_cast<std::size_t>(after - readouts.begin()) - 1;
     }
+    [[nodiscard]] const Readout& readoutAt(std::size_t sample) const { return readouts[readoutIndexAt(sample)]; }
+    /// The auxiliary readouts of one role, as a scan without a trajectory. It may have none.
+    [[nodiscard]] Scan only(ReadoutRole role) const;
     /// Where an index of the flat list is in the file.
     [[nodiscard]] Location locate(std::size_t sample) const;
     /// Where each unbroken stretch of the trajectory starts, and the number of samples last. A stretch is a
     /// readout, unless the scan is one flat list: that is cut where it jumps.
     [[nodiscard]] std::vector<std::size_t> runStarts(std::size_t dimensions) const;
 };
-
-/// Which readouts make which image.
-struct ImageGroups {
-    std::size_t slices = 1;
-    std::size_t echoes = 1;
-    std::size_t frames = 1;
-    static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
-    /// For each readout, its image or `none`: slice fastest, then echo, then frame.
-    std::vector<std::size_t> imageOf;
-    /// One for each slice, or none if any slice has no single valid pose.
-    std::vector<Pose> poses;
-
-    [[nodiscard]] std::size_t count() const { return slices * echoes * frames; }
-};
-
-/// Slices that have positions are ordered along their normal; all else follows the counters.
-ImageGroups groupReadouts(const Scan& scan, Findings& findings);
 
 } // namespace volute

@@ -62,10 +62,10 @@ void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& fin
 Ranking::Ranking(std::span<const Readout> readouts, Grouping grouping) {
     using Key = std::array<std::uint64_t, 5>;
     const auto keyOf = [grouping](const Readout& readout) {
-        return grouping == Grouping::Scan
-                   ? Key{}
-                   : Key{readout.slice, readout.echo, readout.average, grouping == Grouping::Series ? 0 : readout.frame,
-                         grouping == Grouping::Image ? 0 : readout.partition};
+        return grouping == Grouping::Scan ? Key{}
+                                          : Key{readout.slice, readout.echo, readout.average,
+                                                grouping == Grouping::Series ? 0 : readout.frame(),
+                                                grouping == Grouping::Image ? 0 : readout.partition};
     };
     std::map<Key, std::size_t> sizes;
     for (const Readout& readout : readouts) {

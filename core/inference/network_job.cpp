@@ -6,7 +6,7 @@
 #include "core/io/onnx/onnx.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/network/image_network.hpp"
-#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/pipeline.hpp"
 
 #include <filesystem>
 
@@ -17,9 +17,9 @@ namespace {
 
 using namespace network;
 
-class Runner {
+class NetworkPass {
 public:
-    Runner(const NetworkJob& job, Backend& backend, Observer& observer)
+    NetworkPass(const NetworkJob& job, Backend& backend, Observer& observer)
         : job_(job), backend_(backend), observer_(observer), model_(loadModel(job.model)), outputs_(job.overwrite) {
         for (const std::string& name : {job.model, job.input, job.mask, job.points}) {
             if (!name.empty()) {
@@ -154,7 +154,7 @@ private:
 
 NetworkRun runNetworkJob(const NetworkJob& job, Backend& backend, Observer& observer) {
     try {
-        return Runner(job, backend, observer).run();
+        return NetworkPass(job, backend, observer).run();
     } catch (const ValueFault& fault) {
         throw failure(job.input + ": " + fault.values().describe(), "Scale the input as the model expects it.");
     }

@@ -1,6 +1,7 @@
 #include "core/methods/method.hpp"
 
 #include "core/compute/counting_backend.hpp"
+#include "core/network/model.hpp"
 
 namespace volute {
 namespace {
@@ -38,5 +39,7 @@ Solved solveSparse(const Task& task, std::vector<Penalty> penalties) {
                           .tolerance = std::clamp(0.35 * task.lambda, 2e-4, 1e-3),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1})};
 }
+
+bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }
 
 } // namespace volute

@@ -100,4 +100,7 @@ inline constexpr std::array methods{VOLUTE_METHODS(VOLUTE_ADDRESS)};
 /// FISTA with the start and the stopping rule that all sparse methods share.
 Solved solveSparse(const Task& task, std::vector<Penalty> penalties);
 
+/// Whether a stack may be solved slice by slice with this network, or with none.
+bool solvesSlices(const network::Model* model);
+
 } // namespace volute

@@ -1,6 +1,5 @@
 #include "core/report/report.hpp"
 
-#include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
 
 namespace volute {
@@ -8,42 +7,6 @@ namespace volute {
 Report::Stage& Report::stageNamed(const std::string& name) {
     const auto known = std::ranges::find(stages, name, &Stage::name);
     return known != stages.end() ? *known : stages.emplace_back(Stage{name});
-}
-
-void Report::noteValues(const std::string& stage, const ValueScan& values) {
-    std::optional<ValueScan>& known = stageNamed(stage).values;
-    known = known.value_or(ValueScan{});
-    known->add(values);
-}
-
-void Report::noteBadInput(const std::string& stage, const Layout& layout, const ValueScan& values,
-                          const Location& first) {
-    if (!values.allFinite()) {
-        incidents.push_back({{.layout = layout, .found = values, .stage = stage, .inFile = first}});
-    }
-}
-
-void Report::runStage(const std::string& name, const std::function<void(Findings&)>& work) {
-    Findings own;
-    const Stopwatch watch;
-    runningStage = name;
-    const auto record = [&] {
-        runningStage.clear();
-        stageNamed(name).milliseconds += watch.milliseconds();
-        findings.merge(own, name);
-        peakBytes = volute::peakBytes();
-    };
-    try {
-        withContext([&] { work(own); },
-                    [&](BadValues& bad) {
-                        bad.stage = name;
-                        noteValues(name, {bad.found.nans, bad.found.infinities});
-                    });
-    } catch (...) {
-        record();
-        throw;
-    }
-    record();
 }
 
 std::string describe(const Report::SolverSummary& solver) {
@@ -62,8 +25,7 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
         rows.emplace_back("Read as", scan->layout);
         rows.emplace_back("Size", text("{}, {}, {} in each coil", counted(scan->coils, "coil"),
                                        counted(scan->readouts, "readout"), counted(scan->samples, "sample")));
-        rows.emplace_back("Images", text("{}, {}, {}", counted(scan->slices, "slice"), counted(scan->echoes, "echo"),
-                                         counted(scan->frames, "frame")));
+        rows.emplace_back("Images", join(scan->axes.describeSizes(), ", "));
     }
     if (const auto& trajectory = report.trajectory) {
         rows.emplace_back("Trajectory", text("{}D, unit {}, {} out of range, {} not finite", trajectory->dimensions,

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "core/data/trajectory.hpp"
 #include "core/methods/method.hpp"
-#include "core/pipeline/memory_plan.hpp"
+#include "core/pipeline/memory/memory_plan.hpp"
 #include "core/report/incident.hpp"
 
 #include <deque>
@@ -18,9 +19,7 @@ struct Report {
         std::size_t coils = 0;
         std::size_t readouts = 0;
         std::size_t samples = 0; ///< in each coil
-        std::size_t slices = 1;
-        std::size_t echoes = 1;
-        std::size_t frames = 1;
+        Axes axes;
         bool hasHeader = false;
     };
     struct TrajectorySummary {
@@ -30,6 +29,7 @@ struct Report {
         std::size_t dimensions = 2;
         ThirdColumnReading thirdColumn;
         Extent encodedMatrix{};
+        Structure structure = Structure::Free;
         std::size_t outOfRange = 0;
         std::size_t nonFinite = 0;
     };
@@ -58,8 +58,6 @@ struct Report {
         // Of the learned method: its layers in the first solve, and the part of all voxels that it worked on.
         std::vector<LayerStatistics> layers;
         double supportShare = 0;
-        /// Those voxels, as 1. Only a Session keeps them.
-        std::shared_ptr<const Image> support;
     };
     struct Replay {
         bool identical = false;
@@ -97,14 +95,7 @@ struct Report {
     bool dryRun = false;
     std::optional<Error> error;
 
-    /// Runs a stage, which is handed a list for its findings. They and its time are kept even if it throws.
-    void runStage(const std::string& name, const std::function<void(Findings&)>& work);
-    void noteValues(const std::string& stage, const ValueScan& values);
-    /// Records an input's values that are not finite, if it has any.
-    void noteBadInput(const std::string& stage, const Layout& layout, const ValueScan& values,
-                      const Location& first = {});
-
-private:
+    /// Adds it if it is not there.
     Stage& stageNamed(const std::string& name);
 };
 

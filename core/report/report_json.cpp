@@ -65,8 +65,20 @@ Json toJson(const DeviceInfo& device) {
 }
 
 Json toJson(const Report::ScanSummary& scan) {
-    return {{"format", scan.format},   {"layout", scan.layout}, {"coils", scan.coils},   {"readouts", scan.readouts},
-            {"samples", scan.samples}, {"slices", scan.slices}, {"echoes", scan.echoes}, {"frames", scan.frames}};
+    Json axes = Json::array();
+    for (const auto& [kind, size, coordinates, unit, cyclic] : scan.axes.arranged()) {
+        axes.push_back(
+            {{"name", nameOf(kind)}, {"size", size}, {"coordinates", coordinates}, {"unit", unit}, {"cyclic", cyclic}});
+    }
+    return {{"format", scan.format},
+            {"layout", scan.layout},
+            {"coils", scan.coils},
+            {"readouts", scan.readouts},
+            {"samples", scan.samples},
+            {"slices", scan.axes.sizeOf(AxisKind::Slice)},
+            {"echoes", scan.axes.sizeOf(AxisKind::Echo)},
+            {"frames", scan.axes.sizeOf(AxisKind::Frame)},
+            {"axes", axes}};
 }
 
 Json toJson(const Report::TrajectorySummary& trajectory) {
@@ -78,6 +90,7 @@ Json toJson(const Report::TrajectorySummary& trajectory) {
             {"third_column", hasThird ? Json(nameOf(trajectory.thirdColumn.meaning)) : Json()},
             {"third_column_evidence", hasThird ? Json(withFlags(trajectory.thirdColumn.evidence)) : Json()},
             {"encoded_matrix", firstOf(trajectory.encodedMatrix, trajectory.dimensions)},
+            {"structure", nameOf(trajectory.structure)},
             {"out_of_range", trajectory.outOfRange},
             {"non_finite", trajectory.nonFinite}};
 }

@@ -23,7 +23,7 @@ struct CoilList {
 
 class Screening {
 public:
-    Screening(const Scan& scan, SampleStore& store, CheckedTrajectory& trajectory, Findings& findings)
+    Screening(const Scan& scan, SampleStore& store, Trajectory& trajectory, Findings& findings)
         : scan_(scan), store_(store), trajectory_(trajectory), findings_(findings), surveys_(scan.coils) {
         store.fileCoils.clear();
         for (std::size_t coil = 0; coil < scan.coils; ++coil) {
@@ -235,7 +235,7 @@ private:
 
     const Scan& scan_;
     SampleStore& store_;
-    CheckedTrajectory& trajectory_;
+    Trajectory& trajectory_;
     Findings& findings_;
     std::vector<CoilSurvey> surveys_;
     std::size_t lostEverywhere_ = 0;
@@ -243,11 +243,10 @@ private:
 
 } // namespace
 
-void screenSamples(const Scan& scan, const Extent& encodedMatrix, const ScreeningPolicy& policy, SampleStore& store,
-                   CheckedTrajectory& trajectory, SampleSurvey& survey, ThreadPool& pool, Findings& findings,
-                   Observer& observer) {
+void screenSamples(const Scan& scan, const ScreeningPolicy& policy, SampleStore& store, Trajectory& trajectory,
+                   SampleSurvey& survey, ThreadPool& pool, Findings& findings, Observer& observer) {
     Screening screening(scan, store, trajectory, findings);
-    survey = screening.survey(encodedMatrix, pool, observer);
+    survey = screening.survey(trajectory.encodedMatrix, pool, observer);
     screening.dropNonFinite(policy.nonFinite, observer);
     screening.dropSilentCoils();
     screening.dropEmptyRuns();

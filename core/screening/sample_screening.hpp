@@ -22,8 +22,7 @@ struct ScreeningPolicy {
 
 /// Finds non-finite samples, spikes, empty readouts, and dead or clipped coils. It marks the positions that are left
 /// out, and sets the store's coils and scale. The survey is filled even if the scan is refused.
-void screenSamples(const Scan& scan, const Extent& encodedMatrix, const ScreeningPolicy& policy, SampleStore& store,
-                   CheckedTrajectory& trajectory, SampleSurvey& survey, ThreadPool& pool, Findings& findings,
-                   Observer& observer);
+void screenSamples(const Scan& scan, const ScreeningPolicy& policy, SampleStore& store, Trajectory& trajectory,
+                   SampleSurvey& survey, ThreadPool& pool, Findings& findings, Observer& observer);
 
 } // namespace volute

@@ -43,7 +43,7 @@ void Tally::add(const Tally& other) {
     count += other.count;
 }
 
-RangeCheck checkRange(const Scan& scan, RangePolicy policy, CheckedTrajectory& trajectory) {
+RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajectory) {
     trajectory.wrap = policy == RangePolicy::Wrap;
     if (policy == RangePolicy::Rescale) {
         // Scaling by a wild point would collapse all others onto the centre.
@@ -75,7 +75,7 @@ RangeCheck checkRange(const Scan& scan, RangePolicy policy, CheckedTrajectory& t
     return {nonFinite, outside, dropped, farthest, values};
 }
 
-void reportRange(const RangeCheck& check, const CheckedTrajectory& trajectory, RangePolicy rangePolicy,
+void reportRange(const RangeCheck& check, const Trajectory& trajectory, RangePolicy rangePolicy,
                  NonFinitePolicy nonFinitePolicy, Findings& findings) {
     const auto& [nonFinite, outside, dropped, farthest, values] = check;
     std::string outcome = trajectory.wrap ? "each is wrapped to the opposite edge of k-space" : "each is left out";

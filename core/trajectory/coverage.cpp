@@ -15,7 +15,7 @@ struct Gap {
 /// A coarse grid over what the whole scan reaches, in which every box knows its nearest sample.
 class DistanceMap {
 public:
-    DistanceMap(const CheckedTrajectory& trajectory, const Extent& matrix) : trajectory_(trajectory) {
+    DistanceMap(const Trajectory& trajectory, const Extent& matrix) : trajectory_(trajectory) {
         for (std::size_t position = 0; position < trajectory.points.size(); ++position) {
             if (trajectory.isUsed(position)) {
                 const Point k = trajectory.used(position);
@@ -153,7 +153,7 @@ private:
         return std::nullopt;
     }
 
-    const CheckedTrajectory& trajectory_;
+    const Trajectory& trajectory_;
     Point lowest_{};
     Point highest_{};
     Point cellsPerRadian_{};
@@ -166,12 +166,11 @@ private:
 
 } // namespace
 
-void reportGaps(const Scan& scan, const CheckedTrajectory& trajectory, const Extent& encodedMatrix,
-                const std::vector<std::vector<std::size_t>>& readoutsOf, Findings& findings) {
-    DistanceMap map(trajectory, encodedMatrix);
+void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, Findings& findings) {
+    DistanceMap map(trajectory, trajectory.encodedMatrix);
     std::optional<Gap> first;
     std::size_t images = 0;
-    for (const std::vector<std::size_t>& readouts : readoutsOf) {
+    for (const auto& [readouts, weights] : binning.bins) {
         if (readouts.empty()) {
             continue;
         }
@@ -195,8 +194,8 @@ void reportGaps(const Scan& scan, const CheckedTrajectory& trajectory, const Ext
         findings.warn("coverage-gap",
                       text("{}-space has a hole: no sample lies within {} cells of ({})π. The image lacks that detail; "
                            "the place given is the nearest sample.",
-                           readoutsOf.size() > 1 ? text("In {}, k", counted(images, "image")) : "K",
-                           std::round(first->cells), join(std::span(place).first(dimensionsOf(encodedMatrix)), ", ")),
+                           binning.bins.size() > 1 ? text("In {}, k", counted(images, "image")) : "K",
+                           std::round(first->cells), join(std::span(place).first(trajectory.dimensions()), ", ")),
                       {"Check whether the scan stopped early, and that the selected readouts cover k-space evenly.",
                        {setting("method", "wavelet")}},
                       images, scan.locate(first->position));

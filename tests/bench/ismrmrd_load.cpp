@@ -3,7 +3,7 @@
 #include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 #include <ismrmrd/dataset.h>
@@ -61,7 +61,10 @@ void run(const std::string& path, std::uint16_t coils) {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     const double library = bestMilliseconds(2, [&] { loadByLibrary(path); });
-    std::cout << text("{}: readAcquisition {} ms; Volute reads in {} ms ({}x), and with all checks {} ms ({}x); peak resident memory {} times the samples\n", counted(coils, "coil"), library, reading, library / reading, checked, library / checked, 1024 * static_cast<double>(usage.ru_maxrss) / bytes);
+    std::cout << text("{}: readAcquisition {} ms; Volute reads in {} ms ({}x), and with all checks {} ms ({}x); peak "
+                      "resident memory {} times the samples\n",
+                      counted(coils, "coil"), library, reading, library / reading, checked, library / checked,
+                      1024 * static_cast<double>(usage.ru_maxrss) / bytes);
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 // The memory plan, on the CPU and on the emulated CUDA backend.
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/pipeline/prepare.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/solvers/problem.hpp"
@@ -253,5 +252,6 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(MemoryTest)
+#include "core/pipeline/pipeline.hpp"
 #include "core/recipe/option.hpp"
 #include "memory_test.moc"

@@ -1,7 +1,7 @@
 // What the backend's types promise, and how a GPU is chosen or turned down.
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/nufft/host_nufft.hpp"
-#include "core/pipeline/device.hpp"
+#include "core/pipeline/stages/device.hpp"
 #include "core/selftest/conformance.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"

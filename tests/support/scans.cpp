@@ -1,6 +1,6 @@
 #include "tests/support/scans.hpp"
 
-#include "core/pipeline/prepare.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/recipe/option.hpp"
 #include "core/selftest/exact_sum.hpp"
 

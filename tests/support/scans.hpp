@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/trajectory/designs.hpp"
 
 namespace volute::test {

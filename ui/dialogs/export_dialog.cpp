@@ -1,7 +1,7 @@
 #include "ui/dialogs/export_dialog.hpp"
 
 #include "core/io/images/export_image.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "core/recipe/wording.hpp"

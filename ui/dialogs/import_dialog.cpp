@@ -130,7 +130,7 @@ void ImportDialog::showOutcome() {
     }
     const Image& image = outcome.picture->image;
     contrast_ = {0, outcome.picture->white};
-    canvas_->setPlane(planeOf(image, image.slices / 2, {}, image.matrix[2] / 2, ShownPart::Magnitude), tr("Gridded"));
+    canvas_->setPlane(planeOf(image, image.slices() / 2, {}, image.matrix[2] / 2, ShownPart::Magnitude), tr("Gridded"));
 }
 
 void ImportDialog::showEvidence(const std::optional<Error>& error) {

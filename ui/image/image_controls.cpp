@@ -7,6 +7,7 @@
 #include <QGridLayout>
 #include <QLabel>
 #include <QSlider>
+#include <numeric>
 
 namespace volute::ui {
 
@@ -98,25 +99,27 @@ void ImageToolbar::addPin(const QString& name) {
 
 AxisSliders::AxisSliders(QWidget* parent)
     : QWidget(parent), play_(toolButton("play", tr("Play the frames"), Qt::Key_Space)) {
-    const std::array names{"x", "y", "z", "Slice", "Echo", "Frame", "Coil"};
+
     auto* grid = new QGridLayout(this);
     grid->setContentsMargins(2, 0, 2, 0);
     grid->setVerticalSpacing(0);
-    for (int index = 0; index < Axes; ++index) {
-        const auto axis = static_cast<Axis>(index);
-        const Row& own = rows_[axis] = {new QLabel(tr(names[axis])), new QSlider(Qt::Horizontal), new QLabel("0")};
-        own.slider->setObjectName(names[axis]);
+    for (std::size_t axis = 0; axis < rows_.size(); ++axis) {
+        QString name = axis < 3 ? QString("xyz"[axis]) : QString(Names<AxisKind>::values.at(axis - 3));
+        name[0] = axis < 3 ? name[0] : name[0].toUpper();
+        const auto index = static_cast<int>(axis);
+        const Row& own = rows_[axis] = {new QLabel(name), new QSlider(Qt::Horizontal), new QLabel("0")};
+        own.slider->setObjectName(name);
         own.slider->setRange(0, 0);
-        own.value->setMinimumWidth(own.value->fontMetrics().horizontalAdvance("0000"));
+
         grid->addWidget(own.name, index, 0);
         grid->addWidget(own.slider, index, 1);
         grid->addWidget(own.value, index, 2);
-        connect(own.slider, &QSlider::valueChanged, this, [this, axis](int value) {
-            rows_[axis].value->setNum(value);
+        connect(own.slider, &QSlider::valueChanged, this, [this, axis] {
+            showValue(axis);
             emit moved(axis);
         });
     }
-    grid->addWidget(play_, Frame, 3);
+    grid->addWidget(play_, of(AxisKind::Frame), 3);
     play_->setCheckable(true);
     cine_.setInterval(80);
     connect(play_, &QToolButton::toggled, this, [this](bool playing) {
@@ -124,32 +127,56 @@ AxisSliders::AxisSliders(QWidget* parent)
         playing ? cine_.start() : cine_.stop();
     });
     connect(&cine_, &QTimer::timeout, this, [this] {
-        QSlider& frames = *rows_[Frame].slider;
+        QSlider& frames = *rows_[of(AxisKind::Frame)].slider;
         frames.setValue((frames.value() + 1) % (frames.maximum() + 1));
     });
 }
 
-void AxisSliders::setAxis(Axis axis, std::size_t length, bool visible) {
-    const auto& [name, slider, value] = rows_[axis];
+void AxisSliders::showValue(std::size_t axis) {
+    const auto& [name, slider, value, own] = rows_[axis];
+    const std::size_t index = at(axis);
+    value->setText(asText(index < own.coordinates.size() ? text("{} ({} {})", index, own.coordinates[index], own.unit)
+                                                         : toText(index)));
+    // So that the slider does not change its length under the mouse.
+    value->setMinimumWidth(
+        value->fontMetrics().horizontalAdvance(own.coordinates.empty() ? "0000" : "000 (-000.00 mm)"));
+}
+
+void AxisSliders::setAxis(AxisKind kind, const Axes& axes) {
+    const auto found = std::ranges::find(axes, kind, &Axis::kind);
+    rows_[of(kind)].axis = found == axes.end() ? Axis{kind} : *found;
+    setLength(of(kind), axes.sizeOf(kind), true);
+}
+
+std::size_t AxisSliders::volumeIn(const Axes& axes) const {
+    return std::accumulate(axes.rbegin(), axes.rend(), std::size_t{0}, [this](std::size_t slower, const Axis& axis) {
+        return slower * axis.size + std::min(at(of(axis.kind)), axis.size - 1);
+    });
+}
+
+void AxisSliders::setLength(std::size_t axis, std::size_t length, bool visible) {
+    const auto& [name, slider, value, own] = rows_[axis];
     if (const int last = static_cast<int>(length) - 1; last != slider->maximum()) {
         const QSignalBlocker blocker(slider);
         slider->setRange(0, last);
-        slider->setValue(axis <= Slice ? (last + 1) / 2 : 0);
-        value->setNum(slider->value());
+        slider->setValue(axis <= of(AxisKind::Slice) ? (last + 1) / 2 : 0);
     }
+    showValue(axis);
     for (QWidget* part : std::array<QWidget*, 3>{name, slider, value}) {
         part->setVisible(visible && length > 1);
     }
-    if (axis == Frame) {
+    if (axis == of(AxisKind::Frame)) {
         play_->setVisible(visible && length > 1);
         play_->setChecked(play_->isChecked() && length > 1);
     }
 }
 
-std::size_t AxisSliders::at(Axis axis) const { return static_cast<std::size_t>(rows_[axis].slider->value()); }
+std::size_t AxisSliders::at(std::size_t axis) const { return static_cast<std::size_t>(rows_[axis].slider->value()); }
 
-void AxisSliders::moveTo(Axis axis, std::size_t index) { rows_[axis].slider->setValue(static_cast<int>(index)); }
+void AxisSliders::moveTo(std::size_t axis, std::size_t index) { rows_[axis].slider->setValue(static_cast<int>(index)); }
 
-void AxisSliders::step(Axis axis, int steps) { rows_[axis].slider->setValue(rows_[axis].slider->value() + steps); }
+void AxisSliders::step(std::size_t axis, int steps) {
+    rows_[axis].slider->setValue(rows_[axis].slider->value() + steps);
+}
 
 } // namespace volute::ui

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/data/axes.hpp"
 #include "ui/image/plane_canvas.hpp"
 
 #include <QTimer>
@@ -29,7 +30,7 @@ public:
     [[nodiscard]] std::optional<std::size_t> pin() const;
     [[nodiscard]] bool showsDifference() const;
 
-    /// Whether the source is made on demand, for one image, with coils in the place of echoes.
+    /// Whether the source is made on demand, for one image, with an axis of coils.
     [[nodiscard]] bool showsDerived() const { return source() != Source::Image && source() != Source::Support; }
 
     void setSource(Source source);
@@ -59,27 +60,35 @@ class AxisSliders : public QWidget {
     Q_OBJECT
 
 public:
-    enum Axis : std::uint8_t { X, Y, Z, Slice, Echo, Frame, Coil, Axes };
+    /// The sliders are numbered x, y, z and then by kind of axis.
+    static constexpr std::size_t of(AxisKind kind) { return 3 + static_cast<std::size_t>(kind); }
 
     explicit AxisSliders(QWidget* parent = nullptr);
 
     /// A slider keeps its place if its length stays.
-    void setAxis(Axis axis, std::size_t length, bool visible);
-    [[nodiscard]] std::size_t at(Axis axis) const;
-    void moveTo(Axis axis, std::size_t index);
-    void step(Axis axis, int steps);
+    void setLength(std::size_t axis, std::size_t length, bool visible);
+    /// With its coordinates, or hidden if the list does not have it.
+    void setAxis(AxisKind kind, const Axes& axes);
+    [[nodiscard]] std::size_t at(std::size_t axis) const;
+    /// The one nearest to the sliders.
+    [[nodiscard]] std::size_t volumeIn(const Axes& axes) const;
+    void moveTo(std::size_t axis, std::size_t index);
+    void step(std::size_t axis, int steps);
 
 signals:
-    void moved(volute::ui::AxisSliders::Axis axis);
+    void moved(std::size_t axis);
 
 private:
     struct Row {
         QLabel* name;
         QSlider* slider;
         QLabel* value;
+        Axis axis;
     };
 
-    std::array<Row, Axes> rows_{};
+    void showValue(std::size_t axis);
+
+    std::array<Row, 3 + Names<AxisKind>::values.size()> rows_{};
     QToolButton* play_;
     QTimer cine_;
 };

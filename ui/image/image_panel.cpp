@@ -14,7 +14,6 @@ namespace {
 
 using Source = ImageToolbar::Source;
 using Arrangement = ImageToolbar::Arrangement;
-using Axis = AxisSliders::Axis;
 
 QString number(double value) { return QString::number(value, 'g', 4); }
 
@@ -93,8 +92,9 @@ ImagePanel::ImagePanel(Document& document, QWidget* parent)
         tool_ = tool;
         measure();
     });
-    connect(sliders_, &AxisSliders::moved, this, [this](Axis axis) {
-        axis != Axis::Coil && toolbar_->showsDerived() && axis >= Axis::Slice ? derive() : refresh();
+    connect(sliders_, &AxisSliders::moved, this, [this](std::size_t axis) {
+        const bool choosesImage = axis >= AxisSliders::of(AxisKind::Slice) && axis != AxisSliders::of(AxisKind::Coil);
+        choosesImage && toolbar_->showsDerived() ? derive() : refresh();
     });
     connectDocument();
     refresh();
@@ -109,12 +109,12 @@ void ImagePanel::connectCanvas(std::size_t index) {
             [this, index](std::optional<QPoint> pixel) { describePixel(index, pixel); });
     connect(canvas, &PlaneCanvas::clicked, this, [this, index](const QPoint& pixel) {
         const PlaneAxes& axes = orthogonalPlanes[planes_[index]];
-        sliders_->moveTo(static_cast<Axis>(axes.across), static_cast<std::size_t>(pixel.x()));
-        sliders_->moveTo(static_cast<Axis>(axes.down), static_cast<std::size_t>(pixel.y()));
+        sliders_->moveTo(axes.across, static_cast<std::size_t>(pixel.x()));
+        sliders_->moveTo(axes.down, static_cast<std::size_t>(pixel.y()));
     });
     connect(canvas, &PlaneCanvas::stepped, this, [this, index](int steps) {
         const bool isVolume = shown() && dimensionsOf(shown()->image.matrix) == 3;
-        sliders_->step(isVolume ? static_cast<Axis>(orthogonalPlanes[planes_[index]].normal) : Axis::Slice, steps);
+        sliders_->step(isVolume ? orthogonalPlanes[planes_[index]].normal : AxisSliders::of(AxisKind::Slice), steps);
     });
 }
 
@@ -156,7 +156,7 @@ void ImagePanel::resetView() {
 void ImagePanel::showVoxel(const Extent& voxel) {
     toolbar_->setSource(Source::Image);
     marksVoxel_ = true;
-    for (const Axis axis : {Axis::X, Axis::Y, Axis::Z}) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
         sliders_->moveTo(axis, voxel[axis]);
     }
     refresh();
@@ -244,7 +244,7 @@ ImagePanel::Shown ImagePanel::shown() const {
     if (live_.picture || !outcome) {
         return live_.picture;
     }
-    return outcome->picture ? outcome->picture : outcome->wreck;
+    return outcome->picture ? outcome->picture : outcome->failed;
 }
 
 QString ImagePanel::title() const {
@@ -262,7 +262,7 @@ QString ImagePanel::title() const {
         return live_.image > 0 ? tr("Image %1, iteration %2").arg(live_.image).arg(live_.iteration)
                                : tr("Iteration %1").arg(live_.iteration);
     }
-    if (shown() == outcome->wreck) {
+    if (shown() == outcome->failed) {
         return tr("Not a result: the bad values, on the last good image");
     }
     if (!document_.isCurrent()) {
@@ -271,20 +271,12 @@ QString ImagePanel::title() const {
     return toolbar_->source() == Source::Image ? titleOf(outcome->report) : QString();
 }
 
-std::size_t ImagePanel::imageIndex() const {
-    const Image& image = document_.outcome()->picture->image;
-    return std::min(image.volumes() - 1,
-                    sliders_->at(Axis::Slice) +
-                        image.slices * (sliders_->at(Axis::Echo) + image.echoes * sliders_->at(Axis::Frame)));
-}
+std::size_t ImagePanel::imageIndex() const { return sliders_->volumeIn(document_.outcome()->picture->image.axes); }
 
 Plane ImagePanel::planeFrom(const Image& image, std::size_t plane) const {
-    const auto at = [this](Axis axis, std::size_t length) { return std::min(sliders_->at(axis), length - 1); };
     const PlaneAxes& axes = orthogonalPlanes[plane];
-    const std::size_t echo = at(toolbar_->showsDerived() ? Axis::Coil : Axis::Echo, image.echoes);
-    return planeOf(image,
-                   at(Axis::Slice, image.slices) + image.slices * (echo + image.echoes * at(Axis::Frame, image.frames)),
-                   axes, at(static_cast<Axis>(axes.normal), image.matrix[axes.normal]), toolbar_->part());
+    const std::size_t position = std::min(sliders_->at(axes.normal), image.matrix[axes.normal] - 1);
+    return planeOf(image, sliders_->volumeIn(image.axes), axes, position, toolbar_->part());
 }
 
 /// They follow the result, so that they do not jump while one slice of it is solved.
@@ -298,15 +290,16 @@ void ImagePanel::fitSliders() {
     const auto plane = static_cast<std::size_t>(toolbar_->arrangement());
     const std::size_t stepped = plane < orthogonalPlanes.size() ? orthogonalPlanes[plane].normal : 2;
     toolbar_->offerVolumeViews(isVolume);
-    for (const Axis axis : {Axis::X, Axis::Y, Axis::Z}) {
-        sliders_->setAxis(axis, matrix[axis],
-                          isVolume && axis == stepped && toolbar_->arrangement() <= Arrangement::ThreePlanes);
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        sliders_->setLength(axis, matrix[axis],
+                            isVolume && axis == stepped && toolbar_->arrangement() <= Arrangement::ThreePlanes);
     }
-    sliders_->setAxis(Axis::Slice, whole.slices, true);
-    sliders_->setAxis(Axis::Echo, whole.echoes, true);
-    sliders_->setAxis(Axis::Frame, whole.frames, true);
-    if (derived_ || !toolbar_->showsDerived()) {
-        sliders_->setAxis(Axis::Coil, derived_ ? displayed.echoes : 1, true);
+    for (std::size_t index = 0; index < Names<AxisKind>::values.size(); ++index) {
+        if (const auto kind = static_cast<AxisKind>(index); kind != AxisKind::Coil) {
+            sliders_->setAxis(kind, whole.axes);
+        } else if (derived_ || !toolbar_->showsDerived()) {
+            sliders_->setAxis(kind, displayed.axes);
+        }
     }
 }
 
@@ -343,7 +336,7 @@ void ImagePanel::showPlanes(const Picture& picture) {
     const bool threePlanes = planes_[0] != planes_[1];
     for (std::size_t index = 0; index < (threePlanes ? 3 : 1); ++index) {
         const PlaneAxes& axes = orthogonalPlanes[planes_[index]];
-        const auto at = [this](std::size_t axis) { return static_cast<int>(sliders_->at(static_cast<Axis>(axis))); };
+        const auto at = [this](std::size_t axis) { return static_cast<int>(sliders_->at(axis)); };
         canvases_[index]->link(contrast_, viewpoints_[planes_[index]]);
         canvases_[index]->setPlane(planeFrom(picture.image, planes_[index]),
                                    index == 0 ? title()
@@ -373,10 +366,7 @@ void ImagePanel::showComparison(const Picture& picture, const Pin& pinned, std::
 }
 
 void ImagePanel::showVolume(const Shown& picture, bool maximumIntensity) {
-    const Image& image = picture->image;
-    const std::size_t wanted = derived_ ? sliders_->at(Axis::Coil) : 0;
-    const std::size_t volume = std::min(
-        image.volumes() - 1, document_.outcome() && picture == document_.outcome()->picture ? imageIndex() : wanted);
+    const std::size_t volume = sliders_->volumeIn(picture->image.axes);
     if (std::get<0>(rendered_).lock() == picture && std::get<1>(rendered_) == volume &&
         std::get<2>(rendered_) == maximumIntensity) {
         return;
@@ -436,12 +426,13 @@ void ImagePanel::describePixel(std::size_t canvas, std::optional<QPoint> pixel) 
     Extent voxel{};
     voxel[axes.across] = static_cast<std::size_t>(pixel->x());
     voxel[axes.down] = static_cast<std::size_t>(pixel->y());
-    voxel[axes.normal] = sliders_->at(static_cast<Axis>(axes.normal));
+    voxel[axes.normal] = sliders_->at(axes.normal);
     const float value = canvases_[canvas]->plane().at(voxel[axes.across], voxel[axes.down]);
     caption_->setText(
         tr("Voxel (%1): %2")
             .arg(asText(join(std::span(voxel).first(shown() ? dimensionsOf(shown()->image.matrix) : 2), ", ")),
-                 std::isnan(value) ? tr("NaN") : number(value)));
+                 std::isnan(value) ? tr("NaN")
+                                   : (number(value) + " " + asText(shown() ? shown()->image.unit : "")).trimmed()));
 }
 
 } // namespace volute::ui

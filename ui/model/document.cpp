@@ -128,7 +128,7 @@ void Document::inspect(const std::shared_ptr<const Inspection>& inspection) {
     if (inspection != inspection_) {
         std::optional<Location> place;
         if (selection_ && inspection_) {
-            place = inspection_->open->scan.locate(selection_->position);
+            place = inspection_->prepared->scan.locate(selection_->position);
             place->coil = selection_->coil;
             place->sample = selection_->exact ? place->sample : std::nullopt;
         }
@@ -153,7 +153,7 @@ void Document::select(const Location& place) {
         awaited_ = place;
         return;
     }
-    const std::vector<Readout>& readouts = inspection_->open->scan.readouts;
+    const std::vector<Readout>& readouts = inspection_->prepared->scan.readouts;
     const auto readout = std::ranges::lower_bound(readouts, *place.readout, {}, &Readout::fileIndex);
     if (readout != readouts.end() && readout->fileIndex == place.readout) {
         const std::size_t sample =

@@ -23,7 +23,7 @@ struct Outcome {
     Report report;
     std::shared_ptr<const Picture> picture;
     /// After a fault: the last good image, with NaN or infinity where the bad array had it.
-    std::shared_ptr<const Picture> wreck;
+    std::shared_ptr<const Picture> failed;
     /// Where the learned method's network worked.
     std::shared_ptr<const Picture> support;
 };
@@ -38,7 +38,7 @@ struct LiveIterate {
 
 /// What the inspectors draw. It follows the image, and stands for as long as the scan does.
 struct Inspection {
-    std::shared_ptr<const OpenScan> open;
+    std::shared_ptr<const PreparedScan> prepared;
     TrajectorySketch normalised;
     TrajectorySketch stored;
     SignalMap signal;

@@ -10,7 +10,7 @@ constexpr std::size_t mostPoints = 60'000;
 /// More readouts than this merge into a solid disc.
 constexpr std::size_t mostRuns = 120;
 
-void listOffenders(const CheckedTrajectory& trajectory, TrajectorySketch& sketch, Observer& observer) {
+void listOffenders(const Trajectory& trajectory, TrajectorySketch& sketch, Observer& observer) {
     for (std::uint32_t position = 0; position < trajectory.points.size(); ++position) {
         if (position % 65536 == 0) {
             observer.throwIfStopped();
@@ -45,9 +45,9 @@ Point TrajectorySketch::placeOf(std::size_t position) const {
     return {};
 }
 
-TrajectorySketch sketchTrajectory(const CheckedTrajectory& trajectory, std::span<const Point> points, bool is3d,
-                                  Observer& observer) {
-    TrajectorySketch sketch{.points = points, .is3d = is3d, .runs = trajectory.runStart.size() - 1};
+TrajectorySketch sketchTrajectory(const Trajectory& trajectory, std::span<const Point> points, Observer& observer) {
+    const bool is3d = trajectory.dimensions() == 3;
+    TrajectorySketch sketch{.points = points, .is3d = is3d, .runs = trajectory.runs()};
     listOffenders(trajectory, sketch, observer);
 
     // Whole readouts are left out before points are, since thinning a spiral's points cuts its corners.

@@ -25,8 +25,7 @@ struct TrajectorySketch {
 };
 
 /// `points` are the trajectory's own, or those that it was normalised from.
-TrajectorySketch sketchTrajectory(const CheckedTrajectory& trajectory, std::span<const Point> points, bool is3d,
-                                  Observer& observer);
+TrajectorySketch sketchTrajectory(const Trajectory& trajectory, std::span<const Point> points, Observer& observer);
 
 /// From k-space to a view's pixels: two rows of an affine matrix, and the view's size.
 struct Projection {

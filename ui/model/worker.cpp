@@ -1,12 +1,12 @@
 #include "ui/model/worker.hpp"
 
 #include "core/base/stopwatch.hpp"
-#include "core/pipeline/reconstruct.hpp"
+#include "core/pipeline/pipeline.hpp"
 
 namespace volute::ui {
 namespace {
 
-std::shared_ptr<const Picture> wreckOf(const Incident& incident, const OpenScan& open) {
+std::shared_ptr<const Picture> failedImageOf(const Incident& incident, const PreparedScan& prepared) {
     const BadValues& bad = incident.values;
     const Extent matrix = bad.layout.matrix.value_or(Extent{});
     if (!incident.lastGood && (volumeOf(matrix) == 0 || bad.mask.empty())) {
@@ -17,44 +17,44 @@ std::shared_ptr<const Picture> wreckOf(const Incident& incident, const OpenScan&
     const bool lastGoodFits =
         incident.lastGood &&
         (values == 0 || (incident.lastGood->matrix == matrix && incident.lastGood->values.size() == values));
-    Picture wreck{lastGoodFits
-                      ? *incident.lastGood
-                      : Image{.matrix = matrix, .frames = values / volumeOf(matrix), .values = Array<Complex>(values)}};
-    wreck.image.geometry.voxelMm = open.prepared.geometry.voxelMm;
-    wreck.white = wreck.image.displayWhite();
+    Picture failed{lastGoodFits ? *incident.lastGood
+                                : Image{.matrix = matrix,
+                                        .axes = {{AxisKind::Frame, values / volumeOf(matrix)}},
+                                        .values = Array<Complex>(values)}};
+    failed.image.geometry.voxelMm = prepared.geometry.voxelMm;
+    failed.white = failed.image.displayWhite();
     for (std::size_t index = 0; index < values * lanes; ++index) {
         if (bad.mask[index]) {
-            wreck.image.values[index / lanes] =
+            failed.image.values[index / lanes] =
                 bad.infinite[index] ? std::numeric_limits<float>::infinity() : std::numeric_limits<float>::quiet_NaN();
         }
     }
-    return std::make_shared<const Picture>(std::move(wreck));
+    return std::make_shared<const Picture>(std::move(failed));
 }
 
-Outcome runJob(Session& session, const std::string& input, const Recipe& recipe, Observer& observer) {
+Outcome outcomeOf(Session& session, const std::string& input, const Recipe& recipe, Observer& observer) {
     Outcome outcome{recipe};
     try {
         resetPeakBytes();
         outcome.picture = Picture::of(session.reconstruct(input, recipe, outcome.report, observer));
-        if (auto& solver = outcome.report.solver; solver && solver->support) {
-            outcome.support = Picture::of(*std::exchange(solver->support, nullptr));
+        if (std::optional<Image> support = session.takeSupport()) {
+            outcome.support = Picture::of(std::move(*support));
         }
     } catch (...) {
         outcome.report.error = currentError(input);
         if (const auto& incidents = outcome.report.incidents; !incidents.empty() && incidents.back().repeats == true) {
-            outcome.wreck = wreckOf(incidents.back(), *session.openScan());
+            outcome.failed = failedImageOf(incidents.back(), *session.prepared());
         }
     }
     return outcome;
 }
 
-Inspection inspect(const std::shared_ptr<const OpenScan>& open, Observer& observer) {
-    const PreparedScan& prepared = open->prepared;
-    const bool is3d = dimensionsOf(prepared.encodedMatrix) == 3;
-    Inspection inspection{open, sketchTrajectory(prepared.trajectory, prepared.trajectory.points, is3d, observer)};
-    inspection.stored = sketchTrajectory(prepared.trajectory, open->stored->trajectory, is3d, observer);
-    if (prepared.samples.coils() > 0) {
-        inspection.signal = mapSignal(open->scan, prepared.samples, prepared.trajectory, observer);
+Inspection inspect(const std::shared_ptr<const PreparedScan>& prepared, Observer& observer) {
+    const Trajectory& trajectory = prepared->trajectory;
+    Inspection inspection{prepared, sketchTrajectory(trajectory, trajectory.points, observer),
+                          sketchTrajectory(trajectory, prepared->stored->trajectory, observer)};
+    if (prepared->samples.coils() > 0) {
+        inspection.signal = mapSignal(prepared->scan, prepared->samples, trajectory, observer);
     }
     return inspection;
 }
@@ -84,9 +84,9 @@ public:
         if (sincePicture_.milliseconds() >= pictureGap_ && iterate.largest < 1e38) {
             const Stopwatch fetching;
             Image image{.matrix = iterate.matrix,
-                        .geometry = worker_.session_.openScan()->prepared.geometry,
+                        .geometry = worker_.session_.prepared()->geometry,
                         .values = iterate.values()};
-            image.frames = image.values.size() / volumeOf(image.matrix);
+            image.axes = {{AxisKind::Frame, image.values.size() / volumeOf(image.matrix)}};
             live.picture = Picture::of(std::move(image));
             pictureGap_ = std::max(gapMilliseconds, 8 * fetching.milliseconds());
             sincePicture_ = {};
@@ -157,14 +157,14 @@ void Worker::start(const std::string& input, const Recipe& recipe, bool afresh) 
         });
     }
     enqueue([this, input, recipe](Session& session, Observer& observer) -> Action {
-        return [this, outcome = std::make_shared<const Outcome>(runJob(session, input, recipe, observer))] {
+        return [this, outcome = std::make_shared<const Outcome>(outcomeOf(session, input, recipe, observer))] {
             emit finished(outcome);
         };
     });
     enqueue([this](Session& session, Observer& observer) -> Action {
-        if (const auto open = session.openScan(); !inspection_ || inspection_->open != open) {
+        if (const auto prepared = session.prepared(); !inspection_ || inspection_->prepared != prepared) {
             inspection_.reset();
-            inspection_ = open ? std::make_shared<const Inspection>(inspect(open, observer)) : nullptr;
+            inspection_ = prepared ? std::make_shared<const Inspection>(inspect(prepared, observer)) : nullptr;
         }
         return [this, inspection = inspection_] { emit inspected(inspection); };
     });

@@ -35,7 +35,7 @@ ReadoutPanel::ReadoutPanel(Document& document, QWidget* parent)
     connect(&document.worker(), &Worker::failed, this, [this] { reading_ = false; });
     connect(leaveOut_, &QPushButton::clicked, this, [this] {
         if (const auto& selection = document_.selection()) {
-            document_.set({leavingOut(document_.inspection()->open->scan.readoutAt(selection->position).fileIndex,
+            document_.set({leavingOut(document_.inspection()->prepared->scan.readoutAt(selection->position).fileIndex,
                                       document_.recipe())});
         }
     });
@@ -45,25 +45,25 @@ ReadoutPanel::ReadoutPanel(Document& document, QWidget* parent)
 void ReadoutPanel::showSelection() {
     const std::optional<Document::Selection> selection = document_.selection();
     movedOn_ = reading_;
-    leaveOut_->setEnabled(selection && document_.inspection()->open->scan.readouts.size() > 1);
+    leaveOut_->setEnabled(selection && document_.inspection()->prepared->scan.readouts.size() > 1);
     if (!selection) {
         name_->setText(tr("Click a readout in the trajectory, or move its slider."));
         path_->setCurves({});
         signal_->setCurves({});
         return;
     }
-    const std::shared_ptr<const OpenScan> open = document_.inspection()->open;
-    const CheckedTrajectory& trajectory = open->prepared.trajectory;
+    const std::shared_ptr<const PreparedScan> prepared = document_.inspection()->open;
+    const Trajectory& trajectory = prepared->trajectory;
     const auto run = std::prev(std::ranges::upper_bound(trajectory.runStart, selection->position));
-    const std::size_t firstSample = open->scan.locate(run[0]).sample.value_or(0);
-    Location place = open->scan.locate(selection->position);
+    const std::size_t firstSample = prepared->scan.locate(run[0]).sample.value_or(0);
+    Location place = prepared->scan.locate(selection->position);
     place.coil = selection->coil;
     place.sample = selection->exact ? place.sample : std::nullopt;
     name_->setText("<b>R" + asHtml(describe(place)).mid(1) + "</b>");
     const std::optional<double> marked = place.sample;
 
     std::vector<Plot::Curve> curves;
-    for (std::size_t axis = 0; axis < dimensionsOf(open->prepared.encodedMatrix); ++axis) {
+    for (std::size_t axis = 0; axis < dimensionsOf(prepared->trajectory.encodedMatrix); ++axis) {
         Plot::Curve& curve =
             curves.emplace_back(Plot::Curve{.colour = seriesColour(axis), .name = QString("k") + "xyz"[axis]});
         for (std::size_t position = run[0]; position < run[1]; ++position) {
@@ -76,7 +76,7 @@ void ReadoutPanel::showSelection() {
         return;
     }
     document_.worker().aside(
-        this, [open, begin = run[0], end = run[1]] { return samplesOfRun(open->scan, begin, end); },
+        this, [open, begin = run[0], end = run[1]] { return samplesOfRun(prepared->scan, begin, end); },
         [this, firstSample, chosen = *selection, marked](const Array<Complex>& values) {
             reading_ = false;
             movedOn_ ? showSelection() : showSignal(values, firstSample, chosen, marked);
@@ -85,7 +85,7 @@ void ReadoutPanel::showSelection() {
 
 void ReadoutPanel::showSignal(const Array<Complex>& values, std::size_t firstSample,
                               const Document::Selection& selection, std::optional<double> marked) {
-    const std::size_t coils = document_.inspection()->open->scan.coils;
+    const std::size_t coils = document_.inspection()->prepared->scan.coils;
     const std::size_t samples = values.size() / coils;
     std::vector<Plot::Curve> curves;
     for (std::size_t coil = 0; coil < coils; ++coil) {

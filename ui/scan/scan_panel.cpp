@@ -40,14 +40,14 @@ QString headerRows(const Study& study) {
     return rows.isEmpty() ? rows : heading(QObject::tr("Header")) + rows;
 }
 
-QString readoutRows(const Report& report, const OpenScan& open) {
+QString readoutRows(const Report& report, const PreparedScan& prepared) {
     const Finding* empty = report.findings.find("empty-readout");
-    const auto& images = open.prepared.groups.imageOf;
-    const std::size_t placed = images.size() - static_cast<std::size_t>(std::ranges::count(images, ImageGroups::none));
+    const std::vector<std::size_t> images = prepared.binning.binOfReadouts(prepared.scan);
+    const std::size_t placed = images.size() - static_cast<std::size_t>(std::ranges::count(images, Binning::none));
     const std::size_t used = placed - std::min(placed - 1, empty != nullptr ? empty->count : 0);
     QString rows = heading(QObject::tr("Readouts")) +
                    entry(QObject::tr("Used"),
-                         text("{} of the file's {}", used, std::max(open.scan.readoutsInFile, images.size())));
+                         text("{} of the file's {}", used, std::max(prepared.scan.readoutsInFile, images.size())));
     for (const Finding& finding : report.findings.all()) {
         if (finding.code.starts_with("readouts-") || finding.code.starts_with("mixed-") ||
             finding.code == "frames-regrouped" || finding.code == "empty-readout" ||
@@ -75,7 +75,7 @@ void ScanPanel::refresh() {
             rows += entry(asHtml(label), value);
         }
         if (const auto& inspection = document_.inspection()) {
-            rows += readoutRows(outcome->report, *inspection->open) + headerRows(inspection->open->scan.study);
+            rows += readoutRows(outcome->report, *inspection->prepared) + headerRows(inspection->prepared->scan.study);
         }
     }
     const int scrolled = verticalScrollBar()->value();

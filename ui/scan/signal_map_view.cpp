@@ -37,7 +37,7 @@ SignalMapView::SignalMapView(Document& document, QWidget* parent) : QWidget(pare
 QRectF SignalMapView::area() const { return QRectF(rect()).adjusted(56, 22, -8, -19); }
 
 void SignalMapView::drawLabels(QPainter& painter, const Inspection& inspection) const {
-    const std::vector<Readout>& readouts = inspection.open->scan.readouts;
+    const std::vector<Readout>& readouts = inspection.prepared->scan.readouts;
     const QRectF side(0, area().top(), area().left() - 4, area().height());
     const QRectF below(area().left(), area().bottom(), area().width(), 18);
     painter.drawText(side, Qt::AlignRight | Qt::AlignTop, tr("coil 0"));

@@ -18,8 +18,8 @@ QString rampLegend(const QString& low, const QString& high, const QString& meani
 }
 
 /// The root sum of squares over the coils, in the file's units.
-Array<float> signalAt(const OpenScan& open, std::span<const std::size_t> positions) {
-    const SampleStore& samples = open.prepared.samples;
+Array<float> signalAt(const PreparedScan& prepared, std::span<const std::size_t> positions) {
+    const SampleStore& samples = prepared.samples;
     ThreadPool alone(1);
     const Array<Complex> rows = samples.coils() == 0 ? Array<Complex>() : samples.scaledRows(positions, alone);
     Array<double> squares(positions.size());
@@ -73,7 +73,7 @@ TrajectoryPanel::TrajectoryPanel(Document& document, QWidget* parent)
     });
     connect(runs_, &QSlider::valueChanged, this, [this](int run) {
         document_.select(
-            Document::Selection{inspection_->open->prepared.trajectory.runStart[static_cast<std::size_t>(run)]});
+            Document::Selection{inspection_->prepared->trajectory.runStart[static_cast<std::size_t>(run)]});
     });
     showSketch();
 }
@@ -128,7 +128,7 @@ void TrajectoryPanel::showColours() {
     view_->setNyquistMap(nullptr);
     std::vector<float> shades;
     if (colouring == Colouring::Readout || colouring == Colouring::Time) {
-        const std::vector<std::size_t>& starts = inspection_->open->prepared.trajectory.runStart;
+        const std::vector<std::size_t>& starts = inspection_->prepared->trajectory.runStart;
         for (const std::size_t position : own.positions) {
             const auto run = std::prev(std::ranges::upper_bound(starts, position));
             shades.push_back(colouring == Colouring::Readout
@@ -150,10 +150,10 @@ void TrajectoryPanel::showColours() {
             this,
             [weights, inspection = inspection_](Session& session, Observer& observer) {
                 const std::vector<std::size_t>& positions = inspection->normalised.positions;
-                if (session.openScan() != inspection->open) {
+                if (session.prepared() != inspection->prepared) {
                     throw Cancelled();
                 }
-                return weights ? session.weightsAt(positions, observer) : signalAt(*inspection->open, positions);
+                return weights ? session.weightsAt(positions, observer) : signalAt(*inspection->prepared, positions);
             },
             [this, request, weights](const Array<float>& values) {
                 if (request == colourings_) {
@@ -184,18 +184,14 @@ void TrajectoryPanel::showNyquist() {
         return;
     }
     // Of the selected readout's image, since other frames and slices do not fill its gaps.
-    const OpenScan& open = *inspection_->open;
+    const PreparedScan& prepared = *inspection_->prepared;
     const std::size_t position = document_.selection().value_or(Document::Selection{}).position;
-    const std::size_t own =
-        open.prepared.groups
-            .imageOf[static_cast<std::size_t>(&open.scan.readoutAt(position) - open.scan.readouts.data())];
+    const std::size_t own = prepared.binning.binOfReadouts(prepared.scan)[prepared.scan.readoutIndexAt(position)];
     document_.worker().ask(
         this,
-        [scan = inspection_->open, image = own == ImageGroups::none ? 0 : own](Session& /*session*/,
-                                                                               Observer& observer) {
-            const PreparedScan& prepared = scan->prepared;
-            return mapNyquist(scan->scan, prepared.trajectory, prepared.encodedMatrix, prepared.readoutsOf[image],
-                              observer);
+        [prepared = inspection_->prepared, image = own == Binning::none ? 0 : own](Session& /*session*/,
+                                                                                   Observer& observer) {
+            return mapNyquist(prepared->scan, prepared->trajectory, prepared->binning.bins[image].readouts, observer);
         },
         [this, request = colourings_](const NyquistMap& map) {
             if (request == colourings_) {
@@ -236,11 +232,11 @@ void TrajectoryPanel::showSelection() {
         runName_->setText(tr("Readout"));
         return;
     }
-    const std::vector<std::size_t>& starts = inspection_->open->prepared.trajectory.runStart;
+    const std::vector<std::size_t>& starts = inspection_->prepared->trajectory.runStart;
     const auto run = std::prev(std::ranges::upper_bound(starts, selection->position));
     const QSignalBlocker blocker(runs_);
     runs_->setValue(static_cast<int>(run - starts.begin()));
-    const Scan& scan = inspection_->open->scan;
+    const Scan& scan = inspection_->prepared->scan;
     runName_->setText(scan.readouts.size() == sketch().runs ? tr("Readout %1").arg(scan.readoutAt(*run).fileIndex)
                                                             : tr("Stretch %1").arg(runs_->value()));
     view_->highlight(run[0], run[1], selection->exact ? std::optional(selection->position) : std::nullopt);

@@ -2,6 +2,7 @@
 
 #include "core/bundle/capture.hpp"
 #include "core/io/formats.hpp"
+#include "core/pipeline/stages/reading.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "ui/dialogs/export_dialog.hpp"
@@ -292,7 +293,7 @@ void MainWindow::saveBundle() {
                [this, outcome = document_.outcome(), input = document_.input()](const QString& path) {
                    const auto write = [path, outcome, input] {
                        requireDistinct({path.toStdString()}, outcome->report.inputs);
-                       Report unseen;
+                       Findings unseen;
                        Observer observer;
                        Outputs outputs(Overwrite::Yes);
                        captureJob(path.toStdString(), readScan(input, outcome->recipe, unseen, observer),

@@ -128,8 +128,9 @@ Attributes mrAttributes(const Image& image) {
     addKnown(attributes, {{DCM_MagneticFieldStrength, decimalFrom(technique.fieldTesla)},
                           {DCM_ImagingFrequency, decimalFrom(technique.frequencyHz, 1e-6)},
                           {DCM_FlipAngle, decimalFrom(technique.flipDegrees)},
-                          {DCM_NumberOfTemporalPositions, image.frames > 1 ? toText(image.frames) : ""}});
-    if (const auto affine = image.geometry.affine(image.matrix); affine && image.slices * image.matrix[2] > 1) {
+                          {DCM_NumberOfTemporalPositions,
+                           image.axes.sizeOf(AxisKind::Frame) > 1 ? toText(image.axes.sizeOf(AxisKind::Frame)) : ""}});
+    if (const auto affine = image.geometry.affine(image.matrix); affine && image.slices() * image.matrix[2] > 1) {
         attributes.emplace_back(DCM_SpacingBetweenSlices, decimal(std::round(1e4 * length(affine->steps[2])) / 1e4));
     }
     return attributes;
@@ -137,9 +138,9 @@ Attributes mrAttributes(const Image& image) {
 
 /// ImagePositionPatient is the centre of the plane's first pixel.
 Attributes planeAttributes(const Image& image, const Point& voxelMm, std::size_t volume, std::size_t z) {
-    const Pose& pose = image.geometry.poses[volume % image.slices];
+    const Pose& pose = image.geometry.poses[image.axes.along(AxisKind::Slice, volume)];
     const Point corner = Geometry{voxelMm, {pose}}.affine(image.matrix).value_or(Affine{}).poseAt({0, 0, z}).position;
-    const std::size_t echo = volume / image.slices % image.echoes;
+    const std::size_t echo = image.axes.along(AxisKind::Echo, volume);
     const std::vector<std::string>& echoMs = image.study.technique.echoMs;
     // Readers expect unit vectors at right angles, more exactly than a header's floats have them.
     const auto [row, column] = orthonormal(pose.directions[0], pose.directions[1]);
@@ -148,7 +149,7 @@ Attributes planeAttributes(const Image& image, const Point& voxelMm, std::size_t
             {DCM_SliceThickness, voxelMm[2] > 0 ? decimal(voxelMm[2]) : ""},
             {DCM_EchoNumbers, toText(echo + 1)},
             {DCM_EchoTime, echo < echoMs.size() ? decimalFrom(echoMs[echo]) : ""},
-            {DCM_TemporalPositionIdentifier, toText(volume / image.slices / image.echoes + 1)}};
+            {DCM_TemporalPositionIdentifier, toText(image.axes.along(AxisKind::Frame, volume) + 1)}};
 }
 
 /// Of everything that the files hold but their UIDs.
@@ -156,8 +157,9 @@ std::string digestOf(const Image& image, const Attributes& common) {
     Sha256 hash;
     hash.add(std::as_bytes(std::span(image.values)));
     hash.add(std::as_bytes(std::span(image.geometry.poses)));
-    std::string words = text("{} {} {} {} {} {}", describe(image.matrix), image.slices, image.echoes, image.study.uid,
-                             image.study.frameOfReferenceUid, join(image.study.technique.echoMs, " "));
+    std::string words =
+        text("{} {} {} {} {} {}", describe(image.matrix), image.slices(), image.axes.sizeOf(AxisKind::Echo),
+             image.study.uid, image.study.frameOfReferenceUid, join(image.study.technique.echoMs, " "));
     for (const auto& entry : common) {
         words += "\n" + entry.second;
     }
@@ -231,7 +233,7 @@ void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
         Attributes attributes = common;
         append(attributes, {{DCM_SOPInstanceUID, uidFrom(text("instance {} {}", plane, digest))},
                             {DCM_InstanceNumber, toText(plane + 1)},
-                            {DCM_AcquisitionNumber, toText(volume / image.slices / image.echoes + 1)}});
+                            {DCM_AcquisitionNumber, toText(image.axes.along(AxisKind::Frame, volume) + 1)}});
         if (voxelMm && placed) {
             append(attributes, planeAttributes(image, *voxelMm, volume, plane % image.matrix[2]));
         }

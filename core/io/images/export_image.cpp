@@ -31,8 +31,8 @@ void writePart(OutputFile& file, const Image& image, std::span<const Complex> va
 }
 
 void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
-    std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2],
-                                   image.slices,    image.echoes,    image.frames};
+    std::vector<std::size_t> shape(image.matrix.begin(), image.matrix.end());
+    std::ranges::transform(image.axes, std::back_inserter(shape), &Axis::size);
     std::erase(shape, 1);
     OutputFile& file = outputs.file(path);
     writeNpy<Complex>(file, {}, shape, true);
@@ -42,14 +42,15 @@ void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
 void exportCfl(const std::string& path, const Image& image, Outputs& outputs) {
     std::vector<std::size_t> shape(bart::dimensions, 1);
     std::ranges::copy(image.matrix, shape.begin());
-    shape[bart::echo] = image.echoes;
-    shape[bart::time] = image.frames;
-    shape[bart::slice] = image.slices;
+    const auto dimensionOf = [](const Axis& axis) {
+        return std::array{bart::slice, bart::echo, bart::time, bart::coil}.at(static_cast<std::size_t>(axis.kind));
+    };
+    Axes stored = image.axes;
+    std::ranges::sort(stored, {}, dimensionOf);
+    std::ranges::for_each(stored, [&](const Axis& axis) { shape[dimensionOf(axis)] = axis.size; });
     OutputFile& file = startCfl(cflStem(path), shape, outputs);
-    for (std::size_t slice = 0; slice < image.slices; ++slice) {
-        for (std::size_t volume = slice; volume < image.volumes(); volume += image.slices) {
-            writePart(file, image, image.volume(volume));
-        }
+    for (std::size_t index = 0; index < image.volumes(); ++index) {
+        writePart(file, image, image.volume(image.axes.volumeFrom(stored, index)));
     }
 }
 

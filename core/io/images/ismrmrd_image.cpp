@@ -22,9 +22,9 @@ ISMRMRD::ISMRMRD_ImageHeader headOf(const Image& image, std::size_t index, const
         head.image_type = ISMRMRD_IMTYPE_COMPLEX;
     }
     head.image_index = narrow(index + 1);
-    head.slice = narrow(index % image.slices);
-    head.contrast = narrow(index / image.slices % image.echoes);
-    head.repetition = narrow(index / image.slices / image.echoes);
+    head.slice = narrow(image.axes.along(AxisKind::Slice, index));
+    head.contrast = narrow(image.axes.along(AxisKind::Echo, index));
+    head.repetition = narrow(image.axes.along(AxisKind::Frame, index));
     // Directions of zero say that there is no geometry.
     const Pose pose = image.geometry.poses.empty() ? Pose{} : image.geometry.poses[head.slice];
     for (std::size_t axis = 0; axis < 3; ++axis) {

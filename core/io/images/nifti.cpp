@@ -47,14 +47,18 @@ void setOrientation(nifti_1_header& header, const Affine& lps) {
     header.sform_code = header.qform_code = NIFTI_XFORM_SCANNER_ANAT;
 }
 
+/// The axes in the order of the file. The slices of a 2D image take the place of z.
+Axes storedAxes(const Image& image) {
+    using enum AxisKind;
+    return dimensionsOf(image.matrix) == 3 ? image.axes.arranged({Frame, Echo})
+                                           : image.axes.arranged({Slice, Frame, Echo});
+}
+
 nifti_1_header headerOf(const Image& image, const std::string& path) {
     const bool isVolume = dimensionsOf(image.matrix) == 3;
-    std::vector<std::size_t> sizes{image.matrix[0], image.matrix[1], isVolume ? image.matrix[2] : image.slices};
-    for (const std::size_t size : {image.frames, image.echoes, isVolume ? image.slices : 1}) {
-        if (size > 1) {
-            sizes.push_back(size);
-        }
-    }
+    std::vector<std::size_t> sizes(image.matrix.begin(),
+                                   image.matrix.end() - (!isVolume && image.slices() > 1 ? 1 : 0));
+    std::ranges::transform(storedAxes(image), std::back_inserter(sizes), &Axis::size);
     if (std::ranges::max(sizes) > 32767) {
         throw refusal(path + ": NIfTI holds at most 32767 values along an axis", "Write .npy or .cfl.");
     }
@@ -208,15 +212,12 @@ void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
     sink.write(std::as_bytes(std::span(&header, 1)));
     sink.write(std::as_bytes(std::span(extension)));
 
-    const std::size_t stacked = dimensionsOf(image.matrix) == 3 ? 1 : image.slices;
+    const Axes stored = storedAxes(image);
     // Planes at a time, unless they are too long for one call of zlib.
     const std::size_t planeValues = image.matrix[0] * image.matrix[1];
     const std::size_t pieceValues = planeValues > std::size_t{1} << 24 ? image.matrix[0] : planeValues;
     for (std::size_t index = 0; index < image.volumes(); ++index) {
-        const std::size_t frame = index / stacked % image.frames;
-        const std::size_t echo = index / stacked / image.frames % image.echoes;
-        const std::size_t slice = index % stacked + index / stacked / image.frames / image.echoes;
-        const auto volume = image.volume(slice + image.slices * (echo + image.echoes * frame));
+        const auto volume = image.volume(image.axes.volumeFrom(stored, index));
         for (std::size_t first = 0; first < volume.size(); first += pieceValues) {
             const auto piece = volume.subspan(first, pieceValues);
             if (image.part == ImagePart::ComplexValue) {

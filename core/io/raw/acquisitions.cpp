@@ -10,33 +10,29 @@
 namespace volute {
 namespace {
 
-constexpr std::string_view noisePurpose = "noise";
 constexpr std::size_t enoughNoiseSamples = std::size_t{1} << 17;
 
 void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& path, Findings& findings) {
     std::map<std::string, std::size_t> others;
     Location first;
     const std::size_t removed = std::erase_if(acquisitions, [&](const Acquisition& acquisition) {
-        if (acquisition.purpose == nullptr && acquisition.readout.samples > 0 && acquisition.channels > 0) {
+        const ReadoutRole role = acquisition.readout.role;
+        if (role == ReadoutRole::Imaging && acquisition.readout.samples > 0 && acquisition.channels > 0) {
             return false;
         }
         first.readout = first.readout.value_or(acquisition.readout.fileIndex);
-        ++others[acquisition.purpose != nullptr ? acquisition.purpose : "empty"];
+        ++others[role != ReadoutRole::Imaging ? nameOf(role) : "empty"];
         return true;
     });
-    std::vector<std::string> counts;
-    counts.reserve(others.size());
-    for (const auto& [purpose, count] : others) {
-        counts.push_back(text("{} {}", count, purpose));
-    }
+    const std::string counts =
+        join(others, ", ", [](const auto& kind) { return text("{} {}", kind.second, kind.first); });
     if (acquisitions.empty()) {
-        throw refusal(path + ": holds no imaging readouts" + (counts.empty() ? "" : ", only " + join(counts, ", ")),
+        throw refusal(path + ": holds no imaging readouts" + (counts.empty() ? "" : ", only " + counts),
                       "Open the file with the scan itself.");
     }
     if (removed > 0) {
-        findings.note("readouts-set-aside",
-                      "Readouts that are not part of the image are set aside: " + join(counts, ", ") + ".", {}, removed,
-                      first);
+        findings.note("readouts-set-aside", "Readouts that are not part of the image are set aside: " + counts + ".",
+                      {}, removed, first);
     }
 }
 
@@ -103,9 +99,10 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
                                 Findings& findings) {
     constexpr const char* byReadouts = "To reconstruct the others, select them with [[readouts]].";
     scan.readoutsInFile = acquisitions.size();
-    std::vector<Acquisition> noise;
-    std::ranges::copy_if(acquisitions, std::back_inserter(noise),
-                         [](const Acquisition& own) { return own.purpose != nullptr && own.purpose == noisePurpose; });
+    std::vector<Acquisition> auxiliary;
+    std::ranges::copy_if(acquisitions, std::back_inserter(auxiliary), [](const Acquisition& own) {
+        return own.readout.role != ReadoutRole::Imaging && own.readout.samples > 0;
+    });
     setAsideOthers(acquisitions, scan.name, findings);
     if (request.encoding) {
         keepEncoding(acquisitions, *request.encoding);
@@ -126,10 +123,12 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
         acquisition.readout.first = scan.sampleCount();
         scan.readouts.push_back(acquisition.readout);
     }
-    for (std::size_t first = 0; Acquisition & own : noise) {
-        if (own.channels == scan.coils && own.readout.samples > 0 && first < enoughNoiseSamples) {
+    std::map<ReadoutRole, std::size_t> samples;
+    for (Acquisition& own : auxiliary) {
+        std::size_t& first = samples[own.readout.role];
+        if (own.channels == scan.coils && (own.readout.role != ReadoutRole::Noise || first < enoughNoiseSamples)) {
             own.readout.first = std::exchange(first, first + own.readout.samples);
-            scan.noiseReadouts.push_back(own.readout);
+            scan.auxiliary[own.readout.role].push_back(own.readout);
         }
     }
     limits::requireScanSize(static_cast<double>(scan.sampleCount()), static_cast<double>(scan.readouts.size()),

@@ -10,20 +10,10 @@ struct Acquisition {
     std::size_t channels = 0;
     std::size_t trajectoryColumns = 0;
     std::size_t encoding = 0;
-    /// "noise" and so on; null for an imaging readout.
-    const char* purpose = nullptr;
 
     /// Sets the readout's kept and discarded samples.
     void setSamples(std::size_t stored, std::size_t discardBefore, std::size_t discardAfter);
 };
-
-/// The purpose of lines that serve only to calibrate parallel imaging.
-inline constexpr const char* calibrationPurpose = "calibration";
-
-/// Readouts that differ in any of these counters are different frames, with the first counter fastest.
-constexpr std::uint64_t frameCounter(std::uint16_t phase, std::uint16_t repetition, std::uint16_t set) {
-    return (std::uint64_t{set} << 32U) + (std::uint64_t{repetition} << 16U) + phase;
-}
 
 /// Fills the scan's readouts and coils with the imaging acquisitions of one kind: the one that has the most samples
 /// among those selected. Those that are not selected stay for now, since a side file may cover them. Returns one of

@@ -59,7 +59,7 @@ std::vector<Readout> ReadoutWalk::readouts() const {
                    .samples = samples,
                    .slice = slices[i],
                    .echo = echoes[i],
-                   .frame = frames[i],
+                   .phase = frames[i],
                    .average = averages[i],
                    .line = lines[i],
                    .partition = partitions[i]};

@@ -1,5 +1,5 @@
 #include "core/bundle/capture.hpp"
-#include "core/pipeline/device.hpp"
+#include "core/pipeline/stages/device.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/simulation/phantom.hpp"
 #include "tests/support/checks.hpp"

@@ -36,7 +36,7 @@ bool holdsImages(hid_t file, const std::string& group) {
 }
 
 /// Records whose variable-length parts HDF5 has allocated.
-class Block {
+template <class Record> class Block {
 public:
     Block(hid_t type, hsize_t count) : type_(type), space_(H5Screate_simple(1, &count, nullptr)), records_(count) {}
     ~Block() { H5Dvlen_reclaim(type_, space_, H5P_DEFAULT, records_.data()); }
@@ -49,12 +49,12 @@ public:
         return H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, nullptr, &count, nullptr) >= 0 &&
                H5Dread(dataset, type_, space_, stored, H5P_DEFAULT, records_.data()) >= 0;
     }
-    [[nodiscard]] const std::vector<IsmrmrdRecord>& records() const { return records_; }
+    [[nodiscard]] const std::vector<Record>& records() const { return records_; }
 
 private:
     hid_t type_;
     Handle space_;
-    std::vector<IsmrmrdRecord> records_;
+    std::vector<Record> records_;
 };
 
 } // namespace
@@ -134,6 +134,27 @@ std::string IsmrmrdFile::xml() const {
     return room.contents.substr(0, room.contents.find('\0'));
 }
 
+std::vector<Waveform> IsmrmrdFile::waveforms() const {
+    const Handle dataset = openDataset(file_, group_ + "/waveforms");
+    const hssize_t count = dataset.isValid() ? H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset))) : 0;
+    limits::require(static_cast<double>(count), limits::readouts, path_, "waveforms");
+    const Handle type = ismrmrdWaveformType();
+    Block<IsmrmrdWaveform> block(type, static_cast<hsize_t>(count));
+    if (count > 0 && !block.read(dataset, 0)) {
+        throw damaged(text("its waveforms cannot be read ({})", hdf5::lastError()));
+    }
+    std::vector<Waveform> waveforms;
+    for (const auto& [head, data] : block.records()) {
+        if (data.len != std::size_t{head.channels} * head.number_of_samples) {
+            throw damaged(text("waveform {} does not have the size that its header states", waveforms.size()));
+        }
+        const auto* values = static_cast<const std::uint32_t*>(data.p);
+        waveforms.push_back(
+            {head.waveform_id, head.time_stamp, head.sample_time_us, head.channels, {values, values + data.len}});
+    }
+    return waveforms;
+}
+
 bool IsmrmrdFile::hasPlainValues() const {
     const Handle type(H5Dget_type(data_));
     return std::ranges::all_of(std::array{"traj", "data"}, [&](const char* name) {
@@ -150,7 +171,7 @@ void IsmrmrdFile::forEach(RecordParts parts, std::size_t begin, std::size_t end,
     std::size_t largest = 1;
     for (std::size_t first = begin, count = 4; first < std::min(end, records_);
          count = std::clamp<std::size_t>(blockFloats / largest, 1, mostRecords)) {
-        Block block(type, std::min(count, std::min(end, records_) - first));
+        Block<IsmrmrdRecord> block(type, std::min(count, std::min(end, records_) - first));
         if (!block.read(data_, first)) {
             throw damaged(text("the acquisitions from {} on cannot be read ({})", first, hdf5::lastError()));
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/error.hpp"
+#include "core/data/scan.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_record.hpp"
 
 #include <functional>
@@ -22,6 +23,7 @@ public:
     /// Empty if there is none.
     [[nodiscard]] std::string xml() const;
 
+    [[nodiscard]] std::vector<Waveform> waveforms() const;
     /// Whether an hdf5::Heap can read the trajectories and samples, from their RecordParts::HeadAndPlaces.
     [[nodiscard]] bool hasPlainValues() const;
 

@@ -20,43 +20,48 @@ using Head = ISMRMRD::ISMRMRD_AcquisitionHeader;
 /// Flag n of the standard is bit n - 1.
 bool hasFlag(const Head& head, unsigned flag) { return ((head.flags >> (flag - 1)) & 1U) != 0; }
 
-/// Null for an imaging readout.
-const char* purposeOf(const Head& head) {
-    constexpr std::array<std::pair<unsigned, const char*>, 9> purposes{{{19, "noise"},
-                                                                        {23, "navigator"},
-                                                                        {24, "phase correction"},
-                                                                        {26, "feedback"},
-                                                                        {27, "dummy"},
-                                                                        {28, "feedback"},
-                                                                        {29, "surface-coil correction"},
-                                                                        {30, "phase stabilisation"},
-                                                                        {31, "phase stabilisation"}}};
-    for (const auto& [flag, purpose] : purposes) {
+ReadoutRole roleOf(const Head& head) {
+    using enum ReadoutRole;
+    for (const auto& [flag, role] : {std::pair(19U, Noise),
+                                     {23, Navigator},
+                                     {24, PhaseCorrection},
+                                     {26, Feedback},
+                                     {27, Dummy},
+                                     {28, Feedback},
+                                     {29, SurfaceCoilCorrection},
+                                     {30, PhaseStabilisation},
+                                     {31, PhaseStabilisation}}) {
         if (hasFlag(head, flag)) {
-            return purpose;
+            return role;
         }
     }
-    return hasFlag(head, 20) && !hasFlag(head, 21) ? calibrationPurpose : nullptr;
+    return hasFlag(head, 20) && !hasFlag(head, 21) ? Calibration : Imaging;
 }
 
 Acquisition toAcquisition(const Head head, std::size_t index) {
     Acquisition acquisition{{.fileIndex = index,
                              .slice = head.idx.slice,
                              .echo = head.idx.contrast,
-                             .frame = frameCounter(head.idx.phase, head.idx.repetition, head.idx.set),
+                             .phase = head.idx.phase,
+                             .repetition = head.idx.repetition,
+                             .set = head.idx.set,
+                             .segment = head.idx.segment,
+                             .user = std::to_array(head.idx.user),
                              .average = head.idx.average,
                              .line = head.idx.kspace_encode_step_1,
                              .partition = head.idx.kspace_encode_step_2,
                              .centreSample = head.center_sample,
                              .reversed = hasFlag(head, 22),
+                             .role = roleOf(head),
+                             .timeStamp = head.acquisition_time_stamp,
                              .dwellMicroseconds = head.sample_time_us},
                             head.active_channels,
                             head.trajectory_dimensions,
-                            head.encoding_space_ref,
-                            purposeOf(head)};
+                            head.encoding_space_ref};
     acquisition.setSamples(head.number_of_samples, head.discard_pre, head.discard_post);
     Pose& pose = acquisition.readout.pose;
     for (std::size_t i = 0; i < 3; ++i) {
+        acquisition.readout.physiologyStamps[i] = head.physiology_time_stamp[i];
         pose.position[i] = head.position[i];
         pose.directions[0][i] = head.read_dir[i];
         pose.directions[1][i] = head.phase_dir[i];
@@ -88,14 +93,15 @@ std::vector<Acquisition> listAcquisitions(const IsmrmrdFile& file, const std::st
                          samples.places.push_back(record.dataPlace);
                      }
                      Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(record.head, index));
-                     if (acquisition.purpose != calibrationPurpose) {
+                     if (acquisition.readout.role != ReadoutRole::Calibration) {
                          return;
                      }
                      if (Findings unused; !embedded.contains(acquisition.encoding)) {
                          embedded[acquisition.encoding] =
                              parseIsmrmrdHeader(xml, acquisition.encoding, unused).embeddedCalibration;
                      }
-                     acquisition.purpose = embedded[acquisition.encoding] ? nullptr : calibrationPurpose;
+                     acquisition.readout.role =
+                         embedded[acquisition.encoding] ? ReadoutRole::Imaging : ReadoutRole::Calibration;
                  });
     return acquisitions;
 }
@@ -199,6 +205,7 @@ Scan openIsmrmrd(const ArrayName& input, const ScanRequest& request, Findings& f
     if (request.trajectory.empty() && kind.trajectoryColumns > 0) {
         readTrajectory(trajectories, kind.trajectoryColumns, scan, findings, observer);
     }
+    scan.readWaveforms = [path, group = file.group()] { return IsmrmrdFile(path, group).waveforms(); };
     scan.readSamples = [source = std::move(samples)](const Scan& self, std::span<Complex> out, Observer& watcher) {
         forEachReadout(source, self, 2 * self.coils, watcher, [&](const Readout& readout, const float* values) {
             for (std::size_t coil = 0; coil < self.coils; ++coil) {

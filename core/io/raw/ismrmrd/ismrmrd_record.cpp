@@ -102,6 +102,20 @@ hdf5::Handle ismrmrdImageHeadType() {
     return type;
 }
 
+hdf5::Handle ismrmrdWaveformType() {
+    using WaveformHead = ISMRMRD::ISMRMRD_WaveformHeader;
+    const hdf5::Handle type(H5Tcreate(H5T_COMPOUND, sizeof(WaveformHead)));
+    VOLUTE_MEMBER(WaveformHead, time_stamp);
+    VOLUTE_MEMBER(WaveformHead, number_of_samples);
+    VOLUTE_MEMBER(WaveformHead, channels);
+    VOLUTE_MEMBER(WaveformHead, sample_time_us);
+    VOLUTE_MEMBER(WaveformHead, waveform_id);
+    hdf5::Handle record(H5Tcreate(H5T_COMPOUND, sizeof(IsmrmrdWaveform)));
+    H5Tinsert(record, "head", offsetof(IsmrmrdWaveform, head), type);
+    H5Tinsert(record, "data", offsetof(IsmrmrdWaveform, data), hdf5::Handle(H5Tvlen_create(H5T_NATIVE_UINT32)));
+    return record;
+}
+
 #undef VOLUTE_MEMBER
 
 hdf5::Handle ismrmrdRecordType(RecordParts parts) {

@@ -6,6 +6,7 @@
 #include <ismrmrd/ismrmrd.h>
 
 #include <cstdint>
+#include <ismrmrd/waveform.h>
 
 namespace volute {
 
@@ -18,11 +19,17 @@ struct IsmrmrdRecord {
     hdf5::HeapPlace dataPlace;
 };
 
+struct IsmrmrdWaveform {
+    ISMRMRD::ISMRMRD_WaveformHeader head;
+    hvl_t data;
+};
+
 enum class RecordParts : std::uint8_t { Head, HeadAndPlaces, HeadAndTrajectory, HeadAndData, All };
 
 /// The HDF5 type of those parts. Members go by name, so a writer's padding does not matter.
 hdf5::Handle ismrmrdRecordType(RecordParts parts);
 hdf5::Handle ismrmrdImageHeadType();
+hdf5::Handle ismrmrdWaveformType();
 
 /// Into the header of an acquisition or of an image.
 template <class Head> void storePose(const Pose& pose, Head& head) {

@@ -48,7 +48,7 @@ enum Word : std::uint8_t {
 };
 constexpr std::size_t freeCounters = 5;
 
-enum Flag : std::uint8_t { End = 0, Sync = 5, Calibration = 22, CalibrationAndImaging = 23, Reflected = 24 };
+enum Flag : std::uint8_t { End = 0, Sync = 5, CalibrationOnly = 22, CalibrationAndImaging = 23, Reflected = 24 };
 
 template <class T> T numberAt(const InputFile& file, std::size_t offset) {
     T value{};
@@ -85,23 +85,25 @@ public:
         return {{real(0), real(1), real(2)}, {-read, -phase, withoutNegativeZero((isVolume ? -1 : 1) * slice)}};
     }
 
-    [[nodiscard]] const char* purpose() const {
-        constexpr std::array<std::pair<unsigned, const char*>, 9> purposes{{{25, "noise"},
-                                                                            {1, "feedback"},
-                                                                            {2, "feedback"},
-                                                                            {14, "phase stabilisation"},
-                                                                            {15, "phase stabilisation"},
-                                                                            {21, "phase correction"},
-                                                                            {39, "phase correction"},
-                                                                            {38, "multi-slice reference"},
-                                                                            {51, "dummy"}}};
-        for (const auto& [flag, name] : purposes) {
+    [[nodiscard]] ReadoutRole role(bool embeddedCalibration) const {
+        using enum ReadoutRole;
+        for (const auto& [flag, role] : {std::pair(25U, Noise),
+                                         {1, Feedback},
+                                         {2, Feedback},
+                                         {14, PhaseStabilisation},
+                                         {15, PhaseStabilisation},
+                                         {21, PhaseCorrection},
+                                         {39, PhaseCorrection},
+                                         {38, MultiSliceReference},
+                                         {51, Dummy}}) {
             if (has(flag)) {
-                return name;
+                return role;
             }
         }
-        return has(Calibration) && !has(CalibrationAndImaging) ? calibrationPurpose : nullptr;
+        return has(CalibrationOnly) && !has(CalibrationAndImaging) && !embeddedCalibration ? Calibration : Imaging;
     }
+    [[nodiscard]] std::uint32_t timeStamp() const { return at<std::uint32_t>(12); }
+    [[nodiscard]] std::uint32_t physiologyStamp() const { return at<std::uint32_t>(16); }
 
 private:
     template <class T> [[nodiscard]] T at(std::size_t offset) const {
@@ -153,18 +155,25 @@ Acquisition toAcquisition(const Header& header, std::size_t index, const TwixPro
     Acquisition acquisition{{.fileIndex = index,
                              .slice = header.word(Slice),
                              .echo = header.word(Echo),
-                             .frame = frameCounter(header.word(Phase), header.word(Repetition), header.word(Set)),
+                             .phase = header.word(Phase),
+                             .repetition = header.word(Repetition),
+                             .set = header.word(Set),
+                             .segment = header.word(Segment),
                              .average = header.word(Average),
                              .line = header.word(Line),
                              .partition = header.word(Partition),
                              .centreSample = header.word(CentreSample),
                              .reversed = header.has(Reflected),
+                             .role = header.role(protocol.embeddedCalibration),
+                             .timeStamp = header.timeStamp(),
+                             .physiologyStamps = {header.physiologyStamp()},
                              .dwellMicroseconds = protocol.dwellMicroseconds,
                              .pose = header.pose(protocol.isVolume)},
                             header.word(Channels)};
     acquisition.setSamples(header.word(Samples), header.word(CutBefore), header.word(CutAfter));
-    acquisition.purpose =
-        header.purpose() == calibrationPurpose && protocol.embeddedCalibration ? nullptr : header.purpose();
+    for (std::size_t counter = 0; counter < freeCounters; ++counter) {
+        acquisition.readout.user[counter] = header.word(FirstFree + counter);
+    }
     return acquisition;
 }
 
@@ -200,13 +209,11 @@ Records listRecords(const InputFile& file, const Measurement& measurement, std::
     }
 }
 
-void warnOfFreeCounters(const InputFile& file, const Scan& scan, const std::vector<std::size_t>& offsets,
-                        const Layout& layout, const ReadoutSelection& selection, Findings& findings) {
-    std::set<std::array<std::uint16_t, freeCounters>> seen;
+void warnOfFreeCounters(const Scan& scan, const ReadoutSelection& selection, Findings& findings) {
+    std::set<decltype(Readout::user)> seen;
     for (const Readout& readout : scan.readouts) {
         if (selection.contains(readout.fileIndex)) {
-            seen.insert(numberAt<decltype(seen)::key_type>(file, offsets[readout.fileIndex] + layout.flags + 8 +
-                                                                     2 * std::size_t{FirstFree}));
+            seen.insert(readout.user);
         }
     }
     if (seen.size() > 1) {
@@ -282,7 +289,7 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
     const Header first(file, records.offsets[selected == scan.readouts.end() ? 0 : selected->fileIndex], layout);
     scan.encoding.centreLine = first.word(CentreLine);
     scan.encoding.centrePartition = first.word(CentrePartition);
-    warnOfFreeCounters(file, scan, records.offsets, layout, request.selection, findings);
+    warnOfFreeCounters(scan, request.selection, findings);
     scan.readSamples = [path = path, &layout, offsets = std::move(records.offsets)](
                            const Scan& self, std::span<Complex> out, Observer& watcher) {
         readSamples(InputFile(path), layout, offsets, self, out, watcher);

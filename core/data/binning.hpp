@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/data/axes.hpp"
+#include "core/data/trajectory.hpp"
+
+#include <limits>
+
+namespace volute {
+
+/// The readouts that make one image, by their rising positions in the scan's list.
+struct Bin {
+    std::vector<std::size_t> readouts;
+    /// One for each readout, or none if all count alike. Only their ratios matter.
+    std::vector<float> weights;
+
+    /// For rising positions among the samples of these readouts, the weights over their mean. None if all count alike.
+    [[nodiscard]] Array<float> weightsAt(const Scan& scan, std::span<const std::size_t> positions) const;
+};
+
+/// Which readouts make which image. A readout may be in several bins, or in none.
+struct Binning {
+    static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
+
+    /// With empty bins. Refuses more than there is memory to list.
+    explicit Binning(Axes own = {}, std::vector<Pose> slicePoses = {});
+
+    Axes axes;
+    /// One for each of the axes' volumes.
+    std::vector<Bin> bins;
+    /// One for each slice, or none if any slice has no single valid pose.
+    std::vector<Pose> poses;
+
+    [[nodiscard]] std::size_t slices() const { return axes.sizeOf(AxisKind::Slice); }
+    /// For each of a scan's readouts, its last bin or `none`.
+    [[nodiscard]] std::vector<std::size_t> binOfReadouts(const Scan& scan) const;
+};
+
+/// Slices that have positions are ordered along their normal; all else follows the counters.
+Binning binByCounters(const Scan& scan, Findings& findings);
+
+/// The header's echo times in the order of the echo axis; empty where it has none.
+std::vector<std::string> echoTimesOf(const Scan& scan);
+
+/// Cuts each image's readouts, in the order of the file, into frames of `perFrame`; in a stack, that many in each
+/// partition. Those that do not fill a last frame belong to no bin.
+Binning binIntoFrames(const Scan& scan, const Trajectory& trajectory, const Binning& byCounters, std::size_t perFrame,
+                      Findings& findings);
+
+} // namespace volute

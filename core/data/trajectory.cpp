@@ -1,0 +1,35 @@
+#include "core/data/trajectory.hpp"
+
+#include <algorithm>
+
+namespace volute {
+
+void Trajectory::survey(const Scan& scan, std::optional<double> dwellMicroseconds) {
+    // Points that are wild or not finite will be left out, and have no say.
+    const auto isTame = [](const Point& k) { return dot(k, k) < 16 * pi * pi; };
+    for (std::size_t run = 0; run < runs(); ++run) {
+        const Readout& readout = scan.readoutAt(runStart[run]);
+        const double dwell = dwellMicroseconds.value_or(readout.dwellMicroseconds);
+        clocks.push_back({std::isfinite(dwell) && dwell > 0 ? 1e-6 * dwell : 0, readout.discardedBefore});
+
+        const auto own = std::span(points).subspan(runStart[run], runStart[run + 1] - runStart[run]);
+        const auto first = std::ranges::find_if(own, isTame);
+        const auto leavesLevel = [&](const Point& k) { return std::abs(k[2] - (*first)[2]) > 5e-5 && isTame(k); };
+        runsAreLevel = runsAreLevel && (dimensions() == 2 || std::none_of(first, own.end(), leavesLevel));
+    }
+    const auto first = std::ranges::find_if(points, isTame);
+    const bool onLattice = std::all_of(first, points.end(), [&](const Point& k) {
+        const auto isWhole = [&](std::size_t axis) {
+            const double cells = (k[axis] - (*first)[axis]) * static_cast<double>(encodedMatrix[axis]) / (2 * pi);
+            return std::abs(cells - std::nearbyint(cells)) < 1e-2;
+        };
+        return (isWhole(0) && isWhole(1) && isWhole(2)) || !isTame(k);
+    });
+    if (onLattice) {
+        structure = Structure::Lattice;
+    } else if (runsAreLevel && dimensions() == 3) {
+        structure = Structure::Stack;
+    }
+}
+
+} // namespace volute

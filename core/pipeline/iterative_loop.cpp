@@ -1,0 +1,343 @@
+#include "core/base/part_observer.hpp"
+#include "core/operators/encoding.hpp"
+#include "core/pipeline/image_loops.hpp"
+#include "core/pipeline/stages/section_maps.hpp"
+#include "core/trajectory/stack.hpp"
+
+#include <set>
+
+namespace volute {
+namespace {
+
+/// Copies the middle of a larger array.
+void crop(std::span<const Complex> from, const Extent& fromSize, std::span<Complex> to, const Extent& toSize) {
+    const std::size_t corner = indexIn(
+        fromSize, {fromSize[0] / 2 - toSize[0] / 2, fromSize[1] / 2 - toSize[1] / 2, fromSize[2] / 2 - toSize[2] / 2});
+    for (std::size_t row = 0; row < to.size(); row += toSize[0]) {
+        std::copy_n(&from[corner + indexIn(fromSize, placeIn(toSize, row))], toSize[0], &to[row]);
+    }
+}
+
+/// The operator of one solve with its data, and what they refer to.
+struct SolveModel {
+    std::shared_ptr<const SliceProblem> problem;
+    std::shared_ptr<SectionMaps> maps;
+    std::unique_ptr<Encoding> encoding;
+    BackProjection data;
+};
+
+void addSolve(Report::SolverSummary& summary, Solved& solved) {
+    const SolverLog& log = solved.solution.log;
+    if (summary.solves++ == 0) {
+        summary.firstResiduals = log.residuals;
+        summary.firstLargest = log.largest;
+        summary.layers = std::move(solved.layers);
+    }
+    if (!solved.support.empty()) {
+        const double share =
+            static_cast<double>(std::ranges::count(solved.support, 1)) / static_cast<double>(solved.support.size());
+        summary.supportShare += (share - summary.supportShare) / static_cast<double>(summary.solves);
+    }
+    summary.iterations = std::max(summary.iterations, log.residuals.size());
+    summary.residual = std::max(summary.residual, log.residuals.back());
+    summary.converged += log.stop == StopReason::Converged ? 1 : 0;
+    summary.stoppedEarly = summary.stoppedEarly || log.stop == StopReason::Early;
+}
+
+class IterativeLoop {
+public:
+    IterativeLoop(const CalibratedScan& scan, const Recipe& recipe, const network::Model* model, MemoryPlanner& memory,
+                  Backend& backend, Runner& runner)
+        : scan_(scan), prepared_(scan.prepared), recipe_(recipe), method_(*recipe.method), model_(model),
+          memory_(memory), backend_(backend), runner_(runner), axes_(prepared_.binning.axes),
+          order_(Axes(axes_.rbegin(), axes_.rend()).arranged({method_.couples.value_or(AxisKind::Frame)})),
+          perSlice_(axes_.volumes() / prepared_.binning.slices()),
+          perSolve_(method_.couples ? axes_.sizeOf(*method_.couples) : 1), images_{prepared_.blankImage()},
+          limit_(recipe.iterations.value_or(method_.iterations)) {}
+
+    Images run() && {
+        publish();
+        if (method_.couples && perSolve_ == 1) {
+            throw refusal(
+                text("{} needs more than one {}, and the scan has one", method_.name, nameOf(*method_.couples)),
+                {"Cut it into frames with [[readouts-per-frame]], or use [[method tv]].", {setting("method", "tv")}});
+        }
+        readSideInputs();
+        for (std::size_t slice = 0; slice < prepared_.binning.slices(); ++slice) {
+            PartObserver part(runner_.observer(), slice, prepared_.binning.slices());
+            runSlice(slice, part);
+        }
+        conclude();
+        return std::move(images_);
+    }
+
+private:
+    /// The job's index for one of a slice's images.
+    [[nodiscard]] std::size_t indexOf(std::size_t slice, std::size_t image) const {
+        return axes_.volumeFrom(order_, slice * perSlice_ + image);
+    }
+    /// From the solution to the image, apart from the samples' power of two.
+    [[nodiscard]] double gain() const { return solutionGain(prepared_, recipe_) / supplied_.scale; }
+    /// A section's part of an array over one slice or volume.
+    template <class T> [[nodiscard]] std::span<T> partOf(std::span<T> whole, const Section& section) const {
+        const std::size_t size = whole.size() / prepared_.space.matrix[2];
+        return section.z ? whole.subspan(*section.z * size, size) : whole;
+    }
+    void publish() {
+        runner_.record([summary = summary_](Report& report) { report.solver = summary; });
+    }
+
+    void readSideInputs() {
+        if (recipe_.hasFile("maps")) {
+            supplied_ = runner_.run(Stage::Coils, [&](Notes& notes) {
+                return readCoilMaps(recipe_.file("maps"), prepared_, scan_.pool, notes);
+            });
+            supplied_.rows = scan_.coils.mixed(std::move(supplied_.rows), scan_.pool);
+        }
+        if (model_ != nullptr && recipe_.hasFile("support")) {
+            support_ = runner_.run(Stage::Method,
+                                   [&](Notes& /*notes*/) { return readSupport(recipe_.file("support"), prepared_); });
+        }
+        if (model_ != nullptr && runner_.keepsResults()) {
+            images_.support.emplace(prepared_.blankImage()).quantity = "mask";
+        }
+    }
+
+    SliceProblem measureSlice(std::size_t slice, Observer& observer) {
+        SliceProblem problem{.matrix = solvedMatrix(prepared_, recipe_)};
+        problem.isStack = dimensionsOf(problem.matrix) == 3 && solvesSlices(model_);
+        const auto density = [&](std::size_t image, const auto& work) {
+            return runner_.retried(backend_, [&](Backend& device) {
+                return runner_.run(
+                    Stage::Density, [&](Notes& notes) { return work(device, notes); }, indexOf(slice, image));
+            });
+        };
+        for (std::size_t image = 0; image < perSlice_; ++image) {
+            observer.step("density", 0, 1);
+            const std::size_t index = indexOf(slice, image);
+            auto [own, method] = density(image, [&](Backend& device, Notes& notes) {
+                return measureImage(scan_, recipe_, index, device, notes, observer);
+            });
+            problem.densities.insert(problem.densities.end(), method ? 1 : 0, method.value_or(DensityMethod::Auto));
+            // The partitions of a bin with weights do not count alike, so they cannot be transformed on their own.
+            problem.isStack = problem.isStack && prepared_.binning.bins[index].weights.empty() &&
+                              (own.points.empty() || isFullStack(own, problem.matrix));
+            problem.measurements.push_back(std::move(own));
+        }
+        if (std::ranges::all_of(problem.measurements, [](const Measurement& own) { return own.points.empty(); })) {
+            return problem;
+        }
+        memory_.learnStack(problem.isStack, prepared_.samples);
+        if (problem.isStack) {
+            problem.measurements = runner_.run(Stage::Density, [&](Notes& notes) {
+                return splitStacks(std::move(problem.measurements), problem.matrix, scan_, notes);
+            });
+            problem.matrix[2] = 1;
+        }
+        for (std::size_t index = 0; index < problem.measurements.size() && !recipe_.hasOwnWeights(); ++index) {
+            Measurement& own = problem.measurements[index];
+            own.weights = index >= perSlice_ || own.points.empty()
+                              ? problem.measurements[index % perSlice_].weights
+                              : density(index, [&](Backend& device, Notes& notes) {
+                                    return preconditionerOf(own, problem.matrix, device, notes, observer);
+                                });
+        }
+        problem.scale = runner_.run(
+            Stage::Density, [&](Notes& /*notes*/) { return estimateScale(problem.measurements, problem.matrix); });
+        return problem;
+    }
+
+    void runSlice(std::size_t slice, Observer& observer) {
+        const auto measure = [&] { return std::make_shared<SliceProblem>(measureSlice(slice, observer)); };
+        const std::shared_ptr<const SliceProblem> problem =
+            runner_.cached({Outdates::Maps, "problem", {slice}}, measure, memory_.hasRoomToKeep());
+        std::ranges::copy(problem->densities, std::back_inserter(images_.densities));
+        const std::size_t emptyBefore = images_.empty.size();
+        for (std::size_t image = 0; image < perSlice_; ++image) {
+            if (problem->measurements[image].points.empty()) {
+                images_.empty.push_back(indexOf(slice, image));
+            }
+        }
+        if (images_.empty.size() == emptyBefore + perSlice_) {
+            return;
+        }
+        memory_.learnStack(problem->isStack, prepared_.samples);
+        // Rounded, so that the figure shown is the one used.
+        summary_.lambdas.push_back(
+            recipe_.lambda.value_or(parseReal(rounded(method_.lambda(problem->scale))).value_or(0)));
+        publish();
+        const std::vector<Section> sections = sectionsOf(*problem, slice, perSlice_, prepared_.space.matrix[2]);
+        for (std::size_t index = 0; index < sections.size(); ++index) {
+            PartObserver part(observer, index, sections.size());
+            summary_ = runner_.retried(
+                backend_, [&](Backend& device) { return runSection(problem, sections[index], device, part); });
+            publish();
+        }
+        runner_.noteFinished(images_.image, indexOf(slice, perSlice_ - 1));
+    }
+
+    SectionMaps mapsOf(const Section& section, const NufftShape& shape, Backend& backend, Observer& observer) const {
+        if (supplied_.rows) {
+            const std::size_t first =
+                section.slice * volumeOf(prepared_.space.matrix) + section.z.value_or(0) * volumeOf(shape.matrix);
+            return suppliedMaps(supplied_, first, shape, backend);
+        }
+        const std::size_t frames = !order_.empty() && order_.front().kind == AxisKind::Frame ? order_.front().size : 1;
+        return estimateMaps(section, frames, shape, recipe_.maps, scan_.coils, memory_.residence().mapBlocks, backend,
+                            observer);
+    }
+
+    /// Returns the summary with this section's solves in it.
+    Report::SolverSummary runSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
+                                     Backend& backend, Observer& observer) {
+        NufftShape shape{problem->matrix, scan_.coils.coils, recipe_.tolerance};
+        const auto samplesOf = [](const Measurement& own) { return own.points.size(); };
+        shape.lanes =
+            Nufft::lanesFor(backend, samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);
+        const auto calibrate = [&](Notes& notes) {
+            auto made = std::make_shared<SectionMaps>(mapsOf(section, shape, backend, observer));
+            notes.values = watchMaps(backend, made->maps, shape.matrix);
+            return made;
+        };
+        const std::size_t z = section.z.value_or(0);
+        const auto maps = runner_.cached(
+            mapsKey(section.slice, z), [&] { return runner_.run(Stage::Coils, calibrate, indexOf(section.slice, 0)); },
+            memory_.hasRoomToKeep());
+        if (const std::optional<MapsMethod> method = maps->method) {
+            usedMaps_.insert(*method);
+        }
+        Report::SolverSummary summary = summary_;
+        for (std::size_t first = 0; first < perSlice_; first += perSolve_) {
+            PartObserver part(observer, first / perSolve_, perSlice_ / perSolve_);
+            const std::size_t image = indexOf(section.slice, first);
+            const auto plan = [&] {
+                auto encoding = std::make_unique<Encoding>(backend, section.measurements.subspan(first, perSolve_),
+                                                           shape, maps->maps, partOf(scan_.fieldMapOf(image), section),
+                                                           method_.operatorUses, runner_.observer());
+                BackProjection data = encoding->backProject();
+                return std::make_shared<SolveModel>(SolveModel{problem, maps, std::move(encoding), std::move(data)});
+            };
+            const auto method = [&](Notes& notes) {
+                const auto model =
+                    runner_.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
+                Solved solved = solve(*model, section, first, notes, part);
+                addSolve(summary, solved);
+            };
+            runner_.run(Stage::Method, method, image);
+        }
+        return summary;
+    }
+
+    Solved solve(const SolveModel& model, const Section& section, std::size_t first, Notes& notes, Observer& observer) {
+        Backend& backend = model.encoding->backend();
+        const CoilMaps& maps = model.maps->maps;
+        const Extent& matrix = model.problem->matrix;
+        const double unit = std::ldexp(gain(), prepared_.samples.exponent);
+        const std::size_t image = indexOf(section.slice, first);
+        const Extent shown{prepared_.space.matrix[0], prepared_.space.matrix[1],
+                           section.z ? 1 : prepared_.space.matrix[2]};
+        // Brings solved frames to the scan's scale, and crops each into its place.
+        const auto finish = [&](const Buffer<Complex>& solved, const auto& placeOf) {
+            Array<Complex> series(solved.size());
+            const ValueScan found = scan_.rescale(backend, solved, matrix, gain(), series);
+            for (std::size_t frame = 0; frame < perSolve_; ++frame) {
+                crop(std::span(series).subspan(frame * volumeOf(matrix), volumeOf(matrix)), matrix, placeOf(frame),
+                     shown);
+            }
+            return found;
+        };
+        const auto hook = [&](const SolverLog& log, Input series) {
+            const auto fetch = [&] {
+                Buffer<Complex> solved = backend.allocate<Complex>(series.size());
+                maps.turnIntoImages(backend, series, solved);
+                Image iterate{shown,
+                              {{method_.couples.value_or(AxisKind::Frame), perSolve_}},
+                              {},
+                              Array<Complex>(volumeOf(shown) * perSolve_)};
+                finish(solved, [&](std::size_t frame) { return iterate.volume(frame); });
+                return iterate;
+            };
+            const std::size_t iteration = log.residuals.size();
+            if (runner_.wantsIterate(image, iteration)) {
+                runner_.keepIterate(fetch());
+            }
+            runner_.observer().iterated({iteration, log.residuals.back(), log.largest.back() * unit, shown, image,
+                                         [&] { return fetch().values; }});
+            observer.step("method", iteration, limit_);
+            return runner_.observer().takeFinishRequest();
+        };
+        NetworkSettings network{model_, std::nullopt, unit};
+        if (const std::size_t voxels = volumeOf(prepared_.space.matrix); !support_.empty()) {
+            network.support = partOf(std::span(support_).subspan(section.slice * voxels, voxels), section);
+        } else if (recipe_.support == SupportChoice::None) {
+            network.support.emplace();
+        }
+        Solved solved = method_.solve({*model.encoding, model.data, model.problem->scale, summary_.lambdas.back(),
+                                       limit_, hook, runner_.observer(), network});
+        auto& [series, log] = solved.solution;
+        if (images_.support && !solved.support.empty()) {
+            crop(Array<Complex>(solved.support.begin(), solved.support.end()), matrix,
+                 partOf(images_.support->volume(image), section), shown);
+        }
+        std::ranges::for_each(log.largest, [&](double& largest) { largest *= unit; });
+        if (log.stop == StopReason::Early) {
+            limit_ = log.residuals.size(); // so that the other images look alike
+        }
+        maps.turnIntoImages(backend, series, series);
+        notes.values = finish(series, [&](std::size_t frame) {
+            return partOf(images_.image.volume(indexOf(section.slice, first + frame)), section);
+        });
+        return solved;
+    }
+
+    void conclude() {
+        summary_.maps = supplied_.rows ? "supplied" : join(usedMaps_, ", ", nameOf<MapsMethod>);
+        publish();
+        runner_.record([lambdas = summary_.lambdas, limit = limit_, maps = usedMaps_](Report& report) {
+            report.recipe.iterations = limit;
+            if (!lambdas.empty() && std::ranges::count(lambdas, lambdas.front()) == std::ssize(lambdas)) {
+                report.recipe.lambda = lambdas.front();
+            }
+            report.recipe.maps = maps.size() == 1 ? *maps.begin() : report.recipe.maps;
+        });
+        runner_.run(Stage::Method, [&](Notes& notes) {
+            if (method_.advise != nullptr) {
+                method_.advise(limit_, !recipe_.hasFile("model"), notes);
+            }
+            if (summary_.stoppedEarly) {
+                notes.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),
+                           "Let it finish for a sharper image.");
+            }
+        });
+    }
+
+    const CalibratedScan& scan_;
+    const PreparedScan& prepared_;
+    const Recipe& recipe_;
+    const Method& method_;
+    const network::Model* model_;
+    MemoryPlanner& memory_;
+    Backend& backend_;
+    Runner& runner_;
+    const Axes& axes_;
+    /// Of solving: the axis that the method couples is fastest, and the slices are slowest.
+    Axes order_;
+    std::size_t perSlice_;
+    std::size_t perSolve_;
+    SuppliedMaps supplied_;
+    Array<std::uint8_t> support_;
+
+    Images images_;
+    std::size_t limit_;
+    Report::SolverSummary summary_;
+    std::set<MapsMethod> usedMaps_;
+};
+
+} // namespace
+
+Images solveImages(const CalibratedScan& scan, const Recipe& recipe, const network::Model* model, MemoryPlanner& memory,
+                   Backend& backend, Runner& runner) {
+    return IterativeLoop(scan, recipe, model, memory, backend, runner).run();
+}
+
+} // namespace volute

@@ -1,0 +1,145 @@
+#include "core/pipeline/memory/memory_forecast.hpp"
+
+#include "core/calibration/map_estimation.hpp"
+#include "core/data/sample_store.hpp"
+#include "core/methods/gridding.hpp"
+#include "core/methods/method.hpp"
+#include "core/operators/encoding.hpp"
+
+namespace volute {
+namespace {
+
+/// Code and libraries, and what the allocator keeps of small blocks that were freed.
+constexpr double programBytes = 40 << 20;
+/// Its header, and its entries in the reader's tables and the job's lists.
+constexpr double readoutBytes = 2 * sizeof(Readout) + 100;
+
+/// A position's point and its index in the scan, and its time.
+double listedBytes(const JobSize& size) {
+    return bytesOf(sizeof(Point) + sizeof(std::size_t) + (size.segments > 0 ? sizeof(float) : 0));
+}
+
+/// A stretch of rows on its way to the device, with the file's coils that are mixed into it.
+Footprint stretchBytes(const JobSize& size) {
+    return onHost(std::min(size.imageSamples, stretchSamples(1)), (size.fileCoils + wideLanes + 2) * sizeof(Complex));
+}
+
+Footprint weighingBytes(const JobSize& size, const Backend& backend) {
+    const bool supplied = size.hasWeights && size.recipe.density == DensityMethod::Auto;
+    const DensityMethod method = supplied ? DensityMethod::None : size.recipe.density;
+    return densityBytes(backend, size.imageSamples, size.encodedMatrix, size.voronoi ? DensityMethod::Voronoi : method);
+}
+
+Footprint delayBytes(const JobSize& size) {
+    const DelayChoice::Mode mode = size.recipe.delays.mode;
+    if (mode == DelayChoice::Mode::None || mode == DelayChoice::Mode::Given) {
+        return {};
+    }
+    // Up to 2000 readouts of one slice. The fit keeps about a dozen blocks of their central fifth.
+    return onHost(std::min(size.sliceSamples / size.axes.sizeOf(AxisKind::Echo), 2000 * size.longestRun),
+                  bytesOf(size.fileCoils * 7 / 5 + 3 * wideLanes, sizeof(Complex)) + 2 * listedBytes(size));
+}
+
+std::size_t sectionsOf(const JobSize& size) { return size.stack ? size.solvedMatrix[2] : 1; }
+
+NufftShape solvedShape(const JobSize& size, const Backend& backend) {
+    NufftShape shape{size.solvedMatrix, size.coils, size.recipe.tolerance};
+    shape.matrix[2] /= sectionsOf(size);
+    shape.lanes = Nufft::lanesFor(backend, size.imageSamples / sectionsOf(size), shape);
+    return shape;
+}
+
+Forecast griddingStages(const JobSize& size, const Backend& backend) {
+    const Footprint listed = onHost(size.imageSamples, listedBytes(size));
+    const NufftShape shape{size.matrix, size.coils, size.recipe.tolerance};
+    return {{"density", listed + weighingBytes(size, backend)},
+            {"method", listed + stretchBytes(size) + griddingBytes(backend, size.imageSamples, shape, size.segments)}};
+}
+
+Forecast iterativeStages(const JobSize& size, const Residence& residence, const Backend& backend) {
+    const Recipe& recipe = size.recipe;
+    const NufftShape shape = solvedShape(size, backend);
+    const std::size_t samples = size.imageSamples / sectionsOf(size);
+    const Footprint values = onHost(size.stack ? size.sliceSamples : 0, size.coils, sizeof(Complex));
+    const Footprint listed = onHost(size.sliceSamples, listedBytes(size) + sizeof(float)) + values + stretchBytes(size);
+    const Footprint splitting = onHost(size.stack ? size.imageSamples : 0, listedBytes(size) + 2 * sizeof(std::size_t));
+    const Footprint weighing =
+        recipe.hasOwnWeights() ? weighingBytes(size, backend) : preconditioningBytes(backend, samples, shape.matrix);
+
+    const MapBytes maps = mapBytes(backend, shape, residence.mapBlocks);
+    const auto central =
+        static_cast<std::size_t>(size.centralShare * static_cast<double>(size.sliceSamples) /
+                                 static_cast<double>(size.axes.sizeOf(AxisKind::Echo) * sectionsOf(size)));
+    const bool estimated = estimatedMapBlocks(size, backend) > 0;
+
+    const Footprint coils =
+        estimated ? mostOf((recipe.maps == MapsMethod::Joint ? jointBytes : espiritBytes)(backend, shape, central),
+                           maps.kept + maps.making)
+                  : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
+    const std::size_t frames = recipe.method->couples ? size.axes.sizeOf(*recipe.method->couples) : 1;
+    NetworkSettings network{size.model};
+    if (recipe.support == SupportChoice::None && !recipe.hasFile("support")) {
+        network.support.emplace();
+    }
+    const Footprint solver = recipe.method->bytesNeeded(backend, {shape.matrix, frames}, network);
+    const PlanBytes encoding =
+        Encoding::bytesNeeded(backend, shape, frames, samples, size.segments, recipe.method->operatorUses);
+    return {{"density", listed + mostOf(splitting, weighing)},
+            {"coils", listed + coils},
+            {"method", listed + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
+}
+
+} // namespace
+
+double openScanBytes(const JobSize& size) {
+    return programBytes + bytesOf(size.readouts, readoutBytes) +
+           bytesOf(size.positions, sizeof(Point) + 1 + (size.hasWeights ? sizeof(float) : 0));
+}
+
+std::size_t estimatedMapBlocks(const JobSize& size, const Backend& backend) {
+    if (!size.recipe.method->iterates() || size.coils == 1 || size.recipe.hasFile("maps")) {
+        return 0;
+    }
+    return divideUp(size.coils, solvedShape(size, backend).lanes);
+}
+
+Forecast forecastMemory(const JobSize& size, const Residence& residence, const Backend& backend) {
+    const std::size_t piece =
+        std::min(size.positions, std::max(SampleStore::pieceSamples(size.fileCoils), size.longestRun));
+    const Footprint opened = onHost(openScanBytes(size));
+    const Footprint scan = opened + onHost(residence.samples ? size.positions : piece, size.fileCoils, sizeof(Complex));
+    const double images = bytesOf(volumeOf(size.matrix), size.axes.volumes());
+    const double fieldFile = size.fileBytes.contains("field-map") ? size.fileBytes.at("field-map") : 0;
+    const Footprint field =
+        onHost(fieldFile > 0 ? volumeOf(size.matrix) : 0, size.axes.sizeOf(AxisKind::Slice), sizeof(float));
+    Footprint filling = scan + field + onHost(images, sizeof(Complex));
+    // The other side inputs stay as they are in their files.
+    std::ranges::for_each(size.fileBytes,
+                          [&](const auto& file) { filling.host += file.first == "field-map" ? 0 : file.second; });
+
+    // The trajectory is unpacked beside its stored form.
+    Forecast stages{
+        {"read", mostOf(opened + onHost(size.positions, sizeof(Point)), scan + onHost(size.unpackingBytes))},
+        {"correct", scan + mostOf(delayBytes(size), field + onHost(fieldFile))}};
+    for (const auto& [name, own] :
+         !size.recipe.method->iterates() ? griddingStages(size, backend) : iterativeStages(size, residence, backend)) {
+        stages.emplace_back(name, filling + own);
+    }
+    if (size.recipe.shading == Shading::Correct) {
+        const std::size_t volume = volumeOf(size.matrix);
+        stages.back().second = mostOf(stages.back().second,
+                                      filling + onHost(volume, 3 * sizeof(Complex)) + backend.complexBytes(volume, 2));
+    }
+    stages.emplace_back("export", opened + onHost(images, sizeof(Complex) + size.exportBytesPerVoxel));
+    // For the system's page tables, and for what is too small to list.
+    std::ranges::for_each(stages, [](auto& stage) { stage.second.host *= 1.015; });
+    return stages;
+}
+
+Footprint peakOf(const Forecast& forecast) {
+    Footprint peak;
+    std::ranges::for_each(forecast, [&](const auto& stage) { peak = mostOf(peak, stage.second); });
+    return peak;
+}
+
+} // namespace volute

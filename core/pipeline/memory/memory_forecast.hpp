@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/recipe/recipe.hpp"
+
+namespace volute {
+
+/// All that a job's memory depends on, beside its backend.
+struct JobSize {
+    Recipe recipe;
+    std::size_t fileCoils = 1;
+    std::size_t readouts = 0;
+    std::size_t positions = 0;
+    std::size_t longestRun = 0;
+    bool hasWeights = false;
+    double unpackingBytes = 0;
+
+    Extent matrix{1, 1, 1};
+    Extent encodedMatrix{1, 1, 1};
+    Extent solvedMatrix{1, 1, 1};
+    Axes axes;
+    /// The most positions in one image and in one slice.
+    std::size_t imageSamples = 0;
+    std::size_t sliceSamples = 0;
+    /// The part of them that calibrates the coils.
+    double centralShare = 0;
+    bool stack = false;
+    bool voronoi = false;
+
+    /// As the method sees them.
+    std::size_t coils = 1;
+    std::size_t segments = 0;
+    /// Of the arrays over the image, by their options.
+    std::map<std::string, double> fileBytes;
+    std::size_t exportBytesPerVoxel = 0;
+    /// Of the learned method.
+    const network::Model* model = nullptr;
+};
+
+/// What stays in memory. None of it changes a result.
+struct Residence {
+    /// Or else each slice, frame or block of coils is read from the file when its turn comes.
+    bool samples = true;
+    std::size_t mapBlocks = std::numeric_limits<std::size_t>::max();
+};
+
+/// The most that the process holds in each stage.
+using Forecast = std::vector<std::pair<std::string, Footprint>>;
+
+Forecast forecastMemory(const JobSize& size, const Residence& residence, const Backend& backend);
+Footprint peakOf(const Forecast& forecast);
+
+/// The blocks of coil maps that could be made again in place of being kept; 0 if there are none.
+std::size_t estimatedMapBlocks(const JobSize& size, const Backend& backend);
+/// The program itself, and a scan whose samples are not read.
+double openScanBytes(const JobSize& size);
+
+} // namespace volute

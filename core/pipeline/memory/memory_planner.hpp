@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/pipeline/memory/memory_plan.hpp"
+#include "core/pipeline/stages/prepared_scan.hpp"
+
+namespace volute {
+
+/// Keeps a job's memory plan up to date as its sizes become known, and refuses the job as soon as it cannot fit.
+/// What is not known yet is taken at its least.
+class MemoryPlanner {
+public:
+    /// `publish` is given each plan. The model, which may be null, and the backend must outlive this object.
+    MemoryPlanner(const Scan& scan, const Recipe& recipe, const network::Model* model, std::size_t exportBytesPerVoxel,
+                  const Backend& backend, std::function<void(const MemoryPlan&)> publish);
+
+    /// Refuses a large scan before its trajectory is looked at, if its headers tell enough.
+    void learnHeaders(const Scan& scan);
+    /// From the trajectory, once. With `closely`, even a small job's density method is found out.
+    void learnLayout(const PreparedScan& prepared, bool closely);
+    /// Whether the number of virtual coils depends on the samples.
+    [[nodiscard]] bool needsSamples() const { return !size_.recipe.virtualCoils && size_.coils < size_.fileCoils; }
+    // These two let go of the samples if the plan no longer has room for them.
+    /// The last unknowns. Nothing for the coils keeps the number that the recipe implies.
+    void learnRest(std::optional<std::size_t> coils, std::size_t segments, const SampleStore& samples);
+    /// For a scan whose samples turn out not to be the stack that its trajectory is, or the other way round.
+    void learnStack(bool stack, const SampleStore& samples);
+
+    [[nodiscard]] const Residence& residence() const { return plan_.residence; }
+    /// Whether what all solves set up may stay in memory, beside the job.
+    [[nodiscard]] bool hasRoomToKeep() const;
+    [[nodiscard]] bool hasRoomOn(const Backend& other) const;
+
+private:
+    void fit(const SampleStore* samples = nullptr);
+
+    const Backend& backend_;
+    std::function<void(const MemoryPlan&)> publish_;
+    JobSize size_;
+    Footprint budget_;
+    MemoryPlan plan_;
+    bool complete_ = false;
+};
+
+} // namespace volute

@@ -1,0 +1,206 @@
+// The order of the stages. `runPipeline`, at the end, is the whole of it.
+#include "core/pipeline/pipeline.hpp"
+
+#include "core/analysis/shading.hpp"
+#include "core/io/onnx/onnx.hpp"
+#include "core/pipeline/image_loops.hpp"
+#include "core/pipeline/stages/delay_correction.hpp"
+#include "core/pipeline/stages/device.hpp"
+#include "core/pipeline/stages/placement.hpp"
+#include "core/pipeline/stages/reading.hpp"
+#include "core/pipeline/stages/sample_checks.hpp"
+#include "core/pipeline/stages/side_images.hpp"
+#include "core/pipeline/summaries.hpp"
+#include "core/recipe/recipe_file.hpp"
+#include "core/recipe/wording.hpp"
+#include "core/trajectory/coverage.hpp"
+
+namespace volute {
+namespace {
+
+/// All that follows from the headers and the trajectory.
+void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
+    Scan& scan = prepared.scan;
+    const auto reference = runner.run(Stage::Read, [&](Notes& notes) { return placeScan(scan, recipe, notes); });
+    prepared.binning = runner.run(Stage::Read, [&](Notes& notes) { return binByCounters(scan, notes); });
+    runner.record(scanEntry(prepared));
+
+    runner.observer().step("units", 0, 1);
+    static_cast<NormalisedScan&>(prepared) =
+        runner.run(Stage::Units, [&](Notes& notes) { return normalise(scan, recipe, notes); });
+    runner.record(unitsEntry(prepared));
+    prepared.space = runner.run(
+        Stage::Units, [&](Notes& notes) { return imageSpace(scan, recipe, prepared.trajectory.encodedMatrix, notes); });
+    prepared.geometry =
+        runner.run(Stage::Units, [&](Notes& notes) { return placeImage(prepared, recipe, reference, notes); });
+    runner.record(spaceEntry(prepared));
+
+    if (const auto perFrame = recipe.readoutsPerFrame) {
+        prepared.binning = runner.run(Stage::Correct, [&](Notes& notes) {
+            return binIntoFrames(scan, prepared.trajectory, prepared.binning, *perFrame, notes);
+        });
+        runner.record(scanEntry(prepared));
+    }
+}
+
+/// The stages that need the samples, which are kept in memory if `hold` is set or the file leaves no choice.
+void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, Backend& backend, Runner& runner) {
+    Observer& observer = runner.observer();
+    Trajectory& trajectory = prepared.trajectory;
+    if ((hold || prepared.scan.unpackingBytes > 0) && !prepared.samples.isHeld()) {
+        runner.run(Stage::Read, [&](Notes& /*notes*/) { holdSamples(prepared, recipe, observer); });
+    }
+    runner.run(Stage::Screen,
+               [&](Notes& notes) { screenScan(prepared, recipe, backend.hostThreads(), notes, observer); });
+
+    if (recipe.delays.mode != DelayChoice::Mode::None) {
+        const Delays delays = runner.retried(backend, [&](Backend& device) {
+            return runner.run(Stage::Correct, [&](Notes& notes) {
+                return findDelays(prepared, recipe.delays, device, notes, observer);
+            });
+        });
+        runner.record(delaysEntry(delays));
+        runner.run(Stage::Correct,
+                   [&](Notes& /*notes*/) { applyDelays(trajectory.points, trajectory.runStart, delays); });
+    }
+    if (recipe.fovShift != FovShift{}) {
+        prepared.samples.phaseAt =
+            runner.run(Stage::Correct, [&](Notes& notes) { return fovShiftPhase(prepared, recipe, notes); });
+    }
+
+    const RangeCheck range = runner.run(
+        Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });
+    runner.record(rangeEntry(range));
+    runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
+    runner.run(Stage::Screen, [&](Notes& notes) { reportGaps(prepared.scan, trajectory, prepared.binning, notes); });
+}
+
+CalibratedScan calibrate(const PreparedScan& prepared, const Recipe& recipe, bool withCoils, Backend& backend,
+                         Runner& runner) {
+    CalibratedScan scan{prepared, backend.hostThreads(), runner.observer()};
+    if (recipe.hasFile("field-map")) {
+        scan.hertz = runner.run(Stage::Correct, [&](Notes& notes) { return readFieldMap(recipe, prepared, notes); });
+    }
+    if (withCoils) {
+        scan.coils = runner.retried(backend, [&](Backend& device) {
+            return runner.run(Stage::Coils, [&](Notes& notes) {
+                return planCoils(prepared, recipe, device, notes, runner.observer());
+            });
+        });
+        runner.record([summary = Report::CoilSummary{scan.coils.coils, scan.coils.whitened}](Report& report) {
+            report.coils = summary;
+        });
+    }
+    return scan;
+}
+
+Image finishImages(Images images, const PreparedScan& prepared, const Recipe& recipe, Backend& backend,
+                   Runner& runner) {
+    Image& image = images.image;
+    if (!images.empty.empty()) {
+        runner.run(Stage::Method, [&](Notes& notes) { noteEmptyImages(image.axes, images.empty, recipe, notes); });
+    }
+    runner.record(densityEntry(prepared, images.densities));
+    for (std::size_t slice = 0; slice < image.slices() && recipe.shading == Shading::Correct; ++slice) {
+        runner.retried(backend, [&](Backend& device) {
+            runner.run(Stage::Method, [&](Notes& notes) { correctShading(device, image, slice, notes); });
+        });
+    }
+    image.part = recipe.part;
+    image.study = prepared.scan.study;
+    image.study.technique.echoMs = echoTimesOf(prepared.scan);
+    if (recipe.anonymise) {
+        anonymise(image);
+    }
+    image.recipe = embeddedRecipe(runner.report().recipe);
+    runner.record([peak = backend.deviceMemory().value_or(DeviceMemory{}).peak](Report& report) {
+        report.peakDeviceBytes = peak;
+    });
+    return std::move(image);
+}
+
+} // namespace
+
+void runPipeline(Job job, Runner& runner, Results& results) {
+    const Recipe& recipe = job.recipe;
+    runner.record(jobEntry(recipe, job.goal == Goal::Plan));
+    if (!job.scan) {
+        runner.record([files = inputFiles(job.input, recipe)](Report& report) { report.inputs = files; });
+    }
+    results.calibrated.reset();
+    auto earlier = std::exchange(results.prepared, nullptr);
+
+    const auto stored = runner.cached({Outdates::Reading, "scan"}, [&] {
+        return std::make_shared<Scan>(job.scan ? std::move(*job.scan) : runner.run(Stage::Read, [&](Notes& notes) {
+            return readScan(job.input, recipe, notes, runner.observer());
+        }));
+    });
+    results.backend = job.backend ? job.backend : runner.cached({Outdates::Preparing, "backend"}, [&] {
+        return runner.run(Stage::Device,
+                          [&](Notes& notes) { return std::shared_ptr<Backend>(makeBackend(recipe, notes)); });
+    });
+    Backend& backend = *results.backend;
+    runner.record(deviceEntry(backend));
+    if (job.goal == Goal::Description) {
+        PreparedScan prepared(std::move(*stored));
+        layOut(prepared, recipe, runner);
+        screenAndCorrect(prepared, recipe, false, backend, runner);
+        return;
+    }
+
+    const auto model = runner.run(Stage::Read, [&](Notes& /*notes*/) {
+        return recipe.method->takes("model") ? std::make_shared<const network::Model>(loadModel(recipe.file("model")))
+                                             : nullptr;
+    });
+    MemoryPlanner memory(*stored, recipe, model.get(), job.exportBytesPerVoxel, backend, [&](const MemoryPlan& plan) {
+        runner.record([plan](Report& report) { report.memory = plan; });
+    });
+    runner.hasRoomOn = [&](const Backend& cpu) { return memory.hasRoomOn(cpu); };
+    const bool needsSamples = job.goal == Goal::Images || memory.needsSamples();
+
+    results.prepared = runner.cached({Outdates::Preparing, "prepared"}, [&] {
+        memory.learnHeaders(*stored);
+        auto prepared = std::make_shared<PreparedScan>(runner.keepsResults() ? Scan(*stored) : std::move(*stored));
+        prepared->stored = stored;
+        if (const auto before = std::exchange(earlier, nullptr)) {
+            prepared->samples.shareHeld(before->samples);
+        }
+        layOut(*prepared, recipe, runner);
+        results.prepared = prepared; // for the window, even if screening refuses it
+        memory.learnLayout(*prepared, job.goal == Goal::Plan);
+        if (needsSamples) {
+            screenAndCorrect(*prepared, recipe, job.goal == Goal::Images && memory.residence().samples, backend,
+                             runner);
+        }
+        return prepared;
+    });
+    const PreparedScan& prepared = *results.prepared;
+    memory.learnLayout(prepared, job.goal == Goal::Plan);
+
+    results.calibrated = runner.cached({Outdates::Coils, "calibrated"}, [&] {
+        return std::make_shared<CalibratedScan>(calibrate(prepared, recipe, needsSamples, backend, runner));
+    });
+    const CalibratedScan& scan = *results.calibrated;
+    if (needsSamples) {
+        runner.run(Stage::Coils, [&](Notes& notes) { noteUnusedOptions(recipe, notes); });
+    }
+    memory.learnRest(needsSamples ? std::optional(scan.coils.coils) : std::nullopt, scan.timeSegments(),
+                     prepared.samples);
+    if (job.goal == Goal::Plan) {
+        return;
+    }
+
+    Images images = recipe.method->iterates() ? solveImages(scan, recipe, model.get(), memory, backend, runner)
+                                              : gridImages(scan, recipe, backend, runner);
+    results.support = std::move(images.support);
+    results.image = finishImages(std::move(images), prepared, recipe, backend, runner);
+}
+
+Results runJob(Job job, Report& report, Observer& observer) {
+    Runner runner(report, observer);
+    Results results;
+    runPipeline(std::move(job), runner, results);
+    return results;
+}
+
+} // namespace volute

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/pipeline/runner.hpp"
+#include "core/pipeline/stages/calibrated_scan.hpp"
+#include <utility>
+
+namespace volute {
+
+enum class Goal : std::uint8_t {
+    Description, ///< the stages up to `range`, whatever memory an image would take
+    Plan,        ///< a dry run, which reads the samples in batches, and only if the memory plan depends on them
+    Images
+};
+
+struct Job {
+    std::string input;
+    Recipe recipe;
+    Goal goal = Goal::Images;
+    /// What the memory plan leaves for the export.
+    std::size_t exportBytesPerVoxel = 0;
+    /// In place of reading the input.
+    std::optional<Scan> scan;
+    /// In place of the recipe's.
+    std::shared_ptr<Backend> backend;
+};
+
+/// Each is set as the job gets that far, so a job that fails leaves the earlier ones.
+struct Results {
+    std::shared_ptr<Backend> backend;
+    std::shared_ptr<const PreparedScan> prepared;
+    std::shared_ptr<const CalibratedScan> calibrated;
+    /// Every value is finite.
+    Image image;
+    std::optional<Image> support;
+};
+
+/// The one way from a scan to an image. `results` may be those of an earlier job on the same scan, whose samples are
+/// then not read again.
+void runPipeline(Job job, Runner& runner, Results& results);
+
+/// With nothing kept. The report is filled as the stages run, so it is of use after an Error too.
+Results runJob(Job job, Report& report, Observer& observer);
+
+} // namespace volute

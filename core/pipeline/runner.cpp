@@ -1,0 +1,145 @@
+#include "core/pipeline/runner.hpp"
+
+#include "core/base/stopwatch.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
+
+#include <cfenv>
+
+namespace volute {
+namespace {
+
+struct Attempt {
+    std::optional<BadValues> bad;
+    int arithmeticFlags = 0;
+};
+
+Attempt attempt(const std::function<void(Backend&)>& work, Backend& backend) {
+    std::feclearexcept(FE_ALL_EXCEPT);
+    try {
+        work(backend);
+        return {};
+    } catch (const ValueFault& fault) {
+        return {std::move(fault.values()), std::fetestexcept(FE_OVERFLOW | FE_DIVBYZERO)};
+    }
+}
+
+/// Of a fault that repeats. The processor's own flags tell, where the work ran on it.
+Cause causeOf(const BadValues& bad, int arithmeticFlags) {
+    if (bad.residual) {
+        return Cause::Divergence;
+    }
+    if ((arithmeticFlags & FE_OVERFLOW) != 0) {
+        return Cause::Overflow;
+    }
+    return (arithmeticFlags & FE_DIVBYZERO) != 0 ? Cause::DivisionByZero : Cause::Unknown;
+}
+
+} // namespace
+
+void StageCache::drop(Outdates first) {
+    while (!kept_.empty() && kept_.rbegin()->first.level >= first) {
+        kept_.erase(std::prev(kept_.end()));
+    }
+}
+
+void Runner::record(const ReportEntry& entry) {
+    entry(report_);
+    if (keepsResults()) {
+        entries_.push_back(entry);
+    }
+}
+
+void Runner::runStage(Stage stage, const std::function<void(Notes&)>& work, std::optional<std::size_t> image) {
+    const std::string name = report_.runningStage = nameOf(stage);
+    const Stopwatch watch;
+    Notes notes;
+    const auto finish = [&] {
+        report_.runningStage.clear();
+        report_.stageNamed(name).milliseconds += watch.milliseconds();
+        report_.peakBytes = peakBytes();
+        record([name, notes](Report& report) {
+            report.findings.merge(notes, name);
+            if (std::optional<ValueScan>& values = report.stageNamed(name).values; notes.values) {
+                values.emplace(values.value_or(ValueScan{})).add(*notes.values);
+            }
+            for (const BadValues& bad : notes.badInputs) {
+                report.incidents.emplace_back(Incident{bad}).values.stage = name;
+            }
+        });
+    };
+    try {
+        withContext([&] { work(notes); },
+                    [&](BadValues& bad) {
+                        bad.stage = name;
+                        bad.image = image;
+                        notes.values = {bad.found.nans, bad.found.infinities};
+                    });
+    } catch (...) {
+        finish();
+        throw;
+    }
+    finish();
+}
+
+void Runner::runAndRetry(Backend& backend, const std::function<void(Backend&)>& work) {
+    const auto forgetAttempt = [this, findings = report_.findings, stages = report_.stages, entries = entries_.size()] {
+        report_.findings = findings;
+        entries_.resize(entries);
+        for (std::size_t stage = 0; stage < report_.stages.size(); ++stage) {
+            report_.stages[stage].values = stage < stages.size() ? stages[stage].values : std::nullopt;
+        }
+    };
+    Attempt first = attempt(work, backend);
+    if (!first.bad) {
+        return;
+    }
+    Incident& incident = report_.incidents.emplace_back(Incident{std::move(*first.bad), Cause::Unknown});
+    const std::unique_ptr<Runner, void (*)(Runner*)> ending(this, [](Runner* self) { self->incident_ = nullptr; });
+    incident_ = &incident;
+    // The fault may have spoilt what is kept on the device.
+    if (keepsResults()) {
+        cache_->drop(Outdates::Maps);
+    }
+    // The CPU goes first, so that the results that stay are the device's own.
+    std::optional<Attempt> onCpu;
+    if (const DeviceInfo device = backend.info(); device.backend != nameOf(Device::Cpu)) {
+        if (const std::unique_ptr<Backend> cpu = makeCpuBackend(device.threads); !hasRoomOn || hasRoomOn(*cpu)) {
+            forgetAttempt();
+            onCpu = attempt(work, *cpu);
+            incident.repeatsOnCpu = onCpu->bad.has_value();
+        }
+    }
+    forgetAttempt();
+    const bool repeats = attempt(work, backend).bad.has_value();
+    incident.repeats = repeats;
+    incident.cause = !repeats || (onCpu && !onCpu->bad)
+                         ? Cause::Device
+                         : causeOf(incident.values, onCpu.value_or(first).arithmeticFlags);
+    if (repeats) {
+        if (const auto& [matrix, values] = finished_; !incident.lastGood && !values.empty()) {
+            keepIterate({.matrix = matrix, .values = {values.begin(), values.end()}});
+        }
+        throw failure(incident.describe(), incident.remedy());
+    }
+    Findings findings;
+    findings.warn("transient-fault", text("A run failed {}. The image is from the second run.", incident.describe()),
+                  incident.remedy(), 1, incident.values.inFile);
+    record([findings, stage = incident.values.stage](Report& report) { report.findings.merge(findings, stage); });
+}
+
+std::shared_ptr<void> Runner::findOrMake(const StageCache::Key& key, const std::function<std::shared_ptr<void>()>& make,
+                                         bool hasRoom) {
+    if (!keepsResults() || !hasRoom || incident_ != nullptr) {
+        return make();
+    }
+    if (const auto found = cache_->kept_.find(key); found != cache_->kept_.end()) {
+        std::ranges::for_each(found->second.entries, [this](const ReportEntry& entry) { record(entry); });
+        return found->second.value;
+    }
+    const std::ptrdiff_t before = std::ssize(entries_);
+    std::shared_ptr<void> value = make();
+    cache_->kept_[key] = {value, {entries_.begin() + before, entries_.end()}};
+    return value;
+}
+
+} // namespace volute

@@ -1,0 +1,72 @@
+#include "core/pipeline/stages/calibrated_scan.hpp"
+
+#include "core/compute/watch.hpp"
+
+#include <algorithm>
+
+namespace volute {
+
+std::span<const float> CalibratedScan::fieldMapOf(std::size_t image) const {
+    const std::size_t voxels = hertz.size() / prepared.binning.slices();
+    return std::span(hertz).subspan(prepared.binning.axes.along(AxisKind::Slice, image) * voxels, voxels);
+}
+
+std::size_t CalibratedScan::timeSegments() const {
+    const Trajectory& trajectory = prepared.trajectory;
+    double longest = 0;
+    for (std::size_t run = 0; run < trajectory.runs(); ++run) {
+        const std::size_t steps = trajectory.runStart[run + 1] - trajectory.runStart[run] - 1;
+        longest = std::max(longest, trajectory.clocks[run].dwellSeconds * static_cast<double>(steps));
+    }
+    std::size_t most = 0;
+    for (std::size_t slice = 0; slice < prepared.binning.slices() && !hertz.empty(); ++slice) {
+        most = std::max(most, FourierOperator::segmentsFor(fieldMapOf(slice), static_cast<float>(longest)));
+    }
+    return most;
+}
+
+// Another origin of time would only add a phase to the image, so all readouts share that of the first.
+Array<float> CalibratedScan::secondsOf(const Array<std::size_t>& indices) const {
+    if (hertz.empty()) {
+        return {};
+    }
+    const Trajectory& trajectory = prepared.trajectory;
+
+    const auto firstRun =
+        std::ranges::lower_bound(indices, *std::ranges::upper_bound(trajectory.runStart, indices.front()));
+    const double origin = trajectory.secondsAt(*std::ranges::min_element(
+        indices.begin(), firstRun, {}, [&](std::size_t index) { return length(trajectory.points[index]); }));
+    Array<float> seconds(indices.size());
+    std::ranges::transform(indices, seconds.begin(),
+                           [&](std::size_t index) { return static_cast<float>(trajectory.secondsAt(index) - origin); });
+    return seconds;
+}
+
+RowSource CalibratedScan::rowsOf(Array<std::size_t> indices) const {
+    return coils.mixed(
+        [this, positions = std::make_shared<const Array<std::size_t>>(std::move(indices))](
+            std::span<const std::size_t> samples, std::size_t firstCoil, std::size_t lanes, Complex* out) {
+            observer.throwIfStopped();
+            Array<std::size_t> chosen(samples.size());
+            std::ranges::transform(samples, chosen.begin(), [&](std::size_t sample) { return (*positions)[sample]; });
+            prepared.samples.copyScaled(chosen, firstCoil, lanes, out, pool);
+        },
+        pool);
+}
+
+ValueScan CalibratedScan::rescale(Backend& backend, const Buffer<Complex>& result, const Extent& matrix, double gain,
+                                  std::span<Complex> out) const {
+    const double scale = std::ldexp(gain, prepared.samples.exponent);
+    backend.download<Complex>(result, out);
+    const bool nearLimit =
+        watch(out, {"the image", matrix}).largest * scale * std::numbers::sqrt2 > std::numeric_limits<float>::max();
+    for (Complex& value : out) {
+        value = Complex(std::complex<double>(value) * scale);
+        if (nearLimit && std::isinf(std::abs(value))) {
+            value = std::abs(value);
+        }
+    }
+    return watch(out, {"the image on the scan's scale", matrix});
+}
+
+} // namespace volute

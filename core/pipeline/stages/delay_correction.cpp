@@ -1,0 +1,105 @@
+#include "core/pipeline/stages/delay_correction.hpp"
+
+#include "core/base/text.hpp"
+#include "core/calibration/delay_estimation.hpp"
+
+namespace volute {
+namespace {
+
+/// The runs that the estimate is made from: those of the middle slice's first echo, since other slices have other
+/// images, and in a stack those in the plane kz = 0.
+std::vector<std::size_t> calibrationRuns(const PreparedScan& prepared) {
+    constexpr std::size_t mostRuns = 2000;
+    const Trajectory& trajectory = prepared.trajectory;
+    const Axes& axes = prepared.binning.axes;
+    const std::vector<std::size_t> binOf = prepared.binning.binOfReadouts(prepared.scan);
+    const auto calibrates = [&](std::size_t bin) {
+        return bin == Binning::none ? axes.volumes() == axes.sizeOf(AxisKind::Frame)
+                                    : axes.along(AxisKind::Slice, bin) == axes.sizeOf(AxisKind::Slice) / 2 &&
+                                          axes.along(AxisKind::Echo, bin) == 0;
+    };
+    std::vector<std::size_t> chosen;
+    for (std::size_t run = 0; run < trajectory.runs(); ++run) {
+        const std::size_t first = trajectory.runStart[run];
+        const double height =
+            std::abs(trajectory.points[first][2]) + std::abs(trajectory.points[trajectory.runStart[run + 1] - 1][2]);
+        if (calibrates(binOf[prepared.scan.readoutIndexAt(first)]) && (!trajectory.runsAreLevel || height < 1e-6)) {
+            chosen.push_back(run);
+        }
+    }
+    std::vector<std::size_t> spread(std::min(mostRuns, chosen.size()));
+    for (std::size_t i = 0; i < spread.size(); ++i) {
+        spread[i] = chosen[i * chosen.size() / spread.size()];
+    }
+    return spread;
+}
+
+Readouts calibrationReadouts(const PreparedScan& prepared, ThreadPool& pool) {
+    const Trajectory& trajectory = prepared.trajectory;
+    Sampling sampling{.matrix = trajectory.encodedMatrix};
+    sampling.matrix[2] = trajectory.runsAreLevel ? 1 : sampling.matrix[2];
+    Array<std::size_t> indices;
+    for (const std::size_t run : calibrationRuns(prepared)) {
+        for (std::size_t i = trajectory.runStart[run]; i <= trajectory.runStart[run + 1]; ++i) {
+            // A sample that is left out breaks the run, since delays count in samples.
+            if (i < trajectory.runStart[run + 1] && trajectory.isUsed(i) && length(trajectory.points[i]) < 2 * pi) {
+                indices.push_back(i);
+                sampling.points.push_back(trajectory.points[i]);
+            } else if (sampling.points.size() > sampling.runStart.back()) {
+                sampling.runStart.push_back(sampling.points.size());
+            }
+        }
+    }
+    return {std::move(sampling), prepared.samples.coils(), prepared.samples.scaledRows(indices, pool)};
+}
+
+constexpr double doubtfulFrom = 0.1;
+
+/// Unequal delays do, and opposed spokes then no longer see the same projection.
+bool movesSpokesSideways(const Delays& delays) {
+    return std::hypot(delays.at(0, 0) - delays.at(1, 1), 2 * delays.at(0, 1)) > 0.1;
+}
+
+Delays estimateDelays(const PreparedScan& prepared, bool refine, Backend& backend, Findings& findings,
+                      Observer& observer) {
+    const Readouts readouts = calibrationReadouts(prepared, backend.hostThreads());
+    const std::optional<DelayEstimate> opposed = delaysFromOpposedSpokes(readouts, backend.hostThreads());
+    bool fitted = !opposed || refine || movesSpokesSideways(opposed->delays);
+    DelayEstimate estimate = opposed && !fitted ? *opposed : fitDelays(backend, readouts, opposed, observer);
+    if (opposed && !refine && !(estimate.uncertainty <= doubtfulFrom)) {
+        estimate = *opposed;
+        fitted = false;
+    }
+    if (!(estimate.uncertainty < 1)) {
+        throw refusal("the gradient delays cannot be estimated from this scan: its readouts overlap too little near "
+                      "the centre of k-space, or disagree there",
+                      {"Give them as [[delays X:Y:XY]], or use [[delays none]].", {setting("delays", "none")}});
+    }
+    // Rounded, so that the figures shown are the ones used.
+    std::ranges::for_each(estimate.delays.terms, [](double& term) { term = std::round(term * 1e4) / 1e4 + 0.0; });
+    findings.note("delays-estimated",
+                  text("The gradient delays are {} samples, {}, with a standard error of {}.",
+                       formatDelays({DelayChoice::Mode::Given, estimate.delays}),
+                       fitted ? "fitted to the centre of k-space" : "from opposed spokes", estimate.uncertainty));
+    if (estimate.uncertainty > doubtfulFrom) {
+        findings.warn("delays-doubtful",
+                      text("The estimated delays are uncertain by {} samples.", estimate.uncertainty),
+                      {"Compare the image with that of [[delays none]], or give them as [[delays X:Y:XY]].",
+                       {setting("delays", "none")}});
+    }
+    return estimate.delays;
+}
+
+} // namespace
+
+Delays findDelays(const PreparedScan& prepared, const DelayChoice& choice, Backend& backend, Findings& findings,
+                  Observer& observer) {
+    const Delays delays =
+        choice.mode == DelayChoice::Mode::Given
+            ? choice.given
+            : estimateDelays(prepared, choice.mode == DelayChoice::Mode::Refine, backend, findings, observer);
+    requireAxes(delays, prepared.trajectory.dimensions());
+    return delays;
+}
+
+} // namespace volute

@@ -1,0 +1,153 @@
+#include "core/pipeline/stages/placement.hpp"
+
+#include "core/base/text.hpp"
+#include "core/io/images/reference.hpp"
+
+#include <map>
+
+namespace volute {
+namespace {
+
+/// By slice counter.
+using SlicePoses = std::map<std::uint64_t, Pose>;
+
+std::optional<Point> statedFov(const Scan& scan, const Recipe& recipe) {
+    for (const std::optional<Point>& fov :
+         {recipe.fovMm, scan.intended.fovMm, recipe.encodedFovMm, scan.encoded.fovMm}) {
+        if (fov) {
+            return expandFov(*fov, 2);
+        }
+    }
+    return std::nullopt;
+}
+
+std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses, Findings& findings) {
+    const Reference reference = readReference(recipe.file("geometry-from"));
+    const Extent& matrix = reference.matrix;
+    const bool volume = poses.size() == 1 && matrix[2] > 1;
+    if (!volume && poses.size() != matrix[2]) {
+        throw refusal(
+            text("the scan has {}, and the reference {} has {}", counted(poses.size(), "slice"),
+                 recipe.file("geometry-from"), matrix[2]),
+            "Name a reference with the same slices, or use [[position]], [[orientation]] and [[slice-spacing]].");
+    }
+    std::size_t z = volume ? matrix[2] / 2 : 0;
+    for (auto& entry : poses) {
+        entry.second = reference.affine.poseAt({matrix[0] / 2, matrix[1] / 2, z++});
+    }
+    const auto across = [&](std::size_t axis) {
+        return length(reference.affine.steps[axis]) * (axis < 2 || volume ? static_cast<double>(matrix[axis]) : 1);
+    };
+    if (const auto own = statedFov(scan, recipe); !own) {
+        scan.encoded.fovMm = {across(0), across(1), across(2)};
+    } else if (std::abs((*own)[0] / across(0) - 1) > 0.01 || std::abs((*own)[1] / across(1) - 1) > 0.01) {
+        findings.warn(
+            "reference-differs",
+            text("The reference shows {} x {} mm and the scan {} x {} mm; only its centre and directions are taken.",
+                 across(0), across(1), (*own)[0], (*own)[1]),
+            "Check that it belongs to this scan, and that its axes are the trajectory's ([[traj-axes]]).");
+    }
+    scan.study.frameOfReferenceUid = reference.frameOfReferenceUid;
+    return volume ? 3 : 2;
+}
+
+/// The middle slice goes to the position. The others keep their distances from it, unless a spacing is given.
+void placeByOptions(const Scan& scan, const Recipe& recipe, SlicePoses& poses) {
+    const Pose middle = std::next(poses.begin(), std::ssize(poses) / 2)->second;
+    const bool known = std::ranges::all_of(poses, [](const auto& entry) { return entry.second.isValid(); });
+    if (!known && !recipe.orientation) {
+        throw refusal(text("the scan has no orientation, which [[position]] and [[slice-spacing]] need"),
+                      "Give [[orientation]] too.");
+    }
+    const double thickness = statedFov(scan, recipe).value_or(Point{})[2];
+    if (poses.size() > 1 && !known && !recipe.sliceSpacingMm && thickness == 0) {
+        throw refusal("the distance between the slices is not known", "Give [[slice-spacing]] in millimetres.");
+    }
+    const Directions directions = recipe.orientation.value_or(middle.directions);
+    const Point centre = recipe.positionMm.value_or(known ? middle.position : Point{});
+    double fromMiddle = -std::floor(static_cast<double>(poses.size()) / 2);
+    for (auto& entry : poses) {
+        Pose& pose = entry.second;
+        const double height = known && !recipe.sliceSpacingMm
+                                  ? dot(pose.position - middle.position, middle.directions[2])
+                                  : fromMiddle * recipe.sliceSpacingMm.value_or(thickness);
+        pose = {centre + height * directions[2], directions};
+        fromMiddle += 1;
+    }
+}
+
+void explainMissingGeometry(const Geometry& geometry, Findings& findings) {
+    if (geometry.poses.empty()) {
+        findings.note("no-geometry",
+                      text("The scan does not say where it lies in the patient, so exports carry no orientation{}",
+                           geometry.voxelMm ? "." : " and no voxel size."),
+                      text("Give [[orientation]] and [[position]], or [[geometry-from]]{}",
+                           geometry.voxelMm ? "." : text("; and [[fov]] for the voxel size.")));
+    } else if (!geometry.voxelMm) {
+        findings.note("no-geometry",
+                      "The scan has no field of view, so exports carry no orientation and no voxel size.",
+                      "Give [[fov]].");
+    } else {
+        findings.note("no-geometry",
+                      "The slices are not one parallel, evenly spaced stack, so no single orientation "
+                      "describes them and NIfTI carries none.",
+                      "DICOM and ISMRMRD images keep each slice's own.");
+    }
+}
+
+/// The converter copies the gradients' directions, and the samples as they are.
+void noteSiemensSign(const Scan& scan, const Recipe& recipe, const Geometry& geometry, Findings& findings) {
+    if (scan.format == "ISMRMRD" && lowercase(scan.study.technique.vendor).starts_with("siemens") &&
+        !geometry.poses.empty() && recipe.sign == TransformSign::Minus && recipe.axisMap == AxisMap{}) {
+        findings.note("siemens-sign",
+                      "Siemens scanners record the other sign of the transform, so in a file from siemens_to_ismrmrd "
+                      "the image is turned by 180° against its geometry.",
+                      {"Check it on a known object, and use [[sign plus]] if so.", {setting("sign", "plus")}});
+    }
+}
+
+} // namespace
+
+std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings) {
+    const bool byOptions = recipe.positionMm || recipe.orientation || recipe.sliceSpacingMm;
+    if (!byOptions && !recipe.hasFile("geometry-from")) {
+        return std::nullopt;
+    }
+    SlicePoses poses;
+    for (const Readout& readout : scan.readouts) {
+        poses.emplace(readout.slice, readout.pose);
+    }
+    const bool replaced = poses.begin()->second.isValid();
+    std::optional<std::size_t> dimensions;
+    if (recipe.hasFile("geometry-from")) {
+        dimensions = placeByReference(scan, recipe, poses, findings);
+    }
+    if (byOptions) {
+        placeByOptions(scan, recipe, poses);
+    }
+    std::ranges::for_each(scan.readouts, [&](Readout& readout) { readout.pose = poses[readout.slice]; });
+    const Point centre = std::next(poses.begin(), std::ssize(poses) / 2)->second.position;
+    findings.note("geometry-given", text("The geometry comes from {}{}; the centre is at LPS ({}) mm.",
+                                         byOptions ? "the options" : recipe.file("geometry-from"),
+                                         replaced ? ", in place of the scan's own" : "", join(centre, ", ")));
+    return dimensions;
+}
+
+Geometry placeImage(const PreparedScan& prepared, const Recipe& recipe, std::optional<std::size_t> referenceDimensions,
+                    Findings& findings) {
+    if (referenceDimensions && referenceDimensions != prepared.trajectory.dimensions()) {
+        throw refusal(text("the scan is {}D, and the reference {} is {}", prepared.trajectory.dimensions(),
+                           recipe.file("geometry-from"),
+                           referenceDimensions == 3 ? "a volume or several slices" : "not a volume"),
+                      "Name a reference that covers the same slices or volume.");
+    }
+    Geometry geometry{prepared.space.voxelMm(), prepared.binning.poses};
+    geometry.moveCentre(recipe.fovShift.mm);
+    if (!geometry.affine(prepared.space.matrix)) {
+        explainMissingGeometry(geometry, findings);
+    }
+    noteSiemensSign(prepared.scan, recipe, geometry, findings);
+    return geometry;
+}
+
+} // namespace volute

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/data/binning.hpp"
+#include "core/data/image.hpp"
+#include "core/data/sample_store.hpp"
+#include "core/pipeline/stages/image_space.hpp"
+#include "core/pipeline/stages/normalise.hpp"
+
+namespace volute {
+
+/// A scan with what the stages up to `range` make of it. They refine it in place, since a second trajectory would be
+/// a large part of a job's memory. After them, nothing changes it.
+struct PreparedScan : NormalisedScan {
+    explicit PreparedScan(Scan own) : scan(std::move(own)), samples(scan) {}
+    PreparedScan(const PreparedScan&) = delete;
+
+    Scan scan;
+    /// As it was read, with its trajectory in the file's unit. Only a session keeps it.
+    std::shared_ptr<const Scan> stored;
+    Binning binning;
+    ImageSpace space;
+    Geometry geometry;
+    SampleStore samples;
+
+    /// Of zeros.
+    [[nodiscard]] Image blankImage() const {
+        return {space.matrix, binning.axes, geometry, Array<Complex>(binning.bins.size() * volumeOf(space.matrix))};
+    }
+};
+
+} // namespace volute

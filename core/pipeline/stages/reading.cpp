@@ -1,0 +1,33 @@
+#include "core/pipeline/stages/reading.hpp"
+
+#include "core/io/images/reference.hpp"
+#include "core/io/open_scan.hpp"
+#include "core/recipe/option.hpp"
+
+namespace volute {
+
+Scan readScan(const std::string& input, const Recipe& recipe, Findings& findings, Observer& observer) {
+    return openScan({.input = input,
+                     .trajectory = recipe.trajectory,
+                     .weights = recipe.file("density"),
+                     .axes = recipe.axes,
+                     .selection = recipe.selection,
+                     .encoding = recipe.encoding,
+                     .generation = {recipe.spokeDegrees, recipe.encodedMatrix}},
+                    findings, observer);
+}
+
+std::vector<std::string> inputFiles(const std::string& input, const Recipe& recipe) {
+    std::vector<std::string> files = filesNamedBy(input);
+    for (const Option& option : recipeOptions()) {
+        if (const std::string name = recipe.hasFile(option.name) ? recipe.file(option.name) : option.get(recipe);
+            option.namesFile(name)) {
+            const bool isReference = option.value.file == FileKind::Reference;
+            std::ranges::copy(isReference ? referenceFiles(name) : filesNamedBy(name), std::back_inserter(files));
+        }
+    }
+    std::erase(files, "");
+    return files;
+}
+
+} // namespace volute

@@ -1,0 +1,99 @@
+#include "core/pipeline/stages/sample_checks.hpp"
+
+#include "core/compute/cpu/vector_kernels.hpp"
+#include "core/screening/sample_screening.hpp"
+
+namespace volute {
+namespace {
+
+void noteResolution(const PreparedScan& prepared, Findings& findings) {
+    const Point& scale = prepared.space.fromEncoded;
+    if (std::ranges::max(scale) <= 1) {
+        return;
+    }
+    std::size_t cut = 0;
+    Location first;
+    for (std::size_t i = 0; i < prepared.scan.sampleCount(); ++i) {
+        const Point k = prepared.trajectory.used(i);
+        if (prepared.trajectory.isUsed(i) && isOutOfRange(k * scale) && cut++ == 0) {
+            first = prepared.scan.locate(i);
+        }
+    }
+    if (cut > 0) {
+        findings.note("resolution-cut",
+                      text("The image's pixels are larger than the scan's, so the {} samples beyond their resolution "
+                           "are left out.",
+                           cut),
+                      {}, cut, first);
+    }
+}
+
+/// The strongest sample of an MR scan lies near the centre of k-space.
+void checkGeneratedCentre(const PreparedScan& prepared, std::size_t peak, Findings& findings) {
+    const Point& k = prepared.trajectory.points[peak];
+    if (const double radius = std::hypot(k[0], k[1]) / pi; radius > 0.25) {
+        findings.warn(
+            "trajectory-doubtful",
+            text("The strongest sample lies at {}π of the generated trajectory, and not near its centre.", radius),
+            "Check the generator and [[axes]], or give the trajectory as a file.", 1, prepared.scan.locate(peak));
+    }
+}
+
+} // namespace
+
+void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observer) {
+    const Scan& scan = prepared.scan;
+    requireMemory(bytesOf(scan.sampleCount(), scan.coils, sizeof(Complex)) + scan.unpackingBytes, "holding the scan",
+                  "Convert it to ISMRMRD, NPY or cfl, which can be read in batches.");
+    prepared.samples.hold(recipe.threads != 1, observer);
+}
+
+void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Notes& notes, Observer& observer) {
+    SampleSurvey survey;
+    const auto record = [&] {
+        notes.values = survey.values;
+        notes.noteBadInput({"the samples"}, survey.values, survey.firstNonFinite);
+    };
+    try {
+        screenSamples(prepared.scan, {recipe.nonFinite, recipe.spikes}, prepared.samples, prepared.trajectory, survey,
+                      pool, notes, observer);
+    } catch (const Error&) {
+        record();
+        throw;
+    }
+    record();
+    if (const ValueScan weights = cpu::scanValues(prepared.weights, 0); !weights.allFinite()) {
+        notes.noteBadInput({"the supplied weights"}, weights, prepared.scan.locate(weights.firstBad));
+    }
+    if (!prepared.scan.generator.empty()) {
+        checkGeneratedCentre(prepared, survey.strongest, notes);
+    }
+}
+
+std::function<double(std::size_t)> fovShiftPhase(const PreparedScan& prepared, const Recipe& recipe,
+                                                 Findings& findings) {
+    const std::size_t dimensions = prepared.trajectory.dimensions();
+    const std::optional<Point> pixelMm =
+        ImageSpace{prepared.trajectory.encodedMatrix, prepared.space.encodedFovMm}.voxelMm();
+    if (!pixelMm) {
+        throw refusal(text("[[fov-shift]] needs the field of view"), "Give it in millimetres with [[fov]].");
+    }
+    if (dimensions == 2 && recipe.fovShift.mm[2] != 0) {
+        throw refusal(text("[[fov-shift]] cannot move a 2D slice along z"), "Give the shift as X:Y.");
+    }
+    auto phase = shiftingPhase(prepared.scan, prepared.trajectory.points, recipe.fovShift, *pixelMm);
+    findings.note("fov-shifted",
+                  recipe.fovShift.toPosition
+                      ? "The image's centre is moved from the isocentre to the scan's position."
+                      : text("The image's centre is moved by ({}) mm along its axes.", join(recipe.fovShift.mm, ", ")));
+    return phase;
+}
+
+void judgeRange(const PreparedScan& prepared, const Recipe& recipe, const RangeCheck& check, Notes& notes) {
+    notes.values = check.values;
+    notes.noteBadInput({"the trajectory"}, check.values, check.nonFinite.first);
+    reportRange(check, prepared.trajectory, recipe.outOfRange, recipe.nonFinite, notes);
+    noteResolution(prepared, notes);
+}
+
+} // namespace volute

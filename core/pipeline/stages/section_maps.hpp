@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/pipeline/stages/side_images.hpp"
+#include "core/pipeline/stages/slice_problem.hpp"
+
+namespace volute {
+
+struct SectionMaps {
+    CoilMaps maps;
+    Extent matrix;
+    /// If they are estimated.
+    std::optional<MapsMethod> method;
+};
+
+/// The section's part of them, which starts at this voxel.
+SectionMaps suppliedMaps(const SuppliedMaps& supplied, std::size_t firstVoxel, const NufftShape& shape,
+                         Backend& backend);
+
+/// From the first of the section's series of so many `frames` that has samples. All echoes take its maps, so that
+/// differences in phase between them are kept.
+SectionMaps estimateMaps(const Section& section, std::size_t frames, const NufftShape& shape, MapsMethod choice,
+                         const CoilPlan& coils, std::size_t mostHeld, Backend& backend, Observer& observer);
+
+} // namespace volute

@@ -1,0 +1,98 @@
+#include "core/pipeline/stages/slice_problem.hpp"
+
+#include "core/compute/cpu/vector_kernels.hpp"
+#include "core/recipe/option.hpp"
+#include "core/trajectory/stack.hpp"
+
+namespace volute {
+namespace {
+
+/// An image voxel's volume over an encoded one's.
+double pixelRatio(const ImageSpace& space) {
+    return space.fromEncoded[0] * space.fromEncoded[1] * space.fromEncoded[2];
+}
+
+} // namespace
+
+Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
+    Extent matrix = prepared.space.matrix;
+    const bool isFixed = !usedFiles(recipe, {FileKind::OverImage}).empty();
+    for (std::size_t axis = 0; axis < 3 && !isFixed; ++axis) {
+        const double pixels =
+            static_cast<double>(prepared.trajectory.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
+        matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));
+    }
+    return matrix;
+}
+
+double solutionGain(const PreparedScan& prepared, const Recipe& recipe) {
+    const auto encoded = static_cast<double>(volumeOf(prepared.trajectory.encodedMatrix));
+    return std::sqrt(encoded / static_cast<double>(volumeOf(solvedMatrix(prepared, recipe)))) /
+           pixelRatio(prepared.space);
+}
+
+std::pair<Measurement, std::optional<DensityMethod>> measureImage(const CalibratedScan& scan, const Recipe& recipe,
+                                                                  std::size_t image, Backend& backend, Notes& notes,
+                                                                  Observer& observer) {
+    const PreparedScan& prepared = scan.prepared;
+    const Bin& bin = prepared.binning.bins[image];
+    Measurement measurement{.coils = scan.coils.coils};
+    std::optional<DensityMethod> density;
+    Array<std::size_t> indices;
+    if (!recipe.hasOwnWeights()) {
+        std::tie(indices, measurement.points) = usedSamples(prepared, bin);
+        measurement.weights = bin.weightsAt(prepared.scan, indices);
+    } else if (auto weighted = weighSamples(prepared, bin, recipe, backend, notes, observer)) {
+        indices = std::move(weighted->indices);
+        density = weighted->method;
+        measurement.points = std::move(weighted->points);
+        measurement.weights = backend.download(weighted->weights);
+        // From the encoded matrix's cells to the solved one's.
+        const double gain = solutionGain(prepared, recipe);
+        const auto factor = static_cast<float>(1 / (pixelRatio(prepared.space) * gain * gain));
+        std::ranges::for_each(measurement.weights, [factor](float& weight) { weight *= factor; });
+    }
+    if (!indices.empty()) {
+        measurement.seconds = scan.secondsOf(indices);
+        measurement.rows = scan.rowsOf(std::move(indices));
+    }
+    return {std::move(measurement), density};
+}
+
+std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Extent& matrix, const CalibratedScan& scan,
+                                     Findings& findings) {
+    std::vector<Measurement> split(stacks.size() * matrix[2]);
+    for (std::size_t image = 0; image < stacks.size(); ++image) {
+        scan.observer.throwIfStopped();
+        const Measurement stack = std::move(stacks[image]);
+        std::vector<Measurement> slices =
+            stack.points.empty() ? std::vector<Measurement>() : splitIntoSlices(stack, matrix, scan.pool);
+        for (std::size_t z = 0; z < slices.size(); ++z) {
+            split[z * stacks.size() + image] = std::move(slices[z]);
+        }
+    }
+    findings.note("stack-split", "Every partition has the same readouts, so the volume is solved slice by slice.");
+    return split;
+}
+
+Array<float> preconditionerOf(const Measurement& measurement, const Extent& matrix, Backend& backend, Notes& notes,
+                              Observer& observer) {
+    Array<float> weights = preconditioningWeights(backend, measurement.points, matrix, observer);
+    std::ranges::transform(measurement.weights, weights, weights.begin(), std::multiplies{});
+    notes.values = cpu::scanValues(weights, 0);
+    return weights;
+}
+
+std::vector<Section> sectionsOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t depth) {
+    if (!problem.isStack) {
+        return {{slice, std::nullopt, problem.measurements}};
+    }
+    const std::size_t first = problem.measurements.size() / images / 2 - depth / 2;
+    std::vector<Section> sections(depth);
+    for (std::size_t z = 0; z < depth; ++z) {
+        sections[z] = {slice, z, std::span(problem.measurements).subspan((first + z) * images, images)};
+    }
+    return sections;
+}
+
+} // namespace volute

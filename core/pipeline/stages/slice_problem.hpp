@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/calibration/data_scale.hpp"
+#include "core/pipeline/stages/calibrated_scan.hpp"
+#include "core/pipeline/stages/weighting.hpp"
+
+namespace volute {
+
+/// One slice or volume as the iterative methods take it: measured, weighted, and cut into slices if it is a stack.
+struct SliceProblem {
+    /// [z][image], in the order of solving. There is one z unless it is a stack.
+    std::vector<Measurement> measurements;
+    bool isStack = false;
+    /// Of one solve.
+    Extent matrix{1, 1, 1};
+    DataScale scale;
+    std::vector<DensityMethod> densities;
+};
+
+/// What shares one set of coil maps: a slice or volume, or one slice of a stack.
+struct Section {
+    std::size_t slice;
+    std::optional<std::size_t> z; ///< in the image, for a stack
+    std::span<const Measurement> measurements;
+};
+
+/// What an iterative method solves for. A model must hold all that gave signal, so that is the encoded field of view
+/// where it is larger than the image's, unless supplied arrays fix the size.
+Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe);
+
+/// Turns a solution into the intensities that it would have on the encoded matrix.
+double solutionGain(const PreparedScan& prepared, const Recipe& recipe);
+
+/// The samples of one image, with the density weights that the recipe asks for in place of a preconditioner. Returns
+/// their method too, if there are any.
+std::pair<Measurement, std::optional<DensityMethod>> measureImage(const CalibratedScan& scan, const Recipe& recipe,
+                                                                  std::size_t image, Backend& backend, Notes& notes,
+                                                                  Observer& observer);
+
+/// From [image] to [z][image], for images that are full stacks or empty.
+std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Extent& matrix, const CalibratedScan& scan,
+                                     Findings& findings);
+
+/// Times the weights that the measurement has from its bin.
+Array<float> preconditionerOf(const Measurement& measurement, const Extent& matrix, Backend& backend, Notes& notes,
+                              Observer& observer);
+
+/// Those that lie in the image.
+std::vector<Section> sectionsOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t depth);
+
+} // namespace volute

@@ -1,0 +1,112 @@
+#include "core/pipeline/summaries.hpp"
+
+#include <algorithm>
+
+namespace volute {
+
+ReportEntry jobEntry(const Recipe& recipe, bool dryRun) {
+    return [=](Report& report) {
+        report.recipe = recipe;
+        report.dryRun = dryRun;
+    };
+}
+
+ReportEntry deviceEntry(const Backend& backend) {
+    return [device = backend.info()](Report& report) {
+        report.device = device;
+        report.recipe.device = parseChoice<Device>(device.backend);
+    };
+}
+
+ReportEntry scanEntry(const PreparedScan& prepared) {
+    const Scan& scan = prepared.scan;
+    const Report::ScanSummary summary{scan.format,        scan.layout,           scan.coils,    scan.readouts.size(),
+                                      scan.sampleCount(), prepared.binning.axes, scan.hasHeader};
+    return [summary](Report& report) { report.scan = summary; };
+}
+
+ReportEntry unitsEntry(const PreparedScan& prepared) {
+    const Units units = prepared.units.units;
+    const Report::TrajectorySummary summary{.units = units == Units::Auto ? "unknown" : nameOf(units),
+                                            .evidence = prepared.units.evidence,
+                                            .toRadians = prepared.units.toRadians,
+                                            .dimensions = prepared.trajectory.dimensions(),
+                                            .thirdColumn = prepared.thirdColumn,
+                                            .encodedMatrix = prepared.trajectory.encodedMatrix,
+                                            .structure = prepared.trajectory.structure};
+    return [=](Report& report) {
+        report.trajectory = summary;
+        report.recipe.units = units;
+        report.recipe.thirdColumn = summary.thirdColumn.meaning;
+    };
+}
+
+ReportEntry spaceEntry(const PreparedScan& prepared) {
+    const bool isPlaced = prepared.geometry.affine(prepared.space.matrix).has_value();
+    return [isPlaced, space = prepared.space, encoded = prepared.trajectory.encodedMatrix](Report& report) {
+        report.image = {space.matrix, space.fovMm, isPlaced};
+        report.recipe.matrix = space.matrix;
+        report.recipe.fovMm = space.fovMm;
+        report.recipe.encodedMatrix = encoded;
+        report.recipe.encodedFovMm = space.encodedFovMm;
+    };
+}
+
+ReportEntry delaysEntry(const Delays& delays) {
+    return
+        [delays](Report& report) { report.recipe.delays = {DelayChoice::Mode::Given, report.delays.emplace(delays)}; };
+}
+
+ReportEntry rangeEntry(const RangeCheck& check) {
+    return [check](Report& report) {
+        if (report.trajectory) {
+            report.trajectory->outOfRange = check.outside.count;
+            report.trajectory->nonFinite = check.nonFinite.count;
+        }
+    };
+}
+
+ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<DensityMethod>& used) {
+    std::vector<DensityMethod> distinct;
+    std::ranges::copy_if(used, std::back_inserter(distinct),
+                         [&](DensityMethod method) { return std::ranges::count(distinct, method) == 0; });
+    const std::string names = join(distinct, ", ", [&](DensityMethod method) {
+        return method == DensityMethod::Auto ? prepared.weightsName : nameOf(method);
+    });
+    return [=](Report& report) {
+        if (report.image) {
+            report.image->density = distinct.empty() ? "preconditioner" : names;
+        }
+        report.recipe.density = distinct.size() == 1 ? distinct.front() : report.recipe.density;
+    };
+}
+
+void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
+    std::vector<std::string> unused;
+    for (const Option& option : recipeOptions()) {
+        if (option.outdates != Outdates::Reading && !option.isUsed(recipe) && option.get(recipe) != option.get({})) {
+            unused.push_back(text("[[{}]]", option.name));
+        }
+    }
+    if (!unused.empty()) {
+        findings.note("option-unused", text("This reconstruction has no use for {}.", join(unused, " or ")),
+                      "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]] and [[support]] "
+                      "the learned one, and [[dwell]] a [[field-map]].",
+                      unused.size());
+    }
+}
+
+void noteEmptyImages(const Axes& axes, const std::vector<std::size_t>& empty, const Recipe& recipe,
+                     Findings& findings) {
+    if (empty.size() == axes.volumes()) {
+        throw refusal("no sample is left after those out of range or not finite",
+                      "Check [[traj-units]] and [[encoded-matrix]].");
+    }
+    findings.warn("empty-image",
+                  text("{} of {} images have no usable sample and are {}; the first is {}.", empty.size(),
+                       axes.volumes(), recipe.method->couples ? "filled from their neighbours" : "left zero",
+                       axes.describe(std::ranges::min(empty))),
+                  "Check whether the scan was stopped early.", empty.size());
+}
+
+} // namespace volute

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/pipeline/runner.hpp"
+#include "core/pipeline/stages/prepared_scan.hpp"
+
+namespace volute {
+
+// Each gives the report's entry for what some stages decided.
+ReportEntry jobEntry(const Recipe& recipe, bool dryRun);
+ReportEntry deviceEntry(const Backend& backend);
+ReportEntry scanEntry(const PreparedScan& prepared);
+ReportEntry unitsEntry(const PreparedScan& prepared);
+ReportEntry spaceEntry(const PreparedScan& prepared);
+ReportEntry delaysEntry(const Delays& delays);
+ReportEntry rangeEntry(const RangeCheck& check);
+ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<DensityMethod>& used);
+
+void noteUnusedOptions(const Recipe& recipe, Findings& findings);
+/// Refuses a job whose images are all empty.
+void noteEmptyImages(const Axes& axes, const std::vector<std::size_t>& empty, const Recipe& recipe, Findings& findings);
+
+} // namespace volute
