@@ -30,6 +30,7 @@ endfunction()
 
 volute_test(core/layout)
 volute_test(core/base/base)
+volute_test(core/data/data)
 volute_test(core/nufft/nufft LIBRARIES hwy::hwy)
 volute_test(core/nufft/large)
 volute_test(core/density/density)

@@ -129,7 +129,8 @@ struct Nufft::State {
     std::size_t sampleValues;
 };
 
-Nufft::Nufft(std::span<const Point> k, const Extent& matrix, std::size_t coils, const Options& options) {
+Nufft::Nufft(std::span<const std::array<double, 3>> k, const Extent& matrix, std::size_t coils,
+             const Options& options) {
     withPublicErrors("", [&] {
         Recipe recipe = recipeOf(options);
         recipeOption("matrix").set(recipe, join(matrix, "x")); // for its limits

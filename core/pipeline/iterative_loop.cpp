@@ -59,7 +59,7 @@ public:
         publish();
         if (method_.couples && perSolve_ == 1) {
             throw refusal(
-                text("{} needs more than one {}, and the scan has one", method_.name, nameOf(*method_.couples)),
+                text("{} needs several {}s, and the scan has one", method_.name, nameOf(*method_.couples)),
                 {"Cut it into frames with [[readouts-per-frame]], or use [[method tv]].", {setting("method", "tv")}});
         }
         readSideInputs();
@@ -94,11 +94,13 @@ private:
             });
             supplied_.rows = scan_.coils.mixed(std::move(supplied_.rows), scan_.pool);
         }
-        if (model_ != nullptr && recipe_.hasFile("support")) {
-            support_ = runner_.run(Stage::Method,
-                                   [&](Notes& /*notes*/) { return readSupport(recipe_.file("support"), prepared_); });
+        if (model_ == nullptr) {
+            return;
         }
-        if (model_ != nullptr && runner_.keepsResults()) {
+        runner_.run(Stage::Method, [&](Notes& /*notes*/) {
+            support_ = recipe_.hasFile("support") ? readSupport(recipe_.file("support"), prepared_) : support_;
+        });
+        if (runner_.keepsResults()) {
             images_.support.emplace(prepared_.blankImage()).quantity = "mask";
         }
     }

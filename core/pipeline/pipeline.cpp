@@ -16,9 +16,7 @@
 #include "core/trajectory/coverage.hpp"
 
 namespace volute {
-namespace {
 
-/// All that follows from the headers and the trajectory.
 void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
     Scan& scan = prepared.scan;
     const auto reference = runner.run(Stage::Read, [&](Notes& notes) { return placeScan(scan, recipe, notes); });
@@ -43,7 +41,6 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
     }
 }
 
-/// The stages that need the samples, which are kept in memory if `hold` is set or the file leaves no choice.
 void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, Backend& backend, Runner& runner) {
     Observer& observer = runner.observer();
     Trajectory& trajectory = prepared.trajectory;
@@ -74,6 +71,8 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
     runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
     runner.run(Stage::Screen, [&](Notes& notes) { reportGaps(prepared.scan, trajectory, prepared.binning, notes); });
 }
+
+namespace {
 
 CalibratedScan calibrate(const PreparedScan& prepared, const Recipe& recipe, bool withCoils, Backend& backend,
                          Runner& runner) {
@@ -140,7 +139,7 @@ void runPipeline(Job job, Runner& runner, Results& results) {
                           [&](Notes& notes) { return std::shared_ptr<Backend>(makeBackend(recipe, notes)); });
     });
     Backend& backend = *results.backend;
-    runner.record(deviceEntry(backend));
+    runner.record(deviceEntry(backend, job.goal != Goal::Description));
     if (job.goal == Goal::Description) {
         PreparedScan prepared(std::move(*stored));
         layOut(prepared, recipe, runner);

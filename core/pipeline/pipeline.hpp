@@ -41,4 +41,10 @@ void runPipeline(Job job, Runner& runner, Results& results);
 /// With nothing kept. The report is filled as the stages run, so it is of use after an Error too.
 Results runJob(Job job, Report& report, Observer& observer);
 
+// The first two parts of the pipeline.
+/// All that follows from the headers and the trajectory.
+void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner);
+/// The stages that need the samples, which are kept in memory if `hold` is set or the file leaves no choice.
+void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, Backend& backend, Runner& runner);
+
 } // namespace volute

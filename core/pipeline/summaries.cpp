@@ -11,10 +11,10 @@ ReportEntry jobEntry(const Recipe& recipe, bool dryRun) {
     };
 }
 
-ReportEntry deviceEntry(const Backend& backend) {
-    return [device = backend.info()](Report& report) {
+ReportEntry deviceEntry(const Backend& backend, bool computes) {
+    return [computes, device = backend.info()](Report& report) {
         report.device = device;
-        report.recipe.device = parseChoice<Device>(device.backend);
+        report.recipe.device = computes ? parseChoice<Device>(device.backend) : report.recipe.device;
     };
 }
 

@@ -7,7 +7,7 @@ namespace volute {
 
 // Each gives the report's entry for what some stages decided.
 ReportEntry jobEntry(const Recipe& recipe, bool dryRun);
-ReportEntry deviceEntry(const Backend& backend);
+ReportEntry deviceEntry(const Backend& backend, bool computes);
 ReportEntry scanEntry(const PreparedScan& prepared);
 ReportEntry unitsEntry(const PreparedScan& prepared);
 ReportEntry spaceEntry(const PreparedScan& prepared);

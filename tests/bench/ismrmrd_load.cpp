@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/pipeline.hpp"
+#include "core/pipeline/stages/reading.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 #include <ismrmrd/dataset.h>
@@ -52,10 +53,12 @@ void run(const std::string& path, std::uint16_t coils) {
         Report report;
         Observer observer;
         const Recipe recipe{.matrix = Extent{128, 128, 1}};
-        Scan scan = readScan(path, recipe, report, observer);
-        PreparedScan prepared = layOut(scan, recipe, report, observer);
-        screenScan(scan, recipe, true, prepared, *makeCpuBackend(0), report, observer);
-        bytes = bytesOf(scan.sampleCount(), scan.coils, sizeof(Complex));
+        Runner runner(report, observer);
+        PreparedScan prepared(
+            runner.run(Stage::Read, [&](Notes& notes) { return readScan(path, recipe, notes, observer); }));
+        layOut(prepared, recipe, runner);
+        screenAndCorrect(prepared, recipe, true, *makeCpuBackend(0), runner);
+        bytes = bytesOf(prepared.scan.sampleCount(), coils, sizeof(Complex));
         reading = report.stages.front().milliseconds;
     });
     rusage usage{};

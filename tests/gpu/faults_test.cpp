@@ -1,5 +1,6 @@
 // Faults planted in the kernels' results, on the CPU and on the emulated CUDA backend.
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/compute/gpu_module.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
@@ -32,12 +33,11 @@ struct Trial final : Observer {
 
     void run(const Scan& scan, const std::string& settings, const std::function<std::optional<float>()>& fault = {}) {
         QFETCH_GLOBAL(const bool, emulated);
-        const auto backend = withFaults(emulated ? voluteGpuModule()->open(1) : makeCpuBackend(2), [&] {
+        const std::shared_ptr backend = withFaults(emulated ? voluteGpuModule()->open(1) : makeCpuBackend(2), [&] {
             ++calls[report.runningStage];
             return fault ? fault() : std::nullopt;
         });
-        failure =
-            failureOf([&] { image = reconstruct(scan, options(settings), *backend, report, *this).image.values; });
+        failure = failureOf([&] { image = reconstruct(scan, options(settings), backend, report, *this).values; });
     }
 };
 

@@ -1,6 +1,10 @@
 // The memory plan, on the CPU and on the emulated CUDA backend.
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/compute/gpu_module.hpp"
+#include "core/pipeline/pipeline.hpp"
+#include "core/pipeline/stages/reading.hpp"
+#include "core/recipe/option.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/solvers/problem.hpp"
@@ -47,7 +51,7 @@ Recipe tighter(Recipe recipe, const Result& result) {
 
 Result runEmulated(const Scan& scan, const Recipe& recipe, Observer& observer) {
     Result result;
-    result.image = reconstruct(scan, recipe, *voluteGpuModule()->open(1), result.report, observer).image;
+    result.image = reconstruct(scan, recipe, voluteGpuModule()->open(1), result.report, observer);
     return result;
 }
 
@@ -121,13 +125,13 @@ private slots:
         const Array<std::size_t> indices{900, 5, 6, 127, 128, 6, 1151, 300, 380};
         ThreadPool pool(1);
         for (const char* name : {"a.npy", "b.npy", "c.npy", "d.h5", "e.dat"}) {
-            Report report;
+            Findings findings;
             const Scan scan =
                 readScan(scratch_.path(name),
                          options(name[0] < 'd' ? text("traj=golden axes={}",
                                                       name[0] == 'b' ? "readout,coil,sample" : "coil,readout,sample")
                                                : "traj=golden"),
-                         report, observer_);
+                         findings, observer_);
             SampleStore store(scan);
             store.fileCoils = {0, 2};
             const Array<Complex> expected = tabulate(2 * indices.size(), [&](std::size_t i) {
@@ -155,7 +159,7 @@ private slots:
                 recipeOption(words[word].mid(2).toStdString()).set(changed, words[word + 1].toStdString());
             }
             Report report;
-            rehearse(scan, changed, *makeCpuBackend(2), report, observer_);
+            runJob({.recipe = changed, .goal = Goal::Plan, .scan = scan}, report, observer_);
             QVERIFY2(planOf(report).complete && planOf(report).fits(), qPrintable(remedy));
         }
     }
@@ -187,7 +191,7 @@ private slots:
             for (const Scan* own : {&scan, &dense}) {
                 Accountant onCpu;
                 Report report;
-                reconstruct(*own, recipe, *makeCpuBackend(2), report, onCpu);
+                reconstruct(*own, recipe, makeCpuBackend(2), report, onCpu);
                 QCOMPARE(onCpu.atLast, onCpu.atFirst);
             }
             // The emulator's own queue is on the heap.
@@ -206,13 +210,12 @@ private slots:
         CoilMaps maps = uploadMaps(*backend, heldRows(noise(2 * volumeOf(shape.matrix), 3), 2), shape);
         Encoding encoding(*backend, frames, shape, maps, {}, 1, observer_);
         Accountant accountant;
-        const auto hook = [&](const SolverLog& log, const Buffer<Complex>& /*series*/) {
+        const auto hook = [&](const SolverLog& log, Input /*series*/) {
             accountant.iterated({log.residuals.size()});
             return false;
         };
-        solveProximal(*backend,
-                      {std::bind_front(&Encoding::normal, &encoding), encoding.backProjection(), encoding.energy()},
-                      *makeWaveletPrior(*backend, {shape.matrix}), {1e-3, 2000, hook, -1});
+        solveByFista({encoding, encoding.backProject(), {waveletPenalty(*backend, {shape.matrix}, 1e-3)}},
+                     {2000, hook, -1});
         QCOMPARE(accountant.iterations, 2000);
         QCOMPARE(accountant.atLast, accountant.atFirst);
     }
@@ -226,7 +229,7 @@ private slots:
             options("method=learned iterations=2000 tolerance=1e-2 model=" + scratch_.path("model.onnx"));
         Accountant onCpu;
         Report report;
-        reconstruct(scan, recipe, *makeCpuBackend(1), report, onCpu);
+        reconstruct(scan, recipe, makeCpuBackend(1), report, onCpu);
         QVERIFY(onCpu.iterations == 2000 && onCpu.atLast == onCpu.atFirst);
         Accountant emulated;
         runEmulated(scan, recipe, emulated);
@@ -252,6 +255,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(MemoryTest)
-#include "core/pipeline/pipeline.hpp"
-#include "core/recipe/option.hpp"
 #include "memory_test.moc"

@@ -1,4 +1,5 @@
 // Whole reconstructions through the emulated CUDA backend.
+#include "core/compute/gpu_module.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
@@ -16,7 +17,7 @@ namespace {
 Result runEmulated(const Scan& scan, const Recipe& recipe) {
     Result result;
     Observer observer;
-    result.image = reconstruct(scan, recipe, *voluteGpuModule()->open(1), result.report, observer).image;
+    result.image = reconstruct(scan, recipe, voluteGpuModule()->open(1), result.report, observer);
     return result;
 }
 

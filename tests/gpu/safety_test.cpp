@@ -1,7 +1,9 @@
 // What the backend's types promise, and how a GPU is chosen or turned down.
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/compute/gpu_module.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/pipeline/stages/device.hpp"
+#include "core/report/report.hpp"
 #include "core/selftest/conformance.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
@@ -36,7 +38,9 @@ Report choose(Device device) {
     static std::list<GpuModule> modules;
     const GpuModule& module = modules.emplace_back(*voluteGpuModule());
     Report report;
-    makeBackend({.device = device, .threads = 1}, report, [&]() -> const GpuModule& { return module; });
+    report.device = makeBackend({.device = device, .threads = 1}, report.findings, [&]() -> const GpuModule& {
+                        return module;
+                    })->info();
     return report;
 }
 

@@ -61,6 +61,7 @@ void writeRecords(const std::string& path, const std::string& xml, const std::ve
         acquisition.idx().kspace_encode_step_1 = record.line;
         acquisition.idx().kspace_encode_step_2 = record.partition;
         acquisition.center_sample() = record.centreSample;
+        acquisition.idx().segment = record.segment;
         ISMRMRD::AcquisitionHeader head = acquisition.getHead(); // packed, so no pointer to a float in it is aligned
         // Not by storePose: the tests need a writer that shares no mistake with Volute's.
         for (std::size_t i = 0; i < 3; ++i) {
@@ -69,6 +70,8 @@ void writeRecords(const std::string& path, const std::string& xml, const std::ve
             head.phase_dir[i] = static_cast<float>(record.pose.directions[1][i]);
             head.slice_dir[i] = static_cast<float>(record.pose.directions[2][i]);
         }
+        head.acquisition_time_stamp = record.timeStamp;
+        head.physiology_time_stamp[0] = record.sinceTrigger;
         acquisition.setHead(head);
         dataset.appendAcquisition(acquisition);
     }

@@ -24,6 +24,9 @@ struct Record {
     std::uint16_t line = 0;
     std::uint16_t partition = 0;
     std::uint16_t centreSample = 0;
+    std::uint16_t segment = 0;
+    std::uint32_t timeStamp = 0;
+    std::uint32_t sinceTrigger = 0;
 };
 
 std::vector<Record> recordsOf(const Acquired& acquired);

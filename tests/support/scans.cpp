@@ -82,15 +82,19 @@ Acquired standardScan(std::size_t coils) {
 Result run(const Scan& scan, const Recipe& recipe) {
     Result result;
     Observer observer;
-    result.image = reconstruct(scan, recipe, *makeBackend(recipe, result.report), result.report, observer).image;
+    result.image = reconstruct(scan, recipe, nullptr, result.report, observer);
     return result;
+}
+
+Image reconstruct(const Scan& scan, const Recipe& recipe, std::shared_ptr<Backend> backend, Report& report,
+                  Observer& observer) {
+    return runJob({.recipe = recipe, .scan = scan, .backend = std::move(backend)}, report, observer).image;
 }
 
 Result run(const std::string& input, const Recipe& recipe) {
     Result result;
     Observer observer;
-    const Scan scan = readScan(input, recipe, result.report, observer);
-    result.image = reconstruct(scan, recipe, *makeBackend(recipe, result.report), result.report, observer).image;
+    result.image = runJob({input, recipe}, result.report, observer).image;
     return result;
 }
 

@@ -46,6 +46,9 @@ struct Result {
 /// A refusal is thrown on.
 Result run(const Scan& scan, const Recipe& recipe = {});
 Result run(const std::string& input, const Recipe& recipe = {});
+/// On this backend. The report is of use after an Error too.
+Image reconstruct(const Scan& scan, const Recipe& recipe, std::shared_ptr<Backend> backend, Report& report,
+                  Observer& observer);
 /// A recipe from flags without their dashes, such as "matrix=64x64 density=pipe".
 Recipe options(const std::string& settings);
 

@@ -22,7 +22,8 @@ std::string headerOf(TwixVersion version, const Record& record, const std::array
                    static_cast<std::uint16_t>(record.coils)});
     put(header, vd ? 52 : 32,
         std::array<std::uint16_t, 10>{record.line, record.average, record.slice, record.partition, record.echo,
-                                      record.phase, record.repetition, record.set, 0, record.encoding});
+                                      record.phase, record.repetition, record.set, record.segment, record.encoding});
+    put(header, 12, std::array{record.timeStamp, record.sinceTrigger});
     put(header, vd ? 80 : 60, std::array{record.discardBefore, record.discardAfter, record.centreSample});
     for (std::size_t axis = 0; axis < 3; ++axis) {
         put(header, (vd ? 100 : 96) + 4 * axis, static_cast<float>(record.pose.position[axis]));

@@ -52,7 +52,7 @@ void ReadoutPanel::showSelection() {
         signal_->setCurves({});
         return;
     }
-    const std::shared_ptr<const PreparedScan> prepared = document_.inspection()->open;
+    const std::shared_ptr<const PreparedScan> prepared = document_.inspection()->prepared;
     const Trajectory& trajectory = prepared->trajectory;
     const auto run = std::prev(std::ranges::upper_bound(trajectory.runStart, selection->position));
     const std::size_t firstSample = prepared->scan.locate(run[0]).sample.value_or(0);
@@ -63,7 +63,7 @@ void ReadoutPanel::showSelection() {
     const std::optional<double> marked = place.sample;
 
     std::vector<Plot::Curve> curves;
-    for (std::size_t axis = 0; axis < dimensionsOf(prepared->trajectory.encodedMatrix); ++axis) {
+    for (std::size_t axis = 0; axis < prepared->trajectory.dimensions(); ++axis) {
         Plot::Curve& curve =
             curves.emplace_back(Plot::Curve{.colour = seriesColour(axis), .name = QString("k") + "xyz"[axis]});
         for (std::size_t position = run[0]; position < run[1]; ++position) {
@@ -76,7 +76,7 @@ void ReadoutPanel::showSelection() {
         return;
     }
     document_.worker().aside(
-        this, [open, begin = run[0], end = run[1]] { return samplesOfRun(prepared->scan, begin, end); },
+        this, [prepared, begin = run[0], end = run[1]] { return samplesOfRun(prepared->scan, begin, end); },
         [this, firstSample, chosen = *selection, marked](const Array<Complex>& values) {
             reading_ = false;
             movedOn_ ? showSelection() : showSignal(values, firstSample, chosen, marked);

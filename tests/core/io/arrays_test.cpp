@@ -109,7 +109,7 @@ private slots:
                  "");
         const Image image =
             runNpy(dataOf(scan_, "fcrs"), trajectoryOf(scan_, "rsk"), "axes=frame,coil,readout,sample").image;
-        QCOMPARE(image.frames, 2U);
+        QCOMPARE(image.axes.sizeOf(AxisKind::Frame), 2U);
         QVERIFY(sameBits(image.volume(0), reference_));
         VERIFY_BELOW(std::abs(relativeError(image.volume(1), reference_) - 1), 1e-6);
         // A trajectory that repeats along the frames fits them as readouts too.
@@ -136,7 +136,7 @@ private slots:
         writeCflArray(scratch_.path("d"), dataOf(scan_, "1src111111111f"));
         for (const char* name : {"d.cfl", "d.hdr", "d"}) {
             const Image image = run(scratch_.path(name), options("matrix=64x64 traj=" + scratch_.path("t"))).image;
-            QCOMPARE(image.slices, 2U);
+            QCOMPARE(image.axes.sizeOf(AxisKind::Slice), 2U);
             VERIFY_BELOW(relativeError(image.volume(0), reference_), 1e-5);
         }
     }

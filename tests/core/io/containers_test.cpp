@@ -142,7 +142,9 @@ private slots:
         addRieslingInfo(path_);
         const Result result = run(path_);
         QCOMPARE(warningsOf(result.report.findings), "");
-        QCOMPARE(text("{}{}{}", result.image.slices, result.image.echoes, result.image.frames), "214");
+        QCOMPARE(text("{}{}{}", result.image.axes.sizeOf(AxisKind::Slice), result.image.axes.sizeOf(AxisKind::Echo),
+                      result.image.axes.sizeOf(AxisKind::Frame)),
+                 "214");
         VERIFY_BELOW(relativeError(result.image.volume(0), expected_), 1e-5);
         VERIFY_BELOW(std::abs(result.image.volume(5)[2080] / expected_[2080] - 6.0F), 1e-4);
         const Affine affine = result.image.geometry.affine(result.image.matrix).value_or(Affine{});

@@ -22,7 +22,7 @@ using Nifti = std::unique_ptr<nifti_image, void (*)(nifti_image*)>;
 
 /// 4x3, 2 slices, 2 echoes, 3 frames; each value is its own index times 1 + i.
 Image countingImage() {
-    Image image{{4, 3, 1}, 2, 2, 3, {}, Array<Complex>(144)};
+    Image image{{4, 3, 1}, {{AxisKind::Slice, 2}, {AxisKind::Echo, 2}, {AxisKind::Frame, 3}}, {}, Array<Complex>(144)};
     for (std::size_t i = 0; i < image.values.size(); ++i) {
         image.values[i] = Complex(1, 1) * static_cast<float>(i);
     }
@@ -187,7 +187,7 @@ private slots:
     }
 
     void aPictureHasXAcrossAndYDown() {
-        Image image{{5, 4, 3}, 1, 1, 1, {}, Array<Complex>(60)};
+        Image image{{5, 4, 3}, {}, {}, Array<Complex>(60)};
         image.values[4 + 5 * (2 + 4 * 1)] = {0, 1e-20F};
         exportImage(scratch_.path("image.png"), image, Overwrite::No);
         const QImage picture(QString::fromStdString(scratch_.path("image.png")));

@@ -181,7 +181,7 @@ private slots:
             }
         }
         const Image image = runRecords(records, headerFor(small.matrix)).image;
-        QCOMPARE(image.frames, 8U);
+        QCOMPARE(image.axes.sizeOf(AxisKind::Frame), 8U);
         for (std::size_t i = 0; i < 8; ++i) {
             VERIFY_BELOW(std::abs(image.volume(i)[136] / image.volume(0)[136] - static_cast<float>(i + 1)), 1e-4);
         }
@@ -242,7 +242,9 @@ private slots:
             }
         }
         const Result result = runRecords(records, headerFor(small.matrix));
-        QCOMPARE(text("{}{}{}", result.image.slices, result.image.echoes, result.image.frames), "322");
+        QCOMPARE(text("{}{}{}", result.image.axes.sizeOf(AxisKind::Slice), result.image.axes.sizeOf(AxisKind::Echo),
+                      result.image.axes.sizeOf(AxisKind::Frame)),
+                 "322");
         const double unit = meanWithin(run(small.scan()).image.values, small.matrix, 2);
         for (std::size_t i = 0; i < 12; ++i) {
             VERIFY_BELOW(

@@ -2,7 +2,10 @@
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/nufft/toeplitz.hpp"
+#include "core/operators/differences.hpp"
+#include "core/operators/encoding.hpp"
 #include "core/operators/separable.hpp"
+#include "core/operators/weighted_fourier.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
@@ -14,22 +17,8 @@ using namespace volute::test;
 class OperatorsTest : public QObject {
     Q_OBJECT
 
-    using Map = std::function<void(const Buffer<Complex>&, Buffer<Complex>&)>;
-
     std::unique_ptr<Backend> backend_ = makeCpuBackend(2);
     Observer observer_;
-
-    /// |<A x, y> - <x, Aᴴ y>| over |<A x, y>|, for y near A x so that the product is not small by chance.
-    double adjointGap(std::size_t from, std::size_t to, const Map& forward, const Map& adjoint) {
-        const Buffer<Complex> x = backend_->upload(noise(from, 1));
-        Buffer<Complex> mapped = backend_->allocate<Complex>(to);
-        forward(x, mapped);
-        Buffer<Complex> y = backend_->upload(noise(to, 2));
-        backend_->combine(1, mapped, 1, y);
-        Buffer<Complex> back = backend_->allocate<Complex>(from);
-        adjoint(y, back);
-        return std::abs(backend_->innerProduct(x, back) / backend_->innerProduct(mapped, y) - 1.0);
-    }
 
     static Measurement randomMeasurement(const Extent& matrix, std::size_t samples, std::size_t coils,
                                          std::uint64_t seed) {
@@ -52,59 +41,64 @@ private slots:
         QTest::newRow("3D") << Extent{9, 8, 7};
     }
 
-    void offResonanceHasItsAdjoint() {
+    /// <A x, y> = <x, Aᴴ y>, for y near A x so that the product is not small by chance; and normal = Aᴴ A.
+    void everyOperatorHasItsAdjointAndItsNormalForm() {
         QFETCH_GLOBAL(const Extent, matrix);
-        const Measurement measurement = randomMeasurement(matrix, 400, 8, 1);
-        FourierOperator nufft(*backend_, measurement.points, {matrix, 8}, {fieldMap(matrix), measurement.seconds},
-                              observer_);
-        QVERIFY(nufft.segments() > 3);
-        VERIFY_BELOW(adjointGap(volumeOf(matrix) * 8, 3200, std::bind_front(&FourierOperator::forward, &nufft),
-                                std::bind_front(&FourierOperator::adjoint, &nufft)),
-                     1e-5);
-    }
-
-    void coilMapsHaveTheirAdjoint() {
-        QFETCH_GLOBAL(const Extent, matrix);
-        const Buffer<Complex> maps = backend_->upload(noise(volumeOf(matrix) * 8, 3));
-        VERIFY_BELOW(adjointGap(
-                         volumeOf(matrix), maps.size(),
-                         [&](const auto& in, auto& out) { scaleRows(*backend_, maps, in, out); },
-                         [&](const auto& in, auto& out) { dotRows(*backend_, maps, in, out); }),
-                     1e-6);
-    }
-
-    void aSeparableMapHasItsTranspose() {
-        QFETCH_GLOBAL(const Extent, matrix);
-        const Extent small = limitedTo(matrix, 5);
+        Backend& backend = *backend_;
+        const NufftShape shape{matrix, 11, 1e-5, 8};
+        const Array<float> hertz = fieldMap(matrix);
+        const std::vector frames{randomMeasurement(matrix, 400, 11, 1), Measurement{},
+                                 randomMeasurement(matrix, 90, 11, 5)};
+        const Measurement dense = randomMeasurement(matrix, 200'000, 1, 7);
+        CoilMaps maps = uploadMaps(backend, heldRows(noise(volumeOf(matrix) * 11, 9), 11), shape);
         const auto entry = [](std::size_t axis, std::size_t row, std::size_t column) {
             return std::cos(axis + row * column + 2 * row);
         };
-        Chain up = separableMap(*backend_, small, matrix, 8, entry);
-        Chain down = separableMap(*backend_, matrix, small, 8,
-                                  [&](std::size_t axis, std::size_t a, std::size_t b) { return entry(axis, b, a); });
-        VERIFY_BELOW(adjointGap(volumeOf(small) * 8, volumeOf(matrix) * 8, std::bind_front(&Chain::apply, &up),
-                                std::bind_front(&Chain::apply, &down)),
-                     1e-6);
+
+        std::map<std::string, std::unique_ptr<LinearOperator>> all;
+        all["NUFFT"] = std::make_unique<FourierOperator>(backend, frames[0].points, shape, OffResonance{}, observer_);
+        all["off-resonance"] = std::make_unique<FourierOperator>(backend, frames[0].points, shape,
+                                                                 OffResonance{hertz, frames[0].seconds}, observer_);
+        all["weighted"] = std::make_unique<WeightedFourier>(backend, frames[0], shape, hertz, 0, observer_);
+        all["Toeplitz"] = std::make_unique<WeightedFourier>(backend, dense, shape, std::span<float>(), 1000, observer_);
+        all["encoding"] = std::make_unique<Encoding>(backend, frames, shape, maps, std::span<float>(), 1, observer_);
+        all["encoding with a field map"] =
+            std::make_unique<Encoding>(backend, frames, shape, maps, hertz, 1, observer_);
+        all["differences"] = std::make_unique<FiniteDifferences>(backend, Shape{matrix, 3});
+        all["separable"] = std::make_unique<Chain>(separableMap(backend, limitedTo(matrix, 5), matrix, 8, entry));
+        all["interpolation"] =
+            std::make_unique<Chain>(cubicInterpolation(backend, limitedTo(matrix, 6), matrix, matrix, 8));
+
+        for (const auto& [name, map] : all) {
+            const Buffer<Complex> x = backend.upload(noise(map->domain().values(), 1));
+            const Buffer<Complex> mapped = map->applied(x);
+            Buffer<Complex> y = backend.upload(noise(mapped.size(), 2));
+            backend.combine(1, mapped, 1, y);
+            // Outputs start as noise, so that an operator that adds to them is caught.
+            Buffer<Complex> back = backend.upload(noise(x.size(), 3));
+            map->adjoint(y, back);
+            QVERIFY2(std::abs(backend.innerProduct(x, back) / backend.innerProduct(mapped, y) - 1.0) < 1e-5,
+                     name.c_str());
+            Buffer<Complex> normal = backend.upload(noise(x.size(), 4));
+            map->normal(x, normal);
+            map->adjoint(mapped, back);
+            QVERIFY2(relativeError(backend.download(normal), backend.download(back)) < 1e-4, name.c_str());
+        }
     }
 
-    /// With balls too large to matter, a step up from zero is D, and a step down from zero is -Dᴴ.
-    void differencesHaveTheirAdjoint() {
+    /// At any alignment that a caller's array may have, and with nothing written round it.
+    void anOperatorWorksInBorrowedMemory() {
         QFETCH_GLOBAL(const Extent, matrix);
-        const Shape shape{matrix, 3};
-        const Buffer<Complex> nothing = zeros(*backend_, shape.values());
-        const auto differences = [&](const Buffer<Complex>& in, Buffer<Complex>& out) {
-            backend_->clear(out);
-            variationAscend(*backend_, shape, in, 1, 1024, 1024, out);
-        };
-        const Buffer<Complex> image = backend_->upload(noise(shape.values(), 4));
-        Buffer<Complex> dual = backend_->allocate<Complex>(shape.values() * shape.axes());
-        Buffer<Complex> other = backend_->allocate<Complex>(dual.size());
-        differences(image, dual);
-        differences(backend_->upload(noise(shape.values(), 5)), other);
-        backend_->combine(1, dual, 1, other);
-        Buffer<Complex> back = backend_->allocate<Complex>(shape.values());
-        variationDescend(*backend_, shape, nothing, other, back);
-        VERIFY_BELOW(std::abs(backend_->innerProduct(image, back) / backend_->innerProduct(dual, other) + 1.0), 1e-6);
+        const Array<Point> points = randomPoints(100, matrix, 1);
+        FourierOperator nufft(*backend_, points, {matrix, 1}, {}, observer_);
+        Array<Complex> image = noise(volumeOf(matrix) + 1, 2);
+        Array<Complex> samples(points.size() + 2, 7);
+        Buffer<Complex> out = backend_->borrow(std::span(samples).subspan(1, points.size()));
+        nufft.forward(backend_->borrow(std::span(image).subspan(1)), out);
+        VERIFY_BELOW(relativeError(std::span(samples).subspan(1, points.size()),
+                                   exactForward(std::span(image).subspan(1), matrix, points)),
+                     1e-4);
+        QVERIFY(samples.front() == 7.0F && samples.back() == 7.0F);
     }
 
     /// Without a threshold, synthesis after analysis is the identity: the frame is tight.
@@ -127,8 +121,8 @@ private slots:
         QVERIFY(!direct.usesToeplitz() && convolved.usesToeplitz());
         Buffer<Complex> first = backend_->upload(noise(volumeOf(matrix) * 8, 8));
         Buffer<Complex> second = backend_->upload(noise(first.size(), 8));
-        direct.normal(first);
-        convolved.normal(second);
+        direct.normalInPlace(first);
+        convolved.normalInPlace(second);
         VERIFY_BELOW(relativeError(backend_->download(second), backend_->download(first)), 2e-4);
         QVERIFY(!toeplitzIsFaster({{256, 256, 1}, 8}, std::size_t{48} * 512, 60));
     }
@@ -169,11 +163,7 @@ private slots:
         Buffer<Complex> out = backend_->upload(series);
         encoding.normal(backend_->upload(series), out);
         VERIFY_BELOW(relativeError(backend_->download(out), normal), 2e-4);
-        VERIFY_BELOW(relativeError(backend_->download(encoding.backProjection()), projected), 1e-4);
-
-        Encoding withField(*backend_, frames, shape, maps, fieldMap(matrix), 1, observer_);
-        const Map apply = std::bind_front(&Encoding::normal, &withField);
-        VERIFY_BELOW(adjointGap(series.size(), series.size(), apply, apply), 1e-5);
+        VERIFY_BELOW(relativeError(backend_->download(encoding.backProject().image), projected), 1e-4);
     }
 
     void twoEqualRotationsInvertToTheSameBitsEveryTime() {
@@ -196,3 +186,4 @@ private slots:
 
 QTEST_APPLESS_MAIN(OperatorsTest)
 #include "operators_test.moc"
+#include <map>

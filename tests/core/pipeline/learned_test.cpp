@@ -146,7 +146,7 @@ private slots:
         const Recipe recipe = options(scaling("1,2,H,W", "1e30") + " device=cpu");
         Observer observer;
         Report report;
-        VERIFY_CONTAINS(failureOf([&] { reconstruct(scan, recipe, *makeBackend(recipe, report), report, observer); }),
+        VERIFY_CONTAINS(failureOf([&] { reconstruct(scan, recipe, nullptr, report, observer); }),
                         "in the features of Mul 'y'");
         Outputs outputs(Overwrite::No);
         captureJob(scratch_.path("bundle.h5"), scan, recipe, report, nullptr, outputs, observer);
@@ -154,9 +154,7 @@ private slots:
         QFile::remove(recipe.file("model").c_str());
         const Bundle bundle = readBundle(scratch_.path("bundle.h5"));
         Report again;
-        VERIFY_CONTAINS(failureOf([&] {
-                            reconstruct(bundle.scan, recipeOf(bundle), *makeBackend(recipe, again), again, observer);
-                        }),
+        VERIFY_CONTAINS(failureOf([&] { reconstruct(bundle.scan, recipeOf(bundle), nullptr, again, observer); }),
                         "Mul 'y'");
         QVERIFY(compareWithCapture(bundle.texts, again, nullptr).identical);
     }

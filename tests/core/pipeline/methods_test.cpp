@@ -26,7 +26,7 @@ public:
 
     Result watch(const Scan& scan, const std::string& settings) {
         Result result;
-        result.image = reconstruct(scan, options(settings), *makeCpuBackend(2), result.report, *this).image;
+        result.image = reconstruct(scan, options(settings), makeCpuBackend(2), result.report, *this);
         return result;
     }
 };
@@ -137,7 +137,7 @@ private slots:
         VERIFY_BELOW(magnitudeError(whole.image.values, full.values), 0.2);
         const Image frames =
             run(stackOfStars(matrix, 21, 9).scan(), options("method=temporal-tv readouts-per-frame=10")).image;
-        QCOMPARE(frames.frames, 2U);
+        QCOMPARE(frames.axes.sizeOf(AxisKind::Frame), 2U);
         VERIFY_BELOW(magnitudeError(frames.volume(1), full.values), 0.12);
     }
 

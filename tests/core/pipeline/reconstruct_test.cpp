@@ -110,12 +110,12 @@ private slots:
     void stoppingAnywhereFreesEverything() {
         const Scan scan = scan_.scan();
         const Recipe recipe = options("density=jackson");
-        const auto backend = makeCpuBackend();
+        const std::shared_ptr backend = makeCpuBackend();
         const std::size_t before = bytesInUse();
         for (const int patience : {0, 1, 2, 3, 10, 100, 300, 400}) {
             Report report;
             Impatient observer(patience);
-            QVERIFY_THROWS_EXCEPTION(Cancelled, reconstruct(scan, recipe, *backend, report, observer));
+            QVERIFY_THROWS_EXCEPTION(Cancelled, reconstruct(scan, recipe, backend, report, observer));
             QCOMPARE(bytesInUse(), before);
         }
     }

@@ -1,4 +1,5 @@
 #include "core/pipeline/session.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/shell_command.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
@@ -35,15 +36,6 @@ private slots:
         writeRecords(path_, headerFor(scan.matrix), recordsOf(scan));
     }
 
-    void everyOptionHasAScope() {
-        QCOMPARE(optionScopes().size(), recipeOptions().size());
-        for (const Option& option : recipeOptions()) {
-            QVERIFY2(std::ranges::count(optionScopes(), option.name, [](const auto& entry) { return entry.first; }) ==
-                         1,
-                     option.name.c_str());
-        }
-    }
-
     void eachChangeGivesWhatAFreshJobGives() {
         Session session;
         std::string settings = "iterations=3";
@@ -78,6 +70,8 @@ private slots:
             QVERIFY2(sameBits(image.values, fresh.image.values), change);
             QCOMPARE(image.recipe, fresh.image.recipe);
             QCOMPARE(codesOf(report), codesOf(fresh.report));
+            QCOMPARE(join(report.stages, " ", &Report::Stage::name),
+                     join(fresh.report.stages, " ", &Report::Stage::name));
         }
     }
 
@@ -91,17 +85,43 @@ private slots:
             Listener listener;
             Report report;
             session.reconstruct(path_, options("method=tv maps=joint iterations=2 " + settings), report, listener);
-            listener.stages.erase("density"); // its samples are listed every time
             return join(listener.stages, " ");
         };
-        QCOMPARE(stagesFor(""), "coils method read screen units");
+        QCOMPARE(stagesFor(""), "coils density method read screen units");
         QCOMPARE(stagesFor("lambda=0.1"), "method");
         QCOMPARE(stagesFor("method=sense"), "method");
-        QCOMPARE(stagesFor("virtual-coils=3"), "coils method");
-        QCOMPARE(stagesFor("spikes=drop"), "coils method screen units");
+        QCOMPARE(stagesFor("tolerance=1e-3"), "coils density method");
+        QCOMPARE(stagesFor("virtual-coils=3"), "coils density method");
+        QCOMPARE(stagesFor("spikes=drop"), "coils density method screen units");
         QFile::remove(path_.c_str());
         writeRecords(path_, headerFor({64, 64, 1}), recordsOf(goldenPhantom(20)));
-        QCOMPARE(stagesFor("spikes=drop"), "coils method read screen units");
+        QCOMPARE(stagesFor("spikes=drop"), "coils density method read screen units");
+    }
+
+    /// Wherever a job is cancelled, what it leaves in the cache is whole.
+    void aCancelledJobSpoilsNoLaterOne() {
+        struct Quitter final : Observer {
+            int steps = 0;
+            void progress(std::string_view /*stage*/, double /*fraction*/) override { --steps; }
+            [[nodiscard]] bool stopRequested() const override { return steps <= 0; }
+        } quitter;
+        const Recipe recipe = options("method=sense iterations=2 delays=0.5:0:0 readouts-per-frame=16");
+        const Result fresh = run(path_, recipe);
+        Session session;
+        Report report;
+        Image image;
+        int cancelled = 0;
+        while (image.values.empty()) {
+            quitter.steps = cancelled + 1;
+            try {
+                report = {};
+                image = session.reconstruct(path_, recipe, report, quitter);
+            } catch (const Cancelled&) {
+                ++cancelled;
+            }
+        }
+        QVERIFY(cancelled > 3 && sameBits(image.values, fresh.image.values));
+        QCOMPARE(codesOf(report), codesOf(fresh.report));
     }
 
     void coilImagesAddUpToTheGriddedImage() {
@@ -125,5 +145,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(SessionTest)
-#include "core/recipe/option.hpp"
 #include "session_test.moc"

@@ -1,9 +1,11 @@
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scans.hpp"
 
 #include <QDir>
+#include <set>
 
 using namespace volute;
 using namespace volute::test;
@@ -49,12 +51,12 @@ private slots:
                                .orientation = Directions{{{0, 1, 0}, {1, 0, 0}, {0, 0, 1}}},
                                .positionMm = Point{1, 2, -3.5},
                                .sliceSpacingMm = 6.5,
-                               .geometryFrom = "/images/reference.nii",
                                .part = ImagePart::Phase,
-                               .anonymise = true};
+                               .anonymise = true,
+                               .files = {{"geometry-from", "/images/reference.nii"}}};
         QVERIFY(loadRecipe(sourcePath("tests/core/recipe/recipe-v1-selection.toml")) == selecting);
         const Recipe iterative{.method = &temporalTvMethod,
-                               .mapsArray = "/arrays/maps.cfl",
+
                                .lambda = 0.004,
                                .iterations = 80,
                                .virtualCoils = 6,
@@ -62,12 +64,37 @@ private slots:
                                .shading = Shading::Correct,
                                .readoutsPerFrame = 21,
                                .delays = {DelayChoice::Mode::Given, {{-0.6, -0.65, 0.01}}},
-                               .fieldMap = "/arrays/field.nii.gz",
-                               .dwellMicroseconds = 2.5};
+                               .dwellMicroseconds = 2.5,
+                               .files = {{"maps", "/arrays/maps.cfl"}, {"field-map", "/arrays/field.nii.gz"}}};
         QVERIFY(loadRecipe(sourcePath("tests/core/recipe/recipe-v1-iterative.toml")) == iterative);
         QVERIFY(loaded(recipeText(path_, iterative)) == iterative);
         const Recipe frugal{.spikes = SpikePolicy::Drop, .memoryBytes = std::size_t{3} << 29};
         QVERIFY(loadRecipe(sourcePath("tests/core/recipe/recipe-v1-memory.toml")) == frugal);
+    }
+
+    void theTablesAgreeWithEachOther() {
+        std::set<std::pair<OptionGroup, int>> places;
+        for (const Option& option : recipeOptions()) {
+            QVERIFY2(places.insert(option.place).second, option.name.c_str());
+            QCOMPARE(&recipeOption(option.name), &option);
+        }
+        for (const Method* method : methods) {
+            QCOMPARE(options(text("method={}", method->name)).method, method);
+            for (const std::string& name : split(method->options, " ")) {
+                QVERIFY2(name.empty() || recipeOption(name).isUsed({.method = method}), name.c_str());
+            }
+        }
+    }
+
+    void aFixIsOfferedOnlyIfItChangesTheRecipe() {
+        const Remedy remedy("Use [[method tv]] or [[spikes drop]].",
+                            {setting("method", "tv"), setting("spikes", "drop")});
+        const std::vector<Fix> fixes = fixesFor(remedy, options("method=tv"));
+        QCOMPARE(fixes.size(), 1U);
+        QCOMPARE(fixes[0].label, "Spikes: drop");
+        QCOMPARE(withFlags(remedy.text), "Use --method tv or --spikes drop.");
+        QCOMPARE(withLabels(remedy.text), "Use “Method: tv” or “Spikes: drop”.");
+        QCOMPARE(withFlags(text("{}", "[[a]].h5")), "[[a]].h5");
     }
 
     void whatIsSavedComesBack() {
@@ -116,5 +143,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(RecipeTest)
-#include "core/recipe/option.hpp"
 #include "recipe_test.moc"

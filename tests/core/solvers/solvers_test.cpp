@@ -1,4 +1,4 @@
-// The solvers and priors, on problems whose answers are known in closed form.
+// The solvers and penalties, on problems whose answers are known in closed form.
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/compute/watch.hpp"
 #include "core/selftest/cases.hpp"
@@ -15,28 +15,33 @@ class SolversTest : public QObject {
 
     std::unique_ptr<Backend> backend_ = makeCpuBackend(2);
 
-    /// ½ Σ weights · |x - wanted|²
-    struct Diagonal {
-        Backend& backend;
+    /// ½ Σ weights · |x - wanted|², for which solvers need only the normal form.
+    struct Diagonal final : LinearOperator {
+        Diagonal(Backend& own, Array<float> diagonal, Array<Complex> answer)
+            : LinearOperator(own, {{answer.size(), 1, 1}}, {{answer.size(), 1, 1}}), weights(std::move(diagonal)),
+              wanted(std::move(answer)), onDevice(own.upload(weights)),
+              data{own.upload(tabulate(wanted.size(), [this](std::size_t i) { return wanted[i] * weights[i]; }))} {
+            data.energy = own.innerProduct(own.upload(wanted), data.image).real();
+        }
+        void forward(Input /*x*/, Output /*y*/) override { QFAIL("a solver used the forward operator"); }
+        void adjoint(Input /*y*/, Output /*x*/) override { QFAIL("a solver used the adjoint"); }
+        void normal(Input x, Output out) override {
+            backend().combine(fault, x, 0, out);
+            backend().multiplyRows(out, onDevice);
+        }
+        Problem with(std::vector<Penalty> penalties) { return {*this, data, std::move(penalties)}; }
+
         Array<float> weights;
         Array<Complex> wanted;
-        Buffer<float> onDevice = backend.upload(weights);
-        Buffer<Complex> projected =
-            backend.upload(tabulate(wanted.size(), [this](std::size_t i) { return wanted[i] * weights[i]; }));
-
-        [[nodiscard]] LeastSquares term() const {
-            return {[this](const Buffer<Complex>& in, Buffer<Complex>& out) {
-                        backend.combine(1, in, 0, out);
-                        backend.multiplyRows(out, onDevice);
-                    },
-                    projected, backend.innerProduct(backend.upload(wanted), projected).real()};
-        }
+        Buffer<float> onDevice;
+        BackProjection data;
+        Complex fault = 1;
     };
 
 private slots:
     void conjugateGradientsFindTheTikhonovSolutionAndReportItsResidual() {
-        const Diagonal problem{*backend_, positiveNoise(500, 1), noise(500, 2)};
-        const Solution solution = solveQuadratic(*backend_, problem.term(), {0.5, 100, {}, 1e-5});
+        Diagonal problem{*backend_, positiveNoise(500, 1), noise(500, 2)};
+        const Solution solution = solveByConjugateGradients(problem.with({tikhonovPenalty(0.5)}), {100, {}, 1e-5});
         const auto shrunk = [&](std::size_t i) { return problem.weights[i] / (problem.weights[i] + 0.5); };
         const auto sum = [&](const auto& factor) {
             double total = 0;
@@ -57,18 +62,36 @@ private slots:
         VERIFY_BELOW(std::abs(solution.log.residuals.back() - residual), 1e-4);
     }
 
-    /// Total variation moves each side of a step towards the other by strength / length.
+    /// Total variation moves each side of a step towards the other by lambda / length.
     void totalVariationShrinksAStepInSpaceOrTime() {
         for (const Shape& shape : {Shape{{8, 1, 1}, 1}, {{1, 1, 8}, 1}, {{1, 1, 1}, 8}}) {
-            const Complex turn(0.6F, 0.8F);
-            const Diagonal problem{*backend_, Array<float>(8, 1),
-                                   tabulate(8, [&](std::size_t i) { return i < 2 ? turn : 0; })};
-            const Solution solution = solveProximal(*backend_, problem.term(), *makeVariationPrior(*backend_, shape, 1),
-                                                    {0.3, 400, {}, 1e-7});
+            const Complex phase(0.6F, 0.8F);
+            Diagonal problem{*backend_, Array<float>(8, 1),
+                             tabulate(8, [&](std::size_t i) { return i < 2 ? phase : 0; })};
+            const Solution solution =
+                solveByFista(problem.with({variationPenalty(*backend_, shape, 0.3)}), {400, {}, 1e-7});
             VERIFY_BELOW(relativeError(backend_->download(solution.series),
-                                       tabulate(8, [&](std::size_t i) { return turn * (i < 2 ? 0.85F : 0.05F); })),
+                                       tabulate(8, [&](std::size_t i) { return phase * (i < 2 ? 0.85F : 0.05F); })),
                          1e-3);
         }
+    }
+
+    /// Two L1 norms and a square: x = soft(y, a + b) / (1 + c).
+    void severalPenaltiesAddUp() {
+        const auto soft = [](Complex value, double by) {
+            return value * static_cast<float>(std::max(0.0, 1 - by / std::abs(value)));
+        };
+        const auto prox = [&](Output values, double by) {
+            Array<Complex> host(values.size());
+            backend_->download<Complex>(values, host);
+            backend_->upload<Complex>(tabulate(host.size(), [&](std::size_t i) { return soft(host[i], by); }), values);
+        };
+        Diagonal problem{*backend_, Array<float>(200, 1), noise(200, 7)};
+        const Solution solution =
+            solveByFista(problem.with({{0.1, prox}, tikhonovPenalty(0.5), {0.2, prox}}), {200, {}, 1e-7});
+        VERIFY_BELOW(relativeError(backend_->download(solution.series),
+                                   tabulate(200, [&](std::size_t i) { return soft(problem.wanted[i], 0.3) / 1.5F; })),
+                     1e-4);
     }
 
     void waveletThresholdingCommutesWithEveryShift() {
@@ -78,7 +101,7 @@ private slots:
         };
         const auto shrunk = [&](const Array<Complex>& image) {
             Buffer<Complex> buffer = backend_->upload(image);
-            makeWaveletPrior(*backend_, shape)->shrink(buffer, 1);
+            waveletPenalty(*backend_, shape, 1).prox(buffer, 1);
             return backend_->download(buffer);
         };
         const Array<Complex> image = noise(shape.values(), 3);
@@ -87,25 +110,21 @@ private slots:
     }
 
     /// One weight stands so little above the many others that the power method misses it.
-    void fistaSurvivesACurvatureThatItFirstMissed() {
+    void fistaSurvivesTooSmallALipschitzConstant() {
         Array<float> weights(40'000, 1);
         weights[77] = 2;
-        const Diagonal problem{*backend_, weights, noise(weights.size(), 4)};
+        Diagonal problem{*backend_, weights, noise(weights.size(), 4)};
         const Solution solution =
-            solveProximal(*backend_, problem.term(), *makeWaveletPrior(*backend_, {{200, 200, 1}}), {0, 100, {}, 1e-6});
+            solveByFista(problem.with({waveletPenalty(*backend_, {{200, 200, 1}}, 0)}), {100, {}, 1e-6});
         VERIFY_BELOW(relativeError(backend_->download(solution.series), problem.wanted), 1e-4);
     }
 
     void divergenceIsAFailureThatNamesTheIteration() {
-        const Diagonal problem{*backend_, positiveNoise(64, 5), noise(64, 6)};
-        const auto prior = makeWaveletPrior(*backend_, {{8, 8, 1}});
-        LeastSquares term = problem.term();
-        Complex fault = 1;
-        term.normal = [&, honest = term.normal](const Buffer<Complex>& in, Buffer<Complex>& out) {
-            honest(in, out);
-            backend_->combine(fault, out, 0, out);
-        };
-        const SolverSettings settings{0.01, 50, [&](const SolverLog& log, const Buffer<Complex>& /*series*/) {
+        Diagonal problem{*backend_, positiveNoise(64, 5), noise(64, 6)};
+        const Problem quadratic = problem.with({tikhonovPenalty(0.01)});
+        const Problem sparse = problem.with({waveletPenalty(*backend_, {{8, 8, 1}}, 0.01)});
+        Complex& fault = problem.fault;
+        const SolverSettings settings{50, [&](const SolverLog& log, Input /*series*/) {
                                           fault = log.residuals.size() >= 2 ? std::nanf("") : fault;
                                           return false;
                                       }};
@@ -114,26 +133,28 @@ private slots:
             failureOf([&] { withContext(solve, [&](BadValues& bad) { iteration = bad.iteration; }); });
             return iteration.value_or(0);
         };
-        QCOMPARE(badIteration([&] { solveQuadratic(*backend_, term, settings); }), 3);
+        QCOMPARE(badIteration([&] { solveByConjugateGradients(quadratic, settings); }), 3);
         fault = 1;
-        QCOMPARE(badIteration([&] { solveProximal(*backend_, term, *prior, settings); }), 3);
+        QCOMPARE(badIteration([&] { solveByFista(sparse, settings); }), 3);
         fault = -1;
-        VERIFY_CONTAINS(failureOf([&] { solveProximal(*backend_, term, *prior, {0.01, 50}); }), "times the data");
+        VERIFY_CONTAINS(failureOf([&] { solveByFista(sparse, {50}); }), "times the data");
     }
 
     void nothingIsAllocatedInAnIteration() {
-        const Diagonal problem{*backend_, positiveNoise(64, 5), noise(64, 6)};
+        Diagonal problem{*backend_, positiveNoise(64, 5), noise(64, 6)};
         std::size_t inUse = 0;
-        const SolverSettings settings{0.01, 30, [&](const SolverLog& log, const Buffer<Complex>& /*series*/) {
+        const SolverSettings settings{30, [&](const SolverLog& log, Input /*series*/) {
                                           if (log.residuals.size() == 1) {
                                               resetPeakBytes();
                                               inUse = bytesInUse();
                                           }
                                           return false;
                                       }};
-        solveQuadratic(*backend_, problem.term(), settings);
+        solveByConjugateGradients(problem.with({tikhonovPenalty(0.01)}), settings);
         QCOMPARE(peakBytes(), inUse);
-        solveProximal(*backend_, problem.term(), *makeVariationPrior(*backend_, {{8, 8, 1}}, 1), settings);
+        const Shape shape{{8, 8, 1}};
+        solveByFista(problem.with({variationPenalty(*backend_, shape, 0.01), waveletPenalty(*backend_, shape, 0.01)}),
+                     settings);
         QCOMPARE(peakBytes(), inUse);
     }
 };

@@ -236,7 +236,7 @@ private slots:
                          .startsWith("FAILED"));
             const Result result = run(path_);
             QCOMPARE(warningsOf(result.report.findings), "");
-            QCOMPARE(result.image.frames, 2U);
+            QCOMPARE(result.image.axes.sizeOf(AxisKind::Frame), 2U);
             // The tool stores what each coil sees, on the oversampled matrix.
             const StoredValues coils = openArrays(ArrayName(path_ + ":dataset/coil_images")).front().load();
             Array<Complex> expected(volumeOf(square));
