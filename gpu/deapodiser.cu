@@ -77,9 +77,9 @@ __global__ void crop(Mapping mapping, DeviceSpan<const Pack<2>> grid, DeviceSpan
     Pack<2 * Coils> value;
     VOLUTE_UNROLLED
     for (std::size_t coil = 0; coil < Coils; ++coil) {
-        const Pack<2> own = grid[(group * Coils + coil) * shape.cells() + shape.indexOf(cell[0], cell[1], cell[2])];
-        value[2 * coil] = own[0] * scale;
-        value[2 * coil + 1] = own[1] * scale;
+        const Pack<2> stored = grid[(group * Coils + coil) * shape.cells() + shape.indexOf(cell[0], cell[1], cell[2])];
+        value[2 * coil] = stored[0] * scale;
+        value[2 * coil + 1] = stored[1] * scale;
     }
     image[((std::size_t{voxel[2]} * size[1] + voxel[1]) * size[0] + voxel[0]) * (shape.lanes / Coils) + group] = value;
 }

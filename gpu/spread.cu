@@ -108,13 +108,13 @@ __device__ void addBatch(const Batch<Floats>& batch, unsigned count, TileSums<Di
         const float common = Dimensions == 2 ? weights[thread.x] : weights[thread.x] * weights[8 + thread.y];
         VOLUTE_UNROLLED
         for (unsigned d = 0; d < TileThread<Dimensions>::depth; ++d) {
-            const float own = weights[Dimensions == 2 ? 8 + thread.y + 4 * d : 12 + d];
-            if (Dimensions == 3 && own == 0) {
+            const float weight = weights[Dimensions == 2 ? 8 + thread.y + 4 * d : 12 + d];
+            if (Dimensions == 3 && weight == 0) {
                 continue; // the whole warp skips a plane that the sample misses
             }
             VOLUTE_UNROLLED
             for (unsigned i = 0; i < Floats; ++i) {
-                sums[d][i] = fmaf(common * own, value[i / pieceFloats][i % pieceFloats], sums[d][i]);
+                sums[d][i] = fmaf(common * weight, value[i / pieceFloats][i % pieceFloats], sums[d][i]);
             }
         }
     }

@@ -158,17 +158,17 @@ private:
                 << "volute: warning: these images agree to tolerance, not bit for bit, with a run on one machine; "
                 << "they come from " << printable(join(machines, " and ")) << '\n';
         }
-        std::vector<batch::Outcome> own;
+        std::vector<batch::Outcome> finished;
         std::size_t failed = 0;
         for (const std::size_t place : places) {
-            failed += !own.emplace_back(all.at(place)).isDone() || stuck_.contains(place) ? 1 : 0;
+            failed += !finished.emplace_back(all.at(place)).isDone() || stuck_.contains(place) ? 1 : 0;
         }
         if (!quiet_) {
-            std::cout << batch::summaryTable(own) << std::flush;
+            std::cout << batch::summaryTable(finished) << std::flush;
         }
         if (!quiet_ || failed > 0) {
-            std::cerr << text("volute: {} of {} done; see {}\n", own.size() - failed, counted(own.size(), "scan"),
-                              printable(folder_.pathOf("summary.csv")));
+            std::cerr << text("volute: {} of {} done; see {}\n", finished.size() - failed,
+                              counted(finished.size(), "scan"), printable(folder_.pathOf("summary.csv")));
         }
         return failed > 0 ? Exit::Failed : Exit::Done;
     }

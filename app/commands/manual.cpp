@@ -25,8 +25,8 @@ std::string spelled(const Argument& argument) {
 /// The options of a reconstruction stand once, after the commands that take them all.
 std::vector<Section> sections() {
     const std::vector<Argument> shared = withRecipeOptions({});
-    const auto isShared = [&](const Argument& own) {
-        return std::ranges::count(shared, own.names, &Argument::names) > 0;
+    const auto isShared = [&](const Argument& argument) {
+        return std::ranges::count(shared, argument.names, &Argument::names) > 0;
     };
     std::vector<Section> all;
     for (const Command& command : allCommands()) {

@@ -16,8 +16,8 @@ std::pair<Mark, std::size_t> worstIn(std::span<const Complex> values, const Valu
     }
     for (std::size_t i = 0; i < values.size() && hasSpike; ++i) {
         if ((states[i] == PointState::Spike || states[i] == PointState::KeptSpike) &&
-            sizeOf(values[i]) > 3 * std::min(sizeOf(values[i - std::min<std::size_t>(i, 5)]),
-                                             sizeOf(values[std::min(i + 5, values.size() - 1)]))) {
+            largerPart(values[i]) > 3 * std::min(largerPart(values[i - std::min<std::size_t>(i, 5)]),
+                                             largerPart(values[std::min(i + 5, values.size() - 1)]))) {
             return {Mark::Spike, i};
         }
     }
@@ -33,9 +33,9 @@ SignalMap mapSignal(const Scan& scan, const SampleStore& samples, const Trajecto
     map.cells.resize(map.columns * map.coils);
     std::size_t run = 0;
     samples.forEachPiece(trajectory.runStart, observer, [&](const SamplePiece& piece) {
-        for (std::size_t own = 0; own + 1 < piece.runStart.size(); ++own, ++run) {
-            const std::size_t first = piece.runStart[own];
-            const auto states = std::span(trajectory.states).subspan(first, piece.runStart[own + 1] - first);
+        for (std::size_t index = 0; index + 1 < piece.runStart.size(); ++index, ++run) {
+            const std::size_t first = piece.runStart[index];
+            const auto states = std::span(trajectory.states).subspan(first, piece.runStart[index + 1] - first);
             const bool hasSpike = std::ranges::any_of(
                 states, [](PointState state) { return state == PointState::Spike || state == PointState::KeptSpike; });
             for (std::size_t coil = 0; coil < scan.coils; ++coil) {
@@ -81,7 +81,7 @@ NyquistMap mapNyquist(const Scan& scan, const Trajectory& trajectory, const std:
         return std::pair(static_cast<std::size_t>(place(cells - NyquistMap::farthest)),
                          static_cast<std::size_t>(place(cells + NyquistMap::farthest)));
     };
-    double reach = 0;
+    double kMax = 0;
     for (const std::size_t index : readouts) {
         observer.throwIfStopped();
         const Readout& readout = scan.readouts[index];
@@ -91,7 +91,7 @@ NyquistMap mapNyquist(const Scan& scan, const Trajectory& trajectory, const std:
             if (!trajectory.isUsed(position) || !(std::abs(k[2]) < NyquistMap::farthest) || !isFinite(k)) {
                 continue;
             }
-            reach = std::max(reach, std::hypot(used[0][0], used[0][1]));
+            kMax = std::max(kMax, std::hypot(used[0][0], used[0][1]));
             const auto [left, right] = within(k[0], 0, map.width);
             for (auto [y, end] = within(k[1], 1, map.height); y < end; ++y) {
                 for (std::size_t x = left; x < right; ++x) {
@@ -108,7 +108,7 @@ NyquistMap mapNyquist(const Scan& scan, const Trajectory& trajectory, const std:
         const Point at = fromCentre(cell, {map.width, map.height, 1});
         const bool inside =
             2 * pi * std::hypot(at[0] / static_cast<double>(map.width), at[1] / static_cast<double>(map.height)) <=
-            reach;
+            kMax;
         squares[cell] = inside ? std::sqrt(squares[cell]) : std::numeric_limits<float>::quiet_NaN();
         reached += inside ? 1 : 0;
         map.shortShare += squares[cell] > NyquistMap::enough ? 1 : 0;

@@ -34,7 +34,7 @@ float partOf(Complex value, ShownPart part) {
     case ShownPart::Magnitude:
         break;
     }
-    return static_cast<float>(std::sqrt(squaredSize(value)));
+    return static_cast<float>(std::sqrt(squaredMagnitude(value)));
 }
 
 Plane planeOf(const Image& image, std::size_t volume, const PlaneAxes& axes, std::size_t position, ShownPart part) {

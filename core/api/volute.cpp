@@ -6,6 +6,7 @@
 #include "core/io/images/export_image.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/pipeline/pipeline.hpp"
+#include "core/pipeline/stages/device.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/wording.hpp"
 
@@ -119,8 +120,8 @@ Image reconstruct(const std::string& input, const Options& options, const Progre
 }
 
 struct Nufft::State {
-    State(std::unique_ptr<Backend> own, std::span<const Point> k, const NufftShape& shape)
-        : backend(std::move(own)), nufft(*backend, k, shape), imageValues(shape.coils * volumeOf(shape.matrix)),
+    State(std::unique_ptr<Backend> chosen, std::span<const Point> k, const NufftShape& shape)
+        : backend(std::move(chosen)), nufft(*backend, k, shape), imageValues(shape.coils * volumeOf(shape.matrix)),
           sampleValues(shape.coils * k.size()) {}
 
     std::unique_ptr<Backend> backend;
@@ -138,7 +139,7 @@ Nufft::Nufft(std::span<const std::array<double, 3>> k, const Extent& matrix, std
             throw refusal(text("{} is not a valid number of coils", coils), text("Give 1 to {}.", limits::coils));
         }
         Array<Point> points(k.size());
-        std::ranges::transform(k, points.begin(), [](const auto& own) { return Point{own}; });
+        std::ranges::transform(k, points.begin(), [](const auto& point) { return Point{point}; });
         Findings unseen;
         state_ =
             std::make_unique<State>(makeBackend(recipe, unseen), points, NufftShape{matrix, coils, recipe.tolerance});

@@ -54,8 +54,8 @@ struct ThreadPool::State {
     void takeTasks(std::size_t worker) {
         try {
             for (std::size_t task = nextTask++; task < tasks; task = nextTask++) {
-                const auto own = [&] { (*work)(task, worker); };
-                TaskTally::time(std::cref(own));
+                const auto call = [&] { (*work)(task, worker); };
+                TaskTally::time(std::cref(call));
             }
         } catch (...) {
             nextTask = tasks;

@@ -70,7 +70,7 @@ constexpr Point fromCentre(std::size_t index, const Extent& size) {
 constexpr Complex plainProduct(Complex a, Complex b) {
     return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
-constexpr double squaredSize(Complex a) { return double{a.real()} * a.real() + double{a.imag()} * a.imag(); }
+constexpr double squaredMagnitude(Complex a) { return double{a.real()} * a.real() + double{a.imag()} * a.imag(); }
 
 inline double length(const Point& p) { return std::sqrt(dot(p, p)); }
 inline double distance(const Point& a, const Point& b) { return length(a - b); }

@@ -56,24 +56,25 @@ Outcome readOutcome(const Entry& scan, const std::string& reportPath) {
 
 std::string summaryCsv(const std::vector<Outcome>& outcomes) {
     std::string csv = "name,input,status,warnings,warning_codes,seconds,machine,error\n";
-    for (const Outcome& own : outcomes) {
-        csv +=
-            text("{},{},{},{},{},{},{},{}\n", cell(own.scan.name), cell(own.scan.input), cell(own.status),
-                 own.warnings.size(), cell(join(own.warnings, " ")), own.seconds, cell(own.machine), cell(own.error));
+    for (const Outcome& outcome : outcomes) {
+        csv += text("{},{},{},{},{},{},{},{}\n", cell(outcome.scan.name), cell(outcome.scan.input),
+                    cell(outcome.status), outcome.warnings.size(), cell(join(outcome.warnings, " ")), outcome.seconds,
+                    cell(outcome.machine), cell(outcome.error));
     }
     return csv;
 }
 
 std::string summaryTable(const std::vector<Outcome>& outcomes) {
     std::vector<std::array<std::string, 4>> rows{{"Scan", "Status", "Seconds", "Warnings or error"}};
-    for (const Outcome& own : outcomes) {
-        rows.push_back({printable(own.scan.name), printable(own.status), toText(std::round(own.seconds * 10) / 10),
-                        printable(own.error.empty() ? join(own.warnings, " ") : own.error)});
+    for (const Outcome& outcome : outcomes) {
+        rows.push_back({printable(outcome.scan.name), printable(outcome.status),
+                        toText(std::round(outcome.seconds * 10) / 10),
+                        printable(outcome.error.empty() ? join(outcome.warnings, " ") : outcome.error)});
     }
     std::array<std::size_t, 3> widths{};
     for (const auto& row : rows) {
-        std::ranges::transform(widths, row, widths.begin(), [](std::size_t width, const std::string& own) {
-            return std::max(width, own.size() + 2);
+        std::ranges::transform(widths, row, widths.begin(), [](std::size_t width, const std::string& cell) {
+            return std::max(width, cell.size() + 2);
         });
     }
     std::string table;

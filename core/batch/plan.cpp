@@ -85,10 +85,10 @@ std::vector<std::size_t> Plan::add(const std::vector<std::string>& inputs) {
     }
     for (Entry& scan : std::span(scans).subspan(known)) {
         const std::vector<std::string> names = namesFor(scan.input);
-        const auto own = std::ranges::find_if(names, [&](const std::string& name) {
+        const auto found = std::ranges::find_if(names, [&](const std::string& name) {
             return claims[lowercase(name)] == 1 && !taken.contains(lowercase(name));
         });
-        scan.name = own == names.end() ? "" : *own;
+        scan.name = found == names.end() ? "" : *found;
         for (std::size_t number = 1; !taken.insert(lowercase(scan.name)).second; ++number) {
             scan.name = text("{}_{}", names.empty() ? "scan" : names.front(), number);
         }

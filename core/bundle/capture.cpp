@@ -12,7 +12,7 @@ namespace {
 /// What ended the job, or else the first that went wrong in it.
 const Incident& chiefIncident(const Report& report) {
     const auto computed =
-        std::ranges::find_if(report.incidents, [](const Incident& own) { return own.cause != Cause::Data; });
+        std::ranges::find_if(report.incidents, [](const Incident& incident) { return incident.cause != Cause::Data; });
     if (report.incidents.back().repeats == true) {
         return report.incidents.back();
     }

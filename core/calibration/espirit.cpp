@@ -175,13 +175,13 @@ float powerMethod(const std::vector<Complex>& matrix, std::vector<Complex>& vect
         for (std::size_t row = 0; row < next.size(); ++row) {
             next[row] = std::inner_product(vector.begin(), vector.end(), &matrix[row * next.size()], Complex(),
                                            std::plus{}, plainProduct);
-            squares += squaredSize(next[row]);
+            squares += squaredMagnitude(next[row]);
         }
         value = std::sqrt(squares);
         change = 0;
         for (std::size_t coil = 0; coil < next.size(); ++coil) {
             const Complex unit = value > 0 ? Complex(Wide(next[coil]) / value) : Complex();
-            change += squaredSize(unit - std::exchange(vector[coil], unit));
+            change += squaredMagnitude(unit - std::exchange(vector[coil], unit));
         }
     }
     return static_cast<float>(value);
@@ -249,7 +249,7 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
                          airBelow);
 }
 
-Point espiritReach(const Extent& matrix) { return centreReach(widened(matrix), smallMatrix(widened(matrix))); }
+Point espiritKMax(const Extent& matrix) { return centreKMax(widened(matrix), smallMatrix(widened(matrix))); }
 
 Footprint espiritBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
     const Sizes sizes = sizesFor(shape.matrix);

@@ -64,11 +64,11 @@ void referPhase(Backend& backend, CoilMaps& maps, const NufftShape& shape, std::
 CoilMaps softenMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, double knee) {
     const double strongest = backend.scan(sumOfSquares(backend, blocks, matrix)).largest;
     Buffer<float> factors = sumOfSquares(backend, blocks, matrix, static_cast<float>(knee * knee * strongest));
-    Buffer<Complex> strength = zeros(backend, factors.size());
-    inverseRoot(backend, factors, strength, 0, factors);
+    Buffer<Complex> sensitivity = zeros(backend, factors.size());
+    inverseRoot(backend, factors, sensitivity, 0, factors);
     blocks.scale(std::move(factors));
-    backend.squareRoot(sumOfSquares(backend, blocks, matrix), strength);
-    return {std::move(blocks), std::move(strength)};
+    backend.squareRoot(sumOfSquares(backend, blocks, matrix), sensitivity);
+    return {std::move(blocks), std::move(sensitivity)};
 }
 
 MapBytes mapBytes(const Backend& backend, const NufftShape& shape, std::size_t mostHeld) {

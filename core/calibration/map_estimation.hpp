@@ -45,9 +45,9 @@ struct MapBytes {
 MapBytes mapBytes(const Backend& backend, const NufftShape& shape, std::size_t mostHeld);
 
 // For each estimate: how far the samples that it uses reach, in radians per pixel, and what it holds for so many.
-Point espiritReach(const Extent& matrix);
+Point espiritKMax(const Extent& matrix);
 Footprint espiritBytes(const Backend& backend, const NufftShape& shape, std::size_t samples);
-Point jointReach(const Extent& matrix);
+Point jointKMax(const Extent& matrix);
 Footprint jointBytes(const Backend& backend, const NufftShape& shape, std::size_t samples);
 
 } // namespace volute

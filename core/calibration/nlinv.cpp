@@ -150,7 +150,7 @@ CoilMaps jointMaps(Backend& backend, std::span<const Measurement> frames, const 
                       shape.matrix, knee);
 }
 
-Point jointReach(const Extent& matrix) { return centreReach(matrix, smallShape({matrix}).matrix); }
+Point jointKMax(const Extent& matrix) { return centreKMax(matrix, smallShape({matrix}).matrix); }
 
 Footprint jointBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
     const NufftShape small = smallShape(shape);

@@ -8,8 +8,8 @@ namespace volute {
 namespace {
 
 /// Samples on either side of the centre that a profile is made from, and its points for each of them.
-constexpr std::size_t reach = 48;
-constexpr std::size_t profilePoints = 4 * reach;
+constexpr std::size_t halfLength = 48;
+constexpr std::size_t profilePoints = 4 * halfLength;
 constexpr std::size_t mostPairs = 128;
 /// Spokes further than this from opposite see different projections.
 constexpr double widestAngle = 0.25;
@@ -25,7 +25,7 @@ struct Spoke {
 std::optional<Spoke> spokeOf(const Sampling& sampling, std::size_t index) {
     const std::span<const Point> run = sampling.run(index);
     const auto nearest = static_cast<std::size_t>(std::ranges::min_element(run, {}, length) - run.begin());
-    const std::size_t half = std::min({reach, nearest, run.size() - 1 - nearest});
+    const std::size_t half = std::min({halfLength, nearest, run.size() - 1 - nearest});
     if (half < 8) {
         return std::nullopt;
     }
@@ -45,9 +45,9 @@ void addProfile(const Readouts& readouts, const Spoke& spoke, double sign, doubl
                 std::vector<Complex>& profile) {
     for (std::size_t sample = 0; sample < spoke.count; ++sample) {
         const double rate = sign * (static_cast<double>(sample) - spoke.centre);
-        const Wide turn = std::polar(1.0, rate * 2 * pi / profilePoints);
+        const Wide phaseStep = std::polar(1.0, rate * 2 * pi / profilePoints);
         Wide wave = std::polar(weight, -rate * pi);
-        for (std::size_t point = 0; point < profilePoints; ++point, wave *= turn) {
+        for (std::size_t point = 0; point < profilePoints; ++point, wave *= phaseStep) {
             for (std::size_t coil = 0; coil < readouts.coils; ++coil) {
                 profile[point * readouts.coils + coil] +=
                     plainProduct(Complex(wave), readouts.values[(spoke.first + sample) * readouts.coils + coil]);
@@ -71,11 +71,11 @@ double phaseSlope(const std::vector<Complex>& forward, const std::vector<Complex
 
 /// A delay of τ gives a spoke's profile the phase -τx, and its opposite's +τx. The opposite is interpolated between the
 /// nearest spoke on either side, since a small turn of an object off the centre looks like a shift.
-std::optional<double> leadAlong(const Readouts& readouts, const std::vector<Spoke>& spokes, const Spoke& own) {
+std::optional<double> delayAlong(const Readouts& readouts, const std::vector<Spoke>& spokes, const Spoke& spoke) {
     std::array<const Spoke*, 2> nearest{};
     std::array<double, 2> gaps{widestAngle, widestAngle};
     for (const Spoke& other : spokes) {
-        const double gap = std::remainder(other.angle - own.angle - pi, 2 * pi);
+        const double gap = std::remainder(other.angle - spoke.angle - pi, 2 * pi);
         for (const std::size_t side : {0, 1}) {
             if ((side == 0 ? gap : -gap) > -1e-5 && std::abs(gap) < gaps[side]) {
                 gaps[side] = std::abs(gap) + 1e-12;
@@ -88,7 +88,7 @@ std::optional<double> leadAlong(const Readouts& readouts, const std::vector<Spok
     }
     std::vector<Complex> forward(profilePoints * readouts.coils);
     std::vector<Complex> backward(forward.size());
-    addProfile(readouts, own, 1, 1, forward);
+    addProfile(readouts, spoke, 1, 1, forward);
     addProfile(readouts, *nearest[0], -1, gaps[1] / (gaps[0] + gaps[1]), backward);
     addProfile(readouts, *nearest[1], -1, gaps[0] / (gaps[0] + gaps[1]), backward);
     return -phaseSlope(forward, backward) / 2;
@@ -103,17 +103,17 @@ std::optional<DelayEstimate> delaysFromOpposedSpokes(const Readouts& readouts, T
             spokes.push_back(*spoke);
         }
     }
-    std::vector<std::optional<double>> leads(std::min(spokes.size(), mostPairs));
-    const auto tried = [&](std::size_t index) -> const Spoke& { return spokes[index * spokes.size() / leads.size()]; };
-    pool.run(leads.size(), [&](std::size_t index, std::size_t /*worker*/) {
-        leads[index] = leadAlong(readouts, spokes, tried(index));
+    std::vector<std::optional<double>> delays(std::min(spokes.size(), mostPairs));
+    const auto tried = [&](std::size_t index) -> const Spoke& { return spokes[index * spokes.size() / delays.size()]; };
+    pool.run(delays.size(), [&](std::size_t index, std::size_t /*worker*/) {
+        delays[index] = delayAlong(readouts, spokes, tried(index));
     });
 
     // The delay along the direction n is nᵀ D n.
     Matrix design{0, 3};
     Matrix found{0, 1};
-    for (std::size_t index = 0; index < leads.size(); ++index) {
-        if (const std::optional<double> delay = leads[index]) {
+    for (std::size_t index = 0; index < delays.size(); ++index) {
+        if (const std::optional<double> delay = delays[index]) {
             const double c = std::cos(tried(index).angle);
             const double s = std::sin(tried(index).angle);
             design.entries.insert(design.entries.end(), {c * c, s * s, 2 * c * s});

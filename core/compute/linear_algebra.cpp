@@ -79,8 +79,8 @@ Matrix dominantProjector(const Array<Complex>& vectors, std::size_t length, doub
     const double negligible = 0.02 * cutoff * left.maxCoeff();
     Eigen::Index rank = 0;
     for (Eigen::Index pivot = 0; rank < factor.cols() && left.maxCoeff(&pivot) > negligible; ++rank) {
-        const Eigen::VectorXcf own = data.row(pivot).adjoint();
-        const Eigen::VectorXcf column = data * own;
+        const Eigen::VectorXcf pivotRow = data.row(pivot).adjoint();
+        const Eigen::VectorXcf column = data * pivotRow;
         const Eigen::VectorXcd known = factor.row(pivot).adjoint();
         const Eigen::VectorXcd explained = factor * known;
         factor.col(rank) = (column.cast<Wide>() - explained) / std::sqrt(left(pivot));

@@ -19,10 +19,10 @@ template <class Value> std::uint64_t digestWith(std::uint64_t digest, Value valu
 
 template <class Value> void append(BadValues& bad, std::span<const Value> values) {
     for (const Value value : values) {
-        const ValueScan own = ValueScan::of(bad.mask.size(), std::real(value), std::imag(value));
-        bad.found.add(own);
-        bad.mask.push_back(!own.allFinite());
-        bad.infinite.push_back(own.infinities > 0);
+        const ValueScan scan = ValueScan::of(bad.mask.size(), std::real(value), std::imag(value));
+        bad.found.add(scan);
+        bad.mask.push_back(!scan.allFinite());
+        bad.infinite.push_back(scan.infinities > 0);
         bad.digest = digestWith(bad.digest, value);
     }
 }
@@ -82,9 +82,10 @@ std::string BadValues::describe() const {
     if (const auto place = voxel(); place && layout.matrix) {
         places.push_back("voxel " + join(std::span(*place).first(dimensionsOf(*layout.matrix)), ", "));
     }
-    if (const std::string own = volute::describe({inFile.readout, inFile.coil ? inFile.coil : coil(), inFile.sample});
-        !own.empty()) {
-        places.push_back(own);
+    if (const std::string readout =
+            volute::describe({inFile.readout, inFile.coil ? inFile.coil : coil(), inFile.sample});
+        !readout.empty()) {
+        places.push_back(readout);
     }
     if (layer) {
         places.push_back(layer->second);

@@ -44,11 +44,8 @@ std::vector<std::string> Axes::describeSizes() const {
 }
 
 std::string Axes::describe(std::size_t volume) const {
-    std::vector<std::string> places(size());
-    std::ranges::transform(*this, places.begin(), [&](const Axis& axis) {
-        return text("{} {}", nameOf(axis.kind), along(axis.kind, volume));
-    });
-    return join(places, ", ");
+    return join(*this, ", ",
+                [&](const Axis& axis) { return text("{} {}", nameOf(axis.kind), along(axis.kind, volume)); });
 }
 
 } // namespace volute

@@ -74,7 +74,8 @@ Array<float> Bin::weightsAt(const Scan& scan, std::span<const std::size_t> posit
     return factors;
 }
 
-Binning::Binning(Axes own, std::vector<Pose> slicePoses) : axes(std::move(own)), poses(std::move(slicePoses)) {
+Binning::Binning(Axes imageAxes, std::vector<Pose> slicePoses)
+    : axes(std::move(imageAxes)), poses(std::move(slicePoses)) {
     // Counters that are unrelated can multiply to far more images than there are readouts.
     double images = 1;
     std::ranges::for_each(axes, [&](const Axis& axis) { images *= static_cast<double>(axis.size); });

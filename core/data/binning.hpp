@@ -22,7 +22,7 @@ struct Binning {
     static constexpr std::size_t none = std::numeric_limits<std::size_t>::max();
 
     /// With empty bins. Refuses more than there is memory to list.
-    explicit Binning(Axes own = {}, std::vector<Pose> slicePoses = {});
+    explicit Binning(Axes imageAxes = {}, std::vector<Pose> slicePoses = {});
 
     Axes axes;
     /// One for each of the axes' volumes.

@@ -42,7 +42,7 @@ public:
                       const std::function<void(const SamplePiece&)>& visit) const;
 
     [[nodiscard]] std::size_t coils() const { return fileCoils.size(); }
-    /// Writes [index][lane] of some of the coils in use, turned and scaled, with zeros past the last coil.
+    /// Writes [index][lane] of some of the coils in use, phased and scaled, with zeros past the last coil.
     void copyScaled(std::span<const std::size_t> indices, std::size_t firstCoil, std::size_t lanes, Complex* out,
                     ThreadPool& pool) const;
     /// [index][coil] in the same way.
@@ -52,7 +52,7 @@ public:
     std::vector<std::size_t> fileCoils;
     /// Multiplying by 2^-exponent brings the largest value near 1, so that squares neither overflow nor vanish.
     int exponent = 0;
-    /// The radians by which the samples at a position are turned, if they are.
+    /// The phase in radians that is added to the samples at a position, if any is.
     std::function<double(std::size_t)> phaseAt;
 
 private:

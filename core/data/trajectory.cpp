@@ -12,10 +12,10 @@ void Trajectory::survey(const Scan& scan, std::optional<double> dwellMicrosecond
         const double dwell = dwellMicroseconds.value_or(readout.dwellMicroseconds);
         clocks.push_back({std::isfinite(dwell) && dwell > 0 ? 1e-6 * dwell : 0, readout.discardedBefore});
 
-        const auto own = std::span(points).subspan(runStart[run], runStart[run + 1] - runStart[run]);
-        const auto first = std::ranges::find_if(own, isTame);
+        const auto inRun = std::span(points).subspan(runStart[run], runStart[run + 1] - runStart[run]);
+        const auto first = std::ranges::find_if(inRun, isTame);
         const auto leavesLevel = [&](const Point& k) { return std::abs(k[2] - (*first)[2]) > 5e-5 && isTame(k); };
-        runsAreLevel = runsAreLevel && (dimensions() == 2 || std::none_of(first, own.end(), leavesLevel));
+        runsAreLevel = runsAreLevel && (dimensions() == 2 || std::none_of(first, inRun.end(), leavesLevel));
     }
     const auto first = std::ranges::find_if(points, isTame);
     const bool onLattice = std::all_of(first, points.end(), [&](const Point& k) {

@@ -9,10 +9,10 @@ namespace {
 
 /// The part of a run on one side of the centre.
 struct Arm {
-    double reach = 0;
-    Point inner{};    ///< where it crosses a quarter of the trajectory's reach
+    double kMax = 0;
+    Point inner{};    ///< where it crosses a quarter of the trajectory's k-max
     Point outer{};    ///< and three quarters
-    double share = 0; ///< of the full angle, in radians or steradians
+    double angle = 0; ///< of the full angle, in radians or steradians
 };
 
 /// A run's samples by signed radius: negative before it passes the centre.
@@ -45,20 +45,19 @@ struct RadialProfile {
     }
 };
 
-Arm followArm(std::span<const Point> run, std::size_t from, std::size_t to, double reach) {
+Arm followArm(std::span<const Point> run, std::size_t from, std::size_t to, double kMax) {
     Arm arm{length(run[from]), run[to], run[to]};
     for (std::size_t i = from; i != to;) {
         const Point& a = run[i];
         i = to > from ? i + 1 : i - 1;
         const Point& b = run[i];
-        for (const auto& [radius, crossing] :
-             {std::pair(reach / 4, &arm.inner), std::pair(3 * reach / 4, &arm.outer)}) {
-            if (arm.reach < radius && length(b) >= radius) {
+        for (const auto& [radius, crossing] : {std::pair(kMax / 4, &arm.inner), std::pair(3 * kMax / 4, &arm.outer)}) {
+            if (arm.kMax < radius && length(b) >= radius) {
                 const double t = (radius - length(a)) / (length(b) - length(a));
                 *crossing = {std::lerp(a[0], b[0], t), std::lerp(a[1], b[1], t), std::lerp(a[2], b[2], t)};
             }
         }
-        arm.reach = std::max(arm.reach, length(b));
+        arm.kMax = std::max(arm.kMax, length(b));
     }
     return arm;
 }
@@ -66,7 +65,7 @@ Arm followArm(std::span<const Point> run, std::size_t from, std::size_t to, doub
 double azimuth(const Point& k) { return std::atan2(k[1], k[0]); }
 
 /// Each arm gets half the gap to either neighbour; arms that coincide split theirs evenly.
-std::string shareCircle(std::vector<Arm>& arms) {
+std::string divideCircle(std::vector<Arm>& arms) {
     constexpr double sameAngle = 1e-6;
     std::vector<std::pair<double, Arm*>> sorted;
     sorted.reserve(arms.size());
@@ -95,7 +94,7 @@ std::string shareCircle(std::vector<Arm>& arms) {
             misfit = "these leave a wide sector empty";
         }
         for (std::size_t j = starts[i]; j < starts[i + 1]; ++j) {
-            sorted[j].second->share =
+            sorted[j].second->angle =
                 std::min(widest, (after - before) / 2) / static_cast<double>(starts[i + 1] - starts[i]);
         }
     }
@@ -103,7 +102,7 @@ std::string shareCircle(std::vector<Arm>& arms) {
 }
 
 /// Equal shares, which are right if the spokes fill bins of equal area about equally.
-std::string shareSphere(std::vector<Arm>& arms) {
+std::string divideSphere(std::vector<Arm>& arms) {
     const std::size_t bands = std::clamp<std::size_t>(static_cast<std::size_t>(std::sqrt(arms.size() / 60)), 2, 6);
     const auto binOf = [&](double fraction) {
         return std::min(bands - 1, static_cast<std::size_t>(fraction * static_cast<double>(bands)));
@@ -111,7 +110,7 @@ std::string shareSphere(std::vector<Arm>& arms) {
     std::vector<double> counts(bands * bands);
     std::string misfit;
     for (Arm& arm : arms) {
-        arm.share = 4 * pi / static_cast<double>(arms.size());
+        arm.angle = 4 * pi / static_cast<double>(arms.size());
         if (dot(arm.inner, arm.outer) <= 0.98 * length(arm.inner) * length(arm.outer)) {
             misfit = "these are not straight";
             continue;
@@ -131,7 +130,7 @@ void weighRun(const RadialProfile& profile, const Arm& before, const Arm& after,
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](std::size_t i) { return radius[i]; });
     const auto volumeTo = [&](double r) {
-        return dimensions == 2 ? r * std::abs(r) / 2 * (r < 0 ? before : after).share : r * r * r / 3 * after.share;
+        return dimensions == 2 ? r * std::abs(r) / 2 * (r < 0 ? before : after).angle : r * r * r / 3 * after.angle;
     };
     for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
         const double r = radius[order[first]];
@@ -146,7 +145,7 @@ void weighRun(const RadialProfile& profile, const Arm& before, const Arm& after,
             // Euler-Maclaurin: summing |k| · f(k) over whole shells counts f(0) too much by step²/24 on each arm,
             // which would lift the whole image.
             volume -=
-                std::pow(std::min(above, below), 2) / 24 * (after.share + (profile.crossesCentre ? before.share : 0));
+                std::pow(std::min(above, below), 2) / 24 * (after.angle + (profile.crossesCentre ? before.angle : 0));
         }
         for (std::size_t i = first; i < end; ++i) {
             weights[order[i]] = static_cast<float>(std::max(0.0, volume) / static_cast<double>(end - first));
@@ -156,32 +155,32 @@ void weighRun(const RadialProfile& profile, const Arm& before, const Arm& after,
 
 /// A radial step longer than this is a hole in the readout, not spacing. The measure ignores a stray point.
 struct Extents {
-    double reach;
+    double kMax;
     double longestStep;
 };
 
 Extents measure(const Sampling& sampling) {
-    std::vector<double> reaches;
+    std::vector<double> radii;
     std::vector<double> steps;
     for (std::size_t index = 0; index < sampling.runs(); ++index) {
         const auto run = sampling.run(index);
-        Array<double> own;
+        Array<double> inRun;
         for (std::size_t i = 1; i < run.size(); ++i) {
-            own.push_back(std::abs(length(run[i]) - length(run[i - 1])));
+            inRun.push_back(std::abs(length(run[i]) - length(run[i - 1])));
         }
-        if (const double step = quantile(own, 0.995); step > 0) {
+        if (const double step = quantile(inRun, 0.995); step > 0) {
             steps.push_back(step);
-            reaches.push_back(std::max(length(run.front()), length(run.back())));
+            radii.push_back(std::max(length(run.front()), length(run.back())));
         }
     }
-    return {median(reaches), 4 * median(steps)};
+    return {median(radii), 4 * median(steps)};
 }
 
 } // namespace
 
 AnalyticWeights analyticWeights(const Sampling& sampling) {
     const std::size_t dimensions = dimensionsOf(sampling.matrix);
-    const auto [reach, longestStep] = measure(sampling);
+    const auto [kMax, longestStep] = measure(sampling);
     const double cell = 2 * pi / static_cast<double>(std::ranges::max(sampling.matrix));
     AnalyticWeights result{Array<float>(sampling.points.size()), {}};
 
@@ -198,10 +197,10 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
         const RadialProfile profile(run);
         const std::size_t last = run.size() - 1;
         if (profile.crossesCentre || profile.radius.front() > profile.radius.back()) {
-            arms.push_back(followArm(run, profile.nearest, 0, reach));
+            arms.push_back(followArm(run, profile.nearest, 0, kMax));
         }
         if (profile.crossesCentre || profile.radius.front() <= profile.radius.back()) {
-            arms.push_back(followArm(run, profile.nearest, last, reach));
+            arms.push_back(followArm(run, profile.nearest, last, kMax));
         }
         if (std::abs(profile.radius[profile.nearest]) > 2 * cell) {
             result.misfit = "some of these miss the centre of k-space";
@@ -209,9 +208,9 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
             result.misfit = "some of these double back";
         }
     }
-    const std::string angular = dimensions == 2 ? shareCircle(arms) : shareSphere(arms);
-    const bool uneven = reach == 0 || arms.empty() || std::ranges::any_of(arms, [&](const Arm& arm) {
-                            return std::abs(arm.reach - reach) > 0.15 * reach;
+    const std::string angular = dimensions == 2 ? divideCircle(arms) : divideSphere(arms);
+    const bool uneven = kMax == 0 || arms.empty() || std::ranges::any_of(arms, [&](const Arm& arm) {
+                            return std::abs(arm.kMax - kMax) > 0.15 * kMax;
                         });
     if (result.misfit.empty()) {
         result.misfit = uneven ? "these end at different distances from the centre" : angular;

@@ -58,10 +58,11 @@ Footprint smoothingBytes(const Backend& backend, std::size_t samples, const Exte
 }
 
 /// Repeats of one position start with one weight between them. The iteration cannot tell a sample from its close
-/// neighbours, so a crowd would otherwise keep their shares.
+/// neighbours, so a crowd would otherwise keep their weights.
 Buffer<float> smoothedWeights(Backend& backend, const Sampling& sampling, const Smoothing& smoothing,
                               Observer& observer) {
-    return smoothedWeights(backend, sampling.points, sampling.matrix, Sites(sampling).shares(), smoothing, observer);
+    return smoothedWeights(backend, sampling.points, sampling.matrix, Sites(sampling).densityWeights(), smoothing,
+                           observer);
 }
 
 /// One kz of a stack of stars or spirals, or all of any other trajectory.
@@ -132,12 +133,12 @@ GeometricWeights byPartition(const Sampling& whole, const std::vector<Partition>
     for (std::size_t index = 0; index < partitions.size(); ++index) {
         observer.step("density", index, partitions.size());
         const Partition& partition = partitions[index];
-        const GeometricWeights own = geometricWeights(partition.sampling, method);
-        if (!own.weights) {
+        const GeometricWeights plane = geometricWeights(partition.sampling, method);
+        if (!plane.weights) {
             return {};
         }
-        result.misfit = result.misfit.empty() ? own.misfit : result.misfit;
-        auto next = own.weights->begin();
+        result.misfit = result.misfit.empty() ? plane.misfit : result.misfit;
+        auto next = plane.weights->begin();
         for (const std::size_t run : partition.runs) {
             for (std::size_t i = whole.runStart[run]; i < whole.runStart[run + 1]; ++i) {
                 weights[i] = *next++ * static_cast<float>(partition.thickness);
@@ -216,28 +217,27 @@ Array<float> preconditioningWeights(Backend& backend, std::span<const Point> poi
         smoothedWeights(backend, points, matrix, Array<float>(points.size(), 1), preconditioning, observer));
 }
 
-// True shares integrate a smooth window: Σ w g(k) = ∫ g. A Gaussian a few cells wide sees what sets an object's
-// intensity, and is still wide enough to bridge the gaps between the turns of an undersampled spiral.
+// True density weights integrate a smooth window: Σ w g(k) = ∫ g. A Gaussian a few cells wide sees what sets an
+// object's intensity, and is still wide enough to bridge the gaps between the turns of an undersampled spiral.
 WeightScale measureWeights(const Sampling& sampling, std::span<const float> weights) {
     const std::size_t dimensions = dimensionsOf(sampling.matrix);
-    Point reach{};
+    Point kMax{};
     for (const Point& k : sampling.points) {
-        reach = {std::max(reach[0], std::abs(k[0])), std::max(reach[1], std::abs(k[1])),
-                 std::max(reach[2], std::abs(k[2]))};
+        kMax = {std::max(kMax[0], std::abs(k[0])), std::max(kMax[1], std::abs(k[1])),
+                std::max(kMax[2], std::abs(k[2]))};
     }
-    reach = sampling.inCells(reach);
-    const auto densityWithin = [&](double partOfReach, double widestCells) {
+    kMax = sampling.inCells(kMax);
+    const auto densityWithin = [&](double partOfKMax, double widestCells) {
         Point inverseWidth{};
         double integral = 1;
         for (std::size_t axis = 0; axis < dimensions; ++axis) {
-            inverseWidth[axis] = 1 / std::clamp(reach[axis] * partOfReach, 0.5, widestCells);
+            inverseWidth[axis] = 1 / std::clamp(kMax[axis] * partOfKMax, 0.5, widestCells);
             integral *= std::sqrt(2 * pi) / inverseWidth[axis];
         }
         const Point perRadian = sampling.inCells(inverseWidth);
         double sum = 0;
         for (std::size_t i = 0; i < weights.size(); ++i) {
-            const Point& k = sampling.points[i];
-            const Point scaled{k[0] * perRadian[0], k[1] * perRadian[1], k[2] * perRadian[2]};
+            const Point scaled = sampling.points[i] * perRadian;
             // Beyond 6 widths lies 1e-7 of the integral.
             if (const double squared = dot(scaled, scaled); squared < 36) {
                 sum += weights[i] * std::exp(-squared / 2);

@@ -41,7 +41,7 @@ struct Density {
 Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod method, Findings& findings,
                        Observer& observer);
 
-/// Shares of k-space that stop growing at about one cell, where a sample overlaps no other. They bring the eigenvalues
+/// Density weights that stop growing at about one cell, where a sample overlaps no other. They bring the eigenvalues
 /// of Fᴴ W F near 1 or 0, so that solvers need few steps (compare Ong, Uecker and Lustig 2020).
 Array<float> preconditioningWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,
                                     Observer& observer);
@@ -52,11 +52,11 @@ bool needsVoronoi(const Sampling& sampling, DensityMethod method);
 Footprint densityBytes(const Backend& backend, std::size_t samples, const Extent& matrix, DensityMethod method);
 Footprint preconditioningBytes(const Backend& backend, std::size_t samples, const Extent& matrix);
 
-/// How weights made elsewhere compare with shares of k-space.
+/// How weights made elsewhere compare with true density weights.
 struct WeightScale {
     /// Multiplying by this gives the right intensity. Not finite if the centre of k-space has no weight.
     double factor = 1;
-    /// The weighted density further out over that at the centre; 1 for true shares.
+    /// The weighted density further out over that at the centre; 1 for true weights.
     double flatness = 1;
 };
 WeightScale measureWeights(const Sampling& sampling, std::span<const float> weights);

@@ -22,7 +22,7 @@ Sites::Sites(const Sampling& sampling) : siteOf(sampling.points.size()) {
     }
 }
 
-Array<float> Sites::shares() const {
+Array<float> Sites::densityWeights() const {
     Array<float> weights(siteOf.size());
     std::ranges::transform(siteOf, weights.begin(),
                            [&](std::uint32_t site) { return 1 / static_cast<float>(members[site]); });

@@ -13,7 +13,7 @@ struct Sites {
     explicit Sites(const Sampling& sampling);
 
     /// For each sample, 1 over the members of its site.
-    [[nodiscard]] Array<float> shares() const;
+    [[nodiscard]] Array<float> densityWeights() const;
 };
 
 } // namespace volute

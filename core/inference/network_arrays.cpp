@@ -42,11 +42,11 @@ PlainArray::PlainArray(const std::string& spelled) : name(spelled) {
 }
 
 void PlainArray::requireShape(std::span<const std::size_t> wanted, const std::string& axes) const {
-    std::vector<std::size_t> own = shape;
+    std::vector<std::size_t> sizes = shape;
     std::vector<std::size_t> needed(wanted.begin(), wanted.end());
-    own.insert(own.begin(), std::max(own.size(), needed.size()) - own.size(), 1);
-    needed.insert(needed.begin(), own.size() - needed.size(), 1);
-    if (own != needed) {
+    sizes.insert(sizes.begin(), std::max(sizes.size(), needed.size()) - sizes.size(), 1);
+    needed.insert(needed.begin(), sizes.size() - needed.size(), 1);
+    if (sizes != needed) {
         throw refusal(text("{}: its shape is ({}), and ({}) is needed", name, join(shape, ", "), join(wanted, ", ")),
                       "Give it " + axes + ".");
     }

@@ -16,7 +16,7 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
     if (const std::string& word = request.trajectory;
         !word.empty() && !request.generator() && word.find_first_of("./") == std::string::npos) {
         if (std::error_code ignored; !std::filesystem::exists(filesNamedBy(word).front(), ignored)) {
-            throw refusal(text("[[traj]] '") + word + "' is neither a file nor a generator",
+            throw refusal(text("[[traj]] '{}' is neither a file nor a generator", word),
                           "The generators are: " + join(allNames<Generator>(), ", ") + ".");
         }
     }

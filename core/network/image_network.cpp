@@ -40,7 +40,8 @@ Array<Complex> phaseOf(Backend& backend, const Model& model, const Array<Complex
     Array<Complex> phase =
         model.transforms.removesPhase ? smoothed(backend, image, matrix, phaseSmoothing) : Array<Complex>(image.size());
     std::ranges::transform(phase, phase.begin(), [](Complex value) {
-        return value == Complex() ? Complex(1) : Complex(std::complex<double>(value) / std::sqrt(squaredSize(value)));
+        return value == Complex() ? Complex(1)
+                                  : Complex(std::complex<double>(value) / std::sqrt(squaredMagnitude(value)));
     });
     return phase;
 }
@@ -88,8 +89,8 @@ double levelOf(std::span<const Complex> image) {
     double squares = 0;
     double sizes = 0;
     for (const Complex value : image) {
-        squares += squaredSize(value);
-        sizes += std::sqrt(squaredSize(value));
+        squares += squaredMagnitude(value);
+        sizes += std::sqrt(squaredMagnitude(value));
     }
     return sizes == 0 ? 0 : squares / sizes;
 }
@@ -97,7 +98,7 @@ double levelOf(std::span<const Complex> image) {
 Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix) {
     Array<Complex> found(image.size());
     std::ranges::transform(image, found.begin(),
-                           [](Complex value) { return static_cast<float>(std::sqrt(squaredSize(value))); });
+                           [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
     found = smoothed(backend, found, matrix, supportSmoothing);
     std::ranges::transform(found, found.begin(), [least = supportThreshold * levelOf(image)](Complex value) {
         return value.real() > least ? 1.0F : 0.0F;
@@ -129,15 +130,15 @@ ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Com
       features_(backend.upload(model.transforms.inputs)),
       phase_(backend.upload(phaseOf(backend, model, example, setting.matrix))),
       level_(std::max(levelOf(example), setting.leastLevel)) {
-    const double peak = std::sqrt(squaredSize(std::ranges::max(example, {}, squaredSize)));
+    const double peak = std::sqrt(squaredMagnitude(std::ranges::max(example, {}, squaredMagnitude)));
     const double one =
         std::array{peak, level_, 1 / setting.unit}.at(static_cast<std::size_t>(model.transforms.normalising));
     gain_ = one > 0 ? static_cast<float>(1 / one) : 1;
     const Extent part = partOf(model, setting.matrix);
     for (std::size_t index = 0; index < (setting.support.empty() ? 1 : parts_); ++index) {
-        const auto own =
+        const auto mask =
             setting.support.empty() ? setting.support : setting.support.subspan(index * volumeOf(part), volumeOf(part));
-        const Schedule& schedule = *plans_.emplace_back(backend, scheduleFor(model, part, own)).schedule;
+        const Schedule& schedule = *plans_.emplace_back(backend, scheduleFor(model, part, mask)).schedule;
         const auto voxelsOf = [&](std::size_t tensor) {
             const Sites& sites = *schedule.tensors[tensor].sites;
             Array<std::uint32_t> voxels(sites.count());

@@ -204,7 +204,7 @@ Array<float> blendingFactors(Backend& backend, const Layer& layer, const Link& l
         const std::int64_t occupied =
             sources.empty() ? inside
                             : std::ranges::count_if(std::span(sources).subspan(row * layer.taps(), layer.taps()),
-                                                    [](std::int32_t own) { return own >= 0; });
+                                                    [](std::int32_t source) { return source >= 0; });
         factors[row] = 1 / static_cast<float>(
                                std::max<std::int64_t>(1, occupied + (layer.countsPadding ? within(true) - inside : 0)));
     }

@@ -47,9 +47,9 @@ bool usesOwnStatistics(const Step& step) {
 std::size_t sumsNeeded(const Schedule& schedule) {
     std::size_t most = 0;
     for (const Step& step : schedule.steps) {
-        const Schedule::Tensor& own = schedule.tensors[step.output];
-        most =
-            std::max(most, usesOwnStatistics(step) ? 2 * divideUp(own.sites->count(), sitesPerSum) * own.channels : 0);
+        const Schedule::Tensor& output = schedule.tensors[step.output];
+        most = std::max(
+            most, usesOwnStatistics(step) ? 2 * divideUp(output.sites->count(), sitesPerSum) * output.channels : 0);
     }
     return most;
 }
@@ -101,9 +101,9 @@ void Network::reserve(std::span<const Plan> plans) {
     std::vector<std::size_t> sizes;
     std::size_t sums = 0;
     for (const Plan& plan : plans) {
-        const std::vector<std::size_t>& own = plan.schedule->slotSizes;
-        sizes.resize(std::max(sizes.size(), own.size()));
-        std::ranges::transform(own, sizes, sizes.begin(), std::ranges::max);
+        const std::vector<std::size_t>& needed = plan.schedule->slotSizes;
+ sizes.resize(std::max(sizes.size(), needed.size()));
+ std::ranges::transform(needed, sizes, sizes.begin(), std::ranges::max);
         sums = std::max(sums, sumsNeeded(*plan.schedule));
     }
     slots_.clear();
@@ -112,9 +112,9 @@ void Network::reserve(std::span<const Plan> plans) {
 }
 
 Buffer<float>& Network::tensor(const Plan& plan, std::size_t index) {
-    const Schedule::Tensor& own = plan.schedule->tensors[index];
-    slots_.at(own.slot).resize(own.values());
-    return slots_[own.slot];
+    const Schedule::Tensor& tensor = plan.schedule->tensors[index];
+    slots_.at(tensor.slot).resize(tensor.values());
+    return slots_[tensor.slot];
 }
 
 const Network::Parameters& Network::parametersOf(const Layer& layer) const {
@@ -122,14 +122,14 @@ const Network::Parameters& Network::parametersOf(const Layer& layer) const {
 }
 
 void Network::convolve(const Plan& plan, const Step& step, const Buffer<float>& after) {
-    const Parameters& own = parametersOf(*step.layer);
+    const Parameters& parameters = parametersOf(*step.layer);
     for (const Pass& pass : plan.passes[step.link.value_or(0)]) {
         backend_.run({Convolve{pass.sources.view(backend_),
                                pass.targets.view(backend_),
                                viewOf(backend_, pass.taps),
                                viewOf(backend_, std::as_const(tensor(plan, step.inputs[0]))),
-                               viewOf(backend_, own.weights),
-                               viewOf(backend_, own.bias),
+                               viewOf(backend_, parameters.weights),
+                               viewOf(backend_, parameters.bias),
                                {viewOf(backend_, after)},
                                viewOf(backend_, tensor(plan, step.output)),
                                narrow(plan.schedule->tensors[step.inputs[0]].channels),

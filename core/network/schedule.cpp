@@ -61,7 +61,7 @@ Schedule::Schedule(const Model& model, Sites input) : model_(model) {
     std::vector<std::size_t> tensorOf{0};
     for (const Layer& layer : model.layers) {
         std::vector<std::size_t> inputs(layer.inputs.size());
-        std::ranges::transform(layer.inputs, inputs.begin(), [&](std::size_t own) { return tensorOf[own]; });
+        std::ranges::transform(layer.inputs, inputs.begin(), [&](std::size_t source) { return tensorOf[source]; });
         if (!steps.empty() && steps.back().output == inputs[0] && readers[layer.inputs[0]] == 1 &&
             canFollow(steps.back(), layer)) {
             steps.back().followers.push_back(&layer);
@@ -127,14 +127,15 @@ std::size_t Schedule::addMoving(const Layer& layer, std::size_t input) {
 std::size_t Schedule::addOnSameSites(const Layer& layer, std::vector<std::size_t> inputs) {
     const Sites* all = tensors[inputs[0]].sites;
     for (const std::size_t input : inputs) {
-        const Sites* own = tensors[input].sites;
-        if (own->extent != all->extent) {
+        const Sites* source = tensors[input].sites;
+        if (source->extent != all->extent) {
             const Coordinates multiple = model_.granularity();
             throw model_.refusal(
-                layer, text("joins tensors of {} and {}", describeExtent(model_, *all), describeExtent(model_, *own)),
+                layer,
+                text("joins tensors of {} and {}", describeExtent(model_, *all), describeExtent(model_, *source)),
                 text("Pad the input to a multiple of {}.", join(std::span(multiple).last(model_.dimensions()), "x")));
         }
-        all = own == all ? all : keep(unitedSites(*all, *own));
+        all = source == all ? all : keep(unitedSites(*all, *source));
     }
     if (layer.kind == Kind::Constant) {
         requireFitting(model_, layer, *all);

@@ -117,10 +117,10 @@ public:
             const Taps u = taps(static_cast<double>(offset) / (offsets - 1));
             std::complex<double> sum;
             double squares = 0;
-            for (auto& [turn, step, factor] : voxels) {
+            for (auto& [phase, step, factor] : voxels) {
                 std::complex<double> response;
                 for (std::size_t j = width_; j-- > 0;) {
-                    response = response * turn + u[j];
+                    response = response * phase + u[j];
                 }
                 const std::complex<double> miss = response * factor - 1.0;
                 sum += miss;

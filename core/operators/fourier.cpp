@@ -141,9 +141,9 @@ FourierOperator::FourierOperator(Backend& backend, Nufft nufft, const Extent& ma
             }
         });
         phases_.push_back(backend.upload(phase));
-        Buffer<Complex>& own =
+        Buffer<Complex>& buffer =
             interpolators_.emplace_back(backend.upload(interpolatorAt(field.seconds, table, segment, first, step)));
-        scaleRows(backend, own, commonPhase, own);
+        scaleRows(backend, buffer, commonPhase, buffer);
     }
 }
 

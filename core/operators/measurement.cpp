@@ -11,7 +11,7 @@ double weightedEnergy(std::span<const Complex> rows, std::size_t lanes, std::spa
     for (std::size_t sample = 0; sample < rows.size() / lanes; ++sample) {
         double row = 0;
         for (const Complex value : rows.subspan(sample * lanes, lanes)) {
-            row += squaredSize(value);
+            row += squaredMagnitude(value);
         }
         sum += weights[sample] * row;
     }
@@ -87,7 +87,7 @@ Measurement centreOf(Backend& backend, std::span<const Measurement> frames, cons
     return centre;
 }
 
-Point centreReach(const Extent& matrix, const Extent& smaller) {
+Point centreKMax(const Extent& matrix, const Extent& smaller) {
     const auto along = [&](std::size_t axis) {
         return pi * static_cast<double>(smaller[axis]) / static_cast<double>(matrix[axis]);
     };

@@ -31,7 +31,7 @@ Measurement centreOf(Backend& backend, std::span<const Measurement> frames, cons
                      Observer& observer);
 
 /// How far that reaches, in radians per pixel of the larger matrix.
-Point centreReach(const Extent& matrix, const Extent& smaller);
+Point centreKMax(const Extent& matrix, const Extent& smaller);
 /// The most that it holds for so many samples, with `use` being what is then done with them.
 Footprint centreBytes(const Backend& backend, std::size_t samples, const NufftShape& smaller, const Footprint& use);
 

@@ -117,16 +117,16 @@ private:
         for (std::size_t image = 0; image < perSlice_; ++image) {
             observer.step("density", 0, 1);
             const std::size_t index = indexOf(slice, image);
-            auto [own, method] = density(image, [&](Backend& device, Notes& notes) {
+            auto [measured, method] = density(image, [&](Backend& device, Notes& notes) {
                 return measureImage(scan_, recipe_, index, device, notes, observer);
             });
             problem.densities.insert(problem.densities.end(), method ? 1 : 0, method.value_or(DensityMethod::Auto));
             // The partitions of a bin with weights do not count alike, so they cannot be transformed on their own.
             problem.isStack = problem.isStack && prepared_.binning.bins[index].weights.empty() &&
-                              (own.points.empty() || isFullStack(own, problem.matrix));
-            problem.measurements.push_back(std::move(own));
+                              (measured.points.empty() || isFullStack(measured, problem.matrix));
+            problem.measurements.push_back(std::move(measured));
         }
-        if (std::ranges::all_of(problem.measurements, [](const Measurement& own) { return own.points.empty(); })) {
+        if (std::ranges::all_of(problem.measurements, [](const Measurement& image) { return image.points.empty(); })) {
             return problem;
         }
         memory_.learnStack(problem.isStack, prepared_.samples);
@@ -137,12 +137,12 @@ private:
             problem.matrix[2] = 1;
         }
         for (std::size_t index = 0; index < problem.measurements.size() && !recipe_.hasOwnWeights(); ++index) {
-            Measurement& own = problem.measurements[index];
-            own.weights = index >= perSlice_ || own.points.empty()
-                              ? problem.measurements[index % perSlice_].weights
-                              : density(index, [&](Backend& device, Notes& notes) {
-                                    return preconditionerOf(own, problem.matrix, device, notes, observer);
-                                });
+            Measurement& measured = problem.measurements[index];
+            measured.weights = index >= perSlice_ || measured.points.empty()
+                                   ? problem.measurements[index % perSlice_].weights
+                                   : density(index, [&](Backend& device, Notes& notes) {
+                                         return preconditionerOf(measured, problem.matrix, device, notes, observer);
+                                     });
         }
         problem.scale = runner_.run(
             Stage::Density, [&](Notes& /*notes*/) { return estimateScale(problem.measurements, problem.matrix); });
@@ -193,7 +193,7 @@ private:
     Report::SolverSummary runSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
                                      Backend& backend, Observer& observer) {
         NufftShape shape{problem->matrix, scan_.coils.coils, recipe_.tolerance};
-        const auto samplesOf = [](const Measurement& own) { return own.points.size(); };
+        const auto samplesOf = [](const Measurement& image) { return image.points.size(); };
         shape.lanes =
             Nufft::lanesFor(backend, samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);
         const auto calibrate = [&](Notes& notes) {

@@ -120,7 +120,7 @@ Image finishImages(Images images, const PreparedScan& prepared, const Recipe& re
 
 } // namespace
 
-void runPipeline(Job job, Runner& runner, Results& results) {
+void runPipeline(Job job, Runner& runner, JobResults& results) {
     const Recipe& recipe = job.recipe;
     runner.record(jobEntry(recipe, job.goal == Goal::Plan));
     if (!job.scan) {
@@ -195,9 +195,9 @@ void runPipeline(Job job, Runner& runner, Results& results) {
     results.image = finishImages(std::move(images), prepared, recipe, backend, runner);
 }
 
-Results runJob(Job job, Report& report, Observer& observer) {
+JobResults runJob(Job job, Report& report, Observer& observer) {
     Runner runner(report, observer);
-    Results results;
+    JobResults results;
     runPipeline(std::move(job), runner, results);
     return results;
 }

@@ -25,7 +25,7 @@ struct Job {
 };
 
 /// Each is set as the job gets that far, so a job that fails leaves the earlier ones.
-struct Results {
+struct JobResults {
     std::shared_ptr<Backend> backend;
     std::shared_ptr<const PreparedScan> prepared;
     std::shared_ptr<const CalibratedScan> calibrated;
@@ -36,10 +36,10 @@ struct Results {
 
 /// The one way from a scan to an image. `results` may be those of an earlier job on the same scan, whose samples are
 /// then not read again.
-void runPipeline(Job job, Runner& runner, Results& results);
+void runPipeline(Job job, Runner& runner, JobResults& results);
 
 /// With nothing kept. The report is filled as the stages run, so it is of use after an Error too.
-Results runJob(Job job, Report& report, Observer& observer);
+JobResults runJob(Job job, Report& report, Observer& observer);
 
 // The first two parts of the pipeline.
 /// All that follows from the headers and the trajectory.

@@ -47,7 +47,7 @@ private:
     /// The time and size of each file that was read.
     std::map<std::string, std::pair<std::filesystem::file_time_type, std::uintmax_t>> stamps_;
     Relay relay_;
-    Results results_;
+    JobResults results_;
     StageCache cache_;
 };
 

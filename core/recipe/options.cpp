@@ -73,7 +73,7 @@ const std::vector<Option>& recipeOptions() {
         {"traj", "Trajectory", {Group::Trajectory, 0}, Reading, trajectoryValue(),
          "The trajectory as FILE or FILE:NAME, or a generator, if it is not in the input."},
         {"traj-units", "Units", {Group::Trajectory, 2}, Preparing, choice(&Recipe::units),
-         "The trajectory's unit; auto judges it by its reach."},
+         "The trajectory's unit; auto judges it by its k-max."},
         {"third-column", "Third column", {Group::File, 2}, Preparing, choice(&Recipe::thirdColumn),
          "What a third trajectory column holds."},
         {"out-of-range", "Out of range", {Group::Trajectory, 3}, Preparing, choice(&Recipe::outOfRange),

@@ -14,7 +14,7 @@ std::span<const Complex> groupOf(std::span<const Complex> samples, std::size_t g
 
 } // namespace
 
-void Rail::add(float level, Complex value, std::size_t position, const CellMeasure& cells) {
+void ClippingLevel::add(float level, Complex value, std::size_t position, const CellMeasure& cells) {
     constexpr float rounding = 4e-7F;
     if (level < level_ * (1 - rounding)) {
         return;
@@ -35,7 +35,7 @@ void Rail::add(float level, Complex value, std::size_t position, const CellMeasu
     innermost_ = std::fmin(innermost_, radius);
     outermost_ = std::fmax(outermost_, radius);
     if (!isVaried() &&
-        std::ranges::all_of(distinct_, [&](Complex seen) { return sizeOf(seen - value) > 1e-4F * level; })) {
+        std::ranges::all_of(distinct_, [&](Complex seen) { return largerPart(seen - value) > 1e-4F * level; })) {
         distinct_.push_back(value);
     }
 }
@@ -45,16 +45,16 @@ void CoilSurvey::add(const SamplePiece& piece, std::size_t coil, SpikeFinder& fi
     const std::span<const Complex> samples = piece.coil(coil);
     Array<float> sizes(divideUp(samples.size(), groupValues));
     cpu::groupSizes(samples, sizes.data());
-    ValueScan own = cpu::scanValues(sizes, 0);
-    if (!own.allFinite()) {
-        own = {};
+    ValueScan inPiece = cpu::scanValues(sizes, 0);
+    if (!inPiece.allFinite()) {
+        inPiece = {};
         for (std::size_t group = 0; group < sizes.size(); ++group) {
             const ValueScan found = cpu::scanValues(groupOf(samples, group), piece.first() + group * groupValues);
             sizes[group] = found.largest;
-            own.add(found);
+            inPiece.add(found);
         }
     }
-    values.add({own.nans, own.infinities, own.firstBad, own.largest});
+    values.add({inPiece.nans, inPiece.infinities, inPiece.firstBad, inPiece.largest});
     for (std::size_t run = 0; run + 1 < piece.runStart.size(); ++run) {
         const std::size_t begin = piece.runStart[run];
         const std::size_t end = piece.runStart[run + 1];
@@ -77,12 +77,13 @@ void CoilSurvey::addLevels(std::span<const Complex> samples, std::span<const flo
     for (std::size_t probe = 0; probe < std::min(probes, groupSizes.size()); ++probe) {
         const auto group = static_cast<std::size_t>(std::fmod(static_cast<double>(probe) * std::numbers::phi, 1) *
                                                     static_cast<double>(groupSizes.size()));
-        const std::span<const Complex> own = groupOf(samples, group);
-        if (groupSizes[group] > 0 && std::ranges::all_of(own, [](Complex value) { return isFinite(value); })) {
+        const std::span<const Complex> members = groupOf(samples, group);
+        if (groupSizes[group] > 0 && std::ranges::all_of(members, [](Complex value) { return isFinite(value); })) {
             typicalSizes_.push_back(groupSizes[group]);
-            for (std::size_t i = 1; i < own.size(); ++i) {
-                neighbourProducts_ += std::complex<double>(own[i]) * std::conj(std::complex<double>(own[i - 1]));
-                power_ += squaredSize(own[i]);
+            for (std::size_t i = 1; i < members.size(); ++i) {
+                neighbourProducts_ +=
+                    std::complex<double>(members[i]) * std::conj(std::complex<double>(members[i - 1]));
+                power_ += squaredMagnitude(members[i]);
             }
         }
     }
@@ -93,11 +94,11 @@ void CoilSurvey::addLevels(std::span<const Complex> samples, std::span<const flo
             continue;
         }
         for (std::size_t position = first + group * groupValues; const Complex value : groupOf(samples, group)) {
-            if (const float size = sizeOf(value); size >= 0.7F * peak) {
+            if (const float size = largerPart(value); size >= 0.7F * peak) {
                 strongest = size > calmPeak ? position : strongest;
                 calmPeak = std::max(calmPeak, size);
                 parts_.add(size, value, position, cells);
-                magnitudes_.add(static_cast<float>(std::sqrt(squaredSize(value)) / 2), value, position, cells);
+                magnitudes_.add(static_cast<float>(std::sqrt(squaredMagnitude(value)) / 2), value, position, cells);
             }
             ++position;
         }
@@ -109,13 +110,13 @@ double CoilSurvey::contrast() const {
     return sizes.empty() ? std::numeric_limits<double>::infinity() : calmPeak / median(sizes);
 }
 
-const Rail* CoilSurvey::clipping(std::size_t samples) const {
-    const Rail* rail = magnitudes_.isWide() ? &magnitudes_ : nullptr;
-    if ((parts_.isWide() || parts_.isVaried()) && (rail == nullptr || parts_.count > rail->count)) {
-        rail = &parts_;
+const ClippingLevel* CoilSurvey::clipping(std::size_t samples) const {
+    const ClippingLevel* level = magnitudes_.isWide() ? &magnitudes_ : nullptr;
+    if ((parts_.isWide() || parts_.isVaried()) && (level == nullptr || parts_.count > level->count)) {
+        level = &parts_;
     }
     // The signal of a point is level by nature.
-    return rail != nullptr && contrast() > 2.5 && 5 * rail->count < samples ? rail : nullptr;
+    return level != nullptr && contrast() > 2.5 && 5 * level->count < samples ? level : nullptr;
 }
 
 } // namespace volute

@@ -6,7 +6,7 @@
 namespace volute {
 
 /// The samples that reach the highest level seen.
-class Rail {
+class ClippingLevel {
 public:
     void add(float level, Complex value, std::size_t position, const CellMeasure& cells);
 
@@ -41,8 +41,8 @@ public:
     [[nodiscard]] double contrast() const;
     /// Whether neighbouring samples are unrelated. A point-like object has no contrast either, but is not that.
     [[nodiscard]] bool isRough() const { return std::abs(neighbourProducts_) < 0.7 * power_; }
-    /// The rail at which the samples are cut off, if they are.
-    [[nodiscard]] const Rail* clipping(std::size_t samples) const;
+    /// The level at which the samples are cut off, if they are.
+    [[nodiscard]] const ClippingLevel* clipping(std::size_t samples) const;
 
     /// Without the smallest size.
     ValueScan values;
@@ -60,8 +60,8 @@ private:
     std::vector<float> typicalSizes_;
     std::complex<double> neighbourProducts_;
     double power_ = 0;
-    Rail parts_;
-    Rail magnitudes_;
+    ClippingLevel parts_;
+    ClippingLevel magnitudes_;
 };
 
 } // namespace volute

@@ -84,10 +84,10 @@ public:
         CoilList silent;
         CoilList noisy;
         for (const std::size_t coil : store_.fileCoils) {
-            const CoilSurvey& own = surveys_[coil];
-            if (own.values.largest <= negligible) {
+            const CoilSurvey& survey = surveys_[coil];
+            if (survey.values.largest <= negligible) {
                 silent.add(coil, placeOf(0, coil));
-            } else if (signalIsClear && own.contrast() < 3.3 && own.isRough()) {
+            } else if (signalIsClear && survey.contrast() < 3.3 && survey.isRough()) {
                 noisy.add(coil, placeOf(0, coil));
             }
         }
@@ -129,14 +129,14 @@ public:
         const bool dropped = policy == SpikePolicy::Drop;
         Tally spikes;
         for (const std::size_t coil : store_.fileCoils) {
-            Tally own;
+            Tally inCoil;
             for (const std::size_t position : surveys_[coil].spikes) {
-                own.add(scan_, position, coil);
+                inCoil.add(scan_, position, coil);
                 if (trajectory_.isUsed(position)) {
                     trajectory_.states[position] = dropped ? PointState::Spike : PointState::KeptSpike;
                 }
             }
-            spikes.add(own);
+            spikes.add(inCoil);
         }
         reportTally(findings_, "spike", spikes,
                     text("Found {} far above the signal round {}", counted(spikes.count, "sample"),
@@ -154,9 +154,9 @@ public:
         CoilList clipped;
         Tally samples;
         for (const std::size_t coil : store_.fileCoils) {
-            if (const Rail* rail = surveys_[coil].clipping(scan_.sampleCount())) {
+            if (const ClippingLevel* level = surveys_[coil].clipping(scan_.sampleCount())) {
                 clipped.add(coil, {});
-                samples.add({rail->count, placeOf(rail->first, coil)});
+                samples.add({level->count, placeOf(level->first, coil)});
             }
         }
         reportTally(findings_, "clipped-coil", samples,

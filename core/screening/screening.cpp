@@ -47,8 +47,8 @@ RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajecto
     trajectory.wrap = policy == RangePolicy::Wrap;
     if (policy == RangePolicy::Rescale) {
         // Scaling by a wild point would collapse all others onto the centre.
-        const double reach = tameReach(trajectory.points, {1, 1, 1});
-        trajectory.rescale = isOutOfRange({reach, 0, 0}) ? pi / reach : 1;
+        const double kMax = tameKMax(trajectory.points, {1, 1, 1});
+        trajectory.rescale = isOutOfRange({kMax, 0, 0}) ? pi / kMax : 1;
     }
     Tally nonFinite;
     Tally outside;

@@ -10,32 +10,32 @@ namespace {
 // In noise, the tests ask for 8 to 10 deviations, which chance reaches less than once in 10^13 samples.
 constexpr float overNeighbours = 4;
 constexpr float overEnvelope = 3;
-constexpr std::size_t neighbourReach = 8;
+constexpr std::size_t neighbourSamples = 8;
 constexpr std::size_t longestBurst = 4;
 
 } // namespace
 
 bool SpikeFinder::topsItsRun(std::span<const Complex> values, std::size_t run, std::size_t place) const {
-    const std::size_t begin = std::max(startOf(run), place - std::min(place, neighbourReach));
-    const std::size_t end = std::min(startOf(run + 1), place + neighbourReach + 1);
-    const float level = sizeOf(values[place]) / overNeighbours;
+    const std::size_t begin = std::max(startOf(run), place - std::min(place, neighbourSamples));
+    const std::size_t end = std::min(startOf(run + 1), place + neighbourSamples + 1);
+    const float level = largerPart(values[place]) / overNeighbours;
     std::size_t high = 0;
     for (std::size_t i = begin; i < end && high <= longestBurst; ++i) {
-        high += sizeOf(values[i]) > level ? 1 : 0;
+        high += largerPart(values[i]) > level ? 1 : 0;
     }
     return high <= longestBurst && end - begin > 2 * high;
 }
 
 // The centre of a spoke, or the ridge that a straight edge draws through Cartesian lines, is as sharp as a spike.
 bool SpikeFinder::topsNearbyRuns(std::span<const Complex> values, std::size_t run, std::size_t place) const {
-    const float level = sizeOf(values[place]) / overEnvelope;
+    const float level = largerPart(values[place]) / overEnvelope;
     std::size_t alike = 0;
     for (std::size_t other = run - std::min<std::size_t>(run, 3);
          other <= run + 3 && other + 1 < piece_.runStart.size(); ++other) {
         const std::size_t same = startOf(other) + place - startOf(run);
         bool high = false;
         for (std::size_t i = std::max(startOf(other) + 1, same) - 1; i <= same + 1 && i < startOf(other + 1); ++i) {
-            high = high || sizeOf(values[i]) > level;
+            high = high || largerPart(values[i]) > level;
         }
         alike += other != run && high ? 1 : 0;
     }
@@ -65,12 +65,12 @@ bool SpikeFinder::topsItsRadius(std::span<const Complex> values, std::size_t pla
     std::vector<float> sizes;
     for (auto draw = end - std::min(mostWitnesses, end - draws_.begin()); draw != end; ++draw) {
         if (draw->second != place) {
-            sizes.push_back(sizeOf(values[draw->second]));
+            sizes.push_back(largerPart(values[draw->second]));
         }
     }
     const double envelope = quantile(sizes, 0.98);
     return std::isfinite(radius) && sizes.size() >= fewestWitnesses && envelope > 0 &&
-           sizeOf(values[place]) > overEnvelope * envelope;
+           largerPart(values[place]) > overEnvelope * envelope;
 }
 
 // A grid in a phantom gives sharp peaks, but each is about a cell wide and has a twin at -k.
@@ -84,18 +84,18 @@ bool SpikeFinder::topsItsSurroundings(std::span<const Complex> values, std::size
         }
         std::ranges::sort(byX_);
     });
-    const Point own = cells_.inCells(piece_.first() + place);
-    const auto hasRivalNear = [&, level = sizeOf(values[place]) / overEnvelope](const Point& k) {
+    const Point peak = cells_.inCells(piece_.first() + place);
+    const auto hasRivalNear = [&, level = largerPart(values[place]) / overEnvelope](const Point& k) {
         const auto from = [&](double x) {
             return std::ranges::lower_bound(byX_, std::pair(static_cast<float>(x), 0U));
         };
         return std::any_of(from(k[0] - nearCells), from(k[0] + nearCells), [&](const auto& entry) {
             const std::size_t other = entry.second;
-            return (other + longestBurst <= place || other >= place + longestBurst) && sizeOf(values[other]) > level &&
-                   distance(cells_.inCells(piece_.first() + other), k) < nearCells;
+            return (other + longestBurst <= place || other >= place + longestBurst) &&
+                   largerPart(values[other]) > level && distance(cells_.inCells(piece_.first() + other), k) < nearCells;
         });
     };
-    return !hasRivalNear(own) && !hasRivalNear(-own);
+    return !hasRivalNear(peak) && !hasRivalNear(-peak);
 }
 
 std::vector<std::size_t> SpikeFinder::find(std::size_t coil, std::span<const float> groupSizes) {
@@ -111,8 +111,9 @@ std::vector<std::size_t> SpikeFinder::find(std::size_t coil, std::span<const flo
             while (startOf(run + 1) <= place) {
                 ++run;
             }
-            if (sizeOf(values[place]) > level && topsItsRun(values, run, place) && topsNearbyRuns(values, run, place) &&
-                topsItsRadius(values, place) && topsItsSurroundings(values, place)) {
+            if (largerPart(values[place]) > level && topsItsRun(values, run, place) &&
+                topsNearbyRuns(values, run, place) && topsItsRadius(values, place) &&
+                topsItsSurroundings(values, place)) {
                 spikes.push_back(place);
             }
         }

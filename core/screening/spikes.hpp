@@ -7,7 +7,7 @@
 namespace volute {
 
 /// The size of a value's larger part; 0 if it is not finite.
-inline float sizeOf(Complex value) {
+inline float largerPart(Complex value) {
     return isFinite(value) ? std::max(std::abs(value.real()), std::abs(value.imag())) : 0;
 }
 

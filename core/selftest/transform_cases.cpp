@@ -26,8 +26,8 @@ Array<Complex> eachCoil(ExactSum sum, const Array<Complex>& input, std::span<con
     const std::size_t count = input.size() / shape.coils;
     Array<Complex> output;
     for (std::size_t coil = 0; coil < shape.coils; ++coil) {
-        const Array<Complex> own = sum(std::span(input).subspan(coil * count, count), shape.matrix, points);
-        output.insert(output.end(), own.begin(), own.end());
+        const Array<Complex> exact = sum(std::span(input).subspan(coil * count, count), shape.matrix, points);
+        output.insert(output.end(), exact.begin(), exact.end());
     }
     return output;
 }
@@ -92,13 +92,13 @@ void forEachTap(const GridPlan& plan, const GridSample& sample, std::size_t plan
         std::size_t cell = 0;
         double weight = 1;
         for (std::size_t axis = 0, rest = index; axis < plan.dimensions; ++axis, rest /= plan.width) {
-            const GridAxis& own = plan.axes[axis];
+            const GridAxis& gridAxis = plan.axes[axis];
             double tap = 0;
-            for (std::size_t power = own.taps.size(); power-- > 0;) {
-                tap = tap * sample.offset[axis] + own.taps[power][rest % plan.width];
+            for (std::size_t power = gridAxis.taps.size(); power-- > 0;) {
+                tap = tap * sample.offset[axis] + gridAxis.taps[power][rest % plan.width];
             }
             weight *= tap;
-            cell = cell * own.gridSize + (first[axis] + rest % plan.width) % own.gridSize;
+            cell = cell * gridAxis.gridSize + (first[axis] + rest % plan.width) % gridAxis.gridSize;
         }
         visit(cell, weight);
     }

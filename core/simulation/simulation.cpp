@@ -12,16 +12,16 @@ namespace {
 
 constexpr Point fieldSlope{2, 1, 0};
 
-/// Where the samples are taken, with each principal gradient ahead by its lead.
+/// Where the samples are taken, with each principal gradient ahead by its delay.
 Array<Point> delayedPoints(const TrajectoryDesign& design, std::size_t side, const Delays& delays) {
-    const std::array<GradientLead, 3> leads = principalLeads(delays);
+    const std::array<PrincipalDelay, 3> principal = principalDelays(delays);
     Array<Point> points(design.readouts * design.samples);
     for (std::size_t i = 0; i < points.size(); ++i) {
         const std::size_t readout = i / design.samples;
-        for (const GradientLead& lead : leads) {
+        for (const PrincipalDelay& delay : principal) {
             const Point k = designedPoint(design, static_cast<double>(side), static_cast<double>(readout),
-                                          static_cast<double>(i % design.samples) + lead.samples);
-            points[i] = points[i] + dot(lead.direction, k) * lead.direction;
+                                          static_cast<double>(i % design.samples) + delay.samples);
+            points[i] = points[i] + dot(delay.direction, k) * delay.direction;
         }
     }
     return points;

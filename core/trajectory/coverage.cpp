@@ -27,11 +27,11 @@ public:
         }
         for (std::size_t axis = 0; axis < 3; ++axis) {
             cellsPerRadian_[axis] = static_cast<double>(matrix[axis]) / (2 * pi);
-            const double reach = std::max(-lowest_[axis], highest_[axis]);
+            const double kMax = std::max(-lowest_[axis], highest_[axis]);
             const double half =
-                std::min(std::round(reach * cellsPerRadian_[axis]), dimensionsOf(matrix) == 2 ? 32.0 : 16.0);
+                std::min(std::round(kMax * cellsPerRadian_[axis]), dimensionsOf(matrix) == 2 ? 32.0 : 16.0);
             size_[axis] = 2 * static_cast<std::size_t>(half) + 1;
-            boxesPerRadian_[axis] = half > 0 ? half / reach : 0;
+            boxesPerRadian_[axis] = half > 0 ? half / kMax : 0;
         }
     }
 
@@ -77,36 +77,36 @@ private:
         int squared = std::numeric_limits<int>::max();
     };
 
-    [[nodiscard]] Point inCells(const Point& k) const { return (k * cellsPerRadian_); }
+    [[nodiscard]] Point inCells(const Point& k) const { return k * cellsPerRadian_; }
 
     /// One sweep, in which each box takes the best of the neighbours that came before it (Danielsson 1980).
     void spread(int direction) {
         for (std::size_t done = 0; done < boxes_.size(); ++done) {
             const std::size_t index = direction > 0 ? done : boxes_.size() - 1 - done;
-            Box& own = boxes_[index];
-            const Extent place = own.squared > 1 ? placeIn(size_, index) : Extent{};
-            for (int neighbour = size_[2] > 1 ? 0 : 9; neighbour < 13 && own.squared > 1; ++neighbour) {
+            Box& box = boxes_[index];
+            const Extent place = box.squared > 1 ? placeIn(size_, index) : Extent{};
+            for (int neighbour = size_[2] > 1 ? 0 : 9; neighbour < 13 && box.squared > 1; ++neighbour) {
                 const Step step{direction * (neighbour % 3 - 1), direction * (neighbour / 3 % 3 - 1),
                                 direction * (neighbour / 9 - 1)};
                 // A step below 0 wraps round to a large number.
                 const Extent from{place[0] + step[0], place[1] + step[1], place[2] + step[2]};
                 if (from[0] < size_[0] && from[1] < size_[1] && from[2] < size_[2]) {
-                    offer(own, boxes_[indexIn(size_, from)], step);
+                    offer(box, boxes_[indexIn(size_, from)], step);
                 }
             }
         }
     }
 
-    static void offer(Box& own, const Box& neighbour, const Step& step) {
+    static void offer(Box& box, const Box& neighbour, const Step& step) {
         const Step way{neighbour.toSample[0] + step[0], neighbour.toSample[1] + step[1],
                        neighbour.toSample[2] + step[2]};
         const int squared = way[0] * way[0] + way[1] * way[1] + way[2] * way[2];
-        if (neighbour.squared != Box{}.squared && squared < own.squared) {
-            own = {neighbour.position, way, squared};
+        if (neighbour.squared != Box{}.squared && squared < box.squared) {
+            box = {neighbour.position, way, squared};
         }
     }
 
-    /// A box's place in k-space, and its distance from the centre as a part of the reach.
+    /// A box's place in k-space, and its distance from the centre as a part of k-max.
     [[nodiscard]] std::pair<Point, double> centreOf(std::size_t index) const {
         Point k = fromCentre(index, size_);
         Point share{};

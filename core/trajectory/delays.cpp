@@ -25,17 +25,17 @@ Point pointAt(std::span<const Point> run, double place) {
     return sum;
 }
 
-void delayRun(std::span<Point> run, const std::array<GradientLead, 3>& leads) {
+void delayRun(std::span<Point> run, const std::array<PrincipalDelay, 3>& principal) {
     if (run.size() < 2) {
         return;
     }
     const std::vector<Point> planned(run.begin(), run.end());
     const bool fromCentre = std::hypot(run[0][0], run[0][1]) <= 0.01 * distance(run[0], run[1]);
-    for (const GradientLead& lead : leads) {
-        for (std::size_t sample = 0; sample < run.size() && lead.samples != 0; ++sample) {
-            const double place = static_cast<double>(sample) + lead.samples;
+    for (const PrincipalDelay& delay : principal) {
+        for (std::size_t sample = 0; sample < run.size() && delay.samples != 0; ++sample) {
+            const double place = static_cast<double>(sample) + delay.samples;
             const Point reached = pointAt(planned, fromCentre ? std::max(0.0, place) : place);
-            run[sample] = run[sample] + dot(lead.direction, reached - planned[sample]) * lead.direction;
+            run[sample] = run[sample] + dot(delay.direction, reached - planned[sample]) * delay.direction;
         }
     }
 }
@@ -48,8 +48,8 @@ void requireAxes(const Delays& delays, std::size_t dimensions) {
     }
 }
 
-// Jacobi's method: each turn clears one entry off the diagonal.
-std::array<GradientLead, 3> principalLeads(const Delays& delays) {
+// Jacobi's method: each rotation clears one entry off the diagonal.
+std::array<PrincipalDelay, 3> principalDelays(const Delays& delays) {
     std::array<Point, 3> axes{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     const auto between = [&](const Point& a, const Point& b) {
         double sum = 0;
@@ -58,28 +58,28 @@ std::array<GradientLead, 3> principalLeads(const Delays& delays) {
         }
         return sum;
     };
-    for (std::size_t turn = 0; turn < 24; ++turn) {
-        Point& a = axes[turn % 3];
-        Point& b = axes[(turn + 1) % 3];
+    for (std::size_t sweep = 0; sweep < 24; ++sweep) {
+        Point& a = axes[sweep % 3];
+        Point& b = axes[(sweep + 1) % 3];
         if (const double coupling = between(a, b); std::abs(coupling) > 1e-14) {
             const double angle = std::atan(2 * coupling / (between(a, a) - between(b, b))) / 2;
-            const Point turned = std::cos(angle) * a + std::sin(angle) * b;
-            b = std::cos(angle) * b + -std::sin(angle) * a;
-            a = turned;
+            const Point rotated = std::cos(angle) * a + std::sin(angle) * b;
+            b = std::cos(angle) * b - std::sin(angle) * a;
+            a = rotated;
         }
     }
-    const auto leadOf = [&](const Point& axis) { return GradientLead{axis, between(axis, axis)}; };
-    return {leadOf(axes[0]), leadOf(axes[1]), leadOf(axes[2])};
+    const auto delayOf = [&](const Point& axis) { return PrincipalDelay{axis, between(axis, axis)}; };
+    return {delayOf(axes[0]), delayOf(axes[1]), delayOf(axes[2])};
 }
 
 void applyDelays(std::span<Point> points, std::span<const std::size_t> runStart, const Delays& delays) {
-    const std::array<GradientLead, 3> leads = principalLeads(delays);
+    const std::array<PrincipalDelay, 3> principal = principalDelays(delays);
     const auto isWild = [](const Point& k) { return !isFinite(k) || length(k) > 4 * pi; };
     for (std::size_t run = 0; run + 1 < runStart.size(); ++run) {
         const std::span<Point> whole = points.subspan(runStart[run], runStart[run + 1] - runStart[run]);
         for (auto begin = whole.begin(); begin != whole.end();) {
             const auto end = std::find_if(begin, whole.end(), isWild);
-            delayRun({begin, end}, leads);
+            delayRun({begin, end}, principal);
             begin = std::find_if_not(end, whole.end(), isWild);
         }
     }

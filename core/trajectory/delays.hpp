@@ -26,11 +26,11 @@ struct Delays {
 void requireAxes(const Delays& delays, std::size_t dimensions);
 
 /// The gradient that lies along `direction` runs `samples` ahead. D is the sum of three such at right angles.
-struct GradientLead {
+struct PrincipalDelay {
     Point direction;
     double samples;
 };
-std::array<GradientLead, 3> principalLeads(const Delays& delays);
+std::array<PrincipalDelay, 3> principalDelays(const Delays& delays);
 
 /// Moves each point to where its sample was taken, by cubic interpolation along its run. A run that starts at the
 /// centre of k-space rests there until it starts. Points that are not finite or far out of range stay, and move no

@@ -36,9 +36,9 @@ double stepsFromCentre(const Readout& readout, std::size_t sample, std::size_t c
 /// The longer side of the readout ends at Nyquist.
 double radiusOf(const Readout& readout, std::size_t sample, std::size_t centre) {
     const std::size_t stored = readout.storedSamples();
-    const double reach =
+    const double kMax =
         centre == stored / 2 ? static_cast<double>(stored) / 2 : static_cast<double>(std::max(centre, stored - centre));
-    return pi * stepsFromCentre(readout, sample, centre) / reach;
+    return pi * stepsFromCentre(readout, sample, centre) / kMax;
 }
 
 /// A readout's number within its image: by the line counter if the file uses one, else by its order.
@@ -81,8 +81,7 @@ std::string koosh(Scan& scan) {
     fill(scan, [&](std::size_t index, std::size_t sample) {
         const Readout& readout = scan.readouts[index];
         const double radius = radiusOf(readout, sample, readout.centreSample == 0 ? 0 : centreOf(readout));
-        const Point direction = fibonacciDirection(ranking.place[index], ranking.groupSize[index]);
-        return Point{radius * direction[0], radius * direction[1], radius * direction[2]};
+        return radius * fibonacciDirection(ranking.place[index], ranking.groupSize[index]);
     });
     scan.trajectoryColumns = 3;
     return text("{} spokes on a Fibonacci lattice from +z to -z", ranking.groupSize[0]);
@@ -106,9 +105,9 @@ std::string spiral(Scan& scan, Findings& findings) {
     trimReadouts(scan, [&](const Readout& /*readout*/) { return arm.size(); });
     const Ranking ranking = numberReadouts(scan, Grouping::Partition);
     fill(scan, [&](std::size_t index, std::size_t sample) {
-        const double turn =
+        const double angle =
             -2 * pi * static_cast<double>(ranking.place[index]) / static_cast<double>(design.interleaves);
-        const std::complex<double> k = -arm[sample] * std::polar(pi / design.radiusPerCm, turn);
+        const std::complex<double> k = -arm[sample] * std::polar(pi / design.radiusPerCm, angle);
         return Point{k.real(), k.imag(), 0};
     });
     return text("the header's variable-density spiral of {}, on the first {} samples of each readout",
@@ -117,10 +116,10 @@ std::string spiral(Scan& scan, Findings& findings) {
 
 std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
     const Ranking ranking = numberReadouts(scan, Grouping::Partition);
-    const Extent own{std::ranges::max(scan.readouts, {}, &Readout::samples).storedSamples(),
-                     std::ranges::max(ranking.groupSize),
-                     std::ranges::max(scan.readouts, {}, &Readout::partition).partition + 1};
-    scan.encoded.matrix = scan.encoded.matrix.value_or(own);
+    const Extent counted{std::ranges::max(scan.readouts, {}, &Readout::samples).storedSamples(),
+                         std::ranges::max(ranking.groupSize),
+                         std::ranges::max(scan.readouts, {}, &Readout::partition).partition + 1};
+    scan.encoded.matrix = scan.encoded.matrix.value_or(counted);
     const Extent matrix = stated ? *stated : *scan.encoded.matrix;
     // Limits that state a centre of 0 were not filled in.
     const std::size_t centreLine = scan.encoding.centreLine > 0 ? scan.encoding.centreLine : matrix[1] / 2;

@@ -26,7 +26,7 @@ double typicalGap(Array<double> values, double fraction, double negligible) {
     return median(gaps);
 }
 
-Spacing measureSpacing(std::span<const Point> points, std::span<const std::size_t> runStart, double reach) {
+Spacing measureSpacing(std::span<const Point> points, std::span<const std::size_t> runStart, double kMax) {
     Array<double> steps;
     Array<double> crossings; // of the positive x axis, away from the centre where all arms meet
     Array<double> partitions;
@@ -44,12 +44,12 @@ Spacing measureSpacing(std::span<const Point> points, std::span<const std::size_
                 partitions.push_back(a[2]);
             }
             const double x = (a[1] < 0) != (b[1] < 0) ? std::lerp(a[0], b[0], a[1] / (a[1] - b[1])) : 0;
-            if (x > 0.05 * reach && std::abs(b[1] - a[1]) > std::abs(b[0] - a[0])) {
+            if (x > 0.05 * kMax && std::abs(b[1] - a[1]) > std::abs(b[0] - a[0])) {
                 crossings.push_back(x);
             }
         }
     }
-    const double negligible = 1e-4 * reach;
+    const double negligible = 1e-4 * kMax;
     if (!stack) {
         return {median(steps), 0, 0};
     }
@@ -73,7 +73,7 @@ Extent inferMatrix(std::span<const Point> points, std::span<const std::size_t> r
     // On a matrix of one pixel, a unit's scale is 2π times its cycles per field of view, or per pixel.
     const Point twoPixels = radiansPerUnit(units, {2, 2, dimensions - 1}, fovMm).value_or(Point{});
     if (units == Units::Radians || units == Units::CyclesPerPixel) {
-        const Spacing spacing = measureSpacing(points, runStart, tameReach(points, {1, 1, 1}));
+        const Spacing spacing = measureSpacing(points, runStart, tameKMax(points, {1, 1, 1}));
         const bool byTurns = spacing.betweenTurns > 0 && spacing.betweenTurns < spacing.alongReadout;
         const double range = 2 * pi / twoPixels[0];
         matrix[0] = matrix[1] = evenSide(range / (byTurns ? spacing.betweenTurns : spacing.alongReadout));
@@ -88,7 +88,7 @@ Extent inferMatrix(std::span<const Point> points, std::span<const std::size_t> r
         for (std::size_t axis = 0; axis < dimensions; ++axis) {
             Point cyclesPerFov{};
             cyclesPerFov[axis] = twoPixels[axis] / pi;
-            matrix[axis] = evenSide(2 * tameReach(points, cyclesPerFov) + 0.5);
+            matrix[axis] = evenSide(2 * tameKMax(points, cyclesPerFov) + 0.5);
         }
         // A round trajectory reaches its full radius along an axis only by chance.
         const std::size_t widest = std::ranges::max(matrix);

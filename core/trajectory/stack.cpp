@@ -50,14 +50,14 @@ std::vector<Measurement> splitIntoSlices(const Measurement& stack, const Extent&
         }
     }
     std::vector<Array<Complex>> values(matrix[2]);
-    std::ranges::for_each(values, [&](Array<Complex>& own) { own.resize(plane.points.size() * coils); });
+    std::ranges::for_each(values, [&](Array<Complex>& slice) { slice.resize(plane.points.size() * coils); });
     for (const Array<std::size_t>& partition : partitions) {
         const Array<Complex> rows = stack.rowsOf(partition);
         pool.run(values.size(), [&](std::size_t z, std::size_t /*worker*/) {
-            const auto turn = Complex(
+            const auto phase = Complex(
                 std::polar(1 / std::sqrt(matrix[2]), stack.points[partition.front()][2] * fromCentre(z, matrix[2])));
             for (std::size_t i = 0; i < rows.size(); ++i) {
-                values[z][i] += plainProduct(turn, rows[i]);
+                values[z][i] += plainProduct(phase, rows[i]);
             }
         });
     }

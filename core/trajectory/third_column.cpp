@@ -59,9 +59,9 @@ struct Scatter {
 bool constantAlongReadouts(const Scan& scan, double slack) {
     std::size_t changes = 0;
     for (const Readout& readout : scan.readouts) {
-        const auto own = std::span(scan.trajectory).subspan(readout.first, readout.samples);
+        const auto points = std::span(scan.trajectory).subspan(readout.first, readout.samples);
         changes += static_cast<std::size_t>(std::ranges::count_if(
-            own, [&](const Point& k) { return std::abs(k[2] - own[own.size() / 2][2]) > slack; }));
+            points, [&](const Point& k) { return std::abs(k[2] - points[points.size() / 2][2]) > slack; }));
     }
     return changes <= scan.sampleCount() / 100;
 }
@@ -99,7 +99,7 @@ ThirdColumnReading readThirdColumn(const Scan& scan, ThirdColumn requested, cons
     using enum ThirdColumn;
     if (scan.trajectoryColumns < 3) {
         if (requested == Kz || requested == Weights) {
-            throw refusal(text("[[third-column]] is ") + nameOf(requested) + ", but the trajectory has two columns",
+            throw refusal(text("[[third-column]] is {}, but the trajectory has two columns", nameOf(requested)),
                           "Leave [[third-column]] out.");
         }
         return {};

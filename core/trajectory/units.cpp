@@ -9,7 +9,7 @@
 namespace volute {
 namespace {
 
-// Reaches, as fractions of the Nyquist limit. Delays and eddy currents carry real scans a few per cent past it.
+// Values of k-max, as fractions of the Nyquist limit. Delays and eddy currents carry real scans a few per cent past it.
 constexpr double clearFrom = 0.8;
 constexpr double clearTo = 1.05;
 // Outside these, the unit is no explanation at all.
@@ -24,8 +24,8 @@ Remedy withUnitChoices(const char* advice = "Check the object's size in the imag
 }
 
 /// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
-Array<double> reaches(std::span<const Point> points, const Point& scale, const Point& centre = {},
-                      std::size_t stride = 1) {
+Array<double> radii(std::span<const Point> points, const Point& scale, const Point& centre = {},
+                    std::size_t stride = 1) {
     Array<double> values;
     values.reserve(divideUp(points.size(), stride));
     for (std::size_t i = 0; i < points.size(); i += stride) {
@@ -38,7 +38,7 @@ Array<double> reaches(std::span<const Point> points, const Point& scale, const P
 }
 
 /// The 99.9th percentile, or the 98th if a whole wild readout has lifted that.
-double robustReach(Array<double> values) {
+double robustKMax(Array<double> values) {
     const double bulk = quantile(values, 0.98);
     const double edge = quantile(values, 0.999);
     return edge > 1.5 * bulk && bulk > 0 ? bulk : edge;
@@ -61,13 +61,11 @@ Point midpoint(std::span<const Point> points) {
 struct Candidate {
     Units units;
     Point toRadians;
-    double reach; ///< over the Nyquist limit
+    double kMax; ///< over the Nyquist limit
 
-    [[nodiscard]] bool clear() const { return reach >= clearFrom && reach <= clearTo; }
+    [[nodiscard]] bool clear() const { return kMax >= clearFrom && kMax <= clearTo; }
     /// Stopping short of Nyquist is common (a zero-filled matrix); passing it is not, and counts double.
-    [[nodiscard]] double misfit() const {
-        return reach > clearTo ? 2 * std::log(reach) : std::max(0.0, -std::log(reach));
-    }
+    [[nodiscard]] double misfit() const { return kMax > clearTo ? 2 * std::log(kMax) : std::max(0.0, -std::log(kMax)); }
 };
 
 std::vector<Candidate> candidates(std::span<const Point> points, const Extent& matrix,
@@ -75,29 +73,25 @@ std::vector<Candidate> candidates(std::span<const Point> points, const Extent& m
     // A spread of the points places a percentile well enough. The stride is prime, so it keeps step with no readout.
     const std::size_t stride = points.size() > 400'000 ? 37 : 1;
     // Units that weigh the axes alike reach in proportion to each other.
-    std::map<Point, double> reachByShape;
+    std::map<Point, double> kMaxByShape;
     std::vector<Candidate> found;
     for (const Units units :
          {Units::Radians, Units::CyclesPerPixel, Units::CyclesPerFov, Units::CyclesPerMetre, Units::RadiansPerMetre}) {
         if (const auto scale = radiansPerUnit(units, matrix, fovMm)) {
             const Point shape{1, (*scale)[1] / (*scale)[0], (*scale)[2] / (*scale)[0]};
-            if (!reachByShape.contains(shape)) {
-                reachByShape[shape] = robustReach(reaches(points, shape, centre, stride));
+            if (!kMaxByShape.contains(shape)) {
+                kMaxByShape[shape] = robustKMax(radii(points, shape, centre, stride));
             }
-            found.push_back({units, *scale, reachByShape[shape] * (*scale)[0] / pi});
+            found.push_back({units, *scale, kMaxByShape[shape] * (*scale)[0] / pi});
         }
     }
     std::ranges::stable_sort(found, {}, &Candidate::misfit);
     return found;
 }
 
-std::string describeReaches(const std::vector<Candidate>& all, const Extent& matrix, bool hasFov) {
-    std::vector<std::string> parts;
-    parts.reserve(all.size());
-    for (const Candidate& candidate : all) {
-        parts.push_back(text("{} as {}", candidate.reach, nameOf(candidate.units)));
-    }
-    return text("against the Nyquist limit of {} it reaches {}{}", describe(matrix), join(parts, ", "),
+std::string describeKMax(const std::vector<Candidate>& all, const Extent& matrix, bool hasFov) {
+    const auto asUnit = [](const Candidate& c) { return text("{} as {}", c.kMax, nameOf(c.units)); };
+    return text("against the Nyquist limit of {} it reaches {}{}", describe(matrix), join(all, ", ", asUnit),
                 hasFov ? "" : "; units per metre need a field of view");
 }
 
@@ -105,8 +99,8 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
                                 Findings& findings) {
     const std::vector<Candidate> all = candidates(points, matrix, fovMm);
     const Candidate& best = all.front();
-    UnitDecision decision{best.units, best.toRadians, matrix, describeReaches(all, matrix, fovMm.has_value())};
-    const bool rivalled = all[1].clear() && std::abs(all[1].reach / best.reach - 1) > 1e-6;
+    UnitDecision decision{best.units, best.toRadians, matrix, describeKMax(all, matrix, fovMm.has_value())};
+    const bool rivalled = all[1].clear() && std::abs(all[1].kMax / best.kMax - 1) > 1e-6;
     if (best.clear() && !rivalled) {
         findings.note("units", text("The trajectory is in {}: {}.", nameOf(best.units), decision.evidence));
         return decision;
@@ -118,8 +112,8 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
         decision = {shifted.units, shifted.toRadians, matrix,
                     text("its width fits {} in that unit, but its middle is at ({}, {}) and not at 0", describe(matrix),
                          centre[0], centre[1])};
-    } else if (best.reach < possibleFrom || best.reach > possibleTo) {
-        const double scale = pi / tameReach(points, {1, 1, 1});
+    } else if (best.kMax < possibleFrom || best.kMax > possibleTo) {
+        const double scale = pi / tameKMax(points, {1, 1, 1});
         findings.warn("units-guessed",
                       text("No known unit fits the trajectory, so it was stretched by {} to fill the range. THE SCALE "
                            "IS A GUESS, and the object's size may be wrong: {}.",
@@ -135,19 +129,19 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
 }
 
 /// With no matrix, only the units that do not depend on one can be recognised.
-Units judgeAlone(double reach, Findings& findings, std::string& evidence) {
+Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
     const auto [units, nyquist] =
-        reach <= 0.5 * possibleTo ? std::pair(Units::CyclesPerPixel, 0.5) : std::pair(Units::Radians, pi);
-    const Candidate candidate{units, {}, reach / nyquist};
-    if (candidate.reach > possibleTo) {
+        kMax <= 0.5 * possibleTo ? std::pair(Units::CyclesPerPixel, 0.5) : std::pair(Units::Radians, pi);
+    const Candidate candidate{units, {}, kMax / nyquist};
+    if (candidate.kMax > possibleTo) {
         evidence =
             text("it reaches {}, too far for radians or cycles-per-pixel, and no matrix is stated to check it against",
-                 reach);
+                 kMax);
         findings.warn("units-guessed", "The trajectory is taken to be in cycles-per-fov: " + evidence + ".",
                       withUnitChoices("Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
         return Units::CyclesPerFov;
     }
-    evidence = text("it reaches {}, and that unit ends at {}", reach, nyquist);
+    evidence = text("it reaches {}, and that unit ends at {}", kMax, nyquist);
     if (candidate.clear()) {
         findings.note("units", text("The trajectory is in {}: {}.", nameOf(units), evidence));
     } else {
@@ -179,14 +173,14 @@ std::optional<Point> radiansPerUnit(Units units, const Extent& matrix, const std
     return scale;
 }
 
-double tameReach(std::span<const Point> points, const Point& scale) {
-    const Array<double> values = reaches(points, scale);
-    const double wild = 1.5 * robustReach(values);
-    double reach = 0;
+double tameKMax(std::span<const Point> points, const Point& scale) {
+    const Array<double> values = radii(points, scale);
+    const double wild = 1.5 * robustKMax(values);
+    double kMax = 0;
     for (const double value : values) {
-        reach = value <= wild ? std::max(reach, value) : reach;
+        kMax = value <= wild ? std::max(kMax, value) : kMax;
     }
-    return reach;
+    return kMax;
 }
 
 UnitDecision decideUnits(std::span<const Point> points, std::span<const std::size_t> runStart, std::size_t dimensions,
@@ -200,7 +194,7 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
     }
     UnitDecision decision{requested, {}, {}, text("set by [[traj-units]]")};
     if (requested == Units::Auto) {
-        decision.units = judgeAlone(robustReach(reaches(points, {1, 1, 1})), findings, decision.evidence);
+        decision.units = judgeAlone(robustKMax(radii(points, {1, 1, 1})), findings, decision.evidence);
     }
     const Error noFov = refusal("a trajectory in " + nameOf(decision.units) + " needs the field of view on each axis",
                                 "Give it in millimetres with [[fov]].");
@@ -213,10 +207,9 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
     }
     decision.toRadians = radiansPerUnit(decision.units, decision.encodedMatrix, encoded.fovMm).value_or(Point{});
     if (requested != Units::Auto) {
-        const double reach = robustReach(reaches(points, decision.toRadians)) / pi;
-        decision.evidence +=
-            text("; it reaches {} of the Nyquist limit of {}", reach, describe(decision.encodedMatrix));
-        if (reach < possibleFrom) {
+        const double kMax = robustKMax(radii(points, decision.toRadians)) / pi;
+        decision.evidence += text("; it reaches {} of the Nyquist limit of {}", kMax, describe(decision.encodedMatrix));
+        if (kMax < possibleFrom) {
             findings.warn(
                 "units-doubtful",
                 text("In {} the trajectory fills little of k-space, so the image will be magnified or blurred: {}.",

@@ -27,6 +27,6 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
                          const StatedSpace& encoded, Units requested, Findings& findings);
 
 /// The largest |k[axis] · scale[axis]| among the finite points, a few wild ones aside.
-double tameReach(std::span<const Point> points, const Point& scale);
+double tameKMax(std::span<const Point> points, const Point& scale);
 
 } // namespace volute

@@ -11,7 +11,7 @@ using selftest::exactForward;
 Acquired Acquired::scaledBy(double factor) const {
     Acquired scaled = *this;
     for (Point& k : scaled.points) {
-        k = {k[0] * factor, k[1] * factor, k[2] * factor};
+        k = factor * k;
     }
     return scaled;
 }

@@ -106,14 +106,14 @@ void ImportDialog::listArrays() {
 
 void ImportDialog::listNeighbours() {
     constexpr qsizetype mostListed = 12;
-    const QFileInfo own(QString::fromStdString(ArrayName(input()).path));
+    const QFileInfo opened(QString::fromStdString(ArrayName(input()).path));
     preview_.worker().aside(
         this,
-        [folder = own.absolutePath()] {
+        [folder = opened.absolutePath()] {
             return QDir(folder).entryInfoList({"*.npy", "*.cfl", "*.mat", "*.npz"}, QDir::Files);
         },
-        [this, own](QFileInfoList files) {
-            files.removeAll(own);
+        [this, opened](QFileInfoList files) {
+            files.removeAll(opened);
             auto* box = findChild<QComboBox*>("traj");
             std::ranges::for_each(files.mid(0, mostListed),
                                   [box](const QFileInfo& file) { box->addItem(file.filePath()); });

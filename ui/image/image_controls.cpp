@@ -107,14 +107,14 @@ AxisSliders::AxisSliders(QWidget* parent)
         QString name = axis < 3 ? QString("xyz"[axis]) : QString(Names<AxisKind>::values.at(axis - 3));
         name[0] = axis < 3 ? name[0] : name[0].toUpper();
         const auto index = static_cast<int>(axis);
-        const Row& own = rows_[axis] = {new QLabel(name), new QSlider(Qt::Horizontal), new QLabel("0")};
-        own.slider->setObjectName(name);
-        own.slider->setRange(0, 0);
+        const Row& row = rows_[axis] = {new QLabel(name), new QSlider(Qt::Horizontal), new QLabel("0")};
+        row.slider->setObjectName(name);
+        row.slider->setRange(0, 0);
 
-        grid->addWidget(own.name, index, 0);
-        grid->addWidget(own.slider, index, 1);
-        grid->addWidget(own.value, index, 2);
-        connect(own.slider, &QSlider::valueChanged, this, [this, axis] {
+        grid->addWidget(row.name, index, 0);
+        grid->addWidget(row.slider, index, 1);
+        grid->addWidget(row.value, index, 2);
+        connect(row.slider, &QSlider::valueChanged, this, [this, axis] {
             showValue(axis);
             emit moved(axis);
         });
@@ -133,13 +133,13 @@ AxisSliders::AxisSliders(QWidget* parent)
 }
 
 void AxisSliders::showValue(std::size_t axis) {
-    const auto& [name, slider, value, own] = rows_[axis];
+    const auto& [name, slider, value, along] = rows_[axis];
     const std::size_t index = at(axis);
-    value->setText(asText(index < own.coordinates.size() ? text("{} ({} {})", index, own.coordinates[index], own.unit)
+    value->setText(asText(index < along.coordinates.size() ? text("{} ({} {})", index, along.coordinates[index], along.unit)
                                                          : toText(index)));
     // So that the slider does not change its length under the mouse.
     value->setMinimumWidth(
-        value->fontMetrics().horizontalAdvance(own.coordinates.empty() ? "0000" : "000 (-000.00 mm)"));
+        value->fontMetrics().horizontalAdvance(along.coordinates.empty() ? "0000" : "000 (-000.00 mm)"));
 }
 
 void AxisSliders::setAxis(AxisKind kind, const Axes& axes) {
@@ -155,7 +155,7 @@ std::size_t AxisSliders::volumeIn(const Axes& axes) const {
 }
 
 void AxisSliders::setLength(std::size_t axis, std::size_t length, bool visible) {
-    const auto& [name, slider, value, own] = rows_[axis];
+    const auto& [name, slider, value, along] = rows_[axis];
     if (const int last = static_cast<int>(length) - 1; last != slider->maximum()) {
         const QSignalBlocker blocker(slider);
         slider->setRange(0, last);

@@ -33,9 +33,10 @@ QString similarityOf(const Image& pinned, const Image& image) {
     if (pinned.matrix != image.matrix || pinned.volumes() != image.volumes()) {
         return QObject::tr("The two differ in size, so there are no metrics and no difference.");
     }
-    const auto magnitudes = [](const Image& own) {
-        Array<double> values(own.values.size());
-        std::ranges::transform(own.values, values.begin(), [](Complex value) { return std::sqrt(squaredSize(value)); });
+    const auto magnitudes = [](const Image& source) {
+        Array<double> values(source.values.size());
+        std::ranges::transform(source.values, values.begin(),
+                               [](Complex value) { return std::sqrt(squaredMagnitude(value)); });
         return values;
     };
     std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2], image.volumes()};
@@ -149,7 +150,7 @@ void ImagePanel::connectDocument() {
 
 void ImagePanel::resetView() {
     contrast_.fixed = differenceContrast_.fixed = marksVoxel_ = false;
-    std::ranges::for_each(viewpoints_, [](Viewpoint& own) { own = {.region = own.region, .line = own.line}; });
+    std::ranges::for_each(viewpoints_, [](Viewpoint& view) { view = {.region = view.region, .line = view.line}; });
     refresh();
 }
 
@@ -222,8 +223,8 @@ void ImagePanel::compare() {
     if (const auto index = toolbar_->pin(); index && document_.outcome() && document_.outcome()->picture) {
         document_.worker().aside(
             this,
-            [pinned = pins_.at(*index).picture, own = document_.outcome()->picture] {
-                return similarityOf(pinned->image, own->image);
+            [pinned = pins_.at(*index).picture, current = document_.outcome()->picture] {
+                return similarityOf(pinned->image, current->image);
             },
             [this, request](const QString& figures) {
                 similarity_ = request == comparisons_ ? figures : similarity_;

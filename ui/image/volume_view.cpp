@@ -29,7 +29,7 @@ CoarseVolume CoarseVolume::of(const Image& image, std::size_t volume, double whi
         std::uint8_t* levels = &coarse.levels[indexIn(coarse.size, {0, place[1] / step[1], place[2] / step[2]})];
         for (std::size_t x = 0; x < image.matrix[0]; ++x) {
             const auto level =
-                static_cast<std::uint8_t>(std::fmin(255 * std::sqrt(squaredSize(values[row + x])) / white, 255));
+                static_cast<std::uint8_t>(std::fmin(255 * std::sqrt(squaredMagnitude(values[row + x])) / white, 255));
             levels[x / step[0]] = std::max(levels[x / step[0]], level);
         }
     }

@@ -163,9 +163,9 @@ void OptionsPanel::showRecipe() {
 
 void OptionsPanel::showResolved() {
     const Recipe resolved = document_.outcome() ? document_.outcome()->report.recipe : Recipe{};
-    for (const Row& own : rows_) {
-        if (QLineEdit* field = fieldOf(own.control)) {
-            const std::string value = own.option->get(resolved);
+    for (const Row& row : rows_) {
+        if (QLineEdit* field = fieldOf(row.control)) {
+            const std::string value = row.option->get(resolved);
             field->setPlaceholderText(value.empty() ? tr("default") : asText(value));
         }
     }

@@ -22,9 +22,9 @@ QString describeTime(double milliseconds) {
 }
 
 /// The incident's values, unless the stage's own show the fault.
-QString describeValues(const std::optional<ValueScan>& own, const Incident* incident) {
-    if (own && (incident == nullptr || !own->allFinite())) {
-        return describeValues(*own);
+QString describeValues(const std::optional<ValueScan>& scanned, const Incident* incident) {
+    if (scanned && (incident == nullptr || !scanned->allFinite())) {
+        return describeValues(*scanned);
     }
     return incident != nullptr ? describeValues(incident->values.found) : QString();
 }
@@ -61,10 +61,10 @@ void StageStrip::showReport(const Report& report) {
         const auto stage = std::ranges::find(report.stages, name, &Report::Stage::name);
         const bool ran = stage != report.stages.end();
         const auto incident = std::ranges::find_if(
-            report.incidents, [&own = name](const Incident& one) { return one.values.stage == own; });
+            report.incidents, [&stage = name](const Incident& one) { return one.values.stage == stage; });
         const bool bad = incident != report.incidents.end();
-        const bool failedHere = std::ranges::any_of(report.incidents, [&own = name](const Incident& one) {
-            return one.values.stage == own && one.repeats == true;
+        const bool failedHere = std::ranges::any_of(report.incidents, [&stage = name](const Incident& one) {
+            return one.values.stage == stage && one.repeats == true;
         });
         QString time = report.image && !report.error ? tr("not needed") : QString();
         QString values;

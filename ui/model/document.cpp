@@ -104,15 +104,15 @@ void Document::cancel() {
 }
 
 void Document::finish(const std::shared_ptr<const Outcome>& outcome) {
-    Outcome own = *outcome;
-    own.recipe = recipe_;
-    const auto& solver = own.report.solver;
-    const bool kept = own.picture && solver && solver->stoppedEarly;
+    Outcome result = *outcome;
+    result.recipe = recipe_;
+    const auto& solver = result.report.solver;
+    const bool kept = result.picture && solver && solver->stoppedEarly;
     // A kept iterate becomes the number of iterations. Images that were solved before it must then be solved again.
-    if (kept && solver && solver->iterations == own.report.recipe.iterations) {
-        own.recipe.iterations = own.report.recipe.iterations;
+    if (kept && solver && solver->iterations == result.report.recipe.iterations) {
+        result.recipe.iterations = result.report.recipe.iterations;
     }
-    outcome_ = std::make_shared<const Outcome>(std::move(own));
+    outcome_ = std::make_shared<const Outcome>(std::move(result));
     busy_ = false;
     if (kept) {
         Recipe counted = recipe_;

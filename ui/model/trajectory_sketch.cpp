@@ -72,7 +72,7 @@ TrajectorySketch sketchTrajectory(const Trajectory& trajectory, std::span<const 
         }
         endLine();
     }
-    sketch.edge = std::max(1.2 * pi, 1.04 * tameReach(drawn, {1, 1, is3d ? 1.0 : 0}));
+    sketch.edge = std::max(1.2 * pi, 1.04 * tameKMax(drawn, {1, 1, is3d ? 1.0 : 0}));
     return sketch;
 }
 

@@ -24,7 +24,7 @@ Array<float> signalAt(const PreparedScan& prepared, std::span<const std::size_t>
     const Array<Complex> rows = samples.coils() == 0 ? Array<Complex>() : samples.scaledRows(positions, alone);
     Array<double> squares(positions.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-        squares[i / samples.coils()] += squaredSize(rows[i]);
+        squares[i / samples.coils()] += squaredMagnitude(rows[i]);
     }
     Array<float> sizes(squares.size());
     std::ranges::transform(squares, sizes.begin(), [&](double sum) {
@@ -100,16 +100,16 @@ void TrajectoryPanel::showSketch() {
 }
 
 void TrajectoryPanel::setLegend(const QString& colouring) {
-    const TrajectorySketch& own = sketch();
+    const TrajectorySketch& drawn = sketch();
     QString legend = colouring + legendEntry(colours::boundary, "□", tr("±π"));
     const std::array names{tr("%1 out of range"), tr("%1 with a spike"), tr("%1 not finite")};
     for (std::size_t offence = 0; offence < names.size(); ++offence) {
-        if (const std::size_t count = own.offenders[offence].size(); count > 0) {
+        if (const std::size_t count = drawn.offenders[offence].size(); count > 0) {
             legend += legendEntry(TrajectoryView::colourOf(static_cast<TrajectorySketch::Offence>(offence)), "■",
                                   names[offence].arg(count));
         }
     }
-    if (const auto& outcome = document_.outcome(); &own == &inspection_->stored && outcome) {
+    if (const auto& outcome = document_.outcome(); &drawn == &inspection_->stored && outcome) {
         if (const auto& trajectory = outcome->report.trajectory) {
             legend += tr("Multiplied by %1 to give radians.").arg(trajectory->toRadians[0], 0, 'g', 4);
         }
@@ -123,23 +123,24 @@ void TrajectoryPanel::showColours() {
         legend_->setText(tr("No trajectory"));
         return;
     }
-    const TrajectorySketch& own = sketch();
+    const TrajectorySketch& drawn = sketch();
     const auto colouring = static_cast<Colouring>(colouring_->currentIndex());
     view_->setNyquistMap(nullptr);
     std::vector<float> shades;
     if (colouring == Colouring::Readout || colouring == Colouring::Time) {
         const std::vector<std::size_t>& starts = inspection_->prepared->trajectory.runStart;
-        for (const std::size_t position : own.positions) {
+        for (const std::size_t position : drawn.positions) {
             const auto run = std::prev(std::ranges::upper_bound(starts, position));
             shades.push_back(colouring == Colouring::Readout
-                                 ? static_cast<float>(run - starts.begin()) / static_cast<float>(own.runs)
+                                 ? static_cast<float>(run - starts.begin()) / static_cast<float>(drawn.runs)
                                  : static_cast<float>(position - run[0]) / static_cast<float>(run[1] - run[0]));
         }
         setLegend(rampLegend(tr("first"), tr("last"), colouring == Colouring::Readout ? tr("Readout") : tr("Sample")));
     } else {
         setLegend(legendEntry(colours::accent, "―",
-                              own.runsShown == own.runs ? tr("all %1 readouts").arg(own.runs)
-                                                        : tr("%1 of %2 readouts").arg(own.runsShown).arg(own.runs)));
+                              drawn.runsShown == drawn.runs
+                                  ? tr("all %1 readouts").arg(drawn.runs)
+                                  : tr("%1 of %2 readouts").arg(drawn.runsShown).arg(drawn.runs)));
     }
     view_->setShades(shades);
     if (colouring == Colouring::Nyquist) {
@@ -186,10 +187,10 @@ void TrajectoryPanel::showNyquist() {
     // Of the selected readout's image, since other frames and slices do not fill its gaps.
     const PreparedScan& prepared = *inspection_->prepared;
     const std::size_t position = document_.selection().value_or(Document::Selection{}).position;
-    const std::size_t own = prepared.binning.binOfReadouts(prepared.scan)[prepared.scan.readoutIndexAt(position)];
+    const std::size_t bin = prepared.binning.binOfReadouts(prepared.scan)[prepared.scan.readoutIndexAt(position)];
     document_.worker().ask(
         this,
-        [prepared = inspection_->prepared, image = own == Binning::none ? 0 : own](Session& /*session*/,
+        [prepared = inspection_->prepared, image = bin == Binning::none ? 0 : bin](Session& /*session*/,
                                                                                    Observer& observer) {
             return mapNyquist(prepared->scan, prepared->trajectory, prepared->binning.bins[image].readouts, observer);
         },
@@ -215,8 +216,8 @@ void TrajectoryPanel::showMarkers() {
         }
         document_.worker().aside(
             this,
-            [held = inspection_, own = &sketch(), offence, projection = view_->projection()] {
-                return oneInEachCell(*own, own->offenders[offence], projection);
+            [held = inspection_, drawn = &sketch(), offence, projection = view_->projection()] {
+                return oneInEachCell(*drawn, drawn->offenders[offence], projection);
             },
             [this, request, offence](std::vector<std::size_t> positions) {
                 if (request == thinnings_) {

@@ -110,13 +110,13 @@ std::vector<Point> TrajectoryView::placesOf(const std::vector<std::size_t>& posi
 
 // In 3D, what must not be hidden behind the lines has a renderer of its own in front of them.
 void TrajectoryView::replace(std::size_t layer, const vtkSmartPointer<vtkProp>& prop) {
-    vtkRenderer& own = layer >= Run ? overlay() : renderer();
+    vtkRenderer& target = layer >= Run ? overlay() : renderer();
     if (layers_[layer] != nullptr) {
-        own.RemoveViewProp(layers_[layer]);
+        target.RemoveViewProp(layers_[layer]);
     }
     layers_[layer] = prop;
     if (layers_[layer] != nullptr) {
-        own.AddViewProp(layers_[layer]);
+        target.AddViewProp(layers_[layer]);
     }
     redraw();
 }

@@ -224,8 +224,8 @@ void MainWindow::rememberFile(const QString& path) {
         action->deleteLater();
     });
     recent_->setEnabled(!paths.empty());
-    for (const QString& own : paths) {
-        recent_->addAction(QString(own).replace('&', "&&"), this, [this, own] { openFile(own); });
+    for (const QString& recent : paths) {
+        recent_->addAction(QString(recent).replace('&', "&&"), this, [this, recent] { openFile(recent); });
     }
 }
 

@@ -86,9 +86,9 @@ StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_
     QCommandLinkButton* open = linkButton("openScan", "open", tr("Open a scan…"),
                                           tr("Or drop it on this window. %1.").arg(asText(scanFormatLabels())));
     connect(open, &QCommandLinkButton::clicked, this, &StartPage::openRequested);
-    QVBoxLayout* own = column({caption(tr("<h3>Your scans</h3>")), open});
-    own->addLayout(recent_);
-    own->addStretch();
+    QVBoxLayout* yours = column({caption(tr("<h3>Your scans</h3>")), open});
+    yours->addLayout(recent_);
+    yours->addStretch();
     QVBoxLayout* simulated = column({caption(tr("<h3>Simulated examples</h3>"))});
     for (const Example& example : examples()) {
         QCommandLinkButton* button =
@@ -110,7 +110,7 @@ StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_
                                "For research only, not for diagnosis.</span><br>")
                                 .arg(colours::faint.name())),
                     1, 1, 1, 2);
-    grid->addLayout(own, 2, 1);
+    grid->addLayout(yours, 2, 1);
     grid->addLayout(simulated, 2, 2);
     for (const int edge : {0, 3}) {
         grid->setRowStretch(edge, 1);

@@ -31,8 +31,9 @@ std::vector<Twiddle> twiddlesOf(std::size_t radix, std::size_t m) {
     std::vector<Twiddle> twiddles;
     for (std::size_t j = 0; j < m; ++j) {
         for (std::size_t q = 1; q < radix; ++q) {
-            const Complex turn(std::polar(1.0, 2 * pi * static_cast<double>(j * q) / static_cast<double>(radix * m)));
-            twiddles.push_back({{turn.real(), turn.real()}, {turn.imag(), -turn.imag()}});
+            const Complex twiddle(
+                std::polar(1.0, 2 * pi * static_cast<double>(j * q) / static_cast<double>(radix * m)));
+            twiddles.push_back({{twiddle.real(), twiddle.real()}, {twiddle.imag(), -twiddle.imag()}});
         }
     }
     return twiddles;

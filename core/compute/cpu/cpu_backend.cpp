@@ -176,9 +176,9 @@ private:
 
     template <class Work> void forEach(std::size_t count, const Work& work) {
         pool_.runRanges(count, [&work](std::size_t begin, std::size_t end) {
-            const Work own = work; // no store can change a copy, so its captures stay in registers
+            const Work copy = work; // no store can change a copy, so its captures stay in registers
             for (std::size_t i = begin; i < end; ++i) {
-                own(i);
+                copy(i);
             }
         });
     }

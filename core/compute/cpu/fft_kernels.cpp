@@ -49,8 +49,8 @@ HWY_INLINE Pack minusProduct(Pack sum, Pack a, Pack b) { return hn::NegMulAdd(a,
 
 template <std::size_t Radix> using Packs = std::array<Pack, Radix>;
 
-/// times(swapped(a), turn(s)) is -i s a.
-HWY_INLINE Pack turn(float sine) { return parts({sine, -sine}); }
+/// times(swapped(a), quadrature(s)) is -i s a.
+HWY_INLINE Pack quadrature(float sine) { return parts({sine, -sine}); }
 
 HWY_INLINE Pack twiddled(Pack a, const Twiddle& twiddle) {
     return plusProduct(times(a, both(twiddle.cosine[0])), swapped(a), parts(twiddle.sine));
@@ -62,7 +62,7 @@ HWY_INLINE Packs<3> dft(const Packs<3>& x) {
     const Pack sum = x[1] + x[2];
     const Pack difference = swapped(x[1] - x[2]);
     const Pack mean = minusProduct(x[0], sum, both(0.5F));
-    const Pack sine = turn(std::numbers::sqrt3_v<float> / 2);
+    const Pack sine = quadrature(std::numbers::sqrt3_v<float> / 2);
     return {x[0] + sum, plusProduct(mean, difference, sine), minusProduct(mean, difference, sine)};
 }
 
@@ -70,14 +70,14 @@ HWY_INLINE Packs<4> dft(const Packs<4>& x) {
     const Packs<2> even = dft(Packs<2>{x[0], x[2]});
     const Pack sum = x[1] + x[3];
     const Pack difference = swapped(x[1] - x[3]);
-    return {even[0] + sum, plusProduct(even[1], difference, turn(1)), even[0] - sum,
-            minusProduct(even[1], difference, turn(1))};
+    return {even[0] + sum, plusProduct(even[1], difference, quadrature(1)), even[0] - sum,
+            minusProduct(even[1], difference, quadrature(1))};
 }
 
 HWY_INLINE Packs<5> dft(const Packs<5>& x) {
     // Of 72° and 144°.
     const Packs<2> cosine{both(0.309016994375F), both(-0.809016994375F)};
-    const Packs<2> sine{turn(0.951056516295F), turn(0.587785252292F)};
+    const Packs<2> sine{quadrature(0.951056516295F), quadrature(0.587785252292F)};
     const Packs<2> sums{x[1] + x[4], x[2] + x[3]};
     const Packs<2> differences{swapped(x[1] - x[4]), swapped(x[2] - x[3])};
     const Pack even1 = plusProduct(plusProduct(x[0], sums[0], cosine[0]), sums[1], cosine[1]);
@@ -91,16 +91,16 @@ HWY_INLINE Packs<8> dft(const Packs<8>& x) {
     const Packs<4> even = dft(Packs<4>{x[0], x[2], x[4], x[6]});
     const Packs<4> odd = dft(Packs<4>{x[1], x[3], x[5], x[7]});
     const Pack root = both(std::numbers::sqrt2_v<float> / 2);
-    const Pack first = plusProduct(odd[1], swapped(odd[1]), turn(1));
+    const Pack first = plusProduct(odd[1], swapped(odd[1]), quadrature(1));
     const Pack second = swapped(odd[2]);
-    const Pack third = minusProduct(odd[3], swapped(odd[3]), turn(1));
+    const Pack third = minusProduct(odd[3], swapped(odd[3]), quadrature(1));
     return {even[0] + odd[0],
             plusProduct(even[1], first, root),
-            plusProduct(even[2], second, turn(1)),
+            plusProduct(even[2], second, quadrature(1)),
             minusProduct(even[3], third, root),
             even[0] - odd[0],
             minusProduct(even[1], first, root),
-            minusProduct(even[2], second, turn(1)),
+            minusProduct(even[2], second, quadrature(1)),
             plusProduct(even[3], third, root)};
 }
 
@@ -218,14 +218,15 @@ void lastPass(const Complex* work, std::size_t blocks, const FftPort* ports, Com
 }
 
 template <std::size_t Columns, std::size_t Index = 0> FftPasses passesOf(std::size_t radix, bool toGrid) {
-    constexpr std::size_t own = fftRadices[Index];
+    constexpr std::size_t candidate = fftRadices[Index];
     if constexpr (Index + 1 < fftRadices.size()) {
-        if (radix != own) {
+        if (radix != candidate) {
             return passesOf<Columns, Index + 1>(radix, toGrid);
         }
     }
-    return {toGrid ? firstPass<own, Columns, true> : firstPass<own, Columns, false>, middlePass<own, Columns>,
-            toGrid ? lastPass<own, Columns, false> : lastPass<own, Columns, true>};
+    return {toGrid ? firstPass<candidate, Columns, true> : firstPass<candidate, Columns, false>,
+            middlePass<candidate, Columns>,
+            toGrid ? lastPass<candidate, Columns, false> : lastPass<candidate, Columns, true>};
 }
 
 void selectPasses(std::size_t radix, std::size_t columns, bool toGrid, FftPasses& passes) {

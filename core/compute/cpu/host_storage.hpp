@@ -21,11 +21,11 @@ public:
     HostStorage& operator=(const HostStorage&) = delete;
 
     template <class T> static T* addressOf(const Storage& storage) {
-        const auto* own = dynamic_cast<const HostStorage*>(&storage);
-        if (own == nullptr) {
+        const auto* host = dynamic_cast<const HostStorage*>(&storage);
+        if (host == nullptr) {
             throw ForeignBuffer();
         }
-        return static_cast<T*>(own->memory_);
+        return static_cast<T*>(host->memory_);
     }
 
 private:

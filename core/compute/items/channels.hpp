@@ -30,11 +30,11 @@ struct ImageToChannels {
     View<float> out;
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
-        const std::uint32_t own = at(sites.voxels, place.index);
+        const std::uint32_t inVolume = at(sites.voxels, place.index);
         Value value{};
         Value change{};
-        if (own != SiteVoxels::none) {
-            const std::size_t voxel = sites.firstVoxel + own;
+        if (inVolume != SiteVoxels::none) {
+            const std::size_t voxel = sites.firstVoxel + inVolume;
             const Value inward = conjugate(at(sites.phase, voxel)) * sites.gain;
             value = at(image, voxel) * inward;
             change = at(correction, voxel) * inward;
@@ -60,11 +60,11 @@ struct ChannelsToImage {
     View<Value> out;
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
-        const std::uint32_t own = at(sites.voxels, place.index);
-        if (own == SiteVoxels::none) {
+        const std::uint32_t inVolume = at(sites.voxels, place.index);
+        if (inVolume == SiteVoxels::none) {
             return;
         }
-        const std::size_t voxel = sites.firstVoxel + own;
+        const std::size_t voxel = sites.firstVoxel + inVolume;
         const Value before = at(image, voxel);
         Value result{};
         if (in.size == box[0]) {

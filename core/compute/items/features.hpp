@@ -192,14 +192,14 @@ template <unsigned Width> struct Blend {
         bool found = false;
         std::uint32_t tap = 0;
         sources.forEachRow(Place::of(site, sources.box).along, at, [&](std::int32_t row) {
-            const std::uint32_t own = tap++;
+            const std::uint32_t offset = tap++;
             if (row < 0) {
                 return;
             }
             float weight = blending == Blending::Mean ? at(factors, site) : 1;
             for (std::uint32_t axis = 0; axis < axes; ++axis) {
                 const float second = at(factors, site * axes + axis);
-                weight *= (own >> axis & 1U) != 0 ? second : 1 - second;
+                weight *= (offset >> axis & 1U) != 0 ? second : 1 - second;
             }
             const std::size_t first = (static_cast<std::size_t>(row) * box[0] + place.along[0]) * Width;
             VOLUTE_UNROLLED

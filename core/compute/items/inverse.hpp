@@ -44,7 +44,7 @@ private:
     [[nodiscard]] VOLUTE_ITEM std::size_t slot(std::size_t matrix, std::size_t row, std::size_t column) const {
         return (row * 2 * side + column) * box[0] + matrix;
     }
-    VOLUTE_ITEM static double squaredSize(Wide a) { return a.real * a.real + a.imag * a.imag; }
+    VOLUTE_ITEM static double squaredMagnitude(Wide a) { return a.real * a.real + a.imag * a.imag; }
     VOLUTE_ITEM static Wide times(Wide a, Wide b) {
         return {a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
     }
@@ -57,7 +57,7 @@ private:
         for (std::uint32_t row = 0; row < side; ++row) {
             double sum = 0;
             for (std::uint32_t column = 0; column < side; ++column) {
-                sum += sqrt(squaredSize(at(work, slot(matrix, row, firstColumn + column))));
+                sum += sqrt(squaredMagnitude(at(work, slot(matrix, row, firstColumn + column))));
             }
             largest = sum > largest ? sum : largest;
             total += sum;
@@ -82,7 +82,7 @@ private:
         std::uint32_t best = step;
         double largest = 0;
         for (std::uint32_t row = step; row < side; ++row) {
-            if (const double size = squaredSize(at(work, slot(matrix, row, step))); size > largest) {
+            if (const double size = squaredMagnitude(at(work, slot(matrix, row, step))); size > largest) {
                 largest = size;
                 best = row;
             }

@@ -62,8 +62,9 @@ struct Standardise {
     View<float> out;
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
-        const std::size_t own = std::size_t{2} * place.along[0];
-        at(out, place.index) = static_cast<float>((at(in, place.index) - at(moments, own)) * at(moments, own + 1));
+        const std::size_t channel = std::size_t{2} * place.along[0];
+        at(out, place.index) =
+            static_cast<float>((at(in, place.index) - at(moments, channel)) * at(moments, channel + 1));
     }
 };
 

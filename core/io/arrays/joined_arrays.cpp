@@ -25,9 +25,9 @@ StoredArray stacked(const std::vector<StoredArray>& pieces) {
         StoredValues values = allocateDoubles(described);
         std::byte* next = values.bytes.data();
         for (const StoredArray& piece : pieces) {
-            const StoredValues own = piece.load();
-            for (std::size_t i = 0; i < own.count; ++i, next += sizeof(double)) {
-                const double value = own.at(i).real();
+            const StoredValues loaded = piece.load();
+            for (std::size_t i = 0; i < loaded.count; ++i, next += sizeof(double)) {
+                const double value = loaded.at(i).real();
                 std::memcpy(next, &value, sizeof value);
             }
         }

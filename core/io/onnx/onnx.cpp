@@ -95,8 +95,8 @@ void readNode(Graph& graph, const onnx::NodeProto& stored) {
 /// The first that is no parameter. Any other is refused by the node that reads it.
 void readInput(Graph& graph, const onnx::GraphProto& stored) {
     network::Model& model = graph.model;
-    const auto input =
-        std::ranges::find_if(stored.input(), [&](const auto& own) { return !graph.constants.contains(own.name()); });
+    const auto input = std::ranges::find_if(stored.input(),
+                                            [&](const auto& value) { return !graph.constants.contains(value.name()); });
     const onnx::TypeProto::Tensor type =
         input != stored.input().end() ? input->type().tensor_type() : onnx::TypeProto::Tensor();
     const int rank = type.shape().dim_size();

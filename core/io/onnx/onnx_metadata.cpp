@@ -37,7 +37,7 @@ void setInputs(network::Model& model, const std::string& value) {
 void markGenerative(network::Model& model, const std::string& value) {
     for (const std::string& name : split(value, ",")) {
         const auto layer = std::ranges::find_if(
-            model.layers, [&](const network::Layer& own) { return own.name == name && own.convolves(); });
+            model.layers, [&](const network::Layer& known) { return known.name == name && known.convolves(); });
         if (layer != model.layers.end()) {
             layer->generative = true;
         } else if (!name.empty()) {

@@ -42,7 +42,7 @@ void applyMetadata(network::Model& model, const std::map<std::string, std::strin
 /// Reads one node's inputs and attributes, and refuses in its name.
 class NodeReader {
 public:
-    NodeReader(Graph& whole, const Node& own) : graph(whole), node(own) {}
+    NodeReader(Graph& whole, const Node& read) : graph(whole), node(read) {}
 
     Graph& graph;
     const Node& node;

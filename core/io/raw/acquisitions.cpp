@@ -100,8 +100,8 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
     constexpr const char* byReadouts = "To reconstruct the others, select them with [[readouts]].";
     scan.readoutsInFile = acquisitions.size();
     std::vector<Acquisition> auxiliary;
-    std::ranges::copy_if(acquisitions, std::back_inserter(auxiliary), [](const Acquisition& own) {
-        return own.readout.role != ReadoutRole::Imaging && own.readout.samples > 0;
+    std::ranges::copy_if(acquisitions, std::back_inserter(auxiliary), [](const Acquisition& record) {
+        return record.readout.role != ReadoutRole::Imaging && record.readout.samples > 0;
     });
     setAsideOthers(acquisitions, scan.name, findings);
     if (request.encoding) {
@@ -124,11 +124,12 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
         scan.readouts.push_back(acquisition.readout);
     }
     std::map<ReadoutRole, std::size_t> samples;
-    for (Acquisition& own : auxiliary) {
-        std::size_t& first = samples[own.readout.role];
-        if (own.channels == scan.coils && (own.readout.role != ReadoutRole::Noise || first < enoughNoiseSamples)) {
-            own.readout.first = std::exchange(first, first + own.readout.samples);
-            scan.auxiliary[own.readout.role].push_back(own.readout);
+    for (Acquisition& record : auxiliary) {
+        std::size_t& first = samples[record.readout.role];
+        if (record.channels == scan.coils &&
+            (record.readout.role != ReadoutRole::Noise || first < enoughNoiseSamples)) {
+            record.readout.first = std::exchange(first, first + record.readout.samples);
+            scan.auxiliary[record.readout.role].push_back(record.readout);
         }
     }
     limits::requireScanSize(static_cast<double>(scan.sampleCount()), static_cast<double>(scan.readouts.size()),

@@ -245,11 +245,8 @@ Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bo
 }
 
 std::string describeRoles(const ArrayAxes& axes) {
-    std::vector<std::string> parts;
-    for (const ArrayAxis& axis : axes) {
-        parts.push_back(text("{} {}", axis.role ? nameOf(*axis.role) : "?", axis.size));
-    }
-    return join(parts, ", ");
+    return join(axes, ", ",
+                [](const ArrayAxis& axis) { return text("{} {}", axis.role ? nameOf(*axis.role) : "?", axis.size); });
 }
 
 } // namespace volute

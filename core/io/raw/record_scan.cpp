@@ -113,12 +113,7 @@ std::string describeLengths(const Scan& scan) {
     if (counts.size() > 4) {
         return text("{} of {} to {} samples", scan.readouts.size(), counts.begin()->first, counts.rbegin()->first);
     }
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [samples, count] : counts) {
-        parts.push_back(text("{} of {} samples", count, samples));
-    }
-    return join(parts, ", ");
+    return join(counts, ", ", [](const auto& length) { return text("{} of {} samples", length.second, length.first); });
 }
 
 void laySideTrajectory(Scan& scan, const std::vector<Readout>& all, const ScanRequest& request, Findings& findings) {
@@ -210,7 +205,7 @@ void noteCombined(const Scan& scan, Findings& findings) {
 
 void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findings) {
     if (!request.axes.empty()) {
-        throw refusal(text("[[axes]] does not apply to ") + scan.format + ", whose readouts carry their own counters",
+        throw refusal(text("[[axes]] does not apply to {}, whose readouts carry their own counters", scan.format),
                       "Leave [[axes]] out.");
     }
     const bool sideTrajectory = !request.trajectory.empty() && !request.generator();

@@ -60,11 +60,11 @@ std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const st
     if (pairings.empty()) {
         return std::nullopt;
     }
-    std::vector<std::string> options(pairings.size());
-    std::ranges::transform(pairings, options.begin(), [](const Pairing& p) {
-        return p.data.describe() + text(" with [[traj]] ") + p.trajectory.describe();
-    });
-    throw refusal("more than one reading fits: " + join(options, "; or "), "Name the arrays as [[input FILE:NAME]].");
+    const auto describe = [](const Pairing& p) {
+        return text("{} with [[traj]] {}", p.data.describe(), p.trajectory.describe());
+    };
+    throw refusal("more than one reading fits: " + join(pairings, "; or ", describe),
+                  "Name the arrays as [[input FILE:NAME]].");
 }
 
 void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& values, const Match& match) {

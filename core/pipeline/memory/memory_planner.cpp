@@ -23,7 +23,7 @@ std::optional<Extent> statedMatrix(const Scan& scan, const Recipe& recipe) {
     return std::nullopt;
 }
 
-double centralShare(const PreparedScan& prepared, const Point& reach) {
+double centralShare(const PreparedScan& prepared, const Point& kMax) {
     constexpr std::size_t draws = 4096;
     const std::span<const Point> points = prepared.trajectory.points;
     Random random(1);
@@ -31,7 +31,7 @@ double centralShare(const PreparedScan& prepared, const Point& reach) {
     for (std::size_t draw = 0; draw < draws; ++draw) {
         const Point& k = points[static_cast<std::size_t>(random.uniform() * static_cast<double>(points.size()))];
         const auto within = [&](std::size_t axis) {
-            return std::abs(k[axis] * prepared.space.fromEncoded[axis]) <= reach[axis];
+            return std::abs(k[axis] * prepared.space.fromEncoded[axis]) <= kMax[axis];
         };
         central += within(0) && within(1) && within(2) ? 1 : 0;
     }
@@ -115,7 +115,7 @@ void MemoryPlanner::learnLayout(const PreparedScan& prepared, bool closely) {
     }
     if (iterative) {
         const Extent& solved = size_.solvedMatrix;
-        size_.centralShare = centralShare(prepared, (recipe.maps == MapsMethod::Joint ? jointReach : espiritReach)(
+        size_.centralShare = centralShare(prepared, (recipe.maps == MapsMethod::Joint ? jointKMax : espiritKMax)(
                                                         {solved[0], solved[1], size_.stack ? 1 : solved[2]}));
     }
     fit();

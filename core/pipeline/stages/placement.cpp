@@ -38,13 +38,13 @@ std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses
     const auto across = [&](std::size_t axis) {
         return length(reference.affine.steps[axis]) * (axis < 2 || volume ? static_cast<double>(matrix[axis]) : 1);
     };
-    if (const auto own = statedFov(scan, recipe); !own) {
+    if (const auto fov = statedFov(scan, recipe); !fov) {
         scan.encoded.fovMm = {across(0), across(1), across(2)};
-    } else if (std::abs((*own)[0] / across(0) - 1) > 0.01 || std::abs((*own)[1] / across(1) - 1) > 0.01) {
+    } else if (std::abs((*fov)[0] / across(0) - 1) > 0.01 || std::abs((*fov)[1] / across(1) - 1) > 0.01) {
         findings.warn(
             "reference-differs",
             text("The reference shows {} x {} mm and the scan {} x {} mm; only its centre and directions are taken.",
-                 across(0), across(1), (*own)[0], (*own)[1]),
+                 across(0), across(1), (*fov)[0], (*fov)[1]),
             "Check that it belongs to this scan, and that its axes are the trajectory's ([[traj-axes]]).");
     }
     scan.study.frameOfReferenceUid = reference.frameOfReferenceUid;

@@ -11,7 +11,7 @@ namespace volute {
 /// A scan with what the stages up to `range` make of it. They refine it in place, since a second trajectory would be
 /// a large part of a job's memory. After them, nothing changes it.
 struct PreparedScan : NormalisedScan {
-    explicit PreparedScan(Scan own) : scan(std::move(own)), samples(scan) {}
+    explicit PreparedScan(Scan read) : scan(std::move(read)), samples(scan) {}
     PreparedScan(const PreparedScan&) = delete;
 
     Scan scan;

@@ -20,7 +20,7 @@ SectionMaps estimateMaps(const Section& section, std::size_t frames, const Nufft
         return {uploadMaps(backend, heldRows(Array<Complex>(volumeOf(shape.matrix), 1), 1), shape), shape.matrix};
     }
     const auto first =
-        std::ranges::find_if(section.measurements, [](const Measurement& own) { return !own.points.empty(); });
+        std::ranges::find_if(section.measurements, [](const Measurement& image) { return !image.points.empty(); });
     const auto series = section.measurements.subspan(
         static_cast<std::size_t>(first - section.measurements.begin()) / frames * frames, frames);
     std::optional<CoilMaps> espirit =

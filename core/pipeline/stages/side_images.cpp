@@ -70,14 +70,14 @@ struct MapArray {
     }
 };
 
-double typicalStrength(const MapArray& maps, const std::vector<std::size_t>& kept) {
+double typicalSensitivity(const MapArray& maps, const std::vector<std::size_t>& kept) {
     double squares = 0;
     double seen = 0;
     for (std::size_t row = 0; row < maps.array.size() / maps.coils; ++row) {
-        double own = 0;
-        std::ranges::for_each(kept, [&](std::size_t coil) { own += std::norm(maps.at(row, coil)); });
-        squares += own;
-        seen += own > 0 ? 1 : 0;
+        double power = 0;
+        std::ranges::for_each(kept, [&](std::size_t coil) { power += std::norm(maps.at(row, coil)); });
+        squares += power;
+        seen += power > 0 ? 1 : 0;
     }
     return seen == 0 ? 0 : std::sqrt(squares / seen);
 }
@@ -143,7 +143,7 @@ SuppliedMaps readCoilMaps(const std::string& name, const PreparedScan& prepared,
                        warnOfNonFinite(array, name, "bad-map", notes));
     const auto maps = std::make_shared<const MapArray>(
         MapArray{std::move(array), volumeOf(prepared.space.matrix), coilsInFile, coilFirst});
-    const double scale = typicalStrength(*maps, kept);
+    const double scale = typicalSensitivity(*maps, kept);
     if (scale == 0) {
         throw refusal(name + ": the coil maps are zero everywhere",
                       {"Name the right array, or use [[maps auto]].", {setting("maps", "auto")}});

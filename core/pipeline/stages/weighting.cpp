@@ -34,7 +34,7 @@ Sampling usedSampling(const PreparedScan& prepared, const Bin& bin, Array<std::s
     return sampling;
 }
 
-/// Weights that came with the scan, brought onto the scale of shares. Those that were only found there are passed
+/// Weights that came with the scan, brought onto the scale of cells. Those that were only found there are passed
 /// over unless they behave like density weights; those that were asked for are used or refused.
 std::optional<Array<float>> suppliedWeights(const PreparedScan& prepared, const Sampling& sampling,
                                             const Array<std::size_t>& indices, bool requested, Findings& findings) {
@@ -79,7 +79,7 @@ std::optional<Array<float>> suppliedWeights(const PreparedScan& prepared, const 
                       {"Check that they belong to this trajectory and are not square roots, or use [[density auto]].",
                        {setting("density", "auto")}});
     }
-    // Weights that are already shares are left exactly as they are.
+    // Weights that are already in cells are left exactly as they are.
     const bool rescale = std::abs(scale.factor - 1) > 0.02;
     std::ranges::for_each(weights, [&](float& weight) { weight *= rescale ? static_cast<float>(scale.factor) : 1; });
     findings.note("weights-supplied",

@@ -10,7 +10,7 @@ struct WeightedSamples {
     Array<std::size_t> indices;
     /// In radians per pixel of the image.
     Array<Point> points;
-    /// Shares of k-space, in cells of the encoded matrix.
+    /// Density weights, in cells of the encoded matrix.
     Buffer<float> weights;
     /// Auto if the weights came with the scan.
     DensityMethod method = DensityMethod::Auto;

@@ -26,7 +26,7 @@ class DataTest : public QObject {
         return readScan(scratch_.path(name), options(settings), findings, observer_);
     }
 
-    Results resultsOf(const Scan& scan, const Recipe& recipe) {
+    JobResults resultsOf(const Scan& scan, const Recipe& recipe) {
         Report report;
         return runJob({.recipe = recipe, .scan = scan}, report, observer_);
     }
@@ -125,7 +125,7 @@ private slots:
             lines, [index = std::size_t{0}]() mutable { return (pi / 8) * fromCentre(index++, Extent{16, 16, 1}); });
         Scan scan = acquirePhantom({16, 16, 1}, lines, 16, 1).scan();
         scan.readouts[3].dwellMicroseconds = 4;
-        const Results results = resultsOf(scan, {});
+        const JobResults results = resultsOf(scan, {});
         QCOMPARE(nameOf(results.prepared->trajectory.structure), "lattice");
         QCOMPARE(results.prepared->trajectory.secondsAt(3 * 16 + 5), 20e-6);
     }
@@ -138,7 +138,7 @@ private slots:
         std::ranges::transform(once.samples, std::back_inserter(twice.samples), std::negate{});
         for (const char* settings : {"", "method=sense lambda=0", "method=sense lambda=0 density=pipe"}) {
             const Recipe recipe = options(text("device=cpu {}", settings));
-            const Results results = resultsOf(twice.scan(), recipe);
+            const JobResults results = resultsOf(twice.scan(), recipe);
             std::vector<float>& weights =
                 std::const_pointer_cast<PreparedScan>(results.prepared)->binning.bins[0].weights;
             weights.assign(once.readouts(), 3);

@@ -118,9 +118,9 @@ std::string IsmrmrdFile::xml() const {
         std::string contents;
     } room;
     const auto allocate = [](std::size_t bytes, void* state) noexcept -> void* {
-        auto& own = *static_cast<Room*>(state);
-        own.wanted = bytes;
-        return bytes > limits::scanHeaderBytes ? nullptr : own.contents.assign(bytes, 0).data();
+        auto& given = *static_cast<Room*>(state);
+        given.wanted = bytes;
+        return bytes > limits::scanHeaderBytes ? nullptr : given.contents.assign(bytes, 0).data();
     };
     const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
     H5Pset_vlen_mem_manager(transfer, allocate, &room, [](void*, void*) {}, nullptr);

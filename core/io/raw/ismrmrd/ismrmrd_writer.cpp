@@ -49,14 +49,14 @@ void writeIsmrmrd(const std::string& path, const Scan& scan, const std::string& 
     }
     std::vector<IsmrmrdRecord> records;
     for (const Readout& readout : scan.readouts) {
-        Complex* own = &byReadout[readout.first * scan.coils];
+        Complex* record = &byReadout[readout.first * scan.coils];
         for (std::size_t coil = 0; coil < scan.coils; ++coil) {
-            std::copy_n(&byCoil[coil * total + readout.first], readout.samples, own + coil * readout.samples);
+            std::copy_n(&byCoil[coil * total + readout.first], readout.samples, record + coil * readout.samples);
         }
         records.push_back(
             {headOf(scan, readout),
              {readout.samples * scan.trajectoryColumns, &coordinates[readout.first * scan.trajectoryColumns]},
-             {2 * readout.samples * scan.coils, own}});
+             {2 * readout.samples * scan.coils, record}});
     }
 
     hdf5::MemoryFile memory;
