@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/base/names.hpp"
-#include "core/methods/method.hpp"
 #include "core/operators/encoding.hpp"
 
 #include <optional>

@@ -1,7 +1,7 @@
 #include "core/operators/measurement.hpp"
 
+#include "core/data/trajectory.hpp"
 #include "core/density/density.hpp"
-#include "core/screening/screening.hpp"
 
 namespace volute {
 

@@ -1,8 +1,8 @@
 #include "core/base/part_observer.hpp"
 #include "core/operators/encoding.hpp"
+#include "core/operators/stack.hpp"
 #include "core/pipeline/image_loops.hpp"
 #include "core/pipeline/stages/section_maps.hpp"
-#include "core/trajectory/stack.hpp"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/names.hpp"
-#include "core/screening/screening.hpp"
+#include "core/data/scan.hpp"
 
 // What no header states: the order and direction of the trajectory's axes, the transform's sign, and whether the
 // field of view has been shifted.

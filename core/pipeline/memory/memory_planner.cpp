@@ -5,9 +5,9 @@
 #include "core/io/images/image_array.hpp"
 #include "core/io/onnx/onnx.hpp"
 #include "core/network/image_network.hpp"
+#include "core/operators/stack.hpp"
 #include "core/pipeline/stages/slice_problem.hpp"
 #include "core/recipe/option.hpp"
-#include "core/trajectory/stack.hpp"
 
 namespace volute {
 namespace {

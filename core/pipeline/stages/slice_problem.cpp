@@ -1,8 +1,8 @@
 #include "core/pipeline/stages/slice_problem.hpp"
 
 #include "core/compute/cpu/vector_kernels.hpp"
+#include "core/operators/stack.hpp"
 #include "core/recipe/option.hpp"
-#include "core/trajectory/stack.hpp"
 
 namespace volute {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/trajectory/stack.hpp"
+#include "core/operators/stack.hpp"
 
 #include "core/base/thread_pool.hpp"
 
