@@ -1,5 +1,7 @@
 #include "app/child_process.hpp"
 
+#include "core/base/text.hpp"
+
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,7 +27,7 @@ int runChild(const std::vector<std::string>& words, const Observer& observer) {
     const pid_t parent = ::getpid();
     const pid_t child = ::fork();
     if (child < 0) {
-        throw failure(words.front() + ": cannot be started: " + std::generic_category().message(errno),
+        throw failure(text("{}: cannot be started: {}", words.front(), std::generic_category().message(errno)),
                       "Close other programs.");
     }
     if (child == 0) {

@@ -58,9 +58,9 @@ Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
         if (chosen.empty()) {
 
             throw refusal(argc > 1 ? text("'{}' is not a command", argv[1]) : "no command was given",
-                          "The commands are: " + join(commands, ", ", &Command::name) + ". See `volute --help`.");
+                          text("The commands are: {}. See `volute --help`.", join(commands, ", ", &Command::name)));
         }
-        throw refusal(error.what(), "See `volute " + chosen.front()->get_name() + " --help`.");
+        throw refusal(error.what(), text("See `volute {} --help`.", chosen.front()->get_name()));
     }
     const auto index = static_cast<std::size_t>(
         std::ranges::find_if(parsers, [](const CLI::App* parser) { return parser->parsed(); }) - parsers.begin());

@@ -6,7 +6,6 @@
 #include "core/io/images/export_image.hpp"
 #include "core/recipe/option.hpp"
 
-#include <cstring>
 #include <iostream>
 #include <set>
 
@@ -29,7 +28,7 @@ Shard shardFrom(const Arguments& arguments) {
     const std::optional<std::size_t> index = parseCount(parts.front());
     const std::optional<std::size_t> count = parseCount(parts.back());
     if (parts.size() != 2 || !index || !count || *index >= *count) {
-        throw refusal("--shard: '" + arguments.get("--shard") + "' is not a share",
+        throw refusal(text("--shard: '{}' is not a share", arguments.get("--shard")),
                       "Give INDEX/COUNT, with the index from 0: 0/4 to 3/4.");
     }
     return {*index, *count};
@@ -50,8 +49,8 @@ batch::Plan wantedPlan(const Arguments& arguments) {
     plan.format = arguments.get("--format", plan.format);
     plan.format.erase(0, plan.format.starts_with('.') ? 1 : 0);
     if (std::ranges::count(exportFormats(), plan.format) == 0) {
-        throw refusal("--format: '" + plan.format + "' is not an image format",
-                      "Give one of: " + join(exportFormats(), ", ") + ".");
+        throw refusal(text("--format: '{}' is not an image format", plan.format),
+                      text("Give one of: {}.", join(exportFormats(), ", ")));
     }
     return plan;
 }
@@ -198,7 +197,7 @@ Command batchCommand() {
         {{"INPUT", "FILE...",
           "The scans. Without any, the batch in the folder goes on with its own scans and options."},
          {"-o,--output", "FOLDER", "For the images, a report of each scan, and summary.csv.", true},
-         {"--format", "NAME", "The images' format: " + join(exportFormats(), ", ") + ". Default: nii.gz.", false,
+         {"--format", "NAME", text("The images' format: {}. Default: nii.gz.", join(exportFormats(), ", ")), false,
           exportFormats()}});
     arguments.insert(
         arguments.end(),

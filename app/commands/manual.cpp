@@ -116,7 +116,8 @@ Exit print(const Arguments& arguments) {
         {"man", printManualPage}, {"markdown", printMarkdown}, {"bash", printCompletion}};
     const auto printer = printers.find(arguments.get("FORMAT"));
     if (printer == printers.end()) {
-        throw refusal("'" + arguments.get("FORMAT") + "' is not a format of the manual", "Give man, markdown or bash.");
+        throw refusal(text("'{}' is not a format of the manual", arguments.get("FORMAT")),
+                      "Give man, markdown or bash.");
     }
     printer->second();
     return Exit::Done;

@@ -1,7 +1,7 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/bundle/capture.hpp"
+#include "core/bundle/bundle.hpp"
 #include "core/io/images/export_image.hpp"
 #include "core/pipeline/pipeline.hpp"
 

@@ -23,7 +23,7 @@ auto parseFlag(const Arguments& arguments, const std::string& name, const std::s
 double parseNoise(const std::string& value) {
     const double noise = parseReal(value).value_or(-1);
     if (noise < 0 || noise > 1e6) {
-        throw refusal("'" + value + "' is not a noise level", "Give a standard deviation such as 0.02.");
+        throw refusal(text("'{}' is not a noise level", value), "Give a standard deviation such as 0.02.");
     }
     return noise;
 }
@@ -117,9 +117,9 @@ Command simulateCommand() {
         "Write an ISMRMRD scan of an analytic phantom.",
         {{"-o,--output", "FILE.h5", "The scan to write.", true},
          {"--traj", "NAME",
-          "One of: " + join(allNames<TrajectoryKind>(), ", ") +
-              " (3D radial). Default: radial, or koosh for a 3D matrix."},
-         {"--traj-units", "NAME", "The unit to store it in: " + join(units, ", ") + ". Default: cycles-per-pixel."},
+          text("One of: {} (3D radial). Default: radial, or koosh for a 3D matrix.",
+               join(allNames<TrajectoryKind>(), ", "))},
+         {"--traj-units", "NAME", text("The unit to store it in: {}. Default: cycles-per-pixel.", join(units, ", "))},
          {"--matrix", "XxY[xZ]", "Default: 192x192, or 64x64x64 for koosh."},
          {"--fov", "X[xY[xZ]]", "In mm. Default: 240, with 5 mm slices."},
          {"--coils", "COUNT", "Default: 8."},
@@ -128,7 +128,7 @@ Command simulateCommand() {
          {"--noise", "SIGMA",
           "Deviation of the real and imaginary part of each sample; the phantom is 0 to 1. Default: 0."},
          {"--seed", "NUMBER", "For the noise. Default: 1."},
-         {"--fault", "NAME,...", "Plant faults: " + join(allNames<Fault>(), ", ") + "."},
+         {"--fault", "NAME,...", text("Plant faults: {}.", join(allNames<Fault>(), ", "))},
          {"--dwell", "MICROSECONDS", "The time between samples. Default: 4."},
          {"--delays", "X:Y:XY", "Gradient delays in samples, which the stored trajectory does not show."},
          {"--off-resonance", "HZ", "At the centre; it runs from 0 to twice that along x, and half as steeply along y."},

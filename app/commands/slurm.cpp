@@ -2,7 +2,7 @@
 
 #include "app/child_process.hpp"
 #include "core/base/text.hpp"
-#include "core/recipe/shell_command.hpp"
+#include "core/recipe/recipe_file.hpp"
 
 namespace volute::app {
 namespace {
@@ -45,7 +45,7 @@ void submitToSlurm(const batch::Folder& folder, std::size_t tasks, const std::st
     words.push_back(path);
     const int status = runChild(words, observer);
     if (status == notStarted) {
-        throw refusal("sbatch cannot be started, so " + path + " is written but not submitted",
+        throw refusal(text("sbatch cannot be started, so {} is written but not submitted", path),
                       "Run this on a node that has Slurm's commands, or leave --slurm out.");
     }
     if (status != 0) {

@@ -138,8 +138,7 @@ Nufft::Nufft(std::span<const std::array<double, 3>> k, const Extent& matrix, std
         if (coils == 0 || coils > limits::coils) {
             throw refusal(text("{} is not a valid number of coils", coils), text("Give 1 to {}.", limits::coils));
         }
-        Array<Point> points(k.size());
-        std::ranges::transform(k, points.begin(), [](const auto& point) { return Point{point}; });
+        auto points = mapped<Array<Point>>(k, [](const auto& point) { return Point{point}; });
         Findings unseen;
         state_ =
             std::make_unique<State>(makeBackend(recipe, unseen), points, NufftShape{matrix, coils, recipe.tolerance});

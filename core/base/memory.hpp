@@ -22,7 +22,7 @@ std::size_t peakResidentBytes();
 /// What the system can still give this process, within its cgroup and address-space limits.
 std::size_t availableBytes();
 /// Refuses work that needs more than is available. Bytes are a double so that absurd sizes cannot wrap.
-void requireMemory(double bytes, const std::string& purpose, const Remedy& remedy);
+void requireMemory(double bytes, const std::string& purpose, const Remedy& remedy = "Use a machine with more memory.");
 
 template <class T> struct CountingAllocator {
     using value_type = T;

@@ -11,17 +11,15 @@
 
 namespace volute {
 
-/// Specialise with `static constexpr std::array values`: the public names of an enumeration, in its order.
-template <class Enum> struct Names;
+/// Specialise as a std::array: the public names of an enumeration, in its order.
+template <class Enum> inline constexpr auto enumNames = nullptr;
 
-template <class Enum> std::string nameOf(Enum value) { return Names<Enum>::values.at(static_cast<std::size_t>(value)); }
+template <class Enum> std::string nameOf(Enum value) { return enumNames<Enum>.at(static_cast<std::size_t>(value)); }
 
-template <class Enum> std::vector<std::string> allNames() {
-    return {Names<Enum>::values.begin(), Names<Enum>::values.end()};
-}
+template <class Enum> std::vector<std::string> allNames() { return {enumNames<Enum>.begin(), enumNames<Enum>.end()}; }
 
 template <class Enum> std::optional<Enum> fromName(std::string_view name) {
-    const auto& names = Names<Enum>::values;
+    const auto& names = enumNames<Enum>;
     const auto found = std::find(names.begin(), names.end(), name);
     return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
@@ -30,7 +28,7 @@ template <class Enum> std::optional<Enum> fromName(std::string_view name) {
 inline std::size_t parseChoice(const std::string& value, const std::vector<std::string>& names) {
     const auto found = std::ranges::find(names, lowercase(trim(value)));
     if (found == names.end()) {
-        throw refusal("'" + value + "' is not one of its values", "Use one of: " + join(names, ", ") + ".");
+        throw refusal(text("'{}' is not one of its values", value), text("Use one of: {}.", join(names, ", ")));
     }
     return static_cast<std::size_t>(found - names.begin());
 }

@@ -66,6 +66,13 @@ constexpr Point fromCentre(std::size_t index, const Extent& size) {
     return {fromCentre(place[0], size[0]), fromCentre(place[1], size[1]), fromCentre(place[2], size[2])};
 }
 
+/// map(item) for each item.
+template <class Result, class Items, class Map> Result mapped(const Items& items, const Map& map) {
+    Result result(std::size(items));
+    std::ranges::transform(items, result.begin(), map);
+    return result;
+}
+
 /// For inner loops: the standard's operators spend most of their time on infinities.
 constexpr Complex plainProduct(Complex a, Complex b) {
     return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};

@@ -197,7 +197,8 @@ void Folder::removeResults(const Entry& scan) const {
         std::error_code error;
         fs::remove_all(file, error);
         if (error) {
-            throw failure(file + ": cannot be replaced: " + error.message(), "Remove it, or choose another folder.");
+            throw failure(text("{}: cannot be replaced: {}", file, error.message()),
+                          "Remove it, or choose another folder.");
         }
     }
 }

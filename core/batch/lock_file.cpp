@@ -1,5 +1,7 @@
 #include "core/batch/lock_file.hpp"
 
+#include "core/base/text.hpp"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,7 +11,7 @@ namespace volute::batch {
 
 LockFile::LockFile(const std::string& path) : descriptor_(::open(path.c_str(), O_RDWR | O_CREAT, 0666)) {
     if (descriptor_ < 0) {
-        throw refusal(path + ": cannot be written: " + std::generic_category().message(errno),
+        throw refusal(text("{}: cannot be written: {}", path, std::generic_category().message(errno)),
                       "Choose another folder.");
     }
 }

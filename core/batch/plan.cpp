@@ -156,7 +156,7 @@ std::string planText(const Plan& plan) {
 
 Plan loadPlan(const std::string& path) {
     const auto unreadable = [&](const std::string& cause) {
-        return refusal(path + ": " + cause, "Choose another folder, or use the Volute that wrote it.");
+        return refusal(text("{}: {}", path, cause), "Choose another folder, or use the Volute that wrote it.");
     };
     const InputFile file(path);
     Plan plan;
@@ -175,7 +175,7 @@ Plan loadPlan(const std::string& path) {
         for (const auto& scan : json.at("scans")) {
             const Entry& entry = plan.scans.emplace_back(restored(scan.at("input")), restored(scan.at("name")));
             if ((entry.name + plan.format).find('/') != std::string::npos || !names.insert(entry.name).second) {
-                throw unreadable("'" + entry.name + "' is empty, repeated or outside the folder");
+                throw unreadable(text("'{}' is empty, repeated or outside the folder", entry.name));
             }
         }
     } catch (const nlohmann::json::exception&) {

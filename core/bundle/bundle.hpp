@@ -4,11 +4,12 @@
 #include "core/data/scan.hpp"
 #include "core/io/file/output_file.hpp"
 #include "core/io/images/image_array.hpp"
+#include "core/report/report.hpp"
+
+namespace volute {
 
 // A failure bundle: one HDF5 file with a scan, the arrays beside it and some texts. docs/diagnostics.md has its layout.
 // It has no place for a patient's fields or a path.
-namespace volute {
-
 inline constexpr int bundleFormatVersion = 1;
 
 struct BundleTexts {
@@ -34,5 +35,17 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
                  const std::vector<std::size_t>& maskShape, const Image* lastGood, Outputs& outputs,
                  Observer& observer);
 Bundle readBundle(const std::string& path);
+
+// A bundle holds the scan and the arrays that the failed stage's inputs are made from, and not those inputs. The same
+// input gives the same bits, so nothing is lost, and a later Volute whose stages differ can still open it.
+/// Writes a job whose report has an incident. `scan` is as it was read; `image` is null unless the job finished.
+void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const Report& report, const Image* image,
+                Outputs& outputs, Observer& observer);
+
+/// The captured recipe, with its arrays in the bundle and on the captured kind of device, if there is one.
+Recipe recipeOf(const Bundle& bundle);
+
+/// Compares a run of a bundle with the one that was captured.
+Report::Replay compareWithCapture(const BundleTexts& captured, const Report& report, const Image* image);
 
 } // namespace volute

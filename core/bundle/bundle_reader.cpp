@@ -28,8 +28,7 @@ public:
     template <class Value> [[nodiscard]] Array<Value> read(const char* name, hid_t type, std::size_t parts = 1) const {
         const hsize_t numbers = count(name);
         require(numbers % parts == 0, name);
-        requireMemory(static_cast<double>(numbers) * sizeof(double), input_.path() + ": reading it",
-                      "Use a machine with more memory.");
+        requireMemory(static_cast<double>(numbers) * sizeof(double), input_.path() + ": reading it");
         Array<Value> values(numbers / parts);
         require(numbers == 0 ||
                     H5Dread(hdf5::openDataset(file_, name), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) >= 0,

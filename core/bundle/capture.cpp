@@ -1,8 +1,8 @@
-#include "core/bundle/capture.hpp"
+#include "core/bundle/bundle.hpp"
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "core/pipeline/stages/placement.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 

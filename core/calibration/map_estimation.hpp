@@ -10,9 +10,7 @@
 namespace volute {
 
 enum class MapsMethod : std::uint8_t { Auto, Espirit, Joint };
-template <> struct Names<MapsMethod> {
-    static constexpr std::array values{"auto", "espirit", "joint"};
-};
+template <> inline constexpr std::array enumNames<MapsMethod>{"auto", "espirit", "joint"};
 
 /// As they are, with voxels for samples.
 CoilMaps uploadMaps(Backend& backend, const RowSource& values, const NufftShape& shape);

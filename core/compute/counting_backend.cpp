@@ -3,6 +3,7 @@
 namespace volute {
 namespace {
 
+// NOLINTBEGIN(readability-named-parameter): it looks at none of them
 class CountingBackend final : public Backend {
 public:
     explicit CountingBackend(const Backend& real) : real_(real) {}
@@ -28,9 +29,8 @@ public:
     std::unique_ptr<GridConvolution> planConvolution(GridPlan, const Observer&) override { refuse(); }
     std::unique_ptr<GridFilter> planFilter(GridPlan, Input, const Observer&) override { refuse(); }
 
-    [[nodiscard]] void* addressOf(const Storage&) const override {
-        return const_cast<double*>(&peak);
-    } // never followed
+    /// Never followed.
+    [[nodiscard]] void* addressOf(const Storage&) const override { return const_cast<double*>(&peak); }
     std::complex<double> innerProduct(Input, Input) override { return 1; }
     ValueScan scan(RealInput) override { return {}; }
     ValueScan scan(Input) override { return {}; }
@@ -61,6 +61,7 @@ private:
     const Backend& real_;
     double held_ = 0;
 };
+// NOLINTEND(readability-named-parameter)
 
 } // namespace
 

@@ -2,8 +2,6 @@
 
 #include "core/compute/views.hpp"
 
-#include <algorithm>
-
 namespace volute {
 namespace {
 

@@ -9,9 +9,7 @@ namespace volute {
 
 /// An image holds its axes in this order, with the first fastest.
 enum class AxisKind : std::uint8_t { Slice, Echo, Frame, Coil };
-template <> struct Names<AxisKind> {
-    static constexpr std::array values{"slice", "echo", "frame", "coil"};
-};
+template <> inline constexpr std::array enumNames<AxisKind>{"slice", "echo", "frame", "coil"};
 
 /// An axis beyond x, y and z.
 struct Axis {

@@ -56,8 +56,9 @@ void orderAlongNormal(std::vector<Pose>& poses, Ranks& slices, Findings& finding
     for (std::size_t rank = 0; rank < counters.size(); ++rank) {
         slices[counters[rank]] = rank;
     }
-    findings.note("slices-reordered", "Slices are stored by position; their counters run " + join(counters, ", ") + ".",
-                  {}, counters.size());
+    findings.note("slices-reordered",
+                  text("Slices are stored by position; their counters run {}.", join(counters, ", ")), {},
+                  counters.size());
 }
 
 } // namespace

@@ -5,16 +5,12 @@
 namespace volute {
 
 Array<float> Image::realValues(std::span<const Complex> some) const {
-    Array<float> reals(some.size());
-    std::ranges::transform(some, reals.begin(), [this](Complex value) {
-        return part == ImagePart::Phase ? std::arg(value) : std::abs(value);
-    });
-    return reals;
+    return mapped<Array<float>>(
+        some, [this](Complex value) { return part == ImagePart::Phase ? std::arg(value) : std::abs(value); });
 }
 
 double Image::displayWhite() const {
-    Array<float> magnitudes(values.size());
-    std::ranges::transform(values, magnitudes.begin(), [](Complex value) { return std::abs(value); });
+    auto magnitudes = mapped<Array<float>>(values, [](Complex value) { return std::abs(value); });
     for (const double fraction : {0.999, 1.0}) {
         if (const double white = quantile(magnitudes, fraction); white > 0) {
             return white;

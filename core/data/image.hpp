@@ -12,9 +12,7 @@ namespace volute {
 
 /// What an export holds of the complex values. Auto leaves it to the format.
 enum class ImagePart : std::uint8_t { Auto, Magnitude, Phase, ComplexValue };
-template <> struct Names<ImagePart> {
-    static constexpr std::array values{"auto", "magnitude", "phase", "complex"};
-};
+template <> inline constexpr std::array enumNames<ImagePart>{"auto", "magnitude", "phase", "complex"};
 
 inline constexpr std::string_view researchNotice = "For research only, not for diagnosis.";
 

@@ -1,10 +1,6 @@
 #include "core/data/scan.hpp"
 
 #include "core/base/statistics.hpp"
-#include "core/base/text.hpp"
-
-#include <map>
-#include <numeric>
 
 namespace volute {
 

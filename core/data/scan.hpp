@@ -26,18 +26,17 @@ enum class ReadoutRole : std::uint8_t {
     SurfaceCoilCorrection,
     MultiSliceReference
 };
-template <> struct Names<ReadoutRole> {
-    static constexpr std::array values{"imaging",
-                                       "noise",
-                                       "navigator",
-                                       "calibration",
-                                       "phase correction",
-                                       "phase stabilisation",
-                                       "feedback",
-                                       "dummy",
-                                       "surface-coil correction",
-                                       "multi-slice reference"};
-};
+template <>
+inline constexpr std::array enumNames<ReadoutRole>{"imaging",
+                                                   "noise",
+                                                   "navigator",
+                                                   "calibration",
+                                                   "phase correction",
+                                                   "phase stabilisation",
+                                                   "feedback",
+                                                   "dummy",
+                                                   "surface-coil correction",
+                                                   "multi-slice reference"};
 
 struct Readout {
     std::size_t fileIndex = 0;

@@ -19,9 +19,7 @@ enum class PointState : std::uint8_t {
 
 /// A stack's runs each keep their kz, and a lattice's points lie whole cells apart.
 enum class Structure : std::uint8_t { Free, Stack, Lattice };
-template <> struct Names<Structure> {
-    static constexpr std::array values{"free", "stack", "lattice"};
-};
+template <> inline constexpr std::array enumNames<Structure>{"free", "stack", "lattice"};
 
 /// Where and when each sample of a scan was taken, with the verdict on it.
 struct Trajectory {

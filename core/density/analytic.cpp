@@ -1,4 +1,4 @@
-#include "core/density/analytic.hpp"
+#include "core/density/geometric.hpp"
 
 #include "core/base/statistics.hpp"
 

@@ -1,4 +1,4 @@
-#include "core/density/delaunay.hpp"
+#include "core/density/geometric.hpp"
 
 #include <libqhull_r/libqhull_r.h>
 

@@ -1,12 +1,8 @@
 #include "core/density/density.hpp"
 
 #include "core/base/statistics.hpp"
-#include "core/base/text.hpp"
-#include "core/density/analytic.hpp"
-#include "core/density/delaunay.hpp"
-#include "core/density/distinct_points.hpp"
+#include "core/density/geometric.hpp"
 #include "core/density/lattice.hpp"
-#include "core/density/voronoi.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/nufft/sample_placement.hpp"
 
@@ -168,7 +164,7 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
         const GeometricWeights analytic = byPartition(sampling, partitions, Analytic, observer);
         if (method == Analytic && !analytic.misfit.empty()) {
             findings.warn("density-misfit",
-                          "The analytic weights assume radial or spiral readouts, but " + analytic.misfit + ".",
+                          text("The analytic weights assume radial or spiral readouts, but {}.", analytic.misfit),
                           {"Use [[density auto]].", {setting("density", "auto")}});
         }
         if (analytic.weights && (method == Analytic || analytic.misfit.empty())) {

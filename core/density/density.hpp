@@ -8,9 +8,8 @@
 namespace volute {
 
 enum class DensityMethod : std::uint8_t { Auto, Pipe, Jackson, Voronoi, Analytic, None };
-template <> struct Names<DensityMethod> {
-    static constexpr std::array values{"auto", "pipe", "jackson", "voronoi", "analytic", "none"};
-};
+template <>
+inline constexpr std::array enumNames<DensityMethod>{"auto", "pipe", "jackson", "voronoi", "analytic", "none"};
 
 struct Sampling {
     /// Finite, in radians per pixel.

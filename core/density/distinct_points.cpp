@@ -1,4 +1,4 @@
-#include "core/density/distinct_points.hpp"
+#include "core/density/geometric.hpp"
 
 namespace volute {
 
@@ -23,10 +23,7 @@ Sites::Sites(const Sampling& sampling) : siteOf(sampling.points.size()) {
 }
 
 Array<float> Sites::densityWeights() const {
-    Array<float> weights(siteOf.size());
-    std::ranges::transform(siteOf, weights.begin(),
-                           [&](std::uint32_t site) { return 1 / static_cast<float>(members[site]); });
-    return weights;
+    return mapped<Array<float>>(siteOf, [&](std::uint32_t site) { return 1 / static_cast<float>(members[site]); });
 }
 
 } // namespace volute

@@ -53,10 +53,7 @@ Array<float> latticeWeights(const Sampling& sampling, Findings& findings) {
                       {"They are copies of the object, and not anatomy. With several coils, use [[method sense]].",
                        {setting("method", "sense")}});
     }
-    Array<float> weights(sampling.points.size());
-    std::ranges::transform(sampling.points, weights.begin(),
-                           [&](const Point& k) { return 1 / members[cellIndex(sampling, k)]; });
-    return weights;
+    return mapped<Array<float>>(sampling.points, [&](const Point& k) { return 1 / members[cellIndex(sampling, k)]; });
 }
 
 } // namespace volute

@@ -1,8 +1,6 @@
-#include "core/density/voronoi.hpp"
+#include "core/density/geometric.hpp"
 
 #include "core/base/statistics.hpp"
-#include "core/density/delaunay.hpp"
-#include "core/density/distinct_points.hpp"
 
 namespace volute {
 namespace {

@@ -48,7 +48,7 @@ void PlainArray::requireShape(std::span<const std::size_t> wanted, const std::st
     needed.insert(needed.begin(), sizes.size() - needed.size(), 1);
     if (sizes != needed) {
         throw refusal(text("{}: its shape is ({}), and ({}) is needed", name, join(shape, ", "), join(wanted, ", ")),
-                      "Give it " + axes + ".");
+                      text("Give it {}.", axes));
     }
 }
 

@@ -156,7 +156,7 @@ NetworkRun runNetworkJob(const NetworkJob& job, Backend& backend, Observer& obse
     try {
         return NetworkPass(job, backend, observer).run();
     } catch (const ValueFault& fault) {
-        throw failure(job.input + ": " + fault.values().describe(), "Scale the input as the model expects it.");
+        throw failure(text("{}: {}", job.input, fault.values().describe()), "Scale the input as the model expects it.");
     }
 }
 

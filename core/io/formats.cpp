@@ -2,8 +2,6 @@
 
 #include "core/io/file/input_file.hpp"
 
-#include <filesystem>
-
 namespace volute {
 namespace {
 

@@ -3,9 +3,8 @@
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/cfl.hpp"
 #include "core/io/formats.hpp"
-#include "core/io/raw/array_scan.hpp"
 #include "core/io/raw/readout_walk.hpp"
-#include "core/io/raw/record_scan.hpp"
+#include "core/io/raw/scan_sources.hpp"
 #include "core/io/raw/side_arrays.hpp"
 
 #include <filesystem>
@@ -17,7 +16,7 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
         !word.empty() && !request.generator() && word.find_first_of("./") == std::string::npos) {
         if (std::error_code ignored; !std::filesystem::exists(filesNamedBy(word).front(), ignored)) {
             throw refusal(text("[[traj]] '{}' is neither a file nor a generator", word),
-                          "The generators are: " + join(allNames<Generator>(), ", ") + ".");
+                          text("The generators are: {}.", join(allNames<Generator>(), ", ")));
         }
     }
     const ArrayName input(request.input);

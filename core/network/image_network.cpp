@@ -4,8 +4,6 @@
 #include "core/compute/views.hpp"
 #include "core/operators/separable.hpp"
 
-#include <numeric>
-
 #include <utility>
 
 namespace volute {
@@ -96,9 +94,8 @@ double levelOf(std::span<const Complex> image) {
 }
 
 Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix) {
-    Array<Complex> found(image.size());
-    std::ranges::transform(image, found.begin(),
-                           [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
+    auto found = mapped<Array<Complex>>(
+        image, [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
     found = smoothed(backend, found, matrix, supportSmoothing);
     std::ranges::transform(found, found.begin(), [least = supportThreshold * levelOf(image)](Complex value) {
         return value.real() > least ? 1.0F : 0.0F;

@@ -44,7 +44,7 @@ Coordinates Model::granularity() const {
 }
 
 Error Model::refusal(const Layer& layer, const std::string& cause, const std::string& remedy) const {
-    return volute::refusal(name + ": " + layer.label() + " " + cause, remedy);
+    return volute::refusal(text("{}: {} {}", name, layer.label(), cause), remedy);
 }
 
 } // namespace volute::network

@@ -2,9 +2,12 @@
 
 #include "core/base/error.hpp"
 #include "core/base/memory.hpp"
+#include "core/base/text.hpp"
 #include "core/compute/items/channels.hpp"
 #include "core/compute/items/features.hpp"
 #include "core/network/axis_rule.hpp"
+
+#include <span>
 
 // A network as plain data. Its axes are ONNX's, the last fastest; a model with fewer than three has those of size 1
 // first.
@@ -55,7 +58,7 @@ struct Layer {
     [[nodiscard]] bool movesSites() const { return kind <= Kind::Linear; }
     [[nodiscard]] std::size_t taps() const;
     /// Conv 'name'
-    [[nodiscard]] std::string label() const { return operation + " '" + name + "'"; }
+    [[nodiscard]] std::string label() const { return text("{} '{}'", operation, name); }
     /// One part of `map`, which is made if need be.
     std::span<float> mapPart(items::ChannelMap::Part part);
 };

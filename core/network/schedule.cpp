@@ -60,8 +60,8 @@ Schedule::Schedule(const Model& model, Sites input) : model_(model) {
     tensors.push_back({keep(std::move(input)), model.inputChannels});
     std::vector<std::size_t> tensorOf{0};
     for (const Layer& layer : model.layers) {
-        std::vector<std::size_t> inputs(layer.inputs.size());
-        std::ranges::transform(layer.inputs, inputs.begin(), [&](std::size_t source) { return tensorOf[source]; });
+        auto inputs =
+            mapped<std::vector<std::size_t>>(layer.inputs, [&](std::size_t source) { return tensorOf[source]; });
         if (!steps.empty() && steps.back().output == inputs[0] && readers[layer.inputs[0]] == 1 &&
             canFollow(steps.back(), layer)) {
             steps.back().followers.push_back(&layer);

@@ -1,4 +1,4 @@
-#include "core/nufft/toeplitz.hpp"
+#include "core/nufft/nufft.hpp"
 
 #include "core/nufft/kernel_design.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "core/compute/operations.hpp"
 #include "core/compute/watch.hpp"
-#include "core/nufft/toeplitz.hpp"
+#include "core/nufft/nufft.hpp"
 
 #include <numeric>
 

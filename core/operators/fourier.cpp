@@ -93,14 +93,12 @@ private:
 /// The interpolators vary slowly, so they are tabulated 128 times to a segment and joined by lines.
 Array<Complex> interpolatorAt(std::span<const float> seconds, const Matrix& table, std::size_t segment, double first,
                               double step) {
-    Array<Complex> values(seconds.size());
-    std::ranges::transform(seconds, values.begin(), [&](float t) {
+    return mapped<Array<Complex>>(seconds, [&](float t) {
         const double place = step > 0 ? (t - first) / step : 0;
         const std::size_t before = std::min(static_cast<std::size_t>(place), table.columns - 2);
         const double part = place - static_cast<double>(before);
         return Complex(table(segment, before) * (1 - part) + table(segment, before + 1) * part);
     });
-    return values;
 }
 
 } // namespace
@@ -118,8 +116,7 @@ FourierOperator::FourierOperator(Backend& backend, Nufft nufft, const Extent& ma
     // The middle frequency is taken out of the fit and applied exactly, which is what keeps the interpolators slow.
     const auto [lowest, highest] = std::ranges::minmax(field.hertz);
     const float middle = std::midpoint(lowest, highest);
-    Array<float> centred(field.hertz.size());
-    std::ranges::transform(field.hertz, centred.begin(), [&](float f) { return f - middle; });
+    auto centred = mapped<Array<float>>(field.hertz, [&](float f) { return f - middle; });
     const SegmentFit fit({centred, field.seconds});
 
     const auto [first, last] = std::ranges::minmax(field.seconds);

@@ -1,6 +1,6 @@
 #include "core/operators/weighted_fourier.hpp"
 
-#include "core/nufft/toeplitz.hpp"
+#include "core/nufft/nufft.hpp"
 
 namespace volute {
 

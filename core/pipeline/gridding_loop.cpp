@@ -1,4 +1,4 @@
-#include "core/base/part_observer.hpp"
+#include "core/base/observer.hpp"
 #include "core/pipeline/image_loops.hpp"
 #include "core/pipeline/stages/gridded_images.hpp"
 

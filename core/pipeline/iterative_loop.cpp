@@ -1,4 +1,4 @@
-#include "core/base/part_observer.hpp"
+#include "core/base/observer.hpp"
 #include "core/operators/encoding.hpp"
 #include "core/operators/stack.hpp"
 #include "core/pipeline/image_loops.hpp"

@@ -4,15 +4,13 @@
 #include "core/analysis/shading.hpp"
 #include "core/io/onnx/onnx.hpp"
 #include "core/pipeline/image_loops.hpp"
-#include "core/pipeline/stages/delay_correction.hpp"
 #include "core/pipeline/stages/device.hpp"
-#include "core/pipeline/stages/placement.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/reading.hpp"
-#include "core/pipeline/stages/sample_checks.hpp"
 #include "core/pipeline/stages/side_images.hpp"
 #include "core/pipeline/summaries.hpp"
 #include "core/recipe/recipe_file.hpp"
-#include "core/recipe/wording.hpp"
+
 #include "core/trajectory/coverage.hpp"
 
 namespace volute {

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/runner.hpp"
 #include "core/pipeline/stages/calibrated_scan.hpp"
+
 #include <utility>
 
 namespace volute {

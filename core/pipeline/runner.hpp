@@ -10,10 +10,9 @@ namespace volute {
 
 /// The names under which a report lists the time and the findings of work. One may be entered several times.
 enum class Stage : std::uint8_t { Read, Device, Units, Screen, Correct, Range, Coils, Density, Method, Export };
-template <> struct Names<Stage> {
-    static constexpr std::array values{"read",  "device", "units",   "screen", "correct",
-                                       "range", "coils",  "density", "method", "export"};
-};
+template <>
+inline constexpr std::array enumNames<Stage>{"read",  "device", "units",   "screen", "correct",
+                                             "range", "coils",  "density", "method", "export"};
 
 using ReportEntry = std::function<void(Report&)>;
 

@@ -11,10 +11,9 @@ enum class Outdates : std::uint8_t { Reading, Preparing, Coils, Maps, Operator, 
 
 /// The headings under which the window shows options.
 enum class OptionGroup : std::uint8_t { Method, Trajectory, Image, Samples, File, Geometry, Computing, Export };
-template <> struct Names<OptionGroup> {
-    static constexpr std::array values{"Method",   "Trajectory", "Image", "Samples and coils", "How the file is read",
-                                       "Geometry", "Computing",  "Export"};
-};
+template <>
+inline constexpr std::array enumNames<OptionGroup>{
+    "Method", "Trajectory", "Image", "Samples and coils", "How the file is read", "Geometry", "Computing", "Export"};
 
 /// What a side input holds. A bundle stores arrays over the image and models whole, and the rest as part of its scan.
 enum class FileKind : std::uint8_t { None, OverReadouts, OverImage, Model, Reference };

@@ -39,7 +39,7 @@ std::function<double(const std::string&)> numberBetween(double least, double mos
     return [=](const std::string& value) {
         const auto number = parseReal(value);
         if (!number || *number < least || *number > most) {
-            throw refusal("'" + value + "' is not a valid number",
+            throw refusal(text("'{}' is not a valid number", value),
                           text("Give one from {} to {}, with a decimal point.", least, most));
         }
         return *number;
@@ -66,7 +66,7 @@ std::size_t parseBytes(const std::string& value) {
     size.resize(size.size() - (bare ? 0 : 1));
     const double bytes = std::ldexp(parseReal(trim(size)).value_or(0), bare ? 0 : 10 * static_cast<int>(prefix + 1));
     if (bytes < 1 || bytes > 0x1p60 || (bare && (binary || bytes != std::floor(bytes)))) {
-        throw refusal("'" + value + "' is not an amount of memory",
+        throw refusal(text("'{}' is not an amount of memory", value),
                       "Give one such as 2G, 1.5G or 500M, or leave it out to use what is free.");
     }
     return static_cast<std::size_t>(bytes);
@@ -88,7 +88,7 @@ Extent parseMatrix(const std::string& value) {
     for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
         const std::size_t side = parseCount(pieces[axis]).value_or(0);
         if (pieces.size() < 2 || axis > 2 || side == 0 || side > limits::matrixSide) {
-            throw refusal("'" + value + "' is not a matrix",
+            throw refusal(text("'{}' is not a matrix", value),
                           text("Write it as 256x256 or 128x128x96, with sides from 1 to {}.", limits::matrixSide));
         }
         matrix[axis] = side;
@@ -102,7 +102,7 @@ Point parseFov(const std::string& value) {
     for (std::size_t axis = 0; axis < pieces.size(); ++axis) {
         const double side = parseReal(pieces[axis]).value_or(0);
         if (axis > 2 || side < 1e-3 || side > 1e6) {
-            throw refusal("'" + value + "' is not a field of view",
+            throw refusal(text("'{}' is not a field of view", value),
                           "Write it in millimetres with a decimal point, as 240, 240.5x180 or 240x240x5.");
         }
         fov[axis] = side;
@@ -133,7 +133,7 @@ IndexRange parseRange(const std::string& value) {
     const std::size_t start = parseCount(pieces[0]).value_or(0);
     const IndexRange range{start, single ? start + 1 : parseCount(pieces[1]), parseCount(pieces[2]).value_or(1)};
     if (!wellFormed || range.step == 0 || !range.contains(start)) {
-        throw refusal("'" + value + "' is not a range of readouts",
+        throw refusal(text("'{}' is not a range of readouts", value),
                       "Write START:STOP:STEP, from 0 and with STOP left out, as 0:2000:2.");
     }
     return range;
@@ -160,7 +160,7 @@ AxisMap parseAxisMap(const std::string& value) {
         map.source[axis] = letter.size() == 1 ? std::string_view("xyz").find(letter) : std::string::npos;
     }
     if (pieces.size() < 2 || pieces.size() > 3 || !std::ranges::is_permutation(map.source, AxisMap{}.source)) {
-        throw refusal("'" + value + "' does not name each axis once",
+        throw refusal(text("'{}' does not name each axis once", value),
                       "Write which stored axis becomes x, y and z, as y,x or x,-y or -z,y,x.");
     }
     return map;
@@ -180,7 +180,7 @@ FovShift parseFovShift(const std::string& value) {
     }
     const std::vector<double> numbers = numbersIn(value);
     if (numbers.size() < 2 || numbers.size() > 3) {
-        throw refusal("'" + value + "' is not a shift",
+        throw refusal(text("'{}' is not a shift", value),
                       "Write none, position, or millimetres as 10:-2.5 or 10:-2.5:0.");
     }
     return {false, {numbers[0], numbers[1], numbers.size() == 3 ? numbers[2] : 0}};
@@ -200,7 +200,7 @@ DelayChoice parseDelays(const std::string& value) {
     const std::vector<double> numbers = numbersIn(value);
     if ((numbers.size() != 3 && numbers.size() != 6) ||
         std::ranges::any_of(numbers, [](double term) { return std::abs(term) > 100; })) {
-        throw refusal("'" + value + "' is not a set of delays",
+        throw refusal(text("'{}' is not a set of delays", value),
                       "Write none, auto, refine, or up to 100 samples each as X:Y:XY, such as -0.6:-0.65:0. In 3D, add "
                       ":Z:XZ:YZ.");
     }
@@ -219,7 +219,7 @@ std::string formatDelays(const DelayChoice& choice) {
 Point parsePosition(const std::string& value) {
     const std::vector<double> numbers = numbersIn(value);
     if (numbers.size() != 3) {
-        throw refusal("'" + value + "' is not a position",
+        throw refusal(text("'{}' is not a position", value),
                       "Write millimetres to the patient's left, back and head, as 10:-2.5:30.");
     }
     return {numbers[0], numbers[1], numbers[2]};
@@ -243,7 +243,7 @@ Directions parseOrientation(const std::string& value) {
     }
     if (!pose.isValid()) {
         throw refusal(
-            "'" + value + "' is not an orientation",
+            text("'{}' is not an orientation", value),
             "Write axial, coronal, sagittal, or unit vectors at right angles for x and y in LPS, as 1:0:0:0:1:0.");
     }
     return pose.directions;

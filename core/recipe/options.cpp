@@ -21,8 +21,7 @@ OptionValue trajectoryValue() {
 }
 
 OptionValue methodValue() {
-    std::vector<std::string> names(methods.size());
-    std::ranges::transform(methods, names.begin(), &Method::name);
+    auto names = mapped<std::vector<std::string>>(methods, &Method::name);
     const auto parse = [names](const std::string& given) { return methods.at(parseChoice(given, names)); };
     return choiceAmong(names, &Recipe::method, parse, std::mem_fn(&Method::name));
 }

@@ -5,6 +5,7 @@
 #include "core/density/density.hpp"
 #include "core/methods/method.hpp"
 #include "core/recipe/option_values.hpp"
+#include "core/screening/screening.hpp"
 #include "core/trajectory/generators.hpp"
 #include "core/trajectory/third_column.hpp"
 #include "core/trajectory/units.hpp"
@@ -13,24 +14,16 @@
 namespace volute {
 
 enum class Whitening : std::uint8_t { Auto, On, Off };
-template <> struct Names<Whitening> {
-    static constexpr std::array values{"auto", "on", "off"};
-};
+template <> inline constexpr std::array enumNames<Whitening>{"auto", "on", "off"};
 
 enum class SupportChoice : std::uint8_t { Auto, None };
-template <> struct Names<SupportChoice> {
-    static constexpr std::array values{"auto", "none"};
-};
+template <> inline constexpr std::array enumNames<SupportChoice>{"auto", "none"};
 
 enum class Shading : std::uint8_t { Keep, Correct };
-template <> struct Names<Shading> {
-    static constexpr std::array values{"keep", "correct"};
-};
+template <> inline constexpr std::array enumNames<Shading>{"keep", "correct"};
 
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
-template <> struct Names<Device> {
-    static constexpr std::array values{"auto", "cpu", "cuda"};
-};
+template <> inline constexpr std::array enumNames<Device>{"auto", "cpu", "cuda"};
 
 /// Everything that decides a reconstruction, as plain data. options.cpp declares each option's name and help.
 struct Recipe {

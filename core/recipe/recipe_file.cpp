@@ -41,7 +41,7 @@ std::string flagText(const toml::node& node, const Option& option) {
         list != nullptr && option.value.type == Option::Type::Text && option.value.file == FileKind::None) {
         return join(*list, separatorOf(option), [&](const toml::node& item) { return flagText(item, option); });
     }
-    throw refusal("the value of " + option.name + " is not text or a number",
+    throw refusal(text("the value of {} is not text or a number", option.name),
                   "Write it as for the flag, in double quotes.");
 }
 
@@ -137,6 +137,11 @@ std::string embeddedRecipe(const Recipe& recipe) {
         }
     }
     return contents;
+}
+
+void anonymise(Image& image) {
+    image.study = image.study.anonymised();
+    image.deidentification = "Volute --anonymise; pixels are unchanged";
 }
 
 } // namespace volute

@@ -2,9 +2,9 @@
 
 #include "core/recipe/recipe.hpp"
 
-// A recipe as TOML: `format_version` and one key for each option. Relative paths count from the recipe's folder.
 namespace volute {
 
+// A recipe as TOML: `format_version` and one key for each option. Relative paths count from the recipe's folder.
 inline constexpr int recipeFormatVersion = 1;
 
 Recipe loadRecipe(const std::string& path);
@@ -14,5 +14,13 @@ Recipe parseRecipe(const std::string& contents, const std::string& path);
 std::string recipeText(const std::string& path, const Recipe& recipe);
 /// What exports record. It has no path, which could name a patient, and no threads or memory, which change no bit.
 std::string embeddedRecipe(const Recipe& recipe);
+/// Leaves all out of an export that identifies the patient, the study or the site, and says so in it.
+void anonymise(Image& image);
+
+/// Quoted as far as a POSIX shell needs it to be.
+std::string shellWord(const std::string& word);
+
+/// A shell command that reconstructs the input with this recipe.
+std::string commandLineFor(const std::string& input, const Recipe& recipe, const std::string& output);
 
 } // namespace volute

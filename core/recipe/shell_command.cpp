@@ -1,4 +1,4 @@
-#include "core/recipe/shell_command.hpp"
+#include "core/recipe/recipe_file.hpp"
 
 #include "core/recipe/option.hpp"
 
@@ -29,7 +29,7 @@ std::string commandLineFor(const std::string& input, const Recipe& recipe, const
                 option.value.type == Option::Type::Flag ? "" : (value.starts_with('-') ? "=" : " ") + shellWord(value);
         }
     }
-    return line + " -o " + shellWord(output);
+    return text("{} -o {}", line, shellWord(output));
 }
 
 } // namespace volute

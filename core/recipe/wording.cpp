@@ -25,11 +25,6 @@ std::string withLabels(std::string_view message) {
     });
 }
 
-void anonymise(Image& image) {
-    image.study = image.study.anonymised();
-    image.deidentification = "Volute --anonymise; pixels are unchanged";
-}
-
 std::vector<Fix> fixesFor(const Remedy& remedy, const Recipe& recipe) {
     std::vector<Fix> fixes;
     for (const Fix& fix : remedy.fixes) {

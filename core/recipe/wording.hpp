@@ -9,9 +9,6 @@ std::string withFlags(std::string_view message);
 /// With options by the labels of their controls in the window.
 std::string withLabels(std::string_view message);
 
-/// Leaves all out of an image that identifies the patient, the study or the site, and says so in it.
-void anonymise(Image& image);
-
 /// The remedy's fixes that would change this recipe, each with a label.
 std::vector<Fix> fixesFor(const Remedy& remedy, const Recipe& recipe);
 

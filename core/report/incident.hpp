@@ -6,9 +6,9 @@
 namespace volute {
 
 enum class Cause : std::uint8_t { Data, Overflow, DivisionByZero, Divergence, Device, Unknown };
-template <> struct Names<Cause> {
-    static constexpr std::array values{"input", "overflow", "division-by-zero", "divergence", "device", "unknown"};
-};
+template <>
+inline constexpr std::array enumNames<Cause>{"input",      "overflow", "division-by-zero",
+                                             "divergence", "device",   "unknown"};
 
 /// Bad values, where they came from, and what running their stage again showed.
 struct Incident {

@@ -8,19 +8,13 @@
 namespace volute {
 
 enum class NonFinitePolicy : std::uint8_t { Drop, Error };
-template <> struct Names<NonFinitePolicy> {
-    static constexpr std::array values{"drop", "error"};
-};
+template <> inline constexpr std::array enumNames<NonFinitePolicy>{"drop", "error"};
 
 enum class SpikePolicy : std::uint8_t { Keep, Drop };
-template <> struct Names<SpikePolicy> {
-    static constexpr std::array values{"keep", "drop"};
-};
+template <> inline constexpr std::array enumNames<SpikePolicy>{"keep", "drop"};
 
 enum class RangePolicy : std::uint8_t { Drop, Wrap, Rescale, Error };
-template <> struct Names<RangePolicy> {
-    static constexpr std::array values{"drop", "wrap", "rescale", "error"};
-};
+template <> inline constexpr std::array enumNames<RangePolicy>{"drop", "wrap", "rescale", "error"};
 
 /// How often something happened, and where first in the order of the file.
 struct Tally {

@@ -49,9 +49,7 @@ Array<Complex> exactAdjoint(std::span<const Complex> samples, const Extent& matr
         forEachPhase(points[j], matrix,
                      [&](std::size_t voxel, Exact phase) { sums[voxel] += Exact(samples[j]) * std::conj(phase); });
     }
-    Array<Complex> image(sums.size());
-    std::ranges::transform(sums, image.begin(), [](Exact value) { return Complex(value); });
-    return image;
+    return mapped<Array<Complex>>(sums, [](Exact value) { return Complex(value); });
 }
 
 Complex exactAdjointAt(std::size_t voxel, std::span<const Complex> samples, const Extent& matrix,

@@ -1,10 +1,8 @@
 #include "core/selftest/method_check.hpp"
 
 #include "core/base/stopwatch.hpp"
-#include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/density/density.hpp"
-#include "core/methods/method.hpp"
 #include "core/operators/encoding.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/simulation/phantom.hpp"

@@ -1,9 +1,8 @@
 // Operators that are built on the NUFFT: the Toeplitz form, the trajectory gradient and off-resonance.
 #include "core/base/text.hpp"
-#include "core/nufft/toeplitz.hpp"
+#include "core/nufft/nufft.hpp"
 #include "core/nufft/trajectory_gradient.hpp"
 #include "core/operators/fourier.hpp"
-#include "core/operators/measurement.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 

@@ -5,7 +5,6 @@
 #include "core/selftest/exact_sum.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace volute::selftest {
 namespace {

@@ -8,10 +8,9 @@
 namespace volute {
 
 enum class Fault : std::uint8_t { OutOfRange, NanSample, WrongUnits, Spike, DeadCoil, ClippedCoil, EmptyReadout, Gap };
-template <> struct Names<Fault> {
-    static constexpr std::array values{"out-of-range", "nan-sample",   "wrong-units",   "spike",
-                                       "dead-coil",    "clipped-coil", "empty-readout", "gap"};
-};
+template <>
+inline constexpr std::array enumNames<Fault>{"out-of-range", "nan-sample",   "wrong-units",   "spike",
+                                             "dead-coil",    "clipped-coil", "empty-readout", "gap"};
 
 struct Simulation {
     TrajectoryDesign trajectory;

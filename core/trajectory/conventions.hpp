@@ -17,9 +17,7 @@ struct AxisMap {
 
 /// Of the exponent in the samples: y = Σ x exp(∓i k·n).
 enum class TransformSign : std::uint8_t { Minus, Plus };
-template <> struct Names<TransformSign> {
-    static constexpr std::array values{"minus", "plus"};
-};
+template <> inline constexpr std::array enumNames<TransformSign>{"minus", "plus"};
 
 struct FovShift {
     /// Moves the centre from the isocentre to each readout's stated position.

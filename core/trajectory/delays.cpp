@@ -1,6 +1,7 @@
 #include "core/trajectory/delays.hpp"
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 #include <algorithm>
 

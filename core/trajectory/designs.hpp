@@ -9,9 +9,7 @@
 namespace volute {
 
 enum class TrajectoryKind : std::uint8_t { Radial, Golden, Spiral, Koosh };
-template <> struct Names<TrajectoryKind> {
-    static constexpr std::array values{"radial", "golden", "spiral", "koosh"};
-};
+template <> inline constexpr std::array enumNames<TrajectoryKind>{"radial", "golden", "spiral", "koosh"};
 
 struct TrajectoryDesign {
     TrajectoryKind kind = TrajectoryKind::Radial;

@@ -10,8 +10,7 @@ namespace {
 
 /// pointAt(position in the list of readouts, kept sample)
 template <class PointAt> void fill(Scan& scan, const PointAt& pointAt) {
-    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), "its trajectory",
-                  "Use a machine with more memory.");
+    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), "its trajectory");
     scan.trajectory.resize(scan.sampleCount());
     for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
         for (std::size_t i = 0; i < scan.readouts[index].samples; ++i) {
@@ -158,7 +157,7 @@ void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings
         shape = spokes(scan, generator, settings.spokeDegrees);
     }
     scan.layout += "; generated trajectory " + scan.generator;
-    findings.note("trajectory-generated", "The trajectory is generated: " + shape + ".",
+    findings.note("trajectory-generated", text("The trajectory is generated: {}.", shape),
                   generator == Generator::Cartesian ? ""
                                                     : "The file cannot confirm this. If the sequence differs, see "
                                                       "[[spoke-angle]] and [[traj-axes]], or give a file.");

@@ -6,10 +6,9 @@
 namespace volute {
 
 enum class Generator : std::uint8_t { Radial, Golden, TinyGolden, Spiral, StackOfStars, Koosh, Cartesian };
-template <> struct Names<Generator> {
-    static constexpr std::array values{"radial",         "golden", "tiny-golden", "spiral",
-                                       "stack-of-stars", "koosh",  "cartesian"};
-};
+template <>
+inline constexpr std::array enumNames<Generator>{"radial",         "golden", "tiny-golden", "spiral",
+                                                 "stack-of-stars", "koosh",  "cartesian"};
 
 struct GeneratorSettings {
     /// Between one spoke and the next, in place of the generator's own.

@@ -1,4 +1,4 @@
-#include "core/trajectory/matrix_inference.hpp"
+#include "core/trajectory/units.hpp"
 
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"

@@ -6,9 +6,7 @@
 namespace volute {
 
 enum class ThirdColumn : std::uint8_t { Auto, Kz, Weights, Ignore };
-template <> struct Names<ThirdColumn> {
-    static constexpr std::array values{"auto", "kz", "weights", "ignore"};
-};
+template <> inline constexpr std::array enumNames<ThirdColumn>{"auto", "kz", "weights", "ignore"};
 
 struct ThirdColumnReading {
     ThirdColumn meaning = ThirdColumn::Auto; ///< stays Auto if there is no third column

@@ -2,7 +2,6 @@
 
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
-#include "core/trajectory/matrix_inference.hpp"
 
 #include <map>
 
@@ -137,7 +136,7 @@ Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
         evidence =
             text("it reaches {}, too far for radians or cycles-per-pixel, and no matrix is stated to check it against",
                  kMax);
-        findings.warn("units-guessed", "The trajectory is taken to be in cycles-per-fov: " + evidence + ".",
+        findings.warn("units-guessed", text("The trajectory is taken to be in cycles-per-fov: {}.", evidence),
                       withUnitChoices("Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
         return Units::CyclesPerFov;
     }
@@ -196,7 +195,7 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
     if (requested == Units::Auto) {
         decision.units = judgeAlone(robustKMax(radii(points, {1, 1, 1})), findings, decision.evidence);
     }
-    const Error noFov = refusal("a trajectory in " + nameOf(decision.units) + " needs the field of view on each axis",
+    const Error noFov = refusal(text("a trajectory in {} needs the field of view on each axis", nameOf(decision.units)),
                                 "Give it in millimetres with [[fov]].");
     decision.encodedMatrix = encoded.matrix.value_or(Extent{2, 2, dimensions - 1});
     if (!radiansPerUnit(decision.units, decision.encodedMatrix, encoded.fovMm)) {

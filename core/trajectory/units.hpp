@@ -1,15 +1,15 @@
 #pragma once
 
 #include "core/base/names.hpp"
+#include "core/data/limits.hpp"
 #include "core/data/scan.hpp"
 
 namespace volute {
 
 enum class Units : std::uint8_t { Auto, Radians, CyclesPerPixel, CyclesPerFov, CyclesPerMetre, RadiansPerMetre };
-template <> struct Names<Units> {
-    static constexpr std::array values{"auto",           "radians",      "cycles-per-pixel",
-                                       "cycles-per-fov", "cycles-per-m", "radians-per-m"};
-};
+template <>
+inline constexpr std::array enumNames<Units>{"auto",           "radians",      "cycles-per-pixel",
+                                             "cycles-per-fov", "cycles-per-m", "radians-per-m"};
 
 /// Radians per pixel for one of the unit, on each axis. Nothing for a unit of length without a field of view.
 std::optional<Point> radiansPerUnit(Units units, const Extent& matrix, const std::optional<Point>& fovMm);
@@ -28,5 +28,10 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
 
 /// The largest |k[axis] · scale[axis]| among the finite points, a few wild ones aside.
 double tameKMax(std::span<const Point> points, const Point& scale);
+
+/// The matrix that a trajectory supports: from its reach if the unit fixes the field of view, and from the
+/// spacing of its samples if the unit fixes the pixel.
+Extent inferMatrix(std::span<const Point> points, std::span<const std::size_t> runStart, std::size_t dimensions,
+                   Units units, const std::optional<Point>& fovMm, Findings& findings);
 
 } // namespace volute

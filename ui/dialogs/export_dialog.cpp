@@ -1,7 +1,6 @@
 #include "ui/dialogs/export_dialog.hpp"
 
 #include "core/io/images/export_image.hpp"
-#include "core/pipeline/pipeline.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
 #include "core/recipe/wording.hpp"

@@ -104,7 +104,7 @@ AxisSliders::AxisSliders(QWidget* parent)
     grid->setContentsMargins(2, 0, 2, 0);
     grid->setVerticalSpacing(0);
     for (std::size_t axis = 0; axis < rows_.size(); ++axis) {
-        QString name = axis < 3 ? QString("xyz"[axis]) : QString(Names<AxisKind>::values.at(axis - 3));
+        QString name = axis < 3 ? QString("xyz"[axis]) : QString(enumNames<AxisKind>.at(axis - 3));
         name[0] = axis < 3 ? name[0] : name[0].toUpper();
         const auto index = static_cast<int>(axis);
         const Row& row = rows_[axis] = {new QLabel(name), new QSlider(Qt::Horizontal), new QLabel("0")};
@@ -135,8 +135,9 @@ AxisSliders::AxisSliders(QWidget* parent)
 void AxisSliders::showValue(std::size_t axis) {
     const auto& [name, slider, value, along] = rows_[axis];
     const std::size_t index = at(axis);
-    value->setText(asText(index < along.coordinates.size() ? text("{} ({} {})", index, along.coordinates[index], along.unit)
-                                                         : toText(index)));
+    value->setText(asText(index < along.coordinates.size()
+                              ? text("{} ({} {})", index, along.coordinates[index], along.unit)
+                              : toText(index)));
     // So that the slider does not change its length under the mouse.
     value->setMinimumWidth(
         value->fontMetrics().horizontalAdvance(along.coordinates.empty() ? "0000" : "000 (-000.00 mm)"));

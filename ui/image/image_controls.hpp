@@ -88,7 +88,7 @@ private:
 
     void showValue(std::size_t axis);
 
-    std::array<Row, 3 + Names<AxisKind>::values.size()> rows_{};
+    std::array<Row, 3 + enumNames<AxisKind>.size()> rows_{};
     QToolButton* play_;
     QTimer cine_;
 };

@@ -1,7 +1,7 @@
 #include "ui/image/image_panel.hpp"
 
 #include "core/analysis/metrics.hpp"
-#include "core/base/part_observer.hpp"
+#include "core/base/observer.hpp"
 #include "ui/image/volume_view.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/plot.hpp"
@@ -34,9 +34,8 @@ QString similarityOf(const Image& pinned, const Image& image) {
         return QObject::tr("The two differ in size, so there are no metrics and no difference.");
     }
     const auto magnitudes = [](const Image& source) {
-        Array<double> values(source.values.size());
-        std::ranges::transform(source.values, values.begin(),
-                               [](Complex value) { return std::sqrt(squaredMagnitude(value)); });
+        auto values =
+            mapped<Array<double>>(source.values, [](Complex value) { return std::sqrt(squaredMagnitude(value)); });
         return values;
     };
     std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2], image.volumes()};
@@ -295,7 +294,7 @@ void ImagePanel::fitSliders() {
         sliders_->setLength(axis, matrix[axis],
                             isVolume && axis == stepped && toolbar_->arrangement() <= Arrangement::ThreePlanes);
     }
-    for (std::size_t index = 0; index < Names<AxisKind>::values.size(); ++index) {
+    for (std::size_t index = 0; index < enumNames<AxisKind>.size(); ++index) {
         if (const auto kind = static_cast<AxisKind>(index); kind != AxisKind::Coil) {
             sliders_->setAxis(kind, whole.axes);
         } else if (derived_ || !toolbar_->showsDerived()) {

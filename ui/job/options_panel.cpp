@@ -1,6 +1,5 @@
 #include "ui/job/options_panel.hpp"
 
-#include "core/recipe/option.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 

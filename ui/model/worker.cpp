@@ -1,7 +1,6 @@
 #include "ui/model/worker.hpp"
 
 #include "core/base/stopwatch.hpp"
-#include "core/pipeline/pipeline.hpp"
 
 namespace volute::ui {
 namespace {

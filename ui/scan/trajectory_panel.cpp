@@ -26,10 +26,8 @@ Array<float> signalAt(const PreparedScan& prepared, std::span<const std::size_t>
     for (std::size_t i = 0; i < rows.size(); ++i) {
         squares[i / samples.coils()] += squaredMagnitude(rows[i]);
     }
-    Array<float> sizes(squares.size());
-    std::ranges::transform(squares, sizes.begin(), [&](double sum) {
-        return static_cast<float>(std::ldexp(std::sqrt(sum), samples.exponent));
-    });
+    auto sizes = mapped<Array<float>>(
+        squares, [&](double sum) { return static_cast<float>(std::ldexp(std::sqrt(sum), samples.exponent)); });
     return sizes;
 }
 
@@ -172,9 +170,8 @@ void TrajectoryPanel::shadeBy(const Array<float>& values, const QString& meaning
         low = std::fmin(low, value);
     }
     low = std::clamp(low, high / 1e4F, high / 2);
-    std::vector<float> shades(values.size());
-    std::ranges::transform(values, shades.begin(),
-                           [&](float value) { return std::log(value / low) / std::log(high / low); });
+    auto shades =
+        mapped<std::vector<float>>(values, [&](float value) { return std::log(value / low) / std::log(high / low); });
     view_->setShades(shades);
     setLegend(rampLegend(QString::number(low, 'g', 2), QString::number(high, 'g', 2), meaning));
 }

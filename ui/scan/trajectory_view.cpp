@@ -102,9 +102,8 @@ vtkSmartPointer<vtkActor> TrajectoryView::shapes(std::size_t layer, const std::v
 }
 
 std::vector<Point> TrajectoryView::placesOf(const std::vector<std::size_t>& positions) const {
-    std::vector<Point> places(positions.size());
-    std::ranges::transform(positions, places.begin(),
-                           [this](std::size_t position) { return sketch_->placeOf(position); });
+    auto places =
+        mapped<std::vector<Point>>(positions, [this](std::size_t position) { return sketch_->placeOf(position); });
     return places;
 }
 

@@ -1,6 +1,6 @@
 #include "ui/shell/main_window.hpp"
 
-#include "core/bundle/capture.hpp"
+#include "core/bundle/bundle.hpp"
 #include "core/io/formats.hpp"
 #include "core/pipeline/stages/reading.hpp"
 #include "core/recipe/option.hpp"

@@ -10,7 +10,6 @@
 #include "ui/scan/signal_map_view.hpp"
 #include "ui/scan/trajectory_panel.hpp"
 #include "ui/widgets/banner.hpp"
-#include "ui/widgets/controls.hpp"
 #include "ui/widgets/plot.hpp"
 #include "ui/widgets/theme.hpp"
 

@@ -1,8 +1,7 @@
 // Highway compiles this file once for each instruction set.
-#include "core/compute/cpu/convolution_kernels.hpp"
+#include "core/compute/cpu/item_loops.hpp"
 
 #include "core/base/types.hpp"
-#include "core/compute/cpu/item_loops.hpp"
 
 #include <algorithm>
 

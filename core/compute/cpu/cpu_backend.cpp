@@ -1,8 +1,7 @@
 #include "core/compute/cpu/cpu_backend.hpp"
 
 #include "core/base/thread_pool.hpp"
-#include "core/compute/cpu/cpu_filter.hpp"
-#include "core/compute/cpu/cpu_transform.hpp"
+#include "core/compute/cpu/cpu_plans.hpp"
 #include "core/compute/cpu/gridding_kernels.hpp"
 #include "core/compute/cpu/host_storage.hpp"
 #include "core/compute/cpu/item_loops.hpp"

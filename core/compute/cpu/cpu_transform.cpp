@@ -1,4 +1,4 @@
-#include "core/compute/cpu/cpu_transform.hpp"
+#include "core/compute/cpu/cpu_plans.hpp"
 
 #include "core/compute/cpu/host_storage.hpp"
 #include "core/compute/cpu/padded_fft.hpp"

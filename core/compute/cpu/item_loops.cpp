@@ -1,6 +1,5 @@
 #include "core/compute/cpu/item_loops.hpp"
 
-#include "core/compute/cpu/convolution_kernels.hpp"
 #include "core/compute/items/kernel.hpp"
 
 #include <algorithm>

@@ -2,6 +2,7 @@
 
 #include "core/base/thread_pool.hpp"
 #include "core/compute/backend.hpp"
+#include "core/compute/items/features.hpp"
 #include "core/compute/items/item.hpp"
 
 namespace volute::cpu {
@@ -13,5 +14,7 @@ struct HostMemory {
 };
 
 void runItems(const items::Kernel& kernel, ThreadPool& pool);
+
+void convolve(const items::Convolve& work, ThreadPool& pool);
 
 } // namespace volute::cpu

@@ -3,7 +3,6 @@
 #include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace volute::cpu {
 namespace {

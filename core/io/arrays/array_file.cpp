@@ -2,7 +2,6 @@
 
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
-#include "core/io/arrays/joined_arrays.hpp"
 
 #include <algorithm>
 

@@ -5,8 +5,6 @@
 #include "core/io/file/input_file.hpp"
 #include "core/io/formats.hpp"
 
-#include <filesystem>
-
 namespace volute {
 namespace {
 
@@ -27,7 +25,7 @@ std::vector<std::size_t> readDimensions(const InputFile& header) {
             if (const auto size = parseCount(word)) {
                 shape.push_back(*size);
             } else if (!word.empty()) {
-                throw header.damaged("is not a BART header: '" + word.substr(0, 20) + "' stands where a size should");
+                throw header.damaged(text("is not a BART header: '{}' stands where a size should", word.substr(0, 20)));
             }
         }
         while (shape.size() > 1 && shape.back() == 1) {
@@ -61,7 +59,7 @@ StoredArray openCfl(const std::string& stem) {
 
 OutputFile& startCfl(const std::string& stem, const std::vector<std::size_t>& shape, Outputs& outputs) {
     OutputFile& values = outputs.file(stem + ".cfl");
-    outputs.file(stem + ".hdr").write("# Dimensions\n" + join(shape, " ") + "\n");
+    outputs.file(stem + ".hdr").write(text("# Dimensions\n{}\n", join(shape, " ")));
     return values;
 }
 

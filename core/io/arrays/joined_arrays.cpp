@@ -1,4 +1,4 @@
-#include "core/io/arrays/joined_arrays.hpp"
+#include "core/io/arrays/array_file.hpp"
 
 #include "core/base/text.hpp"
 #include "core/io/arrays/axis_matching.hpp"
@@ -15,8 +15,7 @@ StoredValues allocateDoubles(const StoredArray& array) {
 /// Along a new axis that is slowest in memory.
 StoredArray stacked(const std::vector<StoredArray>& pieces) {
     StoredArray array = pieces.front();
-    std::vector<std::string> names(pieces.size());
-    std::ranges::transform(pieces, names.begin(), &StoredArray::name);
+    auto names = mapped<std::vector<std::string>>(pieces, &StoredArray::name);
     array.name = join(names, "+");
     array.shape.insert(array.firstAxisFastest ? array.shape.end() : array.shape.begin(), pieces.size());
     array.plain.reset();

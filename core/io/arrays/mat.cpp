@@ -115,14 +115,13 @@ void requireChecksum(const StoredArray& array, const Element& element) {
         limits::requireExpansion(static_cast<double>(stream.total_out), file.size(), array.label());
     }
     if (status != Z_STREAM_END) {
-        throw file.damaged("the MAT file is damaged: '" + array.name + "' fails its checksum");
+        throw file.damaged(text("the MAT file is damaged: '{}' fails its checksum", array.name));
     }
 }
 
 StoredValues loadVariable(const StoredArray& array, NumberType type, const Element& element) {
     StoredValues values = allocateValues(array, type, InputFile(array.files.front()).size());
-    requireMemory(static_cast<double>(values.bytes.size()), array.label() + ": reading it",
-                  "Use a machine with more memory."); // matio's copy
+    requireMemory(static_cast<double>(values.bytes.size()), array.label() + ": reading it"); // matio's copy
     if (element.compressed) {
         requireChecksum(array, element);
     }

@@ -2,7 +2,6 @@
 
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/io/formats.hpp"
 
 #include <algorithm>
@@ -30,7 +29,7 @@ std::vector<std::size_t> parseShape(std::string_view tuple, const InputFile& fil
         if (const auto size = parseCount(piece)) {
             shape.push_back(*size);
         } else if (!piece.empty()) {
-            throw file.damaged("the shape in its NPY header holds '" + piece + "'");
+            throw file.damaged(text("the shape in its NPY header holds '{}'", piece));
         }
     }
     return shape;
@@ -89,7 +88,7 @@ StoredArray openNpy(const std::string& path) {
     const NpyHeader header = readNpyHeader(
         [&](std::span<std::byte> bytes) { file.read(std::exchange(offset, offset + bytes.size()), bytes); }, file);
     if (!header.type) {
-        throw refusal(path + ": holds values of type " + header.description + ", which are not plain numbers",
+        throw refusal(text("{}: holds values of type {}, which are not plain numbers", path, header.description),
                       "Save the array as complex64, complex128, float32 or float64.");
     }
     StoredArray array{StoredArray::Format::Npy, {path}, {}, header.shape, header.fortranOrder, header.isComplex};

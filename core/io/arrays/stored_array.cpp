@@ -56,7 +56,7 @@ StoredValues allocateValues(const StoredArray& array, NumberType type, std::opti
     if (fileBytes) {
         limits::requireExpansion(size, *fileBytes, array.label());
     }
-    requireMemory(size, array.label() + ": reading it", "Use a machine with more memory.");
+    requireMemory(size, array.label() + ": reading it");
     return {Array<std::byte>(static_cast<std::size_t>(size)), type,
             array.isComplex ? StoredValues::Parts::Interleaved : StoredValues::Parts::Real,
             static_cast<std::size_t>(array.count())};

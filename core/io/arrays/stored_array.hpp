@@ -11,10 +11,9 @@
 namespace volute {
 
 enum class AxisRole : std::uint8_t { Sample, Readout, Coil, Slice, Echo, Frame, Average, Partition, Parts };
-template <> struct Names<AxisRole> {
-    static constexpr std::array values{"sample", "readout", "coil",      "slice",  "echo",
-                                       "frame",  "average", "partition", "complex"};
-};
+template <>
+inline constexpr std::array enumNames<AxisRole>{"sample", "readout", "coil",      "slice",  "echo",
+                                                "frame",  "average", "partition", "complex"};
 
 /// What files call the two parts of a complex value, in lower case.
 inline constexpr std::array<std::pair<std::string_view, std::string_view>, 4> partNames{

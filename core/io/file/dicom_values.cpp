@@ -29,8 +29,7 @@ std::string decimal(double value) {
 }
 
 std::string decimals(std::span<const double> values) {
-    std::vector<std::string> parts(values.size());
-    std::ranges::transform(values, parts.begin(), decimal);
+    auto parts = mapped<std::vector<std::string>>(values, decimal);
     return join(parts, "\\");
 }
 

@@ -21,7 +21,8 @@ std::string lastSystemError() { return std::generic_category().message(errno); }
 InputFile::InputFile(std::string path)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     if (descriptor_ < 0) {
-        throw refusal(path_ + ": cannot be opened: " + lastSystemError(), "Check the path and its permissions.");
+        throw refusal(text("{}: cannot be opened: {}", path_, lastSystemError()),
+                      "Check the path and its permissions.");
     }
     struct stat status{};
     const bool regular = ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
@@ -36,7 +37,7 @@ InputFile::InputFile(std::string path)
 InputFile::~InputFile() { ::close(descriptor_); }
 
 Error InputFile::damaged(const std::string& cause) const {
-    return refusal(path_ + ": " + cause, "Copy or export the file again.");
+    return refusal(text("{}: {}", path_, cause), "Copy or export the file again.");
 }
 
 void InputFile::requireSize(double bytes) const {

@@ -35,7 +35,7 @@ bool sameFile(const std::string& a, const std::string& b) {
 }
 
 Error cannotWrite(const std::string& path) {
-    return failure(path + ": cannot be written: " + std::generic_category().message(errno),
+    return failure(text("{}: cannot be written: {}", path, std::generic_category().message(errno)),
                    "Free some space, or write to another folder.");
 }
 

@@ -1,6 +1,7 @@
 #include "core/io/hdf5/hdf5.hpp"
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/io/file/input_file.hpp"
 
 namespace volute::hdf5 {
@@ -32,7 +33,8 @@ Handle openReadOnly(const std::string& path) {
         throw refusal(path + ": is locked, as by a program that has it open for writing",
                       "Close it there. On a file system without locks, set HDF5_USE_FILE_LOCKING=FALSE.");
     }
-    throw refusal(path + ": the HDF5 file is truncated or damaged (" + reason + ")", "Copy or export the file again.");
+    throw refusal(text("{}: the HDF5 file is truncated or damaged ({})", path, reason),
+                  "Copy or export the file again.");
 }
 
 Handle createDataset(hid_t file, const char* name, hid_t type, const std::vector<hsize_t>& shape) {

@@ -1,6 +1,7 @@
 #include "core/io/hdf5/hdf5_writer.hpp"
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace volute::hdf5 {
 namespace {
@@ -14,7 +15,7 @@ Handle createInMemory() {
 
 std::size_t checkedSize(ssize_t result) {
     if (result < 0) {
-        throw failure("HDF5 could not build the file (" + lastError() + ")", "Write less, or another format.");
+        throw failure(text("HDF5 could not build the file ({})", lastError()), "Write less, or another format.");
     }
     return static_cast<std::size_t>(result);
 }

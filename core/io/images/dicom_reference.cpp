@@ -1,7 +1,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
-#include "core/io/images/dicom.hpp"
+#include "core/io/images/image_formats.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>

@@ -3,7 +3,7 @@
 #include "core/base/version.hpp"
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/sha256.hpp"
-#include "core/io/images/dicom.hpp"
+#include "core/io/images/image_formats.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
@@ -206,7 +206,7 @@ Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixel
 void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
     const std::size_t planePixels = image.matrix[0] * image.matrix[1];
     if (std::max(image.matrix[0], image.matrix[1]) > 65535 || planePixels >= std::size_t{1} << 31) {
-        throw refusal(path + ": a plane of " + describe(image.matrix) + " is too large for DICOM",
+        throw refusal(text("{}: a plane of {} is too large for DICOM", path, describe(image.matrix)),
                       "Write .npy or .cfl.");
     }
     const std::optional<Point>& voxelMm = image.geometry.voxelMm;

@@ -5,9 +5,7 @@
 #include "core/compute/watch.hpp"
 #include "core/io/arrays/cfl.hpp"
 #include "core/io/arrays/npy.hpp"
-#include "core/io/images/dicom.hpp"
-#include "core/io/images/nifti.hpp"
-#include "core/io/images/png.hpp"
+#include "core/io/images/image_formats.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 
 #include <algorithm>
@@ -90,9 +88,7 @@ const Format& formatFor(const std::string& path, ImagePart part) {
 } // namespace
 
 std::vector<std::string> exportFormats() {
-    std::vector<std::string> endings(formats.size());
-    std::ranges::transform(formats, endings.begin(), [](const Format& format) { return format.ending.substr(1); });
-    return endings;
+    return mapped<std::vector<std::string>>(formats, [](const Format& format) { return format.ending.substr(1); });
 }
 
 void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite) {

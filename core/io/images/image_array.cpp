@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/io/arrays/array_file.hpp"
-#include "core/io/images/nifti.hpp"
+#include "core/io/images/image_formats.hpp"
 
 namespace volute {
 namespace {

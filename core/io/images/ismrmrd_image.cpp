@@ -1,4 +1,3 @@
-#include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/io/hdf5/hdf5_writer.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"

@@ -1,4 +1,4 @@
-#include "core/io/images/png.hpp"
+#include "core/io/images/image_formats.hpp"
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"

@@ -2,8 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/io/file/input_file.hpp"
-#include "core/io/images/dicom.hpp"
-#include "core/io/images/nifti.hpp"
+#include "core/io/images/image_formats.hpp"
 
 #include <algorithm>
 #include <filesystem>

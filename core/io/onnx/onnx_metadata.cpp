@@ -11,7 +11,7 @@ constexpr std::size_t metadataVersion = 1;
 std::size_t indexAmong(const std::string& value, const std::vector<std::string>& choices) {
     const auto found = std::ranges::find(choices, lowercase(trim(value)));
     if (found == choices.end()) {
-        throw refusal("'" + value + "' is not one of its values", "Use one of: " + join(choices, ", ") + ".");
+        throw refusal(text("'{}' is not one of its values", value), text("Use one of: {}.", join(choices, ", ")));
     }
     return static_cast<std::size_t>(found - choices.begin());
 }
@@ -41,7 +41,7 @@ void markGenerative(network::Model& model, const std::string& value) {
         if (layer != model.layers.end()) {
             layer->generative = true;
         } else if (!name.empty()) {
-            throw refusal("there is no convolution named '" + name + "'",
+            throw refusal(text("there is no convolution named '{}'", name),
                           "Give the names of Conv and ConvTranspose nodes, with commas between them.");
         }
     }
@@ -52,7 +52,7 @@ void set(network::Model& model, const std::string& key, const std::string& value
                              "volute.residual", "volute.generative"})) {
     case 0:
         if (parseCount(value) != metadataVersion) {
-            throw refusal("'" + value + "' is not a version that this Volute knows", "Use a later Volute.");
+            throw refusal(text("'{}' is not a version that this Volute knows", value), "Use a later Volute.");
         }
         return;
     case 1:
@@ -84,7 +84,7 @@ void applyMetadata(network::Model& model, const std::map<std::string, std::strin
                 set(model, key, value);
             }
         } catch (const Error& error) {
-            throw error.about(model.name + ": metadata " + key);
+            throw error.about(text("{}: metadata {}", model.name, key));
         }
     }
 }

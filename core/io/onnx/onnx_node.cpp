@@ -18,7 +18,7 @@ std::size_t NodeReader::tensor(std::size_t input) const {
     require(has(input), text("lacks its input {}", input));
     const auto found = graph.tensors.find(node.inputs[input]);
     require(found != graph.tensors.end(),
-            "reads '" + node.inputs[input] + "', which is not computed from the model's input");
+            text("reads '{}', which is not computed from the model's input", node.inputs[input]));
     return found->second;
 }
 
@@ -75,7 +75,8 @@ std::size_t NodeReader::choice(const std::string& attribute, const std::vector<s
     const std::string value = word(attribute, choices.front());
     const auto found = std::ranges::find(choices, value);
     if (found == choices.end()) {
-        refuse(text("has the {} '{}', which is not supported", attribute, value), "Use " + join(choices, " or ") + ".");
+        refuse(text("has the {} '{}', which is not supported", attribute, value),
+               text("Use {}.", join(choices, " or ")));
     }
     return static_cast<std::size_t>(found - choices.begin());
 }
@@ -96,7 +97,7 @@ std::vector<std::int64_t> NodeReader::integers(const std::string& attribute, std
 
 void NodeReader::requireAllRead() const {
     for (const auto& entry : node.attributes) {
-        require(read_.contains(entry.first), "has the attribute " + entry.first + ", which is not supported");
+        require(read_.contains(entry.first), text("has the attribute {}, which is not supported", entry.first));
     }
 }
 

@@ -4,7 +4,6 @@
 #include "core/io/onnx/onnx_node.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace volute::onnx_graph {
 namespace {
@@ -17,7 +16,7 @@ using Kind = Layer::Kind;
 std::array<std::size_t, 5> alignedShape(const NodeReader& reader, std::vector<std::size_t> shape) {
     const std::size_t rank = reader.graph.model.rank;
     reader.require(shape.size() <= rank && std::ranges::count(shape, 0) == 0,
-                   "has a constant of " + join(shape, "x") + ", which does not fit its input");
+                   text("has a constant of {}, which does not fit its input", join(shape, "x")));
     shape.insert(shape.begin(), std::max<std::size_t>(rank, 2) - shape.size(), 1);
     shape.insert(shape.begin() + 2, 5 - shape.size(), 1);
     return {shape[0], shape[1], shape[2], shape[3], shape[4]};
@@ -207,7 +206,7 @@ void addNode(Graph& graph, const Node& node) {
     NodeReader reader(graph, node);
     const std::string& output = node.outputs.front();
     reader.require(!graph.tensors.contains(output) && !graph.constants.contains(output),
-                   "writes '" + output + "' a second time");
+                   text("writes '{}' a second time", output));
     if ((node.operation == "Identity" || node.operation == "Unsqueeze") && reader.isConstant(0)) {
         graph.constants[output] = reshaped(reader);
     } else if (node.operation == "Concat" && !node.inputs.empty() &&
@@ -219,7 +218,7 @@ void addNode(Graph& graph, const Node& node) {
     } else {
         std::vector<std::string> names;
         std::ranges::for_each(operators(), [&](const auto& entry) { names.push_back(entry.first); });
-        reader.refuse("is not a supported operator", "Build the model from " + join(names, ", ") + ".");
+        reader.refuse("is not a supported operator", text("Build the model from {}.", join(names, ", ")));
     }
     reader.requireAllRead();
 }

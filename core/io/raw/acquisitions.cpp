@@ -31,7 +31,7 @@ void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& p
                       "Open the file with the scan itself.");
     }
     if (removed > 0) {
-        findings.note("readouts-set-aside", "Readouts that are not part of the image are set aside: " + counts + ".",
+        findings.note("readouts-set-aside", text("Readouts that are not part of the image are set aside: {}.", counts),
                       {}, removed, first);
     }
 }

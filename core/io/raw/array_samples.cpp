@@ -1,4 +1,4 @@
-#include "core/io/raw/array_samples.hpp"
+#include "core/io/raw/scan_sources.hpp"
 
 #include "core/io/file/input_file.hpp"
 

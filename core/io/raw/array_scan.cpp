@@ -1,11 +1,9 @@
-#include "core/io/raw/array_scan.hpp"
+#include "core/io/raw/scan_sources.hpp"
 
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/hdf5_arrays.hpp"
-#include "core/io/arrays/joined_arrays.hpp"
-#include "core/io/raw/array_samples.hpp"
 #include "core/io/raw/axis_roles.hpp"
 #include "core/io/raw/side_arrays.hpp"
 
@@ -65,8 +63,7 @@ Scan scanOver(const StoredArray& data, const ArrayAxes& axes, const ScanRequest&
     };
     const double samples = data.count() / sizeOf(AxisRole::Coil);
     limits::requireScanSize(samples, samples / sizeOf(AxisRole::Sample), sizeOf(AxisRole::Coil), data.label());
-    requireMemory(samples * (sizeof(Point) + sizeof(Readout) / sizeOf(AxisRole::Sample)), "reading it",
-                  "Use a machine with more memory.");
+    requireMemory(samples * (sizeof(Point) + sizeof(Readout) / sizeOf(AxisRole::Sample)), "reading it");
     const ReadoutWalk walk(axes);
     Scan scan{.format = data.formatName(),
               .layout = text("{} as ({})", data.describe(), describeRoles(axes)),
@@ -76,7 +73,7 @@ Scan scanOver(const StoredArray& data, const ArrayAxes& axes, const ScanRequest&
     scan.readSamples = sampleReader(data, walk);
     scan.unpackingBytes = data.plain ? 0 : data.bytesToLoad();
     if (request.axes.empty()) {
-        findings.note("axes", "The data's axes are read as (" + describeRoles(axes) + ").",
+        findings.note("axes", text("The data's axes are read as ({}).", describeRoles(axes)),
                       "If one of them counts slices, echoes or frames, say so with [[axes]].");
     }
     return scan;
@@ -131,9 +128,10 @@ ArrayAxes uncut(ArrayAxes axes, const StoredArray& data) {
             axes, [](const ArrayAxis& axis) { return axis.role != AxisRole::Sample && axis.role != AxisRole::Coil; }) !=
             1 ||
         axes.size() != axesOf(data).size()) {
-        throw refusal("the trajectory fits only the selected readouts, but several axes count readouts or images (" +
-                          describeRoles(axes) + ")",
-                      "Give a trajectory for all readouts.");
+        throw refusal(
+            text("the trajectory fits only the selected readouts, but several axes count readouts or images ({})",
+                 describeRoles(axes)),
+            "Give a trajectory for all readouts.");
     }
     std::ranges::for_each(axes, [&](ArrayAxis& axis) { axis.size = data.shape[axis.position]; });
     return axes;

@@ -124,7 +124,7 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
         }
     }
     if (unexplained.size() > (hasRole(match.data, AxisRole::Coil) ? 0 : 1)) {
-        throw refusal("shape cannot tell coils from slices, echoes or frames in (" + describeRoles(match.data) + ")",
+        throw refusal(text("shape cannot tell coils from slices, echoes or frames in ({})", describeRoles(match.data)),
                       axesRemedy);
     }
     if (!unexplained.empty()) {
@@ -222,8 +222,8 @@ Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bo
     if (matches.size() > 1) {
         narrow(matches, [](const Match& match) { return match.inOrder; });
         if (matches.size() > 1) {
-            throw refusal("axes of equal size leave open how the trajectory lies over the data (" +
-                              describeRoles(matches.front().data) + ")",
+            throw refusal(text("axes of equal size leave open how the trajectory lies over the data ({})",
+                               describeRoles(matches.front().data)),
                           axesRemedy);
         }
         if (!stated) {

@@ -68,8 +68,7 @@ std::vector<Readout> ReadoutWalk::readouts() const {
 }
 
 ReadoutWalk::Starts ReadoutWalk::starts() const {
-    std::vector<std::size_t> strides(axes_.size());
-    std::ranges::transform(axes_, strides.begin(), &ArrayAxis::stride);
+    auto strides = mapped<std::vector<std::size_t>>(axes_, &ArrayAxis::stride);
     return {offsets(strides, coilAxes_), offsets(strides, readoutAxes_), strides[sampleAxis_]};
 }
 

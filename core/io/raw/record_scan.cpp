@@ -1,4 +1,4 @@
-#include "core/io/raw/record_scan.hpp"
+#include "core/io/raw/scan_sources.hpp"
 
 #include "core/base/text.hpp"
 #include "core/io/arrays/array_file.hpp"
@@ -101,8 +101,7 @@ bool tryRows(const Scan& scan, const std::vector<Readout>& all, const ReadoutSel
             }
         }
     }
-    std::vector<std::size_t> indices(all.size());
-    std::ranges::transform(all, indices.begin(), &Readout::fileIndex);
+    auto indices = mapped<std::vector<std::size_t>>(all, &Readout::fileIndex);
     return attempt(all, indices, scan.readoutsInFile, "every readout of the file");
 }
 

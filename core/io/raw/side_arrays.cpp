@@ -95,9 +95,10 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayA
                           "Give [[density]] one weight for each sample, as FILE or FILE:NAME.");
         }
         if (fitting.size() > 1) {
-            findings.note("weights-unused",
-                          "Several arrays could be density weights, so none is used: " + describeArrays(fitting) + ".",
-                          "Name one with [[density FILE:NAME]].");
+            findings.note(
+                "weights-unused",
+                text("Several arrays could be density weights, so none is used: {}.", describeArrays(fitting)),
+                "Name one with [[density FILE:NAME]].");
         }
         return;
     }
@@ -109,7 +110,7 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayA
         std::ranges::transform(data, match.strides.begin(),
                                [](const ArrayAxis& axis) { return axis.role == AxisRole::Sample ? 1 : 0; });
         if (values.count != scan.readouts.front().samples) {
-            throw refusal(fitting.front().describe() + " does not fit the data (" + describeRoles(data) + ")",
+            throw refusal(text("{} does not fit the data ({})", fitting.front().describe(), describeRoles(data)),
                           "Give the weights the trajectory's shape.");
         }
     }

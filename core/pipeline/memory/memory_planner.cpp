@@ -3,7 +3,6 @@
 #include "core/base/random.hpp"
 #include "core/calibration/map_estimation.hpp"
 #include "core/io/images/image_array.hpp"
-#include "core/io/onnx/onnx.hpp"
 #include "core/network/image_network.hpp"
 #include "core/operators/stack.hpp"
 #include "core/pipeline/stages/slice_problem.hpp"

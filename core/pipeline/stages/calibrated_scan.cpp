@@ -36,10 +36,8 @@ Array<float> CalibratedScan::secondsOf(const Array<std::size_t>& indices) const 
         std::ranges::lower_bound(indices, *std::ranges::upper_bound(trajectory.runStart, indices.front()));
     const double origin = trajectory.secondsAt(*std::ranges::min_element(
         indices.begin(), firstRun, {}, [&](std::size_t index) { return length(trajectory.points[index]); }));
-    Array<float> seconds(indices.size());
-    std::ranges::transform(indices, seconds.begin(),
-                           [&](std::size_t index) { return static_cast<float>(trajectory.secondsAt(index) - origin); });
-    return seconds;
+    return mapped<Array<float>>(
+        indices, [&](std::size_t index) { return static_cast<float>(trajectory.secondsAt(index) - origin); });
 }
 
 RowSource CalibratedScan::rowsOf(Array<std::size_t> indices) const {
@@ -47,8 +45,7 @@ RowSource CalibratedScan::rowsOf(Array<std::size_t> indices) const {
         [this, positions = std::make_shared<const Array<std::size_t>>(std::move(indices))](
             std::span<const std::size_t> samples, std::size_t firstCoil, std::size_t lanes, Complex* out) {
             observer.throwIfStopped();
-            Array<std::size_t> chosen(samples.size());
-            std::ranges::transform(samples, chosen.begin(), [&](std::size_t sample) { return (*positions)[sample]; });
+            auto chosen = mapped<Array<std::size_t>>(samples, [&](std::size_t sample) { return (*positions)[sample]; });
             prepared.samples.copyScaled(chosen, firstCoil, lanes, out, pool);
         },
         pool);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/operators/fourier.hpp"
 #include "core/pipeline/stages/coil_plan.hpp"
 
 namespace volute {

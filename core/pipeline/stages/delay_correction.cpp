@@ -1,4 +1,4 @@
-#include "core/pipeline/stages/delay_correction.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 
 #include "core/base/text.hpp"
 #include "core/calibration/delay_estimation.hpp"

@@ -1,6 +1,5 @@
 #include "core/pipeline/stages/gridded_images.hpp"
 
-#include "core/compute/operations.hpp"
 #include "core/methods/gridding.hpp"
 #include "core/operators/measurement.hpp"
 

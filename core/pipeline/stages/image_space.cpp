@@ -1,4 +1,4 @@
-#include "core/pipeline/stages/image_space.hpp"
+#include "core/pipeline/stages/normalise.hpp"
 
 #include "core/base/text.hpp"
 

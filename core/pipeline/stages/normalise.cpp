@@ -1,8 +1,7 @@
 #include "core/pipeline/stages/normalise.hpp"
 
 #include "core/base/text.hpp"
-#include "core/pipeline/stages/image_space.hpp"
-#include "core/trajectory/matrix_inference.hpp"
+#include "core/trajectory/units.hpp"
 
 namespace volute {
 namespace {

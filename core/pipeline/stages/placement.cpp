@@ -1,4 +1,4 @@
-#include "core/pipeline/stages/placement.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 
 #include "core/base/text.hpp"
 #include "core/io/images/reference.hpp"

@@ -3,7 +3,6 @@
 #include "core/data/binning.hpp"
 #include "core/data/image.hpp"
 #include "core/data/sample_store.hpp"
-#include "core/pipeline/stages/image_space.hpp"
 #include "core/pipeline/stages/normalise.hpp"
 
 namespace volute {

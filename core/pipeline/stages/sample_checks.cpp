@@ -1,4 +1,4 @@
-#include "core/pipeline/stages/sample_checks.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 
 #include "core/compute/cpu/vector_kernels.hpp"
 #include "core/screening/sample_screening.hpp"

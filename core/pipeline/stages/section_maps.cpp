@@ -7,8 +7,7 @@ namespace volute {
 SectionMaps suppliedMaps(const SuppliedMaps& supplied, std::size_t firstVoxel, const NufftShape& shape,
                          Backend& backend) {
     const auto rows = [&](std::span<const std::size_t> voxels, std::size_t firstCoil, std::size_t lanes, Complex* out) {
-        Array<std::size_t> inFile(voxels.size());
-        std::ranges::transform(voxels, inFile.begin(), [&](std::size_t voxel) { return firstVoxel + voxel; });
+        auto inFile = mapped<Array<std::size_t>>(voxels, [&](std::size_t voxel) { return firstVoxel + voxel; });
         supplied.rows(inFile, firstCoil, lanes, out);
     };
     return {uploadMaps(backend, rows, shape), shape.matrix};

@@ -39,8 +39,7 @@ Sampling usedSampling(const PreparedScan& prepared, const Bin& bin, Array<std::s
 std::optional<Array<float>> suppliedWeights(const PreparedScan& prepared, const Sampling& sampling,
                                             const Array<std::size_t>& indices, bool requested, Findings& findings) {
     const std::string& name = prepared.weightsName;
-    Array<float> weights(indices.size());
-    std::ranges::transform(indices, weights.begin(), [&](std::size_t index) { return prepared.weights[index]; });
+    auto weights = mapped<Array<float>>(indices, [&](std::size_t index) { return prepared.weights[index]; });
     // A Jacobian taken by differences dips just below zero at the centre.
     float largest = 0;
     for (const float weight : weights) {

@@ -1,7 +1,7 @@
 // The adjoint test of every linear operator, and the parts that the conformance suite does not reach.
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/nufft/toeplitz.hpp"
+#include "core/nufft/nufft.hpp"
 #include "core/operators/differences.hpp"
 #include "core/operators/encoding.hpp"
 #include "core/operators/separable.hpp"

@@ -1,4 +1,4 @@
-#include "core/bundle/capture.hpp"
+#include "core/bundle/bundle.hpp"
 #include "core/pipeline/stages/device.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/simulation/phantom.hpp"

@@ -103,7 +103,7 @@ Handle IsmrmrdFile::openAcquisitions() {
 }
 
 Error IsmrmrdFile::damaged(const std::string& cause) const {
-    return refusal(path_ + ": the ISMRMRD file is damaged: " + cause, "Copy or convert the file again.");
+    return refusal(text("{}: the ISMRMRD file is damaged: {}", path_, cause), "Copy or convert the file again.");
 }
 
 std::string IsmrmrdFile::xml() const {
@@ -129,7 +129,7 @@ std::string IsmrmrdFile::xml() const {
     const bool read = target != nullptr && H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, target) >= 0;
     limits::require(static_cast<double>(room.wanted), limits::scanHeaderBytes, path_, "bytes of header");
     if (!read) {
-        throw damaged("its header cannot be read (" + hdf5::lastError() + ")");
+        throw damaged(text("its header cannot be read ({})", hdf5::lastError()));
     }
     return room.contents.substr(0, room.contents.find('\0'));
 }

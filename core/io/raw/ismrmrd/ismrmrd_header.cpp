@@ -41,11 +41,11 @@ StatedSpace readSpace(pugi::xml_node encoding, const std::string& name, std::vec
     sizes[2] = sizes[2] == 0 ? 1 : sizes[2];
     space.matrix = limits::matrixFrom(sizes);
     if (!space.matrix) {
-        oddities.push_back("the matrix of " + name + " is not valid");
+        oddities.push_back(text("the matrix of {} is not valid", name));
     }
     Point fov = triple(child(node, "fieldOfView_mm"));
     if (fov[0] <= 0 || fov[1] <= 0 || fov[2] < 0) {
-        oddities.push_back("the field of view of " + name + " is not valid");
+        oddities.push_back(text("the field of view of {} is not valid", name));
         return space;
     }
     if (std::max(fov[0], fov[1]) < smallestFovMm) {
@@ -221,7 +221,7 @@ IsmrmrdHeader parseIsmrmrdHeader(const std::string& xml, std::size_t encodingInd
     }
     result.study = parsed ? readStudy(root) : Study{};
     if (!oddities.empty()) {
-        findings.warn("odd-header", "The ISMRMRD header is unusual: " + join(oddities, "; ") + ".",
+        findings.warn("odd-header", text("The ISMRMRD header is unusual: {}.", join(oddities, "; ")),
                       "Check the matrix and field of view; [[encoded-matrix]], [[encoded-fov]], [[matrix]] and [[fov]] "
                       "override them.",
                       oddities.size());

@@ -1,6 +1,5 @@
 #include "core/base/text.hpp"
 #include "core/io/arrays/hdf5_arrays.hpp"
-#include "core/io/file/input_file.hpp"
 #include "core/io/formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
@@ -8,7 +7,6 @@
 #include "core/io/raw/ismrmrd/ismrmrd_header.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -166,8 +164,7 @@ void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, 
                       "If those are not kx, ky and kz, give the coordinates alone with [[traj]].");
     }
     scan.trajectoryColumns = std::min<std::size_t>(columns, 3);
-    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), scan.name + ": its trajectory",
-                  "Use a machine with more memory.");
+    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), scan.name + ": its trajectory");
     scan.trajectory.resize(scan.sampleCount());
     forEachReadout(source, scan, columns, observer, [&](const Readout& readout, const float* values) {
         const float* stored = values + readout.discardedBefore * columns;

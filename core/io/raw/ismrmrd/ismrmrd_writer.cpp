@@ -1,4 +1,3 @@
-#include "core/base/text.hpp"
 #include "core/io/hdf5/hdf5_writer.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_header.hpp"

@@ -7,6 +7,10 @@
 
 namespace volute {
 
+/// An 8-bit picture of the magnitude or phase, x to the right and y downwards. A volume shows its three central planes;
+/// slices, echoes and frames are tiled, all in one grey scale.
+void writePng(const std::string& path, const Image& image, Outputs& outputs);
+
 /// NIfTI-1 float32 or complex64, compressed if the path ends in `.gz`, with the recipe as a comment extension. The
 /// sform and qform are set only if the image has an affine. Axes: x, y, z or slice; then those of frame, echo and
 /// (in 3D) slab that are longer than 1.
@@ -23,5 +27,12 @@ struct NiftiArray {
 };
 /// Nothing if the file is not NIfTI-1 or NIfTI-2.
 std::optional<NiftiArray> openNiftiArray(const std::string& path);
+
+/// A folder with a file for each plane. They are MR images if the image has poses and a voxel size, and otherwise
+/// secondary captures, since an MR image must state an orientation. Equal images give equal bytes.
+void writeDicom(const std::string& path, const Image& image, Outputs& outputs);
+
+/// The files must be one series of parallel, evenly spaced, single-frame images. `path` is for messages.
+Reference readDicomReference(const std::vector<std::string>& files, const std::string& path);
 
 } // namespace volute

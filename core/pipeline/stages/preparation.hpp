@@ -3,7 +3,16 @@
 #include "core/pipeline/stages/notes.hpp"
 #include "core/pipeline/stages/prepared_scan.hpp"
 
+// The stages that take a scan whose units are known to a PreparedScan.
 namespace volute {
+
+/// Gives the scan the geometry that the recipe states: a reference image's first, then --orientation, --position
+/// and --slice-spacing over it. Returns the dimensions that the scan must have to fit the reference, if there is one.
+std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings);
+
+/// Where the image lies. Refuses a scan that has not the dimensions of its reference.
+Geometry placeImage(const PreparedScan& prepared, const Recipe& recipe, std::optional<std::size_t> referenceDimensions,
+                    Findings& findings);
 
 /// Reads all samples into memory.
 void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observer);
@@ -17,5 +26,9 @@ std::function<double(std::size_t)> fovShiftPhase(const PreparedScan& prepared, c
 
 /// Says what the range check found, and what the image's resolution cuts off. Refuses under an `error` policy.
 void judgeRange(const PreparedScan& prepared, const Recipe& recipe, const RangeCheck& check, Notes& notes);
+
+/// The delays that are given, or else estimated.
+Delays findDelays(const PreparedScan& prepared, const DelayChoice& choice, Backend& backend, Findings& findings,
+                  Observer& observer);
 
 } // namespace volute

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/io/raw/readout_walk.hpp"
+#include "core/io/raw/scan_request.hpp"
+
+// How the two kinds of input, arrays and records, become a Scan.
+namespace volute {
+
+/// A scan whose samples are one array, with its trajectory and weights, and only the selected readouts.
+Scan openArrayScan(const ScanRequest& request, Findings& findings);
+
+/// A Scan::readSamples for this array. Of one that lies plainly in its file, it reads only what it is asked for.
+decltype(Scan::readSamples) sampleReader(const StoredArray& array, const ReadoutWalk& walk);
+
+/// Completes a scan that was read record by record: gives it a trajectory from a side file or a generator if it
+/// needs one, lays any weights over it, and keeps the selected readouts.
+void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findings);
+
+} // namespace volute
