@@ -54,7 +54,7 @@ private slots:
     }
 
     void theTransformIsTheStatedSum() {
-        const std::vector<Point> k{{0.3, -2, 0}, {3, 1, 0}, {-7, 0.1, 0}};
+        const std::vector<std::array<double, 3>> k{{0.3, -2, 0}, {3, 1, 0}, {-7, 0.1, 0}};
         api::Nufft nufft(k, {5, 4, 1}, 2);
         std::vector<Complex> images(40);
         images[20 + 3 * 5 + 1] = std::sqrt(20.0F); // the second coil, at (-1, 1) from the centre
