@@ -8,6 +8,9 @@ WeightedFourier::WeightedFourier(Backend& backend, const Measurement& measuremen
                                  std::span<const float> hertz, std::size_t uses, const Observer& observer)
     : LinearOperator(backend, {shape.matrix, 1, shape.lanes}, {{measurement.points.size(), 1, 1}, 1, shape.lanes}),
       measurement_(measurement), shape_(shape), hertz_(hertz), observer_(observer) {
+    if (shape.lanes == 0) {
+        throw std::logic_error("the operator's lanes are not set");
+    }
     if (hertz.empty() && toeplitzIsFaster(shape, measurement.points.size(), uses)) {
         toeplitz_ = planToeplitz(backend, measurement.points, measurement.weights, shape, shape.lanes, observer);
     }

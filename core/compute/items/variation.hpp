@@ -53,7 +53,8 @@ struct VariationDescend {
         VOLUTE_UNROLLED
         for (unsigned axis = 0; axis < 4; ++axis) {
             if (box[axis] > 1) {
-                sum = sum + at(dual, slot) - (place.along[axis] > 0 ? at(dual, slot - strideOf(box, axis)) : Value{});
+                const Value ahead = place.along[axis] + 1 < box[axis] ? at(dual, slot) : Value{};
+                sum = sum + ahead - (place.along[axis] > 0 ? at(dual, slot - strideOf(box, axis)) : Value{});
                 slot += image.size;
             }
         }

@@ -149,6 +149,7 @@ private slots:
             Backend& backend = *results.backend;
             MemoryPlanner memory(results.prepared->scan, recipe, nullptr, 0, backend,
                                  [](const MemoryPlan& /*plan*/) {});
+            memory.learnLayout(*results.prepared, false);
             const Images images = recipe.method->iterates()
                                       ? solveImages(*results.calibrated, recipe, nullptr, memory, backend, runner)
                                       : gridImages(*results.calibrated, recipe, backend, runner);

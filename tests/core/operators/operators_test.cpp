@@ -10,6 +10,8 @@
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 
+#include <map>
+
 using namespace volute;
 using namespace volute::selftest;
 using namespace volute::test;
@@ -116,8 +118,8 @@ private slots:
     void theToeplitzFormEqualsTheAdjointOfTheWeightedForward() {
         QFETCH_GLOBAL(const Extent, matrix);
         const Measurement measurement = randomMeasurement(matrix, 200'000, 1, 7);
-        WeightedFourier direct(*backend_, measurement, {matrix, 8}, {}, 0, observer_);
-        WeightedFourier convolved(*backend_, measurement, {matrix, 8}, {}, 30, observer_);
+        WeightedFourier direct(*backend_, measurement, {matrix, 8, 1e-4, 8}, {}, 0, observer_);
+        WeightedFourier convolved(*backend_, measurement, {matrix, 8, 1e-4, 8}, {}, 30, observer_);
         QVERIFY(!direct.usesToeplitz() && convolved.usesToeplitz());
         Buffer<Complex> first = backend_->upload(noise(volumeOf(matrix) * 8, 8));
         Buffer<Complex> second = backend_->upload(noise(first.size(), 8));
@@ -186,4 +188,3 @@ private slots:
 
 QTEST_APPLESS_MAIN(OperatorsTest)
 #include "operators_test.moc"
-#include <map>

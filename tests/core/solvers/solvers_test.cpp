@@ -86,7 +86,10 @@ private slots:
             backend_->download<Complex>(values, host);
             backend_->upload<Complex>(tabulate(host.size(), [&](std::size_t i) { return soft(host[i], by); }), values);
         };
-        Diagonal problem{*backend_, Array<float>(200, 1), noise(200, 7)};
+        // Away from their kinks, the proximal average of the two norms is their sum.
+        const Array<Complex> phases = noise(200, 7);
+        Diagonal problem{*backend_, Array<float>(200, 1),
+                         tabulate(200, [&](std::size_t i) { return phases[i] + phases[i] / std::abs(phases[i]); })};
         const Solution solution =
             solveByFista(problem.with({{0.1, prox}, tikhonovPenalty(0.5), {0.2, prox}}), {200, {}, 1e-7});
         VERIFY_BELOW(relativeError(backend_->download(solution.series),
