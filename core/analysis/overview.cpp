@@ -17,7 +17,7 @@ std::pair<Mark, std::size_t> worstIn(std::span<const Complex> values, const Valu
     for (std::size_t i = 0; i < values.size() && hasSpike; ++i) {
         if ((states[i] == PointState::Spike || states[i] == PointState::KeptSpike) &&
             largerPart(values[i]) > 3 * std::min(largerPart(values[i - std::min<std::size_t>(i, 5)]),
-                                             largerPart(values[std::min(i + 5, values.size() - 1)]))) {
+                                                 largerPart(values[std::min(i + 5, values.size() - 1)]))) {
             return {Mark::Spike, i};
         }
     }

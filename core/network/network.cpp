@@ -102,8 +102,8 @@ void Network::reserve(std::span<const Plan> plans) {
     std::size_t sums = 0;
     for (const Plan& plan : plans) {
         const std::vector<std::size_t>& needed = plan.schedule->slotSizes;
- sizes.resize(std::max(sizes.size(), needed.size()));
- std::ranges::transform(needed, sizes, sizes.begin(), std::ranges::max);
+        sizes.resize(std::max(sizes.size(), needed.size()));
+        std::ranges::transform(needed, sizes, sizes.begin(), std::ranges::max);
         sums = std::max(sums, sumsNeeded(*plan.schedule));
     }
     slots_.clear();

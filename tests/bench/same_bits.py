@@ -142,9 +142,7 @@ def write_arrays(folder: Path) -> None:
     np.save(folder / "weights.npy", np.abs(k[:24]) + 0.02)
     np.save(folder / "maps.npy", np.moveaxis(maps, 0, 2))
     np.save(folder / "mask.npy", 1.0 * (np.hypot(x, y) < 14))
-    series = [
-        [[samples(f + 2 * s - e, 20 * f, 20) for s in range(2)] for e in range(2)] for f in range(3)
-    ]
+    series = [[[samples(f + 2 * s - e, 20 * f, 20) for s in range(2)] for e in range(2)] for f in range(3)]
     np.save(folder / "series.npy", np.array(series))
     kz = 2 * np.pi * (np.arange(6) - 3) / 6
     encoding = np.exp(-1j * np.outer(kz, np.arange(6) - 3)) / 6**0.5

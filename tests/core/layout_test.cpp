@@ -64,10 +64,10 @@ class LayoutTest : public QObject {
 private slots:
     void theRulesRefuseWhatTheyShould() {
         for (const auto& [file, header] : {std::pair("core/data/a.cpp", "core/io/b.hpp"),
-{"core/pipeline/stages/a.cpp", "core/pipeline/runner.hpp"},
-{"core/io/raw/twix/a.cpp", "core/io/raw/ismrmrd/b.hpp"},
-{"ui/model/a.cpp", "ui/image/b.hpp"},
-{"core/io/unlisted/a.cpp", "vector"},
+                                           {"core/pipeline/stages/a.cpp", "core/pipeline/runner.hpp"},
+                                           {"core/io/raw/twix/a.cpp", "core/io/raw/ismrmrd/b.hpp"},
+                                           {"ui/model/a.cpp", "ui/image/b.hpp"},
+                                           {"core/io/unlisted/a.cpp", "vector"},
                                            {"gpu/a.cu", "core/nufft/b.hpp"},
                                            {"ui/a.cpp", "hdf5.h"},
                                            {"core/selftest/a.cpp", "QString"},
