@@ -39,7 +39,7 @@ template <class... Parts> std::string text(fmt::format_string<Shown<Parts>...> f
         if constexpr (std::is_floating_point_v<Part>) {
             return rounded(part);
         } else {
-            return part;
+            return part; // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the message
         }
     };
     return [&](const auto&... all) { return formatMessage(format, fmt::make_format_args(all...)); }(shown(parts)...);

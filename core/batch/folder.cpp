@@ -174,19 +174,19 @@ Folder::Standing Folder::standingOf(const Entry& scan) const {
     if (!outcome.isDone()) {
         return Standing::ToDo;
     }
-    std::vector<std::string> hashes;
+    std::set<std::string> inputs;
     try {
         for (const std::string& file : filesRead(plan_, scan)) {
             observer_.throwIfStopped();
-            hashes.push_back(InputFile(file).sha256());
+            inputs.insert(inputKey(file, InputFile(file).sha256()));
         }
     } catch (const Error&) {
         return Standing::InputGone;
     }
-    if (hashes.empty()) {
+    if (inputs.empty()) {
         return Standing::InputGone;
     }
-    return hashes == outcome.inputHashes ? Standing::Done : Standing::InputChanged;
+    return inputs == outcome.inputs ? Standing::Done : Standing::InputChanged;
 }
 
 void Folder::removeResults(const Entry& scan) const {

@@ -20,7 +20,7 @@ Outcome outcomeIn(const Entry& scan, const nlohmann::json& report) {
         outcome.seconds += stage.at("ms").get<double>() / 1000;
     }
     for (const auto& input : report.at("inputs")) {
-        outcome.inputHashes.push_back(word(input.at("sha256")));
+        outcome.inputs.insert(inputKey(word(input.at("path")), word(input.at("sha256"))));
     }
     if (const auto& device = report.at("device"); !device.is_null()) {
         outcome.machine = text("Volute {} on {} {}", word(report.at("version")), word(device.at("backend")),
@@ -42,6 +42,12 @@ std::string cell(const std::string& raw) {
 }
 
 } // namespace
+
+// A report cannot spell a path that is not UTF-8, so only the path's ASCII counts.
+std::string inputKey(std::string path, const std::string& sha256) {
+    std::erase_if(path, [](unsigned char c) { return c > 127; });
+    return sha256 + path;
+}
 
 Outcome readOutcome(const Entry& scan, const std::string& reportPath) {
     try {

@@ -2,6 +2,8 @@
 
 #include "core/batch/plan.hpp"
 
+#include <set>
+
 namespace volute::batch {
 
 /// What a scan's report says, as far as a batch needs it.
@@ -14,11 +16,12 @@ struct Outcome {
     /// The version, backend and instruction set: what the bits depend on.
     std::string machine;
     std::string error;
-    std::vector<std::string> inputHashes;
+    std::set<std::string> inputs; ///< the `inputKey` of each, since their order in a report means nothing
 
     [[nodiscard]] bool isDone() const { return status == "done"; }
 };
 
+std::string inputKey(std::string path, const std::string& sha256);
 Outcome readOutcome(const Entry& scan, const std::string& reportPath);
 
 std::string summaryCsv(const std::vector<Outcome>& outcomes);

@@ -10,7 +10,7 @@ Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& bac
     if (coils > 1 && recipe.part == ImagePart::Phase) {
         throw refusal(text("gridding combines the {} coils by their root sum of squares, which has no phase", coils),
                       {"Use [[method sense]], or leave [[values phase]] out.",
-                       {setting("method", "sense"), setting("values", "phase")}});
+                       {setting("method", "sense"), setting("values", "magnitude")}});
     }
     Images images{scan.prepared.blankImage()};
     for (std::size_t index = 0; index < bins.size(); ++index) {

@@ -6,7 +6,7 @@ namespace volute::option_kinds {
 
 /// `select` gives the recipe's field. Empty text stands for its default, which has text only if `format` gives it some.
 template <class Select, class Parse, class Format>
-OptionValue textValue(const char* placeholder, Select select, Parse parse, Format format,
+OptionValue textValue(const char* placeholder, Select select, const Parse& parse, Format format,
                       Option::Type type = Option::Type::Text) {
     const auto get = [=](const std::string& /*name*/, const Recipe& recipe) -> std::string {
         const auto& field = std::invoke(select, recipe);
@@ -29,14 +29,14 @@ OptionValue textValue(const char* placeholder, Select select, Parse parse, Forma
 }
 
 template <class Field, class Parse, class Format>
-OptionValue choiceAmong(std::vector<std::string> names, Field Recipe::* field, Parse parse, Format format) {
+OptionValue choiceAmong(std::vector<std::string> names, Field Recipe::* field, const Parse& parse, Format format) {
     OptionValue value = textValue("NAME", field, parse, format, Option::Type::Choice);
     value.choices = std::move(names);
     return value;
 }
 
 template <class Enum> OptionValue choice(Enum Recipe::* field) {
-    return choiceAmong(allNames<Enum>(), field, parseChoice<Enum>, nameOf<Enum>);
+    return choiceAmong(allNames<Enum>(), field, &parseChoice<Enum>, nameOf<Enum>);
 }
 
 inline OptionValue count(std::optional<std::size_t> Recipe::* field, std::size_t most) {

@@ -15,13 +15,6 @@ constexpr double clearTo = 1.05;
 constexpr double possibleFrom = 0.2;
 constexpr double possibleTo = 1.6;
 
-Remedy withUnitChoices(const char* advice = "Check the object's size in the image. Set [[traj-units]], and "
-                                            "[[encoded-matrix]] and [[fov]] if the file lacks them.") {
-    return {advice,
-            {setting("traj-units", "radians"), setting("traj-units", "cycles-per-pixel"),
-             setting("traj-units", "cycles-per-fov")}};
-}
-
 /// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
 Array<double> radii(std::span<const Point> points, const Point& scale, const Point& centre = {},
                     std::size_t stride = 1) {
@@ -66,6 +59,19 @@ struct Candidate {
     /// Stopping short of Nyquist is common (a zero-filled matrix); passing it is not, and counts double.
     [[nodiscard]] double misfit() const { return kMax > clearTo ? 2 * std::log(kMax) : std::max(0.0, -std::log(kMax)); }
 };
+
+/// Offers the units in their order, but none that would put much of the trajectory out of range.
+Remedy withUnitChoices(const std::vector<Candidate>& all,
+                       const char* advice = "Check the object's size in the image. Set [[traj-units]], and "
+                                            "[[encoded-matrix]] and [[fov]] if the file lacks them.") {
+    Remedy remedy(advice);
+    for (const Candidate& candidate : all) {
+        if (candidate.kMax <= possibleTo) {
+            remedy.fixes.push_back(setting("traj-units", nameOf(candidate.units)));
+        }
+    }
+    return remedy;
+}
 
 std::vector<Candidate> candidates(std::span<const Point> points, const Extent& matrix,
                                   const std::optional<Point>& fovMm, const Point& centre = {}) {
@@ -117,36 +123,37 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
                       text("No known unit fits the trajectory, so it was stretched by {} to fill the range. THE SCALE "
                            "IS A GUESS, and the object's size may be wrong: {}.",
                            scale, decision.evidence),
-                      withUnitChoices());
+                      withUnitChoices(all));
         return {Units::Auto, {scale, scale, scale}, matrix, decision.evidence};
     }
     findings.warn("units-guessed",
                   text("The trajectory is taken to be in {}, which is not certain: {}.", nameOf(decision.units),
                        decision.evidence),
-                  withUnitChoices());
+                  withUnitChoices(all));
     return decision;
 }
 
 /// With no matrix, only the units that do not depend on one can be recognised.
 Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
-    const auto [units, nyquist] =
-        kMax <= 0.5 * possibleTo ? std::pair(Units::CyclesPerPixel, 0.5) : std::pair(Units::Radians, pi);
-    const Candidate candidate{units, {}, kMax / nyquist};
+    const std::vector<Candidate> all{
+        {Units::CyclesPerPixel, {}, kMax / 0.5}, {Units::Radians, {}, kMax / pi}, {Units::CyclesPerFov, {}, 1}};
+    const Candidate& candidate = all[all[0].kMax <= possibleTo ? 0 : 1];
+    const Units units = candidate.units;
     if (candidate.kMax > possibleTo) {
         evidence =
             text("it reaches {}, too far for radians or cycles-per-pixel, and no matrix is stated to check it against",
                  kMax);
         findings.warn("units-guessed", text("The trajectory is taken to be in cycles-per-fov: {}.", evidence),
-                      withUnitChoices("Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
+                      withUnitChoices(all, "Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
         return Units::CyclesPerFov;
     }
-    evidence = text("it reaches {}, and that unit ends at {}", kMax, nyquist);
+    evidence = text("it reaches {}, and that unit ends at {}", kMax, units == Units::Radians ? pi : 0.5);
     if (candidate.clear()) {
         findings.note("units", text("The trajectory is in {}: {}.", nameOf(units), evidence));
     } else {
         findings.warn("units-guessed",
                       text("The trajectory is taken to be in {}, which is not certain: {}.", nameOf(units), evidence),
-                      withUnitChoices());
+                      withUnitChoices(all));
     }
     return units;
 }

@@ -1,6 +1,8 @@
 #include "tests/app/program.hpp"
 
 #include <QDir>
+#include <QJsonArray>
+#include <QJsonObject>
 #include <QProcess>
 
 #include <sys/stat.h>
@@ -129,6 +131,18 @@ private slots:
         QCOMPARE(volute("batch -o out --method tv --force"), 2);
         VERIFY_CONTAINS(errors_, "other.h5 would be lost");
         QCOMPARE(stampOf("out/other.cfl"), stamp);
+    }
+
+    void theOrderOfAReportsInputsMeansNothing() {
+        QCOMPARE(volute("recon b/other.h5 -o place.nii"), 0);
+        QCOMPARE(volute("batch a/scan.h5 -o out --geometry-from place.nii"), 0);
+        QJsonObject report = json("out/scan.report.json").object();
+        const QJsonArray inputs = report["inputs"].toArray();
+        QCOMPARE(inputs.size(), 2);
+        report["inputs"] = QJsonArray{inputs[1], inputs[0]};
+        writeFile(scratch_->path("out/scan.report.json"), QJsonDocument(report).toJson().toStdString());
+        QCOMPARE(volute("batch -o out"), 0);
+        VERIFY_CONTAINS(errors_, "already done");
     }
 
     void otherOptionsAndOtherFilesAreReplacedOnlyByForce() {

@@ -6,6 +6,7 @@
 #include <QClipboard>
 #include <QDockWidget>
 #include <QProcess>
+#include <QTabBar>
 #include <QTextBrowser>
 
 using namespace volute;
@@ -151,6 +152,17 @@ private slots:
         QCOMPARE(bytesInUse(), before);
         QVERIFY(selftest::sameBits(image().values,
                                    run(golden_, options("method=wavelet iterations=8 lambda=0.0032")).image.values));
+    }
+
+    void noStrayTabBarCoversAPanel() {
+        window->open(golden_, {});
+        for (int reset = 0; reset < 8; ++reset) {
+            QVERIFY(settles());
+            const QWidget* bench = find("findingsDock")->parentWidget();
+            const auto bars = bench->findChildren<QTabBar*>(Qt::FindDirectChildrenOnly);
+            QTRY_COMPARE(std::ranges::count_if(bars, [](const QTabBar* bar) { return !bar->visibleRegion().isEmpty(); }), 2);
+            find<QAction>("resetLayout")->trigger();
+        }
     }
 
     void aJobIsCancelledOrClosedOnAndTheLayoutRemembered() {

@@ -53,7 +53,8 @@ std::vector<Fix> smallerJobs(const JobSize& size, const Footprint& budget, const
     for (const Method* lighter : {&tvMethod, &senseMethod, &griddingMethod}) {
         JobSize changed = size;
         changed.recipe.method = lighter;
-        if (lighter != size.recipe.method && offer(changed, setting("method", lighter->name))) {
+        const bool losesPhase = !lighter->iterates() && size.coils > 1 && size.recipe.part == ImagePart::Phase;
+        if (lighter != size.recipe.method && !losesPhase && offer(changed, setting("method", lighter->name))) {
             break;
         }
     }

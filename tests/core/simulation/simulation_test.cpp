@@ -10,7 +10,7 @@ using namespace volute::test;
 
 namespace {
 
-Scan simulated(const Simulation& simulation, std::size_t threads = 2) {
+Scan scanOf(const Simulation& simulation, std::size_t threads = 2) {
     ThreadPool pool(threads);
     Observer observer;
     return simulateScan(simulation, pool, observer);
@@ -68,7 +68,7 @@ private slots:
                                           {Spiral, Units::CyclesPerMetre},
                                           {Koosh, Units::RadiansPerMetre}}) {
             const Extent matrix = kind == Koosh ? Extent{32, 32, 32} : Extent{96, 96, 1};
-            const Result result = run(simulated(
+            const Result result = run(scanOf(
                 {.trajectory = {kind}, .matrix = matrix, .fovMm = {240, 240, 240}, .coils = 3, .units = units}));
             QCOMPARE(warningsOf(result.report.findings), "");
             QCOMPARE(result.report.recipe.units, units);
@@ -86,21 +86,21 @@ private slots:
 
     void noiseHasItsDeviationAndFollowsItsSeedAlone() {
         Simulation simulation{.matrix = {48, 48, 1}, .coils = 2};
-        const Array<Complex> clean = samplesOf(simulated(simulation));
+        const Array<Complex> clean = samplesOf(scanOf(simulation));
         simulation.noise = 0.25;
-        const Array<Complex> noisy = samplesOf(simulated(simulation));
+        const Array<Complex> noisy = samplesOf(scanOf(simulation));
         double squares = 0;
         for (std::size_t i = 0; i < clean.size(); ++i) {
             squares += std::norm(noisy[i] - clean[i]);
         }
         VERIFY_BELOW(std::abs(std::sqrt(squares / 2 / static_cast<double>(clean.size())) - 0.25), 0.005);
-        QVERIFY(sameBits(samplesOf(simulated(simulation, 5)), noisy));
+        QVERIFY(sameBits(samplesOf(scanOf(simulation, 5)), noisy));
         simulation.seed = 2;
-        QVERIFY(!sameBits(samplesOf(simulated(simulation)), noisy));
+        QVERIFY(!sameBits(samplesOf(scanOf(simulation)), noisy));
     }
 
     void plantedFaultsAreFound() {
-        const Result result = run(simulated({.matrix = {48, 48, 1}, .faults = {Fault::OutOfRange, Fault::NanSample}}));
+        const Result result = run(scanOf({.matrix = {48, 48, 1}, .faults = {Fault::OutOfRange, Fault::NanSample}}));
         QCOMPARE(warningsOf(result.report.findings), "non-finite-sample out-of-range");
     }
 };

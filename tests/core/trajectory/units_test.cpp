@@ -106,6 +106,17 @@ private slots:
         }
     }
 
+    void theUnitsThatAreOfferedKeepTheTrajectoryInRange() {
+        const auto offered = [](const Scan& scan) {
+            const Result result = run(scan);
+            return join(result.report.findings.find("units-guessed")->remedy.fixes, " ",
+                        [](const Fix& fix) { return fix.options.front().second; });
+        };
+        QCOMPARE(offered(radians_.scaledBy(1e5).scan()), "");
+        QCOMPARE(offered(withoutHeader(radians_.scaledBy(0.5))), "radians cycles-per-fov");
+        QCOMPARE(offered(withoutHeader(radians_.scaledBy(10))), "cycles-per-fov");
+    }
+
     void twoUnitsThatBothFitAreDoubtful() {
         Scan scan = radians_.scaledBy(64 * toCyclesPerPixel).scan();
         scan.encoded.fovMm = Point{900, 900, 5};
