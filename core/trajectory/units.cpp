@@ -143,8 +143,9 @@ Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
         evidence =
             text("it reaches {}, too far for radians or cycles-per-pixel, and no matrix is stated to check it against",
                  kMax);
-        findings.warn("units-guessed", text("The trajectory is taken to be in cycles-per-fov: {}.", evidence),
-                      withUnitChoices(all, "Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
+        findings.warn(
+            "units-guessed", text("The trajectory is taken to be in cycles-per-fov: {}.", evidence),
+            withUnitChoices(all, "Give [[matrix]], and [[fov]] if the unit is per metre; or set [[traj-units]]."));
         return Units::CyclesPerFov;
     }
     evidence = text("it reaches {}, and that unit ends at {}", kMax, units == Units::Radians ? pi : 0.5);

@@ -160,7 +160,8 @@ private slots:
             QVERIFY(settles());
             const QWidget* bench = find("findingsDock")->parentWidget();
             const auto bars = bench->findChildren<QTabBar*>(Qt::FindDirectChildrenOnly);
-            QTRY_COMPARE(std::ranges::count_if(bars, [](const QTabBar* bar) { return !bar->visibleRegion().isEmpty(); }), 2);
+            QTRY_COMPARE(
+                std::ranges::count_if(bars, [](const QTabBar* bar) { return !bar->visibleRegion().isEmpty(); }), 2);
             find<QAction>("resetLayout")->trigger();
         }
     }

@@ -56,7 +56,12 @@ Workbench::Workbench(Document& document, QWidget* parent)
     stages->addWidget(new StageStrip(document));
     addToolBar(Qt::BottomToolBarArea, stages);
     setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
-    resetLayout();
+    tabifyDockWidget(docks_[Options], docks_[ScanDetails]);
+    tabifyDockWidget(docks_[ReadoutPlots], docks_[Convergence]);
+    tabifyDockWidget(docks_[Convergence], docks_[DataMap]);
+    tabifyDockWidget(docks_[DataMap], docks_[NetworkLayers]);
+    firstLayout_ = saveState();
+    docks_[NetworkLayers]->hide();
 
     connect(banner_, &Banner::clicked, this, [this] {
         raisePanel(Findings);
@@ -87,21 +92,13 @@ void Workbench::addPanel(Panel panel, const char* name, const QString& title, QW
     QDockWidget* dock = docks_[panel] = new QDockWidget(title, this);
     dock->setObjectName(name);
     dock->setWidget(contents);
+    const Qt::DockWidgetArea side = panel == Trajectory ? Qt::RightDockWidgetArea : Qt::LeftDockWidgetArea;
+    addDockWidget(panel >= Findings ? Qt::BottomDockWidgetArea : side, dock);
 }
 
+// Docks that are added a second time leave Qt's old tab bar lying over a panel, where it swallows clicks.
 void Workbench::resetLayout() {
-    constexpr std::array areas{Qt::LeftDockWidgetArea,   Qt::LeftDockWidgetArea,   Qt::RightDockWidgetArea,
-                               Qt::BottomDockWidgetArea, Qt::BottomDockWidgetArea, Qt::BottomDockWidgetArea,
-                               Qt::BottomDockWidgetArea, Qt::BottomDockWidgetArea};
-    for (std::size_t panel = 0; panel < docks_.size(); ++panel) {
-        docks_[panel]->setFloating(false);
-        addDockWidget(areas[panel], docks_[panel]);
-        docks_[panel]->show();
-    }
-    tabifyDockWidget(docks_[Options], docks_[ScanDetails]);
-    tabifyDockWidget(docks_[ReadoutPlots], docks_[Convergence]);
-    tabifyDockWidget(docks_[Convergence], docks_[DataMap]);
-    tabifyDockWidget(docks_[DataMap], docks_[NetworkLayers]);
+    restoreState(firstLayout_);
     docks_[NetworkLayers]->setVisible(showsNetwork_);
     docks_[Options]->raise();
     docks_[DataMap]->raise();

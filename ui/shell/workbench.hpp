@@ -48,6 +48,7 @@ private:
     std::vector<QPointF> history_;
     bool showsNetwork_ = false;
     std::array<QDockWidget*, Panels> docks_{};
+    QByteArray firstLayout_;
     std::vector<std::pair<QString, QWidget*>> views_;
 };
 

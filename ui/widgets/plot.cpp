@@ -64,15 +64,14 @@ void Plot::drawAxes(QPainter& painter, const QRectF& range, const QRectF& area, 
     // Enough digits to tell neighbouring ticks apart.
     const double largest = scale_ == Scale::Linear ? std::max(-range.top(), range.bottom()) : 1;
     const int digits = static_cast<int>(std::clamp(std::ceil(std::log10(largest / step)) + 1, 2.0, 6.0));
-    forTicks(range.top(), range.bottom(), step,
-             [&](double y) {
-                 const double at = toScreen.map(QPointF(0, y)).y();
-                 painter.setPen(colours::grid);
-                 painter.drawLine(QPointF(area.left(), at), QPointF(area.right(), at));
-                 painter.setPen(colours::faint);
-                 painter.drawText(QRectF(0, at - 9, area.left() - 4, 18), Qt::AlignRight | Qt::AlignVCenter,
-                                  QString::number(scale_ == Scale::Linear ? y : std::pow(10, y), 'g', digits));
-             });
+    forTicks(range.top(), range.bottom(), step, [&](double y) {
+        const double at = toScreen.map(QPointF(0, y)).y();
+        painter.setPen(colours::grid);
+        painter.drawLine(QPointF(area.left(), at), QPointF(area.right(), at));
+        painter.setPen(colours::faint);
+        painter.drawText(QRectF(0, at - 9, area.left() - 4, 18), Qt::AlignRight | Qt::AlignVCenter,
+                         QString::number(scale_ == Scale::Linear ? y : std::pow(10, y), 'g', digits));
+    });
     const double titleWidth = painter.fontMetrics().horizontalAdvance(xTitle_);
     forTicks(range.left(), range.right(), std::max(1.0, roundStep(range.width() * 110 / area.width())), [&](double x) {
         if (const double at = toScreen.map(QPointF(x, 0)).x(); at < area.right() - titleWidth - 20) {

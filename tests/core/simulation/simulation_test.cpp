@@ -68,8 +68,8 @@ private slots:
                                           {Spiral, Units::CyclesPerMetre},
                                           {Koosh, Units::RadiansPerMetre}}) {
             const Extent matrix = kind == Koosh ? Extent{32, 32, 32} : Extent{96, 96, 1};
-            const Result result = run(scanOf(
-                {.trajectory = {kind}, .matrix = matrix, .fovMm = {240, 240, 240}, .coils = 3, .units = units}));
+            const Result result = run(
+                scanOf({.trajectory = {kind}, .matrix = matrix, .fovMm = {240, 240, 240}, .coils = 3, .units = units}));
             QCOMPARE(warningsOf(result.report.findings), "");
             QCOMPARE(result.report.recipe.units, units);
             QCOMPARE(result.report.recipe.density, DensityMethod::Analytic);
