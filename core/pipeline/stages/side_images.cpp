@@ -1,7 +1,6 @@
 #include "core/pipeline/stages/side_images.hpp"
 
 #include "core/base/text.hpp"
-#include "core/io/images/image_array.hpp"
 
 namespace volute {
 namespace {
@@ -17,16 +16,6 @@ Error wrongShape(const std::string& name, const ImageArray& array, const Sizes& 
     return refusal(text("{}: its shape is ({}), and this image needs ({})", name, join(array.shape, ", "),
                         join(squeezed(wanted), ", ")),
                    text("Give an array with the axes {}, or set [[matrix]] to its size.", axes));
-}
-
-ImageArray readOverImage(const std::string& name, const PreparedScan& prepared) {
-    const Extent& matrix = prepared.space.matrix;
-    ImageArray array = readImageArray(name);
-    if (const Sizes wanted{matrix[0], matrix[1], matrix[2], prepared.binning.slices()};
-        array.shape != squeezed(wanted)) {
-        throw wrongShape(name, array, wanted, "x, y, z and slice");
-    }
-    return array;
 }
 
 std::complex<double> finiteAt(const ImageArray& array, std::size_t index) {
@@ -83,6 +72,16 @@ double typicalSensitivity(const MapArray& maps, const std::vector<std::size_t>& 
 }
 
 } // namespace
+
+ImageArray readOverImage(const std::string& name, const PreparedScan& prepared) {
+    const Extent& matrix = prepared.space.matrix;
+    ImageArray array = readImageArray(name);
+    if (const Sizes wanted{matrix[0], matrix[1], matrix[2], prepared.binning.slices()};
+        array.shape != squeezed(wanted)) {
+        throw wrongShape(name, array, wanted, "x, y, z and slice");
+    }
+    return array;
+}
 
 Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Notes& notes) {
     if (std::ranges::count(prepared.trajectory.clocks, 0, &Trajectory::Clock::dwellSeconds) > 0) {

@@ -1,11 +1,15 @@
 #pragma once
 
 #include "core/data/row_source.hpp"
+#include "core/io/images/image_array.hpp"
 #include "core/pipeline/stages/notes.hpp"
 #include "core/pipeline/stages/prepared_scan.hpp"
 
 // Arrays that lie over the image. Axis i of the file belongs to trajectory component i, as in exports.
 namespace volute {
+
+/// [slice][voxel]. Refuses an array of another shape.
+ImageArray readOverImage(const std::string& name, const PreparedScan& prepared);
 
 /// [slice][voxel] in Hz, with the sign that the transform's convention asks for.
 Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Notes& notes);
