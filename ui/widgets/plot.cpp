@@ -63,7 +63,8 @@ void Plot::drawAxes(QPainter& painter, const QRectF& range, const QRectF& area, 
     const double step = roundStep(range.height() * 45 / std::max(area.height(), 90.0));
     // Enough digits to tell neighbouring ticks apart.
     const double largest = scale_ == Scale::Linear ? std::max(-range.top(), range.bottom()) : 1;
-    const int digits = static_cast<int>(std::clamp(std::ceil(std::log10(largest / step)) + 1, 2.0, 6.0));
+    const double fewest = scale_ == Scale::Linear ? 3 : 2; // with 2, a tick at 100 would read 1e+02
+    const int digits = static_cast<int>(std::clamp(std::ceil(std::log10(largest / step)) + 1, fewest, 6.0));
     forTicks(range.top(), range.bottom(), step, [&](double y) {
         const double at = toScreen.map(QPointF(0, y)).y();
         painter.setPen(colours::grid);
