@@ -2,7 +2,7 @@
 
 #include "app/child_process.hpp"
 #include "core/base/text.hpp"
-#include "core/recipe/recipe_file.hpp"
+#include "core/recipe/shell_command.hpp"
 
 namespace volute::app {
 namespace {

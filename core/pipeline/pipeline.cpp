@@ -10,7 +10,6 @@
 #include "core/pipeline/stages/side_images.hpp"
 #include "core/pipeline/summaries.hpp"
 #include "core/recipe/recipe_file.hpp"
-
 #include "core/trajectory/coverage.hpp"
 
 namespace volute {

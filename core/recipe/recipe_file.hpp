@@ -17,10 +17,4 @@ std::string embeddedRecipe(const Recipe& recipe);
 /// Leaves all out of an export that identifies the patient, the study or the site, and says so in it.
 void anonymise(Image& image);
 
-/// Quoted as far as a POSIX shell needs it to be.
-std::string shellWord(const std::string& word);
-
-/// A shell command that reconstructs the input with this recipe.
-std::string commandLineFor(const std::string& input, const Recipe& recipe, const std::string& output);
-
 } // namespace volute

@@ -1,4 +1,4 @@
-#include "core/recipe/recipe_file.hpp"
+#include "core/recipe/shell_command.hpp"
 
 #include "core/recipe/option.hpp"
 

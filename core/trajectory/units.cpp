@@ -135,9 +135,11 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
 
 /// With no matrix, only the units that do not depend on one can be recognised.
 Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
-    const std::vector<Candidate> all{
-        {Units::CyclesPerPixel, {}, kMax / 0.5}, {Units::Radians, {}, kMax / pi}, {Units::CyclesPerFov, {}, 1}};
-    const Candidate& candidate = all[all[0].kMax <= possibleTo ? 0 : 1];
+    const Candidate perPixel{Units::CyclesPerPixel, {}, kMax / 0.5};
+    const Candidate radians{Units::Radians, {}, kMax / pi};
+    const Candidate perFov{Units::CyclesPerFov, {}, 1}; // its matrix is inferred to fit
+    const std::vector all{perPixel, radians, perFov};
+    const Candidate& candidate = perPixel.kMax <= possibleTo ? perPixel : radians;
     const Units units = candidate.units;
     if (candidate.kMax > possibleTo) {
         evidence =

@@ -34,9 +34,7 @@ QString similarityOf(const Image& pinned, const Image& image) {
         return QObject::tr("The two differ in size, so there are no metrics and no difference.");
     }
     const auto magnitudes = [](const Image& source) {
-        auto values =
-            mapped<Array<double>>(source.values, [](Complex value) { return std::sqrt(squaredMagnitude(value)); });
-        return values;
+        return mapped<Array<double>>(source.values, [](Complex value) { return std::sqrt(squaredMagnitude(value)); });
     };
     std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2], image.volumes()};
     std::erase(shape, 1);

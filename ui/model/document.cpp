@@ -1,7 +1,7 @@
 #include "ui/model/document.hpp"
 
 #include "core/recipe/option.hpp"
-#include "core/recipe/recipe_file.hpp"
+#include "core/recipe/shell_command.hpp"
 #include "ui/widgets/theme.hpp"
 
 #include <filesystem>

@@ -26,9 +26,8 @@ Array<float> signalAt(const PreparedScan& prepared, std::span<const std::size_t>
     for (std::size_t i = 0; i < rows.size(); ++i) {
         squares[i / samples.coils()] += squaredMagnitude(rows[i]);
     }
-    auto sizes = mapped<Array<float>>(
+    return mapped<Array<float>>(
         squares, [&](double sum) { return static_cast<float>(std::ldexp(std::sqrt(sum), samples.exponent)); });
-    return sizes;
 }
 
 } // namespace

@@ -102,9 +102,7 @@ vtkSmartPointer<vtkActor> TrajectoryView::shapes(std::size_t layer, const std::v
 }
 
 std::vector<Point> TrajectoryView::placesOf(const std::vector<std::size_t>& positions) const {
-    auto places =
-        mapped<std::vector<Point>>(positions, [this](std::size_t position) { return sketch_->placeOf(position); });
-    return places;
+    return mapped<std::vector<Point>>(positions, [this](std::size_t position) { return sketch_->placeOf(position); });
 }
 
 // In 3D, what must not be hidden behind the lines has a renderer of its own in front of them.

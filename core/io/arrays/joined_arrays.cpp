@@ -15,8 +15,7 @@ StoredValues allocateDoubles(const StoredArray& array) {
 /// Along a new axis that is slowest in memory.
 StoredArray stacked(const std::vector<StoredArray>& pieces) {
     StoredArray array = pieces.front();
-    auto names = mapped<std::vector<std::string>>(pieces, &StoredArray::name);
-    array.name = join(names, "+");
+    array.name = join(pieces, "+", &StoredArray::name);
     array.shape.insert(array.firstAxisFastest ? array.shape.end() : array.shape.begin(), pieces.size());
     array.plain.reset();
     array.loadingBytes = sizeof(double) + divideUp(array.loadingBytes, pieces.size());

@@ -28,10 +28,7 @@ std::string decimal(double value) {
         std::to_chars(digits.data(), digits.data() + digits.size(), value + 0.0, std::chars_format::general, 9).ptr};
 }
 
-std::string decimals(std::span<const double> values) {
-    auto parts = mapped<std::vector<std::string>>(values, decimal);
-    return join(parts, "\\");
-}
+std::string decimals(std::span<const double> values) { return join(values, "\\", decimal); }
 
 std::string decimalFrom(const std::string& written, double factor) {
     const auto value = parseReal(written);

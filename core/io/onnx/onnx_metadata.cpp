@@ -8,14 +8,6 @@ using items::Feature;
 
 constexpr std::size_t metadataVersion = 1;
 
-std::size_t indexAmong(const std::string& value, const std::vector<std::string>& choices) {
-    const auto found = std::ranges::find(choices, lowercase(trim(value)));
-    if (found == choices.end()) {
-        throw refusal(text("'{}' is not one of its values", value), text("Use one of: {}.", join(choices, ", ")));
-    }
-    return static_cast<std::size_t>(found - choices.begin());
-}
-
 void setInputs(network::Model& model, const std::string& value) {
     const std::array<std::vector<Feature>, 4> groups{{{Feature::Real, Feature::Imaginary},
                                                       {Feature::Magnitude},
@@ -24,7 +16,7 @@ void setInputs(network::Model& model, const std::string& value) {
     Array<Feature>& inputs = model.transforms.inputs;
     inputs.clear();
     for (const std::string& name : split(value, ",")) {
-        std::ranges::copy(groups.at(indexAmong(name, {"image", "magnitude", "correction", "strength"})),
+        std::ranges::copy(groups.at(parseChoice(name, {"image", "magnitude", "correction", "strength"})),
                           std::back_inserter(inputs));
     }
     if (inputs.size() != model.inputChannels) {
@@ -48,8 +40,8 @@ void markGenerative(network::Model& model, const std::string& value) {
 }
 
 void set(network::Model& model, const std::string& key, const std::string& value) {
-    switch (indexAmong(key, {"volute.format_version", "volute.inputs", "volute.normalise", "volute.phase",
-                             "volute.residual", "volute.generative"})) {
+    switch (parseChoice(key, {"volute.format_version", "volute.inputs", "volute.normalise", "volute.phase",
+                              "volute.residual", "volute.generative"})) {
     case 0:
         if (parseCount(value) != metadataVersion) {
             throw refusal(text("'{}' is not a version that this Volute knows", value), "Use a later Volute.");
@@ -59,13 +51,13 @@ void set(network::Model& model, const std::string& key, const std::string& value
         setInputs(model, value);
         return;
     case 2:
-        model.transforms.normalising = static_cast<network::Normalising>(indexAmong(value, {"peak", "level", "none"}));
+        model.transforms.normalising = static_cast<network::Normalising>(parseChoice(value, {"peak", "level", "none"}));
         return;
     case 3:
-        model.transforms.removesPhase = indexAmong(value, {"keep", "remove"}) == 1;
+        model.transforms.removesPhase = parseChoice(value, {"keep", "remove"}) == 1;
         return;
     case 4:
-        model.transforms.residual = indexAmong(value, {"false", "true"}) == 1;
+        model.transforms.residual = parseChoice(value, {"false", "true"}) == 1;
         return;
     default:
         markGenerative(model, value);

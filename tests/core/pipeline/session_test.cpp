@@ -1,6 +1,6 @@
 #include "core/pipeline/session.hpp"
 #include "core/recipe/option.hpp"
-#include "core/recipe/recipe_file.hpp"
+#include "core/recipe/shell_command.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
