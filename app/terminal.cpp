@@ -31,9 +31,11 @@ TerminalObserver::TerminalObserver(bool quiet) : quiet_(quiet), interactive_(::i
     ::sigaction(SIGTERM, &action, nullptr);
     action.sa_handler = requestFinish;
     ::sigaction(SIGUSR1, &action, nullptr);
-    // A limit on file size then shows as a failed write, which cleans up after itself.
+    // A limit on file size then shows as a failed write, which cleans up after itself. Nor is a job lost when the
+    // reader of its messages has gone, as with `| head`.
     action.sa_handler = SIG_IGN;
     ::sigaction(SIGXFSZ, &action, nullptr);
+    ::sigaction(SIGPIPE, &action, nullptr);
 }
 
 TerminalObserver::~TerminalObserver() { clearLine(); }

@@ -4,6 +4,7 @@ find_package(DCMTK CONFIG REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(ISMRMRD REQUIRED) # also brings the serial HDF5 that matio uses
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
@@ -14,6 +15,7 @@ find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
+pkg_check_modules(LZF REQUIRED IMPORTED_TARGET GLOBAL liblzf)
 pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET GLOBAL matio)
 pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
@@ -51,7 +53,7 @@ target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
 target_compile_definitions(volute_core PRIVATE ZLIB_CONST)
 target_link_libraries(volute_core
   PUBLIC volute_numerics
-  PRIVATE DCMTK::dcmdata PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
+  PRIVATE DCMTK::dcmdata ICU::uc PkgConfig::LZF PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
           tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})
 
 volute_compile_by_folder(volute-base)

@@ -7,15 +7,15 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
     build_packages=(
         g++ cmake ninja-build pkgconf ccache
-        libboost-context-dev libcli11-dev libdcmtk-dev libeigen3-dev libfftw3-dev libfmt-dev libhdf5-dev libhwy-dev libismrmrd-dev libmatio-dev libnifti2-dev libpng-dev
+        libboost-context-dev libcli11-dev libdcmtk-dev libeigen3-dev libfftw3-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev libismrmrd-dev liblzf-dev libmatio-dev libnifti2-dev libpng-dev
         libonnx-dev libprotobuf-dev libpugixml-dev libqhull-dev libssl-dev libtomlplusplus-dev libzip-dev nlohmann-json3-dev zlib1g-dev
         qt6-base-dev libvtk9-dev libgl1-mesa-dri fonts-dejavu-core
         xvfb xauth
     )
     # Other tools, which the tests ask for a second opinion.
     test_packages=(
-        bart dcm2niix desktop-file-utils dicom3tools ismrmrd-tools libonnx-testdata locales man-db
-        munge slurm-client slurmctld slurmd
+        bart curl dcm2niix dcmtk desktop-file-utils dicom3tools ismrmrd-tools libonnx-testdata locales man-db
+        munge orthanc slurm-client slurmctld slurmd
     )
     sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
     lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)

@@ -111,24 +111,27 @@ private:
         if (standing == Folder::Standing::Done || standing == Folder::Standing::InputGone) {
             return;
         }
-        folder_.removeResults(scan);
+        const std::string reportPath = folder_.beginRun(scan);
         // In a process of its own, so that not even a crash in a file library stops the rest.
-        const int status = runChild(reconWords(scan), observer_);
+        const int status = runChild(reconWords(scan, reportPath), observer_);
+        folder_.endRun(scan);
         if (folder_.outcomeOf(scan).status == "pending") {
-            Report report{.recipe = folder_.plan().recipeFor(scan)};
+            Report report{.recipe = folder_.plan().recipeFor(scan), .privateNames = {scan.input}};
             const Error& error = report.error.emplace(
                 failure(text("{}: its reconstruction left no report; it ended with {}", scan.input,
                              status < 0 ? text("the signal '{}'", ::strsignal(-status)) : text("status {}", status)),
                         "Run the batch again. If it was killed for its memory, give a lower --memory."));
             printError(error);
-            folder_.removeResults(scan);
-            writeTextFile(folder_.reportPath(scan), reportJson(report), Overwrite::Yes);
+            writeTextFile(reportPath, reportJson(report), Overwrite::Yes);
+        }
+        if (reportPath != folder_.reportPath(scan) && !folder_.outcomeOf(scan).isDone()) {
+            std::cerr << "volute: " << printable(folder_.imagePath(scan)) << " is kept from an earlier run\n";
         }
     }
 
-    [[nodiscard]] std::vector<std::string> reconWords(const batch::Entry& scan) const {
-        std::vector<std::string> words{
-            program_, "recon", scan.input, "-o", folder_.imagePath(scan), "--report", folder_.reportPath(scan)};
+    [[nodiscard]] std::vector<std::string> reconWords(const batch::Entry& scan, const std::string& reportPath) const {
+        std::vector<std::string> words{program_,   "recon",    scan.input, "-o", folder_.imagePath(scan),
+                                       "--report", reportPath, "--force"};
         const Recipe recipe = folder_.plan().recipeFor(scan);
         for (const Option& option : recipeOptions()) {
             if (const std::string value = option.get(recipe); value != option.get({})) {
@@ -179,7 +182,7 @@ private:
     TerminalObserver observer_;
     Folder folder_;
     std::string program_ = ownProgram();
-    /// Scans whose old results could not be cleared away, or whose run could not be started.
+    /// Scans whose old results cannot be replaced, or whose run could not be started.
     std::set<std::size_t> stuck_;
 };
 

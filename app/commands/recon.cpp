@@ -6,6 +6,7 @@
 #include "core/io/images/export_image.hpp"
 #include "core/pipeline/pipeline.hpp"
 #include "core/pipeline/stages/reading.hpp"
+#include "core/pipeline/summaries.hpp"
 #include "core/recipe/recipe_file.hpp"
 
 #include <iomanip>
@@ -36,6 +37,7 @@ public:
             reconstructAndExport();
         } catch (...) {
             report_.error = currentError(subject_);
+            report_.outputBytes.reset();
         }
         observer_.clearLine();
         printFindings(std::cerr, report_.findings, arguments_.has("--quiet"));
@@ -44,7 +46,7 @@ public:
         }
         Exit exit = report_.error ? printError(*report_.error) : Exit::Done;
         // Each on its own, so that a bundle that does not fit on the disk does not cost the report.
-        for (const auto stage : {&ReconJob::stageReport, &ReconJob::stageCapture}) {
+        for (const auto stage : {&ReconJob::stageOwnReport, &ReconJob::stageCapture}) {
             try {
                 if (report_.error) {
                     Outputs outputs(overwrite_);
@@ -90,7 +92,7 @@ private:
 
     /// All but the report.
     [[nodiscard]] std::vector<std::string> outputPaths() const {
-        std::vector<std::string> files = exportedFiles(output_);
+        std::vector<std::string> files = exportedFiles(output_, report_.recipe.bids);
         files.insert(files.end(), {recipePath_, capturePath_});
         std::erase(files, "");
         return files;
@@ -102,46 +104,56 @@ private:
             throw refusal("--output is required", "Name the image to write with -o FILE, or use --dry-run.");
         }
         if (arguments_.has("--output")) {
-            requireExportable(output_, report_.recipe.part, overwrite_);
+            requireExportable(output_, report_.recipe.part, overwrite_, report_.recipe.bids);
         }
         for (const std::string& path : {recipePath_, capturePath_}) {
             if (!path.empty()) {
                 requireWritable(path, overwrite_);
             }
         }
+        if (!recipePath_.empty()) {
+            std::ignore = recipeText(recipePath_, report_.recipe);
+        }
         if (!reportPath_.empty()) {
             checkReportPath();
         }
     }
 
-    /// A report may replace an earlier one, since a failed job must leave its own. Any other file needs --force.
     void checkReportPath() const {
         for (const std::string& path : outputPaths()) {
             requireDistinct({path, reportPath_}, {});
         }
         requireDistinct({reportPath_}, inputs());
-        requireWritable(reportPath_, isReportFile(reportPath_) ? Overwrite::Yes : overwrite_);
+        // While the options cannot be read, any file may be an input.
+        requireReportWritable(reportPath_, recipe_ || bytesOnDisk(reportPath_) == 0 ? overwrite_ : Overwrite::No);
     }
 
-    void stageReport(Outputs& outputs) {
-        if (!reportPath_.empty()) {
-            checkReportPath();
-            outputs.file(reportPath_, Overwrite::Yes).write(reportJson(report_));
+    void stageOwnReport(Outputs& outputs) {
+        if (reportPath_.empty()) {
+            return;
+        }
+        checkReportPath();
+        for (const std::vector<std::string>& names : {outputPaths(), inputs(), {input_, reportPath_}}) {
+            std::ranges::copy(names, std::back_inserter(report_.privateNames));
+        }
+        if (!stageReport(reportPath_, report_, outputs)) {
+            std::cerr << "volute: " << printable(reportPath_) << " is the report of an earlier image, and is kept\n";
         }
     }
 
     /// The job has let go of its scan by now, so it is opened again.
     void stageCapture(Outputs& outputs) {
-        if (!capturePath_.empty() && !report_.incidents.empty()) {
+        if (recipe_ && !capturePath_.empty() && !report_.incidents.empty()) {
             Findings unseen;
-            captureJob(capturePath_, readScan(input_, recipe_, unseen, observer_), recipe_, report_,
+            captureJob(capturePath_, readScan(input_, *recipe_, unseen, observer_), *recipe_, report_,
                        image_ ? &*image_ : nullptr, outputs, observer_);
             captured_ = true;
         }
     }
 
     void reconstructAndExport() {
-        const Recipe& recipe = recipe_ = report_.recipe = recipeFrom(arguments_);
+        report_.recipe.anonymise = arguments_.get("--anonymise") == "true";
+        const Recipe& recipe = recipe_.emplace(report_.recipe = recipeFrom(arguments_));
         checkOutputs();
         subject_ = input_;
 
@@ -158,16 +170,19 @@ private:
         subject_.clear();
         observer_.step("export", 0, 1);
         Outputs outputs(overwrite_);
-        Runner(report_, observer_).run(Stage::Export, [&](Notes& /*notes*/) {
+        Runner(report_, observer_).run(Stage::Export, [&](Notes& notes) {
+            if (image_) {
+                noteUnusedExportOptions(recipe, output_, notes);
+                stageImage(output_, *image_, outputs);
+                report_.outputBytes = outputs.bytes();
+            }
             if (!recipePath_.empty()) {
                 outputs.file(recipePath_).write(recipeText(recipePath_, recipe));
             }
-            if (image_) {
-                stageImage(output_, *image_, outputs);
-            }
         });
         stageCapture(outputs);
-        stageReport(outputs);
+        stageOwnReport(outputs);
+        report_.stamps.requireUnchanged(); // the report has read them again
         observer_.throwIfStopped();
         outputs.commit();
     }
@@ -182,7 +197,7 @@ private:
     Overwrite overwrite_;
     TerminalObserver observer_;
     std::string subject_; ///< the file that an error is about, unless it names its own
-    Recipe recipe_;
+    std::optional<Recipe> recipe_;
     Report report_;
     std::optional<Image> image_;
     bool captured_ = false;

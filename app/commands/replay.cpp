@@ -31,14 +31,14 @@ Exit runReplay(const Arguments& arguments) {
     Bundle bundle = readBundle(path);
     Report report{.recipe = recipeFrom(arguments, recipeOf(bundle)), .inputs = {path}};
     const Recipe recipe = report.recipe;
-    std::vector<std::string> files = output.empty() ? std::vector<std::string>() : exportedFiles(output);
+    std::vector<std::string> files = output.empty() ? std::vector<std::string>() : exportedFiles(output, false);
     files.insert(files.end(), reportPath.empty() ? 0 : 1, reportPath);
     requireDistinct(files, {path});
     if (!output.empty()) {
         requireExportable(output, recipe.part, overwrite);
     }
     if (!reportPath.empty()) {
-        requireWritable(reportPath, isReportFile(reportPath) ? Overwrite::Yes : overwrite);
+        requireReportWritable(reportPath, overwrite);
     }
 
     TerminalObserver observer(arguments.has("--quiet"));
@@ -58,9 +58,10 @@ Exit runReplay(const Arguments& arguments) {
     Outputs outputs(overwrite);
     if (image && !output.empty()) {
         stageImage(output, *image, outputs);
+        report.outputBytes = outputs.bytes();
     }
     if (!reportPath.empty()) {
-        outputs.file(reportPath, Overwrite::Yes).write(reportJson(report));
+        stageReport(reportPath, report, outputs);
     }
     outputs.commit();
     return exit;

@@ -80,7 +80,7 @@ Exit runSimulate(const Arguments& arguments) {
     requireWritable(path, overwrite);
     const std::string mapPath = arguments.get("--save-field-map");
     if (!mapPath.empty()) {
-        requireDistinct(exportedFiles(mapPath), {path});
+        requireDistinct(exportedFiles(mapPath, false), {path});
         requireExportable(mapPath, ImagePart::ComplexValue, overwrite);
     }
     TerminalObserver observer(arguments.has("--quiet"));

@@ -13,12 +13,14 @@
 #include <fstream>
 #include <limits>
 #include <new>
+#include <utility>
 
 namespace volute {
 namespace {
 
 std::atomic<std::size_t> inUse{0};
 std::atomic<std::size_t> peak{0};
+thread_local std::optional<std::size_t> unpackingBudget;
 
 constexpr std::size_t cacheLine = 64;
 constexpr std::size_t hugePage = std::size_t{2} << 20;
@@ -60,21 +62,31 @@ std::optional<std::size_t> kernelFigure(const std::string& path, const std::stri
     return file >> word ? parseCount(word) : std::nullopt;
 }
 
-/// Room under the tightest limit from this process's cgroup up to the root. Page cache counts as room.
+/// Room under the tightest limit from this process's cgroup up to the root. Page cache counts as room. Above
+/// memory.high the kernel does not kill a process, but slows it to a crawl.
 std::size_t cgroupRoom() {
     std::size_t room = unlimited;
     std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const bool unified = line.starts_with("0::");
-        if (!unified && line.find(":memory:") == std::string::npos) {
+    // Each line is hierarchy:controllers:path, and the path may have colons of its own.
+    for (std::string hierarchy, controllers, path; std::getline(groups, hierarchy, ':') &&
+                                                   std::getline(groups, controllers, ':') &&
+                                                   std::getline(groups, path);) {
+        const bool unified = controllers.empty();
+        if (!unified && std::ranges::count(split(controllers, ","), "memory") == 0) {
             continue;
         }
-        for (std::string group = line.substr(line.rfind(':') + 1) + "/"; !group.empty();) {
-            group.resize(group.rfind('/'));
-            const std::string folder = text("/sys/fs/cgroup{}{}/memory.", unified ? "" : "/memory", group);
-            if (const auto limit = kernelFigure(folder + (unified ? "max" : "limit_in_bytes"))) {
-                const std::size_t used = kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
-                room = std::min(room, *limit - std::min(*limit, used));
+        // Controllers that are mounted together share a folder, to which each name usually links.
+        for (const std::string& mount : {controllers, std::string(unified ? "unified" : "memory")}) {
+            for (std::string group = path + "/"; group.find('/') != std::string::npos;) {
+                group.resize(group.rfind('/'));
+                const std::string folder = text("/sys/fs/cgroup{}{}{}/memory.", mount.empty() ? "" : "/", mount, group);
+                for (const char* name : {"max", "high", "limit_in_bytes"}) {
+                    if (const auto limit = kernelFigure(folder + name)) {
+                        const std::size_t used =
+                            kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
+                        room = std::min(room, *limit - std::min(*limit, used));
+                    }
+                }
             }
         }
     }
@@ -113,6 +125,17 @@ std::size_t peakBytes() { return peak; }
 void resetPeakBytes() { peak = inUse.load(); }
 
 std::size_t peakResidentBytes() { return kernelFigure("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
+std::size_t mappedBytes() { return kernelFigure("/proc/self/status", "VmSize:").value_or(unlimited / 2048) * 1024; }
+
+UnpackingBudget::UnpackingBudget(std::optional<std::size_t> bytes) : before_(std::exchange(unpackingBudget, bytes)) {}
+
+UnpackingBudget::~UnpackingBudget() { unpackingBudget = before_; }
+
+double roomInBudget() {
+    const std::size_t budget = unpackingBudget.value_or(unlimited);
+    return static_cast<double>(std::min(availableBytes(), budget - std::min(budget, bytesInUse())));
+}
 
 std::size_t availableBytes() {
     const auto freeKib = kernelFigure("/proc/meminfo", "MemAvailable:");

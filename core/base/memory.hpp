@@ -3,6 +3,7 @@
 #include "core/base/remedy.hpp"
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,23 @@ std::size_t peakBytes();
 void resetPeakBytes();
 /// The most that the process has had in memory, counted or not, as the system sees it.
 std::size_t peakResidentBytes();
+
+/// The address space that the process has.
+std::size_t mappedBytes();
+
+/// While it lives, what this thread unpacks from files must fit into the job's budget.
+class UnpackingBudget {
+public:
+    explicit UnpackingBudget(std::optional<std::size_t> bytes);
+    ~UnpackingBudget();
+    UnpackingBudget(const UnpackingBudget&) = delete;
+    UnpackingBudget& operator=(const UnpackingBudget&) = delete;
+
+private:
+    std::optional<std::size_t> before_;
+};
+/// What that budget and the system both still have room for.
+double roomInBudget();
 
 /// What the system can still give this process, within its cgroup and address-space limits.
 std::size_t availableBytes();

@@ -3,7 +3,6 @@
 #include "core/base/remedy.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 
 namespace volute {
@@ -14,11 +13,16 @@ template <class... Format> std::string formatted(double value, Format... format)
     return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value, format...).ptr};
 }
 
-template <class Number> std::optional<Number> parse(std::string_view raw) {
-    const std::string digits(trim(raw));
+template <class Number, class... Base> std::optional<Number> parse(std::string_view raw, Base... base) {
+    constexpr std::string_view typesetMinus = "\u2212";
+    std::string digits(trim(raw));
+    for (std::size_t at = 0; (at = digits.find(typesetMinus)) != std::string::npos;) {
+        digits.replace(at, typesetMinus.size(), "-");
+    }
+    digits.erase(0, digits.starts_with('+') && !digits.starts_with("+-") ? 1 : 0);
     Number value{};
     const char* end = digits.data() + digits.size();
-    const auto result = std::from_chars(digits.data(), end, value);
+    const auto result = std::from_chars(digits.data(), end, value, base...);
     return result.ec == std::errc{} && result.ptr == end ? std::optional(value) : std::nullopt;
 }
 
@@ -53,22 +57,6 @@ std::string printable(std::string_view raw) {
     return shown;
 }
 
-std::string asUtf8(std::string_view raw) {
-    std::string widened;
-    bool valid = true;
-    int following = 0;
-    for (const char letter : raw) {
-        const auto byte = static_cast<unsigned char>(letter);
-        const int ones = std::countl_one(byte);
-        valid = valid && (ones == 1) == (following > 0) && ones <= 4;
-        following = ones == 1 ? following - 1 : std::max(0, ones - 1);
-        widened +=
-            ones == 0 ? std::string{letter}
-                      : std::string{static_cast<char>(0xc0U | (byte >> 6U)), static_cast<char>(0x80U | (byte & 0x3fU))};
-    }
-    return valid && following == 0 ? std::string(raw) : widened;
-}
-
 std::string_view trim(std::string_view raw) {
     constexpr std::string_view blanks = " \t\r\n";
     const std::size_t first = raw.find_first_not_of(blanks);
@@ -94,11 +82,13 @@ std::vector<std::string> split(std::string_view raw, std::string_view separators
     return pieces;
 }
 
+std::optional<double> parseNumber(std::string_view raw) { return parse<double>(raw); }
+
 std::optional<double> parseReal(std::string_view raw) {
-    const auto value = parse<double>(raw);
+    const auto value = parseNumber(raw);
     return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-std::optional<std::size_t> parseCount(std::string_view raw) { return parse<std::size_t>(raw); }
+std::optional<std::size_t> parseCount(std::string_view raw, int base) { return parse<std::size_t>(raw, base); }
 
 } // namespace volute

@@ -64,15 +64,14 @@ std::string describeBytes(double bytes);
 /// Replaces control characters, so that text from a file cannot drive a terminal.
 std::string printable(std::string_view raw);
 
-/// The text itself if it is valid UTF-8, and else its reading as Latin-1, which older scanners write.
-std::string asUtf8(std::string_view raw);
-
 std::string_view trim(std::string_view raw);
 std::string lowercase(std::string_view raw);
 /// The trimmed pieces between any of the separator characters, empty ones included.
 std::vector<std::string> split(std::string_view raw, std::string_view separators);
-/// Nothing unless the whole text is one finite number.
+/// Nothing unless the whole text is one number, which may be NaN or infinite. Its sign may be +, - or U+2212.
+std::optional<double> parseNumber(std::string_view raw);
+/// The same for a finite one.
 std::optional<double> parseReal(std::string_view raw);
-std::optional<std::size_t> parseCount(std::string_view raw);
+std::optional<std::size_t> parseCount(std::string_view raw, int base = 10);
 
 } // namespace volute

@@ -5,6 +5,7 @@
 #include "core/io/images/export_image.hpp"
 #include "core/io/images/reference.hpp"
 #include "core/pipeline/stages/reading.hpp"
+#include "core/report/report.hpp"
 
 #include <filesystem>
 #include <numeric>
@@ -69,8 +70,8 @@ std::optional<Plan> Folder::storedPlan(const std::string& path) {
 std::string Folder::pathOf(const std::string& name) const { return fs::path(path_) / name; }
 
 std::vector<std::string> Folder::resultsOf(const Entry& scan) const {
-    std::vector<std::string> files = exportedFiles(imagePath(scan));
-    files.insert(files.begin(), reportPath(scan));
+    std::vector<std::string> files = exportedFiles(imagePath(scan), plan_.recipe.bids);
+    files.insert(files.end(), {reportPath(scan), retryPath(scan)});
     return files;
 }
 
@@ -79,7 +80,7 @@ std::vector<std::size_t> Folder::adopt(const Plan& wanted, const std::vector<std
     std::vector<std::size_t> places;
     locks_.during(planLock, observer_, [&] {
         const bool alone = locks_.tryLock(presenceLock, LockFile::Mode::Sole);
-        if (alone) {
+        if (alone && locks_.isReal()) {
             removeLeftovers();
         }
         std::ignore = locks_.tryLock(presenceLock, LockFile::Mode::Shared);
@@ -93,17 +94,17 @@ std::vector<std::size_t> Folder::adopt(const Plan& wanted, const std::vector<std
         // A name is the batch's own once the plan has it, so nothing else may lie there by then.
         const auto claimed = std::span(plan_.scans).subspan(before.format == plan_.format ? before.scans.size() : 0);
         for (const Entry& scan : claimed) {
-            requireExportable(imagePath(scan), plan_.recipe.part, overwrite);
+            requireExportable(imagePath(scan), plan_.recipe.part, overwrite, plan_.recipe.bids);
         }
         for (const Entry& scan : std::span(plan_.scans).subspan(before.scans.size())) {
             requireWritable(reportPath(scan), overwrite);
         }
         if (!differences(before, plan_).empty()) {
             Plan after = std::exchange(plan_, before);
-            discardOutdated(after, inputs, alone, overwrite);
+            outdateAll(after, inputs, alone, overwrite);
             plan_ = std::move(after);
         }
-        std::ranges::for_each(claimed, [this](const Entry& scan) { removeResults(scan); });
+        std::ranges::for_each(claimed, [this](const Entry& scan) { outdate(scan); });
         if (!stored || planText(*stored) != planText(plan_)) {
             writeTextFile(pathOf(planName), planText(plan_), Overwrite::Yes);
         }
@@ -118,7 +119,12 @@ std::vector<std::size_t> Folder::adopt(const Plan& wanted, const std::vector<std
 void Folder::requireSparedInputs() const {
     std::set<fs::path> results{pathOf(planName), pathOf(summaryName)};
     for (const Entry& scan : plan_.scans) {
-        std::ranges::copy(resultsOf(scan), std::inserter(results, results.end()));
+        for (const std::string& file : resultsOf(scan)) {
+            if (!results.insert(file).second) {
+                throw refusal(text("{}: a result of {} would take the place of another file", file, scan.input),
+                              "Rename that scan.");
+            }
+        }
     }
     for (const Entry& scan : plan_.scans) {
         for (const std::string& file : filesRead(plan_, scan)) {
@@ -131,9 +137,8 @@ void Folder::requireSparedInputs() const {
     }
 }
 
-// The results go before the plan changes, so that a kill cannot leave them under the new options.
-void Folder::discardOutdated(const Plan& wanted, const std::vector<std::string>& inputs, bool alone,
-                             Overwrite overwrite) {
+// The results are marked before the plan changes, so that after a kill they cannot pass for those of the new options.
+void Folder::outdateAll(const Plan& wanted, const std::vector<std::string>& inputs, bool alone, Overwrite overwrite) {
     const std::string cause = text("{}: was begun with another {}", path_, join(differences(plan_, wanted), ", "));
     if (!alone) {
         throw refusal(cause + ", and a batch is still at work there", "Choose another folder, or wait for it.");
@@ -148,11 +153,11 @@ void Folder::discardOutdated(const Plan& wanted, const std::vector<std::string>&
             throw refusal(cause, "Choose another folder, replace its results with --force, or resume with -o alone.");
         }
         if ((!inputs.empty() && !std::ranges::binary_search(named, place)) || !canBeRun(wanted, scan)) {
-            throw refusal(text("{}, and its image of {} would be lost", cause, scan.input),
+            throw refusal(text("{}, and its image of {} could not be made again", cause, scan.input),
                           "Name that scan too, with all its files in place, or choose another folder.");
         }
     }
-    std::ranges::for_each(plan_.scans, [this](const Entry& scan) { removeResults(scan); });
+    std::ranges::for_each(plan_.scans, [this](const Entry& scan) { outdate(scan); });
 }
 
 void Folder::removeLeftovers() const {
@@ -165,8 +170,15 @@ void Folder::removeLeftovers() const {
 }
 
 Outcome Folder::outcomeOf(const Entry& scan) const {
+    if (isThere(retryPath(scan))) {
+        Outcome retry = readOutcome(scan, retryPath(scan));
+        return retry.error.empty() ? Outcome{scan} : retry;
+    }
     Outcome outcome = readOutcome(scan, reportPath(scan));
-    return outcome.isDone() && !std::ranges::all_of(resultsOf(scan), isThere) ? Outcome{scan} : outcome;
+    const auto sizes = mapped<std::vector<std::size_t>>(exportedFiles(imagePath(scan), plan_.recipe.bids), bytesOnDisk);
+    const std::size_t total = std::reduce(sizes.begin(), sizes.end());
+    const bool whole = std::ranges::count(sizes, 0) == 0 && outcome.outputBytes.value_or(total) == total;
+    return outcome.isDone() && !whole ? Outcome{scan} : outcome;
 }
 
 Folder::Standing Folder::standingOf(const Entry& scan) const {
@@ -174,11 +186,11 @@ Folder::Standing Folder::standingOf(const Entry& scan) const {
     if (!outcome.isDone()) {
         return Standing::ToDo;
     }
-    std::set<std::string> inputs;
+    std::multiset<std::string> inputs;
     try {
         for (const std::string& file : filesRead(plan_, scan)) {
             observer_.throwIfStopped();
-            inputs.insert(inputKey(file, InputFile(file).sha256()));
+            inputs.insert(InputFile(file).sha256());
         }
     } catch (const Error&) {
         return Standing::InputGone;
@@ -189,17 +201,31 @@ Folder::Standing Folder::standingOf(const Entry& scan) const {
     return inputs == outcome.inputs ? Standing::Done : Standing::InputChanged;
 }
 
-void Folder::removeResults(const Entry& scan) const {
-    // It refuses a folder that holds anything but a series.
-    requireExportable(imagePath(scan), plan_.recipe.part, Overwrite::Yes);
+void Folder::outdate(const Entry& scan) const {
+    requireReportWritable(retryPath(scan), Overwrite::No);
+    if (isThere(imagePath(scan)) || isThere(retryPath(scan))) {
+        writeTextFile(retryPath(scan), reportJson({.recipe = plan_.recipeFor(scan), .dryRun = true}), Overwrite::Yes);
+    } else if (std::error_code error; !fs::remove(reportPath(scan), error) && error) {
+        throw failure(text("{}: cannot be replaced: {}", reportPath(scan), error.message()),
+                      "Remove it, or choose another folder.");
+    }
+}
+
+std::string Folder::beginRun(const Entry& scan) const {
+    requireExportable(imagePath(scan), plan_.recipe.part, Overwrite::Yes, plan_.recipe.bids);
     requireWritable(reportPath(scan), Overwrite::Yes);
-    for (const std::string& file : resultsOf(scan)) {
-        std::error_code error;
-        fs::remove_all(file, error);
-        if (error) {
-            throw failure(text("{}: cannot be replaced: {}", file, error.message()),
-                          "Remove it, or choose another folder.");
-        }
+    outdate(scan);
+    return isThere(retryPath(scan)) ? retryPath(scan) : reportPath(scan);
+}
+
+void Folder::endRun(const Entry& scan) const {
+    std::error_code error;
+    if (statusInReportFile(retryPath(scan)) == "done") {
+        fs::rename(retryPath(scan), reportPath(scan), error);
+    }
+    if (error) {
+        throw failure(text("{}: cannot be replaced: {}", reportPath(scan), error.message()),
+                      "Remove it, or choose another folder.");
     }
 }
 

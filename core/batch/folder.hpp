@@ -17,7 +17,7 @@ public:
     static std::optional<Plan> storedPlan(const std::string& path);
 
     /// Takes on the options and adds the inputs. Returns their places in the plan; without inputs, those of all scans.
-    /// Results from other options, and files that are in the way, are removed only with leave to overwrite.
+    /// Results from other options, and files that are in the way, are replaced only with leave to overwrite.
     std::vector<std::size_t> adopt(const Plan& wanted, const std::vector<std::string>& inputs, Overwrite overwrite);
 
     [[nodiscard]] const Plan& plan() const { return plan_; }
@@ -29,7 +29,9 @@ public:
     enum class Standing : std::uint8_t { ToDo, Done, InputChanged, InputGone };
     /// Reads the inputs of a scan that is done, for their hashes.
     [[nodiscard]] Standing standingOf(const Entry& scan) const;
-    void removeResults(const Entry& scan) const;
+    /// Returns the place for the run's report. An earlier image and its report stay until the run has succeeded.
+    [[nodiscard]] std::string beginRun(const Entry& scan) const;
+    void endRun(const Entry& scan) const;
     /// Runs the work while no other process works on that scan.
     void withScan(std::size_t place, const std::function<void()>& work) const;
 
@@ -38,8 +40,11 @@ public:
 
 private:
     [[nodiscard]] std::vector<std::string> resultsOf(const Entry& scan) const;
+    /// While this report exists, the scan's image and report are outdated.
+    [[nodiscard]] std::string retryPath(const Entry& scan) const { return pathOf(scan.name + ".retry.json"); }
+    void outdate(const Entry& scan) const;
     void requireSparedInputs() const;
-    void discardOutdated(const Plan& wanted, const std::vector<std::string>& inputs, bool alone, Overwrite overwrite);
+    void outdateAll(const Plan& wanted, const std::vector<std::string>& inputs, bool alone, Overwrite overwrite);
     void removeLeftovers() const;
 
     std::string path_;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <limits>
 #include <thread>
 
 namespace volute::batch {
@@ -24,6 +25,16 @@ bool LockFile::set(std::size_t number, short type) const {
     range.l_start = static_cast<off_t>(number);
     range.l_len = 1;
     return ::fcntl(descriptor_, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+bool LockFile::isReal() const {
+    struct flock range{};
+    range.l_type = F_UNLCK;
+    range.l_start = std::numeric_limits<int>::max(); // beyond every lock that is used
+    range.l_len = 1;
+    struct flock taken = range;
+    taken.l_type = F_RDLCK;
+    return ::fcntl(descriptor_, F_OFD_SETLK, &taken) == 0 && ::fcntl(descriptor_, F_OFD_SETLK, &range) == 0;
 }
 
 bool LockFile::tryLock(std::size_t number, Mode mode) const {

@@ -15,6 +15,8 @@ public:
     LockFile(const LockFile&) = delete;
     LockFile& operator=(const LockFile&) = delete;
 
+    /// Whether the file system has locks.
+    [[nodiscard]] bool isReal() const;
     /// It may change the mode of a lock that is already held.
     [[nodiscard]] bool tryLock(std::size_t number, Mode mode) const;
     /// Waits for the sole lock, and holds it during the work.

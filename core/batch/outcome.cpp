@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/file/text_file.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -20,7 +21,10 @@ Outcome outcomeIn(const Entry& scan, const nlohmann::json& report) {
         outcome.seconds += stage.at("ms").get<double>() / 1000;
     }
     for (const auto& input : report.at("inputs")) {
-        outcome.inputs.insert(inputKey(word(input.at("path")), word(input.at("sha256"))));
+        outcome.inputs.insert(word(input.at("sha256")));
+    }
+    if (const auto bytes = report.value("output_bytes", nlohmann::json()); !bytes.is_null()) {
+        outcome.outputBytes = bytes.get<std::size_t>();
     }
     if (const auto& device = report.at("device"); !device.is_null()) {
         outcome.machine = text("Volute {} on {} {}", word(report.at("version")), word(device.at("backend")),
@@ -35,19 +39,13 @@ Outcome outcomeIn(const Entry& scan, const nlohmann::json& report) {
 /// A spreadsheet would run a cell that begins like a formula, so that gets an apostrophe.
 std::string cell(const std::string& raw) {
     std::string quoted = raw.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-    for (const char c : asUtf8(raw)) {
+    for (const char c : decodeText(raw)) {
         quoted.append(c == '"' ? 2 : 1, c);
     }
     return quoted + '"';
 }
 
 } // namespace
-
-// A report cannot spell a path that is not UTF-8, so only the path's ASCII counts.
-std::string inputKey(std::string path, const std::string& sha256) {
-    std::erase_if(path, [](unsigned char c) { return c > 127; });
-    return sha256 + path;
-}
 
 Outcome readOutcome(const Entry& scan, const std::string& reportPath) {
     try {

@@ -16,12 +16,12 @@ struct Outcome {
     /// The version, backend and instruction set: what the bits depend on.
     std::string machine;
     std::string error;
-    std::set<std::string> inputs; ///< the `inputKey` of each, since their order in a report means nothing
+    std::multiset<std::string> inputs; ///< the SHA-256 of each, since an anonymised report has no paths
+    std::optional<std::size_t> outputBytes;
 
     [[nodiscard]] bool isDone() const { return status == "done"; }
 };
 
-std::string inputKey(std::string path, const std::string& sha256);
 Outcome readOutcome(const Entry& scan, const std::string& reportPath);
 
 std::string summaryCsv(const std::vector<Outcome>& outcomes);

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/file/text_file.hpp"
 #include "core/recipe/option.hpp"
 
 #include <nlohmann/json.hpp>
@@ -49,7 +50,7 @@ std::vector<std::string> namesFor(const std::string& input) {
 /// JSON's text is UTF-8, and a path need not be.
 nlohmann::ordered_json stored(const std::string& raw) {
     using Json = nlohmann::ordered_json;
-    return asUtf8(raw) == raw ? Json(raw) : Json(std::vector<unsigned char>(raw.begin(), raw.end()));
+    return decodeText(raw) == raw ? Json(raw) : Json(std::vector<unsigned char>(raw.begin(), raw.end()));
 }
 
 std::string restored(const nlohmann::json& value) {

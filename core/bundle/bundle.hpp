@@ -4,6 +4,7 @@
 #include "core/data/scan.hpp"
 #include "core/io/file/output_file.hpp"
 #include "core/io/images/image_array.hpp"
+#include "core/io/images/resampling.hpp"
 #include "core/report/report.hpp"
 
 namespace volute {
@@ -28,6 +29,8 @@ struct Bundle {
     bool weightsRequested = false;
     /// The arrays over the image and the model, by their options, each as FILE:NAME.
     std::map<std::string, std::string> files;
+    /// For writing: those arrays are stored as they lie on it.
+    ImageGrid grid;
 };
 
 /// The mask and the image are for people, and may be empty and null. The samples pass through in pieces.

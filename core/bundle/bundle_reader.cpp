@@ -95,7 +95,7 @@ public:
 
 private:
     static Handle open(const std::string& path) {
-        Handle file = H5Fis_hdf5(path.c_str()) > 0 ? hdf5::openReadOnly(path) : Handle(H5I_INVALID_HID);
+        Handle file = hdf5::isHdf5(path) ? hdf5::openReadOnly(path) : Handle(H5I_INVALID_HID);
         if (!hdf5::openDataset(file, "format").isValid()) {
             throw refusal(path + ": is not a failure bundle", "Make one with `volute recon --capture FILE`.");
         }
@@ -113,9 +113,7 @@ StatedSpace spaceFrom(const double* values) {
     return {limits::matrixFrom({values[0], values[1], values[2]}), hasFov ? std::optional(fov) : std::nullopt};
 }
 
-} // namespace
-
-Bundle readBundle(const std::string& path) {
+Bundle openBundle(const std::string& path) {
     const BundleFile file(path);
     file.require(file.textOf("format") == formatName, "format");
     if (const Array<int> stated = file.read<int>("format_version", H5T_NATIVE_INT);
@@ -170,6 +168,24 @@ Bundle readBundle(const std::string& path) {
             std::move(scan),
             header[WeightsRequested] != 0,
             std::move(files)};
+}
+
+} // namespace
+
+Bundle readBundle(const std::string& path) {
+    // A rehearsal meets whatever HDF5 cannot survive. The samples lie in one piece, so one readout stands for all.
+    const auto rehearse = [&](Sender& /*out*/) {
+        const Scan scan = openBundle(path).scan;
+        for (Scan part : {scan, scan.only(ReadoutRole::Noise)}) {
+            part.readouts.resize(std::min<std::size_t>(part.readouts.size(), 1));
+            Array<Complex> samples(part.coils * part.sampleCount());
+            if (Observer quiet; !samples.empty()) {
+                part.readSamples(part, samples, quiet);
+            }
+        }
+    };
+    isolated(path, 3 * static_cast<double>(InputFile(path).size()), rehearse, [](Receiver& /*in*/) {});
+    return openBundle(path);
 }
 
 } // namespace volute

@@ -76,8 +76,7 @@ public:
         }
     }
 
-    void addImageArray(const char* name, const std::string& source) {
-        const ImageArray array = readImageArray(source);
+    void addImageArray(const char* name, const ImageArray& array) {
         const bool single = array.stored.type == NumberType{} && array.slope == 1 && array.intercept == 0;
         const Sizes shape = array.shape.empty() ? Sizes{1} : Sizes(array.shape.begin(), array.shape.end());
         addByRows<std::complex<double>>(name, complexType(single ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE),
@@ -142,7 +141,9 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
                    bytesOf(lastGood != nullptr ? lastGood->values.size() : 0, sizeof(Complex));
     const auto isModel = [](const std::string& option) { return recipeOption(option).value.file == FileKind::Model; };
     for (const auto& [option, source] : bundle.files) {
-        bytes += isModel(option) ? bytesOf(readModelBytes(source).size()) : 2 * imageArrayBytes(source);
+        bytes += isModel(option) ? bytesOf(readModelBytes(source).size())
+                                 : 2 * imageArrayBytes(source) +
+                                       resamplingBytes(source, bundle.grid, overlayOf(option, scan.coils));
     }
     requireSpace(path, written, bytes);
 
@@ -166,7 +167,9 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
             const std::string model = readModelBytes(source);
             writer.add(datasetOf(option).c_str(), H5T_NATIVE_UINT8, {model.size()}, model.data());
         } else {
-            writer.addImageArray(datasetOf(option).c_str(), source);
+            Findings unseen;
+            writer.addImageArray(datasetOf(option).c_str(),
+                                 readOnGrid(source, bundle.grid, overlayOf(option, scan.coils), unseen));
         }
     }
     if (!mask.empty()) {

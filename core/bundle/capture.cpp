@@ -61,7 +61,8 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
                          digestOf(report, image)},
                         std::move(scan),
                         recipe.hasFile("density"),
-                        usedFiles(recipe, {FileKind::OverImage, FileKind::Model})};
+                        usedFiles(recipe, {FileKind::OverImage, FileKind::Model}),
+                        report.image ? ImageGrid{report.image->matrix, report.image->geometry} : ImageGrid{}};
     writeBundle(path, bundle, incident.values.mask, shapeOf(incident.values), incident.lastGood.get(), outputs,
                 observer);
 }

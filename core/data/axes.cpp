@@ -1,8 +1,22 @@
 #include "core/data/axes.hpp"
 
+#include <cmath>
 #include <numeric>
 
 namespace volute {
+
+std::optional<double> Axis::step() const {
+    if (coordinates.size() < 2) {
+        return std::nullopt;
+    }
+    const double mean = (coordinates.back() - coordinates.front()) / static_cast<double>(coordinates.size() - 1);
+    for (std::size_t index = 1; index < coordinates.size(); ++index) {
+        if (!(std::abs(coordinates[index] - coordinates[index - 1] - mean) < mean / 5)) {
+            return std::nullopt;
+        }
+    }
+    return mean;
+}
 
 std::size_t Axes::volumes() const {
     return std::transform_reduce(begin(), end(), std::size_t{1}, std::multiplies{}, std::mem_fn(&Axis::size));

@@ -2,6 +2,7 @@
 
 #include "core/base/names.hpp"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct Axis {
     std::string unit;
     /// Whether the first index follows the last, as in a heartbeat.
     bool cyclic = false;
+
+    /// Between neighbours. Nothing unless the coordinates rise in steps that are within a fifth of their mean.
+    [[nodiscard]] std::optional<double> step() const;
 };
 
 /// The axes that number an image's volumes, with the first fastest. One that is absent counts as one of size 1.

@@ -130,7 +130,9 @@ std::vector<std::string> echoTimesOf(const Scan& scan) {
     const std::vector<std::string>& stated = scan.study.technique.echoMs;
     std::vector<std::string> times;
     for (const auto& [counter, rank] : rankCounter(scan, &Readout::echo)) {
-        times.push_back(counter < stated.size() ? stated[counter] : "");
+        // The counter may step through inversion times instead.
+        const std::size_t place = stated.size() == 1 && scan.study.technique.inversionMs.size() > 1 ? 0 : counter;
+        times.push_back(place < stated.size() ? stated[place] : "");
     }
     return times;
 }

@@ -4,6 +4,11 @@
 
 namespace volute {
 
+std::optional<double> Image::frameSeconds() const {
+    const auto frames = std::ranges::find(axes, AxisKind::Frame, &Axis::kind);
+    return frames == axes.end() ? std::nullopt : frames->step();
+}
+
 Array<float> Image::realValues(std::span<const Complex> some) const {
     return mapped<Array<float>>(
         some, [this](Complex value) { return part == ImagePart::Phase ? std::arg(value) : std::abs(value); });

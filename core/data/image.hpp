@@ -16,6 +16,23 @@ template <> inline constexpr std::array enumNames<ImagePart>{"auto", "magnitude"
 
 inline constexpr std::string_view researchNotice = "For research only, not for diagnosis.";
 
+/// When a volume was acquired.
+struct Timing {
+    std::optional<double> startSeconds; ///< since the midnight before the scan began
+    std::optional<double> triggerMs;    ///< since the heartbeat, in the mean
+    std::optional<double> inversionMs;
+};
+
+/// How a result is listed in an archive. What is left empty follows from the result itself.
+struct Series {
+    std::optional<std::size_t> number;
+    std::string description;
+    std::string studyUid;
+    std::string studyDescription;
+
+    bool operator==(const Series&) const = default;
+};
+
 struct Image {
     Extent matrix{1, 1, 1};
     Axes axes;
@@ -29,6 +46,12 @@ struct Image {
     // For exports.
     ImagePart part = ImagePart::Auto;
     Study study;
+    /// One for each volume, or none.
+    std::vector<Timing> times;
+    Series series;
+    std::string method;
+    /// Whether NIfTI gets a BIDS sidecar.
+    bool bids = false;
     std::string deidentification; ///< how that was anonymised, if it was
     std::string recipe;           ///< as TOML
 
@@ -40,6 +63,9 @@ struct Image {
     [[nodiscard]] std::span<Complex> volume(std::size_t index) {
         return std::span(values).subspan(index * volumeOf(matrix), volumeOf(matrix));
     }
+    [[nodiscard]] Timing timeOf(std::size_t volume) const { return volume < times.size() ? times[volume] : Timing{}; }
+    /// In seconds, if the frames are evenly spaced.
+    [[nodiscard]] std::optional<double> frameSeconds() const;
     /// The phase in radians if that is the part, and else the magnitude.
     [[nodiscard]] Array<float> realValues(std::span<const Complex> some) const;
     /// The magnitude to show as white: all but the brightest thousandth of the voxels are below it.

@@ -14,12 +14,17 @@ inline constexpr std::size_t readouts = std::size_t{1} << 26;
 inline constexpr std::size_t coils = 4096;
 inline constexpr std::size_t matrixSide = 65536;
 inline constexpr std::size_t axes = 32;
-inline constexpr std::size_t arraysInFile = 1024;
+inline constexpr std::size_t arraysInFile = 65536;
+inline constexpr std::size_t largeArraysInFile = 1024; ///< of `fewestValues` or more
+inline constexpr std::size_t textBytes = std::size_t{1} << 29;
 inline constexpr std::size_t scanHeaderBytes = std::size_t{64} << 20; ///< ISMRMRD's XML, a twix protocol
 inline constexpr std::size_t textHeaderBytes = std::size_t{1} << 20;  ///< NPY, cfl, a recipe
 /// An array may unpack to this many times the size of its file, or to `freeExpansionBytes` if that is more.
 inline constexpr std::size_t expansion = 200;
 inline constexpr std::size_t freeExpansionBytes = std::size_t{256} << 20;
+
+/// Smaller arrays beside others are parameters.
+inline constexpr double fewestValues = 16;
 
 /// A header's sizes as a matrix; nothing unless each is a whole number from 1 to `matrixSide`.
 std::optional<Extent> matrixFrom(const Point& sizes);

@@ -90,6 +90,17 @@ struct StatedSpace {
     std::optional<Point> fovMm; ///< the third value may be 0 in 2D
 };
 
+/// A readout gradient that is sampled on its ramps too. Times are in microseconds.
+struct Ramps {
+    double up = 0;
+    double flat = 0;
+    double down = 0;
+    /// When sampling starts, and how long it lasts.
+    double delay = 0;
+    double duration = 0;
+    bool sinusoidal = false;
+};
+
 /// What a header says of a trajectory that the readouts may not carry.
 struct StatedEncoding {
     std::string type; ///< "cartesian", "radial" and so on
@@ -98,6 +109,7 @@ struct StatedEncoding {
     std::size_t centrePartition = 0;
     /// The parameters of a HargreavesVDS2000 description, by name.
     std::map<std::string, double> spiral;
+    std::optional<Ramps> ramps;
 };
 
 /// Headers and trajectory are in memory; samples are read on demand.

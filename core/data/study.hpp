@@ -36,6 +36,8 @@ struct Study {
         std::string flipDegrees;
         /// By echo counter in a scan, and by echo in an image.
         std::vector<std::string> echoMs;
+        /// In a scan, one for all images, or one for each value of some counter.
+        std::vector<std::string> inversionMs;
     } technique;
 
     /// Keeps the technique alone, so that a field added later is left out unless it is put there.

@@ -1,6 +1,11 @@
 #include "core/io/formats.hpp"
 
 #include "core/io/file/input_file.hpp"
+#include "core/io/images/image_formats.hpp"
+
+#include <zlib.h>
+
+#include <memory>
 
 namespace volute {
 namespace {
@@ -9,15 +14,16 @@ namespace {
 constexpr std::array inputFormats{VOLUTE_FORMATS(VOLUTE_ADDRESS)};
 #undef VOLUTE_ADDRESS
 
-/// What a file is that Volute does not read, as far as its first bytes tell.
+/// What a file is that Volute does not read, as far as can be told.
 std::string describeOther(const InputFile& file) {
     if (file.readText(0, 5) == "yardl") {
         return "is an MRD version 2 stream, which Volute does not read";
     }
-    if (file.readText(128, 4) == "DICM" || file.readText(344, 3) == "n+1") {
+    if (isDicom(file.path()) || isNifti(file.path())) {
         return "is a DICOM or NIfTI image, and not k-space";
     }
-    if (file.readText(0, 2) == "\x1f\x8b") {
+    if (const std::unique_ptr<gzFile_s, int (*)(gzFile)> packed(gzopen(file.path().c_str(), "rbe"), gzclose);
+        packed && gzdirect(packed.get()) == 0) {
         return "is compressed with gzip, and must be unpacked first";
     }
     return "is not in a format that Volute reads, or has lost its beginning";

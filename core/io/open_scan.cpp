@@ -54,12 +54,10 @@ Scan openTrajectory(const std::string& name) {
 
 std::vector<std::string> filesNamedBy(const std::string& name) {
     const std::string path = ArrayName(name).path;
-    std::error_code ignored;
-    if (cflStem(path) == path &&
-        (std::filesystem::is_regular_file(path, ignored) || !std::filesystem::exists(path + ".cfl", ignored))) {
+    if (!cflFormat.recognises(ArrayName(name))) {
         return {path};
     }
-    return {cflStem(path) + ".cfl", cflStem(path) + ".hdr"};
+    return {cflValuesFile(cflStem(path)), cflStem(path) + ".hdr"};
 }
 
 } // namespace volute

@@ -97,8 +97,8 @@ private:
         if (model_ == nullptr) {
             return;
         }
-        runner_.run(Stage::Method, [&](Notes& /*notes*/) {
-            support_ = recipe_.hasFile("support") ? readSupport(recipe_.file("support"), prepared_) : support_;
+        runner_.run(Stage::Method, [&](Notes& notes) {
+            support_ = recipe_.hasFile("support") ? readSupport(recipe_.file("support"), prepared_, notes) : support_;
         });
         if (runner_.keepsResults()) {
             images_.support.emplace(prepared_.blankImage()).quantity = "mask";

@@ -1,7 +1,8 @@
-// The order of the stages. `runPipeline`, at the end, is the whole of it.
+// The order of the stages. `runStages`, near the end, is the whole of it.
 #include "core/pipeline/pipeline.hpp"
 
 #include "core/analysis/shading.hpp"
+#include "core/data/timing.hpp"
 #include "core/io/onnx/onnx.hpp"
 #include "core/pipeline/image_loops.hpp"
 #include "core/pipeline/stages/device.hpp"
@@ -34,8 +35,9 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
         prepared.binning = runner.run(Stage::Correct, [&](Notes& notes) {
             return binIntoFrames(scan, prepared.trajectory, prepared.binning, *perFrame, notes);
         });
-        runner.record(scanEntry(prepared));
     }
+    runner.run(Stage::Read, [&](Notes& notes) { timeFrames(scan, prepared.binning, notes); });
+    runner.record(scanEntry(prepared));
 }
 
 void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, Backend& backend, Runner& runner) {
@@ -102,33 +104,24 @@ Image finishImages(Images images, const PreparedScan& prepared, const Recipe& re
             runner.run(Stage::Method, [&](Notes& notes) { correctShading(device, image, slice, notes); });
         });
     }
-    image.part = recipe.part;
     image.study = prepared.scan.study;
     image.study.technique.echoMs = echoTimesOf(prepared.scan);
-    if (recipe.anonymise) {
-        anonymise(image);
-    }
-    image.recipe = embeddedRecipe(runner.report().recipe);
+    image.times = timingOf(prepared.scan, prepared.binning);
+    applyExportOptions(runner.report().recipe, image);
     runner.record([peak = backend.deviceMemory().value_or(DeviceMemory{}).peak](Report& report) {
         report.peakDeviceBytes = peak;
     });
     return std::move(image);
 }
 
-} // namespace
-
-void runPipeline(Job job, Runner& runner, JobResults& results) {
+void runStages(Job& job, Runner& runner, JobResults& results) {
     const Recipe& recipe = job.recipe;
-    runner.record(jobEntry(recipe, job.goal == Goal::Plan));
-    if (!job.scan) {
-        runner.record([files = inputFiles(job.input, recipe)](Report& report) { report.inputs = files; });
-    }
     results.calibrated.reset();
     auto earlier = std::exchange(results.prepared, nullptr);
 
     const auto stored = runner.cached({Outdates::Reading, "scan"}, [&] {
         return std::make_shared<Scan>(job.scan ? std::move(*job.scan) : runner.run(Stage::Read, [&](Notes& notes) {
-            return readScan(job.input, recipe, notes, runner.observer());
+            return readScan(job.input, recipe, notes, runner.observer(), job.goal == Goal::Description);
         }));
     });
     results.backend = job.backend ? job.backend : runner.cached({Outdates::Preparing, "backend"}, [&] {
@@ -139,6 +132,12 @@ void runPipeline(Job job, Runner& runner, JobResults& results) {
     runner.record(deviceEntry(backend, job.goal != Goal::Description));
     if (job.goal == Goal::Description) {
         PreparedScan prepared(std::move(*stored));
+        if (prepared.scan.trajectory.empty()) {
+            prepared.binning =
+                runner.run(Stage::Read, [&](Notes& notes) { return binByCounters(prepared.scan, notes); });
+            runner.record(scanEntry(prepared));
+            return;
+        }
         layOut(prepared, recipe, runner);
         screenAndCorrect(prepared, recipe, false, backend, runner);
         return;
@@ -188,8 +187,34 @@ void runPipeline(Job job, Runner& runner, JobResults& results) {
 
     Images images = recipe.method->iterates() ? solveImages(scan, recipe, model.get(), memory, backend, runner)
                                               : gridImages(scan, recipe, backend, runner);
+    if (std::ranges::count(images.densities, DensityMethod::Voronoi) > 0) {
+        memory.learnVoronoi();
+    }
     results.support = std::move(images.support);
     results.image = finishImages(std::move(images), prepared, recipe, backend, runner);
+}
+
+} // namespace
+
+void runPipeline(Job job, Runner& runner, JobResults& results) {
+    runner.record(jobEntry(job.recipe, job.goal == Goal::Plan));
+    const UnpackingBudget budget(job.recipe.memoryBytes);
+    InputStamps stamps;
+    if (!job.scan) {
+        const std::vector<std::string> files = inputFiles(job.input, job.recipe);
+        stamps.add(files);
+        runner.record([files, stamps](Report& report) {
+            report.inputs = files;
+            report.stamps = stamps;
+        });
+    }
+    try {
+        runStages(job, runner, results);
+    } catch (const Error&) {
+        stamps.requireUnchanged(); // the truer cause
+        throw;
+    }
+    stamps.requireUnchanged();
 }
 
 JobResults runJob(Job job, Report& report, Observer& observer) {

@@ -16,13 +16,11 @@ void Session::drop(Outdates first) {
 }
 
 Image Session::reconstruct(const std::string& input, const Recipe& recipe, Report& report, Observer& observer) {
-    bool changed = input != input_;
-    for (const std::string& file : inputFiles(input, recipe)) {
-        std::error_code missing;
-        const std::pair stamp(std::filesystem::last_write_time(file, missing),
-                              std::filesystem::file_size(file, missing));
-        changed = std::exchange(stamps_.try_emplace(file, stamp).first->second, stamp) != stamp || changed;
+    const bool changed = input != input_ || !stamps_.firstChanged().empty();
+    if (changed) {
+        stamps_ = {};
     }
+    stamps_.add(inputFiles(input, recipe));
     drop(changed ? Outdates::Reading : outdatedBy(recipe_, recipe));
     input_ = input;
     recipe_ = recipe;

@@ -2,8 +2,6 @@
 
 #include "core/pipeline/pipeline.hpp"
 
-#include <filesystem>
-
 namespace volute {
 
 /// What can be shown beside an image, with an axis of coils.
@@ -44,8 +42,8 @@ private:
 
     std::string input_;
     Recipe recipe_;
-    /// The time and size of each file that was read.
-    std::map<std::string, std::pair<std::filesystem::file_time_type, std::uintmax_t>> stamps_;
+    /// Of each file that was read.
+    InputStamps stamps_;
     Relay relay_;
     JobResults results_;
     StageCache cache_;

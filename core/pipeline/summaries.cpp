@@ -1,4 +1,5 @@
 #include "core/pipeline/summaries.hpp"
+#include "core/io/images/export_image.hpp"
 
 #include <algorithm>
 
@@ -43,8 +44,9 @@ ReportEntry unitsEntry(const PreparedScan& prepared) {
 
 ReportEntry spaceEntry(const PreparedScan& prepared) {
     const bool isPlaced = prepared.geometry.affine(prepared.space.matrix).has_value();
-    return [isPlaced, space = prepared.space, encoded = prepared.trajectory.encodedMatrix](Report& report) {
-        report.image = {space.matrix, space.fovMm, isPlaced};
+    return [isPlaced, geometry = prepared.geometry, space = prepared.space,
+            encoded = prepared.trajectory.encodedMatrix](Report& report) {
+        report.image = {.matrix = space.matrix, .fovMm = space.fovMm, .hasGeometry = isPlaced, .geometry = geometry};
         report.recipe.matrix = space.matrix;
         report.recipe.fovMm = space.fovMm;
         report.recipe.encodedMatrix = encoded;
@@ -84,15 +86,34 @@ ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<Density
 void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     std::vector<std::string> unused;
     for (const Option& option : recipeOptions()) {
-        if (option.outdates != Outdates::Reading && !option.isUsed(recipe) && option.get(recipe) != option.get({})) {
+        if (!option.isUsed(recipe) && option.get(recipe) != option.get({})) {
             unused.push_back(text("[[{}]]", option.name));
         }
     }
     if (!unused.empty()) {
         findings.note("option-unused", text("This reconstruction has no use for {}.", join(unused, " or ")),
                       "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]] and [[support]] "
-                      "the learned one, and [[dwell]] a [[field-map]].",
+                      "the learned one, [[dwell]] a [[field-map]], and [[spoke-angle]] generated spokes.",
                       unused.size());
+    }
+}
+
+void noteUnusedExportOptions(const Recipe& recipe, const std::string& path, Findings& findings) {
+    const bool sidecar = exportedFiles(path, recipe.bids) != exportedFiles(path, false);
+    const bool isDicom = lowercase(path).ends_with(".dcm");
+    std::vector<std::string> unused;
+    for (const auto& [name, used] : {std::pair("series-number", isDicom || sidecar),
+                                     {"series-description", isDicom || sidecar},
+                                     {"study-uid", isDicom},
+                                     {"study-description", isDicom},
+                                     {"bids", sidecar}}) {
+        if (!used && recipeOption(name).get(recipe) != recipeOption(name).get({})) {
+            unused.push_back(text("[[{}]]", name));
+        }
+    }
+    if (!unused.empty()) {
+        findings.note("option-unused", text("This format has no use for {}.", join(unused, " or ")),
+                      "Series and studies are DICOM's, and a sidecar goes with NIfTI.", unused.size());
     }
 }
 

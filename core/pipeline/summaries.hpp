@@ -16,6 +16,8 @@ ReportEntry rangeEntry(const RangeCheck& check);
 ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<DensityMethod>& used);
 
 void noteUnusedOptions(const Recipe& recipe, Findings& findings);
+/// The same for the options of an export to this path.
+void noteUnusedExportOptions(const Recipe& recipe, const std::string& path, Findings& findings);
 /// Refuses a job whose images are all empty.
 void noteEmptyImages(const Axes& axes, const std::vector<std::size_t>& empty, const Recipe& recipe, Findings& findings);
 

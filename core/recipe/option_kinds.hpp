@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/io/file/input_file.hpp"
 #include "core/recipe/option.hpp"
 
 namespace volute::option_kinds {
@@ -65,10 +66,12 @@ template <class Enum> OptionValue choiceOrArray(Enum Recipe::* field, FileKind k
         return recipe.hasFile(name) ? recipe.file(name) : nameOf(recipe.*field);
     };
     const auto set = [=](const std::string& name, Recipe& recipe, const std::string& given) {
-        // A bare word is a mistyped choice far more often than a cfl file without its ending.
-        const bool isPath = given.find_first_of("./") != std::string::npos;
+        // A bare word is a choice, or a mistyped one, unless it names a cfl pair as BART does.
+        const bool isPath =
+            given.find_first_of("./") != std::string::npos || (!fromName<Enum>(given) && isFile(given + ".hdr"));
         recipe.*field = isPath ? Enum::Auto : parseChoice<Enum>(given);
-        file("", kind).parse(name, recipe, isPath ? given : "");
+        file("", kind).parse(name, recipe,
+                             isPath ? (given.find_first_of("./") == std::string::npos ? "./" : "") + given : "");
     };
     return {Option::Type::Choice, "NAME|ARRAY", allNames<Enum>(), get, set, kind};
 }

@@ -1,5 +1,7 @@
 // Every option, declared once. Recipes and exports list them in this order, so a new one goes last.
 #include "core/data/limits.hpp"
+#include "core/io/file/dicom_values.hpp"
+#include "core/io/file/text_file.hpp"
 #include "core/nufft/kernel_design.hpp"
 #include "core/recipe/option_kinds.hpp"
 #include "core/trajectory/generators.hpp"
@@ -57,8 +59,30 @@ double parseTolerance(const std::string& given) {
     return *tolerance;
 }
 
+std::size_t parseSeriesNumber(const std::string& given) { return countBetween(given, 0, 2'147'483'647); }
+
+std::string parseLabel(const std::string& given) {
+    const std::string label(trim(given));
+    if (dicom::label(decodeText(label), 64) != label) {
+        throw refusal(text("'{}' does not fit into DICOM", printable(given)),
+                      "Give at most 64 characters of UTF-8, without a backslash or a control character.");
+    }
+    return label;
+}
+
+std::string parseUid(const std::string& given) {
+    if (!dicom::isUid(std::string(trim(given)))) {
+        throw refusal(text("'{}' is not a DICOM UID", given), "Give numbers with dots between them, as in 1.2.840.1.");
+    }
+    return std::string(trim(given));
+}
+
 bool hasFieldMap(const Recipe& recipe) { return recipe.hasFile("field-map"); }
-bool isGenerated(const Recipe& recipe) { return fromName<Generator>(recipe.trajectory).has_value(); }
+bool hasGeneratedSpokes(const Recipe& recipe) {
+    using enum Generator;
+    return std::ranges::count(std::array{Radial, Golden, TinyGolden, StackOfStars},
+                              fromName<Generator>(recipe.trajectory)) > 0;
+}
 
 } // namespace
 
@@ -67,6 +91,10 @@ const std::vector<Option>& recipeOptions() {
     using Group = OptionGroup;
     const auto selected = [](auto& recipe) -> auto& { return recipe.selection.range; };
     const auto excluded = [](auto& recipe) -> auto& { return recipe.selection.excluded; };
+    const auto seriesNumber = [](auto& recipe) -> auto& { return recipe.series.number; };
+    const auto seriesDescription = [](auto& recipe) -> auto& { return recipe.series.description; };
+    const auto studyUid = [](auto& recipe) -> auto& { return recipe.series.studyUid; };
+    const auto studyDescription = [](auto& recipe) -> auto& { return recipe.series.studyDescription; };
     // clang-format off
     static const std::vector<Option> options{
         {"traj", "Trajectory", {Group::Trajectory, 0}, Reading, trajectoryValue(),
@@ -124,7 +152,7 @@ const std::vector<Option>& recipeOptions() {
          textValue("none|auto|refine|X:Y:XY", &Recipe::delays, parseDelays, formatDelays),
          "Gradient delays in samples, given or estimated. In 3D, X:Y:XY:Z:XZ:YZ."},
         {"field-map", "Field map", {Group::Samples, 6}, Coils, file("ARRAY", FileKind::OverImage),
-         "Correct off-resonance with this map in Hz, of the image's size."},
+         "Correct off-resonance with this map in Hz: of the image's size, or NIfTI with its own geometry."},
         {"dwell", "Dwell (µs)", {Group::Samples, 7}, Preparing,
          real("MICROSECONDS", &Recipe::dwellMicroseconds, 0.001, 1e5),
          "The time between samples, for --field-map. By default the scan's.", hasFieldMap},
@@ -151,11 +179,11 @@ const std::vector<Option>& recipeOptions() {
          "Which encoding of an ISMRMRD file to use. By default the one with the most samples."},
         {"spoke-angle", "Spoke angle", {Group::Trajectory, 1}, Reading,
          textValue("DEGREES", &Recipe::spokeDegrees, numberBetween(-360, 360), exact),
-         "The turn from one generated spoke to the next, in place of the generator's own.", isGenerated},
+         "The turn from one generated spoke to the next, in place of the generator's own.", hasGeneratedSpokes},
         {"traj-axes", "Trajectory axes", {Group::File, 5}, Preparing,
          textValue("AXIS,...", &Recipe::axisMap, parseAxisMap, formatAxisMap),
          "Which stored trajectory axis becomes x, y and z, each perhaps with a minus: y,x swaps and x,-y flips."},
-        {"sign", "Sign", {Group::File, 6}, Preparing, choice(&Recipe::sign),
+        {"sign", "Sign", {Group::File, 6}, Reading, choice(&Recipe::sign),
          "The sign of the exponent in the samples; the other turns the image by 180°."},
         {"fov-shift", "FOV shift", {Group::Geometry, 0}, Preparing,
          textValue("none|position|X:Y[:Z]", &Recipe::fovShift, parseFovShift, formatFovShift),
@@ -176,7 +204,20 @@ const std::vector<Option>& recipeOptions() {
          "What exports hold; auto is complex in .npy and .cfl, and else the magnitude."},
         {"anonymise", "Anonymise", {Group::Export, 1}, Export,
          textValue("", &Recipe::anonymise, parseFlag, formatFlag, Type::Flag),
-         "Leave out of exports all that identifies the patient, the study or the site."},
+         "Leave out of exports and the report all that identifies the patient, the study or the site."},
+        {"series-number", "Series number", {Group::Export, 2}, Export,
+         textValue("NUMBER", seriesNumber, parseSeriesNumber, toText<std::size_t>, Type::Count),
+         "DICOM's series number. By default one from 10000 to 99999 that follows from the result."},
+        {"series-description", "Series description", {Group::Export, 3}, Export,
+         textValue("TEXT", seriesDescription, parseLabel, std::identity{}),
+         "DICOM's series description. By default the method, the values and a mark of the result."},
+        {"study-uid", "Study UID", {Group::Export, 4}, Export, textValue("UID", studyUid, parseUid, std::identity{}),
+         "The DICOM study that the series joins. By default the scan's."},
+        {"study-description", "Study description", {Group::Export, 5}, Export,
+         textValue("TEXT", studyDescription, parseLabel, std::identity{}),
+         "DICOM's study description. By default the scan's."},
+        {"bids", "BIDS sidecar", {Group::Export, 6}, Export, textValue("", &Recipe::bids, parseFlag, formatFlag, Type::Flag),
+         "Write NAME.json beside a NIfTI image, with the scan's times and settings as BIDS names them."},
     };
     // clang-format on
     return options;

@@ -65,6 +65,8 @@ struct Recipe {
     std::optional<double> sliceSpacingMm;
     ImagePart part = ImagePart::Auto;
     bool anonymise = false;
+    Series series;
+    bool bids = false;
     /// The side inputs, by the options that name them. A file takes the place of its option's choice.
     std::map<std::string, std::string> files;
 

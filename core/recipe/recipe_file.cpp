@@ -5,6 +5,7 @@
 #include "core/data/limits.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/file/text_file.hpp"
 #include "core/recipe/option.hpp"
 
 #include <toml++/toml.h>
@@ -48,9 +49,9 @@ std::string flagText(const toml::node& node, const Option& option) {
 std::string contentsOf(const std::string& path) {
     constexpr std::size_t longest = limits::textHeaderBytes;
     const InputFile file(path);
-    std::string contents = file.readText(0, longest);
+    std::string contents = decodeText(file.readText(0, longest));
     if (file.size() > longest || contents.find('\0') != std::string::npos) {
-        throw refusal(path + ": is not a short UTF-8 text file, so it is not a recipe",
+        throw refusal(path + ": is not a short text file, so it is not a recipe",
                       "Save it as UTF-8, or make one with [[save-recipe]].");
     }
     return contents;
@@ -98,7 +99,11 @@ Recipe parseRecipe(const std::string& contents, const std::string& path) {
         }
         try {
             const Option& option = recipeOption(std::string(key.str()));
-            option.set(recipe, flagText(node, option));
+            const std::string given = flagText(node, option);
+            if (given.find("\uFFFD") != std::string::npos) {
+                throw refusal("is not UTF-8", "Save the recipe as UTF-8.");
+            }
+            option.set(recipe, given);
             if (const std::string value = option.get(recipe); option.namesFile(value)) {
                 option.set(recipe, (fs::path(path).parent_path() / value).string());
             }
@@ -121,6 +126,9 @@ std::string recipeText(const std::string& path, const Recipe& recipe) {
             // Without a dot or a slash, it could be taken for one of the option's words.
             value = (name.path.find_first_of("./") == std::string::npos ? "./" : "") + name.spelled();
         }
+        if (decodeText(value) != value) {
+            throw refusal(text("{}: a recipe is UTF-8, and '{}' is not", path, value), "Rename that file.");
+        }
         contents += lineOf(option, value);
     }
     return contents;
@@ -132,16 +140,31 @@ std::string embeddedRecipe(const Recipe& recipe) {
         const std::string value = option.get(recipe);
         if (option.namesFile(value)) {
             contents += text("# {} names a file\n", option.name);
-        } else if (option.name != "threads" && option.name != "memory") {
+        } else if (option.name != "threads" && option.name != "memory" && option.name != "bids") {
             contents += lineOf(option, value);
         }
     }
     return contents;
 }
 
-void anonymise(Image& image) {
-    image.study = image.study.anonymised();
-    image.deidentification = "Volute --anonymise; pixels are unchanged";
+void applyExportOptions(const Recipe& recipe, Image& image) {
+    image.part = recipe.part;
+    image.series = recipe.series;
+    image.method = recipe.method->name;
+    image.bids = recipe.bids;
+    image.recipe = embeddedRecipe(recipe);
+    if (recipe.anonymise) {
+        image.study = image.study.anonymised();
+        image.deidentification = "Volute --anonymise; pixels are unchanged";
+        // The time of day goes, and the intervals stay: the first volume is at noon.
+        constexpr double noon = 12 * 3600;
+        const double shift = noon - image.timeOf(0).startSeconds.value_or(noon);
+        for (Timing& time : image.times) {
+            time.startSeconds = time.startSeconds && image.times[0].startSeconds
+                                    ? std::optional(*time.startSeconds + shift)
+                                    : std::nullopt;
+        }
+    }
 }
 
 } // namespace volute

@@ -14,7 +14,7 @@ Recipe parseRecipe(const std::string& contents, const std::string& path);
 std::string recipeText(const std::string& path, const Recipe& recipe);
 /// What exports record. It has no path, which could name a patient, and no threads or memory, which change no bit.
 std::string embeddedRecipe(const Recipe& recipe);
-/// Leaves all out of an export that identifies the patient, the study or the site, and says so in it.
-void anonymise(Image& image);
+/// Gives the image what its exports take from the recipe, and anonymises it if that is asked for.
+void applyExportOptions(const Recipe& recipe, Image& image);
 
 } // namespace volute

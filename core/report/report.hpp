@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/data/trajectory.hpp"
+#include "core/io/file/input_stamps.hpp"
+#include "core/io/file/output_file.hpp"
 #include "core/methods/method.hpp"
 #include "core/pipeline/memory/memory_plan.hpp"
 #include "core/report/incident.hpp"
@@ -38,6 +40,7 @@ struct Report {
         std::optional<Point> fovMm;
         bool hasGeometry = false;
         std::string density; ///< the method, or where the weights came from
+        Geometry geometry;
     };
     struct CoilSummary {
         std::size_t used = 0; ///< after compression
@@ -76,6 +79,12 @@ struct Report {
     Recipe recipe;
     std::optional<DeviceInfo> device;
     std::vector<std::string> inputs;
+    /// Of the inputs, from before they were read.
+    InputStamps stamps;
+    /// The names of other files than the inputs, which an anonymised report must not show either.
+    std::vector<std::string> privateNames;
+    /// What the image takes on the disk, once it is written.
+    std::optional<std::size_t> outputBytes;
     std::optional<ScanSummary> scan;
     std::optional<TrajectorySummary> trajectory;
     std::optional<ImageSummary> image;
@@ -102,8 +111,15 @@ struct Report {
 /// The JSON of `--report` and `info --json`. Reads every input again, for its SHA-256.
 std::string reportJson(const Report& report);
 
-/// Whether the file begins as reportJson writes it.
-bool isReportFile(const std::string& path);
+/// The status of the report in this file. Empty unless the file begins as reportJson writes it.
+std::string statusInReportFile(const std::string& path);
+
+/// Refuses a place where a report may not go. It may replace an earlier report; any other file needs leave.
+void requireReportWritable(const std::string& path, Overwrite overwrite);
+
+/// Adds the report to the outputs, and says whether it did. That of a refused job never replaces that of a finished
+/// one, whose image is still there.
+bool stageReport(const std::string& path, const Report& report, Outputs& outputs);
 
 /// In one line, once something has been solved.
 std::string describe(const Report::SolverSummary& solver);

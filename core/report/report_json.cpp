@@ -213,15 +213,73 @@ Json inputJson(const std::string& path) {
     }
 }
 
+/// Replaces the name wherever it is not part of a longer word.
+void withhold(std::string& message, const std::string& name) {
+    constexpr std::string_view mark = "(withheld)";
+    const auto inWord = [&](std::size_t at) {
+        return at < message.size() && std::isalnum(static_cast<unsigned char>(message[at])) != 0;
+    };
+    for (std::size_t at = message.find(name); at != std::string::npos; at = message.find(name, at + 1)) {
+        if ((at == 0 || !inWord(at - 1)) && !inWord(at + name.size())) {
+            message.replace(at, name.size(), mark);
+            at += mark.size() - 1;
+        }
+    }
+}
+
+void withhold(Json& part, const std::vector<std::string>& names) {
+    if (part.is_string()) {
+        std::ranges::for_each(names, [&](const std::string& name) { withhold(part.get_ref<std::string&>(), name); });
+    } else if (part.is_structured()) {
+        for (const auto& [key, value] : part.items()) {
+            // Scripts go by these, which are Volute's own words.
+            constexpr std::array fixed{"status", "code", "severity", "stage", "name", "format", "cause", "origin"};
+            if (std::ranges::count(fixed, key) == 0) {
+                withhold(value, names);
+            }
+        }
+    }
+}
+
+/// The longest first, since one may be part of another.
+std::vector<std::string> privateNamesOf(const Report& report) {
+    std::vector<std::string> names = report.privateNames;
+    std::ranges::copy(report.inputs, std::back_inserter(names));
+    for (const Option& option : recipeOptions()) {
+        if (const std::string value = option.get(report.recipe); option.namesFile(value)) {
+            names.push_back(value);
+        }
+    }
+    std::erase(names, "");
+    std::ranges::stable_sort(names, std::greater(), &std::string::size);
+    return names;
+}
+
 } // namespace
 
-bool isReportFile(const std::string& path) {
+std::string statusInReportFile(const std::string& path) {
     try {
-        const std::string lead = InputFile(path).readText(0, 100);
-        return lead.starts_with("{\n  \"format_version\": ") && lead.find("\"status\": ") != std::string::npos;
+        constexpr std::string_view key = "\"status\": \"";
+        const std::string lead = InputFile(path).readText(0, 120);
+        const std::size_t at = lead.find(key);
+        return lead.starts_with("{\n  \"format_version\": ") && at != std::string::npos
+                   ? split(lead.substr(at + key.size()), "\"").front()
+                   : "";
     } catch (const Error&) {
+        return "";
+    }
+}
+
+void requireReportWritable(const std::string& path, Overwrite overwrite) {
+    requireWritable(path, statusInReportFile(path).empty() ? overwrite : Overwrite::Yes);
+}
+
+bool stageReport(const std::string& path, const Report& report, Outputs& outputs) {
+    if (report.error && report.error->kind() == Error::Kind::Refused && statusInReportFile(path) == "done") {
         return false;
     }
+    outputs.file(path, Overwrite::Yes).write(reportJson(report));
+    return true;
 }
 
 std::string reportJson(const Report& report) {
@@ -236,6 +294,7 @@ std::string reportJson(const Report& report) {
               {"recipe", toJson(report.recipe)},
               {"device", toJson(report.device)},
               {"inputs", Json::array()},
+              {"output_bytes", orNull(report.outputBytes)},
               {"scan", toJson(report.scan)},
               {"trajectory", toJson(report.trajectory)},
               {"image", toJson(report.image)},
@@ -261,6 +320,9 @@ std::string reportJson(const Report& report) {
     }
     for (const Finding& finding : report.findings.all()) {
         json["findings"].push_back(toJson(finding, report.recipe));
+    }
+    if (report.recipe.anonymise) {
+        withhold(json, privateNamesOf(report));
     }
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -32,6 +32,31 @@ double stepsFromCentre(const Readout& readout, std::size_t sample, std::size_t c
            static_cast<double>(centre);
 }
 
+/// The area under a gradient of height 1, up to this time.
+double areaUntil(const Ramps& ramps, double time) {
+    const auto rising = [&](double span, double part) {
+        const double share = span > 0 ? std::clamp(part / span, 0.0, 1.0) : 0;
+        return span * (ramps.sinusoidal ? (1 - std::cos(share * pi / 2)) * 2 / pi : share * share / 2);
+    };
+    return rising(ramps.up, time) + std::clamp(time - ramps.up, 0.0, ramps.flat) + rising(ramps.down, ramps.down) -
+           rising(ramps.down, ramps.up + ramps.flat + ramps.down - time);
+}
+
+/// Cells from the centre of k-space. The scanner spreads the area that is sampled over as many cells as samples.
+double cellsFromCentre(const Readout& readout, std::size_t sample, const std::optional<Ramps>& ramps) {
+    const double steps = stepsFromCentre(readout, sample, centreOf(readout));
+    if (!ramps) {
+        return steps;
+    }
+    const auto stored = static_cast<double>(readout.storedSamples());
+    const auto areaAt = [&](double place) {
+        return areaUntil(*ramps, ramps->delay + place * ramps->duration / stored);
+    };
+    const double cells = stored * (areaAt(static_cast<double>(readout.discardedBefore + sample) + 0.5) - areaAt(0)) /
+                         (areaAt(stored) - areaAt(0));
+    return (readout.reversed ? stored - cells : cells) - 0.5 - static_cast<double>(centreOf(readout));
+}
+
 /// The longer side of the readout ends at Nyquist.
 double radiusOf(const Readout& readout, std::size_t sample, std::size_t centre) {
     const std::size_t stored = readout.storedSamples();
@@ -125,11 +150,12 @@ std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
     fill(scan, [&](std::size_t index, std::size_t sample) {
         const Readout& readout = scan.readouts[index];
         const double line = static_cast<double>(ranking.place[index]) - static_cast<double>(centreLine);
-        return Point{2 * pi * stepsFromCentre(readout, sample, centreOf(readout)) / static_cast<double>(matrix[0]),
+        return Point{2 * pi * cellsFromCentre(readout, sample, scan.encoding.ramps) / static_cast<double>(matrix[0]),
                      2 * pi * line / static_cast<double>(matrix[1]), 0};
     });
-    return text("Cartesian lines of a {} matrix, with the centre at sample {} of line {}", describe(matrix),
-                centreOf(scan.readouts.front()), centreLine);
+    return text("Cartesian lines of a {} matrix, with the centre at sample {} of line {}{}", describe(matrix),
+                centreOf(scan.readouts.front()), centreLine,
+                scan.encoding.ramps ? ", sampled on the gradient's ramps too" : "");
 }
 
 } // namespace
@@ -139,6 +165,20 @@ void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings
         throw refusal("a stack of stars needs partitions, and every readout has the same",
                       {"For an array, name a partition axis with [[axes]]. For one plane, use [[traj radial]].",
                        {setting("traj", "radial")}});
+    }
+    if (const auto& ramps = scan.encoding.ramps) {
+        if (std::min({ramps->up, ramps->flat, ramps->down}) < 0 ||
+            !(areaUntil(*ramps, ramps->delay + ramps->duration) > areaUntil(*ramps, ramps->delay))) {
+            throw refusal(
+                "its readouts are sampled on the gradient's ramps, and the header's times of those are not valid",
+                "Give the trajectory as a file with [[traj]].");
+        }
+        if (generator != Generator::Cartesian) {
+            findings.warn(
+                "trajectory-doubtful",
+                "The header says that the readouts are sampled on the gradient's ramps; these have even steps.",
+                "Give the trajectory as a file with [[traj]].");
+        }
     }
     scan.trajectoryColumns = 2;
     scan.generator = nameOf(generator);

@@ -76,8 +76,10 @@ ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
     }
     const Scatter scatter(scan.trajectory);
     const double span = scatter.highest - scatter.lowest;
-    if (span <= 1e-6 * std::abs(scatter.highest) || (scatter.lowest < 0 && span <= 1e-9 * scatter.widest)) {
-        return constant(std::abs(scatter.highest) <= span ? 0.0 : scatter.highest);
+    // A kz that small is round-off, but weights may be on any scale.
+    const bool mayBeWeights = scatter.lowest >= 0 && span > 0.01 * scatter.highest && scatter.explainedByRadius() > 0.3;
+    if (span <= 1e-6 * std::abs(scatter.highest) || (span <= 1e-4 * scatter.widest && !mayBeWeights)) {
+        return constant(std::abs(scatter.highest) <= 1e-4 * scatter.widest ? 0.0 : scatter.highest);
     }
     if (constantAlongReadouts(scan, 1e-4 * span)) {
         return {Kz, "it is constant along each readout and differs between them: a stack"};

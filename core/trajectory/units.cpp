@@ -15,6 +15,9 @@ constexpr double clearTo = 1.05;
 constexpr double possibleFrom = 0.2;
 constexpr double possibleTo = 1.6;
 
+/// A trajectory that is scaled to ±1 ends right there. One that merely comes near is in some other unit.
+bool endsAtOne(double kMax) { return kMax >= 0.9 && kMax <= 1.02; }
+
 /// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
 Array<double> radii(std::span<const Point> points, const Point& scale, const Point& centre = {},
                     std::size_t stride = 1) {
@@ -80,14 +83,16 @@ std::vector<Candidate> candidates(std::span<const Point> points, const Extent& m
     // Units that weigh the axes alike reach in proportion to each other.
     std::map<Point, double> kMaxByShape;
     std::vector<Candidate> found;
-    for (const Units units :
-         {Units::Radians, Units::CyclesPerPixel, Units::CyclesPerFov, Units::CyclesPerMetre, Units::RadiansPerMetre}) {
+    for (const Units units : {Units::Radians, Units::CyclesPerPixel, Units::CyclesPerFov, Units::CyclesPerMetre,
+                              Units::RadiansPerMetre, Units::Nyquist}) {
         if (const auto scale = radiansPerUnit(units, matrix, fovMm)) {
             const Point shape{1, (*scale)[1] / (*scale)[0], (*scale)[2] / (*scale)[0]};
             if (!kMaxByShape.contains(shape)) {
                 kMaxByShape[shape] = robustKMax(radii(points, shape, centre, stride));
             }
-            found.push_back({units, *scale, kMaxByShape[shape] * (*scale)[0] / pi});
+            if (const double kMax = kMaxByShape[shape] * (*scale)[0] / pi; units != Units::Nyquist || endsAtOne(kMax)) {
+                found.push_back({units, *scale, kMax});
+            }
         }
     }
     std::ranges::stable_sort(found, {}, &Candidate::misfit);
@@ -135,6 +140,11 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
 
 /// With no matrix, only the units that do not depend on one can be recognised.
 Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
+    if (endsAtOne(kMax)) {
+        evidence = text("it reaches {}, and that unit ends at 1", kMax);
+        findings.note("units", text("The trajectory is in {}: {}.", nameOf(Units::Nyquist), evidence));
+        return Units::Nyquist;
+    }
     const Candidate perPixel{Units::CyclesPerPixel, {}, kMax / 0.5};
     const Candidate radians{Units::Radians, {}, kMax / pi};
     const Candidate perFov{Units::CyclesPerFov, {}, 1}; // its matrix is inferred to fit
@@ -177,6 +187,8 @@ std::optional<Point> radiansPerUnit(Units units, const Extent& matrix, const std
             scale[axis] *= fov[axis] / 1000 / size;
         } else if (units == Units::CyclesPerFov) {
             scale[axis] /= size;
+        } else if (units == Units::Nyquist) {
+            scale[axis] /= 2;
         }
     }
     return scale;

@@ -6,10 +6,18 @@
 
 namespace volute {
 
-enum class Units : std::uint8_t { Auto, Radians, CyclesPerPixel, CyclesPerFov, CyclesPerMetre, RadiansPerMetre };
+enum class Units : std::uint8_t {
+    Auto,
+    Radians,
+    CyclesPerPixel,
+    CyclesPerFov,
+    CyclesPerMetre,
+    RadiansPerMetre,
+    Nyquist
+};
 template <>
-inline constexpr std::array enumNames<Units>{"auto",           "radians",      "cycles-per-pixel",
-                                             "cycles-per-fov", "cycles-per-m", "radians-per-m"};
+inline constexpr std::array enumNames<Units>{"auto",         "radians",       "cycles-per-pixel", "cycles-per-fov",
+                                             "cycles-per-m", "radians-per-m", "nyquist"};
 
 /// Radians per pixel for one of the unit, on each axis. Nothing for a unit of length without a field of view.
 std::optional<Point> radiansPerUnit(Units units, const Extent& matrix, const std::optional<Point>& fovMm);

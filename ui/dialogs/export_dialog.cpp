@@ -27,17 +27,10 @@ QString withoutEnding(QString path) {
 }
 
 /// With the bytes that `volute recon` gives for the same options.
-void writeImage(const std::string& path, const Outcome& outcome, ImagePart part, bool anonymise, Overwrite overwrite) {
-    requireExportable(path, part, overwrite);
-    Recipe resolved = outcome.report.recipe;
-    resolved.part = part;
-    resolved.anonymise = anonymise;
+void writeImage(const std::string& path, const Outcome& outcome, const Recipe& resolved, Overwrite overwrite) {
+    requireExportable(path, resolved.part, overwrite, resolved.bids);
     Image image = outcome.picture->image;
-    image.part = part;
-    if (anonymise) {
-        volute::anonymise(image);
-    }
-    image.recipe = embeddedRecipe(resolved);
+    applyExportOptions(resolved, image);
     exportImage(path, image, overwrite);
 }
 
@@ -53,7 +46,8 @@ ExportDialog::ExportDialog(Document& document, Views views, QWidget* parent)
     : QDialog(parent), document_(document), outcome_(document.outcome()), views_(std::move(views)),
       form_(new QFormLayout(this)), format_(comboBox("format", {}, {})),
       values_(comboBox("exportedValues", asText(recipeOption("values").help), {})),
-      anonymise_(new QCheckBox(tr("Leave out the patient, the study and the site"))), path_(new QLineEdit),
+      anonymise_(new QCheckBox(tr("Leave out the patient, the study and the site"))),
+      bids_(new QCheckBox(tr("Write a sidecar with times and settings"))), path_(new QLineEdit),
       replace_(new QCheckBox(tr("Replace the one that exists"))), message_(richLabel("exportMessage")) {
     setWindowTitle(tr("Export"));
     setAttribute(Qt::WA_DeleteOnClose);
@@ -88,6 +82,19 @@ ExportDialog::ExportDialog(Document& document, Views views, QWidget* parent)
     form_->addRow(tr("Format"), format_);
     form_->addRow(tr("Values"), values_);
     form_->addRow(tr("Anonymise"), anonymise_);
+    for (const char* name : {"series-number", "series-description", "study-uid", "study-description"}) {
+        const Option& option = recipeOption(name);
+        auto* field = new QLineEdit(asText(option.get(document.recipe())));
+        field->setObjectName(name);
+        field->setPlaceholderText(tr("automatic"));
+        field->setToolTip(asText(option.help));
+        form_->addRow(asText(option.label), field);
+        seriesFields_.push_back(field);
+    }
+    bids_->setObjectName("bids");
+    bids_->setChecked(document.recipe().bids);
+    connect(bids_, &QCheckBox::toggled, this, &ExportDialog::showChoices);
+    form_->addRow(tr("BIDS"), bids_);
     form_->addRow(tr("Name"), row({path_, browse}));
     form_->addRow("", replace_);
     form_->addRow(message_);
@@ -127,9 +134,11 @@ QWidget* ExportDialog::view() const {
 void ExportDialog::showChoices() {
     values_->setEnabled(view() == nullptr);
     form_->setRowVisible(anonymise_, view() == nullptr);
+    std::ranges::for_each(seriesFields_, [this](QLineEdit* field) { form_->setRowVisible(field, ending() == ".dcm"); });
+    form_->setRowVisible(bids_, ending().startsWith(".nii"));
     const auto exists = [](const std::string& file) { return QFileInfo::exists(QString::fromStdString(file)); };
     replace_->setChecked(false);
-    replace_->setEnabled(std::ranges::any_of(exportedFiles(path().toStdString()), exists));
+    replace_->setEnabled(std::ranges::any_of(exportedFiles(path().toStdString(), bids_->isChecked()), exists));
     const std::size_t warnings = outcome_ ? outcome_->report.findings.warningCount() : 0;
     message_->setText(
         warnings == 0 || view() != nullptr
@@ -140,14 +149,24 @@ void ExportDialog::showChoices() {
 void ExportDialog::write() {
     write_->setEnabled(false);
     message_->setText(tr("Writing…"));
-    const auto work = [file = path().toStdString(), outcome = outcome_,
+    Settings chosen{{"values", values_->currentText().toStdString()},
+                    {"anonymise", anonymise_->isChecked() ? "true" : "false"},
+                    {"bids", bids_->isChecked() ? "true" : "false"}};
+    for (const QLineEdit* field : seriesFields_) {
+        chosen.emplace_back(field->objectName().toStdString(), field->text().toStdString());
+    }
+    const auto work = [chosen, file = path().toStdString(), outcome = outcome_,
                        picture = view() != nullptr ? view()->grab().toImage() : QImage(),
-                       part = static_cast<ImagePart>(values_->currentIndex()), anonymise = anonymise_->isChecked(),
+
                        overwrite = replace_->isChecked() ? Overwrite::Yes : Overwrite::No]() -> std::optional<Error> {
         try {
-            requireDistinct(exportedFiles(file), outcome ? outcome->report.inputs : std::vector<std::string>());
-            picture.isNull() ? writeImage(file, *outcome, part, anonymise, overwrite)
-                             : writePicture(file, picture, overwrite);
+            Recipe resolved = outcome ? outcome->report.recipe : Recipe();
+            for (const auto& [name, value] : chosen) {
+                recipeOption(name).set(resolved, value);
+            }
+            requireDistinct(exportedFiles(file, resolved.bids),
+                            outcome ? outcome->report.inputs : std::vector<std::string>());
+            picture.isNull() ? writeImage(file, *outcome, resolved, overwrite) : writePicture(file, picture, overwrite);
             return std::nullopt;
         } catch (...) {
             return currentError({});

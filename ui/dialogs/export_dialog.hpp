@@ -40,6 +40,9 @@ private:
     QComboBox* format_;
     QComboBox* values_;
     QCheckBox* anonymise_;
+    QCheckBox* bids_;
+    /// Each is named after its option.
+    std::vector<QLineEdit*> seriesFields_;
     QLineEdit* path_;
     QCheckBox* replace_;
     QLabel* message_;

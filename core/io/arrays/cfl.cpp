@@ -3,16 +3,21 @@
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/file/text_file.hpp"
 #include "core/io/formats.hpp"
+
+#include <filesystem>
 
 namespace volute {
 namespace {
 
-std::vector<std::size_t> readDimensions(const InputFile& header) {
-    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+std::string contentsOf(const InputFile& header) {
     limits::require(static_cast<double>(header.size()), limits::textHeaderBytes, header.path(), "bytes of header");
-    std::string contents = header.readText(0, header.size());
-    contents.erase(0, contents.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+    return decodeText(header.readText(0, header.size()));
+}
+
+std::vector<std::size_t> readDimensions(const InputFile& header) {
+    const std::string contents = contentsOf(header);
     // The sizes follow "# Dimensions", or stand first in a header that has no such title.
     const std::size_t title = lowercase(contents).find("# dimensions");
     for (const std::string& line :
@@ -42,8 +47,18 @@ std::string cflStem(const std::string& path) {
     return path.ends_with(".cfl") || path.ends_with(".hdr") ? path.substr(0, path.size() - 4) : path;
 }
 
+std::string cflValuesFile(const std::string& stem) {
+    if (bytesOnDisk(stem + ".hdr") > 0) {
+        const std::vector<std::string> lines = split(contentsOf(InputFile(stem + ".hdr")), "\n");
+        if (const auto title = std::ranges::find(lines, "# Data"); lines.end() - title > 1) {
+            return std::filesystem::path(stem).parent_path() / title[1];
+        }
+    }
+    return stem + ".cfl";
+}
+
 StoredArray openCfl(const std::string& stem) {
-    const std::string path = stem + ".cfl";
+    const std::string path = cflValuesFile(stem);
     const InputFile file(path);
     StoredArray array{
         StoredArray::Format::Cfl, {path, stem + ".hdr"}, {}, readDimensions(InputFile(stem + ".hdr")), true, true, {}};
@@ -68,7 +83,8 @@ const FileFormat cflFormat{.label = "BART cfl",
                            .recognises =
                                [](const ArrayName& name) {
                                    return cflStem(name.path) != name.path ||
-                                          (!isFile(name.path) && isFile(name.path + ".cfl"));
+                                          (!isFile(name.path) &&
+                                           (isFile(name.path + ".cfl") || isFile(name.path + ".hdr")));
                                },
                            .openArrays = [](const std::string& path) { return std::vector{openCfl(cflStem(path))}; }};
 

@@ -18,6 +18,8 @@ inline constexpr std::size_t dimensions = 16;
 
 /// The path without `.cfl` or `.hdr`.
 std::string cflStem(const std::string& path);
+/// STEM.cfl, unless the header names another file under "# Data".
+std::string cflValuesFile(const std::string& stem);
 StoredArray openCfl(const std::string& stem);
 /// Writes the header, and returns the file for the values.
 OutputFile& startCfl(const std::string& stem, const std::vector<std::size_t>& shape, Outputs& outputs);

@@ -32,9 +32,14 @@ struct Conversion {
     }
 };
 
+/// As h5py stores NumPy's.
+bool isBoolean(hid_t type) {
+    return H5Tget_class(type) == H5T_ENUM && H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "TRUE") >= 0;
+}
+
 std::optional<NumberType> numberTypeOf(hid_t type) {
     const H5T_class_t kind = H5Tget_class(type);
-    if (kind != H5T_FLOAT && kind != H5T_INTEGER) {
+    if (kind != H5T_FLOAT && kind != H5T_INTEGER && !isBoolean(type)) {
         return std::nullopt;
     }
     const bool single = H5Tget_size(type) <= (kind == H5T_FLOAT ? 4 : 2);
@@ -64,32 +69,75 @@ std::optional<Conversion> conversionOf(hid_t type) {
     return std::nullopt;
 }
 
-StoredValues loadDataset(const StoredArray& array, const Conversion& conversion) {
-    const hdf5::Session session;
+StoredValues loadDataset(const StoredArray& array, const std::string& name, const Conversion& conversion) {
     const InputFile input(array.files.front());
-    const Handle file = hdf5::openReadOnly(input.path());
-    StoredValues values = allocateValues(array, conversion.type, input.size());
-    const hsize_t count = values.count;
-    // With the memory's own size stated, a file that has changed since is an error and no overrun.
-    if (H5Dread(hdf5::openDataset(file, array.name), conversion.memoryType(),
-                Handle(H5Screate_simple(1, &count, nullptr)), H5S_ALL, H5P_DEFAULT, values.bytes.data()) < 0) {
-        throw input.damaged(text("'{}' cannot be read ({})", array.name, hdf5::lastError()));
-    }
+    const std::size_t bytes = requireRoomFor(array, conversion.type, input.size());
+    StoredValues values{{},
+                        conversion.type,
+                        array.isComplex ? StoredValues::Parts::Interleaved : StoredValues::Parts::Real,
+                        static_cast<std::size_t>(array.count())};
+    const auto read = [&](Sender& out) {
+        const hdf5::Session session;
+        const Handle file = hdf5::openReadOnly(input.path());
+        Array<std::byte> unpacked(bytes);
+        const hsize_t count = values.count;
+        // With the memory's own size stated, a file that has changed since is an error and no overrun.
+        if (H5Dread(hdf5::openDataset(file, name), conversion.memoryType(),
+                    Handle(H5Screate_simple(1, &count, nullptr)), H5S_ALL, H5P_DEFAULT, unpacked.data()) < 0) {
+            throw input.damaged(text("'{}' cannot be read ({})", array.name, hdf5::lastError()));
+        }
+        out.handOver(unpacked);
+    };
+    // A chunk may be as large as the array, and inflating doubles its room as it goes.
+    isolated(input.path(), 4 * static_cast<double>(bytes), read,
+             [&](Receiver& in) { in.takeOver(values.bytes, bytes); });
     return values;
 }
 
 /// Only the file's own: links to other files are not followed.
-std::vector<std::string> linksOf(hid_t file) {
+std::vector<std::string> linksOf(hid_t file, const std::string& path) {
     std::vector<std::string> names;
     const auto add = [](hid_t /*group*/, const char* name, const H5L_info_t* link, void* out) -> herr_t {
         auto& list = *static_cast<std::vector<std::string>*>(out);
-        if (link->type == H5L_TYPE_HARD) {
+        // MATLAB keeps the contents of cells and objects there.
+        if (link->type == H5L_TYPE_HARD && !std::string_view(name).starts_with("#refs#/") &&
+            !std::string_view(name).starts_with("#subsystem#/")) {
             list.emplace_back(name);
         }
         return list.size() > limits::arraysInFile ? 1 : 0;
     };
-    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &names);
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &names) < 0) {
+        throw refusal(text("{}: {} cannot be read: it is damaged, or needs a newer HDF5 than 1.10 ({})", path,
+                           names.empty() ? "its list of datasets" : text("'{}'", names.back()), hdf5::lastError()),
+                      "Copy the file again, or save it for HDF5 1.10.");
+    }
+    limits::require(static_cast<double>(names.size()), limits::arraysInFile, path, "groups and datasets or more");
     return names;
+}
+
+/// Of fixed or variable length; empty if there is none.
+std::string textAttribute(hid_t object, const char* name) {
+    const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+    const Handle type(H5Aget_type(attribute));
+    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) {
+        return {};
+    }
+    if (char* variable = nullptr; H5Tis_variable_str(type) > 0) {
+        H5Aread(attribute, type, static_cast<void*>(&variable));
+        const std::unique_ptr<char, herr_t (*)(void*)> owned(variable, H5free_memory);
+        return owned ? owned.get() : "";
+    }
+    std::string fixed(H5Tget_size(type), 0);
+    H5Aread(attribute, type, fixed.data());
+    return fixed.substr(0, fixed.find('\0'));
+}
+
+/// MATLAB stores text, empty arrays, objects and the parts of sparse arrays as numbers too.
+bool isMatlabNumbers(hid_t file, const std::string& name, hid_t dataset) {
+    const std::string parent = name.substr(0, name.rfind('/') + 1) + ".";
+    return textAttribute(dataset, "MATLAB_class") != "char" && H5Aexists(dataset, "MATLAB_empty") <= 0 &&
+           H5Aexists(dataset, "MATLAB_object_decode") <= 0 &&
+           H5Aexists_by_name(file, parent.c_str(), "MATLAB_sparse", H5P_DEFAULT) <= 0;
 }
 
 /// Values that lie in other files would be missing from the report's checksums.
@@ -133,12 +181,20 @@ std::vector<double> infoMember(hid_t info, const char* name, std::size_t count) 
     return read ? values : std::vector<double>{};
 }
 
-/// The trajectory's `matrix` attribute; without it, RIESLING takes twice the trajectory's reach in cells.
-std::optional<Extent> rieslingMatrix(hid_t file, const Scan& scan) {
-    Point sizes{1, 1, 1};
+/// The trajectory's `matrix` attribute; empty if it has none.
+std::vector<double> matrixAttribute(hid_t file) {
+    std::vector<double> sizes(3, 1);
     const Handle attribute(H5Aopen_by_name(file, "trajectory", "matrix", H5P_DEFAULT, H5P_DEFAULT));
     const hssize_t count = H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute)));
-    if (count < 2 || count > 3 || H5Aread(attribute, H5T_NATIVE_DOUBLE, sizes.data()) < 0) {
+    return count < 2 || count > 3 || H5Aread(attribute, H5T_NATIVE_DOUBLE, sizes.data()) < 0 ? std::vector<double>()
+                                                                                             : sizes;
+}
+
+/// Without that attribute, RIESLING takes twice the trajectory's reach in cells.
+std::optional<Extent> rieslingMatrix(const std::vector<double>& stated, const Scan& scan) {
+    Point sizes{1, 1, 1};
+    std::ranges::copy(stated, sizes.begin());
+    if (stated.empty()) {
         for (const Point& k : scan.trajectory) {
             for (std::size_t axis = 0; axis < 3 && isFinite(k); ++axis) {
                 sizes[axis] = std::max(sizes[axis], 2 * std::ceil(std::abs(k[axis]) - 1e-3));
@@ -149,39 +205,77 @@ std::optional<Extent> rieslingMatrix(hid_t file, const Scan& scan) {
     return std::ranges::max(sizes) > 2 ? limits::matrixFrom(sizes) : std::nullopt;
 }
 
+void sendDatasets(const std::string& path, bool asMatlab, Sender& out) {
+    const hdf5::Session session;
+    const Handle file = hdf5::openReadOnly(path);
+    for (const std::string& name : linksOf(file, path)) {
+        const Handle dataset(H5Oopen(file, name.c_str(), H5P_DEFAULT));
+        const std::string obstacle =
+            dataset.isValid() ? hdf5::missingFilter(dataset)
+                              : text("it is damaged, or needs a newer HDF5 than 1.10 ({})", hdf5::lastError());
+        std::array<hsize_t, H5S_MAX_RANK> shape{};
+        const int rank = H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset)), shape.data(), nullptr);
+        const Handle type(H5Dget_type(dataset));
+        const std::optional<Conversion> conversion = conversionOf(type);
+        if (dataset.isValid() && (rank <= 0 || !conversion || !isSelfContained(dataset) ||
+                                  (asMatlab && !isMatlabNumbers(file, name, dataset)))) {
+            continue;
+        }
+        const Conversion how = conversion.value_or(Conversion{});
+        out.put(std::vector{name, obstacle, how.real, how.imaginary});
+        out.put(std::vector<std::size_t>(shape.begin(), shape.begin() + std::max(rank, 0)));
+        out.put(how.type);
+        out.put(isBoolean(type) || textAttribute(dataset, "MATLAB_class") == "logical");
+    }
+    out.put(std::vector<std::string>());
+}
+
+std::vector<StoredArray> listDatasets(const std::string& path, bool asMatlab) {
+    std::vector<StoredArray> arrays;
+    const auto take = [&](Receiver& in) {
+        for (std::vector<std::string> words; !(words = in.get<decltype(words)>()).empty();) {
+            StoredArray array{.format = asMatlab ? StoredArray::Format::Mat73 : StoredArray::Format::Hdf5,
+                              .files = {path},
+                              .name = words.at(0),
+                              .shape = in.get<std::vector<std::size_t>>(),
+                              .firstAxisFastest = asMatlab,
+                              .isComplex = !words.at(2).empty(),
+                              .obstacle = words.at(1)};
+            const Conversion how{in.get<NumberType>(), words.at(2), words.at(3)};
+            array.isLogical = in.get<bool>();
+            if (asMatlab) {
+                std::ranges::reverse(array.shape);
+                std::ranges::replace(array.name, '/', '.');
+            }
+            array.loadingBytes = how.type.bytes;
+            array.load = [described = array, name = words[0], how] { return loadDataset(described, name, how); };
+            arrays.push_back(std::move(array));
+        }
+    };
+    isolated(path, 0, [&](Sender& out) { sendDatasets(path, asMatlab, out); }, take);
+    return arrays;
+}
+
 } // namespace
 
 std::vector<StoredArray> openHdf5Arrays(const std::string& path) {
-    const hdf5::Session session;
-    const Handle file = hdf5::openReadOnly(path);
-    const std::vector<std::string> names = linksOf(file);
-    limits::require(static_cast<double>(names.size()), limits::arraysInFile, path, "groups and datasets or more");
-    std::vector<StoredArray> arrays;
-    for (const std::string& name : names) {
-        const Handle dataset = hdf5::openDataset(file, name);
-        std::array<hsize_t, H5S_MAX_RANK> shape{};
-        const int rank = H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset)), shape.data(), nullptr);
-        const auto conversion = conversionOf(Handle(H5Dget_type(dataset)));
-        if (rank > 0 && conversion && isSelfContained(dataset)) {
-            StoredArray& array = arrays.emplace_back(StoredArray{StoredArray::Format::Hdf5,
-                                                                 {path},
-                                                                 name,
-                                                                 {shape.begin(), shape.begin() + rank},
-                                                                 false,
-                                                                 !conversion->real.empty()});
-            array.loadingBytes = conversion->type.bytes;
-            array.load = [described = array, how = *conversion] { return loadDataset(described, how); };
-        }
-    }
+    std::vector<StoredArray> arrays = listDatasets(path, false);
     recogniseLayout(arrays);
     return arrays;
 }
 
+std::vector<StoredArray> openMat73Arrays(const std::string& path) { return listDatasets(path, true); }
+
 // `origin` is the centre of voxel 0 in LPS, as in ITK, and `direction` lists each axis's direction in turn.
 void readRieslingSpace(const std::string& path, Scan& scan) {
-    const hdf5::Session session;
-    const Handle file = hdf5::openReadOnly(path);
-    std::optional<Extent> matrix = rieslingMatrix(file, scan);
+    const auto stated = isolatedValue(path, [&] {
+        const hdf5::Session session;
+        const Handle file = hdf5::openReadOnly(path);
+        const Handle info = hdf5::openDataset(file, "info");
+        return std::vector{matrixAttribute(file), infoMember(info, "voxel_size", 3), infoMember(info, "origin", 3),
+                           infoMember(info, "direction", 9)};
+    });
+    std::optional<Extent> matrix = rieslingMatrix(stated.at(0), scan);
     if (!matrix) {
         return;
     }
@@ -189,10 +283,9 @@ void readRieslingSpace(const std::string& path, Scan& scan) {
     const bool flat = scan.trajectoryColumns == 2;
     (*matrix)[2] = flat ? 1 : (*matrix)[2];
     scan.encoded.matrix = matrix;
-    const Handle info = hdf5::openDataset(file, "info");
-    const std::vector<double> voxel = infoMember(info, "voxel_size", 3);
-    const std::vector<double> origin = infoMember(info, "origin", 3);
-    const std::vector<double> direction = infoMember(info, "direction", 9);
+    const std::vector<double>& voxel = stated.at(1);
+    const std::vector<double>& origin = stated.at(2);
+    const std::vector<double>& direction = stated.at(3);
     if (voxel.empty() || !std::ranges::all_of(voxel, [](double size) { return size > 0 && std::isfinite(size); })) {
         return;
     }
@@ -213,7 +306,7 @@ void readRieslingSpace(const std::string& path, Scan& scan) {
 
 const FileFormat hdf5Format{.label = "HDF5",
                             .endings = "hdf5",
-                            .recognises = [](const ArrayName& name) { return hdf5::hasSignature(name.path); },
+                            .recognises = [](const ArrayName& name) { return hdf5::isHdf5(name.path); },
                             .openArrays = openHdf5Arrays};
 
 } // namespace volute

@@ -9,6 +9,9 @@ namespace volute {
 /// member. In the layouts of RIESLING and the ISMRM reproducibility challenge, the data's axes get their roles.
 std::vector<StoredArray> openHdf5Arrays(const std::string& path);
 
+/// The same as MATLAB shows them: with the axes reversed, fields as NAME.FIELD, and without text, cells or objects.
+std::vector<StoredArray> openMat73Arrays(const std::string& path);
+
 /// Takes the matrix, field of view and poses that a RIESLING file states, if any, into its scan.
 void readRieslingSpace(const std::string& path, Scan& scan);
 

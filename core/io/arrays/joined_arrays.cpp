@@ -1,6 +1,7 @@
 #include "core/io/arrays/array_file.hpp"
 
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/arrays/axis_matching.hpp"
 
 #include <algorithm>
@@ -40,6 +41,9 @@ std::vector<StoredArray> siblings(const StoredArray& first, const std::vector<St
     const std::string name = lowercase(first.name);
     const std::size_t leaf = name.find_last_of("./") + 1;
     for (const std::size_t at : {name.size() - std::min(name.size(), words[0].size()), leaf}) {
+        if (name.compare(at, words[0].size(), words[0]) != 0) {
+            continue;
+        }
         std::vector<StoredArray> found;
         for (const std::string_view word : words) {
             const auto sibling = std::ranges::find_if(arrays, [&](const StoredArray& other) {
@@ -47,7 +51,7 @@ std::vector<StoredArray> siblings(const StoredArray& first, const std::vector<St
                        other.firstAxisFastest == first.firstAxisFastest &&
                        lowercase(other.name) == std::string(name).replace(at, words[0].size(), word);
             });
-            if (name.compare(at, words[0].size(), words[0]) != 0 || sibling == arrays.end()) {
+            if (sibling == arrays.end()) {
                 break;
             }
             found.push_back(*sibling);
@@ -94,10 +98,12 @@ std::vector<StoredArray> joinPieces(std::vector<StoredArray> arrays) {
     for (const auto& [real, imaginary] : partNames) {
         families.push_back({real, imaginary});
     }
+    // The search is quadratic, so among very many arrays it is kept to those that can matter.
+    const double smallest = arrays.size() > limits::largeArraysInFile ? limits::fewestValues : 2;
     for (const std::vector<std::string_view>& words : families) {
         for (const StoredArray& first : std::vector(arrays)) {
             const std::vector<StoredArray> pieces =
-                first.count() > 1 ? siblings(first, arrays, words) : std::vector<StoredArray>{};
+                first.count() >= smallest ? siblings(first, arrays, words) : std::vector<StoredArray>{};
             if (pieces.empty()) {
                 continue;
             }

@@ -1,5 +1,6 @@
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/arrays/hdf5_arrays.hpp"
 #include "core/io/file/input_file.hpp"
 #include "core/io/formats.hpp"
 #include "core/io/hdf5/hdf5.hpp"
@@ -33,16 +34,22 @@ public:
         check(file_ != nullptr);
     }
 
+    /// Null after the last. A struct's header has those of all its fields.
     Variable nextHeader() {
         Variable variable(Mat_VarReadNextInfo(file_.get()), Mat_VarFree);
         check(true);
         return variable;
     }
 
-    Variable read(const std::string& name) {
-        Variable variable(Mat_VarRead(file_.get(), name.c_str()), Mat_VarFree);
+    Variable header(const std::string& name) {
+        Variable variable(Mat_VarReadInfo(file_.get(), name.c_str()), Mat_VarFree);
         check(variable != nullptr);
         return variable;
+    }
+
+    /// Of one field alone, so that the rest of its struct stays packed.
+    void readValues(matvar_t* variable) {
+        check(variable != nullptr && Mat_VarReadDataAll(file_.get(), variable) == 0 && variable->data != nullptr);
     }
 
     void check(bool good) const {
@@ -60,7 +67,7 @@ private:
 };
 
 std::optional<NumberType> numberTypeOf(const matvar_t& variable) {
-    if (variable.class_type < MAT_C_DOUBLE || variable.class_type > MAT_C_UINT64 || variable.isLogical != 0) {
+    if (variable.class_type < MAT_C_DOUBLE || variable.class_type > MAT_C_UINT64) {
         return std::nullopt;
     }
     // After the two floating-point classes come the integers, signed and unsigned in turn.
@@ -70,7 +77,7 @@ std::optional<NumberType> numberTypeOf(const matvar_t& variable) {
                       Mat_SizeOfClass(variable.class_type)};
 }
 
-/// A top-level variable of version 5. The default stands for one that needs no check.
+/// A top-level variable.
 struct Element {
     std::size_t offset = 0;
     std::size_t bytes = 0;
@@ -80,8 +87,13 @@ struct Element {
 /// The file is a chain of elements, each led by its type and length.
 std::vector<Element> listElements(const InputFile& file) {
     const bool swapped = file.readText(headerBytes - 2, 2) == "MI";
+    // MATLAB keeps its objects' contents in a last, nameless element, whose place is in the header.
+    std::uint64_t objects = 0;
+    file.read(headerBytes - 12, std::as_writable_bytes(std::span(&objects, 1)));
+    objects = swapped ? __builtin_bswap64(objects) : objects;
     std::vector<Element> elements;
-    for (std::size_t offset = headerBytes; offset < file.size();) {
+    for (std::size_t offset = headerBytes; offset < file.size() && offset != objects;) {
+        limits::require(static_cast<double>(elements.size() + 1), limits::arraysInFile, file.path(), "arrays or more");
         std::array<std::uint32_t, 2> tag{};
         file.read(offset, std::as_writable_bytes(std::span(tag)));
         std::ranges::for_each(tag, [&](std::uint32_t& word) { word = swapped ? __builtin_bswap32(word) : word; });
@@ -111,8 +123,6 @@ void requireChecksum(const StoredArray& array, const Element& element) {
         stream.next_out = unpacked.data();
         stream.avail_out = static_cast<uInt>(unpacked.size());
         status = inflate(&stream, Z_NO_FLUSH);
-        // matio reads a whole struct for one of its fields.
-        limits::requireExpansion(static_cast<double>(stream.total_out), file.size(), array.label());
     }
     if (status != Z_STREAM_END) {
         throw file.damaged(text("the MAT file is damaged: '{}' fails its checksum", array.name));
@@ -120,77 +130,110 @@ void requireChecksum(const StoredArray& array, const Element& element) {
 }
 
 StoredValues loadVariable(const StoredArray& array, NumberType type, const Element& element) {
-    StoredValues values = allocateValues(array, type, InputFile(array.files.front()).size());
-    requireMemory(static_cast<double>(values.bytes.size()), array.label() + ": reading it"); // matio's copy
+    const std::string& path = array.files.front();
+    const std::size_t bytes = requireRoomFor(array, type, InputFile(path).size());
     if (element.compressed) {
         requireChecksum(array, element);
     }
-    const std::vector<std::string> names = split(array.name, ".");
-    MatFile file(array.files.front());
-    const Variable root = file.read(names.front());
-    matvar_t* variable = root.get();
-    for (std::size_t level = 1; level < names.size() && variable != nullptr; ++level) {
-        variable = Mat_VarGetStructFieldByName(variable, names[level].c_str(), 0);
-    }
-    file.check(variable != nullptr && variable->data != nullptr && variable->nbytes == values.count * type.bytes &&
-               (variable->isComplex != 0) == array.isComplex);
-
-    values.parts = array.isComplex ? StoredValues::Parts::Split : StoredValues::Parts::Real;
-    const auto* pair = static_cast<const mat_complex_split_t*>(variable->data);
-    std::memcpy(values.bytes.data(), array.isComplex ? pair->Re : variable->data, variable->nbytes);
-    if (array.isComplex) {
-        std::memcpy(&values.bytes[variable->nbytes], pair->Im, variable->nbytes);
-    }
+    StoredValues values{{},
+                        type,
+                        array.isComplex ? StoredValues::Parts::Split : StoredValues::Parts::Real,
+                        static_cast<std::size_t>(array.count())};
+    const auto read = [&](Sender& out) {
+        const std::vector<std::string> names = split(array.name, ".");
+        MatFile file(path);
+        const Variable root = file.header(names.front());
+        matvar_t* variable = root.get();
+        for (std::size_t level = 1; level < names.size() && variable != nullptr; ++level) {
+            variable = Mat_VarGetStructFieldByName(variable, names[level].c_str(), 0);
+        }
+        file.readValues(variable);
+        file.check(variable->nbytes == values.count * type.bytes && (variable->isComplex != 0) == array.isComplex);
+        const auto* pair = static_cast<const mat_complex_split_t*>(variable->data);
+        for (void* part : array.isComplex ? std::vector{pair->Re, pair->Im} : std::vector{variable->data}) {
+            out.handOver({static_cast<std::byte*>(part), variable->nbytes});
+        }
+    };
+    isolated(path, static_cast<double>(bytes), read, [&](Receiver& in) { in.takeOver(values.bytes, bytes); });
     return values;
 }
 
-void listArrays(matvar_t& variable, StoredArray array, const Element& element, std::vector<StoredArray>& arrays) {
-    if (variable.name == nullptr || variable.dims == nullptr) {
+struct Listed {
+    std::size_t element;
+    NumberType type;
+    bool isComplex;
+    bool isLogical;
+};
+
+void sendArrays(matvar_t& variable, std::string name, std::size_t element, Sender& out) {
+    if (variable.name == nullptr || *variable.name == 0 || variable.dims == nullptr) {
         return;
     }
-    array.name += (array.name.empty() ? "" : ".") + std::string(variable.name);
-    array.shape.assign(variable.dims, variable.dims + variable.rank);
-    if (variable.class_type == MAT_C_STRUCT && array.count() == 1 && variable.data != nullptr) {
+    name += (name.empty() ? "" : ".") + std::string(variable.name);
+    const std::vector<std::size_t> shape(variable.dims, variable.dims + variable.rank);
+    if (variable.class_type == MAT_C_STRUCT && std::ranges::count(shape, 1) == variable.rank &&
+        variable.data != nullptr) {
         for (std::size_t index = 0; index < Mat_VarGetNumberOfFields(&variable); ++index) {
             if (matvar_t* field = Mat_VarGetStructFieldByIndex(&variable, index, 0)) {
-                listArrays(*field, array, element, arrays);
+                sendArrays(*field, name, element, out);
             }
         }
-    } else if (const auto type = numberTypeOf(variable); type && array.count() > 0) {
-        array.isComplex = variable.isComplex != 0;
-        array.loadingBytes = 2 * type->bytes; // matio has a copy of its own
-        array.load = [array, element, number = *type] { return loadVariable(array, number, element); };
-        arrays.push_back(std::move(array));
+    } else if (const auto type = numberTypeOf(variable)) {
+        out.put(name);
+        out.put(shape);
+        out.put(Listed{element, *type, variable.isComplex != 0, variable.isLogical != 0});
     }
 }
 
-/// The numeric arrays of a MAT file of version 5 or 7.3, with the fields of plain structs as NAME.FIELD.
-std::vector<StoredArray> openMat(const std::string& path) {
-    const InputFile input(path);
-    input.requireSize(headerBytes);
-    const bool isHdf5 = input.readText(0, headerBytes).starts_with("MATLAB 7.3");
-    std::vector<Element> elements;
-    if (isHdf5) {
-        const hdf5::Session session;
-        hdf5::openReadOnly(path);
-    } else {
-        elements = listElements(input);
-    }
+/// The numeric arrays, with the fields of plain structs as NAME.FIELD.
+std::vector<StoredArray> openMat5(const std::string& path) {
+    const std::vector<Element> elements = listElements(InputFile(path));
+    const auto list = [&](Sender& out) {
+        MatFile file(path);
+        for (std::size_t index = 0; index < elements.size(); ++index) {
+            if (const Variable variable = file.nextHeader()) {
+                sendArrays(*variable, "", index, out);
+            }
+        }
+        out.put(std::string());
+    };
     std::vector<StoredArray> arrays;
-    MatFile file(path);
-    for (std::size_t index = 0; const Variable variable = file.nextHeader(); ++index) {
-        listArrays(*variable, {isHdf5 ? StoredArray::Format::Mat73 : StoredArray::Format::Mat5, {path}},
-                   index < elements.size() ? elements[index] : Element{}, arrays);
-    }
+    isolated(path, 0, list, [&](Receiver& in) {
+        for (std::string name; !(name = in.get<std::string>()).empty();) {
+            limits::require(static_cast<double>(arrays.size() + 1), limits::arraysInFile, path, "arrays or more");
+            StoredArray array{StoredArray::Format::Mat5, {path}, name, in.get<std::vector<std::size_t>>()};
+            const auto listed = in.get<Listed>();
+            array.isComplex = listed.isComplex;
+            array.isLogical = listed.isLogical;
+            array.loadingBytes = listed.type.bytes;
+            array.load = [array, element = elements.at(listed.element), type = listed.type] {
+                return loadVariable(array, type, element);
+            };
+            arrays.push_back(std::move(array));
+        }
+    });
     return arrays;
+}
+
+/// Version 4 has no header, and matio finds it in many a file that is something else.
+mat_ft versionOf(const std::string& path) {
+    return isolatedValue(path, [&] {
+        const hdf5::Session session;
+        const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);
+        const mat_ft version = file ? Mat_GetVersion(file.get()) : MAT_FT_UNDEFINED;
+        return version == MAT_FT_MAT4 ? MAT_FT_UNDEFINED : version;
+    });
+}
+
+std::vector<StoredArray> openMat(const std::string& path) {
+    return versionOf(path) == MAT_FT_MAT73 ? openMat73Arrays(path) : openMat5(path);
 }
 
 } // namespace
 
-const FileFormat matFormat{
-    .label = "MAT",
-    .endings = "mat",
-    .recognises = [](const ArrayName& name) { return InputFile(name.path).readText(0, 7) == "MATLAB "; },
-    .openArrays = openMat};
+const FileFormat matFormat{.label = "MAT",
+                           .endings = "mat",
+                           .recognises = [](const ArrayName& name) { return versionOf(name.path) != MAT_FT_UNDEFINED; },
+                           .openArrays = openMat};
 
 } // namespace volute

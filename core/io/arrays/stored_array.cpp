@@ -51,13 +51,23 @@ void StoredValues::swapBytes() {
     }
 }
 
-StoredValues allocateValues(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes) {
+std::size_t requireRoomFor(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes) {
     const double size = array.count() * static_cast<double>(type.bytes * (array.isComplex ? 2 : 1));
     if (fileBytes) {
         limits::requireExpansion(size, *fileBytes, array.label());
     }
     requireMemory(size, array.label() + ": reading it");
-    return {Array<std::byte>(static_cast<std::size_t>(size)), type,
+    // A small array is let in, so that the job's plan can go on to say what all of it needs.
+    if (constexpr double small = 16 << 20; size > small && size > roomInBudget()) {
+        throw refusal(text("{}: unpacking it alone needs {} of memory, which [[memory]] has no room for", array.label(),
+                           describeBytes(size)),
+                      "Raise [[memory]].");
+    }
+    return static_cast<std::size_t>(size);
+}
+
+StoredValues allocateValues(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes) {
+    return {Array<std::byte>(requireRoomFor(array, type, fileBytes)), type,
             array.isComplex ? StoredValues::Parts::Interleaved : StoredValues::Parts::Real,
             static_cast<std::size_t>(array.count())};
 }

@@ -89,6 +89,12 @@ struct StoredArray {
     std::size_t loadingBytes = sizeof(double);
     /// Set if any part of the array can be read alone.
     std::optional<PlainLayout> plain;
+    /// True or false for each value: a mask, and neither data nor weights.
+    bool isLogical = false;
+    /// Why it cannot be read, if it cannot. Its shape is then unknown.
+    std::string obstacle;
+    /// What of a table is not part of it, in words.
+    std::string leftOut;
 
     /// A double, since a damaged header can claim more than an integer holds.
     [[nodiscard]] double count() const;
@@ -105,6 +111,9 @@ struct StoredArray {
 /// Room for the array's values, with their parts side by side. Refuses what is beyond the limits: those of memory,
 /// and those of expansion from a file of `fileBytes`.
 StoredValues allocateValues(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes);
+
+/// The same without the room, for values that arrive by and by. Returns the bytes that they will take.
+std::size_t requireRoomFor(const StoredArray& array, NumberType type, std::optional<std::size_t> fileBytes);
 
 /// Sets how an array that lies plainly in its first file is loaded.
 void setPlain(StoredArray& array, const PlainLayout& layout);

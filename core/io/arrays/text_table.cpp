@@ -1,45 +1,17 @@
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
+#include "core/io/arrays/table_columns.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/file/text_file.hpp"
 #include "core/io/formats.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <memory>
-#include <numeric>
 
 namespace volute {
 namespace {
 
 constexpr std::string_view blanks = " \t";
-
-void replaceAll(std::string& contents, std::string_view from, std::string_view to) {
-    std::string result;
-    std::size_t done = 0;
-    for (std::size_t at = 0; (at = contents.find(from, done)) != std::string::npos; done = at + from.size()) {
-        result.append(contents, done, at - done).append(to);
-    }
-    if (done > 0) {
-        contents = result.append(contents, done);
-    }
-}
-
-/// Spreadsheets save "Unicode text" as UTF-16, and word processors bring their own minus and space.
-std::string plainText(std::string contents) {
-    const bool little = contents.starts_with("\xFF\xFE");
-    if (little || contents.starts_with("\xFE\xFF")) {
-        std::string narrow;
-        for (std::size_t i = 2; i + 1 < contents.size(); i += 2) {
-            const char low = contents[i + (little ? 0 : 1)];
-            const char high = contents[i + (little ? 1 : 0)];
-            narrow += high == 0 ? low : '?';
-        }
-        return narrow;
-    }
-    for (const auto& [from, to] : {std::pair("\xEF\xBB\xBF", ""), {"\xE2\x88\x92", "-"}, {"\xC2\xA0", " "}}) {
-        replaceAll(contents, from, to);
-    }
-    return contents;
-}
 
 /// Calls visit(line, its number) for each line that is not empty. Lines end in LF, CRLF or CR.
 template <class Visit> void forEachLine(std::string_view contents, const Visit& visit) {
@@ -52,7 +24,13 @@ template <class Visit> void forEachLine(std::string_view contents, const Visit& 
     }
 }
 
-bool isComment(std::string_view line) { return line.starts_with('#') || line.starts_with('%'); }
+/// A spreadsheet writes a failed cell as #DIV/0!, #NAME? or #N/A, in any language; that is a row with a mistake.
+bool isComment(std::string_view line) {
+    const std::string_view word = line.substr(0, line.find_first_of(" \t,;"));
+    const bool failedCell =
+        word.size() > 2 && (word.ends_with('!') || word.ends_with('?') || word == "#N/A" || word == "#NV");
+    return (line.starts_with('#') && !failedCell) || line.starts_with('%');
+}
 
 /// ';', ',' or ' ' for any blanks. A comma separates only where nothing else does; otherwise it is a decimal mark.
 char separatorOf(std::string_view row) {
@@ -91,11 +69,7 @@ std::vector<std::string> fieldsOf(std::string_view line, char separator) {
 /// NaN and infinity are numbers here: the range check locates them.
 std::optional<double> numberIn(std::string field) {
     std::ranges::replace(field, ',', '.');
-    std::string_view digits = trim(field);
-    digits.remove_prefix(digits.starts_with('+') ? 1 : 0);
-    double value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return error == std::errc() && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
+    return parseNumber(field);
 }
 
 /// A row of nothing but separators or rules.
@@ -106,79 +80,82 @@ bool isTitle(std::string_view line, bool first) {
     std::vector<std::string> fields = fieldsOf(line, separatorOf(line));
     std::erase(fields, "");
     fields.resize(std::min<std::size_t>(fields.size(), first ? 1 : fields.size()));
-    return std::ranges::none_of(fields, [](const std::string& field) { return numberIn(field).has_value(); });
+    return !line.starts_with('#') &&
+           std::ranges::none_of(fields, [](const std::string& field) { return numberIn(field).has_value(); });
 }
 
-/// The columns that the titles call kx, ky and kz or weights; empty if they do not.
-std::vector<std::size_t> namedColumns(std::string_view title, std::size_t columns) {
-    // Units in brackets go, so that only the names are left to count.
-    std::string bare;
-    int depth = 0;
-    for (const char letter : lowercase(title)) {
-        depth += letter == '(' || letter == '[' ? 1 : 0;
-        bare +=
-            depth > 0 || std::string_view("#%_\"").find(letter) != std::string_view::npos ? "" : std::string(1, letter);
-        depth -= letter == ')' || letter == ']' ? 1 : 0;
-    }
-    const bool delimited = bare.find_first_of(",;\t") != std::string::npos;
-    std::vector<std::string> names = split(delimited ? bare : trim(bare), delimited ? ",;\t" : " ");
-    if (names.size() != columns) {
-        std::erase(names, "");
-    }
-    std::vector<std::size_t> chosen;
-    for (const auto& spellings : std::vector<std::vector<std::string>>{
-             {"kx", "x"}, {"ky", "y"}, {"kz", "z", "w", "weight", "weights", "dcf"}}) {
-        const auto name = std::ranges::find_first_of(spellings, names);
-        if (name == spellings.end()) {
-            break;
+/// pandas calls columns without a name 0, 1, 2. They are no row if the next has one more value, or has fractions.
+bool countsColumns(std::string_view line, std::string_view next) {
+    std::vector<std::string> fields = fieldsOf(line, separatorOf(line));
+    std::erase(fields, "");
+    for (std::size_t column = 0; column < fields.size(); ++column) {
+        if (fields[column] != toText(column)) {
+            return false;
         }
-        chosen.push_back(static_cast<std::size_t>(std::ranges::find(names, *name) - names.begin()));
     }
-    return chosen.size() >= 2 && names.size() == columns ? chosen : std::vector<std::size_t>{};
+    return fieldsOf(next, separatorOf(next)).size() == fields.size() + 1 ||
+           (fields.size() > 1 && next.find('.') != std::string_view::npos);
 }
 
 class Table {
 public:
     Table(std::string_view contents, std::string path) : path_(std::move(path)) {
         bool firstTitle = true;
+        std::optional<std::pair<std::string_view, std::size_t>> firstRow;
         forEachLine(contents, [&](std::string_view line, std::size_t number) {
-            if (isFiller(line) || (separator_ != 0 && isComment(line))) {
+            if (isFiller(line) || (firstRow && isComment(line))) {
                 return;
             }
-            if (separator_ == 0 && (isComment(line) || isTitle(line, firstTitle))) {
+            if (firstRow) {
+                if (separator_ == 0 && !countsColumns(firstRow->first, line)) {
+                    addRow(firstRow->first, firstRow->second);
+                }
+                addRow(line, number);
+            } else if (isComment(line) || isTitle(line, firstTitle)) {
                 titles_.emplace_back(line);
                 firstTitle = firstTitle && isComment(line);
             } else {
-                addRow(line, number);
+                firstRow.emplace(line, number);
             }
         });
-        if (values_.empty()) {
+        if (!firstRow) {
             throw refusal(path_ + ": is text without a table of numbers", remedy);
         }
+        if (separator_ == 0) {
+            addRow(firstRow->first, firstRow->second);
+        }
+        dropRowNumbers();
     }
 
-    [[nodiscard]] std::size_t columns() const { return chosen_.size(); }
-    [[nodiscard]] const Array<double>& values() const { return values_; }
+    [[nodiscard]] std::size_t rows() const { return values_.size() / read_.size(); }
+    [[nodiscard]] const TableColumns& columns() const { return columns_; }
+
+    [[nodiscard]] StoredValues valuesOf(const std::vector<std::size_t>& wanted) const {
+        StoredValues stored{Array<std::byte>(rows() * wanted.size() * sizeof(double)),
+                            {NumberType::Kind::Float, sizeof(double)},
+                            StoredValues::Parts::Real,
+                            rows() * wanted.size()};
+        for (std::size_t place = 0; place < wanted.size(); ++place) {
+            const auto column = static_cast<std::size_t>(std::ranges::find(read_, wanted[place]) - read_.begin());
+            for (std::size_t row = 0; row < rows(); ++row) {
+                std::memcpy(&stored.bytes[(row * wanted.size() + place) * sizeof(double)],
+                            &values_[row * read_.size() + column], sizeof(double));
+            }
+        }
+        return stored;
+    }
 
 private:
     static constexpr const char* remedy =
         "Give every row the same number of numbers, separated by commas, semicolons or spaces.";
 
-    void takeLayoutFrom(std::string_view row) {
-        separator_ = separatorOf(row);
-        fields_ = fieldsOf(row, separator_).size();
-        for (auto title = titles_.rbegin(); title != titles_.rend() && chosen_.empty(); ++title) {
-            chosen_ = namedColumns(*title, fields_);
-        }
-        if (chosen_.empty()) {
-            chosen_.resize(fields_);
-            std::iota(chosen_.begin(), chosen_.end(), 0);
-        }
-    }
-
     void addRow(std::string_view line, std::size_t number) {
         if (separator_ == 0) {
-            takeLayoutFrom(line);
+            separator_ = separatorOf(line);
+            fields_ = fieldsOf(line, separator_).size();
+            columns_ = chooseColumns(titles_, fields_, path_);
+            read_ = columns_.values;
+            read_.insert(read_.end(), columns_.weights.begin(), columns_.weights.end());
         }
         const std::vector<std::string> fields = fieldsOf(line, separator_);
         if (fields.size() != fields_) {
@@ -186,7 +163,7 @@ private:
                                counted(fields.size(), "value"), fields_),
                           remedy);
         }
-        for (const std::size_t column : chosen_) {
+        for (const std::size_t column : read_) {
             const auto value = numberIn(fields[column]);
             if (!value) {
                 throw refusal(text("{}, line {}: '{}' is not a number", path_, number, fields[column].substr(0, 40)),
@@ -196,43 +173,61 @@ private:
         }
     }
 
+    /// No coordinate or weight counts up from 0 or 1 through a whole table.
+    void dropRowNumbers() {
+        bool counts = !columns_.byName && columns_.values.size() > 1 &&
+                      static_cast<double>(rows()) >= limits::fewestValues && (values_[0] == 0 || values_[0] == 1);
+        for (std::size_t row = 0; row < rows() && counts; ++row) {
+            counts = values_[row * read_.size()] == values_[0] + static_cast<double>(row);
+        }
+        if (counts) {
+            columns_.values.erase(columns_.values.begin());
+            columns_.leftOut.emplace_back("the one that numbers the rows");
+        }
+    }
+
     std::string path_;
     std::vector<std::string> titles_;
     char separator_ = 0; ///< until the first row
     std::size_t fields_ = 0;
-    std::vector<std::size_t> chosen_;
+    TableColumns columns_;
+    std::vector<std::size_t> read_;
     Array<double> values_;
 };
 
 /// Whether the file begins as text with numbers in it.
 bool looksLikeText(const InputFile& file) {
-    const std::string lead = plainText(file.readText(0, 4096));
+    const std::string lead = decodeText(file.readText(0, 4096));
     const auto isControl = [](char letter) { return letter >= 0 && letter < ' ' && (letter < '\t' || letter > '\r'); };
     return lead.find_first_of("0123456789") != std::string::npos && std::ranges::none_of(lead, isControl);
 }
 
-/// A table of numbers as a real array of (rows, columns). If its titles include kx and ky, it has just those
-/// columns and any for kz or weights, in that order.
-StoredArray openTextTable(const std::string& path) {
+/// A table of numbers as a real array of (rows, columns), and any weights beside three coordinates as a second.
+std::vector<StoredArray> openTextTable(const std::string& path) {
     const InputFile file(path);
+    limits::require(static_cast<double>(file.size()), limits::textBytes, path, "bytes of text");
     // The text, and at worst a double for every two bytes in a list that doubles as it grows.
     requireMemory(10 * static_cast<double>(file.size()), path + ": reading it", "Save the array as NPY.");
-    const std::string contents = plainText(file.readText(0, file.size()));
+    std::string contents = decodeText(file.readText(0, file.size()));
+    // Word processors bring a space of their own, U+00A0.
+    for (std::size_t at = 0; (at = contents.find("\u00A0", at)) != std::string::npos;) {
+        contents.replace(at, 2, "  ");
+    }
     const auto table = std::make_shared<const Table>(contents, path);
-    const auto load = [table] {
-        const auto bytes = std::as_bytes(std::span(table->values()));
-        return StoredValues{{bytes.begin(), bytes.end()},
-                            {NumberType::Kind::Float, sizeof(double)},
-                            StoredValues::Parts::Real,
-                            table->values().size()};
+    const auto arrayOf = [&](const std::vector<std::size_t>& columns, const std::string& name) {
+        return StoredArray{.format = StoredArray::Format::Text,
+                           .files = {path},
+                           .name = name,
+                           .shape = {table->rows(), columns.size()},
+                           .firstAxisFastest = false,
+                           .load = [table, columns] { return table->valuesOf(columns); }};
     };
-    return {StoredArray::Format::Text,
-            {path},
-            {},
-            {table->values().size() / table->columns(), table->columns()},
-            false,
-            false,
-            load};
+    std::vector arrays{arrayOf(table->columns().values, "")};
+    arrays.front().leftOut = join(table->columns().leftOut, ", ");
+    if (!table->columns().weights.empty()) {
+        arrays.push_back(arrayOf(table->columns().weights, "weights"));
+    }
+    return arrays;
 }
 
 } // namespace
@@ -244,6 +239,6 @@ const FileFormat textFormat{.label = "text",
                                     const InputFile file(name.path);
                                     return looksLikeText(file) && file.readText(0, 5) != "yardl";
                                 },
-                            .openArrays = [](const std::string& path) { return std::vector{openTextTable(path)}; }};
+                            .openArrays = openTextTable};
 
 } // namespace volute

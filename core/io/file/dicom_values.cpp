@@ -68,6 +68,12 @@ std::string time(const std::string& written) {
                : "";
 }
 
+std::string timeOfDay(double seconds) {
+    const auto micro = std::llround(seconds * 1e6) % 86'400'000'000;
+    const auto whole = micro / 1'000'000;
+    return fmt::format("{:02}{:02}{:02}.{:06}", whole / 3600, whole / 60 % 60, whole % 60, micro % 1'000'000);
+}
+
 bool isUid(const std::string& written) {
     const std::vector<std::string> parts = split(written, ".");
     return written.size() <= 64 && parts.size() > 2 && (parts[0] == "1" || parts[0] == "2") &&

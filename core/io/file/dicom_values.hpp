@@ -16,6 +16,8 @@ std::string label(const std::string& written, std::size_t longest);
 /// DA from 2019-03-14 or 20190314; TM from 22:34:35.
 std::string date(const std::string& written);
 std::string time(const std::string& written);
+/// TM, with its fraction, from the seconds since some midnight.
+std::string timeOfDay(double seconds);
 
 bool isUid(const std::string& written);
 /// A UID under 2.25 that follows from these bytes alone.

@@ -88,12 +88,15 @@ void requireWritable(const std::string& path, Overwrite overwrite) {
     requireCreatable(path, overwrite);
 }
 
-void requireWritableFolder(const std::string& path, Overwrite overwrite) {
+void requireWritableFolder(const std::string& path, Overwrite overwrite, OwnFileTest isOwn) {
     requireCreatable(path, overwrite);
     std::error_code error;
     const fs::file_status status = fs::symlink_status(path, error);
+    const auto mayGo = [&](const fs::directory_entry& entry) {
+        return isMember(entry) && (bytesOnDisk(entry.path()) == 0 || isOwn(entry.path()));
+    };
     if (fs::exists(status) &&
-        (!fs::is_directory(status) || !std::ranges::all_of(fs::directory_iterator(path, error), isMember) || error)) {
+        (!fs::is_directory(status) || !std::ranges::all_of(fs::directory_iterator(path, error), mayGo) || error)) {
         throw refusal(path + ": exists and is not a series that Volute wrote, so it is never replaced",
                       "Choose another name.");
     }
@@ -150,6 +153,14 @@ void OutputFile::flush() {
     }
 }
 
+std::size_t OutputFile::bytes() const {
+    struct stat status{};
+    if (::fstat(descriptor_, &status) != 0) {
+        throw cannotWrite(shownPath_);
+    }
+    return static_cast<std::size_t>(status.st_size);
+}
+
 const std::string& OutputFile::hiddenName() {
     if (temporary_.empty()) {
         temporary_ = createHidden(path_, shownPath_, [this](const char* name) {
@@ -177,8 +188,9 @@ void OutputFile::commit() {
     }
 }
 
-OutputFolder::OutputFolder(std::string path, Overwrite overwrite) : path_(std::move(path)), overwrite_(overwrite) {
-    requireWritableFolder(path_, overwrite);
+OutputFolder::OutputFolder(std::string path, Overwrite overwrite, OwnFileTest isOwn)
+    : path_(std::move(path)), overwrite_(overwrite), isOwn_(isOwn) {
+    requireWritableFolder(path_, overwrite, isOwn);
     temporary_ = createHidden(path_, path_, [](const char* name) { return ::mkdir(name, 0777) == 0; });
 }
 
@@ -196,8 +208,10 @@ void OutputFolder::add(std::span<const std::byte> bytes) {
     file.commit();
 }
 
+std::size_t OutputFolder::bytes() const { return bytesOnDisk(temporary_); }
+
 void OutputFolder::commit() {
-    requireWritableFolder(path_, overwrite_);
+    requireWritableFolder(path_, overwrite_, isOwn_);
     // A rename cannot replace a folder that has files, so this one spares another job's.
     if (::rename(temporary_.c_str(), path_.c_str()) == 0) {
         return;
@@ -223,10 +237,28 @@ void OutputFolder::commit() {
     temporary_ = old;
 }
 
+std::size_t Outputs::bytes() const {
+    std::size_t total = 0;
+    std::ranges::for_each(files_, [&](const OutputFile& file) { total += file.bytes(); });
+    std::ranges::for_each(folders_, [&](const OutputFolder& folder) { total += folder.bytes(); });
+    return total;
+}
+
 void Outputs::commit() {
     std::ranges::for_each(files_, &OutputFile::flush);
     std::ranges::for_each(folders_, &OutputFolder::commit);
     std::ranges::for_each(files_, &OutputFile::commit);
+}
+
+std::size_t bytesOnDisk(const std::string& path) {
+    std::error_code error;
+    const auto sizeOf = [&](const fs::path& file) {
+        const std::size_t size = fs::file_size(file, error);
+        return error ? 0 : size;
+    };
+    std::size_t total = sizeOf(path);
+    std::ranges::for_each(fs::directory_iterator(path, error), [&](const fs::path& file) { total += sizeOf(file); });
+    return total;
 }
 
 bool isUnfinishedOutput(const std::string& name) { return name.starts_with(hiddenStart) && name.ends_with(hiddenEnd); }

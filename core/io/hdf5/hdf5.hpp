@@ -1,8 +1,9 @@
 #pragma once
 
+#include "core/io/file/isolation.hpp"
+
 #include <hdf5.h>
 
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,12 +11,13 @@
 namespace volute::hdf5 {
 
 /// Held while HDF5 is in use: not every build of it is thread-safe. It also stops HDF5 printing its errors.
+/// A user's file is opened only inside `isolated`.
 class Session {
 public:
     Session();
 
 private:
-    std::unique_lock<std::recursive_mutex> lock_;
+    LibraryLock lock_;
 };
 
 /// Owns any HDF5 identifier.
@@ -41,13 +43,19 @@ private:
 std::string lastError();
 /// Refuses a file that is truncated, damaged or locked by a writer.
 Handle openReadOnly(const std::string& path);
-/// With the groups above it, and without time stamps. An empty shape is one value.
-Handle createDataset(hid_t file, const char* name, hid_t type, const std::vector<hsize_t>& shape);
+/// With the groups above it, and without time stamps. An empty shape is one value. Other programs can append along the
+/// first axis of a list.
+enum class Growth : std::uint8_t { Fixed, List };
+Handle createDataset(hid_t file, const char* name, hid_t type, const std::vector<hsize_t>& shape,
+                     Growth growth = Growth::Fixed);
 /// Not valid if there is none.
 inline Handle openDataset(hid_t file, const std::string& name) {
     return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
 }
 
-bool hasSignature(const std::string& path);
+/// Why the dataset's values cannot be unpacked here; empty if they can.
+std::string missingFilter(hid_t dataset);
+
+bool isHdf5(const std::string& path);
 
 } // namespace volute::hdf5

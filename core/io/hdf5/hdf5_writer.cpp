@@ -25,7 +25,7 @@ std::size_t checkedSize(ssize_t result) {
 MemoryFile::MemoryFile() : file_(createInMemory()) {}
 
 void MemoryFile::addArray(const char* name, hid_t type, const std::vector<hsize_t>& shape, const void* values) {
-    const Handle dataset = createDataset(file_, name, type, shape);
+    const Handle dataset = createDataset(file_, name, type, shape, Growth::List);
     checkedSize(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 

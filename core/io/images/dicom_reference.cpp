@@ -1,10 +1,12 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
 #include "core/io/images/image_formats.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
+#include <dcmtk/dcmdata/dcmetinf.h>
 #include <dcmtk/oflog/oflog.h>
 
 #include <algorithm>
@@ -59,11 +61,33 @@ std::optional<Plane> readPlane(const std::string& path) {
     Plane plane;
     plane.series = string(DCM_SeriesInstanceUID);
     plane.instance = std::isnan(number(DCM_InstanceNumber)) ? 0 : number(DCM_InstanceNumber);
-    plane.own = {affine, *matrix, string(DCM_FrameOfReferenceUID)};
+    plane.own = {affine,
+                 *matrix,
+                 string(DCM_FrameOfReferenceUID),
+                 string(DCM_StudyInstanceUID),
+                 string(DCM_StudyDate),
+                 string(DCM_StudyTime)};
     return plane;
 }
 
 } // namespace
+
+bool isDicom(const std::string& path) {
+    const InputFile readable(path);
+    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+    DcmMetaInfo header;
+    return header.loadFile(path.c_str()).good() && header.card() > 0;
+}
+
+bool isOwnDicom(const std::string& path) {
+    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+    DcmFileFormat file;
+    OFString software;
+    // A file that is cut short further on still shows who wrote it.
+    file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength, ERM_fileOnly, DCM_PixelData);
+    file.getDataset()->findAndGetOFString(DCM_SoftwareVersions, software);
+    return std::string_view(software.data(), software.size()).starts_with("Volute ");
+}
 
 Reference readDicomReference(const std::vector<std::string>& files, const std::string& path) {
     std::vector<Plane> planes;

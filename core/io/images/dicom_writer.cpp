@@ -4,6 +4,7 @@
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/sha256.hpp"
 #include "core/io/images/image_formats.hpp"
+#include "core/io/images/reading_order.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
@@ -40,7 +41,7 @@ std::string oneOf(const std::string& written, std::initializer_list<std::string_
     return std::ranges::count(allowed, written) > 0 ? written : "";
 }
 
-/// value = stored · slope + intercept, with one scale for the series. The slope is what its text reads back as.
+/// value = stored · slope + intercept, with one scale for the series.
 struct Scale {
     double slope = 2 * pi / largestStored;
     double intercept = -pi;
@@ -54,10 +55,9 @@ struct Scale {
             intercept = 0;
             white = image.displayWhite();
         }
-        slope = parseReal(decimal(slope)).value_or(slope);
     }
 
-    [[nodiscard]] Uint16 stored(float value) const {
+    [[nodiscard]] Uint16 stored(double value) const {
         return static_cast<Uint16>(std::lround(std::clamp((value - intercept) / slope, 0.0, largestStored)));
     }
 };
@@ -75,42 +75,47 @@ Attributes studyAttributes(const Image& image) {
                           {DCM_AccessionNumber, label(study.accessionNumber, shortString)},
                           {DCM_ReferringPhysicianName, label(study.referringPhysician, longString)},
                           {DCM_Manufacturer, label(study.technique.vendor, longString)}};
-    addKnown(attributes, {{DCM_PatientWeight, decimalFrom(study.weightKg)},
-                          {DCM_StudyDescription, label(study.description, longString)},
-                          {DCM_ProtocolName, label(study.protocol, longString)},
-                          {DCM_InstitutionName, label(study.institution, longString)},
-                          {DCM_StationName, label(study.station, shortString)},
-                          {DCM_ManufacturerModelName, label(study.technique.model, longString)},
-                          {DCM_PatientIdentityRemoved, image.deidentification.empty() ? "" : "YES"},
-                          {DCM_DeidentificationMethod, image.deidentification}});
+    addKnown(attributes,
+             {{DCM_PatientWeight, decimalFrom(study.weightKg)},
+              {DCM_StudyDescription, image.series.studyDescription.empty() ? label(study.description, longString)
+                                                                           : image.series.studyDescription},
+              {DCM_ProtocolName, label(study.protocol, longString)},
+              {DCM_InstitutionName, label(study.institution, longString)},
+              {DCM_StationName, label(study.station, shortString)},
+              {DCM_ManufacturerModelName, label(study.technique.model, longString)},
+              {DCM_PatientIdentityRemoved, image.deidentification.empty() ? "" : "YES"},
+              {DCM_DeidentificationMethod, image.deidentification}});
     return attributes;
 }
 
 Attributes seriesAttributes(const Image& image, const Scale& scale) {
     const bool phase = image.part == ImagePart::Phase;
+    // An even width has 0 as black. It is never so narrow that it would lose grey levels.
+    const int width = std::max(scale.stored(scale.white) / 2 * 2 + 2, 256);
     return {
         {DCM_Modality, "MR"},
         {DCM_ImageType, phase ? R"(DERIVED\SECONDARY\PHASE MAP\P)" : R"(DERIVED\SECONDARY\OTHER\M)"},
-        {DCM_SeriesNumber, "9001"}, // clear of the scanner's own
-        {DCM_SeriesDescription, text("Volute {}, research only", phase ? "phase" : "magnitude")},
         {DCM_DerivationDescription, text("Reconstructed from raw k-space by Volute {}. {}", version, researchNotice)},
         {DCM_ImageComments, text("{}\n{}", researchNotice, image.recipe)},
         {DCM_SoftwareVersions, text("Volute {}", version)},
         {DCM_Laterality, ""},
         {DCM_SamplesPerPixel, "1"},
         {DCM_PhotometricInterpretation, "MONOCHROME2"},
-        {DCM_Rows, toText(image.matrix[1])},
-        {DCM_Columns, toText(image.matrix[0])},
         {DCM_BitsAllocated, "16"},
         {DCM_BitsStored, "16"},
         {DCM_HighBit, "15"},
         {DCM_PixelRepresentation, "0"},
-        {DCM_RescaleSlope, decimal(scale.slope)},
-        {DCM_RescaleIntercept, decimal(scale.intercept)},
-        {DCM_RescaleType, "US"},
-        {DCM_WindowCenter, decimal((scale.white + scale.intercept) / 2)},
-        {DCM_WindowWidth, decimal(scale.white - scale.intercept)},
-        {DCM_VOILUTFunction, "LINEAR_EXACT"}}; // the default function cannot be narrower than 1
+        {DCM_WindowCenter, toText(width / 2)},
+        {DCM_WindowWidth, toText(width)}};
+}
+
+/// Numbers stay clear of the scanner's own.
+Attributes seriesNames(const Image& image, const std::string& digest) {
+    const std::size_t mark = parseCount(digest.substr(0, 8), 16).value_or(0);
+    const std::string own = text("Volute {}{}{} {}, research only", image.method, image.method.empty() ? "" : " ",
+                                 image.part == ImagePart::Phase ? "phase" : "magnitude", digest.substr(0, 4));
+    return {{DCM_SeriesNumber, toText(image.series.number.value_or(10000 + mark % 90000))},
+            {DCM_SeriesDescription, image.series.description.empty() ? own : image.series.description}};
 }
 
 Attributes mrAttributes(const Image& image) {
@@ -119,9 +124,7 @@ Attributes mrAttributes(const Image& image) {
                           {DCM_PatientPosition, oneOf(technique.patientPosition,
                                                       {"HFS", "HFP", "HFDR", "HFDL", "FFS", "FFP", "FFDR", "FFDL"})},
                           {DCM_PositionReferenceIndicator, ""},
-                          {DCM_ScanningSequence, "RM"},
                           {DCM_SequenceVariant, "NONE"},
-                          {DCM_ScanOptions, ""},
                           {DCM_MRAcquisitionType, dimensionsOf(image.matrix) == 3 ? "3D" : "2D"},
                           {DCM_RepetitionTime, decimalFrom(technique.repetitionMs)},
                           {DCM_EchoTrainLength, ""}};
@@ -136,20 +139,39 @@ Attributes mrAttributes(const Image& image) {
     return attributes;
 }
 
-/// ImagePositionPatient is the centre of the plane's first pixel.
-Attributes planeAttributes(const Image& image, const Point& voxelMm, std::size_t volume, std::size_t z) {
-    const Pose& pose = image.geometry.poses[image.axes.along(AxisKind::Slice, volume)];
-    const Point corner = Geometry{voxelMm, {pose}}.affine(image.matrix).value_or(Affine{}).poseAt({0, 0, z}).position;
-    const std::size_t echo = image.axes.along(AxisKind::Echo, volume);
-    const std::vector<std::string>& echoMs = image.study.technique.echoMs;
+/// Of a plane whose pixels are stored in this order. ImagePositionPatient is the centre of the first.
+Attributes placeAttributes(const Image& image, const Point& voxelMm, const Pose& pose, const ReadingOrder& order,
+                           std::size_t z) {
+    const auto [x, y] = order.source(0, 0);
+    const Point corner = Geometry{voxelMm, {pose}}.affine(image.matrix).value_or(Affine{}).poseAt({x, y, z}).position;
     // Readers expect unit vectors at right angles, more exactly than a header's floats have them.
-    const auto [row, column] = orthonormal(pose.directions[0], pose.directions[1]);
+    const auto [row, column] = orthonormal(order.direction(pose, 0), order.direction(pose, 1));
     return {{DCM_ImagePositionPatient, decimals(corner)},
             {DCM_ImageOrientationPatient, decimals(row) + "\\" + decimals(column)},
-            {DCM_SliceThickness, voxelMm[2] > 0 ? decimal(voxelMm[2]) : ""},
-            {DCM_EchoNumbers, toText(echo + 1)},
-            {DCM_EchoTime, echo < echoMs.size() ? decimalFrom(echoMs[echo]) : ""},
-            {DCM_TemporalPositionIdentifier, toText(image.axes.along(AxisKind::Frame, volume) + 1)}};
+            {DCM_SliceThickness, voxelMm[2] > 0 ? decimal(voxelMm[2]) : ""}};
+}
+
+Attributes timeAttributes(const Image& image, std::size_t volume, bool isMr) {
+    const Timing time = image.timeOf(volume);
+    const std::size_t echo = image.axes.along(AxisKind::Echo, volume);
+    const std::size_t frame = image.axes.along(AxisKind::Frame, volume);
+    const std::vector<std::string>& echoMs = image.study.technique.echoMs;
+    Attributes attributes{{DCM_AcquisitionNumber, toText(frame + 1)}};
+    if (time.startSeconds) {
+        attributes.emplace_back(DCM_AcquisitionTime, timeOfDay(*time.startSeconds));
+    }
+    if (isMr) {
+        attributes.insert(attributes.end(), {{DCM_EchoNumbers, toText(echo + 1)},
+                                             {DCM_EchoTime, echo < echoMs.size() ? decimalFrom(echoMs[echo]) : ""},
+                                             {DCM_TemporalPositionIdentifier, toText(frame + 1)},
+                                             {DCM_ScanningSequence, time.inversionMs ? R"(RM\IR)" : "RM"},
+                                             {DCM_ScanOptions, time.triggerMs ? "CG" : ""}});
+        const std::optional<double> step = image.frameSeconds();
+        addKnown(attributes, {{DCM_InversionTime, time.inversionMs ? decimal(*time.inversionMs) : ""},
+                              {DCM_TriggerTime, time.triggerMs ? decimal(*time.triggerMs) : ""},
+                              {DCM_TemporalResolution, step ? decimal(1000 * *step) : ""}});
+    }
+    return attributes;
 }
 
 /// Of everything that the files hold but their UIDs.
@@ -163,16 +185,23 @@ std::string digestOf(const Image& image, const Attributes& common) {
     for (const auto& entry : common) {
         words += "\n" + entry.second;
     }
+    words += text("\n{} {}", join(image.geometry.voxelMm.value_or(Point{}), " ", exact), image.method);
+    for (std::size_t volume = 0; volume < image.times.size(); ++volume) {
+        words += join(timeAttributes(image, volume, true), " ", [](const auto& entry) { return entry.second; });
+    }
+    words += text("\n{} {} {}", image.series.number.value_or(0), image.series.description, image.series.studyUid);
     hash.add(std::as_bytes(std::span(words)));
     return hash.hex();
 }
 
 /// Results of one examination share a study even if its header has no UID for it.
-Attributes identifiers(const Study& study, const std::string& digest, bool placed) {
+Attributes identifiers(const Image& image, const std::string& digest, bool placed) {
+    const Study& study = image.study;
+    const std::string& stated = image.series.studyUid.empty() ? study.uid : image.series.studyUid;
     const bool framed = isUid(study.frameOfReferenceUid);
     const std::string examination =
         framed ? text("{} {} {}", study.frameOfReferenceUid, study.patientId, study.patientName) : digest;
-    Attributes attributes{{DCM_StudyInstanceUID, isUid(study.uid) ? study.uid : uidFrom("study " + examination)},
+    Attributes attributes{{DCM_StudyInstanceUID, isUid(stated) ? stated : uidFrom("study " + examination)},
                           {DCM_SeriesInstanceUID, uidFrom("series " + digest)}};
     if (placed) {
         attributes.emplace_back(DCM_FrameOfReferenceUID,
@@ -181,9 +210,30 @@ Attributes identifiers(const Study& study, const std::string& digest, bool place
     return attributes;
 }
 
+/// Viewers show the stored numbers. The true values are in a mapping of their own, since a rescale slope of 1e-9
+/// leaves many of them with one grey level.
+void addValueMapping(DcmDataset& dataset, const Scale& scale, bool phase) {
+    DcmItem* mapping = nullptr;
+    DcmItem* unit = nullptr;
+    requireGood(dataset.findOrCreateSequenceItem(DCM_RealWorldValueMappingSequence, mapping));
+    requireGood(
+        mapping->putAndInsertString(DCM_LUTExplanation, phase ? "Phase" : "Signal on the scale of the raw data"));
+    requireGood(mapping->putAndInsertString(DCM_LUTLabel, phase ? "PHASE" : "SIGNAL"));
+    requireGood(mapping->putAndInsertUint16(DcmTag(DCM_RealWorldValueFirstValueMapped, EVR_US), 0));
+    requireGood(mapping->putAndInsertUint16(DcmTag(DCM_RealWorldValueLastValueMapped, EVR_US),
+                                            static_cast<Uint16>(largestStored)));
+    requireGood(mapping->putAndInsertFloat64(DCM_RealWorldValueIntercept, scale.intercept));
+    requireGood(mapping->putAndInsertFloat64(DCM_RealWorldValueSlope, scale.slope));
+    requireGood(mapping->findOrCreateSequenceItem(DCM_MeasurementUnitsCodeSequence, unit));
+    requireGood(unit->putAndInsertString(DCM_CodeValue, phase ? "rad" : "1"));
+    requireGood(unit->putAndInsertString(DCM_CodingSchemeDesignator, "UCUM"));
+    requireGood(unit->putAndInsertString(DCM_CodeMeaning, phase ? "radian" : "no units"));
+}
+
 /// In memory, so that only OutputFile meets a full disk.
-Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixels) {
+Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixels, const Scale& scale, bool phase) {
     DcmFileFormat file;
+    addValueMapping(*file.getDataset(), scale, phase);
     for (const auto& [tag, value] : attributes) {
         requireGood(file.getDataset()->putAndInsertString(tag, value.c_str()));
     }
@@ -219,27 +269,36 @@ void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
                           : Attributes{{DCM_SOPClassUID, UID_SecondaryCaptureImageStorage},
                                        {DCM_ConversionType, "WSD"},
                                        {DCM_PatientOrientation, ""}});
-    if (voxelMm) {
-        // The distance between rows comes first.
-        common.emplace_back(DCM_PixelSpacing, decimals(std::array{(*voxelMm)[1], (*voxelMm)[0]}));
-    }
     const std::string digest = digestOf(image, common);
-    append(common, identifiers(image.study, digest, placed));
+    append(common, identifiers(image, digest, placed));
+    append(common, seriesNames(image, digest));
 
-    OutputFolder& folder = outputs.folder(path);
+    OutputFolder& folder = outputs.folder(path, isOwnDicom);
     Array<Uint16> pixels(planePixels);
     for (std::size_t plane = 0; plane < image.volumes() * image.matrix[2]; ++plane) {
         const std::size_t volume = plane / image.matrix[2];
+        const Pose pose = placed ? image.geometry.poses[image.axes.along(AxisKind::Slice, volume)] : Pose{};
+        const ReadingOrder order(image.matrix, pose);
         Attributes attributes = common;
         append(attributes, {{DCM_SOPInstanceUID, uidFrom(text("instance {} {}", plane, digest))},
                             {DCM_InstanceNumber, toText(plane + 1)},
-                            {DCM_AcquisitionNumber, toText(image.axes.along(AxisKind::Frame, volume) + 1)}});
-        if (voxelMm && placed) {
-            append(attributes, planeAttributes(image, *voxelMm, volume, plane % image.matrix[2]));
+                            {DCM_Columns, toText(order.size(0))},
+                            {DCM_Rows, toText(order.size(1))}});
+        append(attributes, timeAttributes(image, volume, placed));
+        if (voxelMm) {
+            // The distance between rows comes first.
+            attributes.emplace_back(DCM_PixelSpacing,
+                                    decimals(std::array{(*voxelMm)[order.axis(1)], (*voxelMm)[order.axis(0)]}));
         }
-        std::ranges::transform(image.realValues(std::span(image.values).subspan(plane * planePixels, planePixels)),
-                               pixels.begin(), [&](float value) { return scale.stored(value); });
-        folder.add(encode(attributes, pixels));
+        if (voxelMm && placed) {
+            append(attributes, placeAttributes(image, *voxelMm, pose, order, plane % image.matrix[2]));
+        }
+        const Array<float> values = image.realValues(std::span(image.values).subspan(plane * planePixels, planePixels));
+        for (std::size_t pixel = 0; pixel < planePixels; ++pixel) {
+            const auto [x, y] = order.source(pixel % order.size(0), pixel / order.size(0));
+            pixels[pixel] = scale.stored(values[y * image.matrix[0] + x]);
+        }
+        folder.add(encode(attributes, pixels, scale, image.part == ImagePart::Phase));
     }
 }
 

@@ -91,14 +91,21 @@ std::vector<std::string> exportFormats() {
     return mapped<std::vector<std::string>>(formats, [](const Format& format) { return format.ending.substr(1); });
 }
 
-void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite) {
+void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite, bool bids) {
     const bool isFolder = formatFor(path, part).write == writeDicom;
-    for (const std::string& file : exportedFiles(path)) {
-        (isFolder ? requireWritableFolder : requireWritable)(file, overwrite);
+    for (const std::string& file : exportedFiles(path, bids)) {
+        if (isFolder) {
+            requireWritableFolder(file, overwrite, isOwnDicom);
+        } else {
+            requireWritable(file, overwrite);
+        }
     }
 }
 
-std::vector<std::string> exportedFiles(const std::string& path) {
+std::vector<std::string> exportedFiles(const std::string& path, bool bids) {
+    if (bids && (lowercase(path).ends_with(".nii") || lowercase(path).ends_with(".nii.gz"))) {
+        return {path, sidecarPath(path)};
+    }
     return path.ends_with(".cfl") ? std::vector{path, cflStem(path) + ".hdr"} : std::vector{path};
 }
 

@@ -10,10 +10,10 @@ std::vector<std::string> exportFormats();
 
 /// Refuses a name whose ending is not a known format or cannot hold this part, and a path that cannot be written.
 /// Call it before long work.
-void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite);
+void requireExportable(const std::string& path, ImagePart part, Overwrite overwrite, bool bids = false);
 
-/// The files, or the folder, that exporting to this path writes.
-std::vector<std::string> exportedFiles(const std::string& path);
+/// The files, or the folder, that exporting to this path writes. Only NIfTI has a BIDS sidecar.
+std::vector<std::string> exportedFiles(const std::string& path, bool bids);
 
 /// The memory that writing this format takes beside the image.
 std::size_t exportBytesPerVoxel(const std::string& path, ImagePart part);

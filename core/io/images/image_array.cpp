@@ -32,7 +32,7 @@ std::complex<double> ImageArray::at(std::size_t index) const {
 }
 
 ImageArray readImageArray(const std::string& name) {
-    const auto [array, slope, intercept] = onlyArrayIn(name);
+    const auto [array, slope, intercept, affine] = onlyArrayIn(name);
     ImageArray image{array.shape, array.load(), array.firstAxisFastest, slope, intercept};
     std::erase(image.shape, 1);
     return image;

@@ -16,6 +16,11 @@ void writePng(const std::string& path, const Image& image, Outputs& outputs);
 /// (in 3D) slab that are longer than 1.
 void writeNifti(const std::string& path, const Image& image, Outputs& outputs);
 
+/// NAME.json, for NAME.nii or NAME.nii.gz.
+std::string sidecarPath(const std::string& path);
+/// What BIDS calls the image's times and settings, in seconds. What is not known is left out.
+std::string bidsSidecar(const Image& image);
+
 /// From the sform, or else the qform. Nothing if the file is not NIfTI-1 or NIfTI-2.
 std::optional<Reference> readNiftiReference(const std::string& path);
 
@@ -24,13 +29,20 @@ struct NiftiArray {
     StoredArray array;
     double slope = 1;
     double intercept = 0;
+    std::optional<Affine> affine;
 };
 /// Nothing if the file is not NIfTI-1 or NIfTI-2.
 std::optional<NiftiArray> openNiftiArray(const std::string& path);
 
 /// A folder with a file for each plane. They are MR images if the image has poses and a voxel size, and otherwise
-/// secondary captures, since an MR image must state an orientation. Equal images give equal bytes.
+/// secondary captures, since an MR image must state an orientation. A placed plane is turned and flipped as a
+/// radiologist reads it. Equal images give equal bytes.
 void writeDicom(const std::string& path, const Image& image, Outputs& outputs);
+
+bool isNifti(const std::string& path);
+bool isDicom(const std::string& path);
+/// Whether `writeDicom` wrote this file.
+bool isOwnDicom(const std::string& path);
 
 /// The files must be one series of parallel, evenly spaced, single-frame images. `path` is for messages.
 Reference readDicomReference(const std::vector<std::string>& files, const std::string& path);

@@ -78,6 +78,10 @@ nifti_1_header headerOf(const Image& image, const std::string& path) {
         std::ranges::transform(*voxel, &header.pixdim[1],
                                [](double size) { return size > 0 ? static_cast<float>(size) : 1; });
     }
+    if (const auto seconds = image.frameSeconds()) {
+        header.xyzt_units |= NIFTI_UNITS_SEC;
+        header.pixdim[4] = static_cast<float>(*seconds);
+    }
     if (const auto affine = image.geometry.affine(image.matrix)) {
         setOrientation(header, *affine);
     }
@@ -180,7 +184,31 @@ StoredValues loadValues(const StoredArray& array, NumberType type, z_off_t offse
     return values;
 }
 
+/// From the sform, or else the qform.
+Affine affineOf(const nifti_image& image) {
+    const nifti_dmat44& ras = image.sform_code > 0 ? image.sto_xyz : image.qto_xyz;
+    double toMm = image.xyz_units == NIFTI_UNITS_METER ? 1e3 : 1;
+    toMm = image.xyz_units == NIFTI_UNITS_MICRON ? 1e-3 : toMm;
+    Affine affine;
+    for (std::size_t row = 0; row < 3; ++row) {
+        for (std::size_t column = 0; column < 4; ++column) {
+            (column < 3 ? affine.steps[column] : affine.origin)[row] = (row < 2 ? -toMm : toMm) * ras.m[row][column];
+        }
+    }
+    return affine;
+}
+
+/// Scripts that only want to save an array give it the identity, perhaps with a voxel size.
+bool statesPlace(const nifti_image& image) {
+    const auto [origin, steps] = affineOf(image);
+    const bool placeholder = origin == Point{} && steps[0][0] < 0 && steps[1][1] < 0 && steps[2][2] > 0 &&
+                             steps[0][1] == 0 && steps[0][2] == 0 && steps[1][2] == 0;
+    return (image.sform_code > 0 || image.qform_code > 0) && !placeholder;
+}
+
 } // namespace
+
+bool isNifti(const std::string& path) { return readHeader(path) != nullptr; }
 
 std::optional<NiftiArray> openNiftiArray(const std::string& path) {
     const NiftiHeader header = readHeader(path);
@@ -201,7 +229,10 @@ std::optional<NiftiArray> openNiftiArray(const std::string& path) {
                   swapped = header->byteorder != nifti_short_order()] {
         return loadValues(array, number, offset, swapped);
     };
-    return header->scl_slope != 0 ? NiftiArray{array, header->scl_slope, header->scl_inter} : NiftiArray{array};
+    NiftiArray nifti =
+        header->scl_slope != 0 ? NiftiArray{array, header->scl_slope, header->scl_inter} : NiftiArray{array};
+    nifti.affine = statesPlace(*header) ? std::optional(affineOf(*header)) : std::nullopt;
+    return nifti;
 }
 
 void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
@@ -229,6 +260,9 @@ void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
         }
     }
     sink.write({}, Z_FINISH);
+    if (image.bids) {
+        outputs.file(sidecarPath(path)).write(bidsSidecar(image));
+    }
 }
 
 std::optional<Reference> readNiftiReference(const std::string& path) {
@@ -241,17 +275,7 @@ std::optional<Reference> readNiftiReference(const std::string& path) {
     if (!matrix || (image->sform_code <= 0 && image->qform_code <= 0)) {
         throw refusal(path + ": the NIfTI file states no orientation", "Name one that has an sform or a qform.");
     }
-    const nifti_dmat44& ras = image->sform_code > 0 ? image->sto_xyz : image->qto_xyz;
-    double toMm = image->xyz_units == NIFTI_UNITS_METER ? 1e3 : 1;
-    toMm = image->xyz_units == NIFTI_UNITS_MICRON ? 1e-3 : toMm;
-    Reference reference{.matrix = *matrix};
-    for (std::size_t row = 0; row < 3; ++row) {
-        for (std::size_t column = 0; column < 4; ++column) {
-            (column < 3 ? reference.affine.steps[column] : reference.affine.origin)[row] =
-                (row < 2 ? -toMm : toMm) * ras.m[row][column];
-        }
-    }
-    return reference;
+    return Reference{affineOf(*image), *matrix};
 }
 
 } // namespace volute

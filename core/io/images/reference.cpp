@@ -24,10 +24,29 @@ std::vector<std::string> referenceFiles(const std::string& path) {
     return files;
 }
 
+std::optional<Reference> Reference::alignedTo(const Directions& directions) const {
+    const double slack = std::cos(10 * pi / 180);
+    Reference aligned = *this;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const auto agreement = [&](const Point& step) { return dot(step, directions[axis]) / length(step); };
+        const auto* step =
+            std::ranges::find_if(affine.steps, [&](const Point& own) { return std::abs(agreement(own)) > slack; });
+        if (step == affine.steps.end()) {
+            return std::nullopt;
+        }
+        aligned.matrix[axis] = matrix[static_cast<std::size_t>(step - affine.steps.begin())];
+        aligned.affine.steps[axis] = agreement(*step) < 0 ? -*step : *step;
+        if (agreement(*step) < 0) {
+            aligned.affine.origin = aligned.affine.origin + static_cast<double>(aligned.matrix[axis] - 1) * *step;
+        }
+    }
+    return aligned;
+}
+
 Reference readReference(const std::string& path) {
     std::vector<std::string> dicom = referenceFiles(path);
     const bool isFolder = dicom != std::vector{path};
-    std::erase_if(dicom, [](const std::string& file) { return InputFile(file).readText(128, 4) != "DICM"; });
+    std::erase_if(dicom, [](const std::string& file) { return !isDicom(file); });
     std::optional<Reference> reference;
     if (!dicom.empty()) {
         reference = readDicomReference(dicom, path);

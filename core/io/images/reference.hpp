@@ -11,6 +11,12 @@ struct Reference {
     Affine affine;
     Extent matrix{1, 1, 1};
     std::string frameOfReferenceUid;
+    std::string studyUid;
+    std::string studyDate;
+    std::string studyTime;
+
+    /// The same voxels, with the axes swapped and flipped to run in these directions. Nothing if one is 10° off.
+    [[nodiscard]] std::optional<Reference> alignedTo(const Directions& directions) const;
 };
 
 /// The files of a reference: itself, or those in its folder.

@@ -87,12 +87,45 @@ void keepEncoding(std::vector<Acquisition>& acquisitions, std::size_t encoding) 
     }
 }
 
+void reportFreeCounters(const Scan& scan, const ReadoutSelection& selection, Findings& findings) {
+    std::set<decltype(Readout::user)> seen;
+    std::size_t readouts = 0;
+    for (const Readout& readout : scan.readouts) {
+        if (selection.contains(readout.fileIndex)) {
+            seen.insert(readout.user);
+            ++readouts;
+        }
+    }
+    const std::string message = text("The sequence's own counters (Ida to Ide, or idx.user) take {} values, and are "
+                                     "combined in one image.",
+                                     seen.size());
+    const Remedy remedy = "If they mark different images, select one with [[readouts]].";
+    if (seen.size() > 1 && 2 * seen.size() > readouts) { // they number the readouts
+        findings.note("counters-merged", message, remedy, seen.size());
+    } else if (seen.size() > 1) {
+        findings.warn("counters-merged", message, remedy, seen.size());
+    }
+}
+
 } // namespace
 
 void Acquisition::setSamples(std::size_t stored, std::size_t discardBefore, std::size_t discardAfter) {
     readout.samples = stored - std::min(stored, discardBefore + discardAfter);
     readout.discardedBefore = discardBefore;
     readout.discardedAfter = discardAfter;
+}
+
+void addAuxiliary(const std::vector<Acquisition>& records, Scan& scan) {
+    for (const Acquisition& record : records) {
+        if (record.channels != scan.coils) {
+            continue;
+        }
+        std::vector<Readout>& list = scan.auxiliary[record.readout.role];
+        const std::size_t first = list.empty() ? 0 : list.back().first + list.back().samples;
+        if (record.readout.role != ReadoutRole::Noise || first < enoughNoiseSamples) {
+            list.emplace_back(record.readout).first = first;
+        }
+    }
 }
 
 Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const ScanRequest& request, Scan& scan,
@@ -123,15 +156,8 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
         acquisition.readout.first = scan.sampleCount();
         scan.readouts.push_back(acquisition.readout);
     }
-    std::map<ReadoutRole, std::size_t> samples;
-    for (Acquisition& record : auxiliary) {
-        std::size_t& first = samples[record.readout.role];
-        if (record.channels == scan.coils &&
-            (record.readout.role != ReadoutRole::Noise || first < enoughNoiseSamples)) {
-            record.readout.first = std::exchange(first, first + record.readout.samples);
-            scan.auxiliary[record.readout.role].push_back(record.readout);
-        }
-    }
+    addAuxiliary(auxiliary, scan);
+    reportFreeCounters(scan, request.selection, findings);
     limits::requireScanSize(static_cast<double>(scan.sampleCount()), static_cast<double>(scan.readouts.size()),
                             static_cast<double>(scan.coils), scan.name);
     return acquisitions.front();

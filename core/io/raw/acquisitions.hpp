@@ -15,6 +15,9 @@ struct Acquisition {
     void setSamples(std::size_t stored, std::size_t discardBefore, std::size_t discardAfter);
 };
 
+/// Keeps those that have the scan's coils, and no more noise than is of use.
+void addAuxiliary(const std::vector<Acquisition>& records, Scan& scan);
+
 /// Fills the scan's readouts and coils with the imaging acquisitions of one kind: the one that has the most samples
 /// among those selected. Those that are not selected stay for now, since a side file may cover them. Returns one of
 /// that kind.

@@ -165,17 +165,24 @@ Scan openArrayScan(const ScanRequest& request, Findings& findings) {
     if (!pairing && !separate && std::ranges::none_of(inFile, &StoredArray::isComplex)) {
         throw notComplex(inFile);
     }
-    if (!pairing) {
-        throw refusal(separate ? text("the shapes do not match: no trajectory in {} fits the data {}",
-                                      describeArrays(trajectories), describeArrays(data))
-                               : "holds no trajectory that fits its data; it has " + describeArrays(inFile),
+    if (!pairing && separate) {
+        throw refusal(text("the shapes do not match: no trajectory in {} fits the data {}",
+                           describeArrays(trajectories), describeArrays(data)),
                       trajectoryRemedy);
+    }
+    if (!pairing) {
+        missTrajectory(
+            refusal("holds no trajectory that fits its data; it has " + describeArrays(inFile), trajectoryRemedy),
+            request, findings);
+        const StoredArray& largest = *std::ranges::max_element(data, {}, &StoredArray::count);
+        return scanOver(largest, axesToDescribe(largest, request.axes), request, findings);
     }
 
     const StoredValues points = pairing->trajectory.load();
     const bool bothBart =
         pairing->data.format == StoredArray::Format::Cfl && pairing->trajectory.format == StoredArray::Format::Cfl;
-    const Match match = resolveAxes(std::move(pairing->matches), points, bothBart, findings);
+    const Match match = resolveAxes(std::move(pairing->matches), coversRange ? StoredArray() : pairing->data, points,
+                                    bothBart, findings);
     Scan scan = scanOver(pairing->data, coversRange ? uncut(match.data, pairing->data) : match.data, request, findings);
     if (coversRange) {
         trimReadouts(scan, [&](const Readout& readout) {
@@ -183,7 +190,11 @@ Scan openArrayScan(const ScanRequest& request, Findings& findings) {
         });
     }
     layTrajectory(scan, pairing->trajectory, points, match);
-    layWeights(scan, weightCandidates(request, inFile, {pairing->data.label(), pairing->trajectory.label()}),
+    noteColumnsLeftOut(pairing->trajectory, findings);
+    const std::vector<StoredArray> column = weightColumns(trajectories);
+    layWeights(scan,
+               weightCandidates(request, column.empty() ? inFile : column,
+                                {pairing->data.label(), pairing->trajectory.label()}),
                match.data, !request.weights.empty(), findings);
     if (pairing->data.format == StoredArray::Format::Riesling) {
         readRieslingSpace(pairing->data.files.front(), scan);

@@ -4,6 +4,7 @@
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
 #include "core/io/arrays/cfl.hpp"
+#include "core/io/raw/array_content.hpp"
 
 #include <limits>
 
@@ -37,6 +38,9 @@ struct Motion {
     bool changesRadius = false;
     bool movesInPlane = false;
     bool movesInZ = false;
+    bool onlyInX = true;
+    /// Steps that are far longer than the usual one, in each line.
+    double jumps = 0;
 };
 
 Motion motionAlong(const StoredValues& values, const Match& match, std::size_t axis) {
@@ -57,33 +61,39 @@ Motion motionAlong(const StoredValues& values, const Match& match, std::size_t a
                 steps.push_back(distance(k, before));
                 radii.push_back(length(k));
                 motion.movesInPlane = motion.movesInPlane || k[0] != before[0] || k[1] != before[1];
+                motion.onlyInX = motion.onlyInX && std::abs(k[1] - before[1]) <= 0.01 * std::abs(k[0] - before[0]);
                 motion.movesInZ = motion.movesInZ || k[2] != before[2];
             }
         }
         radiusChanges.push_back(quantile(radii, 0.1) < 0.8 * quantile(radii, 1.0) ? 1 : 0);
     }
     motion.step = median(steps);
+    motion.jumps =
+        static_cast<double>(std::ranges::count_if(steps, [&](double step) { return step > 10 * motion.step; })) / lines;
     motion.changesRadius = median(radiusChanges) > 0;
     return motion;
 }
 
 /// Readouts are mostly turned copies of each other, so only the sample axis changes the radius. Where that does
-/// not decide, it is the axis with the smaller step: lengths say nothing.
-std::size_t findSampleAxis(const StoredValues& values, const Match& match) {
-    std::size_t best = 0;
-    std::tuple bestRank{true, true, true, std::numeric_limits<double>::infinity()};
+/// not decide, it is the axis with the smaller step: lengths say nothing. Steps that are alike, as in a Cartesian
+/// grid, leave several; the one with the very smallest is first.
+std::vector<std::size_t> likelySampleAxes(const StoredValues& values, const Match& match) {
+    std::vector<std::tuple<std::array<bool, 3>, double, std::size_t>> ranks;
     for (std::size_t axis = 0; axis < match.data.size(); ++axis) {
         if (match.strides[axis] > 0) {
             const Motion motion = motionAlong(values, match, axis);
             const bool taken = match.data[axis].role > AxisRole::Readout;
-            if (const std::tuple rank{taken, !motion.movesInPlane, !motion.changesRadius, motion.step};
-                rank < bestRank) {
-                bestRank = rank;
-                best = axis;
-            }
+            ranks.emplace_back(std::array{taken, !motion.movesInPlane, !motion.changesRadius}, motion.step, axis);
         }
     }
-    return best;
+    std::ranges::sort(ranks);
+    std::vector<std::size_t> axes;
+    for (const auto& [kind, step, axis] : ranks) {
+        if (kind == std::get<0>(ranks.front()) && step <= 1.05 * std::get<1>(ranks.front())) {
+            axes.push_back(axis);
+        }
+    }
+    return axes.empty() ? std::vector<std::size_t>{0} : axes;
 }
 
 /// Keeps the matches that pass, unless none does.
@@ -107,10 +117,11 @@ ArrayAxes requireSampleAxis(ArrayAxes axes, const StoredArray& data) {
 
 void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::string>& assumptions) {
     if (!hasRole(match.data, AxisRole::Sample)) {
-        match.data[findSampleAxis(trajectory, match)].role = AxisRole::Sample;
+        match.data[likelySampleAxes(trajectory, match).front()].role = AxisRole::Sample;
     }
     std::vector<std::size_t> unexplained;
     std::size_t inPlaneReadoutAxes = 0;
+    bool samplesJump = false;
     for (std::size_t index = 0; index < match.data.size(); ++index) {
         ArrayAxis& axis = match.data[index];
         if (axis.role == AxisRole::Sample && match.strides[index] == 0) {
@@ -118,9 +129,17 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
         }
         if (!axis.role && match.strides[index] > 0) {
             axis.role = AxisRole::Readout;
-            inPlaneReadoutAxes += motionAlong(trajectory, match, index).movesInPlane ? 1 : 0;
+            const Motion motion = motionAlong(trajectory, match, index);
+            inPlaneReadoutAxes += motion.movesInPlane ? 1 : 0;
+            if (!motion.movesInPlane && !motion.movesInZ) {
+                assumptions.push_back(text("the axis of {} along which the trajectory repeats itself holds averages, "
+                                           "and not coils, frames or echoes",
+                                           axis.size));
+            }
         } else if (!axis.role) {
             unexplained.push_back(index);
+        } else if (axis.role == AxisRole::Sample) {
+            samplesJump = motionAlong(trajectory, match, index).jumps >= 4;
         }
     }
     if (unexplained.size() > (hasRole(match.data, AxisRole::Coil) ? 0 : 1)) {
@@ -130,7 +149,8 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
     if (!unexplained.empty()) {
         match.data[unexplained.front()].role = AxisRole::Coil;
     }
-    if (inPlaneReadoutAxes > 1) {
+    // A sample axis that jumps is a list of whole readouts, as in a batch for a network.
+    if (inPlaneReadoutAxes + (samplesJump ? 1 : 0) > 1) {
         assumptions.emplace_back("several axes count readouts of one image, though one may be frames or echoes");
     }
 }
@@ -199,6 +219,19 @@ ArrayAxes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisR
     return axes;
 }
 
+ArrayAxes axesToDescribe(const StoredArray& data, const std::vector<AxisRole>& roles) {
+    using enum AxisRole;
+    ArrayAxes axes = statedAxes(data, roles);
+    std::ranges::sort(axes, {}, &ArrayAxis::stride);
+    for (ArrayAxis& axis : axes) {
+        constexpr std::array fastestFirst{Sample, Readout, Coil};
+        const auto* open = std::ranges::find_if(fastestFirst, [&](AxisRole role) { return !hasRole(axes, role); });
+        axis.role = axis.role.value_or(open == fastestFirst.end() ? Frame : *open);
+    }
+    std::ranges::sort(axes, {}, &ArrayAxis::position);
+    return requireSampleAxis(axes, data);
+}
+
 Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset) {
     if (!match.components) {
         const std::complex<double> k = values.at(offset);
@@ -210,15 +243,47 @@ Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_
     return {along(0), along(1), along(2)};
 }
 
-Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bool bothBart, Findings& findings) {
+Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const StoredValues& trajectory, bool bothBart,
+                  Findings& findings) {
     const bool stated = hasRole(matches.front().data, AxisRole::Sample);
     std::vector<std::string> assumptions;
+    const auto isSample = [](const Match& match, std::size_t axis) {
+        return match.data[axis].role == AxisRole::Sample;
+    };
     if (stated && matches.size() > 1) {
         narrow(matches, [&](const Match& match) {
-            return match.data[findSampleAxis(trajectory, match)].role == AxisRole::Sample;
+            return std::ranges::any_of(likelySampleAxes(trajectory, match),
+                                       [&](std::size_t axis) { return isSample(match, axis); });
         });
     }
     narrow(matches, [&](const Match& match) { return bothBart && match.samePositions; });
+    if (matches.size() > 1 && data.load) {
+        // Chance alone gives ±0.016.
+        constexpr double clearFall = -0.15;
+        const std::vector<double> falls = signalAgainstRadius(data, trajectory, matches);
+        const double steepest = std::ranges::min(falls);
+        std::vector<Match> plausible;
+        for (std::size_t index = 0; index < matches.size(); ++index) {
+            if (steepest > clearFall || falls[index] < steepest / 2) {
+                plausible.push_back(matches[index]);
+            }
+        }
+        matches = std::move(plausible);
+    }
+    // A square grid is alike both ways, and its readouts run along x.
+    bool readsAlongX = false;
+    if (stated && matches.size() > 1) {
+        const auto alongX = [&](const Match& match) {
+            const auto axis = std::ranges::find(match.data, AxisRole::Sample, &ArrayAxis::role) - match.data.begin();
+            return motionAlong(trajectory, match, static_cast<std::size_t>(axis)).onlyInX;
+        };
+        narrow(matches, alongX);
+        readsAlongX = matches.size() == 1 && !matches.front().inOrder;
+    }
+    if (readsAlongX) {
+        findings.note("axes", "The trajectory has as many readouts as samples; its samples are taken to run along x.",
+                      "If they run along y, give the trajectory as one flat list of points.");
+    }
     if (matches.size() > 1) {
         narrow(matches, [](const Match& match) { return match.inOrder; });
         if (matches.size() > 1) {
@@ -226,7 +291,7 @@ Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bo
                                describeRoles(matches.front().data)),
                           axesRemedy);
         }
-        if (!stated) {
+        if (!stated || likelySampleAxes(trajectory, matches.front()).size() > 1) {
             assumptions.emplace_back("axes of equal size are in the same order in the data and the trajectory");
         }
     }

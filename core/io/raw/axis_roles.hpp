@@ -14,12 +14,16 @@ ArrayAxes statedAxes(const StoredArray& data, std::vector<AxisRole> roles);
 ArrayAxes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisRole>& roles, Generator generator,
                                 Findings& findings);
 
+/// The same for a scan that is only described: whatever is left over counts frames.
+ArrayAxes axesToDescribe(const StoredArray& data, const std::vector<AxisRole>& roles);
+
 /// The point at an offset made of the match's strides.
 Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset);
 
 /// Settles on one match and gives every axis a role. Warns where it had to assume, and refuses where it would
-/// have to toss a coin.
-Match resolveAxes(std::vector<Match> matches, const StoredValues& trajectory, bool bothBart, Findings& findings);
+/// have to toss a coin. The data's values are consulted if it has any to load.
+Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const StoredValues& trajectory, bool bothBart,
+                  Findings& findings);
 
 /// "sample 256, readout 25, coil 12"
 std::string describeRoles(const ArrayAxes& axes);

@@ -4,6 +4,7 @@
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/raw/axis_roles.hpp"
 #include "core/io/raw/side_arrays.hpp"
+#include "core/trajectory/stated_centres.hpp"
 
 #include <map>
 #include <set>
@@ -129,10 +130,18 @@ void laySideTrajectory(Scan& scan, const std::vector<Readout>& all, const ScanRe
             std::erase_if(pairing->matches, repeats);
             const StoredValues points = pairing->trajectory.load();
             layTrajectory(rows.table, pairing->trajectory, points,
-                          resolveAxes(std::move(pairing->matches), points, false, findings));
+                          resolveAxes(std::move(pairing->matches), pairing->data, points, false, findings));
             scan.trajectory = rows.overScan(rows.table.trajectory, scan);
             scan.trajectoryColumns = rows.table.trajectoryColumns;
             scan.layout += rows.table.layout + " for " + rows.covers;
+            noteColumnsLeftOut(pairing->trajectory, findings);
+            if (request.weights.empty()) {
+                layWeights(rows.table, weightColumns(trajectories), statedAxes(rows.asArray(), {}), false, findings);
+            }
+            if (!rows.table.weights.empty()) {
+                scan.weights = rows.overScan(rows.table.weights, scan);
+                scan.weightsName = rows.table.weightsName;
+            }
         }
         return pairing.has_value();
     };
@@ -164,7 +173,7 @@ void laySideWeights(Scan& scan, const std::vector<Readout>& all, const ScanReque
 }
 
 /// For readouts without a trajectory. Of the header's types, only these two say all that is needed.
-Generator generatorFromHeader(const Scan& scan) {
+std::optional<Generator> generatorFromHeader(const Scan& scan, const ScanRequest& request, Findings& findings) {
     const std::string& type = scan.encoding.type;
     if (type == "cartesian") {
         return Generator::Cartesian;
@@ -173,13 +182,15 @@ Generator generatorFromHeader(const Scan& scan) {
         return Generator::Spiral;
     }
     const bool spokes = type == "radial" || type == "goldenangle";
-    throw refusal(text("its imaging readouts ({}) carry no trajectory{}", describeLengths(scan),
-                       type.empty() ? "" : text(", and the header calls it only '{}'", type)),
-                  spokes
-                      ? Remedy("Give it with [[traj FILE]], or name the order of the spokes: [[traj radial]], golden, "
-                               "tiny-golden, stack-of-stars or koosh.",
-                               {setting("traj", "radial"), setting("traj", "golden"), setting("traj", "tiny-golden")})
-                      : trajectoryRemedy);
+    missTrajectory(
+        refusal(text("its imaging readouts ({}) carry no trajectory{}", describeLengths(scan),
+                     type.empty() ? "" : text(", and the header calls it only '{}'", type)),
+                spokes ? Remedy("Give it with [[traj FILE]], or name the order of the spokes: [[traj radial]], golden, "
+                                "tiny-golden, stack-of-stars or koosh.",
+                                {setting("traj", "radial"), setting("traj", "golden"), setting("traj", "tiny-golden")})
+                       : trajectoryRemedy),
+        request, findings);
+    return std::nullopt;
 }
 
 void noteCombined(const Scan& scan, Findings& findings) {
@@ -202,6 +213,13 @@ void noteCombined(const Scan& scan, Findings& findings) {
 
 } // namespace
 
+void missTrajectory(const Error& error, const ScanRequest& request, Findings& findings) {
+    if (!request.onlyToDescribe) {
+        throw Error(error);
+    }
+    findings.note("no-trajectory", text("The scan cannot be reconstructed yet: {}.", error.what()), error.remedy());
+}
+
 void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findings) {
     if (!request.axes.empty()) {
         throw refusal(text("[[axes]] does not apply to {}, whose readouts carry their own counters", scan.format),
@@ -211,7 +229,10 @@ void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findin
     // Before the selection, so that leaving a readout out does not move the others.
     if (!sideTrajectory && scan.trajectory.empty()) {
         const std::optional<Generator> named = request.generator();
-        generateTrajectory(scan, named ? *named : generatorFromHeader(scan), request.generation, findings);
+        if (const auto generator = named ? named : generatorFromHeader(scan, request, findings)) {
+            settleReversedCentres(scan, findings);
+            generateTrajectory(scan, *generator, request.generation, findings);
+        }
     }
     const std::vector<Readout> all =
         sideTrajectory || !request.weights.empty() ? scan.readouts : std::vector<Readout>{};

@@ -9,6 +9,9 @@ namespace volute {
 /// A scan whose samples are one array, with its trajectory and weights, and only the selected readouts.
 Scan openArrayScan(const ScanRequest& request, Findings& findings);
 
+/// Throws the refusal, or notes it for a scan that is only described.
+void missTrajectory(const Error& error, const ScanRequest& request, Findings& findings);
+
 /// A Scan::readSamples for this array. Of one that lies plainly in its file, it reads only what it is asked for.
 decltype(Scan::readSamples) sampleReader(const StoredArray& array, const ReadoutWalk& walk);
 

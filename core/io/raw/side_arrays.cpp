@@ -1,15 +1,14 @@
 #include "core/io/raw/side_arrays.hpp"
 
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/arrays/array_file.hpp"
+#include "core/io/raw/array_content.hpp"
 #include "core/io/raw/axis_roles.hpp"
 #include "core/io/raw/readout_walk.hpp"
 
 namespace volute {
 namespace {
-
-/// Smaller arrays beside others are parameters.
-constexpr double fewestValues = 16;
 
 /// Weights run along the sample axis, and among axes of equal size they follow the trajectory's order.
 std::optional<Match> matchWeights(const StoredArray& weights, const ArrayAxes& data) {
@@ -32,9 +31,23 @@ bool fitsAsWeights(const StoredArray& array, bool namedAlone, const ArrayAxes& d
 
 } // namespace
 
+void noteColumnsLeftOut(const StoredArray& table, Findings& findings) {
+    if (!table.leftOut.empty()) {
+        findings.note("columns-unused", text("These columns of {} are not used: {}.", table.label(), table.leftOut),
+                      "The titles that count are kx, ky, kz and weights.");
+    }
+}
+
+std::vector<StoredArray> weightColumns(const std::vector<StoredArray>& arrays) {
+    const bool found = arrays.size() == 2 && arrays.back().format == StoredArray::Format::Text;
+    return found ? std::vector{arrays.back()} : std::vector<StoredArray>();
+}
+
 std::vector<StoredArray> candidatesIn(const std::string& name) {
     std::vector<StoredArray> arrays = openArrays(ArrayName(name));
-    const auto isSmall = [](const StoredArray& array) { return array.count() < fewestValues; };
+    const auto isSmall = [](const StoredArray& array) {
+        return array.count() < limits::fewestValues || array.isLogical;
+    };
     if (!std::ranges::all_of(arrays, isSmall)) {
         std::erase_if(arrays, isSmall);
     }
@@ -53,6 +66,15 @@ std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const st
                 pairings.push_back({samples, trajectory, std::move(matches)});
             }
         }
+    }
+    // Of two complex arrays with one shape, either fits as the other's trajectory.
+    if (pairings.size() > 1 && pairings.size() <= 6) {
+        std::vector<Pairing> plausible = pairings;
+        std::erase_if(plausible, [](const Pairing& pairing) {
+            return pairing.trajectory.isComplex && pairing.trajectory.format != StoredArray::Format::Cfl &&
+                   (!isSmoothPath(pairing.trajectory) || (pairing.data.load && isSmoothPath(pairing.data)));
+        });
+        pairings = plausible.empty() ? pairings : plausible;
     }
     if (pairings.size() == 1) {
         return pairings.front();
@@ -102,6 +124,7 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayA
         }
         return;
     }
+    noteColumnsLeftOut(fitting.front(), findings);
     const StoredValues values = fitting.front().load();
     Match match = matchWeights(fitting.front(), data).value_or(Match{});
     if (match.data.size() > data.size()) {

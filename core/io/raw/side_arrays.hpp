@@ -13,6 +13,10 @@ inline constexpr const char* trajectoryRemedy =
 /// The arrays that a name stands for, without the small ones that are parameters.
 std::vector<StoredArray> candidatesIn(const std::string& name);
 
+void noteColumnsLeftOut(const StoredArray& table, Findings& findings);
+/// Of a trajectory's candidates, the column of weights that a table has beside kx, ky and kz; or none.
+std::vector<StoredArray> weightColumns(const std::vector<StoredArray>& arrays);
+
 struct Pairing {
     StoredArray data;
     StoredArray trajectory;

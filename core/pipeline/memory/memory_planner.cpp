@@ -3,6 +3,7 @@
 #include "core/base/random.hpp"
 #include "core/calibration/map_estimation.hpp"
 #include "core/io/images/image_array.hpp"
+#include "core/io/images/resampling.hpp"
 #include "core/network/image_network.hpp"
 #include "core/operators/stack.hpp"
 #include "core/pipeline/stages/slice_problem.hpp"
@@ -100,6 +101,10 @@ void MemoryPlanner::learnLayout(const PreparedScan& prepared, bool closely) {
     for (std::size_t run = 1; run < starts.size(); ++run) {
         size_.longestRun = std::max(size_.longestRun, starts[run] - starts[run - 1]);
     }
+    for (const auto& [option, name] : usedFiles(recipe, {FileKind::OverImage})) {
+        size_.fileBytes[option] +=
+            resamplingBytes(name, {prepared.space.matrix, prepared.geometry}, overlayOf(option, prepared.scan.coils));
+    }
     size_.hasWeights = !prepared.weights.empty();
     size_.matrix = prepared.space.matrix;
     size_.encodedMatrix = prepared.trajectory.encodedMatrix;
@@ -135,6 +140,13 @@ void MemoryPlanner::learnRest(std::optional<std::size_t> coils, std::size_t segm
     size_.segments = segments;
     complete_ = true;
     fit(&samples);
+}
+
+void MemoryPlanner::learnVoronoi() {
+    size_.voronoi = true;
+    plan_.stages = forecastMemory(size_, plan_.residence, backend_);
+    plan_.peak = peakOf(plan_.stages);
+    publish_(plan_);
 }
 
 void MemoryPlanner::learnStack(bool stack, const SampleStore& samples) {

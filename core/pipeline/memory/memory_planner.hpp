@@ -25,6 +25,8 @@ public:
     /// For a scan whose samples turn out not to be the stack that its trajectory is, or the other way round.
     void learnStack(bool stack, const SampleStore& samples);
 
+    /// For a small job, whose density method is known only once it has run.
+    void learnVoronoi();
     [[nodiscard]] const Residence& residence() const { return plan_.residence; }
     /// Whether what all solves set up may stay in memory, beside the job.
     [[nodiscard]] bool hasRoomToKeep() const;

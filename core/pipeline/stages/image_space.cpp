@@ -37,8 +37,12 @@ StatedSpace encodedSpace(const Scan& scan, const Recipe& recipe, std::size_t dim
     if (recipe.matrix) {
         requireDimensions(*recipe.matrix, dimensions, "matrix");
     }
-    // A header that contradicts the trajectory yields to --matrix.
-    const auto usable = [&](const std::optional<Extent>& matrix) {
+    // A header that contradicts the trajectory yields to --matrix. Pulseq's converters give a slice two partitions.
+    const bool isSlice = dimensions == 2 && scan.intended.matrix && dimensionsOf(*scan.intended.matrix) == 2;
+    const auto usable = [&](const std::optional<Extent>& matrix) -> std::optional<Extent> {
+        if (matrix && isSlice) {
+            return Extent{(*matrix)[0], (*matrix)[1], 1};
+        }
         return matrix && recipe.matrix && dimensionsOf(*matrix) != dimensions ? std::nullopt : matrix;
     };
     const StatedSpace space{

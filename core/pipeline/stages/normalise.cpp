@@ -1,6 +1,7 @@
 #include "core/pipeline/stages/normalise.hpp"
 
 #include "core/base/text.hpp"
+#include "core/trajectory/stated_centres.hpp"
 #include "core/trajectory/units.hpp"
 
 namespace volute {
@@ -27,6 +28,7 @@ std::size_t addPartitions(const Scan& scan, const std::optional<Extent>& stated,
     const std::size_t counted = std::ranges::max(scan.readouts, {}, &Readout::partition).partition + 1;
     const std::size_t partitions = stated ? (*stated)[2] : counted;
     const std::size_t centre = scan.encoding.centrePartition > 0 ? scan.encoding.centrePartition : counted / 2;
+    checkCentrePartition(scan, points, centre, findings);
     for (const Readout& readout : scan.readouts) {
         const double kz = 2 * pi * (static_cast<double>(readout.partition) - static_cast<double>(centre)) /
                           static_cast<double>(partitions);

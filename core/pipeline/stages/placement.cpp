@@ -21,8 +21,61 @@ std::optional<Point> statedFov(const Scan& scan, const Recipe& recipe) {
     return std::nullopt;
 }
 
+/// The reference with its axes running as the scan's do. Viewers and converters store an image in any order, so the
+/// order of its file says nothing of the trajectory's axes.
+std::optional<Reference> reconciled(const Reference& stored, const Recipe& recipe, const SlicePoses& poses,
+                                    Findings& findings) {
+    const Pose& own = poses.begin()->second;
+    const std::string name = recipe.file("geometry-from");
+    if (!recipe.orientation && !own.isValid()) {
+        findings.warn("reference-unchecked",
+                      text("The scan has no directions to compare with those of {}, so the trajectory's axes are taken "
+                           "to run as that file is stored. The image may be mirrored or turned.",
+                           name),
+                      "Check it against the reference. [[orientation]] states the trajectory's directions.");
+        return std::nullopt;
+    }
+    const std::optional<Reference> aligned = stored.alignedTo(recipe.orientation.value_or(own.directions));
+    if (aligned && (aligned->matrix[2] == poses.size() || stored.matrix[2] != poses.size())) {
+        return aligned;
+    }
+    findings.warn("reference-unchecked",
+                  text("{} lies at an angle to the scan's own directions, so the trajectory's axes are taken to run as "
+                       "that file is stored. The image may be mirrored or turned.",
+                       name),
+                  "Check that it belongs to this scan. [[orientation]] states the trajectory's directions.");
+    return std::nullopt;
+}
+
+/// An even matrix has its centre at voxel N/2 from one end, and a flip hides from which. Where the scan's own
+/// position is that from the other end, it decides.
+Point centreShift(const Reference& reference, const Pose& centre, const Pose& own, std::size_t axes) {
+    Point shift{};
+    for (std::size_t axis = 0; axis < axes && own.isValid(); ++axis) {
+        const Point& step = reference.affine.steps[axis];
+        const double voxels = dot(own.position - centre.position, step) / dot(step, step);
+        if (reference.matrix[axis] % 2 == 0 && std::abs(voxels + 1) < 0.25) {
+            shift = shift - step;
+        }
+    }
+    return shift;
+}
+
+/// The result joins the reference's study only if both are of one examination.
+void adoptStudy(const Reference& reference, Study& study) {
+    if (!reference.studyUid.empty() && !study.frameOfReferenceUid.empty() &&
+        study.frameOfReferenceUid == reference.frameOfReferenceUid) {
+        study.uid = reference.studyUid;
+        study.date = reference.studyDate;
+        study.time = reference.studyTime;
+    }
+    study.frameOfReferenceUid = reference.frameOfReferenceUid;
+}
+
 std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses, Findings& findings) {
-    const Reference reference = readReference(recipe.file("geometry-from"));
+    const Reference stored = readReference(recipe.file("geometry-from"));
+    const std::optional<Reference> aligned = reconciled(stored, recipe, poses, findings);
+    const Reference reference = aligned.value_or(stored);
     const Extent& matrix = reference.matrix;
     const bool volume = poses.size() == 1 && matrix[2] > 1;
     if (!volume && poses.size() != matrix[2]) {
@@ -31,9 +84,18 @@ std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses
                  recipe.file("geometry-from"), matrix[2]),
             "Name a reference with the same slices, or use [[position]], [[orientation]] and [[slice-spacing]].");
     }
-    std::size_t z = volume ? matrix[2] / 2 : 0;
-    for (auto& entry : poses) {
-        entry.second = reference.affine.poseAt({matrix[0] / 2, matrix[1] / 2, z++});
+    std::vector<Pose*> stack;
+    std::ranges::transform(poses, std::back_inserter(stack), [](auto& entry) { return &entry.second; });
+    const auto height = [&](const Pose* pose) { return dot(pose->position, reference.affine.steps[2]); };
+    if (aligned && stack.front()->isValid() && height(stack.front()) != height(stack.back())) {
+        std::ranges::stable_sort(stack, {}, height);
+    } else if (!volume && dot(reference.affine.steps[2], stored.affine.steps[2]) < 0) {
+        std::ranges::reverse(stack); // the counters follow the reference's own order
+    }
+    for (std::size_t z = volume ? matrix[2] / 2 : 0; Pose * pose : stack) {
+        Pose centre = reference.affine.poseAt({matrix[0] / 2, matrix[1] / 2, z++});
+        centre.position = centre.position + (aligned ? centreShift(reference, centre, *pose, volume ? 3 : 2) : Point{});
+        *pose = centre;
     }
     const auto across = [&](std::size_t axis) {
         return length(reference.affine.steps[axis]) * (axis < 2 || volume ? static_cast<double>(matrix[axis]) : 1);
@@ -47,7 +109,7 @@ std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses
                  across(0), across(1), (*fov)[0], (*fov)[1]),
             "Check that it belongs to this scan, and that its axes are the trajectory's ([[traj-axes]]).");
     }
-    scan.study.frameOfReferenceUid = reference.frameOfReferenceUid;
+    adoptStudy(reference, scan.study);
     return volume ? 3 : 2;
 }
 
@@ -95,17 +157,6 @@ void explainMissingGeometry(const Geometry& geometry, Findings& findings) {
     }
 }
 
-/// The converter copies the gradients' directions, and the samples as they are.
-void noteSiemensSign(const Scan& scan, const Recipe& recipe, const Geometry& geometry, Findings& findings) {
-    if (scan.format == "ISMRMRD" && lowercase(scan.study.technique.vendor).starts_with("siemens") &&
-        !geometry.poses.empty() && recipe.sign == TransformSign::Minus && recipe.axisMap == AxisMap{}) {
-        findings.note("siemens-sign",
-                      "Siemens scanners record the other sign of the transform, so in a file from siemens_to_ismrmrd "
-                      "the image is turned by 180° against its geometry.",
-                      {"Check it on a known object, and use [[sign plus]] if so.", {setting("sign", "plus")}});
-    }
-}
-
 } // namespace
 
 std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings) {
@@ -121,6 +172,9 @@ std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings&
     std::optional<std::size_t> dimensions;
     if (recipe.hasFile("geometry-from")) {
         dimensions = placeByReference(scan, recipe, poses, findings);
+    }
+    if (recipe.sliceSpacingMm && poses.size() == 1) {
+        findings.note("option-unused", text("A scan of one slice or volume has no use for [[slice-spacing]]."));
     }
     if (byOptions) {
         placeByOptions(scan, recipe, poses);
@@ -146,7 +200,6 @@ Geometry placeImage(const PreparedScan& prepared, const Recipe& recipe, std::opt
     if (!geometry.affine(prepared.space.matrix)) {
         explainMissingGeometry(geometry, findings);
     }
-    noteSiemensSign(prepared.scan, recipe, geometry, findings);
     return geometry;
 }
 

@@ -6,14 +6,17 @@
 
 namespace volute {
 
-Scan readScan(const std::string& input, const Recipe& recipe, Findings& findings, Observer& observer) {
+Scan readScan(const std::string& input, const Recipe& recipe, Findings& findings, Observer& observer,
+              bool onlyToDescribe) {
     return openScan({.input = input,
                      .trajectory = recipe.trajectory,
                      .weights = recipe.file("density"),
                      .axes = recipe.axes,
                      .selection = recipe.selection,
                      .encoding = recipe.encoding,
-                     .generation = {recipe.spokeDegrees, recipe.encodedMatrix}},
+                     .generation = {recipe.spokeDegrees, recipe.encodedMatrix},
+                     .plusSign = recipe.sign == TransformSign::Plus,
+                     .onlyToDescribe = onlyToDescribe},
                     findings, observer);
 }
 

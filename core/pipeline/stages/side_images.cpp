@@ -1,6 +1,7 @@
 #include "core/pipeline/stages/side_images.hpp"
 
 #include "core/base/text.hpp"
+#include "core/io/images/resampling.hpp"
 
 namespace volute {
 namespace {
@@ -71,17 +72,18 @@ double typicalSensitivity(const MapArray& maps, const std::vector<std::size_t>& 
     return seen == 0 ? 0 : std::sqrt(squares / seen);
 }
 
-} // namespace
-
-ImageArray readOverImage(const std::string& name, const PreparedScan& prepared) {
+ImageArray readOverImage(const std::string& name, const PreparedScan& prepared, const Overlay& overlay,
+                         Findings& findings) {
     const Extent& matrix = prepared.space.matrix;
-    ImageArray array = readImageArray(name);
+    ImageArray array = readOnGrid(name, {matrix, prepared.geometry}, overlay, findings);
     if (const Sizes wanted{matrix[0], matrix[1], matrix[2], prepared.binning.slices()};
         array.shape != squeezed(wanted)) {
         throw wrongShape(name, array, wanted, "x, y, z and slice");
     }
     return array;
 }
+
+} // namespace
 
 Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Notes& notes) {
     if (std::ranges::count(prepared.trajectory.clocks, 0, &Trajectory::Clock::dwellSeconds) > 0) {
@@ -90,7 +92,7 @@ Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, No
     }
     const std::string name = recipe.file("field-map");
     const Extent& matrix = prepared.space.matrix;
-    const ImageArray array = readOverImage(name, prepared);
+    const ImageArray array = readOverImage(name, prepared, {}, notes);
     notes.noteBadInput({"the field map", matrix}, warnOfNonFinite(array, name, "bad-field-map", notes));
     Array<float> hertz(array.size());
     for (std::size_t index = 0; index < hertz.size(); ++index) {
@@ -110,8 +112,8 @@ Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, No
     return hertz;
 }
 
-Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& prepared) {
-    const ImageArray array = readOverImage(name, prepared);
+Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& prepared, Findings& findings) {
+    const ImageArray array = readOverImage(name, prepared, {.isMask = true}, findings);
     Array<std::uint8_t> support(array.size());
     for (std::size_t index = 0; index < support.size(); ++index) {
         if (!std::isfinite(std::abs(array.at(index)))) {
@@ -133,7 +135,7 @@ SuppliedMaps readCoilMaps(const std::string& name, const PreparedScan& prepared,
     const Sizes wanted{x, y, z, coilsInFile, prepared.binning.slices()};
     const Sizes withCoilFirst{coilsInFile, x, y, z, prepared.binning.slices()};
     const std::vector<std::size_t>& kept = prepared.samples.fileCoils;
-    ImageArray array = readImageArray(name);
+    ImageArray array = readOnGrid(name, {prepared.space.matrix, prepared.geometry}, {coilsInFile}, notes);
     const bool coilFirst = array.shape != squeezed(wanted);
     if (coilFirst && array.shape != squeezed(withCoilFirst)) {
         throw wrongShape(name, array, wanted, "x, y, z, coil and slice");

@@ -8,14 +8,11 @@
 // Arrays that lie over the image. Axis i of the file belongs to trajectory component i, as in exports.
 namespace volute {
 
-/// [slice][voxel]. Refuses an array of another shape.
-ImageArray readOverImage(const std::string& name, const PreparedScan& prepared);
-
 /// [slice][voxel] in Hz, with the sign that the transform's convention asks for.
 Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Notes& notes);
 
 /// [slice][voxel]: 1 where the array is not 0.
-Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& prepared);
+Array<std::uint8_t> readSupport(const std::string& name, const PreparedScan& prepared, Findings& findings);
 
 struct SuppliedMaps {
     /// Rows are [slice][voxel], of the coils that passed screening, divided by `scale`.

@@ -6,6 +6,7 @@
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 
 #include <algorithm>
+#include <climits>
 
 namespace volute {
 namespace {
@@ -60,27 +61,36 @@ private:
 } // namespace
 
 bool isIsmrmrd(const std::string& path, const std::string& name) {
-    const hdf5::Session session;
-    const Handle file = hdf5::openReadOnly(path);
-    if (!name.empty() && openDataset(file, name).isValid()) {
-        return false;
-    }
-    return holdsAcquisitions(file, name) || std::ranges::any_of(childrenOf(file, "/"), [&](const std::string& group) {
-               return holdsAcquisitions(file, group) || holdsImages(file, group);
-           });
+    return isolatedValue(path, [&] {
+        const hdf5::Session session;
+        const Handle file = hdf5::openReadOnly(path);
+        if (!name.empty() && openDataset(file, name).isValid()) {
+            return false;
+        }
+        return holdsAcquisitions(file, name) ||
+               std::ranges::any_of(childrenOf(file, "/"), [&](const std::string& group) {
+                   return holdsAcquisitions(file, group) || holdsImages(file, group);
+               });
+    });
 }
 
 IsmrmrdFile::IsmrmrdFile(const std::string& path, const std::string& group)
     : path_(path), group_(group.substr(group.starts_with('/') ? 1 : 0)), file_(hdf5::openReadOnly(path)),
       data_(openAcquisitions()) {
+    std::array<char, PATH_MAX> home{};
+    if (H5Fget_name(data_, home.data(), home.size()) > 0 && home.data() != path) {
+        throw refusal(text("{}: its group '{}' is a link to another file, {}", path, group_, home.data()),
+                      "Open that file itself, so that the report names what was read.");
+    }
+    if (const std::string missing = hdf5::missingFilter(data_); !missing.empty()) {
+        throw refusal(text("{}: cannot be read: {}", path, missing), "Save it with gzip or no compression.");
+    }
     const Handle space(H5Dget_space(data_));
     if (H5Sget_simple_extent_ndims(space) != 1) {
         throw damaged("its acquisitions are not a plain list");
     }
     records_ = static_cast<std::size_t>(H5Sget_simple_extent_npoints(space));
     limits::require(static_cast<double>(records_), limits::readouts, path, "readouts");
-    requireMemory(static_cast<double>(records_) * 2 * sizeof(IsmrmrdRecord),
-                  text("{}: listing its {} acquisitions", path, records_), "Check that the file is whole.");
 }
 
 Handle IsmrmrdFile::openAcquisitions() {
@@ -102,8 +112,8 @@ Handle IsmrmrdFile::openAcquisitions() {
     return openDataset(file_, group_ + "/data");
 }
 
-Error IsmrmrdFile::damaged(const std::string& cause) const {
-    return refusal(text("{}: the ISMRMRD file is damaged: {}", path_, cause), "Copy or convert the file again.");
+Error damagedIsmrmrd(const std::string& path, const std::string& cause) {
+    return refusal(text("{}: the ISMRMRD file is damaged: {}", path, cause), "Copy or convert the file again.");
 }
 
 std::string IsmrmrdFile::xml() const {

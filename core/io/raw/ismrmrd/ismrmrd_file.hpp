@@ -9,8 +9,10 @@
 
 namespace volute {
 
-/// The acquisitions and header of one group, read through HDF5. ISMRMRD::Dataset is never used on input: it opens
-/// files for writing, replaces those it cannot open, and trusts the sizes in each record.
+Error damagedIsmrmrd(const std::string& path, const std::string& cause);
+
+/// The acquisitions and header of one group, read through HDF5 and so only inside `isolated`. ISMRMRD::Dataset is never
+/// used on input: it opens files for writing, replaces those it cannot open, and trusts the sizes in each record.
 class IsmrmrdFile {
 public:
     /// With no group named, the file must have one that holds acquisitions, or one called `dataset`.
@@ -31,9 +33,8 @@ public:
     void forEach(RecordParts parts, std::size_t begin, std::size_t end,
                  const std::function<void(std::size_t, const IsmrmrdRecord&)>& visit) const;
 
-    [[nodiscard]] Error damaged(const std::string& cause) const;
-
 private:
+    [[nodiscard]] Error damaged(const std::string& cause) const { return damagedIsmrmrd(path_, cause); }
     hdf5::Handle openAcquisitions();
 
     hdf5::Session session_;

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/dicom_values.hpp"
+#include "core/io/file/text_file.hpp"
 
 #include <pugixml.hpp>
 
@@ -64,12 +65,18 @@ StatedEncoding readEncoding(pugi::xml_node encoding) {
     StatedEncoding stated{lowercase(trim(child(encoding, "trajectory").child_value())),
                           centre("kspace_encoding_step_1"), centre("kspace_encoding_step_2")};
     const pugi::xml_node description = child(encoding, "trajectoryDescription");
-    if (trim(child(description, "identifier").child_value()) == "HargreavesVDS2000") {
-        for (const pugi::xml_node parameter : description.children()) {
-            if (const auto value = parseReal(child(parameter, "value").child_value())) {
-                stated.spiral[std::string(trim(child(parameter, "name").child_value()))] = *value;
-            }
+    std::map<std::string, double> values;
+    for (const pugi::xml_node parameter : description.children()) {
+        if (const auto value = parseReal(child(parameter, "value").child_value())) {
+            values[std::string(trim(child(parameter, "name").child_value()))] = *value;
         }
+    }
+    const std::string_view identifier = trim(child(description, "identifier").child_value());
+    if (identifier == "HargreavesVDS2000") {
+        stated.spiral = values;
+    } else if (identifier == "ConventionalEPI" && values["acqDelayTime"] < values["rampUpTime"]) {
+        stated.ramps = {values["rampUpTime"], values["flatTopTime"], values["rampDownTime"], values["acqDelayTime"],
+                        values["numSamples"] * values["dwellTime"]};
     }
     return stated;
 }
@@ -104,12 +111,14 @@ template <class AnyStudy, class Visit> void forEachField(AnyStudy& study, const 
 Study readStudy(pugi::xml_node root) {
     Study study;
     forEachField(study, [&](const char* section, const char* name, std::string& field) {
-        field = asUtf8(trim(child(child(root, section), name).child_value()));
+        field = decodeText(trim(child(child(root, section), name).child_value()));
     });
     const pugi::xml_node sequence = child(root, "sequenceParameters");
     constexpr std::size_t mostEchoes = 1024;
-    for (std::size_t echo = 0; echo < mostEchoes && !child(sequence, "TE", echo).empty(); ++echo) {
-        study.technique.echoMs.emplace_back(trim(child(sequence, "TE", echo).child_value()));
+    for (const auto& [name, times] : {std::pair("TE", &study.technique.echoMs), {"TI", &study.technique.inversionMs}}) {
+        for (std::size_t echo = 0; echo < mostEchoes && !child(sequence, name, echo).empty(); ++echo) {
+            times->emplace_back(trim(child(sequence, name, echo).child_value()));
+        }
     }
     return study;
 }

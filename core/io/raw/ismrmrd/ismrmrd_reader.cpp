@@ -1,4 +1,5 @@
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 #include "core/io/arrays/hdf5_arrays.hpp"
 #include "core/io/formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
@@ -18,7 +19,8 @@ using Head = ISMRMRD::ISMRMRD_AcquisitionHeader;
 /// Flag n of the standard is bit n - 1.
 bool hasFlag(const Head& head, unsigned flag) { return ((head.flags >> (flag - 1)) & 1U) != 0; }
 
-ReadoutRole roleOf(const Head& head) {
+/// The Siemens converter gives flag 29 to imaging lines whose raw data the scanner would rescale.
+ReadoutRole roleOf(const Head& head, bool siemens) {
     using enum ReadoutRole;
     for (const auto& [flag, role] : {std::pair(19U, Noise),
                                      {23, Navigator},
@@ -29,14 +31,14 @@ ReadoutRole roleOf(const Head& head) {
                                      {29, SurfaceCoilCorrection},
                                      {30, PhaseStabilisation},
                                      {31, PhaseStabilisation}}) {
-        if (hasFlag(head, flag)) {
+        if (hasFlag(head, flag) && !(siemens && role == SurfaceCoilCorrection)) {
             return role;
         }
     }
     return hasFlag(head, 20) && !hasFlag(head, 21) ? Calibration : Imaging;
 }
 
-Acquisition toAcquisition(const Head head, std::size_t index) {
+Acquisition toAcquisition(const Head head, std::size_t index, bool siemens) {
     Acquisition acquisition{{.fileIndex = index,
                              .slice = head.idx.slice,
                              .echo = head.idx.contrast,
@@ -50,7 +52,7 @@ Acquisition toAcquisition(const Head head, std::size_t index) {
                              .partition = head.idx.kspace_encode_step_2,
                              .centreSample = head.center_sample,
                              .reversed = hasFlag(head, 22),
-                             .role = roleOf(head),
+                             .role = roleOf(head, siemens),
                              .timeStamp = head.acquisition_time_stamp,
                              .dwellMicroseconds = head.sample_time_us},
                             head.active_channels,
@@ -77,31 +79,138 @@ struct ValueSource {
     std::vector<hdf5::HeapPlace> places;
 };
 
-std::vector<Acquisition> listAcquisitions(const IsmrmrdFile& file, const std::string& xml, ValueSource& trajectories,
-                                          ValueSource& samples, Observer& observer) {
+/// What a group holds, but for the values of its records.
+struct Listing {
+    std::vector<std::string> otherGroups;
+    std::string xml;
+    std::vector<Head> heads;
+    ValueSource trajectories;
+    ValueSource samples;
+};
+
+Listing listGroup(const ArrayName& input, Observer& observer) {
+    const auto send = [&](Sender& out) {
+        const IsmrmrdFile file(input.path, input.name);
+        const bool plain = file.hasPlainValues();
+        out.put(file.otherGroups());
+        out.put(file.xml());
+        out.put(file.group());
+        out.put(plain);
+        out.put(file.records());
+        file.forEach(plain ? RecordParts::HeadAndPlaces : RecordParts::Head, 0, file.records(),
+                     [&](std::size_t /*index*/, const IsmrmrdRecord& record) { out.put(record); });
+    };
+    Listing listing;
+    isolated(input.path, 0, send, [&](Receiver& in) {
+        listing.otherGroups = in.get<std::vector<std::string>>();
+        listing.xml = in.get<std::string>();
+        const auto group = in.get<std::string>();
+        listing.trajectories = {input.path, group, RecordParts::HeadAndTrajectory};
+        listing.samples = {input.path, group, RecordParts::HeadAndData};
+        const bool plain = in.get<bool>();
+        const auto records = in.get<std::size_t>();
+        // HDF5 makes up the records of a list that claims more than it has.
+        limits::requireExpansion(static_cast<double>(records) * sizeof(Head), InputFile(input.path).size(), input.path);
+        requireMemory(static_cast<double>(records) * 2 * sizeof(IsmrmrdRecord),
+                      text("{}: listing its {} acquisitions", input.path, records), "Check that the file is whole.");
+        listing.heads.reserve(records);
+        while (listing.heads.size() < records) {
+            observer.throwIfStopped();
+            const auto record = in.get<IsmrmrdRecord>();
+            if (record.head.version == 0 && record.head.number_of_samples == 0 &&
+                records > 2 * listing.heads.size() + 65536) {
+                throw damagedIsmrmrd(input.path,
+                                     text("it claims {} acquisitions, and has {}", records, listing.heads.size()));
+            }
+            listing.heads.push_back(record.head);
+            if (plain) {
+                listing.trajectories.places.push_back(record.trajPlace);
+                listing.samples.places.push_back(record.dataPlace);
+            }
+        }
+    });
+    return listing;
+}
+
+std::vector<Acquisition> toAcquisitions(const std::vector<Head>& heads, const std::string& xml, bool siemens) {
     std::map<std::size_t, bool> embedded; // by encoding
     std::vector<Acquisition> acquisitions;
-    acquisitions.reserve(file.records());
-    const bool plain = file.hasPlainValues();
-    file.forEach(plain ? RecordParts::HeadAndPlaces : RecordParts::Head, 0, file.records(),
-                 [&](std::size_t index, const IsmrmrdRecord& record) {
-                     observer.throwIfStopped();
-                     if (plain) {
-                         trajectories.places.push_back(record.trajPlace);
-                         samples.places.push_back(record.dataPlace);
-                     }
-                     Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(record.head, index));
-                     if (acquisition.readout.role != ReadoutRole::Calibration) {
-                         return;
-                     }
-                     if (Findings unused; !embedded.contains(acquisition.encoding)) {
-                         embedded[acquisition.encoding] =
-                             parseIsmrmrdHeader(xml, acquisition.encoding, unused).embeddedCalibration;
-                     }
-                     acquisition.readout.role =
-                         embedded[acquisition.encoding] ? ReadoutRole::Imaging : ReadoutRole::Calibration;
-                 });
+    acquisitions.reserve(heads.size());
+    for (const Head& head : heads) {
+        Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(head, acquisitions.size(), siemens));
+        if (acquisition.readout.role != ReadoutRole::Calibration) {
+            continue;
+        }
+        if (Findings unused; !embedded.contains(acquisition.encoding)) {
+            embedded[acquisition.encoding] = parseIsmrmrdHeader(xml, acquisition.encoding, unused).embeddedCalibration;
+        }
+        acquisition.readout.role = embedded[acquisition.encoding] ? ReadoutRole::Imaging : ReadoutRole::Calibration;
+    }
     return acquisitions;
+}
+
+/// Flags 57 to 64 are the sequence's own.
+void noteUserFlags(const Scan& scan, const std::vector<Head>& heads, Findings& findings) {
+    const auto isFlagged = [&](const Readout& readout) { return (heads[readout.fileIndex].flags >> 56U) != 0; };
+    if (const auto count = static_cast<std::size_t>(std::ranges::count_if(scan.readouts, isFlagged)); count > 0) {
+        findings.note(
+            "flags-unused",
+            text("A user flag is set on {} of {} imaging readouts. Its meaning is the sequence's own, so they "
+                 "are used like the rest.",
+                 count, scan.readouts.size()),
+            "If they are not part of the image, leave them out with [[exclude-readouts]].", count,
+            {std::ranges::find_if(scan.readouts, isFlagged)->fileIndex});
+    }
+}
+
+/// What siemens_to_ismrmrd copies without a word: the gradients' directions, against which every encoded axis of the
+/// image runs, as in twix; and the centre partition, in a user counter.
+void followSiemens(Scan& scan, bool plusSign, Findings& findings) {
+    constexpr std::size_t centrePartitionCounter = 6;
+    if (scan.encoding.centrePartition == 0) {
+        scan.encoding.centrePartition = scan.readouts.front().user[centrePartitionCounter];
+    }
+    // It also copies the inversion time that every protocol has, played or not.
+    if (std::vector<std::string>& times = scan.study.technique.inversionMs;
+        times.size() == 1 && parseReal(times[0]) == 300) {
+        times.clear();
+    }
+    if (!scan.readouts.front().pose.isValid()) {
+        return;
+    }
+    findings.note("siemens-sign",
+                  plusSign ? text("With [[sign plus]], the directions of a Siemens scan are taken as they are stored.")
+                           : "Siemens scanners record the other sign of the transform, so the image's axes run against "
+                             "the stored directions, as they do for twix.");
+    const bool isVolume =
+        dimensionsOf(scan.intended.matrix.value_or(scan.encoded.matrix.value_or(Extent{1, 1, 1}))) == 3;
+    for (Readout& readout : scan.readouts) {
+        for (Point& direction : std::span(readout.pose.directions).first(plusSign ? 0 : 2 + (isVolume ? 1 : 0))) {
+            direction = -direction;
+        }
+    }
+}
+
+std::vector<Waveform> readWaveforms(const std::string& path, const std::string& group) {
+    const auto send = [&](Sender& out) {
+        const std::vector<Waveform> waveforms = IsmrmrdFile(path, group).waveforms();
+        out.put(waveforms.size());
+        for (const auto& waveform : waveforms) {
+            out.put(waveform.id);
+            out.put(waveform.timeStamp);
+            out.put(waveform.sampleMicroseconds);
+            out.put(waveform.channels);
+            out.put(waveform.values);
+        }
+    };
+    std::vector<Waveform> waveforms;
+    isolated(path, 0, send, [&](Receiver& in) {
+        for (auto left = in.get<std::size_t>(); left > 0; --left) {
+            waveforms.push_back({in.get<std::uint16_t>(), in.get<std::uint32_t>(), in.get<double>(),
+                                 in.get<std::size_t>(), in.get<std::vector<std::uint32_t>>()});
+        }
+    });
+    return waveforms;
 }
 
 /// Some simulators count readouts in the slice counter. A readout each, all in one place, are not slices.
@@ -125,13 +234,13 @@ void mendSliceCounter(Scan& scan, Findings& findings) {
 void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t floatsPerSample, Observer& observer,
                     const std::function<void(const Readout&, const float*)>& visit) {
     const bool isData = source.parts == RecordParts::HeadAndData;
-    const IsmrmrdFile file(source.path, source.group);
     auto next = scan.readouts.begin();
     const auto take = [&](std::span<const float> values) {
         observer.step("read", next->first, scan.sampleCount());
         if (const std::size_t expected = next->storedSamples() * floatsPerSample; values.size() != expected) {
-            throw file.damaged(text("readout {} stores {}{} values where its header needs {}", next->fileIndex,
-                                    values.size(), isData ? " data" : " trajectory", expected));
+            throw damagedIsmrmrd(source.path,
+                                 text("readout {} stores {}{} values where its header needs {}", next->fileIndex,
+                                      values.size(), isData ? " data" : " trajectory", expected));
         }
         visit(*next++, values.data());
     };
@@ -141,16 +250,22 @@ void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t flo
         }
         return;
     }
-    file.forEach(source.parts, next->fileIndex, scan.readouts.back().fileIndex + 1,
-                 [&](std::size_t index, const IsmrmrdRecord& record) {
-                     if (const hvl_t& values = isData ? record.data : record.traj;
-                         next != scan.readouts.end() && next->fileIndex == index) {
-                         take({static_cast<const float*>(values.p), values.len});
-                     }
-                 });
-    if (next != scan.readouts.end()) {
-        throw file.damaged("it has lost readouts since it was opened");
-    }
+    const auto send = [&](Sender& out) {
+        IsmrmrdFile(source.path, source.group)
+            .forEach(source.parts, next->fileIndex, scan.readouts.back().fileIndex + 1,
+                     [&](std::size_t index, const IsmrmrdRecord& record) {
+                         if (const hvl_t& values = isData ? record.data : record.traj; next->fileIndex == index) {
+                             const auto* first = static_cast<const float*>(values.p);
+                             out.put(std::vector(first, first + values.len));
+                             ++next;
+                         }
+                     });
+    };
+    isolated(source.path, 64 << 20, send, [&](Receiver& in) {
+        while (next != scan.readouts.end()) {
+            take(in.get<std::vector<float>>());
+        }
+    });
 }
 
 void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, Findings& findings,
@@ -176,34 +291,39 @@ void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, 
 
 Scan openIsmrmrd(const ArrayName& input, const ScanRequest& request, Findings& findings, Observer& observer) {
     const std::string& path = input.path;
-    const IsmrmrdFile file(path, input.name);
-    if (!file.otherGroups().empty()) {
+    Listing listing = listGroup(input, observer);
+    const std::string group = listing.samples.group;
+    const std::string& xml = listing.xml;
+    if (!listing.otherGroups.empty()) {
         findings.warn(
             "other-groups",
-            text("Only the group '{}' is read; the file also has {}.", file.group(), join(file.otherGroups(), ", ")),
-            "Name the one to read as FILE:GROUP.", file.otherGroups().size());
+            text("Only the group '{}' is read; the file also has {}.", group, join(listing.otherGroups, ", ")),
+            "Name the one to read as FILE:GROUP.", listing.otherGroups.size());
     }
-    const std::string xml = file.xml();
+    Findings unused;
+    const bool siemens = lowercase(parseIsmrmrdHeader(xml, 0, unused).study.technique.vendor).starts_with("siemens");
     Scan scan{.name = path, .format = "ISMRMRD"};
-    ValueSource trajectories{path, file.group(), RecordParts::HeadAndTrajectory};
-    ValueSource samples{path, file.group(), RecordParts::HeadAndData};
-    const Acquisition kind =
-        takeImagingReadouts(listAcquisitions(file, xml, trajectories, samples, observer), request, scan, findings);
+    const Acquisition kind = takeImagingReadouts(toAcquisitions(listing.heads, xml, siemens), request, scan, findings);
+    noteUserFlags(scan, std::exchange(listing.heads, {}), findings);
     scan.layout =
-        text("{} of {} in group '{}'", scan.readouts.size(), counted(file.records(), "acquisition"), file.group());
+        text("{} of {} in group '{}'", scan.readouts.size(), counted(scan.readoutsInFile, "acquisition"), group);
     const IsmrmrdHeader header = parseIsmrmrdHeader(xml, kind.encoding, findings);
     scan.encoded = header.encoded;
     scan.intended = header.intended;
     scan.encoding = header.encoding;
     scan.study = header.study;
+    if (siemens) {
+        followSiemens(scan, request.plusSign, findings);
+    }
     if (header.statesOneSlice) {
         mendSliceCounter(scan, findings);
     }
     if (request.trajectory.empty() && kind.trajectoryColumns > 0) {
-        readTrajectory(trajectories, kind.trajectoryColumns, scan, findings, observer);
+        readTrajectory(listing.trajectories, kind.trajectoryColumns, scan, findings, observer);
     }
-    scan.readWaveforms = [path, group = file.group()] { return IsmrmrdFile(path, group).waveforms(); };
-    scan.readSamples = [source = std::move(samples)](const Scan& self, std::span<Complex> out, Observer& watcher) {
+    scan.readWaveforms = [path, group] { return readWaveforms(path, group); };
+    scan.readSamples = [source = std::move(listing.samples)](const Scan& self, std::span<Complex> out,
+                                                             Observer& watcher) {
         forEachReadout(source, self, 2 * self.coils, watcher, [&](const Readout& readout, const float* values) {
             for (std::size_t coil = 0; coil < self.coils; ++coil) {
                 std::copy_n(values + 2 * (coil * readout.storedSamples() + readout.discardedBefore),
@@ -220,8 +340,7 @@ Scan openIsmrmrd(const ArrayName& input, const ScanRequest& request, Findings& f
 const FileFormat ismrmrdFormat{
     .label = "ISMRMRD",
     .endings = "h5 mrd",
-    .recognises =
-        [](const ArrayName& name) { return hdf5::hasSignature(name.path) && isIsmrmrd(name.path, name.name); },
+    .recognises = [](const ArrayName& name) { return hdf5::isHdf5(name.path) && isIsmrmrd(name.path, name.name); },
     .openArrays = openHdf5Arrays,
     .openRecords = openIsmrmrd};
 

@@ -2,10 +2,11 @@
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
 #include "core/io/formats.hpp"
+#include "core/io/images/image_formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/twix/twix_protocol.hpp"
 
-#include <set>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -180,24 +181,49 @@ Acquisition toAcquisition(const Header& header, std::size_t index, const TwixPro
 struct Records {
     std::vector<Acquisition> acquisitions;
     std::vector<std::size_t> offsets;
+    bool ended = false;
 };
+
+/// The scanner fills a measurement up with zeros.
+bool onlyZeros(const InputFile& file, std::size_t begin, std::size_t end) {
+    constexpr std::size_t blockBytes = std::size_t{1} << 16;
+    for (; begin < end; begin += blockBytes) {
+        if (file.readText(begin, std::min(blockBytes, end - begin)).find_first_not_of('\0') != std::string::npos) {
+            return false;
+        }
+    }
+    return true;
+}
 
 Records listRecords(const InputFile& file, const Measurement& measurement, std::size_t offset,
                     const TwixProtocol& protocol, Observer& observer) {
     Records records;
     while (true) {
         observer.step("read", offset, file.size());
+        const auto cutOff = [&] {
+            return file.damaged(text("the twix file is truncated: it stops in the middle of a record, after {}",
+                                     counted(records.offsets.size(), "readout")));
+        };
         if (offset + measurement.layout->headerBytes > measurement.end) {
-            throw file.damaged(text("the twix file is truncated: it stops after {}, without the mark that ends a scan",
-                                    counted(records.offsets.size(), "readout")));
+            if (records.offsets.empty() || !onlyZeros(file, offset, measurement.end)) {
+                throw cutOff();
+            }
+            return records;
         }
         const Header header(file, offset, *measurement.layout);
-        if (header.has(End)) {
+        records.ended = header.has(End);
+        if (records.ended) {
             return records;
         }
         if (header.recordBytes() < measurement.layout->headerBytes ||
             (!header.has(Sync) && header.word(Channels) == 0)) {
+            if (!records.offsets.empty() && onlyZeros(file, offset, measurement.end)) {
+                return records;
+            }
             throw file.damaged(text("the twix file is damaged: the record at byte {} has no length", offset));
+        }
+        if (offset + header.recordBytes() > measurement.end) {
+            throw cutOff();
         }
         if (!header.has(Sync)) {
             limits::require(static_cast<double>(records.offsets.size() + 1), limits::readouts, file.path(),
@@ -209,18 +235,48 @@ Records listRecords(const InputFile& file, const Measurement& measurement, std::
     }
 }
 
-void warnOfFreeCounters(const Scan& scan, const ReadoutSelection& selection, Findings& findings) {
-    std::set<decltype(Readout::user)> seen;
-    for (const Readout& readout : scan.readouts) {
-        if (selection.contains(readout.fileIndex)) {
-            seen.insert(readout.user);
-        }
+/// The channels' numbers, which say whether two records of the VD layout come from the same coils.
+std::vector<std::uint16_t> channelsAt(const InputFile& file, std::size_t offset) {
+    constexpr std::size_t numberPlace = 24;
+    const Header header(file, offset, vd);
+    std::vector<std::uint16_t> numbers(header.word(Channels));
+    for (std::size_t channel = 0; channel < numbers.size(); ++channel) {
+        numbers[channel] = numberAt<std::uint16_t>(
+            file, offset + vd.leadBytes + channel * (vd.channelLeadBytes + header.word(Samples) * sizeof(Complex)) +
+                      numberPlace);
     }
-    if (seen.size() > 1) {
-        findings.warn("counters-merged",
-                      text("The sequence's own counters (Ida to Ide) take {} values, and are combined in one image.",
-                           seen.size()),
-                      "If they mark different images, select one with [[readouts]].", seen.size());
+    return numbers;
+}
+
+/// From VD on, the noise scan is part of the adjustment before the scan. Its readouts count on after the scan's.
+void addEarlierNoise(const InputFile& file, const Measurement& own, std::vector<std::size_t>& offsets, Scan& scan,
+                     Findings& findings, Observer& observer) {
+    for (std::size_t index = own.index; index-- > 0 && !scan.auxiliary.contains(ReadoutRole::Noise);) {
+        try {
+            const Measurement earlier = findMeasurement(file, toText(index));
+            const Records records =
+                listRecords(file, earlier, earlier.begin + numberAt<std::uint32_t>(file, earlier.begin), {}, observer);
+            std::vector<Acquisition> noise = records.acquisitions;
+            std::erase_if(noise, [](const Acquisition& record) {
+                return record.readout.role != ReadoutRole::Noise || record.readout.samples == 0;
+            });
+            if (noise.empty()) {
+                continue;
+            }
+            const auto channels = channelsAt(file, offsets[scan.readouts.front().fileIndex]);
+            std::erase_if(noise, [&](const Acquisition& record) {
+                return channelsAt(file, records.offsets[record.readout.fileIndex]) != channels;
+            });
+            for (Acquisition& record : noise) {
+                offsets.push_back(records.offsets[std::exchange(record.readout.fileIndex, offsets.size())]);
+            }
+            addAuxiliary(noise, scan);
+            findings.note("earlier-noise",
+                          text("The noise scan in measurement {} {}.", index,
+                               noise.empty() ? "has other coils, and is not used" : "serves this scan"));
+        } catch (const Error& error) {
+            findings.note("earlier-noise", text("Measurement {} may have a noise scan, but {}.", index, error.what()));
+        }
     }
 }
 
@@ -279,7 +335,7 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
               .format = layout.name,
               .encoded = protocol.encoded,
               .intended = protocol.intended,
-              .encoding = {.type = protocol.trajectoryType},
+              .encoding = {.type = protocol.trajectoryType, .ramps = protocol.ramps},
               .study = protocol.study};
     takeImagingReadouts(std::move(records.acquisitions), request, scan, findings);
     scan.layout = text("{} of {} in measurement {}", scan.readouts.size(), counted(scan.readoutsInFile, "readout"),
@@ -289,7 +345,14 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
     const Header first(file, records.offsets[selected == scan.readouts.end() ? 0 : selected->fileIndex], layout);
     scan.encoding.centreLine = first.word(CentreLine);
     scan.encoding.centrePartition = first.word(CentrePartition);
-    warnOfFreeCounters(scan, request.selection, findings);
+    if (!records.ended) {
+        findings.warn("scan-incomplete",
+                      text("The scan stops after {}, without the mark that ends one: it was aborted, or its copy is "
+                           "incomplete.",
+                           counted(scan.readoutsInFile, "readout")),
+                      "If it ran to its end, copy or export the file again.");
+    }
+    addEarlierNoise(file, measurement, records.offsets, scan, findings, observer);
     scan.readSamples = [path = path, &layout, offsets = std::move(records.offsets)](
                            const Scan& self, std::span<Complex> out, Observer& watcher) {
         readSamples(InputFile(path), layout, offsets, self, out, watcher);
@@ -299,13 +362,10 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
 
 } // namespace
 
-const FileFormat twixFormat{.label = "twix",
-                            .endings = "dat",
-                            .recognises =
-                                [](const ArrayName& name) {
-                                    const InputFile file(name.path);
-                                    return looksLikeTwix(file) && file.readText(344, 3) != "n+1"; // as NIfTI has
-                                },
-                            .openRecords = openTwix};
+const FileFormat twixFormat{
+    .label = "twix",
+    .endings = "dat",
+    .recognises = [](const ArrayName& name) { return looksLikeTwix(InputFile(name.path)) && !isNifti(name.path); },
+    .openRecords = openTwix};
 
 } // namespace volute

@@ -2,12 +2,15 @@
 
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/dicom_values.hpp"
+#include "core/io/file/text_file.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace volute {
 namespace {
+
+constexpr const char* protocolEncoding = "windows-1252";
 
 /// The text has two notations: lines of `key = value`, and XProtocol's `<ParamType."Name"> { value }`.
 class ProtocolText {
@@ -28,11 +31,8 @@ public:
     /// 0 if absent: the scanner leaves out settings that are 0. Older ones write codes in hexadecimal.
     [[nodiscard]] double number(const std::string& key) const {
         const std::string_view value = setting(key);
-        unsigned code = 0;
-        if (value.starts_with("0x")) {
-            std::from_chars(value.data() + 2, value.data() + value.size(), code, 16);
-        }
-        return parseReal(value).value_or(code);
+        return value.starts_with("0x") ? static_cast<double>(parseCount(value.substr(2), 16).value_or(0))
+                                       : parseReal(value).value_or(0);
     }
 
     /// The first value that a parameter has anywhere. It is the last word or quotation in its braces, after any tags.
@@ -41,10 +41,24 @@ public:
         for (std::size_t at = contents_.find(title); at != std::string_view::npos; at = contents_.find(title, at + 1)) {
             const std::string_view rest = contents_.substr(at + title.size(), longestValue);
             if (const std::string_view value = lastValue(trim(rest.substr(0, rest.find('}')))); !value.empty()) {
-                return asUtf8(value);
+                return decodeText(value, protocolEncoding);
             }
         }
         return {};
+    }
+
+    /// The first number of a parameter that lists several, after any tags; 0 if it has none.
+    [[nodiscard]] double firstOfList(const char* type, const char* name) const {
+        const std::string title = text("<Param{}.\"{}\">", type, name);
+        const std::string_view rest = contents_.substr(std::min(contents_.find(title), contents_.size()), longestValue);
+        std::vector<std::string> words = split(rest.substr(0, rest.find('}')), "{ \t\r\n");
+        std::erase(words, "");
+        for (std::size_t at = 1; at < words.size(); ++at) {
+            if (const auto value = parseReal(words[at]); value && (at == 1 || !words[at - 1].ends_with('>'))) {
+                return *value;
+            }
+        }
+        return 0;
     }
 
 private:
@@ -90,6 +104,16 @@ void readSpaces(const ProtocolText& source, bool cartesian, TwixProtocol& protoc
         fovOf({read * readFactor, phase * phaseFactor, thickness * sliceFactor})};
 }
 
+/// Mode 2 is a trapezoid, and 4 has sinusoidal ramps.
+std::optional<Ramps> readRamps(const ProtocolText& source) {
+    const auto time = [&](const char* name) { return source.firstOfList("Long", name); };
+    const double mode = time("alRegridMode");
+    return mode < 2 ? std::nullopt
+                    : std::optional(Ramps{time("alRegridRampupTime"), time("alRegridFlattopTime"),
+                                          time("alRegridRampdownTime"), time("alRegridDelaySamplesTime"),
+                                          source.firstOfList("Double", "aflRegridADCDuration"), mode == 4});
+}
+
 Study readStudy(const ProtocolText& source) {
     const auto scaled = [&](const std::string& key, double divisor) {
         const double value = source.number(key);
@@ -97,7 +121,7 @@ Study readStudy(const ProtocolText& source) {
     };
     const auto string = [&](const char* name) { return source.parameter("String", name); };
     const std::size_t sex = parseCount(source.parameter("Long", "PatientSex")).value_or(0);
-    std::string protocol = asUtf8(source.setting("tProtocolName"));
+    std::string protocol = decodeText(source.setting("tProtocolName"), protocolEncoding);
     std::erase(protocol, '"');
     Study study{.patientName = string("tPatientName"),
                 .patientId = string("PatientID"),
@@ -115,6 +139,19 @@ Study readStudy(const ProtocolText& source) {
                               .frequencyHz = scaled("sTXSPEC.asNucleusInfo[0].lFrequency", 1),
                               .repetitionMs = scaled("alTR[0]", 1000),
                               .flipDegrees = scaled("adFlipAngleDegree[0]", 1)}};
+    study.patientName = study.patientName.empty() ? string("PatientsName") : study.patientName;
+    study.uid = string("StudyInstanceUID");
+    // The frame of reference is numbered by the time at which the patient was positioned: …1.20240322140748296.0.0.0
+    for (const std::string& part : split(study.frameOfReferenceUid, ".")) {
+        if (part.size() == 17 && part.starts_with("20") && !dicom::date(part.substr(0, 8)).empty()) {
+            study.date = dicom::date(part.substr(0, 8)).insert(6, "-").insert(4, "-");
+            study.time = part.substr(8, 6).insert(4, ":").insert(2, ":");
+        }
+    }
+    // Every protocol has an inversion time, and only these two modes play it.
+    if (const double mode = source.number("sPrepPulses.ucInversion"); mode == 1 || mode == 2) {
+        study.technique.inversionMs = {scaled("alTI[0]", 1000)};
+    }
     constexpr double mostEchoes = 128;
     while (static_cast<double>(study.technique.echoMs.size()) <
            std::clamp(source.number("lContrasts"), 1.0, mostEchoes)) {
@@ -134,6 +171,7 @@ TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian,
     TwixProtocol protocol{.trajectoryType = "other",
                           .dwellMicroseconds = source.number("sRXSPEC.alDwellTime[0]") / 1000,
                           .isVolume = source.number("sKSpace.ucDimension") == volumeCode,
+                          .ramps = readRamps(source),
                           .study = readStudy(source)};
     for (const auto& [code, name] : trajectories) {
         protocol.trajectoryType = source.number("sKSpace.ucTrajectory") == code ? name : protocol.trajectoryType;
@@ -141,6 +179,10 @@ TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian,
     // Pulseq's interpreter keeps the defaults of a Cartesian protocol, whatever it plays.
     if (lowercase(source.setting("tSequenceFileName")).find("pulseq") != std::string::npos) {
         protocol.trajectoryType = "other";
+        protocol.ramps.reset();
+        Study::Technique& technique = protocol.study.technique;
+        technique.repetitionMs = technique.flipDegrees = "";
+        technique.echoMs = technique.inversionMs = {};
         return protocol;
     }
     const bool cartesian = mayBeCartesian && protocol.trajectoryType == "cartesian";

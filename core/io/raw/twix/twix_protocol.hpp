@@ -12,6 +12,7 @@ struct TwixProtocol {
     double dwellMicroseconds = 0;
     bool isVolume = false;
     bool embeddedCalibration = false;
+    std::optional<Ramps> ramps;
     Study study;
 };
 

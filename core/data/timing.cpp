@@ -1,0 +1,101 @@
+#include "core/data/timing.hpp"
+
+#include "core/base/text.hpp"
+
+#include <set>
+
+namespace volute {
+namespace {
+
+/// ISMRMRD leaves the tick to the vendor. Siemens has this one, and writers without a scanner follow it.
+constexpr double tickMs = 2.5;
+constexpr double secondsInDay = 86400;
+
+bool hasKnownTick(const Scan& scan) {
+    const std::string vendor = lowercase(scan.study.technique.vendor);
+    return vendor.empty() || vendor.starts_with("siemens");
+}
+
+/// The counter that steps through the header's inversion times: the first that has as many values as they.
+std::function<std::size_t(const Readout&)> inversionCounter(const Scan& scan) {
+    const std::size_t times = scan.study.technique.inversionMs.size();
+    using Counter = std::function<std::size_t(const Readout&)>;
+    if (times == 1) {
+        return [](const Readout& /*readout*/) { return 0; };
+    }
+    for (const Counter& counter :
+         {Counter(&Readout::echo), Counter(&Readout::set), Counter(&Readout::repetition), Counter(&Readout::phase)}) {
+        std::set<std::size_t> values;
+        std::ranges::transform(scan.readouts, std::inserter(values, values.end()), counter);
+        if (times > 0 && values.size() == times && *values.rbegin() < times) {
+            return counter;
+        }
+    }
+    return nullptr;
+}
+
+} // namespace
+
+std::vector<Timing> timingOf(const Scan& scan, const Binning& binning) {
+    const bool stamped = hasKnownTick(scan) && scan.varies(&Readout::timeStamp);
+    const bool triggered =
+        hasKnownTick(scan) && scan.varies(&Readout::phase) && scan.varies(&Readout::physiologyStamps);
+    const auto inversion = inversionCounter(scan);
+    std::vector<Timing> times(binning.bins.size());
+    for (std::size_t bin = 0; bin < times.size(); ++bin) {
+        const std::vector<std::size_t>& members = binning.bins[bin].readouts;
+        if (members.empty()) {
+            continue;
+        }
+        const Readout& first = scan.readouts[members.front()];
+        const auto allShare = [&](const auto& counter) {
+            return std::ranges::all_of(members, [&](std::size_t member) {
+                return std::invoke(counter, scan.readouts[member]) == std::invoke(counter, first);
+            });
+        };
+        if (stamped) {
+            // The clock starts again at midnight.
+            const double seconds = first.timeStamp * tickMs / 1000;
+            const bool nextDay = seconds < scan.readouts.front().timeStamp * tickMs / 1000 - secondsInDay / 2;
+            times[bin].startSeconds = seconds + (nextDay ? secondsInDay : 0);
+        }
+        if (triggered && allShare(&Readout::phase)) {
+            double ticks = 0;
+            std::ranges::for_each(members,
+                                  [&](std::size_t member) { ticks += scan.readouts[member].physiologyStamps[0]; });
+            times[bin].triggerMs = ticks * tickMs / static_cast<double>(members.size());
+        }
+        if (inversion && allShare(inversion)) {
+            times[bin].inversionMs = parseReal(scan.study.technique.inversionMs[inversion(first)]);
+        }
+    }
+    return times;
+}
+
+void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
+    Axis& frames = *std::ranges::find(binning.axes, AxisKind::Frame, &Axis::kind);
+    frames.coordinates.clear();
+    frames.unit.clear();
+    if (frames.size < 2) {
+        return;
+    }
+    const std::vector<Timing> times = timingOf(scan, binning);
+    const bool cine = times.front().triggerMs && !scan.varies(&Readout::repetition) && !scan.varies(&Readout::set);
+    std::vector<double> seconds;
+    for (std::size_t frame = 0; frame < frames.size; ++frame) {
+        const Timing& time = times[frame * (times.size() / frames.size)];
+        if (cine ? !time.triggerMs : !time.startSeconds) {
+            return;
+        }
+        seconds.push_back(cine ? time.triggerMs.value_or(0) / 1000
+                               : time.startSeconds.value_or(0) - times.front().startSeconds.value_or(0));
+    }
+    frames.coordinates = seconds;
+    frames.unit = "s";
+    const std::optional<double> step = frames.step();
+    findings.note("frame-times",
+                  step ? text("The frames are {} s apart, by time stamps in ticks of {} ms.", *step, tickMs)
+                       : "The frames are not evenly spaced in time, so NIfTI carries no time step.");
+}
+
+} // namespace volute

@@ -1,0 +1,38 @@
+#include "core/io/file/input_stamps.hpp"
+
+#include "core/base/error.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace volute {
+
+InputStamps::Stamp InputStamps::stampOf(const std::string& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) {
+        return {};
+    }
+    return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+void InputStamps::add(const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+        stamps_.try_emplace(path, stampOf(path));
+    }
+}
+
+std::string InputStamps::firstChanged() const {
+    const auto changed =
+        std::ranges::find_if(stamps_, [](const auto& known) { return stampOf(known.first) != known.second; });
+    return changed == stamps_.end() ? "" : changed->first;
+}
+
+void InputStamps::requireUnchanged() const {
+    if (const std::string path = firstChanged(); !path.empty()) {
+        throw failure(path + ": changed while the job was running, so the result could mix two versions of it",
+                      "Wait until the file is complete, and run the job again.");
+    }
+}
+
+} // namespace volute

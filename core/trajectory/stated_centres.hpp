@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/data/scan.hpp"
+
+// Where a header puts the centre of k-space, against where the signal peaks.
+namespace volute {
+
+/// Writers count the centre of a reversed readout from either end. Generators count it from the last stored sample,
+/// so it is turned round wherever the echo shows the other way.
+void settleReversedCentres(Scan& scan, Findings& findings);
+
+/// Warns if the signal clearly peaks in another partition than `centre`. The points are in radians, in the plane.
+void checkCentrePartition(const Scan& scan, std::span<const Point> points, std::size_t centre, Findings& findings);
+
+} // namespace volute
