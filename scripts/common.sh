@@ -14,7 +14,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     )
     # Other tools, which the tests ask for a second opinion.
     test_packages=(
-        bart curl dcm2niix dcmtk desktop-file-utils dicom3tools ismrmrd-tools libonnx-testdata locales man-db
+        bart dcm2niix dcmtk desktop-file-utils dicom3tools ismrmrd-tools libonnx-testdata locales man-db
         munge orthanc slurm-client slurmctld slurmd
     )
     sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)

@@ -62,37 +62,6 @@ std::optional<std::size_t> kernelFigure(const std::string& path, const std::stri
     return file >> word ? parseCount(word) : std::nullopt;
 }
 
-/// Room under the tightest limit from this process's cgroup up to the root. Page cache counts as room. Above
-/// memory.high the kernel does not kill a process, but slows it to a crawl.
-std::size_t cgroupRoom() {
-    std::size_t room = unlimited;
-    std::ifstream groups("/proc/self/cgroup");
-    // Each line is hierarchy:controllers:path, and the path may have colons of its own.
-    for (std::string hierarchy, controllers, path; std::getline(groups, hierarchy, ':') &&
-                                                   std::getline(groups, controllers, ':') &&
-                                                   std::getline(groups, path);) {
-        const bool unified = controllers.empty();
-        if (!unified && std::ranges::count(split(controllers, ","), "memory") == 0) {
-            continue;
-        }
-        // Controllers that are mounted together share a folder, to which each name usually links.
-        for (const std::string& mount : {controllers, std::string(unified ? "unified" : "memory")}) {
-            for (std::string group = path + "/"; group.find('/') != std::string::npos;) {
-                group.resize(group.rfind('/'));
-                const std::string folder = text("/sys/fs/cgroup{}{}{}/memory.", mount.empty() ? "" : "/", mount, group);
-                for (const char* name : {"max", "high", "limit_in_bytes"}) {
-                    if (const auto limit = kernelFigure(folder + name)) {
-                        const std::size_t used =
-                            kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
-                        room = std::min(room, *limit - std::min(*limit, used));
-                    }
-                }
-            }
-        }
-    }
-    return room;
-}
-
 } // namespace
 
 void* allocateCounted(std::size_t bytes) {
@@ -137,13 +106,43 @@ double roomInBudget() {
     return static_cast<double>(std::min(availableBytes(), budget - std::min(budget, bytesInUse())));
 }
 
+std::size_t cgroupRoom(const std::string& listing, const std::string& root) {
+    std::size_t room = unlimited;
+    std::ifstream groups(listing);
+    // Each line is hierarchy:controllers:path, and the path may have colons of its own.
+    for (std::string hierarchy, controllers, path; std::getline(groups, hierarchy, ':') &&
+                                                   std::getline(groups, controllers, ':') &&
+                                                   std::getline(groups, path);) {
+        const bool unified = controllers.empty();
+        if (!unified && std::ranges::count(split(controllers, ","), "memory") == 0) {
+            continue;
+        }
+        // Controllers that are mounted together share a folder, to which each name usually links.
+        for (const std::string& mount : {controllers, std::string(unified ? "unified" : "memory")}) {
+            for (std::string group = path + "/"; group.find('/') != std::string::npos;) {
+                group.resize(group.rfind('/'));
+                const std::string folder = text("{}{}{}{}/memory.", root, mount.empty() ? "" : "/", mount, group);
+                for (const char* name : {"max", "high", "limit_in_bytes"}) {
+                    if (const auto limit = kernelFigure(folder + name)) {
+                        const std::size_t used =
+                            kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
+                        room = std::min(room, *limit - std::min(*limit, used));
+                    }
+                }
+            }
+        }
+    }
+    return room;
+}
+
 std::size_t availableBytes() {
     const auto freeKib = kernelFigure("/proc/meminfo", "MemAvailable:");
     rlimit addressSpace{.rlim_cur = unlimited, .rlim_max = unlimited};
     getrlimit(RLIMIT_AS, &addressSpace);
     const std::size_t limit = addressSpace.rlim_cur;
     const std::size_t mapped = limit == unlimited ? 0 : kernelFigure("/proc/self/status", "VmSize:").value_or(0) * 1024;
-    return std::min({freeKib ? *freeKib * 1024 : unlimited, cgroupRoom(), limit - std::min(limit, mapped)});
+    return std::min({freeKib ? *freeKib * 1024 : unlimited, cgroupRoom("/proc/self/cgroup", "/sys/fs/cgroup"),
+                     limit - std::min(limit, mapped)});
 }
 
 void requireMemory(double bytes, const std::string& purpose, const Remedy& remedy) {

@@ -37,6 +37,9 @@ private:
 /// What that budget and the system both still have room for.
 double roomInBudget();
 
+/// Room under the tightest limit from each listed cgroup up to the root. Page cache counts as room. Above memory.high
+/// the kernel does not kill a process, but slows it to a crawl.
+std::size_t cgroupRoom(const std::string& listing, const std::string& root);
 /// What the system can still give this process, within its cgroup and address-space limits.
 std::size_t availableBytes();
 /// Refuses work that needs more than is available. Bytes are a double so that absurd sizes cannot wrap.

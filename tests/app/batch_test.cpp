@@ -66,7 +66,7 @@ private slots:
         QCOMPARE(json("out/=broken.report.json")["status"], "refused");
         const QStringList rows = QString::fromStdString(contents("out/summary.csv")).split('\n');
         QCOMPARE(rows.size(), 7);
-        VERIFY_CONTAINS(rows[2], QRegularExpression("^.'=broken.,.*,.refused.,.*=broken.h5"));
+        VERIFY_CONTAINS(rows[2], QRegularExpression("^.'=broken.,.*,.refused.,.*withheld.*truncated"));
         VERIFY_CONTAINS(rows[3], R"("done",1,"non-finite-sample")");
         for (const auto& [input, name] : {std::pair("a/scan.h5", "a_scan"), {"b/scan.h5", "b_scan"}}) {
             QCOMPARE(volute(QString("recon %1 -o alone.nii.gz --method sense --anonymise --force").arg(input)), 0);
@@ -129,7 +129,7 @@ private slots:
         VERIFY_CONTAINS(errors_, "can no longer be read");
         QVERIFY(contents("out/scan.cfl") != first && contents("out/scan.cfl").size() == first.size());
         QCOMPARE(volute("batch -o out --method tv --force"), 2);
-        VERIFY_CONTAINS(errors_, "other.h5 would be lost");
+        VERIFY_CONTAINS(errors_, "other.h5 could not be made again");
         QCOMPARE(stampOf("out/other.cfl"), stamp);
     }
 
@@ -153,10 +153,11 @@ private slots:
         QDir(scratch_->folder()).mkpath("emptied");
         for (const char* option : {"--geometry-from emptied", "--field-map {folder}/absent.npy"}) {
             QCOMPARE(volute(QString("batch -o out --force ") + option), 2);
-            QVERIFY(errors_.contains("would be lost") && exists("out/scan.nii.gz"));
+            QVERIFY(errors_.contains("could not be made again") && exists("out/scan.nii.gz"));
         }
         QCOMPARE(volute("batch -o out --density none --format npy --force"), 0);
-        QCOMPARE(listing("out"), ".lock batch.json other.npy other.report.json scan.npy scan.report.json summary.csv");
+        QCOMPARE(listing("out"), ".lock batch.json other.nii.gz other.npy other.report.json scan.nii.gz scan.npy "
+                                 "scan.report.json summary.csv");
         QCOMPARE(json("out/scan.report.json")["recipe"]["density"], "none");
 
         writeFile(scratch_->path("b/other.png"), "mine");

@@ -61,6 +61,10 @@ private slots:
 
     void withoutSlurmTheScriptIsStillWritten() {
         environment_.insert("PATH", scratch_->folder());
+        QCOMPARE(
+            volute("batch 1.h5 -o own --slurm --device cuda --threads 4 --memory 1G --sbatch \"--mem-per-cpu=1G -G1\""),
+            2);
+        VERIFY_CONTAINS(QString::fromStdString(contents("own/volute-slurm.sh")), "--cpus-per-task=4\nexec");
         QCOMPARE(volute("batch 1.h5 2.h5 -o unsent --slurm --device cuda --threads 4 --memory 1G"), 2);
         environment_.clear();
         VERIFY_CONTAINS(errors_, "written but not submitted");

@@ -1,5 +1,6 @@
 // The fuzz targets on their seeds, on damaged copies of those, and on what the fuzzer has found.
 #include "core/base/random.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd_record.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
@@ -46,6 +47,23 @@ std::vector<std::string> seedsOf(std::string_view target, const Scratch& scratch
                                           {.coils = 2, .samples = Array<Complex>(8, 1), .line = 1}};
         return {twixMeasurement(TwixVersion::Vb, protocol, records),
                 twixFile({twixMeasurement(TwixVersion::Vd, protocol, records)})};
+    }
+    const auto raw = [](const auto& value) { return std::string(reinterpret_cast<const char*>(&value), sizeof value); };
+    if (target == "heap") {
+        // The place of object 2 in a collection at byte 16, and that collection with two objects and its free space.
+        using Words = std::array<std::uint64_t, 2>;
+        return {raw(hdf5::HeapPlace{3, 16, 2}) + std::string("GCOL\1\0\0\0", 8) + raw(std::uint64_t{88}) +
+                raw(Words{1, 8}) + std::string(8, 1) + raw(Words{2, 12}) + std::string(16, 2) + raw(Words{0, 16})};
+    }
+    if (target == "records") {
+        std::string seed = headerFor({4, 4, 1}) + '\0';
+        for (std::uint16_t line = 0; line < 3; ++line) {
+            ISMRMRD::ISMRMRD_AcquisitionHeader head{
+                .version = 1, .number_of_samples = 4, .active_channels = 2, .trajectory_dimensions = 2};
+            head.idx.kspace_encode_step_1 = line;
+            seed += raw(head) + "\x08\x10";
+        }
+        return {seed, seed + ' '};
     }
     if (target == "text") {
         return {"# a\nkx [1/m];ky;w\r\n0,5;1e-3;1\r\n-1;nan;2\r\n", "\"1,5\",\"2\",3\n4, 5, 6\n",

@@ -1,8 +1,11 @@
 #include "tests/fuzz/targets.hpp"
 
+#include "core/data/timing.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/cfl.hpp"
+#include "core/io/hdf5/hdf5_writer.hpp"
 #include "core/io/open_scan.hpp"
+#include "core/io/raw/ismrmrd/ismrmrd_record.hpp"
 #include "core/recipe/recipe_file.hpp"
 
 #include <fstream>
@@ -40,6 +43,40 @@ void readScan(const std::string& path, const std::string& trajectory) {
     }
     Array<Complex> samples(scan.coils * scan.sampleCount());
     scan.readSamples(scan, samples, observer);
+    if (scan.readouts.size() <= 16) {
+        Binning binning = binByCounters(scan, findings);
+        timeFrames(scan, binning, findings);
+    }
+}
+
+/// The file is its own heap, and begins with the place to read.
+void readHeap(const std::string& path, std::string_view bytes) {
+    hdf5::HeapPlace place{};
+    std::memcpy(&place, bytes.data(), std::min(bytes.size(), sizeof place));
+    hdf5::Heap heap(path);
+    if (heap.read(place).size() != place.count) {
+        throw std::logic_error("a heap gives another number of values than was asked for");
+    }
+}
+
+/// A sound HDF5 file from an XML header, a zero byte, and records. Each is ISMRMRD's header and two bytes, which
+/// count the floats of its trajectory and of its samples.
+Array<std::byte> ismrmrdFrom(std::string_view bytes) {
+    const std::string xml(bytes.substr(0, bytes.find('\0')));
+    bytes.remove_prefix(std::min(bytes.size(), xml.size() + 1));
+    std::vector<float> values(256, 0.25F);
+    std::vector<IsmrmrdRecord> records;
+    constexpr std::size_t headBytes = sizeof(IsmrmrdRecord::head);
+    for (; bytes.size() >= headBytes + 2; bytes.remove_prefix(headBytes + 2)) {
+        IsmrmrdRecord& record = records.emplace_back();
+        std::memcpy(&record.head, bytes.data(), headBytes);
+        record.traj = {static_cast<unsigned char>(bytes[headBytes]), values.data()};
+        record.data = {static_cast<unsigned char>(bytes[headBytes + 1]), values.data()};
+    }
+    hdf5::MemoryFile memory;
+    memory.addTexts("dataset/xml", xml, 1);
+    memory.addArray("dataset/data", ismrmrdRecordType(RecordParts::All), {records.size()}, records.data());
+    return memory.bytes();
 }
 
 void readRecipe(const std::string& path) {
@@ -68,6 +105,12 @@ std::string parseAs(std::string_view target, std::string_view bytes, const std::
             written(path + ".hdr", bytes.substr(0, end));
             readArrays(written(path + ".cfl", bytes.substr(std::min(end + 1, bytes.size()))));
             readScan(path + ".cfl", "cartesian");
+        } else if (target == "heap") {
+            readHeap(written(path, bytes), bytes);
+        } else if (target == "records") {
+            const Array<std::byte> file = ismrmrdFrom(bytes);
+            readScan(written(path, {reinterpret_cast<const char*>(file.data()), file.size()}),
+                     bytes.size() % 2 == 0 ? "" : "golden");
         } else if (target == "twix") {
             readScan(written(path, bytes), bytes.size() % 2 == 0 ? "" : "golden");
         } else {

@@ -119,7 +119,7 @@ public:
             }
         });
         if (!firstRow) {
-            throw refusal(path_ + ": is text without a table of numbers", remedy);
+            throw refusal(path_ + ": is text without a table of numbers, or the start of a truncated file", remedy);
         }
         if (separator_ == 0) {
             addRow(firstRow->first, firstRow->second);

@@ -42,7 +42,7 @@ Session::Session() {
     constexpr H5Z_filter_t lzfNumber = 32000;
     static constexpr H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzfNumber, 0, 1, "lzf", nullptr, nullptr, unpackLzf};
     // Not in a program that has its own, such as Python with h5py.
-    if (static bool asked = false; !std::exchange(asked, true) && H5Zfilter_avail(lzfNumber) <= 0) {
+    if (H5Zfilter_avail(lzfNumber) <= 0) {
         H5Zregister(&lzf);
     }
 }

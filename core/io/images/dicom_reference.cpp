@@ -2,6 +2,7 @@
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/images/dicom_private.hpp"
 #include "core/io/images/image_formats.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
@@ -67,6 +68,11 @@ std::optional<Plane> readPlane(const std::string& path) {
                  string(DCM_StudyInstanceUID),
                  string(DCM_StudyDate),
                  string(DCM_StudyTime)};
+    if (string(dicom::creatorTag()) == dicom::creatorName) {
+        const Point x = triple(dicom::ownDirectionsTag(), 0);
+        const Point y = triple(dicom::ownDirectionsTag(), 3);
+        plane.own = plane.own.alignedTo({x, y, cross(x, y)}).value_or(plane.own);
+    }
     return plane;
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/version.hpp"
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/sha256.hpp"
+#include "core/io/images/dicom_private.hpp"
 #include "core/io/images/image_formats.hpp"
 #include "core/io/images/reading_order.hpp"
 
@@ -17,7 +18,7 @@ namespace volute {
 namespace {
 
 using namespace dicom;
-using Attributes = std::vector<std::pair<DcmTagKey, std::string>>;
+using Attributes = std::vector<std::pair<DcmTag, std::string>>;
 
 /// Fits a signed 16-bit number too, which some readers convert to.
 constexpr double largestStored = 32767;
@@ -148,6 +149,8 @@ Attributes placeAttributes(const Image& image, const Point& voxelMm, const Pose&
     const auto [row, column] = orthonormal(order.direction(pose, 0), order.direction(pose, 1));
     return {{DCM_ImagePositionPatient, decimals(corner)},
             {DCM_ImageOrientationPatient, decimals(row) + "\\" + decimals(column)},
+            {creatorTag(), creatorName},
+            {ownDirectionsTag(), decimals(pose.directions[0]) + "\\" + decimals(pose.directions[1])},
             {DCM_SliceThickness, voxelMm[2] > 0 ? decimal(voxelMm[2]) : ""}};
 }
 

@@ -91,12 +91,21 @@ private slots:
                          run(spiral.scan()).image.values));
     }
 
-    void equalSizesAreSaidOrSettledByAxes() {
+    void equalSizesAreSettledByContentOrByAxes() {
         const Acquired square = acquire(asymmetricObject(), {64, 64, 1}, {TrajectoryKind::Radial, 96, 96}, 2);
         const Array<Complex> expected = run(square.scan()).image.values;
-        const Result assumed = runNpy(dataOf(square, "crs"), trajectoryOf(square, "rsk"));
-        QVERIFY(sameBits(assumed.image.values, expected));
-        QCOMPARE(warningsOf(assumed.report.findings), "axes-guessed");
+        for (const char* data : {"crs", "csr", "src"}) {
+            for (const char* trajectory : {"rsk", "ksr"}) {
+                const Result found = runNpy(dataOf(square, data), trajectoryOf(square, trajectory));
+                QVERIFY(sameBits(found.image.values, expected));
+                QCOMPARE(warningsOf(found.report.findings), "");
+            }
+        }
+        // A point's signal is the same everywhere, so it settles nothing.
+        Acquired point = square;
+        std::ranges::fill(point.samples, Complex(1));
+        VERIFY_CONTAINS(warningsOf(runNpy(dataOf(point, "crs"), trajectoryOf(point, "rsk")).report.findings),
+                        "axes-guessed");
         const Result told = runNpy(dataOf(square, "csr"), trajectoryOf(square, "rsk"), "axes=coil,sample,readout");
         QVERIFY(sameBits(told.image.values, expected));
         QCOMPARE(warningsOf(told.report.findings), "");
@@ -152,12 +161,15 @@ private slots:
         }
     }
 
-    void twoReadingsAreListedAndANameSettlesIt() {
+    void ofTwoComplexArraysTheSmoothOneIsTheTrajectory() {
         const Acquired single = standardScan();
         writeMatArrays(mat_, {{"k", trajectoryOf(single, "sr")}, {"signal", dataOf(single, "sr")}}, false);
-        const QString refused = refusalOf([&] { run(mat_); });
-        VERIFY_CONTAINS(refused, "scan.mat:k (128x101 complex) with --traj");
-        VERIFY_CONTAINS(refused, "scan.mat:signal (128x101 complex) with --traj");
+        QVERIFY(sameBits(run(mat_, options("matrix=64x64")).image.values, run(single.scan()).image.values));
+        const std::string twins = scratch_.path("twins.mat");
+        writeMatArrays(twins, {{"a", dataOf(single, "sr")}, {"b", dataOf(single, "sr")}}, false);
+        const QString refused = refusalOf([&] { run(twins); });
+        VERIFY_CONTAINS(refused, "twins.mat:a (128x101 complex) with --traj");
+        VERIFY_CONTAINS(refused, "twins.mat:b (128x101 complex) with --traj");
         QVERIFY(sameBits(run(mat_ + ":signal", options("matrix=64x64")).image.values, run(single.scan()).image.values));
         VERIFY_CONTAINS(refusalOf([&] { run(mat_ + ":nothing"); }), "no numeric array 'nothing'");
     }
@@ -206,6 +218,26 @@ private slots:
         VERIFY_CONTAINS(refused, "data.npy (3x101x128 complex)");
         VERIFY_CONTAINS(refusalOf([&] { run(data_); }), "--traj");
         VERIFY_CONTAINS(refusalOf([&] { run(trajectory_); }), "k-space data is complex");
+    }
+
+    void framesThatEachHaveATrajectoryAreNeverMergedInSilence() {
+        // The second frame's spokes are turned; and then they are not, as when a trajectory is tiled.
+        for (const double turn : {0.01, 0.0}) {
+            TestArray points = trajectoryOf(scan_, "fkm");
+            points.at = [&](const Index& i) {
+                const Point& k = scan_.points[i[2]];
+                const std::complex<double> turned =
+                    std::complex(k[0], k[1]) * std::polar(1.0, turn * static_cast<double>(i[0]));
+                return i[1] == 0 ? turned.real() : turned.imag();
+            };
+            points.shape[0] = 5;
+            TestArray data = dataOf(scan_, "fcm");
+            data.shape[0] = 5;
+            VERIFY_CONTAINS(warningsOf(runNpy(data, points).report.findings), "axes-guessed");
+            const Result told = runNpy(data, points, "axes=frame,coil,sample");
+            QCOMPARE(told.image.volumes(), 5U);
+            VERIFY_BELOW(relativeError(told.image.volume(0), reference_), 1e-3);
+        }
     }
 
     void aFileCutAnywhereIsRefused() {

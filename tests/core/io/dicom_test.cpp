@@ -5,6 +5,7 @@
 #include "tests/support/tools.hpp"
 
 #include <QDir>
+#include <QJsonDocument>
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 
@@ -46,19 +47,52 @@ public:
 
     QString operator[](const DcmTagKey& tag) {
         OFString value;
-        file_.getDataset()->findAndGetOFStringArray(tag, value);
+        file_.getDataset()->findAndGetOFStringArray(tag, value, true);
         return QString::fromUtf8(value.data(), static_cast<qsizetype>(value.size()));
     }
 
     double valueAt(std::size_t pixel) {
         Uint16 stored = 0;
         file_.getDataset()->findAndGetUint16(DCM_PixelData, stored, pixel);
-        return stored * (*this)[DCM_RescaleSlope].toDouble() + (*this)[DCM_RescaleIntercept].toDouble();
+        return stored * (*this)[DCM_RealWorldValueSlope].toDouble() + (*this)[DCM_RealWorldValueIntercept].toDouble();
+    }
+
+    std::size_t brightest() {
+        const Uint16* pixels = nullptr;
+        unsigned long count = 0;
+        file_.getDataset()->findAndGetUint16Array(DCM_PixelData, pixels, &count);
+        return static_cast<std::size_t>(std::max_element(pixels, pixels + count) - pixels);
+    }
+
+    /// By the equation of PS3.3, C.7.6.2.1.1.
+    Point placeOf(std::size_t pixel) {
+        const auto number = [this](const DcmTagKey& tag, std::size_t index) {
+            return (*this)[tag].split('\\').at(static_cast<qsizetype>(index)).toDouble();
+        };
+        const std::size_t columns = (*this)[DCM_Columns].toULong();
+        const std::size_t row = pixel / columns;
+        Point place{};
+        for (std::size_t i = 0; i < 3; ++i) {
+            place[i] =
+                number(DCM_ImagePositionPatient, i) +
+                number(DCM_ImageOrientationPatient, i) * number(DCM_PixelSpacing, 1) *
+                    static_cast<double>(pixel % columns) +
+                number(DCM_ImageOrientationPatient, 3 + i) * number(DCM_PixelSpacing, 0) * static_cast<double>(row);
+        }
+        return place;
     }
 
 private:
     DcmFileFormat file_;
 };
+
+/// pixdim[4], which lies at byte 92 of a NIfTI-1 header; 0 unless its unit, at byte 123, is the second.
+double timeStepIn(const std::string& path) {
+    const std::string bytes = readFile(path);
+    float step = 0;
+    std::memcpy(&step, &bytes.at(92), sizeof step);
+    return (bytes.at(123) & 0x38) == 8 ? step : 0;
+}
 
 } // namespace
 
@@ -88,6 +122,24 @@ class DicomTest : public QObject {
         return records;
     }
 
+    /// Three images, 2.5 s apart from 10:00 on, and 40 ms apart in the heartbeat.
+    static std::vector<Record> timed(std::uint16_t Record::* counter) {
+        std::vector<Record> records;
+        for (std::uint16_t image = 0; image < 3; ++image) {
+            for (std::uint32_t readout = 0; Record & record : markerAt(obliquePose(1))) {
+                record.*counter = image;
+                record.timeStamp = 14'400'000 + 1000U * image + 2 * readout++;
+                record.sinceTrigger = 4 + 16U * image;
+                records.push_back(record);
+            }
+        }
+        return records;
+    }
+
+    static std::string withInversions(std::string xml) {
+        return xml.insert(xml.find("</sequenceParameters>"), "<TI>100</TI><TI>500</TI><TI>1500</TI>");
+    }
+
     /// The marker in our NIfTI, and in the one that dcm2niix makes of our DICOM.
     void checkMarker(const Image& image, const Point& expected) {
         const Scratch converted;
@@ -109,7 +161,9 @@ private slots:
         const auto check = [this](const char* kind) {
             for (const auto& entry : std::filesystem::directory_iterator(series_)) {
                 const QString log = outputOf("dciodvfy", {entry.path()});
-                QVERIFY2(log.contains(kind) && !log.contains("Error") && !log.contains("FAILED"), qPrintable(log));
+                QVERIFY2(log.contains(kind) && !log.contains("Error") && !log.contains("Window") &&
+                             !log.contains("FAILED"),
+                         qPrintable(log));
             }
         };
         for (const char* settings : {"", "anonymise=true", "values=phase"}) {
@@ -122,6 +176,10 @@ private slots:
         check("MRImage");
         exported(markerInVolumeAt(obliquePose(1)), headerFor({24, 24, 24}, {48, 72, 96}));
         check("MRImage");
+        for (const auto counter : {&Record::phase, &Record::repetition, &Record::set}) {
+            exported(timed(counter), withInversions(patientHeader()));
+            check("MRImage");
+        }
         exported(markerAt({}), "");
         check("SCImage");
     }
@@ -142,21 +200,86 @@ private slots:
         }
     }
 
-    void negatingTheReadDirectionChangesOnlyTheGeometry() {
-        exported(markerAt({{}, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}}), patientHeader());
-        DicomFile right(first_);
-        exported(markerAt({{}, {{{-1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}}), patientHeader());
-        DicomFile left(first_);
-        QCOMPARE(left[DCM_PixelData], right[DCM_PixelData]);
-        QCOMPARE(left[DCM_ImageOrientationPatient], R"(-1\0\0\0\1\0)");
-        QCOMPARE(left[DCM_ImagePositionPatient], R"(96\-128\0)");
-        QCOMPARE(right[DCM_ImagePositionPatient], R"(-96\-128\0)");
-        QCOMPARE(left[DCM_PixelSpacing], R"(4\3)");
+    void planesAreStoredAsARadiologistReadsThem() {
+        const std::array<std::pair<std::array<Point, 2>, const char*>, 3> planes{
+            {{{{{1, 0, 0}, {0, 1, 0}}}, R"(1\0\0\0\1\0)"},
+             {{{{1, 0, 0}, {0, 0, 1}}}, R"(1\0\0\0\0\-1)"},
+             {{{{0, 1, 0}, {0, 0, 1}}}, R"(0\1\0\0\0\-1)"}}};
+        for (const auto& [axes, expected] : planes) {
+            for (unsigned way = 0; way < 8; ++way) {
+                const Point x = ((way & 2U) != 0 ? -1 : 1) * axes.at(way & 1U);
+                const Point y = ((way & 4U) != 0 ? -1 : 1) * axes.at(1 - (way & 1U));
+                const Pose pose{{5, 6, 7}, {x, y, cross(x, y)}};
+                exported(markerAt(pose), patientHeader(), "matrix=64x128");
+                DicomFile file(first_);
+                QCOMPARE(file[DCM_ImageOrientationPatient], expected);
+                VERIFY_BELOW(distance(file.placeOf(file.brightest()), offsetFrom(pose, {27, -24, 0})), 1e-3);
+            }
+        }
     }
 
-    void rescalingGivesTheValuesBackAtAnyScale() {
+    void timesReachDicomNiftiAndTheSidecar() {
+        const std::string second = series_ + "/000002.dcm";
+        exported(timed(&Record::phase), patientHeader());
+        QCOMPARE(DicomFile(second)[DCM_TriggerTime], "50");
+        exported(timed(&Record::set), withInversions(patientHeader()));
+        QCOMPARE(DicomFile(second)[DCM_InversionTime], "500");
+        exported(timed(&Record::repetition), patientHeader(), "anonymise=true");
+        QCOMPARE(DicomFile(second)[DCM_AcquisitionTime], "120002.500000");
+        const Image image = exported(timed(&Record::repetition), patientHeader(), "bids=true");
+        QCOMPARE(DicomFile(second)[DCM_AcquisitionTime], "100002.500000");
+        QCOMPARE(DicomFile(second)[DCM_TriggerTime] + DicomFile(second)[DCM_InversionTime], "");
+
+        const Scratch out;
+        exportImage(out.path("ours.nii"), image, Overwrite::No);
+        QCOMPARE(timeStepIn(out.path("ours.nii")), 2.5);
+        const QJsonDocument sidecar = QJsonDocument::fromJson(readFile(out.path("ours.json")).c_str());
+        QCOMPARE(sidecar["RepetitionTime"].toDouble(), 2.5);
+        QCOMPARE(sidecar["RepetitionTimeExcitation"].toDouble(), 0.0055);
+        QCOMPARE(sidecar["EchoTime"].toDouble(), 0.00125);
+    }
+
+    void dcm2niixRecoversEchoTimesAndTheFrameTime() {
+        REQUIRE_TOOL("dcm2niix");
+        std::vector<Record> records = timed(&Record::repetition);
+        for (Record record : std::vector(records)) {
+            record.echo = 2;
+            records.push_back(record);
+        }
+        exported(records, patientHeader());
+        const Scratch out;
+        const QString log =
+            outputOf("dcm2niix", {"-g", "i", "-f", "theirs", "-o", out.folder().toStdString(), series_});
+        QVERIFY2(out.listing() == "theirs_e1.json theirs_e1.nii theirs_e2.json theirs_e2.nii",
+                 qPrintable(out.listing() + log));
+        for (const auto& [name, echoSeconds] : {std::pair("theirs_e1", 0.00125), {"theirs_e2", 0.00375}}) {
+            QCOMPARE(QJsonDocument::fromJson(readFile(out.path(name) + ".json").c_str())["EchoTime"].toDouble(),
+                     echoSeconds);
+            VERIFY_BELOW(std::abs(timeStepIn(out.path(name) + ".nii") - 2.5), 1e-3);
+        }
+    }
+
+    void seriesAreNamedByOptionsOrElseApart() {
+        std::set<QString> names;
+        for (const char* settings : {"", "density=none", "values=phase", "method=sense"}) {
+            exported(markerAt(obliquePose(1)), patientHeader(), settings);
+            names.insert({DicomFile(first_)[DCM_SeriesNumber], DicomFile(first_)[DCM_SeriesDescription]});
+        }
+        QCOMPARE(names.size(), 8U);
+        exported(markerAt(obliquePose(1)), patientHeader(),
+                 "series-number=7 series-description=Knie_ü study-uid=1.2.3 study-description=Pilot");
+        DicomFile file(first_);
+        QCOMPARE(QStringList({file[DCM_SeriesNumber], file[DCM_SeriesDescription], file[DCM_StudyInstanceUID],
+                              file[DCM_StudyDescription]})
+                     .join(' '),
+                 "7 Knie_ü 1.2.3 Pilot");
+        VERIFY_CONTAINS(refusalOf([] { options("study-uid=1.02.3"); }), "not a DICOM UID");
+        VERIFY_CONTAINS(refusalOf([] { options("series-description=a\\b"); }), "does not fit");
+    }
+
+    void theMappingGivesTheValuesBackAtAnyScale() {
         for (const float factor : {1e-20F, 1.0F, 1e20F}) {
-            std::vector<Record> records = markerAt(obliquePose(1));
+            std::vector<Record> records = markerAt({{}, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}});
             for (Record& record : records) {
                 std::ranges::for_each(record.samples, [&](Complex& value) { value *= std::polar(factor, -2.0F); });
             }
@@ -167,7 +290,9 @@ private slots:
                 VERIFY_BELOW(std::abs(file.valueAt(pixel) - std::abs(image.values[pixel])),
                              2e-5 * std::abs(image.values[peak]));
             }
-            VERIFY_BELOW(std::abs(file[DCM_WindowWidth].toDouble() / image.displayWhite() - 1), 1e-6);
+            const double white = file[DCM_WindowWidth].toDouble() * file[DCM_RealWorldValueSlope].toDouble();
+            VERIFY_BELOW(std::abs(white / image.displayWhite() - 1), 1e-3);
+            QCOMPARE(file[DCM_RescaleSlope], "");
             exported(records, patientHeader(), "values=phase");
             VERIFY_BELOW(std::abs(DicomFile(first_).valueAt(peak) + 2), 1e-3);
         }

@@ -201,7 +201,7 @@ private slots:
         const Scratch folder;
         const std::string path = folder.path("out.txt");
         OutputFile(path, Overwrite::No).write("never committed");
-        OutputFolder(path, Overwrite::No).add(std::array<std::byte, 4>{});
+        OutputFolder(path, Overwrite::No, nullptr).add(std::array<std::byte, 4>{});
         QCOMPARE(folder.listing(), "");
         {
             OutputFile late(path, Overwrite::No);

@@ -116,11 +116,17 @@ private slots:
     void whatIsCutShortOrHasNoTrajectorySaysSo() {
         for (const TwixVersion version : {TwixVersion::Vb, TwixVersion::Vd}) {
             const std::string whole = fileOf(version, recordsOf(scan_));
-            for (const std::size_t size : {std::size_t{200}, whole.size() / 2, whole.size() - 128}) {
+            for (const std::size_t size : {std::size_t{200}, whole.size() / 2, whole.size() - 100}) {
                 VERIFY_CONTAINS(refusalOf([&] { runBytes(whole.substr(0, size)); }), "truncated");
             }
             VERIFY_CONTAINS(refusalOf([&] { runBytes(whole.substr(0, 5000) + std::string(whole.size(), 0)); }),
                             "damaged");
+            const std::string aborted = whole.substr(0, whole.size() - (version == TwixVersion::Vb ? 128 : 192));
+            for (const std::size_t padding : {0, 40, 500}) {
+                const Result result = runBytes(aborted + std::string(padding, 0));
+                QCOMPARE(warningsOf(result.report.findings), "scan-incomplete");
+                VERIFY_BELOW(relativeError(result.image.values, expected_), 1e-5);
+            }
             VERIFY_CONTAINS(refusalOf([&] { runBytes(whole, ""); }), "--traj radial, golden");
         }
     }

@@ -2,7 +2,6 @@
 #include "core/data/limits.hpp"
 #include "core/io/file/input_file.hpp"
 #include "core/io/formats.hpp"
-#include "core/io/images/image_formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/twix/twix_protocol.hpp"
 
@@ -184,15 +183,10 @@ struct Records {
     bool ended = false;
 };
 
-/// The scanner fills a measurement up with zeros.
-bool onlyZeros(const InputFile& file, std::size_t begin, std::size_t end) {
-    constexpr std::size_t blockBytes = std::size_t{1} << 16;
-    for (; begin < end; begin += blockBytes) {
-        if (file.readText(begin, std::min(blockBytes, end - begin)).find_first_not_of('\0') != std::string::npos) {
-            return false;
-        }
-    }
-    return true;
+/// The scanner fills a measurement up with a few zeros. Many more are a copy that was never finished.
+bool isPadding(const InputFile& file, std::size_t begin, std::size_t end) {
+    constexpr std::size_t mostBytes = 4096;
+    return end - begin <= mostBytes && file.readText(begin, end - begin).find_first_not_of('\0') == std::string::npos;
 }
 
 Records listRecords(const InputFile& file, const Measurement& measurement, std::size_t offset,
@@ -205,7 +199,7 @@ Records listRecords(const InputFile& file, const Measurement& measurement, std::
                                      counted(records.offsets.size(), "readout")));
         };
         if (offset + measurement.layout->headerBytes > measurement.end) {
-            if (records.offsets.empty() || !onlyZeros(file, offset, measurement.end)) {
+            if (records.offsets.empty() || !isPadding(file, offset, measurement.end)) {
                 throw cutOff();
             }
             return records;
@@ -217,7 +211,7 @@ Records listRecords(const InputFile& file, const Measurement& measurement, std::
         }
         if (header.recordBytes() < measurement.layout->headerBytes ||
             (!header.has(Sync) && header.word(Channels) == 0)) {
-            if (!records.offsets.empty() && onlyZeros(file, offset, measurement.end)) {
+            if (!records.offsets.empty() && isPadding(file, offset, measurement.end)) {
                 return records;
             }
             throw file.damaged(text("the twix file is damaged: the record at byte {} has no length", offset));
@@ -362,10 +356,9 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
 
 } // namespace
 
-const FileFormat twixFormat{
-    .label = "twix",
-    .endings = "dat",
-    .recognises = [](const ArrayName& name) { return looksLikeTwix(InputFile(name.path)) && !isNifti(name.path); },
-    .openRecords = openTwix};
+const FileFormat twixFormat{.label = "twix",
+                            .endings = "dat",
+                            .recognises = [](const ArrayName& name) { return looksLikeTwix(InputFile(name.path)); },
+                            .openRecords = openTwix};
 
 } // namespace volute
