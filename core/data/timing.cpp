@@ -79,6 +79,10 @@ void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
     if (frames.size < 2) {
         return;
     }
+    if (!hasKnownTick(scan) && scan.varies(&Readout::timeStamp)) {
+        findings.note("frame-times",
+                      "The tick of this vendor's time stamps is not known, so exports carry no frame times.");
+    }
     const std::vector<Timing> times = timingOf(scan, binning);
     const bool cine = times.front().triggerMs && !scan.varies(&Readout::repetition) && !scan.varies(&Readout::set);
     std::vector<double> seconds;

@@ -1,4 +1,5 @@
 #include "core/pipeline/summaries.hpp"
+#include "core/io/file/input_file.hpp"
 #include "core/io/images/export_image.hpp"
 
 #include <algorithm>
@@ -114,6 +115,11 @@ void noteUnusedExportOptions(const Recipe& recipe, const std::string& path, Find
     if (!unused.empty()) {
         findings.note("option-unused", text("This format has no use for {}.", join(unused, " or ")),
                       "Series and studies are DICOM's, and a sidecar goes with NIfTI.", unused.size());
+    }
+    if (const std::string other = exportedFiles(path, true).back();
+        !sidecar && other.ends_with(".json") && isFile(path) && isFile(other) && statusInReportFile(other).empty()) {
+        findings.note("old-sidecar", "The sidecar of the image that is replaced stays as it is.",
+                      "Write it anew with [[bids]], or remove it.");
     }
 }
 

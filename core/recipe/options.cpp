@@ -65,7 +65,7 @@ std::string parseLabel(const std::string& given) {
     const std::string label(trim(given));
     if (dicom::label(decodeText(label), 64) != label) {
         throw refusal(text("'{}' does not fit into DICOM", printable(given)),
-                      "Give at most 64 characters of UTF-8, without a backslash or a control character.");
+                      "Give at most 64 bytes of UTF-8, without a backslash or a control character.");
     }
     return label;
 }

@@ -135,12 +135,15 @@ std::string recipeText(const std::string& path, const Recipe& recipe) {
 }
 
 std::string embeddedRecipe(const Recipe& recipe) {
+    // None of these changes a value, and some may name the patient.
+    constexpr std::array leftOut{"threads",   "memory",           "bids", "series-number", "series-description",
+                                 "study-uid", "study-description"};
     std::string contents = text("# Volute {}\nformat_version = {}\n", version, recipeFormatVersion);
     for (const Option& option : recipeOptions()) {
         const std::string value = option.get(recipe);
         if (option.namesFile(value)) {
             contents += text("# {} names a file\n", option.name);
-        } else if (option.name != "threads" && option.name != "memory" && option.name != "bids") {
+        } else if (std::ranges::count(leftOut, option.name) == 0) {
             contents += lineOf(option, value);
         }
     }

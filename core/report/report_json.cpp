@@ -213,7 +213,7 @@ Json inputJson(const std::string& path) {
     }
 }
 
-/// Replaces the name wherever it is not part of a longer word.
+/// Replaces the name wherever it is not part of a longer word, together with any :NAME of an array.
 void withhold(std::string& message, const std::string& name) {
     constexpr std::string_view mark = "(withheld)";
     const auto inWord = [&](std::size_t at) {
@@ -221,7 +221,9 @@ void withhold(std::string& message, const std::string& name) {
     };
     for (std::size_t at = message.find(name); at != std::string::npos; at = message.find(name, at + 1)) {
         if ((at == 0 || !inWord(at - 1)) && !inWord(at + name.size())) {
-            message.replace(at, name.size(), mark);
+            const std::size_t end = at + name.size();
+            const bool hasArray = message.compare(end, 1, ":") == 0 && message.compare(end, 2, ": ") != 0;
+            message.replace(at, (hasArray ? std::min(message.find(' ', end), message.size()) : end) - at, mark);
             at += mark.size() - 1;
         }
     }
@@ -245,6 +247,13 @@ void withhold(Json& part, const std::vector<std::string>& names) {
 std::vector<std::string> privateNamesOf(const Report& report) {
     std::vector<std::string> names = report.privateNames;
     std::ranges::copy(report.inputs, std::back_inserter(names));
+    const Series& series = report.recipe.series;
+    names.insert(names.end(), {series.description, series.studyUid, series.studyDescription});
+    // These two name the groups in a file.
+    names.push_back(report.scan ? report.scan->layout : "");
+    if (const Finding* groups = report.findings.find("other-groups")) {
+        names.push_back(groups->message);
+    }
     for (const Option& option : recipeOptions()) {
         if (const std::string value = option.get(report.recipe); option.namesFile(value)) {
             names.push_back(value);

@@ -72,7 +72,7 @@ Extent inferMatrix(std::span<const Point> points, std::span<const std::size_t> r
     std::string basis;
     // On a matrix of one pixel, a unit's scale is 2π times its cycles per field of view, or per pixel.
     const Point twoPixels = radiansPerUnit(units, {2, 2, dimensions - 1}, fovMm).value_or(Point{});
-    if (units == Units::Radians || units == Units::CyclesPerPixel) {
+    if (units == Units::Radians || units == Units::CyclesPerPixel || units == Units::Nyquist) {
         const Spacing spacing = measureSpacing(points, runStart, tameKMax(points, {1, 1, 1}));
         const bool byTurns = spacing.betweenTurns > 0 && spacing.betweenTurns < spacing.alongReadout;
         const double range = 2 * pi / twoPixels[0];

@@ -73,15 +73,22 @@ void settleReversedCentres(Scan& scan, Findings& findings) {
                 forward != forwardCentre.end() && apart(forward->second, mirrored) <= 1 ? forward->second : mirrored;
         }
     }
+    // An echo in the middle cannot show one sample's difference, but the mirror image of the forward centre does.
+    for (const auto& [stored, centre] : forwardCentre) {
+        if (centre > 0 && centre < stored && apart(2 * centre, stored) <= 2) {
+            turned[{stored, stored - 1 - centre}] = centre;
+        }
+    }
+    std::optional<std::size_t> changed;
     for (Readout& readout : scan.readouts) {
         if (const auto found = turned.find(kindOf(readout)); readout.reversed && found != turned.end()) {
+            changed = readout.centreSample != found->second ? readout.centreSample : changed;
             readout.centreSample = found->second;
         }
     }
-    if (!turned.empty()) {
-        findings.note("reversed-centre", text("The echo of the reversed readouts shows that their centre, sample {}, "
-                                              "counts in the stored order.",
-                                              turned.begin()->first.second));
+    if (changed) {
+        findings.note("reversed-centre",
+                      text("The centre of the reversed readouts, sample {}, counts in the stored order.", *changed));
     }
 }
 

@@ -76,8 +76,9 @@ ThirdColumnReading infer(const Scan& scan, bool& doubtful) {
     }
     const Scatter scatter(scan.trajectory);
     const double span = scatter.highest - scatter.lowest;
-    // A kz that small is round-off, but weights may be on any scale.
-    const bool mayBeWeights = scatter.lowest >= 0 && span > 0.01 * scatter.highest && scatter.explainedByRadius() > 0.3;
+    // A kz that small is round-off, but weights may be on any scale above that of cos(π/2).
+    const bool mayBeWeights = scatter.lowest >= 0 && span > 0.01 * scatter.highest && span > 1e-14 * scatter.widest &&
+                              scatter.explainedByRadius() > 0.3;
     if (span <= 1e-6 * std::abs(scatter.highest) || (span <= 1e-4 * scatter.widest && !mayBeWeights)) {
         return constant(std::abs(scatter.highest) <= 1e-4 * scatter.widest ? 0.0 : scatter.highest);
     }

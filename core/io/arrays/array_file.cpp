@@ -21,7 +21,8 @@ std::vector<StoredArray> openArrays(const ArrayName& name) {
     for (const StoredArray& array : stored) {
         if (!array.obstacle.empty() && (wanted.empty() || wanted == array.name)) {
             throw refusal(text("{}: cannot be read: {}", array.label(), array.obstacle),
-                          "Save it again with gzip or no compression, for HDF5 1.10; or name another as FILE:NAME.");
+                          "Save it with gzip or no compression, and in h5py without libver='latest'; or name another "
+                          "as FILE:NAME.");
         }
         large += array.count() >= limits::fewestValues ? 1 : 0;
         limits::require(static_cast<double>(array.shape.size()), limits::axes, array.label(), "axes");

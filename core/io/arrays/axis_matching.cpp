@@ -37,44 +37,45 @@ std::size_t productOf(std::span<const ArrayAxis> axes) {
     return product;
 }
 
-/// The strides of a flat axis that was made by flattening `shaped` in its own memory order.
-std::vector<std::size_t> unfoldedStrides(const ArrayAxis& flat, std::span<const ArrayAxis> shaped) {
+/// The strides of a flat axis that was made by flattening `shaped` in its own memory order, or in the opposite one, as
+/// when NumPy flattens what MATLAB stored.
+std::vector<std::size_t> unfoldedStrides(const ArrayAxis& flat, std::span<const ArrayAxis> shaped, bool inOrder) {
     std::vector<std::size_t> strides;
     for (const ArrayAxis& axis : shaped) {
         strides.push_back(flat.stride);
         for (const ArrayAxis& other : shaped) {
-            strides.back() *= other.stride < axis.stride ? other.size : 1;
+            strides.back() *= (inOrder ? other.stride < axis.stride : other.stride > axis.stride) ? other.size : 1;
         }
     }
     return strides;
 }
 
-void matchFlatSide(const ArrayAxes& data, const ArrayAxis& flat, std::vector<Match>& matches) {
+void matchFlatSide(const ArrayAxes& data, const ArrayAxis& flat, bool inOrder, std::vector<Match>& matches) {
     for (std::size_t first = 0; first < data.size(); ++first) {
         for (std::size_t count = 2; first + count <= data.size(); ++count) {
             const auto shaped = std::span(data).subspan(first, count);
             if (productOf(shaped) == flat.size && std::ranges::count(shaped, AxisRole::Coil, &ArrayAxis::role) == 0) {
                 Match& match = matches.emplace_back(
-                    Match{data, std::vector<std::size_t>(data.size()), std::nullopt, true, false, true});
-                std::ranges::copy(unfoldedStrides(flat, shaped), &match.strides[first]);
+                    Match{data, std::vector<std::size_t>(data.size()), std::nullopt, inOrder, false, true});
+                std::ranges::copy(unfoldedStrides(flat, shaped, inOrder), &match.strides[first]);
             }
         }
     }
 }
 
-void matchFlatData(const ArrayAxes& data, const ArrayAxes& side, std::vector<Match>& matches) {
+void matchFlatData(const ArrayAxes& data, const ArrayAxes& side, bool inOrder, std::vector<Match>& matches) {
     for (const ArrayAxis& flat : data) {
         if (flat.size != productOf(side) || flat.role == AxisRole::Coil) {
             continue;
         }
-        Match& match = matches.emplace_back(Match{{}, {}, std::nullopt, true, false, true});
+        Match& match = matches.emplace_back(Match{{}, {}, std::nullopt, inOrder, false, true});
         for (const ArrayAxis& axis : data) {
             if (&axis != &flat) {
                 match.data.push_back(axis);
                 match.strides.push_back(0);
                 continue;
             }
-            const std::vector<std::size_t> strides = unfoldedStrides(flat, side);
+            const std::vector<std::size_t> strides = unfoldedStrides(flat, side, inOrder);
             for (std::size_t i = 0; i < side.size(); ++i) {
                 match.data.push_back({flat.position, side[i].size, strides[i], std::nullopt});
                 match.strides.push_back(side[i].stride);
@@ -106,10 +107,15 @@ std::vector<Match> matchAxes(const ArrayAxes& data, const ArrayAxes& side) {
     }
     std::vector<std::size_t> chosen;
     assign(data, side, chosen, matches);
-    if (matches.empty() && side.size() == 1) {
-        matchFlatSide(data, side.front(), matches);
-    } else if (matches.empty()) {
-        matchFlatData(data, side, matches);
+    if (!matches.empty()) {
+        return matches;
+    }
+    for (const bool inOrder : {true, false}) {
+        if (side.size() == 1) {
+            matchFlatSide(data, side.front(), inOrder, matches);
+        } else {
+            matchFlatData(data, side, inOrder, matches);
+        }
     }
     return matches;
 }

@@ -83,8 +83,8 @@ bool isBookkeeping(const std::string& title) {
 
 TableColumns chooseByTitles(const Words& titles, const std::string& path) {
     TableColumns columns;
-    for (const std::string axis : {"x", "y", "z"}) {
-        const std::vector<std::size_t> found = columnCalled(titles, {"k" + axis, axis}, path);
+    for (const Words& spellings : {Words{"kx", "x", "real"}, Words{"ky", "y", "imag"}, Words{"kz", "z"}}) {
+        const std::vector<std::size_t> found = columnCalled(titles, spellings, path);
         if (found.empty() || std::ranges::count(columns.values, found.front()) > 0) {
             break;
         }
@@ -118,7 +118,12 @@ TableColumns chooseColumns(const std::vector<std::string>& titleLines, std::size
     TableColumns columns = chooseByTitles(Words(count), path);
     for (const std::string& line : titleLines) {
         const Words titles = count <= mostTitled ? titlesIn(line, count) : Words();
+        // A comment is more often prose than titles, so there only single words count.
         const bool isProse = line.starts_with('#') || line.starts_with('%');
+        if (isProse && std::ranges::any_of(
+                           titles, [](const std::string& title) { return title.find(' ') != std::string::npos; })) {
+            continue;
+        }
         if (TableColumns chosen = chooseByTitles(titles, path);
             chosen.byName || (!titles.empty() && !isProse && !columns.byName)) {
             columns = std::move(chosen);

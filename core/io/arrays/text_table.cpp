@@ -77,7 +77,7 @@ bool isFiller(std::string_view line) { return line.find_first_not_of(" \t,;\"-="
 
 /// Only the first line of titles may have numbers in it: a later one that does is a row with a mistake.
 bool isTitle(std::string_view line, bool first) {
-    std::vector<std::string> fields = fieldsOf(line, separatorOf(line));
+    std::vector<std::string> fields = first ? fieldsOf(line, separatorOf(line)) : split(line, ",; \t\"");
     std::erase(fields, "");
     fields.resize(std::min<std::size_t>(fields.size(), first ? 1 : fields.size()));
     return !line.starts_with('#') &&

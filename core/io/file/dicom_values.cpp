@@ -36,15 +36,13 @@ std::string decimalFrom(const std::string& written, double factor) {
 }
 
 std::string label(const std::string& written, std::size_t longest) {
-    std::string kept;
-    std::size_t characters = 0;
-    for (const char letter : trim(written)) {
-        const auto byte = static_cast<unsigned char>(letter);
-        if ((byte & 0xc0U) != 0x80U && ++characters > longest) {
-            break;
-        }
-        kept += byte < ' ' || byte == 0x7f || letter == '\\' ? ' ' : letter;
+    std::string kept(trim(written));
+    std::size_t end = std::min(kept.size(), longest);
+    while (end > 0 && (static_cast<unsigned char>(kept[end]) & 0xc0U) == 0x80U) {
+        --end; // not in the middle of a character
     }
+    kept.resize(end);
+    std::ranges::replace_if(kept, [](unsigned char byte) { return byte < ' ' || byte == 0x7f || byte == '\\'; }, ' ');
     return kept;
 }
 

@@ -11,7 +11,8 @@ std::string decimals(std::span<const double> values);
 std::string decimal(double value);
 /// DS of a header's text times `factor`.
 std::string decimalFrom(const std::string& written, double factor = 1);
-/// LO, SH or PN: one value without control characters, cut to `longest` characters.
+/// LO, SH or PN: one value without control characters, cut to `longest` bytes. The standard counts characters,
+/// but validators and archives count bytes.
 std::string label(const std::string& written, std::size_t longest);
 /// DA from 2019-03-14 or 20190314; TM from 22:34:35.
 std::string date(const std::string& written);

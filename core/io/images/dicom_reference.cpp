@@ -62,16 +62,26 @@ std::optional<Plane> readPlane(const std::string& path) {
     Plane plane;
     plane.series = string(DCM_SeriesInstanceUID);
     plane.instance = std::isnan(number(DCM_InstanceNumber)) ? 0 : number(DCM_InstanceNumber);
+    file.getDataset()->convertToUTF8();
     plane.own = {affine,
                  *matrix,
-                 string(DCM_FrameOfReferenceUID),
-                 string(DCM_StudyInstanceUID),
-                 string(DCM_StudyDate),
-                 string(DCM_StudyTime)};
+                 {.patientName = string(DCM_PatientName),
+                  .patientId = string(DCM_PatientID),
+                  .birthDate = string(DCM_PatientBirthDate),
+                  .sex = string(DCM_PatientSex),
+                  .weightKg = string(DCM_PatientWeight),
+                  .date = string(DCM_StudyDate),
+                  .time = string(DCM_StudyTime),
+                  .id = string(DCM_StudyID),
+                  .accessionNumber = string(DCM_AccessionNumber),
+                  .referringPhysician = string(DCM_ReferringPhysicianName),
+                  .description = string(DCM_StudyDescription),
+                  .uid = string(DCM_StudyInstanceUID),
+                  .frameOfReferenceUid = string(DCM_FrameOfReferenceUID)}};
     if (string(dicom::creatorTag()) == dicom::creatorName) {
         const Point x = triple(dicom::ownDirectionsTag(), 0);
         const Point y = triple(dicom::ownDirectionsTag(), 3);
-        plane.own = plane.own.alignedTo({x, y, cross(x, y)}).value_or(plane.own);
+        plane.own = plane.own.alignedTo({x, y, cross(x, y)}, 1).value_or(plane.own);
     }
     return plane;
 }

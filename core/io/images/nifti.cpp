@@ -198,11 +198,10 @@ Affine affineOf(const nifti_image& image) {
     return affine;
 }
 
-/// Scripts that only want to save an array give it the identity, perhaps with a voxel size.
+/// Scripts that only want to save an array give it the identity, perhaps with a voxel size and signs.
 bool statesPlace(const nifti_image& image) {
     const auto [origin, steps] = affineOf(image);
-    const bool placeholder = origin == Point{} && steps[0][0] < 0 && steps[1][1] < 0 && steps[2][2] > 0 &&
-                             steps[0][1] == 0 && steps[0][2] == 0 && steps[1][2] == 0;
+    const bool placeholder = origin == Point{} && steps[0][1] == 0 && steps[0][2] == 0 && steps[1][2] == 0;
     return (image.sform_code > 0 || image.qform_code > 0) && !placeholder;
 }
 

@@ -24,8 +24,8 @@ std::vector<std::string> referenceFiles(const std::string& path) {
     return files;
 }
 
-std::optional<Reference> Reference::alignedTo(const Directions& directions) const {
-    const double slack = std::cos(10 * pi / 180);
+std::optional<Reference> Reference::alignedTo(const Directions& directions, double degrees) const {
+    const double slack = std::cos(degrees * pi / 180);
     Reference aligned = *this;
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const auto agreement = [&](const Point& step) { return dot(step, directions[axis]) / length(step); };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/data/geometry.hpp"
+#include "core/data/study.hpp"
 
 #include <string>
 
@@ -10,13 +11,12 @@ namespace volute {
 struct Reference {
     Affine affine;
     Extent matrix{1, 1, 1};
-    std::string frameOfReferenceUid;
-    std::string studyUid;
-    std::string studyDate;
-    std::string studyTime;
+    /// Of DICOM: the patient, the study and the frame of reference.
+    Study study;
 
-    /// The same voxels, with the axes swapped and flipped to run in these directions. Nothing if one is 10° off.
-    [[nodiscard]] std::optional<Reference> alignedTo(const Directions& directions) const;
+    /// The same voxels, with the axes swapped and flipped to run in these directions. Nothing if one is further off
+    /// than `degrees`, which is under 45.
+    [[nodiscard]] std::optional<Reference> alignedTo(const Directions& directions, double degrees) const;
 };
 
 /// The files of a reference: itself, or those in its folder.

@@ -22,10 +22,11 @@ struct Source {
                 dot(x, cross(y, offset)) / volume};
     }
 
-    /// A voxel beyond the edge still counts: grids of one field of view differ by that much.
+    /// Grids of one field of view differ by nearly a voxel at an edge. A lone slice covers just its thickness.
     [[nodiscard]] bool covers(const Point& voxel) const {
         return std::ranges::all_of(std::array{0U, 1U, 2U}, [&](std::size_t axis) {
-            return voxel[axis] > -1.01 && voxel[axis] < static_cast<double>(matrix[axis]) + 0.01;
+            const double margin = matrix[axis] > 1 ? 0.99 : 0.51;
+            return voxel[axis] > -margin && voxel[axis] < static_cast<double>(matrix[axis] - 1) + margin;
         });
     }
 };

@@ -30,7 +30,7 @@ std::optional<std::size_t> partsAxis(const StoredArray& array, const std::vector
 Error notComplex(const std::vector<StoredArray>& arrays) {
     return refusal("k-space data is complex, and the input holds " + describeArrays(arrays),
                    "Give the file with the samples as the input, and the trajectory with [[traj]]. Real and imaginary "
-                   "parts may lie along an axis of size 2.");
+                   "parts may lie along an axis of size 2. MATLAB's cells and arrays of structs are not read.");
 }
 
 /// The complex arrays; if there are none, the real ones that can be read as complex.
@@ -195,7 +195,7 @@ Scan openArrayScan(const ScanRequest& request, Findings& findings) {
     layWeights(scan,
                weightCandidates(request, column.empty() ? inFile : column,
                                 {pairing->data.label(), pairing->trajectory.label()}),
-               match.data, !request.weights.empty(), findings);
+               match.data, !request.weights.empty(), findings, match.inOrder || !match.reshaped);
     if (pairing->data.format == StoredArray::Format::Riesling) {
         readRieslingSpace(pairing->data.files.front(), scan);
     }

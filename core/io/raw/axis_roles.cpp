@@ -54,17 +54,23 @@ Motion motionAlong(const StoredValues& values, const Match& match, std::size_t a
             start += other == axis ? 0 : (2 * line + 1) * match.data[other].size / (2 * lines) * match.strides[other];
         }
         std::vector<double> radii;
+        std::vector<double> radiiInPlane;
+        bool level = true;
         for (std::size_t i = 0; i < match.data[axis].size; ++i) {
             const Point k = trajectoryPoint(values, match, start + i * match.strides[axis]);
             const Point before = trajectoryPoint(values, match, start + (i > 0 ? i - 1 : 1) * match.strides[axis]);
             if (isFinite(k) && isFinite(before)) {
                 steps.push_back(distance(k, before));
                 radii.push_back(length(k));
+                radiiInPlane.push_back(std::hypot(k[0], k[1]));
+                level = level && k[2] == before[2];
                 motion.movesInPlane = motion.movesInPlane || k[0] != before[0] || k[1] != before[1];
                 motion.onlyInX = motion.onlyInX && std::abs(k[1] - before[1]) <= 0.01 * std::abs(k[0] - before[0]);
                 motion.movesInZ = motion.movesInZ || k[2] != before[2];
             }
         }
+        // A third column that stands still would only hide the change.
+        radii = level ? radiiInPlane : radii;
         radiusChanges.push_back(quantile(radii, 0.1) < 0.8 * quantile(radii, 1.0) ? 1 : 0);
     }
     motion.step = median(steps);
@@ -257,6 +263,7 @@ Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const Sto
         });
     }
     narrow(matches, [&](const Match& match) { return bothBart && match.samePositions; });
+    const std::size_t choices = matches.size();
     if (matches.size() > 1 && data.load) {
         // Chance alone gives ±0.016.
         constexpr double clearFall = -0.15;
@@ -264,39 +271,37 @@ Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const Sto
         const double steepest = std::ranges::min(falls);
         std::vector<Match> plausible;
         for (std::size_t index = 0; index < matches.size(); ++index) {
-            if (steepest > clearFall || falls[index] < steepest / 2) {
+            if (steepest > clearFall || falls[index] < steepest + 0.1) {
                 plausible.push_back(matches[index]);
             }
         }
         matches = std::move(plausible);
     }
-    // A square grid is alike both ways, and its readouts run along x.
-    bool readsAlongX = false;
-    if (stated && matches.size() > 1) {
-        const auto alongX = [&](const Match& match) {
-            const auto axis = std::ranges::find(match.data, AxisRole::Sample, &ArrayAxis::role) - match.data.begin();
-            return motionAlong(trajectory, match, static_cast<std::size_t>(axis)).onlyInX;
-        };
-        narrow(matches, alongX);
-        readsAlongX = matches.size() == 1 && !matches.front().inOrder;
-    }
-    if (readsAlongX) {
-        findings.note("axes", "The trajectory has as many readouts as samples; its samples are taken to run along x.",
-                      "If they run along y, give the trajectory as one flat list of points.");
+    const bool settled = matches.size() == 1 && choices > 1;
+    // A square grid beside a file of records is alike both ways. Its samples are fastest in memory, and run along x.
+    if (matches.size() > 1 && !data.load && !data.roles.empty() && !matches.front().reshaped) {
+        const auto sampleAxis =
+            static_cast<std::size_t>(std::ranges::find(data.roles, AxisRole::Sample) - data.roles.begin());
+        narrow(matches,
+               [&](const Match& match) { return match.strides.at(sampleAxis) == std::ranges::min(match.strides); });
+        if (!motionAlong(trajectory, matches.front(), sampleAxis).onlyInX) {
+            assumptions.emplace_back(
+                "the trajectory, which has as many readouts as samples, has its samples fastest in memory");
+        }
     }
     if (matches.size() > 1) {
         narrow(matches, [](const Match& match) { return match.inOrder; });
         if (matches.size() > 1) {
-            throw refusal(text("axes of equal size leave open how the trajectory lies over the data ({})",
+            throw refusal(text("the shapes leave open how the trajectory lies over the data ({})",
                                describeRoles(matches.front().data)),
                           axesRemedy);
         }
-        if (!stated || likelySampleAxes(trajectory, matches.front()).size() > 1) {
+        if (!stated && !matches.front().reshaped) {
             assumptions.emplace_back("axes of equal size are in the same order in the data and the trajectory");
         }
     }
     Match match = std::move(matches.front());
-    if (match.reshaped && !stated) {
+    if (match.reshaped && !stated && !settled) {
         assumptions.emplace_back("the flat array is the other one flattened in its own memory order");
     }
     assignRoles(match, trajectory, assumptions);

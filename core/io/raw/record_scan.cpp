@@ -129,14 +129,15 @@ void laySideTrajectory(Scan& scan, const std::vector<Readout>& all, const ScanRe
         if (pairing) {
             std::erase_if(pairing->matches, repeats);
             const StoredValues points = pairing->trajectory.load();
-            layTrajectory(rows.table, pairing->trajectory, points,
-                          resolveAxes(std::move(pairing->matches), pairing->data, points, false, findings));
+            const Match match = resolveAxes(std::move(pairing->matches), pairing->data, points, false, findings);
+            layTrajectory(rows.table, pairing->trajectory, points, match);
             scan.trajectory = rows.overScan(rows.table.trajectory, scan);
             scan.trajectoryColumns = rows.table.trajectoryColumns;
             scan.layout += rows.table.layout + " for " + rows.covers;
             noteColumnsLeftOut(pairing->trajectory, findings);
             if (request.weights.empty()) {
-                layWeights(rows.table, weightColumns(trajectories), statedAxes(rows.asArray(), {}), false, findings);
+                layWeights(rows.table, weightColumns(trajectories), statedAxes(rows.asArray(), {}), false, findings,
+                           match.inOrder || !match.reshaped);
             }
             if (!rows.table.weights.empty()) {
                 scan.weights = rows.overScan(rows.table.weights, scan);
@@ -204,6 +205,10 @@ void noteCombined(const Scan& scan, Findings& findings) {
         findings.note("averages-combined", text("The scan's {} averages are combined.", averages.size()), {},
                       averages.size());
     }
+    if (scan.varies(&Readout::segment)) {
+        findings.note("segments-combined", "The scan's segments are combined.",
+                      "If they are different images, select one with [[readouts]].");
+    }
     if (discarded > 0) {
         findings.note("samples-discarded",
                       text("The ends of the readouts have {} to be discarded.", counted(discarded, "sample")), {},
@@ -240,6 +245,12 @@ void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findin
     noteCombined(scan, findings);
     if (sideTrajectory) {
         laySideTrajectory(scan, all, request, findings);
+        if (const auto reversed = std::ranges::count_if(scan.readouts, &Readout::reversed); reversed > 0) {
+            findings.note("flags-unused",
+                          text("The flag on {} is not applied to a trajectory from a file.",
+                               counted(static_cast<std::size_t>(reversed), "reversed readout")),
+                          "That must list their points in the order in which the samples are stored.");
+        }
     }
     if (!request.weights.empty()) {
         laySideWeights(scan, all, request, findings);

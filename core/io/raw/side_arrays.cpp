@@ -10,8 +10,9 @@
 namespace volute {
 namespace {
 
-/// Weights run along the sample axis, and among axes of equal size they follow the trajectory's order.
-std::optional<Match> matchWeights(const StoredArray& weights, const ArrayAxes& data) {
+/// Weights run along the sample axis, and among axes of equal size they follow the trajectory's order. So does a flat
+/// list.
+std::optional<Match> matchWeights(const StoredArray& weights, const ArrayAxes& data, bool flatInOrder = true) {
     std::vector<Match> matches = matchAxes(data, axesOf(weights));
     const auto sampleAxis =
         static_cast<std::size_t>(std::ranges::find(data, AxisRole::Sample, &ArrayAxis::role) - data.begin());
@@ -19,7 +20,7 @@ std::optional<Match> matchWeights(const StoredArray& weights, const ArrayAxes& d
         return match.data.size() != data.size() ? match.data.size() < data.size() : match.strides[sampleAxis] == 0;
     });
     if (matches.size() > 1) {
-        std::erase_if(matches, [](const Match& match) { return !match.inOrder; });
+        std::erase_if(matches, [&](const Match& match) { return match.inOrder != (!match.reshaped || flatInOrder); });
     }
     return matches.size() == 1 ? std::optional(matches.front()) : std::nullopt;
 }
@@ -105,7 +106,7 @@ bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const ArrayAxes& d
 }
 
 void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayAxes& data, bool requested,
-                Findings& findings) {
+                Findings& findings, bool flatInOrder) {
     std::vector<StoredArray> fitting;
     std::ranges::copy_if(arrays, std::back_inserter(fitting), [&](const StoredArray& array) {
         return fitsAsWeights(array, requested && arrays.size() == 1, data);
@@ -126,7 +127,7 @@ void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayA
     }
     noteColumnsLeftOut(fitting.front(), findings);
     const StoredValues values = fitting.front().load();
-    Match match = matchWeights(fitting.front(), data).value_or(Match{});
+    Match match = matchWeights(fitting.front(), data, flatInOrder).value_or(Match{});
     if (match.data.size() > data.size()) {
         // Shaped weights beside a flat scan: they are read in their own memory order.
         match = {data, std::vector<std::size_t>(data.size())};

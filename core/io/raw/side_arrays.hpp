@@ -30,8 +30,9 @@ std::optional<Pairing> pairArrays(const std::vector<StoredArray>& data, const st
 void layTrajectory(Scan& scan, const StoredArray& array, const StoredValues& values, const Match& match);
 
 bool anyFitsAsWeights(const std::vector<StoredArray>& arrays, const ArrayAxes& data);
-/// Lays the one array that fits over the readouts. Unless `requested`, none need fit.
+/// Lays the one array that fits over the readouts. Unless `requested`, none need fit. A flat list runs in the
+/// data's order of memory, or with `flatInOrder` false against it.
 void layWeights(Scan& scan, const std::vector<StoredArray>& arrays, const ArrayAxes& data, bool requested,
-                Findings& findings);
+                Findings& findings, bool flatInOrder = true);
 
 } // namespace volute

@@ -74,6 +74,11 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
         readThirdColumn(scan, recipe.thirdColumn, recipe.encodedMatrix ? recipe.encodedMatrix : stated, findings);
     const std::size_t storedDimensions = third.meaning == ThirdColumn::Kz ? 3 : 2;
     if (third.meaning == ThirdColumn::Weights && !recipe.hasFile("density")) {
+        if (!result.weights.empty()) {
+            findings.note("weights-unused",
+                          text("The third column takes the place of the weights in {}.", result.weightsName),
+                          "To use those, name them with [[density]].");
+        }
         result.weights.resize(scan.trajectory.size());
         std::ranges::transform(scan.trajectory, result.weights.begin(),
                                [](const Point& k) { return static_cast<float>(k[2]); });

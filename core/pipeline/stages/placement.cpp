@@ -35,9 +35,17 @@ std::optional<Reference> reconciled(const Reference& stored, const Recipe& recip
                       "Check it against the reference. [[orientation]] states the trajectory's directions.");
         return std::nullopt;
     }
-    const std::optional<Reference> aligned = stored.alignedTo(recipe.orientation.value_or(own.directions));
+    // A header's directions are exact, while a stated orientation only says which axis is which.
+    const std::optional<Reference> aligned =
+        recipe.orientation ? stored.alignedTo(*recipe.orientation, 44) : stored.alignedTo(own.directions, 10);
     if (aligned && (aligned->matrix[2] == poses.size() || stored.matrix[2] != poses.size())) {
         return aligned;
+    }
+    if (recipe.orientation) {
+        findings.warn("reference-unchecked",
+                      text("{} does not lie in the plane of [[orientation]], so only its centre is taken.", name),
+                      "Check both.");
+        return std::nullopt;
     }
     findings.warn("reference-unchecked",
                   text("{} lies at an angle to the scan's own directions, so the trajectory's axes are taken to run as "
@@ -61,18 +69,29 @@ Point centreShift(const Reference& reference, const Pose& centre, const Pose& ow
     return shift;
 }
 
-/// The result joins the reference's study only if both are of one examination.
-void adoptStudy(const Reference& reference, Study& study) {
-    if (!reference.studyUid.empty() && !study.frameOfReferenceUid.empty() &&
-        study.frameOfReferenceUid == reference.frameOfReferenceUid) {
-        study.uid = reference.studyUid;
-        study.date = reference.studyDate;
-        study.time = reference.studyTime;
+/// The result joins the reference's study only if both are of one examination. An archive takes a study to have one
+/// patient, so it takes that too: raw data often has a placeholder.
+void adoptStudy(const Study& other, Study& study, Findings& findings) {
+    if (other.uid.empty() || study.frameOfReferenceUid.empty() ||
+        study.frameOfReferenceUid != other.frameOfReferenceUid) {
+        study.frameOfReferenceUid = other.frameOfReferenceUid;
+        return;
     }
-    study.frameOfReferenceUid = reference.frameOfReferenceUid;
+    Study joined = other;
+    joined.protocol = study.protocol;
+    joined.institution = study.institution;
+    joined.station = study.station;
+    joined.technique = study.technique;
+    study = joined;
+    findings.note("study-joined", "The reference is of the same examination, so exports take its patient and study.");
 }
 
-std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses, Findings& findings) {
+struct Placed {
+    std::size_t dimensions;
+    bool isAligned;
+};
+
+Placed placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses, Findings& findings) {
     const Reference stored = readReference(recipe.file("geometry-from"));
     const std::optional<Reference> aligned = reconciled(stored, recipe, poses, findings);
     const Reference reference = aligned.value_or(stored);
@@ -109,8 +128,8 @@ std::size_t placeByReference(Scan& scan, const Recipe& recipe, SlicePoses& poses
                  across(0), across(1), (*fov)[0], (*fov)[1]),
             "Check that it belongs to this scan, and that its axes are the trajectory's ([[traj-axes]]).");
     }
-    adoptStudy(reference, scan.study);
-    return volume ? 3 : 2;
+    adoptStudy(reference.study, scan.study, findings);
+    return {volume ? 3U : 2U, aligned.has_value()};
 }
 
 /// The middle slice goes to the position. The others keep their distances from it, unless a spacing is given.
@@ -160,8 +179,9 @@ void explainMissingGeometry(const Geometry& geometry, Findings& findings) {
 } // namespace
 
 std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings) {
-    const bool byOptions = recipe.positionMm || recipe.orientation || recipe.sliceSpacingMm;
-    if (!byOptions && !recipe.hasFile("geometry-from")) {
+    Recipe options = recipe;
+    const auto byOptions = [&] { return options.positionMm || options.orientation || options.sliceSpacingMm; };
+    if (!byOptions() && !recipe.hasFile("geometry-from")) {
         return std::nullopt;
     }
     SlicePoses poses;
@@ -171,18 +191,21 @@ std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings&
     const bool replaced = poses.begin()->second.isValid();
     std::optional<std::size_t> dimensions;
     if (recipe.hasFile("geometry-from")) {
-        dimensions = placeByReference(scan, recipe, poses, findings);
+        const Placed placed = placeByReference(scan, recipe, poses, findings);
+        dimensions = placed.dimensions;
+        // The orientation has then done its work, and the reference's tilt stays.
+        options.orientation = placed.isAligned ? std::nullopt : options.orientation;
     }
     if (recipe.sliceSpacingMm && poses.size() == 1) {
         findings.note("option-unused", text("A scan of one slice or volume has no use for [[slice-spacing]]."));
     }
-    if (byOptions) {
-        placeByOptions(scan, recipe, poses);
+    if (byOptions()) {
+        placeByOptions(scan, options, poses);
     }
     std::ranges::for_each(scan.readouts, [&](Readout& readout) { readout.pose = poses[readout.slice]; });
     const Point centre = std::next(poses.begin(), std::ssize(poses) / 2)->second.position;
     findings.note("geometry-given", text("The geometry comes from {}{}; the centre is at LPS ({}) mm.",
-                                         byOptions ? "the options" : recipe.file("geometry-from"),
+                                         byOptions() ? "the options" : recipe.file("geometry-from"),
                                          replaced ? ", in place of the scan's own" : "", join(centre, ", ")));
     return dimensions;
 }

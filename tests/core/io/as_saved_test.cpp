@@ -75,6 +75,9 @@ private slots:
         add("R", "\"kx\" \"ky\"\n", "\"N\" X Y", "without a title");
         add("no titles", "", "N X Y", "numbers the rows");
         add("own words", "time (ms),first,second\n", "0.5,X,Y", "'time'");
+        add("prose", "# ky flipped, kx unchanged\n", "X,Y", "");
+        add("parts", "imag,real\n", "Y,X", "");
+        add("level", "", "X Y 30", "");
         add("round-off in kz", "", "X Y Ne-13", "");
     }
 
@@ -121,6 +124,29 @@ private slots:
         QCOMPARE(result.report.recipe.units, Units::Nyquist);
         QCOMPARE(warningsOf(result.report.findings), "");
         VERIFY_BELOW(relativeError(result.image.values, expected_), 1e-4);
+    }
+
+    void theMatrixFollowsFromPlusMinusOneAsFromRadians() {
+        const auto matrixFrom = [&](double scale) {
+            writeFile(table_, tableOf("", "X,Y", scale).toStdString());
+            return run(data_, options("traj=" + table_)).image.matrix;
+        };
+        QCOMPARE(matrixFrom(1 / pi), matrixFrom(1));
+    }
+
+    void aFlatTableFindsItsOrderInAnArrayOfEitherOrder() {
+        writeFile(table_, tableOf("kx,ky,kz,w\n", "X,Y,0,W").toStdString());
+        const std::string shaped = scratch_.path("shaped.npy");
+        for (const bool fortran : {false, true}) {
+            writeNpyArray(shaped,
+                          {{101, 128}, true, [this](const auto& i) { return scan_.samples[i[0] * 128 + i[1]]; }}, "<c8",
+                          fortran);
+            for (const char* axes : {"", "axes=readout,sample"}) {
+                const Result result = run(shaped, options(text("matrix=64x64 traj={} {}", table_, axes)));
+                VERIFY_BELOW(relativeError(result.image.values, expected_), 0.05);
+                QCOMPARE(warningsOf(result.report.findings), "");
+            }
+        }
     }
 
     void logicalsAndThousandsOfScalarsMayLieBesideAScan() {

@@ -107,11 +107,12 @@ private slots:
     }
 
     void aReversedEchosCentreMayCountFromEitherEnd() {
-        for (const int centre : {32, 63, 64}) {
+        for (const auto& [cut, centre] : {std::pair(32, 32), {32, 63}, {32, 64}, {0, 64}, {0, 63}}) {
             std::vector<Record> records;
             for (Record& record : recordsOf(standardScan())) {
-                record.samples.erase(record.samples.begin(), record.samples.begin() + 32);
-                record = {.columns = 0, .samples = record.samples, .centreSample = 32};
+                record.samples.erase(record.samples.begin(), record.samples.begin() + cut);
+                record = {
+                    .columns = 0, .samples = record.samples, .centreSample = static_cast<std::uint16_t>(64 - cut)};
                 records.push_back(record);
                 std::ranges::reverse(record.samples);
                 records.push_back({.columns = 0,

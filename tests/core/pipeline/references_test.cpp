@@ -86,6 +86,27 @@ private slots:
         QCOMPARE(warningsOf(result.report.findings), "");
     }
 
+    void anOrientationOrdersTheAxesAndTheReferenceKeepsItsTilt() {
+        const Point x{std::cos(0.4), 0, std::sin(0.4)};
+        const Pose tilted{{3, 4, 5}, {x, {0, 1, 0}, cross(x, {0, 1, 0})}};
+        writeSlope({{63, 63, 1},
+                    {Point{192.0 / 63, 192.0 / 63, 4}, {{tilted.position, {{{0, -1, 0}, x, tilted.directions[2]}}}}}});
+        const Result result = runRecords(scan_, markerAt({}), header_, "orientation=axial geometry-from=" + other_);
+        VERIFY_BELOW(miss(result, offsetFrom(tilted, {27, -18, 0})), 0.2);
+        QCOMPARE(warningsOf(result.report.findings), "");
+    }
+
+    void aMapOfTheNextSliceIsRefusedAndAPlaceholderIsNoGeometry() {
+        const Pose pose = obliquePose(1);
+        const ImageGrid grid{{16, 12, 1}, {Point{3, 4, 5}, {pose}}};
+        Findings findings;
+        writeSlope({grid.matrix, {Point{3, 4, 5}, {{offsetFrom(pose, {0, 0, 5}), pose.directions}}}});
+        VERIFY_CONTAINS(refusalOf([&] { readOnGrid(other_, grid, {}, findings); }), "lies outside the image");
+        writeSlope({grid.matrix, {Point{1, 1, 1}, {{{8, 6, 0}, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}}}}});
+        QCOMPARE(readOnGrid(other_, grid, {}, findings).at(1).real(), slopeAt({1, 0, 0}));
+        QVERIFY(findings.all().empty());
+    }
+
     void whatCannotBeComparedIsWarnedOf() {
         const Pose pose = obliquePose(1);
         exportImage(other_, runRecords(scan_, markerAt(pose), header_).image, Overwrite::Yes);

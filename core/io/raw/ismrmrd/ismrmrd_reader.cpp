@@ -149,15 +149,15 @@ std::vector<Acquisition> toAcquisitions(const std::vector<Head>& heads, const st
     return acquisitions;
 }
 
-/// Flags 57 to 64 are the sequence's own.
+/// Flags 32 to 56 are unassigned or concern transport, and 57 to 64 are the sequence's own.
 void noteUserFlags(const Scan& scan, const std::vector<Head>& heads, Findings& findings) {
-    const auto isFlagged = [&](const Readout& readout) { return (heads[readout.fileIndex].flags >> 56U) != 0; };
+    const auto isFlagged = [&](const Readout& readout) { return (heads[readout.fileIndex].flags >> 31U) != 0; };
     if (const auto count = static_cast<std::size_t>(std::ranges::count_if(scan.readouts, isFlagged)); count > 0) {
         findings.note(
             "flags-unused",
-            text("A user flag is set on {} of {} imaging readouts. Its meaning is the sequence's own, so they "
-                 "are used like the rest.",
-                 count, scan.readouts.size()),
+            text(
+                "A flag that Volute gives no meaning is set on {} of {} imaging readouts; they are used like the rest.",
+                count, scan.readouts.size()),
             "If they are not part of the image, leave them out with [[exclude-readouts]].", count,
             {std::ranges::find_if(scan.readouts, isFlagged)->fileIndex});
     }

@@ -339,6 +339,10 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
     const Header first(file, records.offsets[selected == scan.readouts.end() ? 0 : selected->fileIndex], layout);
     scan.encoding.centreLine = first.word(CentreLine);
     scan.encoding.centrePartition = first.word(CentrePartition);
+    if (request.plusSign) {
+        findings.note("siemens-sign", text("The geometry of twix already allows for the scanner's sign, so [[sign "
+                                           "plus]] turns the anatomy by 180°."));
+    }
     if (!records.ended) {
         findings.warn("scan-incomplete",
                       text("The scan stops after {}, without the mark that ends one: it was aborted, or its copy is "
