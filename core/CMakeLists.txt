@@ -40,6 +40,7 @@ set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/fft_
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 if(VOLUTE_SANITIZE MATCHES "fuzzer")
+  set_source_files_properties(io/file/isolation.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_FUZZING)
   # No fuzz target runs these, and instrumenting them takes Clang many minutes.
   set_source_files_properties(compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
 endif()

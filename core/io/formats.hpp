@@ -17,7 +17,7 @@ struct ArrayName {
 /// A format of inputs. It holds arrays, or a record for each readout.
 struct FileFormat {
     const char* label;
-    /// The usual ones for a scan, with spaces between them; none if the format holds only side inputs.
+    /// The usual ones for a scan, with spaces between them; none if it is not listed among the formats of scans.
     std::string_view endings;
     /// By content where it can. It may refuse a file that cannot be read.
     bool (*recognises)(const ArrayName& name);
@@ -32,12 +32,13 @@ struct FileFormat {
 #define VOLUTE_FORMATS(ENTRY) \
     ENTRY(cflFormat) \
     ENTRY(npyFormat) \
-    ENTRY(matFormat) \
+    ENTRY(mat73Format) \
     ENTRY(ismrmrdFormat) \
     ENTRY(hdf5Format) \
     ENTRY(npzFormat) \
     ENTRY(textFormat) \
-    ENTRY(twixFormat)
+    ENTRY(twixFormat) \
+    ENTRY(mat5Format)
 // clang-format on
 #define VOLUTE_DECLARE(format) extern const FileFormat format;
 VOLUTE_FORMATS(VOLUTE_DECLARE)

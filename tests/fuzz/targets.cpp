@@ -96,7 +96,13 @@ void readRecipe(const std::string& path) {
 
 std::string parseAs(std::string_view target, std::string_view bytes, const std::string& folder) {
     const std::string path = folder + "/input";
+    const std::map<std::string_view, const FileFormat*> formats{
+        {"npy", &npyFormat}, {"npz", &npzFormat}, {"text", &textFormat}, {"twix", &twixFormat}};
     try {
+        // Finding out what else it is takes a process, and with it most of the fuzzer's time.
+        if (formats.contains(target) && !formats.at(target)->recognises(ArrayName(written(path, bytes)))) {
+            return "not of this format";
+        }
         if (target == "recipe") {
             readRecipe(written(path, bytes));
         } else if (target == "cfl") {

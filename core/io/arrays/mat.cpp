@@ -215,25 +215,27 @@ std::vector<StoredArray> openMat5(const std::string& path) {
     return arrays;
 }
 
-/// Version 4 has no header, and matio finds it in many a file that is something else.
+/// Only 5 and 7.3 count: version 4 has no header, and matio finds it in many a file that is something else.
 mat_ft versionOf(const std::string& path) {
     return isolatedValue(path, [&] {
         const hdf5::Session session;
         const std::unique_ptr<mat_t, int (*)(mat_t*)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY), Mat_Close);
-        const mat_ft version = file ? Mat_GetVersion(file.get()) : MAT_FT_UNDEFINED;
-        return version == MAT_FT_MAT4 ? MAT_FT_UNDEFINED : version;
+        return file ? Mat_GetVersion(file.get()) : MAT_FT_UNDEFINED;
     });
-}
-
-std::vector<StoredArray> openMat(const std::string& path) {
-    return versionOf(path) == MAT_FT_MAT73 ? openMat73Arrays(path) : openMat5(path);
 }
 
 } // namespace
 
-const FileFormat matFormat{.label = "MAT",
-                           .endings = "mat",
-                           .recognises = [](const ArrayName& name) { return versionOf(name.path) != MAT_FT_UNDEFINED; },
-                           .openArrays = openMat};
+const FileFormat mat73Format{
+    .label = "MAT",
+    .endings = "mat",
+    .recognises = [](const ArrayName& name) { return hdf5::isHdf5(name.path) && versionOf(name.path) == MAT_FT_MAT73; },
+    .openArrays = openMat73Arrays};
+
+// It is tried last, since asking takes a process. The entry above names MAT for both.
+const FileFormat mat5Format{.label = "MAT",
+                            .endings = "",
+                            .recognises = [](const ArrayName& name) { return versionOf(name.path) == MAT_FT_MAT5; },
+                            .openArrays = openMat5};
 
 } // namespace volute

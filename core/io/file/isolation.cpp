@@ -214,6 +214,20 @@ void Receiver::requireEnd() {
 
 void isolated(const std::string& path, double bytes, const std::function<void(Sender&)>& work,
               const std::function<void(Receiver&)>& take) {
+#ifdef VOLUTE_FUZZING
+    // A fork under a sanitizer takes a tenth of a second, and hides the work from the fuzzer.
+    if (std::getenv("VOLUTE_UNISOLATED") != nullptr) {
+        const int memory = ::memfd_create("isolated", 0);
+        const Child closer(0, memory);
+        Sender out(memory);
+        work(out);
+        out.flush();
+        ::lseek(memory, 0, SEEK_SET);
+        Receiver direct(memory, [] { throw std::logic_error("more was taken than was put"); });
+        take(direct);
+        return;
+    }
+#endif
     const auto fileBytes = static_cast<double>(InputFile(path).size());
     // A file's structures may be compressed like its arrays. A budget leaves at least what a plain file needs.
     const double structures = 64 * mebibyte + static_cast<double>(limits::expansion) * fileBytes;
