@@ -81,7 +81,12 @@ private slots:
         for (const auto& [data, trajectory] : {std::pair("crs", "mk"), std::pair("cm", "rsk")}) {
             const Result result = runNpy(dataOf(scan_, data), trajectoryOf(scan_, trajectory));
             QVERIFY(sameBits(result.image.values, reference_));
-            QCOMPARE(warningsOf(result.report.findings), "axes-guessed");
+            QCOMPARE(warningsOf(result.report.findings), "");
+            // A point's signal is the same everywhere, so it leaves the list's order open.
+            Acquired point = scan_;
+            std::ranges::fill(point.samples, Complex(1));
+            VERIFY_CONTAINS(warningsOf(runNpy(dataOf(point, data), trajectoryOf(point, trajectory)).report.findings),
+                            "axes-guessed");
         }
     }
 
