@@ -62,6 +62,18 @@ std::optional<std::size_t> kernelFigure(const std::string& path, const std::stri
     return file >> word ? parseCount(word) : std::nullopt;
 }
 
+/// `files` is the path of one cgroup's files, up to "memory.".
+std::size_t roomUnder(const std::string& files, bool unified) {
+    std::size_t room = unlimited;
+    for (const char* name : {"max", "high", "limit_in_bytes"}) {
+        if (const auto limit = kernelFigure(files + name)) {
+            const std::size_t used = kernelFigure(files + "stat", unified ? "anon" : "total_rss").value_or(0);
+            room = std::min(room, *limit - std::min(*limit, used));
+        }
+    }
+    return room;
+}
+
 } // namespace
 
 void* allocateCounted(std::size_t bytes) {
@@ -122,13 +134,7 @@ std::size_t cgroupRoom(const std::string& listing, const std::string& root) {
             for (std::string group = path + "/"; group.find('/') != std::string::npos;) {
                 group.resize(group.rfind('/'));
                 const std::string folder = text("{}{}{}{}/memory.", root, mount.empty() ? "" : "/", mount, group);
-                for (const char* name : {"max", "high", "limit_in_bytes"}) {
-                    if (const auto limit = kernelFigure(folder + name)) {
-                        const std::size_t used =
-                            kernelFigure(folder + "stat", unified ? "anon" : "total_rss").value_or(0);
-                        room = std::min(room, *limit - std::min(*limit, used));
-                    }
-                }
+                room = std::min(room, roomUnder(folder, unified));
             }
         }
     }

@@ -44,7 +44,7 @@ ArrayName::ArrayName(const std::string& spelled) : path(spelled) {
 const FileFormat& recogniseFormat(const ArrayName& name) {
     for (const FileFormat* format : inputFormats) {
         // Twix has no signature, and a NIfTI header can pass for one.
-        if (format->recognises(name) && !(format == &twixFormat && isNifti(name.path))) {
+        if (format->recognises(name) && (format != &twixFormat || !isNifti(name.path))) {
             return *format;
         }
     }

@@ -268,7 +268,7 @@ std::vector<std::string> privateNamesOf(const Report& report) {
 
 std::string statusInReportFile(const std::string& path) {
     try {
-        constexpr std::string_view key = "\"status\": \"";
+        constexpr std::string_view key = R"("status": ")";
         const std::string lead = InputFile(path).readText(0, 120);
         const std::size_t at = lead.find(key);
         return lead.starts_with("{\n  \"format_version\": ") && at != std::string::npos

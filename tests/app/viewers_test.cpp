@@ -86,21 +86,23 @@ private slots:
             writeRecords(scratch_->path(name), headerFor({64, 64, 1}), records);
             QTest::newRow(name) << QString(name) + " --matrix 128x128";
         }
-        for (const QString scan :
-             {"@spiral-phantom/spiral.mat", "@cardiac-spiral/ksp.npy --traj @cardiac-spiral/coord.npy --matrix 320x320",
-              "@cardiac-radial/radial_cardiac_25_projections.mat --matrix 256x256",
-              "@acr-spiral/acrph_noncart_ksp.mat --traj @acr-spiral/ktraj_noncart.npy --matrix 192x192 --fov 384",
-              "@brick-radial/kMB1_top_SP69.cfl --traj @brick-radial/traj69.cfl --matrix 384x384",
-              "@lung-3d-radial/demo_radial_mri_data.mat --traj @lung-3d-radial/demo_radial_mri_traj.mat --matrix "
-              "128x128x128",
-              "@jemris-spiral/signals_spiralout_clean_slc30.h5", "@koma-radial/MRF_signal_Δθ_23_NTRs_500.mrd",
-              "@siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5", "@cartesian-twix/gre.dat",
-              "@lung-3d-twix/demo_dixon.dat --traj @lung-3d-twix/traj.npy --readouts 0:2000:2",
-              "@pulseq-orientation/meas_MID00107_FID33064_sol12.dat --traj @pulseq-orientation/traj.npy --fov 256 "
-              "--matrix 256x256",
-              "@pulseq-radial/meas_MID00118_FID33075_sol24.dat --traj radial --fov 256 --matrix 256x256",
-              "@spiral-two-echo/resphantom2.mat:d1 --traj @spiral-two-echo/resphantom2.mat:ks --matrix 160x160",
-              "@mrd-streams/radial.h5"}) {
+        const QString publicScans = R"(
+@spiral-phantom/spiral.mat
+@cardiac-spiral/ksp.npy --traj @cardiac-spiral/coord.npy --matrix 320x320
+@cardiac-radial/radial_cardiac_25_projections.mat --matrix 256x256
+@acr-spiral/acrph_noncart_ksp.mat --traj @acr-spiral/ktraj_noncart.npy --matrix 192x192 --fov 384
+@brick-radial/kMB1_top_SP69.cfl --traj @brick-radial/traj69.cfl --matrix 384x384
+@lung-3d-radial/demo_radial_mri_data.mat --traj @lung-3d-radial/demo_radial_mri_traj.mat --matrix 128x128x128
+@jemris-spiral/signals_spiralout_clean_slc30.h5
+@koma-radial/MRF_signal_Δθ_23_NTRs_500.mrd
+@siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5
+@cartesian-twix/gre.dat
+@lung-3d-twix/demo_dixon.dat --traj @lung-3d-twix/traj.npy --readouts 0:2000:2
+@pulseq-orientation/meas_MID00107_FID33064_sol12.dat --traj @pulseq-orientation/traj.npy --fov 256 --matrix 256x256
+@pulseq-radial/meas_MID00118_FID33075_sol24.dat --traj radial --fov 256 --matrix 256x256
+@spiral-two-echo/resphantom2.mat:d1 --traj @spiral-two-echo/resphantom2.mat:ks --matrix 160x160
+@mrd-streams/radial.h5)";
+        for (const QString& scan : publicScans.split('\n', Qt::SkipEmptyParts)) {
             QTest::newRow(qPrintable(scan.mid(1).section('/', 0, 0))) << scan;
         }
     }

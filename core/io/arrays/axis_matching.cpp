@@ -44,7 +44,8 @@ std::vector<std::size_t> unfoldedStrides(const ArrayAxis& flat, std::span<const 
     for (const ArrayAxis& axis : shaped) {
         strides.push_back(flat.stride);
         for (const ArrayAxis& other : shaped) {
-            strides.back() *= (inOrder ? other.stride < axis.stride : other.stride > axis.stride) ? other.size : 1;
+            const bool isFaster = inOrder ? other.stride < axis.stride : other.stride > axis.stride;
+            strides.back() *= isFaster ? other.size : 1;
         }
     }
     return strides;

@@ -10,8 +10,9 @@ namespace volute {
 std::string decodeText(std::string_view bytes) {
     UErrorCode status = U_ZERO_ERROR;
     std::int32_t markBytes = 0;
-    const char* marked = ucnv_detectUnicodeSignature(
-        bytes.data(), static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), 8)), &markBytes, &status);
+    const std::string lead(bytes.substr(0, 8));
+    const char* marked =
+        ucnv_detectUnicodeSignature(lead.data(), static_cast<std::int32_t>(lead.size()), &markBytes, &status);
     return decodeText(bytes.substr(static_cast<std::size_t>(markBytes)), marked);
 }
 

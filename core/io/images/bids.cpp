@@ -79,7 +79,7 @@ std::string bidsSidecar(const Image& image) {
         {"ConversionSoftwareVersion", version}};
     Json known;
     for (const auto& [key, value] : all.items()) {
-        if (!value.is_null() && value != "") {
+        if (value.is_string() ? !value.get<std::string>().empty() : !value.is_null()) {
             known[key] = value;
         }
     }

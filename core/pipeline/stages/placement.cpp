@@ -36,7 +36,7 @@ std::optional<Reference> reconciled(const Reference& stored, const Recipe& recip
         return std::nullopt;
     }
     // A header's directions are exact, while a stated orientation only says which axis is which.
-    const std::optional<Reference> aligned =
+    std::optional<Reference> aligned =
         recipe.orientation ? stored.alignedTo(*recipe.orientation, 44) : stored.alignedTo(own.directions, 10);
     if (aligned && (aligned->matrix[2] == poses.size() || stored.matrix[2] != poses.size())) {
         return aligned;

@@ -86,8 +86,9 @@ private slots:
         for (std::uint16_t partition = 0; partition < 7; ++partition) {
             for (Record& record : recordsOf(standardScan())) {
                 record.partition = partition;
-                std::ranges::for_each(record.samples,
-                                      [&](Complex& value) { value *= std::exp(-std::pow(partition - 1.0F, 2.0F)); });
+                std::ranges::for_each(record.samples, [&](Complex& value) {
+                    value *= std::exp(-std::pow(static_cast<float>(partition) - 1, 2.0F));
+                });
                 records.push_back(record);
             }
         }

@@ -31,7 +31,7 @@ ReadoutRole roleOf(const Head& head, bool siemens) {
                                      {29, SurfaceCoilCorrection},
                                      {30, PhaseStabilisation},
                                      {31, PhaseStabilisation}}) {
-        if (hasFlag(head, flag) && !(siemens && role == SurfaceCoilCorrection)) {
+        if (hasFlag(head, flag) && (!siemens || role != SurfaceCoilCorrection)) {
             return role;
         }
     }
