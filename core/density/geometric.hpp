@@ -31,8 +31,8 @@ struct Sites {
     [[nodiscard]] Array<float> densityWeights() const;
 };
 
-/// Measured with Qhull 2020.2 on spirals.
-inline constexpr double delaunayBytesPerPoint = 700;
+/// Measured with Qhull 2020.2 on spirals, which take up to 750.
+inline constexpr double delaunayBytesPerPoint = 800;
 
 using PlanePoint = std::array<double, 2>;
 using Triangle = std::array<std::uint32_t, 3>;

@@ -145,6 +145,22 @@ private slots:
         }
     }
 
+    void theReportForecastsTheDensityMethodThatRan() {
+        const auto petal = [](const auto& i) {
+            const double t = static_cast<double>(i[1]) / 1000;
+            return std::polar(0.49, 3 * pi * t + 0.2 * static_cast<double>(i[0])) * std::sin(5 * pi * t);
+        };
+        writeNpyArray(scratch_->path("k.npy"), {{31, 1000}, true, petal}, "<c8", false);
+        writeNpyArray(scratch_->path("d.npy"),
+                      {{31, 1000}, true, [&](const auto& i) { return std::exp(-400 * std::norm(petal(i))); }}, "<c8",
+                      false);
+        const QString job = "recon d.npy --traj k.npy --matrix 64x64 -o o.npy --report ";
+        QCOMPARE(volute(job + "planned.json --dry-run"), 0);
+        QCOMPARE(volute(job + "done.json"), 0);
+        QCOMPARE(json("done.json")["image"]["density"], "voronoi");
+        QCOMPARE(json("done.json")["memory"]["forecast_bytes"], json("planned.json")["memory"]["forecast_bytes"]);
+    }
+
     void aLibraryThatCrashesOrSwellsMakesARefusal() {
         const auto refusalAfter = [&](const std::function<void()>& work) {
             return refusalOf([&] {

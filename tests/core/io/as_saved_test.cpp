@@ -183,6 +183,26 @@ private slots:
         }
     }
 
+    void theContentsOfMatlabsObjectsArePassedOver() {
+        const std::string path = scratch_.path("scan.mat");
+        writeMatArrays(path, {{"d", samples_}, {"k", points_}}, false);
+        std::string bytes = readFile(path);
+        const std::uint64_t place = bytes.size();
+        std::memcpy(&bytes.at(116), &place, sizeof place);
+        writeFile(path, bytes + std::string("\x0f\0\0\0\x08\0\0\0", 8) + "MCOS own");
+        VERIFY_BELOW(relativeError(run(path, options("matrix=64x64")).image.values, expected_), 1e-4);
+    }
+
+    void aMat73FileNeedsNoneOfMatlabsAttributes() {
+        const std::string path = scratch_.path("scan.mat");
+        writeMatArrays(path, {{"d", samples_}, {"k", points_}}, true);
+        for (const char* name : {"d", "k"}) {
+            QVERIFY(H5Adelete_by_name(Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)), name, "MATLAB_class",
+                                      H5P_DEFAULT) >= 0);
+        }
+        VERIFY_BELOW(relativeError(run(path, options("matrix=64x64")).image.values, expected_), 1e-4);
+    }
+
     void lzfIsUnpackedAndAnUnknownFilterIsNamed() {
         const std::string path = scratch_.path("packed.h5");
         const std::vector<float> values(1000, 2.5F);
