@@ -66,6 +66,16 @@ std::string time(const std::string& written) {
                : "";
 }
 
+std::string isoDate(const std::string& written) {
+    std::string digits = date(written);
+    return digits.empty() ? digits : digits.insert(6, "-").insert(4, "-");
+}
+
+std::string isoTime(const std::string& written) {
+    std::string digits = time(written);
+    return digits.empty() ? digits : digits.insert(4, ":").insert(2, ":");
+}
+
 std::string timeOfDay(double seconds) {
     const auto micro = std::llround(seconds * 1e6) % 86'400'000'000;
     const auto whole = micro / 1'000'000;

@@ -17,6 +17,9 @@ std::string label(const std::string& written, std::size_t longest);
 /// DA from 2019-03-14 or 20190314; TM from 22:34:35.
 std::string date(const std::string& written);
 std::string time(const std::string& written);
+/// The same as XML writes them: 2019-03-14 and 22:34:35.
+std::string isoDate(const std::string& written);
+std::string isoTime(const std::string& written);
 /// TM, with its fraction, from the seconds since some midnight.
 std::string timeOfDay(double seconds);
 

@@ -1,6 +1,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/dicom_values.hpp"
 #include "core/io/file/input_file.hpp"
 #include "core/io/images/dicom_private.hpp"
 #include "core/io/images/image_formats.hpp"
@@ -70,8 +71,8 @@ std::optional<Plane> readPlane(const std::string& path) {
                   .birthDate = string(DCM_PatientBirthDate),
                   .sex = string(DCM_PatientSex),
                   .weightKg = string(DCM_PatientWeight),
-                  .date = string(DCM_StudyDate),
-                  .time = string(DCM_StudyTime),
+                  .date = dicom::isoDate(string(DCM_StudyDate)),
+                  .time = dicom::isoTime(string(DCM_StudyTime)),
                   .id = string(DCM_StudyID),
                   .accessionNumber = string(DCM_AccessionNumber),
                   .referringPhysician = string(DCM_ReferringPhysicianName),

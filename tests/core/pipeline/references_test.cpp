@@ -107,6 +107,19 @@ private slots:
         QVERIFY(findings.all().empty());
     }
 
+    void aJoinedStudyKeepsItsDateInIsmrmrdsForm() {
+        std::string xml = header_;
+        xml.insert(
+            xml.find("<encoding>"),
+            "<measurementInformation><frameOfReferenceUID>1.2.78</frameOfReferenceUID></measurementInformation>");
+        Image reference = runRecords(scan_, markerAt(obliquePose(1)), xml).image;
+        reference.study.date = "2019-03-14";
+        reference.study.time = "22:34:35";
+        exportImage(scratch_.path("study.dcm"), reference, Overwrite::No);
+        const Study joined = run(scan_, options("geometry-from=" + scratch_.path("study.dcm"))).image.study;
+        QCOMPARE(joined.date + " " + joined.time, "2019-03-14 22:34:35");
+    }
+
     void whatCannotBeComparedIsWarnedOf() {
         const Pose pose = obliquePose(1);
         exportImage(other_, runRecords(scan_, markerAt(pose), header_).image, Overwrite::Yes);

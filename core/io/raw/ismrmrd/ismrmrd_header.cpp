@@ -151,8 +151,7 @@ std::string ismrmrdHeaderXml(const StatedSpace& space, const std::string& trajec
     };
     // The schema wants dates with dashes and a frequency, and a patient position in any measurement.
     Study valid = study;
-    valid.birthDate =
-        dicom::date(study.birthDate).empty() ? "" : dicom::date(study.birthDate).insert(6, "-").insert(4, "-");
+    valid.birthDate = dicom::isoDate(study.birthDate);
     valid.technique.frequencyHz = study.technique.frequencyHz.empty() ? "0" : study.technique.frequencyHz;
     forEachField(valid, [&](const char* parent, const char* name, const std::string& field) {
         if (!field.empty() &&

@@ -144,8 +144,8 @@ Study readStudy(const ProtocolText& source) {
     // The frame of reference is numbered by the time at which the patient was positioned: …1.20240322140748296.0.0.0
     for (const std::string& part : split(study.frameOfReferenceUid, ".")) {
         if (part.size() == 17 && part.starts_with("20") && !dicom::date(part.substr(0, 8)).empty()) {
-            study.date = dicom::date(part.substr(0, 8)).insert(6, "-").insert(4, "-");
-            study.time = part.substr(8, 6).insert(4, ":").insert(2, ":");
+            study.date = dicom::isoDate(part.substr(0, 8));
+            study.time = dicom::isoTime(part.substr(8));
         }
     }
     // Every protocol has an inversion time, and only these two modes play it.
