@@ -13,6 +13,7 @@
 #include <fstream>
 #include <limits>
 #include <new>
+#include <set>
 #include <utility>
 
 namespace volute {
@@ -130,7 +131,7 @@ std::size_t cgroupRoom(const std::string& listing, const std::string& root) {
             continue;
         }
         // Controllers that are mounted together share a folder, to which each name usually links.
-        for (const std::string& mount : {controllers, std::string(unified ? "unified" : "memory")}) {
+        for (const std::string& mount : std::set{controllers, std::string(unified ? "unified" : "memory")}) {
             for (std::string group = path + "/"; group.find('/') != std::string::npos;) {
                 group.resize(group.rfind('/'));
                 const std::string folder = text("{}{}{}{}/memory.", root, mount.empty() ? "" : "/", mount, group);

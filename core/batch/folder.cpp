@@ -38,6 +38,10 @@ bool isThere(const std::string& path) {
     return fs::exists(path, ignored);
 }
 
+Error cannotReplace(const std::string& path, const std::error_code& error) {
+    return failure(text("{}: cannot be replaced: {}", path, error.message()), "Remove it, or choose another folder.");
+}
+
 /// None if they cannot be listed, which the scan's own run will report.
 std::vector<std::string> filesRead(const Plan& plan, const Entry& scan) {
     try {
@@ -206,8 +210,7 @@ void Folder::outdate(const Entry& scan) const {
     if (isThere(imagePath(scan)) || isThere(retryPath(scan))) {
         writeTextFile(retryPath(scan), reportJson({.recipe = plan_.recipeFor(scan), .dryRun = true}), Overwrite::Yes);
     } else if (std::error_code error; !fs::remove(reportPath(scan), error) && error) {
-        throw failure(text("{}: cannot be replaced: {}", reportPath(scan), error.message()),
-                      "Remove it, or choose another folder.");
+        throw cannotReplace(reportPath(scan), error);
     }
 }
 
@@ -224,8 +227,7 @@ void Folder::endRun(const Entry& scan) const {
         fs::rename(retryPath(scan), reportPath(scan), error);
     }
     if (error) {
-        throw failure(text("{}: cannot be replaced: {}", reportPath(scan), error.message()),
-                      "Remove it, or choose another folder.");
+        throw cannotReplace(reportPath(scan), error);
     }
 }
 

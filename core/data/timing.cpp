@@ -20,6 +20,9 @@ bool hasKnownTick(const Scan& scan) {
 std::function<std::size_t(const Readout&)> inversionCounter(const Scan& scan) {
     const std::size_t times = scan.study.technique.inversionMs.size();
     using Counter = std::function<std::size_t(const Readout&)>;
+    if (times == 0) {
+        return nullptr;
+    }
     if (times == 1) {
         return [](const Readout& /*readout*/) { return 0; };
     }
@@ -27,7 +30,7 @@ std::function<std::size_t(const Readout&)> inversionCounter(const Scan& scan) {
          {Counter(&Readout::echo), Counter(&Readout::set), Counter(&Readout::repetition), Counter(&Readout::phase)}) {
         std::set<std::size_t> values;
         std::ranges::transform(scan.readouts, std::inserter(values, values.end()), counter);
-        if (times > 0 && values.size() == times && *values.rbegin() < times) {
+        if (values.size() == times && *values.rbegin() < times) {
             return counter;
         }
     }
@@ -74,8 +77,6 @@ std::vector<Timing> timingOf(const Scan& scan, const Binning& binning) {
 
 void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
     Axis& frames = *std::ranges::find(binning.axes, AxisKind::Frame, &Axis::kind);
-    frames.coordinates.clear();
-    frames.unit.clear();
     if (frames.size < 2) {
         return;
     }

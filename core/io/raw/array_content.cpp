@@ -1,21 +1,22 @@
 #include "core/io/raw/array_content.hpp"
 
+#include "core/base/random.hpp"
 #include "core/base/statistics.hpp"
 #include "core/io/file/input_file.hpp"
 #include "core/io/raw/axis_roles.hpp"
-
-#include <random>
 
 namespace volute {
 namespace {
 
 constexpr std::size_t draws = 4096;
 
-/// The same places every time: the standard fixes this generator's sequence.
+/// The same places every time.
 std::vector<std::size_t> drawPlaces(std::size_t count) {
-    std::mt19937_64 random; // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    Random random(1);
     std::vector<std::size_t> places(draws);
-    std::ranges::generate(places, [&] { return random() % count; });
+    std::ranges::generate(places, [&] {
+        return std::min(count - 1, static_cast<std::size_t>(random.uniform() * static_cast<double>(count)));
+    });
     return places;
 }
 
@@ -88,9 +89,10 @@ bool isSmoothPath(const StoredArray& array) {
     if (largest > highestPeak * highestPeak * energy / static_cast<double>(values.count)) {
         return false;
     }
+    const std::vector<std::size_t> places = drawPlaces(values.count);
     return std::ranges::any_of(axesOf(array), [&](const ArrayAxis& axis) {
         std::vector<double> bends;
-        for (const std::size_t place : drawPlaces(values.count)) {
+        for (const std::size_t place : places) {
             if (place / axis.stride % axis.size + 2 < axis.size) {
                 const std::complex<double> step = values.at(place + axis.stride) - values.at(place);
                 const std::complex<double> next = values.at(place + 2 * axis.stride) - values.at(place + axis.stride);
