@@ -31,7 +31,7 @@ target_link_libraries(volute-base PUBLIC fmt::fmt Threads::Threads)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
 
 # The numerics, free of file formats.
-volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration analysis
+volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration consistency analysis
   methods simulation selftest)
 add_library(volute_numerics STATIC ${sources})
 target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})

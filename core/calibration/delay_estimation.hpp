@@ -11,6 +11,8 @@ struct Readouts {
     std::size_t coils = 1;
     /// [sample][coil]
     Array<Complex> values;
+    /// In pixels: how far the scanner moved the image's centre, with the phase of the planned points.
+    Point shift{};
 };
 
 struct DelayEstimate {

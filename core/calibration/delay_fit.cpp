@@ -20,6 +20,10 @@ Readouts centralPart(const Readouts& whole, ThreadPool& pool) {
     const Extent& matrix = whole.sampling.matrix;
     Readouts part{{.matrix = limitedTo(matrix, dimensionsOf(matrix) == 2 ? 40 : 16)}, whole.coils, {}};
     Sampling& sampling = part.sampling;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        part.shift[axis] =
+            whole.shift[axis] * static_cast<double>(sampling.matrix[axis]) / static_cast<double>(matrix[axis]);
+    }
     const auto endRun = [&] {
         const bool tooShort = sampling.points.size() - sampling.runStart.back() < 4;
         tooShort ? sampling.points.resize(sampling.runStart.back())
@@ -51,6 +55,16 @@ Array<Point> delayed(const Sampling& sampling, const Delays& delays) {
     Array<Point> points = sampling.points;
     applyDelays(points, sampling.runStart, delays);
     return points;
+}
+
+/// One block of the samples, as the scanner would have given them had it shifted with these points.
+Buffer<Complex> samplesAt(Backend& backend, const Readouts& readouts, const Array<Point>& points, std::size_t lanes) {
+    Array<Complex> values = packLanes(readouts.values, readouts.coils, 0, lanes);
+    for (std::size_t i = 0; i < values.size() && readouts.shift != Point{}; ++i) {
+        values[i] *=
+            Complex(std::polar(1.0, dot(points[i / lanes] - readouts.sampling.points[i / lanes], readouts.shift)));
+    }
+    return backend.upload(values);
 }
 
 NufftShape shapeOf(const Backend& backend, const Readouts& readouts) {
@@ -134,7 +148,7 @@ Delays coarseSearch(Backend& backend, const Readouts& centre, Measurement& measu
         const Delays tried{{delay, delay, 0, flat ? 0 : delay}};
         measurement.points = delayed(centre.sampling, tried);
         Linearisation model(backend, measurement, shapeOf(backend, centre), observer);
-        Buffer<Complex> residual = backend.upload(packLanes(centre.values, centre.coils, 0, model.lanes()));
+        Buffer<Complex> residual = samplesAt(backend, centre, measurement.points, model.lanes());
         model.projectOut(residual);
         if (const double misfit = backend.innerProduct(residual, model.weighted(residual)).real(); misfit < least) {
             least = misfit;
@@ -151,7 +165,7 @@ double improve(Backend& backend, const Readouts& centre, Measurement& measuremen
     const std::size_t terms = dimensions == 2 ? 3 : 6;
     measurement.points = delayed(centre.sampling, estimate.delays);
     Linearisation model(backend, measurement, shapeOf(backend, centre), observer);
-    Buffer<Complex> residual = backend.upload(packLanes(centre.values, centre.coils, 0, model.lanes()));
+    Buffer<Complex> residual = samplesAt(backend, centre, measurement.points, model.lanes());
     const Buffer<Complex> images = model.projectOut(residual);
     const double noisePower =
         backend.innerProduct(residual, residual).real() / static_cast<double>(centre.values.size());
@@ -160,8 +174,14 @@ double improve(Backend& backend, const Readouts& centre, Measurement& measuremen
     Blocks weighted;
     Matrix gradient{terms, 1};
     for (std::size_t term = 0; term < terms; ++term) {
-        slopes.push_back(
-            model.slope(images, ratesOf(centre.sampling, estimate.delays, term, measurement.points), dimensions));
+        const Array<Point> rates = ratesOf(centre.sampling, estimate.delays, term, measurement.points);
+        slopes.push_back(model.slope(images, rates, dimensions));
+        if (centre.shift != Point{}) {
+            const auto turning = mapped<Array<Complex>>(
+                rates, [&](const Point& rate) { return Complex(0, static_cast<float>(-dot(rate, centre.shift))); });
+            scaleRows(backend, samplesAt(backend, centre, measurement.points, model.lanes()), backend.upload(turning),
+                      slopes[term], Factor::Plain, Store::Add);
+        }
         model.projectOut(slopes[term]);
         gradient(term, 0) = backend.innerProduct(weighted.emplace_back(model.weighted(slopes[term])), residual).real();
     }

@@ -93,6 +93,13 @@ void SampleStore::forEachPiece(std::span<const std::size_t> runStart, Observer& 
     }
 }
 
+void SampleStore::addPhase(std::function<double(std::size_t)> phase) {
+    if (phaseAt) {
+        phase = [earlier = phaseAt, later = phase](std::size_t at) { return earlier(at) + later(at); };
+    }
+    phaseAt = std::move(phase);
+}
+
 void SampleStore::copyRow(const Complex* coilZero, std::size_t coilPitch, std::size_t position, std::size_t firstCoil,
                           std::span<Complex> out) const {
     const std::size_t used = std::min(out.size(), coils() - firstCoil);

@@ -52,6 +52,8 @@ public:
     std::vector<std::size_t> fileCoils;
     /// Multiplying by 2^-exponent brings the largest value near 1, so that squares neither overflow nor vanish.
     int exponent = 0;
+    /// On top of any that is added already.
+    void addPhase(std::function<double(std::size_t)> phase);
     /// The phase in radians that is added to the samples at a position, if any is.
     std::function<double(std::size_t)> phaseAt;
 

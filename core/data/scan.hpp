@@ -101,6 +101,12 @@ struct Ramps {
     bool sinusoidal = false;
 };
 
+/// The range of a counter, as a header states it.
+struct CounterLimit {
+    std::size_t least = 0;
+    std::size_t most = 0;
+};
+
 /// What a header says of a trajectory that the readouts may not carry.
 struct StatedEncoding {
     std::string type; ///< "cartesian", "radial" and so on
@@ -110,6 +116,8 @@ struct StatedEncoding {
     /// The parameters of a HargreavesVDS2000 description, by name.
     std::map<std::string, double> spiral;
     std::optional<Ramps> ramps;
+    /// By the counters' names: line, partition, slice, echo, phase, repetition, set and average.
+    std::map<std::string, CounterLimit> limits;
 };
 
 /// Headers and trajectory are in memory; samples are read on demand.
@@ -123,6 +131,8 @@ struct Scan {
     std::vector<Readout> readouts; ///< the imaging ones only
     /// The others that have the same coils, which `only` makes readable.
     std::map<ReadoutRole, std::vector<Readout>> auxiliary;
+    /// If only some are selected: all that the file has.
+    std::vector<Readout> beforeSelection;
     /// Empty if the format has none.
     std::function<std::vector<Waveform>()> readWaveforms;
     StatedSpace encoded;

@@ -47,6 +47,7 @@ void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& fin
                 "Count from 0, in the order of the file.");
         }
     }
+    scan.beforeSelection = scan.readouts;
     trimReadouts(scan,
                  [&](const Readout& readout) { return selection.contains(readout.fileIndex) ? readout.samples : 0; });
     if (scan.readouts.empty()) {
@@ -67,12 +68,39 @@ Ranking::Ranking(std::span<const Readout> readouts, Grouping grouping) {
                                                 grouping == Grouping::Series ? 0 : readout.frame(),
                                                 grouping == Grouping::Image ? 0 : readout.partition};
     };
-    std::map<Key, std::size_t> sizes;
+    std::map<Key, std::size_t> numbers;
+    std::vector<std::size_t> sizes;
     for (const Readout& readout : readouts) {
-        place.push_back(sizes[keyOf(readout)]++);
+        group.push_back(numbers.try_emplace(keyOf(readout), numbers.size()).first->second);
+        sizes.resize(numbers.size());
+        place.push_back(sizes[group.back()]++);
     }
-    for (const Readout& readout : readouts) {
-        groupSize.push_back(sizes[keyOf(readout)]);
+    groupSize = mapped<std::vector<std::size_t>>(group, [&](std::size_t number) { return sizes[number]; });
+}
+
+std::string describe(const Split& split) {
+    const char* kind = splitKinds.at(static_cast<std::size_t>(split.kind));
+    if (split.cut > 0) {
+        return text("{}@{}", kind, split.cut);
+    }
+    return text("{}:{}{}", kind, split.images, split.stretch > 1 ? text(":{}", split.stretch) : "");
+}
+
+void applySplit(Scan& scan, const std::optional<Split>& split) {
+    if (!split) {
+        return;
+    }
+    const Ranking ranking(scan.readouts, Grouping::Partition);
+    if (const std::size_t most = std::ranges::max(ranking.groupSize);
+        most <= std::max(split->cut, (split->images - 1) * split->stretch)) {
+        throw refusal(
+            text("[[split {}]] needs more than the {} that an image has", describe(*split), counted(most, "readout")),
+            "Give smaller numbers.");
+    }
+    constexpr std::array counters{&Readout::slice, &Readout::echo, &Readout::phase};
+    for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
+        std::uint64_t& counter = scan.readouts[index].*counters.at(static_cast<std::size_t>(split->kind));
+        counter = counter * split->images + split->imageOf(ranking.place[index]);
     }
 }
 

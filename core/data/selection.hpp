@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/data/axes.hpp"
 #include "core/data/scan.hpp"
 
 namespace volute {
@@ -45,8 +46,33 @@ enum class Grouping : std::uint8_t {
 struct Ranking {
     std::vector<std::size_t> place;
     std::vector<std::size_t> groupSize;
+    /// Groups are numbered as they first appear.
+    std::vector<std::size_t> group;
 
     Ranking(std::span<const Readout> readouts, Grouping grouping);
 };
+
+/// Parts the readouts of each image, average and partition, which no counter tells apart, into several images.
+struct Split {
+    static constexpr std::size_t mostImages = 4096;
+
+    AxisKind kind = AxisKind::Echo;
+    std::size_t images = 1;
+    /// They take turns, with so many readouts each.
+    std::size_t stretch = 1;
+    /// Unless this is 0, there are two, and the second starts here.
+    std::size_t cut = 0;
+
+    bool operator==(const Split&) const = default;
+    [[nodiscard]] std::size_t imageOf(std::size_t place) const {
+        return cut > 0 ? std::min<std::size_t>(place / cut, 1) : place / stretch % images;
+    }
+};
+/// "echoes:3", "frames:4:101" or "frames@120".
+std::string describe(const Split& split);
+/// "slices", "echoes" and "frames", in the order of AxisKind.
+inline constexpr std::array splitKinds{"slices", "echoes", "frames"};
+
+void applySplit(Scan& scan, const std::optional<Split>& split);
 
 } // namespace volute

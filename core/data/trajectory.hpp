@@ -14,7 +14,8 @@ enum class PointState : std::uint8_t {
     BadCoordinate, ///< not finite
     BadSample,     ///< some coil's value is not finite
     Spike,
-    Empty ///< in a readout of zeros
+    Empty,    ///< in a readout of zeros
+    Overshoot ///< in range as it was planned, and moved out of it by the delays
 };
 
 /// A stack's runs each keep their kz, and a lattice's points lie whole cells apart.

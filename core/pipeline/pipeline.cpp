@@ -51,24 +51,28 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
 
     if (recipe.delays.mode != DelayChoice::Mode::None) {
         const Delays delays = runner.retried(backend, [&](Backend& device) {
-            return runner.run(Stage::Correct, [&](Notes& notes) {
-                return findDelays(prepared, recipe.delays, device, notes, observer);
-            });
+            return runner.run(Stage::Correct,
+                              [&](Notes& notes) { return findDelays(prepared, recipe, device, notes, observer); });
         });
         runner.record(delaysEntry(delays));
-        runner.run(Stage::Correct,
-                   [&](Notes& /*notes*/) { applyDelays(trajectory.points, trajectory.runStart, delays); });
+        runner.run(Stage::Correct, [&](Notes& /*notes*/) { correctDelays(prepared, recipe, delays); });
     }
-    if (recipe.fovShift != FovShift{}) {
-        prepared.samples.phaseAt =
-            runner.run(Stage::Correct, [&](Notes& notes) { return fovShiftPhase(prepared, recipe, notes); });
-    }
+    runner.run(Stage::Correct, [&](Notes& notes) { correctPhases(prepared, recipe, backend.hostThreads(), notes); });
 
     const RangeCheck range = runner.run(
         Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });
     runner.record(rangeEntry(range));
     runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
     runner.run(Stage::Screen, [&](Notes& notes) { reportGaps(prepared.scan, trajectory, prepared.binning, notes); });
+    prepared.body = runner.run(Stage::Screen, [&](Notes& /*notes*/) {
+        return measureBody(trajectory, prepared.samples, backend.hostThreads());
+    });
+    if (recipe.check == Checking::On) {
+        const Consistency consistency = runner.run(Stage::Check, [&](Notes& notes) {
+            return checkScan(prepared, recipe, backend.hostThreads(), notes, observer);
+        });
+        runner.record([consistency](Report& report) { report.consistency = consistency; });
+    }
 }
 
 namespace {

@@ -9,10 +9,10 @@
 namespace volute {
 
 /// The names under which a report lists the time and the findings of work. One may be entered several times.
-enum class Stage : std::uint8_t { Read, Device, Units, Screen, Correct, Range, Coils, Density, Method, Export };
+enum class Stage : std::uint8_t { Read, Device, Units, Screen, Correct, Range, Coils, Density, Method, Export, Check };
 template <>
-inline constexpr std::array enumNames<Stage>{"read",  "device", "units",   "screen", "correct",
-                                             "range", "coils",  "density", "method", "export"};
+inline constexpr std::array enumNames<Stage>{"read",  "device",  "units",  "screen", "correct", "range",
+                                             "coils", "density", "method", "export", "check"};
 
 using ReportEntry = std::function<void(Report&)>;
 

@@ -15,8 +15,9 @@ template <>
 inline constexpr std::array enumNames<OptionGroup>{
     "Method", "Trajectory", "Image", "Samples and coils", "How the file is read", "Geometry", "Computing", "Export"};
 
-/// What a side input holds. A bundle stores arrays over the image and models whole, and the rest as part of its scan.
-enum class FileKind : std::uint8_t { None, OverReadouts, OverImage, Model, Reference };
+/// What a side input holds. A bundle stores arrays over the image and models whole, and those over the readouts as part
+/// of its scan.
+enum class FileKind : std::uint8_t { None, OverReadouts, OverImage, Model, Reference, Calibration };
 
 /// How an option is written, and where a recipe keeps it.
 struct OptionValue {

@@ -216,6 +216,86 @@ std::string formatDelays(const DelayChoice& choice) {
     return join(std::span(choice.given.terms).first(choice.given.isInPlane() ? 3 : 6), ":", exact);
 }
 
+Split parseSplit(const std::string& value) {
+    const std::vector<std::string> pieces = split(lowercase(value), ":@");
+    const auto* kind = std::ranges::find(splitKinds, pieces.front());
+    const auto countAt = [&](std::size_t index) {
+        return index < pieces.size() ? parseCount(pieces[index]).value_or(0) : 1;
+    };
+    const bool cuts = value.find('@') != std::string::npos;
+    const Split parsed{static_cast<AxisKind>(kind - splitKinds.begin()), cuts ? 2 : countAt(1), countAt(2),
+                       cuts ? countAt(1) : 0};
+    if (kind == splitKinds.end() || pieces.size() > (cuts ? 2 : 3) || parsed.images < 2 ||
+        parsed.images > Split::mostImages || parsed.stretch == 0 || parsed.stretch > limits::readouts ||
+        (cuts && parsed.cut == 0)) {
+        throw refusal(text("'{}' is not a way to split the readouts", value),
+                      text("Write echoes, slices or frames, then :3 for three that take turns, :3:100 for turns of 100 "
+                           "readouts, or @100 for two that part there. There can be {}.",
+                           Split::mostImages));
+    }
+    return parsed;
+}
+
+Passes parsePasses(const std::string& value) {
+    const std::vector<std::string> pieces = split(lowercase(value), ":");
+    const Passes passes{parseCount(pieces.back()).value_or(0), pieces.front() == "trajectory"};
+    if (pieces.size() != 2 || (!passes.ofTrajectory && pieces.front() != "samples") || passes.count < 2 ||
+        passes.count > limits::readouts) {
+        throw refusal(text("'{}' is not an order of readouts", value),
+                      "Write samples:2 if the samples hold the even readouts first and then the odd ones, or "
+                      "trajectory:2 if the trajectory does.");
+    }
+    return passes;
+}
+
+Displacement parseMotion(const std::string& value) {
+    Displacement motion;
+    for (const std::string& piece : split(value, ",")) {
+        const auto readout = parseCount(split(piece, ":").front());
+        const std::vector<double> pixels = numbersIn(piece.substr(piece.find(':') + 1));
+        if (!readout || pixels.size() < 2 || pixels.size() > 3 ||
+            (!motion.knots.empty() && *readout <= motion.knots.back().readout)) {
+            motion.knots.clear();
+            break;
+        }
+        motion.knots.push_back({*readout, {pixels[0], pixels[1], pixels.size() == 3 ? pixels[2] : 0}});
+    }
+    if (motion.knots.size() < 2) {
+        throw refusal(text("'{}' is not a motion", value),
+                      "Write the shift in pixels at two or more rising readouts, as 99:0:0,100:2.5:-1.");
+    }
+    return motion;
+}
+
+Point parseScale(const std::string& value) {
+    const std::vector<double> factors = numbersIn(value);
+    if (factors.size() < 2 || factors.size() > 3 || std::ranges::min(factors) <= 0) {
+        throw refusal(text("'{}' is not a scale", value), "Write a positive factor for each component, as 1:1:0.0625.");
+    }
+    return {factors[0], factors[1], factors.size() == 3 ? factors[2] : 1};
+}
+
+std::vector<Complex> parseCoilWeights(const std::string& value) {
+    std::vector<Complex> weights;
+    if (const auto coil = parseCount(trim(value)); coil && *coil < limits::coils) {
+        weights.resize(*coil);
+        weights.emplace_back(1);
+        return weights;
+    }
+    return listOf<Complex>(value, [&](const std::string& piece) {
+        const std::vector<double> parts = numbersIn(piece);
+        if (parts.size() != 2) {
+            throw refusal(text("'{}' is not a combination of coils", value),
+                          "Write one coil's index, or a real and an imaginary part for each coil, as 1:0,0:-0.5.");
+        }
+        return Complex(std::complex<double>(parts[0], parts[1]));
+    });
+}
+
+std::string formatCoilWeights(const std::vector<Complex>& weights) {
+    return join(weights, ",", [](Complex weight) { return fmt::format("{}:{}", weight.real(), weight.imag()); });
+}
+
 Point parsePosition(const std::string& value) {
     const std::vector<double> numbers = numbersIn(value);
     if (numbers.size() != 3) {

@@ -4,6 +4,7 @@
 #include "core/io/arrays/stored_array.hpp"
 #include "core/trajectory/conventions.hpp"
 #include "core/trajectory/delays.hpp"
+#include "core/trajectory/rereading.hpp"
 
 // The text of options that are more than a word. Each parser refuses with an example, and reads back
 // whatever its formatter writes.
@@ -54,6 +55,18 @@ struct DelayChoice {
 /// "none", "auto", "refine", "X:Y:XY" or "X:Y:XY:Z:XZ:YZ".
 DelayChoice parseDelays(const std::string& value);
 std::string formatDelays(const DelayChoice& choice);
+
+// These three are written by their own `describe`.
+Split parseSplit(const std::string& value);
+Passes parsePasses(const std::string& value);
+Displacement parseMotion(const std::string& value);
+
+/// "X:Y" or "X:Y:Z", all above 0.
+Point parseScale(const std::string& value);
+
+/// A coil's index, or "RE:IM,..." for each coil.
+std::vector<Complex> parseCoilWeights(const std::string& value);
+std::string formatCoilWeights(const std::vector<Complex>& weights);
 
 /// "X:Y:Z".
 Point parsePosition(const std::string& value);

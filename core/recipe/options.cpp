@@ -24,8 +24,23 @@ OptionValue trajectoryValue() {
 
 OptionValue methodValue() {
     auto names = mapped<std::vector<std::string>>(methods, &Method::name);
-    const auto parse = [names](const std::string& given) { return methods.at(parseChoice(given, names)); };
-    return choiceAmong(names, &Recipe::method, parse, std::mem_fn(&Method::name));
+    names.emplace_back("auto");
+    const auto get = [](const std::string& /*name*/, const Recipe& recipe) -> std::string {
+        return recipe.choosesMethod ? "auto" : recipe.method->name;
+    };
+    const auto set = [names](const std::string& /*name*/, Recipe& recipe, const std::string& given) {
+        const std::size_t index = parseChoice(given, names);
+        recipe.choosesMethod = index == methods.size();
+        recipe.method = recipe.choosesMethod ? &waveletMethod : methods.at(index);
+    };
+    return {Type::Choice, "NAME", names, get, set};
+}
+
+OptionValue reversalValue() {
+    const auto field = [](auto& recipe) -> auto& { return recipe.rereading.reversal; };
+    OptionValue value = textValue("NAME", field, &parseChoice<Reversal>, nameOf<Reversal>, Type::Choice);
+    value.choices = allNames<Reversal>();
+    return value;
 }
 
 std::string defaultIterations() {
@@ -77,6 +92,7 @@ std::string parseUid(const std::string& given) {
     return std::string(trim(given));
 }
 
+bool estimatesMaps(const Recipe& recipe) { return recipe.method->iterates() && !recipe.hasFile("maps"); }
 bool hasFieldMap(const Recipe& recipe) { return recipe.hasFile("field-map"); }
 bool hasGeneratedSpokes(const Recipe& recipe) {
     using enum Generator;
@@ -95,6 +111,9 @@ const std::vector<Option>& recipeOptions() {
     const auto seriesDescription = [](auto& recipe) -> auto& { return recipe.series.description; };
     const auto studyUid = [](auto& recipe) -> auto& { return recipe.series.studyUid; };
     const auto studyDescription = [](auto& recipe) -> auto& { return recipe.series.studyDescription; };
+    const auto passes = [](auto& recipe) -> auto& { return recipe.rereading.passes; };
+    const auto turn = [](auto& recipe) -> auto& { return recipe.rereading.turnDegrees; };
+    const auto described = [](const auto& value) { return describe(value); };
     // clang-format off
     static const std::vector<Option> options{
         {"traj", "Trajectory", {Group::Trajectory, 0}, Reading, trajectoryValue(),
@@ -127,7 +146,8 @@ const std::vector<Option>& recipeOptions() {
         {"density", "Density", {Group::Method, 6}, Maps, choiceOrArray(&Recipe::density, FileKind::OverReadouts),
          "Density compensation, or an array of weights."},
         {"method", "Method", {Group::Method, 0}, Operator, methodValue(),
-         "Gridding combines coils by their root sum of squares; the others use coil maps and iterate."},
+         "Gridding combines coils by their root sum of squares; the others use coil maps and iterate. auto picks "
+         "one from the scan."},
         {"maps", "Coil maps", {Group::Method, 5}, Maps, choiceOrArray(&Recipe::maps, FileKind::OverImage),
          "How coil maps are estimated, or an array of them."},
         {"lambda", "Lambda", {Group::Method, 1}, Solving, real("WEIGHT", &Recipe::lambda, 0, 1e6),
@@ -218,6 +238,35 @@ const std::vector<Option>& recipeOptions() {
          "DICOM's study description. By default the scan's."},
         {"bids", "BIDS sidecar", {Group::Export, 6}, Export, textValue("", &Recipe::bids, parseFlag, formatFlag, Type::Flag),
          "Write NAME.json beside a NIfTI image, with the scan's times and settings as BIDS names them."},
+        {"check", "Consistency check", {Group::Samples, 8}, Preparing, choice(&Recipe::check),
+         "Whether to test that the readouts agree where they overlap. The image does not depend on it."},
+        {"split", "Split", {Group::File, 7}, Reading,
+         textValue("KIND:COUNT[:LENGTH]|KIND@READOUT", &Recipe::split, parseSplit, described),
+         "Part readouts that no counter tells apart into echoes, slices or frames, which take turns of LENGTH readouts."},
+        {"reverse-readouts", "Reverse readouts", {Group::File, 8}, Preparing, reversalValue(),
+         "The readouts that run backwards: from their last point to their first, or through -k about the centre."},
+        {"readout-order", "Readout order", {Group::File, 9}, Preparing,
+         textValue("samples:N|trajectory:N", passes, parsePasses, described),
+         "Which of the two holds every Nth readout first, and then the next ones, while the other is in order."},
+        {"turn-readouts", "Turn readouts", {Group::Trajectory, 5}, Preparing,
+         textValue("DEGREES", turn, numberBetween(-360, 360), exact),
+         "Turn each readout of any trajectory about kz, to lie at this angle from the one before."},
+        {"readout-phase", "Readout phase", {Group::Samples, 9}, Preparing, choice(&Recipe::readoutPhase),
+         "alternate negates every other readout; auto gives all readouts of an image the first one's phase at k = 0."},
+        {"motion", "Motion", {Group::Samples, 10}, Preparing,
+         textValue("READOUT:X:Y[:Z],...", &Recipe::motion, parseMotion, described),
+         "Undo this shift of the body, in encoded pixels at readouts of the file, and linear between them."},
+        {"traj-scale", "Trajectory scale", {Group::File, 10}, Preparing,
+         textValue("X:Y[:Z]", &Recipe::trajectoryScale, parseScale, formatPosition),
+         "Multiply the trajectory's components before its unit is judged, if they are in different units."},
+        {"maps-from", "Maps from", {Group::Method, 8}, Coils, file("SCAN", FileKind::Calibration),
+         "Estimate the coil maps from another scan of the same slices with the same coils.", estimatesMaps},
+        {"noise-from", "Noise from", {Group::Samples, 11}, Coils, file("SCAN", FileKind::Calibration),
+         "Take the noise from another scan or measurement, or from an array of noise with the coils on one axis."},
+        {"phase-reference", "Phase reference", {Group::Method, 9}, Coils,
+         textValue("COIL|RE:IM,...", &Recipe::phaseReference, parseCoilWeights, formatCoilWeights),
+         "The coil, or sum of coils, whose phase the image takes. By default the strongest sum in the whole file.",
+         estimatesMaps},
     };
     // clang-format on
     return options;

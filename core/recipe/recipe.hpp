@@ -25,6 +25,12 @@ template <> inline constexpr std::array enumNames<Shading>{"keep", "correct"};
 enum class Device : std::uint8_t { Auto, Cpu, Cuda };
 template <> inline constexpr std::array enumNames<Device>{"auto", "cpu", "cuda"};
 
+enum class Checking : std::uint8_t { On, Off };
+template <> inline constexpr std::array enumNames<Checking>{"on", "off"};
+
+enum class ReadoutPhase : std::uint8_t { None, Alternate, Auto };
+template <> inline constexpr std::array enumNames<ReadoutPhase>{"none", "alternate", "auto"};
+
 /// Everything that decides a reconstruction, as plain data. options.cpp declares each option's name and help.
 struct Recipe {
     std::string trajectory; ///< an array, or a generator's name
@@ -40,6 +46,8 @@ struct Recipe {
     std::vector<AxisRole> axes;
     DensityMethod density = DensityMethod::Auto;
     const Method* method = &griddingMethod;
+    /// The pipeline then replaces `method` by its choice.
+    bool choosesMethod = false;
     MapsMethod maps = MapsMethod::Auto;
     std::optional<double> lambda;
     std::optional<std::size_t> iterations;
@@ -67,6 +75,14 @@ struct Recipe {
     bool anonymise = false;
     Series series;
     bool bids = false;
+    Checking check = Checking::On;
+    std::optional<Split> split;
+    Rereading rereading;
+    ReadoutPhase readoutPhase = ReadoutPhase::None;
+    std::optional<Displacement> motion;
+    std::optional<Point> trajectoryScale;
+    /// A weight for each of the file's first coils; empty for the strongest combination.
+    std::vector<Complex> phaseReference;
     /// The side inputs, by the options that name them. A file takes the place of its option's choice.
     std::map<std::string, std::string> files;
 

@@ -47,6 +47,12 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
     if (const auto& delays = report.delays) {
         rows.emplace_back("Delays", formatDelays({DelayChoice::Mode::Given, *delays}) + " samples");
     }
+    if (const auto& consistency = report.consistency) {
+        rows.emplace_back("Misfit",
+                          std::isnan(consistency->misfit)
+                              ? "unknown, since no readouts overlap where there is signal"
+                              : text("{}% between overlapping readouts", std::lround(100 * consistency->misfit)));
+    }
     if (const auto& solver = report.solver; solver && solver->solves > 0) {
         rows.emplace_back("Solver", describe(*solver));
     }

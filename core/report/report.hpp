@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/consistency/consistency.hpp"
 #include "core/data/trajectory.hpp"
 #include "core/io/file/input_stamps.hpp"
 #include "core/io/file/output_file.hpp"
@@ -52,9 +53,11 @@ struct Report {
         std::size_t solves = 0;
         std::size_t converged = 0;
         bool stoppedEarly = false;
-        /// The most and the largest among the solves.
+        /// The most and the largest among the solves. Those with next to no signal have no say in the residual.
         std::size_t iterations = 0;
         double residual = 0;
+        /// For each solve, the energy of its samples and its residual.
+        std::vector<std::pair<double, double>> residuals;
         /// After each iteration of the first solve.
         std::vector<double> firstResiduals;
         std::vector<double> firstLargest;
@@ -89,6 +92,7 @@ struct Report {
     std::optional<TrajectorySummary> trajectory;
     std::optional<ImageSummary> image;
     std::optional<Delays> delays;
+    std::optional<Consistency> consistency;
     std::optional<CoilSummary> coils;
     std::optional<SolverSummary> solver;
     std::optional<MemoryPlan> memory;

@@ -102,6 +102,16 @@ Json toJson(const Report::ImageSummary& image) {
             {"density", image.density.empty() ? Json() : Json(image.density)}};
 }
 
+Json toJson(const Consistency& consistency) {
+    const auto figure = [](double misfit) {
+        return std::isnan(misfit) ? Json() : Json(std::round(misfit * 1000) / 1000);
+    };
+    return {{"misfit", figure(consistency.misfit)},
+            {"images", mapped<std::vector<Json>>(consistency.images, figure)},
+            {"coils", mapped<std::vector<Json>>(consistency.coils, figure)},
+            {"readouts", mapped<std::vector<Json>>(consistency.readouts, figure)}};
+}
+
 Json toJson(const Report::CoilSummary& coils) { return {{"used", coils.used}, {"whitened", coils.whitened}}; }
 
 Json toJson(const Report::SolverSummary& solver) {
@@ -308,6 +318,7 @@ std::string reportJson(const Report& report) {
               {"trajectory", toJson(report.trajectory)},
               {"image", toJson(report.image)},
               {"delays", toJson(report.delays)},
+              {"consistency", toJson(report.consistency)},
               {"coils", toJson(report.coils)},
               {"solver", toJson(report.solver)},
               {"stages", Json::array()},

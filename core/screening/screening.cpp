@@ -61,7 +61,7 @@ RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajecto
         if (!isFinite(k)) {
             nonFinite.add(scan, i);
             trajectory.states[i] = PointState::BadCoordinate;
-        } else if (isOutOfRange(k)) {
+        } else if (isOutOfRange(k) && trajectory.states[i] != PointState::Overshoot) {
             outside.add(scan, i);
             farthest = std::max({farthest, std::abs(k[0]), std::abs(k[1]), std::abs(k[2])});
             if (!trajectory.wrap && isOutOfRange(trajectory.used(i))) {

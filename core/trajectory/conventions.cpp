@@ -19,6 +19,15 @@ void flipAxes(std::span<Point> points, const AxisMap& map, TransformSign sign) {
     }
 }
 
+Point shiftInPixels(const Pose& pose, const FovShift& shift, const Point& pixelMm) {
+    Point pixels{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const double mm = shift.toPosition ? dot(pose.position, pose.directions[axis]) : shift.mm[axis];
+        pixels[axis] = pixelMm[axis] > 0 ? mm / pixelMm[axis] : 0;
+    }
+    return pixels;
+}
+
 std::function<double(std::size_t)> shiftingPhase(const Scan& scan, std::span<const Point> points, const FovShift& shift,
                                                  const Point& pixelMm) {
     if (shift.toPosition && !std::ranges::all_of(scan.readouts, &Pose::isValid, &Readout::pose)) {
@@ -26,13 +35,7 @@ std::function<double(std::size_t)> shiftingPhase(const Scan& scan, std::span<con
                       "Give the shift in millimetres, as [[fov-shift X:Y]] or X:Y:Z.");
     }
     return [&scan, points, shift, pixelMm](std::size_t position) {
-        const Pose& pose = scan.readoutAt(position).pose;
-        Point pixels{};
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-            const double mm = shift.toPosition ? dot(pose.position, pose.directions[axis]) : shift.mm[axis];
-            pixels[axis] = pixelMm[axis] > 0 ? mm / pixelMm[axis] : 0;
-        }
-        return dot(points[position], pixels);
+        return dot(points[position], shiftInPixels(scan.readoutAt(position).pose, shift, pixelMm));
     };
 }
 

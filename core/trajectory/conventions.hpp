@@ -32,6 +32,9 @@ void swapAxes(std::span<Point> points, const AxisMap& map);
 /// The other sign is the same as flipping every axis.
 void flipAxes(std::span<Point> points, const AxisMap& map, TransformSign sign);
 
+/// For a readout with this pose.
+Point shiftInPixels(const Pose& pose, const FovShift& shift, const Point& pixelMm);
+
 /// For each position, k·s: multiplying its samples by exp(i k·s) brings the point s to the image's centre. `pixelMm` is
 /// the encoded pixel's size. The scan and the points must outlive the result.
 std::function<double(std::size_t)> shiftingPhase(const Scan& scan, std::span<const Point> points, const FovShift& shift,

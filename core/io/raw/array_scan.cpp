@@ -96,6 +96,7 @@ Scan generatedScan(const ScanRequest& request, Generator generator, const std::v
     if (!request.weights.empty()) {
         layWeights(scan, candidatesIn(request.weights), axes, true, findings);
     }
+    applySplit(scan, request.split);
     generateTrajectory(scan, generator, request.generation, findings);
     applySelection(scan, request.selection, findings);
     return scan;
@@ -200,6 +201,7 @@ Scan openArrayScan(const ScanRequest& request, Findings& findings) {
         readRieslingSpace(pairing->data.files.front(), scan);
     }
     applySelection(scan, request.selection, findings);
+    applySplit(scan, request.split);
     return scan;
 }
 

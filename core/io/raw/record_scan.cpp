@@ -236,6 +236,7 @@ void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findin
         const std::optional<Generator> named = request.generator();
         if (const auto generator = named ? named : generatorFromHeader(scan, request, findings)) {
             settleReversedCentres(scan, findings);
+            applySplit(scan, request.split);
             generateTrajectory(scan, *generator, request.generation, findings);
         }
     }
@@ -254,6 +255,9 @@ void completeRecordScan(Scan& scan, const ScanRequest& request, Findings& findin
     }
     if (!request.weights.empty()) {
         laySideWeights(scan, all, request, findings);
+    }
+    if (scan.generator.empty()) {
+        applySplit(scan, request.split);
     }
 }
 

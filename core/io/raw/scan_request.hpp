@@ -16,6 +16,7 @@ struct ScanRequest {
     ReadoutSelection selection;
     std::optional<std::size_t> encoding;
     GeneratorSettings generation;
+    std::optional<Split> split;
     /// The job takes the transform's other sign.
     bool plusSign = false;
     /// A scan without a trajectory is then given as it is, with a note in place of the refusal.

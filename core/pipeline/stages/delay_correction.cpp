@@ -34,7 +34,7 @@ std::vector<std::size_t> calibrationRuns(const PreparedScan& prepared) {
     return spread;
 }
 
-Readouts calibrationReadouts(const PreparedScan& prepared, ThreadPool& pool) {
+Readouts calibrationReadouts(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool) {
     const Trajectory& trajectory = prepared.trajectory;
     Sampling sampling{.matrix = trajectory.encodedMatrix};
     sampling.matrix[2] = trajectory.runsAreLevel ? 1 : sampling.matrix[2];
@@ -50,7 +50,8 @@ Readouts calibrationReadouts(const PreparedScan& prepared, ThreadPool& pool) {
             }
         }
     }
-    return {std::move(sampling), prepared.samples.coils(), prepared.samples.scaledRows(indices, pool)};
+    return {std::move(sampling), prepared.samples.coils(), prepared.samples.scaledRows(indices, pool),
+            scannerShift(prepared, recipe, prepared.scan.readoutAt(indices.empty() ? 0 : indices.front()))};
 }
 
 constexpr double doubtfulFrom = 0.1;
@@ -60,9 +61,10 @@ bool movesSpokesSideways(const Delays& delays) {
     return std::hypot(delays.at(0, 0) - delays.at(1, 1), 2 * delays.at(0, 1)) > 0.1;
 }
 
-Delays estimateDelays(const PreparedScan& prepared, bool refine, Backend& backend, Findings& findings,
+Delays estimateDelays(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings,
                       Observer& observer) {
-    const Readouts readouts = calibrationReadouts(prepared, backend.hostThreads());
+    const bool refine = recipe.delays.mode == DelayChoice::Mode::Refine;
+    const Readouts readouts = calibrationReadouts(prepared, recipe, backend.hostThreads());
     const std::optional<DelayEstimate> opposed = delaysFromOpposedSpokes(readouts, backend.hostThreads());
     bool fitted = !opposed || refine || movesSpokesSideways(opposed->delays);
     DelayEstimate estimate = opposed && !fitted ? *opposed : fitDelays(backend, readouts, opposed, observer);
@@ -92,14 +94,40 @@ Delays estimateDelays(const PreparedScan& prepared, bool refine, Backend& backen
 
 } // namespace
 
-Delays findDelays(const PreparedScan& prepared, const DelayChoice& choice, Backend& backend, Findings& findings,
+Delays findDelays(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings,
                   Observer& observer) {
-    const Delays delays =
-        choice.mode == DelayChoice::Mode::Given
-            ? choice.given
-            : estimateDelays(prepared, choice.mode == DelayChoice::Mode::Refine, backend, findings, observer);
+    const Delays delays = recipe.delays.mode == DelayChoice::Mode::Given
+                              ? recipe.delays.given
+                              : estimateDelays(prepared, recipe, backend, findings, observer);
     requireAxes(delays, prepared.trajectory.dimensions());
     return delays;
+}
+
+// The scanner multiplied each sample by exp(i k·s) with the planned k, and the true k is needed.
+void correctDelays(PreparedScan& prepared, const Recipe& recipe, const Delays& delays) {
+    Trajectory& trajectory = prepared.trajectory;
+    const auto phases = std::make_shared<Array<float>>();
+    for (std::size_t run = 0; run < trajectory.runs(); ++run) {
+        const std::size_t first = trajectory.runStart[run];
+        const auto points = std::span(trajectory.points).subspan(first, trajectory.runStart[run + 1] - first);
+        const std::vector<Point> planned(points.begin(), points.end());
+        applyDelays(points, std::array<std::size_t, 2>{0, points.size()}, delays);
+        const Point shift = scannerShift(prepared, recipe, prepared.scan.readoutAt(first));
+        for (std::size_t i = 0; i < points.size(); ++i) {
+            if (const double phase = dot(points[i] - planned[i], shift); std::isnormal(phase)) {
+                phases->resize(trajectory.points.size());
+                (*phases)[first + i] = static_cast<float>(phase);
+            }
+            if (isOutOfRange(points[i]) && !isOutOfRange(planned[i]) && trajectory.isUsed(first + i) &&
+                (recipe.outOfRange == RangePolicy::Drop || recipe.outOfRange == RangePolicy::Error)) {
+                trajectory.states[first + i] = PointState::Overshoot;
+            }
+        }
+    }
+    if (!phases->empty()) {
+        prepared.samples.addPhase([phases](std::size_t position) { return (*phases)[position]; });
+    }
+    prepared.delays = delays;
 }
 
 } // namespace volute

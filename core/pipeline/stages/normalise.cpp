@@ -91,6 +91,9 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
     trajectory.states.assign(trajectory.points.size(), PointState::Good);
     requireSwappable(scan, recipe.axisMap, storedDimensions);
     swapAxes(trajectory.points, recipe.axisMap);
+    if (const std::optional<Point> scale = recipe.trajectoryScale) {
+        std::ranges::for_each(trajectory.points, [&](Point& k) { k = k * *scale; });
+    }
 
     const bool stack = storedDimensions == 2 && isStack(scan, recipe, findings);
     const StatedSpace space = encodedSpace(scan, recipe, stack ? 3 : storedDimensions);
@@ -107,6 +110,7 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
         trajectory.encodedMatrix[2] = addPartitions(scan, space.matrix, trajectory.points, findings);
     }
     flipAxes(trajectory.points, recipe.axisMap, recipe.sign);
+    reread(scan, recipe.rereading, trajectory.points, result.weights);
     trajectory.survey(scan, recipe.dwellMicroseconds);
     return result;
 }

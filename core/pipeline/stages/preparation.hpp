@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/consistency/consistency.hpp"
 #include "core/pipeline/stages/notes.hpp"
 #include "core/pipeline/stages/prepared_scan.hpp"
 
@@ -20,15 +21,23 @@ void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observe
 /// Marks the bad samples, and sets the store's coils and scale.
 void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Notes& notes, Observer& observer);
 
-/// The phase that moves the image's centre, for each position.
-std::function<double(std::size_t)> fovShiftPhase(const PreparedScan& prepared, const Recipe& recipe,
-                                                 Findings& findings);
-
 /// Says what the range check found, and what the image's resolution cuts off. Refuses under an `error` policy.
 void judgeRange(const PreparedScan& prepared, const Recipe& recipe, const RangeCheck& check, Notes& notes);
 
 /// The delays that are given, or else estimated.
-Delays findDelays(const PreparedScan& prepared, const DelayChoice& choice, Backend& backend, Findings& findings,
+Delays findDelays(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings,
                   Observer& observer);
+
+/// Moves the trajectory, and gives the samples the phase that the scanner's shift of the field of view then lacks.
+void correctDelays(PreparedScan& prepared, const Recipe& recipe, const Delays& delays);
+
+/// For a readout, how far the scanner has moved the image's centre from the isocentre, in encoded pixels.
+Point scannerShift(const PreparedScan& prepared, const Recipe& recipe, const Readout& readout);
+
+/// Adds the phases that undo motion and the readouts' own phase, and that move the image's centre.
+void correctPhases(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings);
+
+Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
+                      const Observer& observer);
 
 } // namespace volute

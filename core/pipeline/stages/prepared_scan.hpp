@@ -1,9 +1,11 @@
 #pragma once
 
+#include "core/calibration/body_extent.hpp"
 #include "core/data/binning.hpp"
 #include "core/data/image.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/pipeline/stages/normalise.hpp"
+#include "core/trajectory/delays.hpp"
 
 namespace volute {
 
@@ -20,6 +22,9 @@ struct PreparedScan : NormalisedScan {
     ImageSpace space;
     Geometry geometry;
     SampleStore samples;
+    /// The gradient delays that have moved the trajectory.
+    Delays delays;
+    BodyExtent body;
 
     /// Of zeros.
     [[nodiscard]] Image blankImage() const {

@@ -15,6 +15,7 @@ Scan readScan(const std::string& input, const Recipe& recipe, Findings& findings
                      .selection = recipe.selection,
                      .encoding = recipe.encoding,
                      .generation = {recipe.spokeDegrees, recipe.encodedMatrix},
+                     .split = recipe.split,
                      .plusSign = recipe.sign == TransformSign::Plus,
                      .onlyToDescribe = onlyToDescribe},
                     findings, observer);

@@ -1,6 +1,7 @@
 #include "core/pipeline/stages/preparation.hpp"
 
 #include "core/compute/cpu/vector_kernels.hpp"
+#include "core/recipe/option.hpp"
 #include "core/screening/sample_screening.hpp"
 
 namespace volute {
@@ -39,6 +40,25 @@ void checkGeneratedCentre(const PreparedScan& prepared, std::size_t peak, Findin
     }
 }
 
+/// Half as much field of view again, with the same pixels.
+std::vector<Fix> enlargements(const PreparedScan& prepared) {
+    const ImageSpace& space = prepared.space;
+    if (!space.fovMm || !space.encodedFovMm) {
+        return {};
+    }
+    Extent matrix = space.matrix;
+    Point fov = *space.fovMm;
+    for (std::size_t axis = 0; axis < (prepared.trajectory.runsAreLevel ? 2 : 3); ++axis) {
+        matrix[axis] += matrix[axis] / 4 * 2;
+        fov[axis] *= static_cast<double>(matrix[axis]) / static_cast<double>(space.matrix[axis]);
+    }
+    return {{{{"fov", formatFov(fov)},
+              {"matrix", describe(matrix)},
+              {"encoded-fov", formatFov(*space.encodedFovMm)},
+              {"encoded-matrix", describe(prepared.trajectory.encodedMatrix)}},
+             "Enlarge the field of view by half"}};
+}
+
 } // namespace
 
 void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observer) {
@@ -70,30 +90,26 @@ void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, 
     }
 }
 
-std::function<double(std::size_t)> fovShiftPhase(const PreparedScan& prepared, const Recipe& recipe,
-                                                 Findings& findings) {
-    const std::size_t dimensions = prepared.trajectory.dimensions();
-    const std::optional<Point> pixelMm =
-        ImageSpace{prepared.trajectory.encodedMatrix, prepared.space.encodedFovMm}.voxelMm();
-    if (!pixelMm) {
-        throw refusal(text("[[fov-shift]] needs the field of view"), "Give it in millimetres with [[fov]].");
-    }
-    if (dimensions == 2 && recipe.fovShift.mm[2] != 0) {
-        throw refusal(text("[[fov-shift]] cannot move a 2D slice along z"), "Give the shift as X:Y.");
-    }
-    auto phase = shiftingPhase(prepared.scan, prepared.trajectory.points, recipe.fovShift, *pixelMm);
-    findings.note("fov-shifted",
-                  recipe.fovShift.toPosition
-                      ? "The image's centre is moved from the isocentre to the scan's position."
-                      : text("The image's centre is moved by ({}) mm along its axes.", join(recipe.fovShift.mm, ", ")));
-    return phase;
-}
-
 void judgeRange(const PreparedScan& prepared, const Recipe& recipe, const RangeCheck& check, Notes& notes) {
     notes.values = check.values;
     notes.noteBadInput({"the trajectory"}, check.values, check.nonFinite.first);
     reportRange(check, prepared.trajectory, recipe.outOfRange, recipe.nonFinite, notes);
     noteResolution(prepared, notes);
+}
+
+Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
+                      const Observer& observer) {
+    std::map<std::string, std::string> given;
+    for (const Option& option : recipeOptions()) {
+        if (const std::string value = option.get(recipe); value != option.get({})) {
+            given[option.name] = value;
+        }
+    }
+    return checkConsistency({prepared.scan, prepared.trajectory, prepared.samples, prepared.binning, pool, observer,
+                             given, prepared.delays.terms,
+                             [&](const Readout& readout) { return scannerShift(prepared, recipe, readout); },
+                             prepared.body.width, enlargements(prepared)},
+                            findings);
 }
 
 } // namespace volute

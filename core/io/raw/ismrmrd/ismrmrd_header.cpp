@@ -64,6 +64,20 @@ StatedEncoding readEncoding(pugi::xml_node encoding) {
     };
     StatedEncoding stated{lowercase(trim(child(encoding, "trajectory").child_value())),
                           centre("kspace_encoding_step_1"), centre("kspace_encoding_step_2")};
+    for (const auto& [element, counter] : {std::pair("kspace_encoding_step_1", "line"),
+                                           {"kspace_encoding_step_2", "partition"},
+                                           {"slice", "slice"},
+                                           {"contrast", "echo"},
+                                           {"phase", "phase"},
+                                           {"repetition", "repetition"},
+                                           {"set", "set"},
+                                           {"average", "average"}}) {
+        const pugi::xml_node limit = child(child(encoding, "encodingLimits"), element);
+        const std::size_t least = parseCount(child(limit, "minimum").child_value()).value_or(0);
+        if (const auto most = parseCount(child(limit, "maximum").child_value()); most > least) {
+            stated.limits[counter] = {least, most.value_or(0)};
+        }
+    }
     const pugi::xml_node description = child(encoding, "trajectoryDescription");
     std::map<std::string, double> values;
     for (const pugi::xml_node parameter : description.children()) {
