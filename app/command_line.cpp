@@ -31,6 +31,8 @@ CLI::App* addCommand(CLI::App& program, const Command& command,
         option->required(argument.required);
         if (argument.repeats()) {
             option->expected(-1)->allow_extra_args()->take_all();
+        } else if (argument.gathers()) {
+            option->take_all();
         } else {
             option->take_last();
         }
@@ -69,7 +71,8 @@ Exit parseAndRun(const std::vector<Command>& commands, int argc, char** argv) {
     for (const auto& [name, option] : options.at(index)) {
         if (option->count() > 0) {
             arguments.values[name] = option->results().back();
-            arguments.repeated = option->get_allow_extra_args() ? option->results() : arguments.repeated;
+            const bool keepsAll = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
+            arguments.repeated = keepsAll ? option->results() : arguments.repeated;
         }
     }
     return commands[index].run(arguments);

@@ -23,13 +23,15 @@ struct Argument {
 
     /// Whether it takes any number of values.
     [[nodiscard]] bool repeats() const { return !names.starts_with('-') && placeholder.ends_with("..."); }
+    /// Whether the flag may be given again, with a pair each time.
+    [[nodiscard]] bool gathers() const { return placeholder.starts_with("NAME="); }
 };
 
 /// What was typed, by each argument's last name. A flag that was given has an empty value.
 class Arguments {
 public:
     std::map<std::string, std::string> values;
-    /// The values of the argument that repeats.
+    /// The values of the argument that repeats or gathers.
     std::vector<std::string> repeated;
     /// The words after the program's name, as typed.
     std::vector<std::string> words;

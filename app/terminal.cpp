@@ -77,7 +77,9 @@ void printFindings(std::ostream& out, const Findings& findings, bool warningsOnl
     // Warnings come last, where the eye lands.
     for (const Severity severity : {Severity::Note, Severity::Warning}) {
         for (const Finding& finding : findings.all()) {
-            if (finding.severity != severity || (warningsOnly && severity == Severity::Note)) {
+            // Most machines have no GPU, and need not hear that on every run.
+            if (finding.severity != severity || (warningsOnly && severity == Severity::Note) ||
+                finding.code == "no-gpu") {
                 continue;
             }
             const std::string place = describe(finding.first);

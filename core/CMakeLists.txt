@@ -17,7 +17,6 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET GLOBAL liblzf)
 pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET GLOBAL matio)
-pkg_check_modules(QHULL REQUIRED IMPORTED_TARGET qhull_r)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
 # Debian's CMake file for NIfTI names a library that does not exist.
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)
@@ -34,7 +33,7 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLU
 volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration consistency analysis
   methods simulation selftest)
 add_library(volute_numerics STATIC ${sources})
-target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW PkgConfig::QHULL ${CMAKE_DL_LIBS})
+target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
 set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

@@ -8,7 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     build_packages=(
         g++ cmake ninja-build pkgconf ccache
         libboost-context-dev libcli11-dev libdcmtk-dev libeigen3-dev libfftw3-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev libismrmrd-dev liblzf-dev libmatio-dev libnifti2-dev libpng-dev
-        libonnx-dev libprotobuf-dev libpugixml-dev libqhull-dev libssl-dev libtomlplusplus-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+        libonnx-dev libprotobuf-dev libpugixml-dev libssl-dev libtomlplusplus-dev libzip-dev nlohmann-json3-dev zlib1g-dev
         qt6-base-dev libvtk9-dev libgl1-mesa-dri fonts-dejavu-core
         xvfb xauth
     )

@@ -24,6 +24,20 @@ void printPlan(const Report& report, const MemoryPlan& plan) {
     std::cout.flush();
 }
 
+std::map<Saved, std::string> parseSaves(const std::vector<std::string>& pairs) {
+    std::map<Saved, std::string> paths;
+    for (const std::string& pair : pairs) {
+        const std::size_t sign = pair.find('=');
+        const auto what = fromName<Saved>(pair.substr(0, sign));
+        if (!what || sign == std::string::npos || !paths.emplace(*what, pair.substr(sign + 1)).second) {
+            throw refusal(
+                text("--save cannot take '{}'", pair),
+                text("Write NAME=FILE, with each of these names at most once: {}.", join(allNames<Saved>(), ", ")));
+        }
+    }
+    return paths;
+}
+
 class ReconJob {
 public:
     explicit ReconJob(const Arguments& arguments)
@@ -94,12 +108,16 @@ private:
     [[nodiscard]] std::vector<std::string> outputPaths() const {
         std::vector<std::string> files = exportedFiles(output_, report_.recipe.bids);
         files.insert(files.end(), {recipePath_, capturePath_});
+        for (const auto& [what, path] : saves_) {
+            std::ranges::copy(exportedFiles(path, false), std::back_inserter(files));
+        }
         std::erase(files, "");
         return files;
     }
 
     void checkOutputs() const {
         requireDistinct(outputPaths(), inputs());
+        std::ranges::for_each(saves_, [&](const auto& save) { requireSavable(save.first, save.second, overwrite_); });
         if (!arguments_.has("--output") && !dry_) {
             throw refusal("--output is required", "Name the image to write with -o FILE, or use --dry-run.");
         }
@@ -154,14 +172,20 @@ private:
     void reconstructAndExport() {
         report_.recipe.anonymise = arguments_.get("--anonymise") == "true";
         const Recipe& recipe = recipe_.emplace(report_.recipe = recipeFrom(arguments_));
+        saves_ = parseSaves(arguments_.repeated);
         checkOutputs();
         subject_ = input_;
 
         const std::size_t exportBytes = output_.empty() ? 0 : exportBytesPerVoxel(output_, recipe.part);
+        SavedArrays saved;
         if (dry_) {
             runJob({input_, recipe, Goal::Plan, exportBytes}, report_, observer_);
         } else {
-            image_ = runJob({input_, recipe, Goal::Images, exportBytes}, report_, observer_).image;
+            Job job{input_, recipe, Goal::Images, exportBytes};
+            std::ranges::for_each(saves_, [&](const auto& save) { job.saves.insert(save.first); });
+            JobResults results = runJob(std::move(job), report_, observer_);
+            image_ = std::move(results.image);
+            saved = std::move(results.saved);
         }
         if (const std::size_t warnings = report_.findings.warningCount(); warnings > 0 && arguments_.has("--strict")) {
             throw refusal(text("--strict allows no warning, and there {}{}", warnings == 1 ? "is " : "are ", warnings),
@@ -175,6 +199,9 @@ private:
                 noteUnusedExportOptions(recipe, output_, notes);
                 stageImage(output_, *image_, outputs);
                 report_.outputBytes = outputs.bytes();
+            }
+            for (const auto& [what, array] : saved) {
+                stageSaved(what, saves_.at(what), array, outputs);
             }
             if (!recipePath_.empty()) {
                 outputs.file(recipePath_).write(recipeText(recipePath_, recipe));
@@ -193,6 +220,7 @@ private:
     std::string reportPath_;
     std::string recipePath_;
     std::string capturePath_;
+    std::map<Saved, std::string> saves_;
     bool dry_;
     Overwrite overwrite_;
     TerminalObserver observer_;
@@ -212,15 +240,17 @@ Command reconCommand() {
          {"-o,--output", "FILE",
           "The image. Its ending gives the format: .nii, .nii.gz, .dcm (a folder), .h5, .npy, .cfl or .png. Required, "
           "except with --dry-run."}});
-    arguments.insert(arguments.end(),
-                     {{"--save-recipe", "FILE.toml", "Write the options to a file."},
-                      {"--report", "FILE.json", "Write what was read, decided and found, even if the job fails."},
-                      {"--capture", "FILE.h5",
-                       "If a value is NaN or infinite, or a solver diverges, write a bundle for `volute replay`."},
-                      {"--dry-run", "", "Show the memory plan, and reconstruct nothing."},
-                      {"--strict", "", "Write no image if there is a warning."},
-                      {"--force", "", "Overwrite existing outputs."},
-                      {"--quiet", "", "Print only warnings and errors."}});
+    arguments.insert(
+        arguments.end(),
+        {{"--save", "NAME=FILE", text("Also write one of: {}. It may be given again.", join(allNames<Saved>(), ", "))},
+         {"--save-recipe", "FILE.toml", "Write the options to a file."},
+         {"--report", "FILE.json", "Write what was read, decided and found, even if the job fails."},
+         {"--capture", "FILE.h5",
+          "If a value is NaN or infinite, or a solver diverges, write a bundle for `volute replay`."},
+         {"--dry-run", "", "Show the memory plan, and reconstruct nothing."},
+         {"--strict", "", "Write no image if there is a warning."},
+         {"--force", "", "Overwrite existing outputs."},
+         {"--quiet", "", "Print only warnings and errors."}});
     return {"recon", "Reconstruct a scan.", arguments, [](const Arguments& given) { return ReconJob(given).run(); }};
 }
 

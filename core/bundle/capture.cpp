@@ -53,6 +53,8 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
     placed.orientation.reset();
     placed.positionMm.reset();
     placed.sliceSpacingMm.reset();
+    // A bundle has only the selected readouts, and this may come from all.
+    placed.phaseReference = report.recipe.phaseReference;
 
     const Incident& incident = chiefIncident(report);
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
@@ -82,6 +84,10 @@ Recipe recipeOf(const Bundle& bundle) {
 Report::Replay compareWithCapture(const BundleTexts& captured, const Report& report, const Image* image) {
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
     Report::Replay replay{digestOf(report, image) == captured.digest, captured.outcome};
+    const Recipe recipe = parseRecipe(captured.recipe, "recipe");
+    for (const auto& [option, name] : usedFiles(recipe, {FileKind::Calibration})) {
+        replay.differences.push_back(text("the other scan of {}, which a bundle does not hold", option));
+    }
     if (captured.version != version) {
         replay.differences.push_back(text("Volute {} and not {}", captured.version, version));
     }

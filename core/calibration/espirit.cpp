@@ -1,4 +1,5 @@
 #include "core/base/thread_pool.hpp"
+#include "core/calibration/lone_signal.hpp"
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/linear_algebra.hpp"
 #include "core/density/lattice.hpp"
@@ -28,6 +29,8 @@ constexpr std::size_t calibrationSteps = 15;
 constexpr double subspaceCutoff = 4e-4;
 /// The eigenvalue is 1 in the object. Where it is below this, there is only air.
 constexpr float airBelow = 0.8F;
+/// Below this, it may fall to that within a coarse voxel.
+constexpr float nearAirBelow = 0.85F;
 
 /// ESPIRiT's maps are periodic. A margin of air lets them differ at opposite borders of an object that fills the image.
 Extent widened(Extent matrix) {
@@ -187,6 +190,62 @@ float powerMethod(const std::vector<Complex>& matrix, std::vector<Complex>& vect
     return static_cast<float>(value);
 }
 
+Complex overlapOf(std::span<const Complex> a, std::span<const Complex> b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), Complex(), std::plus{},
+                              [](Complex x, Complex y) { return plainProduct(std::conj(x), y); });
+}
+
+/// A streak or a ghost has the coil values of the place that it comes from. Those of an object are most like the
+/// nearest tissue's.
+bool isGhost(const LoneSignal& signal, const Extent& coarse, const Array<Complex>& vectors,
+             const std::vector<bool>& isAir) {
+    const std::size_t coils = signal.coils.size();
+    double nearest = std::numeric_limits<double>::infinity();
+    std::pair<double, double> mostAlike; // the squared overlap, and the distance
+    for (std::size_t voxel = 0; voxel < isAir.size(); voxel += coarse[2] > 1 ? 37 : 3) {
+        if (!isAir[voxel]) {
+            const double away = distance(fromCentre(voxel, coarse), fromCentre(signal.voxel, coarse));
+            nearest = std::min(nearest, away);
+            mostAlike = std::max(
+                mostAlike,
+                {squaredMagnitude(overlapOf(signal.coils, std::span(vectors).subspan(voxel * coils, coils))), away});
+        }
+    }
+    return coils > 3 && mostAlike.first > 0.9 * overlapOf(signal.coils, signal.coils).real() &&
+           mostAlike.second > nearest + 0.2 * static_cast<double>(coarse[0]);
+}
+
+/// Gives the air round each signal that signal's coil values for its maps, in the phase that the maps have there.
+void takeInSignal(std::vector<LoneSignal> signals, const Extent& coarse, Array<Complex>& vectors,
+                  Array<Complex>& values) {
+    const auto powerOf = [&](const LoneSignal& signal) { return overlapOf(signal.coils, signal.coils).real(); };
+    std::ranges::stable_sort(signals, std::greater{}, powerOf);
+    if (getenv("VDEBUG")) {
+        fprintf(stderr, "DBG lone %zu\n", signals.size());
+    }
+    // First their own voxels, and then the neighbours that interpolation reaches.
+    for (const std::size_t reach : {0, 1, 2}) {
+        const Extent box{2 * reach + 1, 2 * reach + 1, coarse[2] > 1 ? 2 * reach + 1 : 1};
+        for (const LoneSignal& signal : signals) {
+            for (std::size_t index = 0; index < volumeOf(box); ++index) {
+                Extent place = placeIn(coarse, signal.voxel);
+                for (std::size_t axis = 0; axis < 3; ++axis) {
+                    place[axis] =
+                        (place[axis] + coarse[axis] + placeIn(box, index)[axis] - box[axis] / 2) % coarse[axis];
+                }
+                if (const std::size_t voxel = indexIn(coarse, place); values[voxel].real() < nearAirBelow) {
+                    const auto own = std::span(vectors).subspan(voxel * signal.coils.size(), signal.coils.size());
+                    const Complex factor =
+                        std::polar(1 / std::sqrt(powerOf(signal)), std::arg(overlapOf(signal.coils, own)));
+                    std::ranges::transform(signal.coils, own.begin(),
+                                           [factor](Complex value) { return value * factor; });
+                    values[voxel] = 1;
+                }
+            }
+        }
+    }
+}
+
 } // namespace
 
 std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,
@@ -237,6 +296,18 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
             std::ranges::copy(vector, &vectors[voxel * shape.coils]);
         }
     });
+
+    // Gridding an undersampled Cartesian scan gives ghosts that are as sharp as any object.
+    if (!cartesian || std::ranges::any_of(frames, [&](const Measurement& frame) {
+            return 10 * frame.points.size() > 7 * volumeOf(shape.matrix);
+        })) {
+        std::vector<bool> isAir(values.size());
+        std::transform(values.begin(), values.end(), isAir.begin(),
+                       [](Complex value) { return value.real() < nearAirBelow; });
+        std::vector<LoneSignal> signals = findLoneSignal(backend, frames, shape, field, coarse, isAir, observer);
+        std::erase_if(signals, [&](const LoneSignal& signal) { return isGhost(signal, coarse, vectors, isAir); });
+        takeInSignal(std::move(signals), coarse, vectors, values);
+    }
 
     Blocks blocks;
     for (std::size_t first = 0; first < shape.coils; first += shape.lanes) {

@@ -1,6 +1,11 @@
 #include "core/calibration/map_estimation.hpp"
 
 #include "core/compute/operations.hpp"
+#include "core/density/density.hpp"
+#include "core/density/lattice.hpp"
+
+#include <set>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -24,6 +29,43 @@ CoilMaps withSupport(Backend& backend, CoilBlocks blocks, const Extent& matrix) 
 }
 
 } // namespace
+
+bool hasAliasedCentre(std::span<const Measurement> frames, const Extent& matrix) {
+    const bool flat = dimensionsOf(matrix) == 2;
+    const Extent box = limitedTo(matrix, flat ? 19 : 9);
+    const Sampling grid{.matrix = matrix};
+    // Lines that are a cell apart cross nearly all boxes of this size.
+    const double boxesPerCell = flat ? 1 / 0.78 : 1;
+    const auto isInside = [&](const Point& cell) {
+        const auto share = [&](std::size_t axis) {
+            return std::pow(2 * cell[axis] / static_cast<double>(box[axis]), 2);
+        };
+        return share(0) + share(1) + share(2) < 0.9;
+    };
+    std::set<Point> filled;
+    long radialLead = 0; // steps that point away from the centre, less those that do not
+    for (const Measurement& frame : frames) {
+        Point before{};
+        for (const Point& k : frame.points) {
+            const Point at = boxesPerCell * grid.inCells(k);
+            if (const Point step = at - std::exchange(before, at); dot(at, at) < 100) {
+                filled.insert({std::round(at[0]), std::round(at[1]), std::round(at[2])});
+                const bool isRadial = length(cross(at, step)) < 0.2 * length(at) * length(step);
+                radialLead += dot(at, at) > 25 ? 2 * static_cast<long>(isRadial) - 1 : 0;
+            }
+        }
+    }
+    std::size_t cells = 0;
+    std::size_t empty = 0;
+    for (std::size_t index = 0; index < volumeOf(box); ++index) {
+        if (const Point cell = fromCentre(index, box); isInside(cell)) {
+            ++cells;
+            empty += filled.contains(cell) ? 0 : 1;
+        }
+    }
+    return 20 * empty > cells && radialLead <= 0 &&
+           !std::ranges::all_of(frames, [&](const Measurement& frame) { return isOnLattice(frame.points, matrix); });
+}
 
 CoilMaps uploadMaps(Backend& backend, const RowSource& values, const NufftShape& shape) {
     Blocks blocks;

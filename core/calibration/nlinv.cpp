@@ -6,25 +6,35 @@
 namespace volute {
 namespace {
 
-/// More steps begin to fit the disagreement between spokes, and streaks return.
-constexpr std::size_t newtonSteps = 6;
+struct JointSettings {
+    std::size_t newtonSteps;
+    /// The maps come out weak where there is no signal, and below this part of their largest they are left so. That
+    /// strengthens the prior there, which clears streaks from the air.
+    double knee;
+    /// Maps with more cycles in the field of view than a quarter of this are penalised.
+    double softCycles;
+    /// The most cells of k-space along an axis.
+    std::size_t side;
+};
+
+/// Fitted on real radial scans. More steps begin to fit the disagreement between spokes, and streaks return.
+constexpr JointSettings ordinarySettings{6, 0.6, 17, 128};
+/// Unfolding a centre that is itself undersampled needs exact maps. Fitted on simulated spirals.
+constexpr JointSettings unfoldingSettings{11, 0.15, 12, 64};
+
 constexpr std::size_t linearSteps = 20;
 /// The penalty starts at 1 and falls by this factor with each step.
 constexpr double relaxation = 0.4;
-
-/// The maps come out weak where there is no signal. Keeping that strengthens the prior there, which clears streaks from
-/// the air.
-constexpr double knee = 0.6;
 
 /// Maps are sums of cosines over a box a quarter wider than the field of view, which leaves their slope at its border
 /// free. Penalising the coefficients, weighted as here, is a Sobolev norm that keeps the maps smooth.
 struct SmoothBasis {
     Extent terms;
     Extent estimated; ///< the matrix on which the basis is orthonormal
+    double softCycles;
 
     [[nodiscard]] double at(std::size_t axis, std::size_t voxel, std::size_t side, std::size_t term) const {
         constexpr double widening = 1.25;
-        constexpr double softCycles = 17;
         const double position = fromCentre(voxel, side) / static_cast<double>(side);
         const double cyclesPerField = static_cast<double>(term) / (2 * widening);
         const double weight = std::pow(1 + std::pow(cyclesPerField / softCycles, 2), -16);
@@ -51,7 +61,8 @@ class JointModel {
 public:
     JointModel(Backend& backend, const Measurement& centre, const NufftShape& shape, const SmoothBasis& basis,
                const Observer& observer)
-        : backend_(backend), transform_(backend, centre, shape, {}, newtonSteps * linearSteps, observer),
+        : backend_(backend),
+          transform_(backend, centre, shape, {}, ordinarySettings.newtonSteps * linearSteps, observer),
           synthesis_(basis.synthesis(backend, shape.matrix, shape.lanes)),
           analysis_(basis.analysis(backend, shape.lanes)),
           coilImages_(backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes)) {
@@ -127,7 +138,7 @@ NufftShape smallShape(NufftShape shape) {
 
 /// Each block's coefficients.
 Blocks estimateMaps(Backend& backend, const Measurement& centre, const NufftShape& small, const SmoothBasis& basis,
-                    Observer& observer) {
+                    std::size_t newtonSteps, Observer& observer) {
     JointModel model(backend, centre, small, basis, observer);
     for (std::size_t step = 0; step < newtonSteps; ++step) {
         observer.step("coils", step, newtonSteps);
@@ -141,10 +152,14 @@ Blocks estimateMaps(Backend& backend, const Measurement& centre, const NufftShap
 
 CoilMaps jointMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, Observer& observer,
                    std::size_t mostHeld) {
-    const NufftShape small = smallShape(shape);
-    const SmoothBasis basis{limitedTo(small.matrix, dimensionsOf(shape.matrix) == 2 ? 28 : 20), small.matrix};
-    Blocks coefficients =
-        estimateMaps(backend, centreOf(backend, frames, shape.matrix, small.matrix, observer), small, basis, observer);
+    const auto [newtonSteps, knee, softCycles, side] =
+        hasAliasedCentre(frames, shape.matrix) ? unfoldingSettings : ordinarySettings;
+    NufftShape small = smallShape(shape);
+    small.matrix = limitedTo(small.matrix, side);
+    const SmoothBasis basis{limitedTo(small.matrix, dimensionsOf(shape.matrix) == 2 ? 28 : 20), small.matrix,
+                            softCycles};
+    Blocks coefficients = estimateMaps(backend, centreOf(backend, frames, shape.matrix, small.matrix, observer), small,
+                                       basis, newtonSteps, observer);
     return softenMaps(backend,
                       {backend, std::move(coefficients), basis.synthesis(backend, shape.matrix, shape.lanes), mostHeld},
                       shape.matrix, knee);
@@ -154,7 +169,8 @@ Point jointKMax(const Extent& matrix) { return centreKMax(matrix, smallShape({ma
 
 Footprint jointBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
     const NufftShape small = smallShape(shape);
-    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0, newtonSteps * linearSteps);
+    const PlanBytes transform =
+        Encoding::bytesNeeded(backend, small, 1, samples, 0, ordinarySettings.newtonSteps * linearSteps);
     return centreBytes(backend, samples, small,
                        transform.kept + transform.planning +
                            backend.complexBytes(volumeOf(small.matrix), 3 * shape.coils + 4 * shape.lanes));

@@ -27,9 +27,10 @@ constexpr std::array<Entrant, 13> entrants{{{negatedReadouts, 0, true},
                                             {phaseOfReadouts, 8, false, true},
                                             {gradientDelays, 4, true, true},
                                             {reversedReadouts, 1, true},
+                                            {mergedImages, 6},
                                             {otherAngle, 2, true, true},
                                             {storedInPasses, 3, true, true},
-                                            {mergedImages, 6},
+
                                             {movedBody, 7},
                                             {spoiltReadouts, 9},
                                             {widerBody, 10},
@@ -265,10 +266,14 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
         entered.emplace_back(&entrant, std::move(*entry));
     }
     std::ranges::stable_sort(entered, {}, [](const auto& entry) { return entry.first->complexity; });
+    // A rival with many free numbers also takes up what a wrong reading does, and so must do much better.
+    const bool changeLeads = std::ranges::any_of(
+        entered, [&](const auto& entry) { return entry.second.isExpected && entry.second.ratio == best; });
+    const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
+    const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
     for (auto& [entrant, rival] : entered) {
-        // A rival with many free numbers also takes up what a wrong reading does, and so must do much better.
-        const double mark = entrant->rereads ? std::min(bestReading, 2 * best + 0.1) : best;
-        if (rival.ratio <= mark + tie && rival.ratio < (rival.isExpected ? 0.7 : winningRatio)) {
+        if (rival.ratio <= (entrant->rereads ? readingMark : best) + slack &&
+            rival.ratio < (rival.isExpected ? 0.7 : winningRatio)) {
             return std::move(rival);
         }
     }

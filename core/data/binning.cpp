@@ -22,6 +22,43 @@ template <class Counter> Ranks rankCounter(const Scan& scan, Counter counter) {
     return ranks;
 }
 
+/// From the least value to the largest, in the largest steps that meet all.
+template <class Counter> std::vector<std::uint64_t> evenValues(const Scan& scan, Counter counter) {
+    const Ranks ranks = rankCounter(scan, counter);
+    const std::uint64_t least = ranks.begin()->first;
+    std::uint64_t step = 0;
+    std::ranges::for_each(ranks, [&](const auto& entry) { step = std::gcd(step, entry.first - least); });
+    std::vector<std::uint64_t> values{least};
+    while (values.back() < ranks.rbegin()->first && values.size() <= 2 * ranks.size()) {
+        values.push_back(values.back() + step);
+    }
+    return values;
+}
+
+/// Counters that skip over a third of their values do not count frames one by one, and are left as they are.
+Ranks rankWithLostFrames(const Scan& scan) {
+    Ranks present = rankCounter(scan, &Readout::frame);
+    const auto sets = evenValues(scan, &Readout::set);
+    const auto repetitions = evenValues(scan, &Readout::repetition);
+    const auto phases = evenValues(scan, &Readout::phase);
+    const std::size_t count = sets.size() * repetitions.size() * phases.size();
+    if (2 * count > 3 * present.size()) {
+        return present;
+    }
+    Ranks ranks;
+    for (std::size_t index = 0; index < count; ++index) {
+        const Extent place = placeIn({phases.size(), repetitions.size(), sets.size()}, index);
+        const Readout readout{.phase = phases[place[0]],
+                              .repetition = static_cast<std::uint16_t>(repetitions[place[1]]),
+                              .set = static_cast<std::uint16_t>(sets[place[2]])};
+        // Those before the first and after the last are not lost from among the others.
+        if (readout.frame() >= present.begin()->first && readout.frame() <= present.rbegin()->first) {
+            ranks.emplace(readout.frame(), ranks.size());
+        }
+    }
+    return ranks;
+}
+
 std::vector<Pose> slicePoses(const Scan& scan, const Ranks& slices, Findings& findings) {
     std::vector<Pose> poses(slices.size());
     for (const Readout& readout : scan.readouts) {
@@ -93,10 +130,10 @@ std::vector<std::size_t> Binning::binOfReadouts(const Scan& scan) const {
     return binOf;
 }
 
-Binning binByCounters(const Scan& scan, Findings& findings) {
+Binning binByCounters(const Scan& scan, Findings& findings, bool isWhole) {
     Ranks slices = rankCounter(scan, &Readout::slice);
     const Ranks echoes = rankCounter(scan, &Readout::echo);
-    const Ranks frames = rankCounter(scan, &Readout::frame);
+    const Ranks frames = isWhole ? rankWithLostFrames(scan) : rankCounter(scan, &Readout::frame);
     std::vector<Pose> poses = slicePoses(scan, slices, findings);
     if (poses.size() > 1) {
         orderAlongNormal(poses, slices, findings);

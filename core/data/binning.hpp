@@ -35,8 +35,9 @@ struct Binning {
     [[nodiscard]] std::vector<std::size_t> binOfReadouts(const Scan& scan) const;
 };
 
-/// Slices that have positions are ordered along their normal; all else follows the counters.
-Binning binByCounters(const Scan& scan, Findings& findings);
+/// Slices that have positions are ordered along their normal; all else follows the counters. In a scan that
+/// `isWhole`, with no readouts deselected, a frame that the counters skip keeps its place and is empty.
+Binning binByCounters(const Scan& scan, Findings& findings, bool isWhole = false);
 
 /// The header's echo times in the order of the echo axis; empty where it has none.
 std::vector<std::string> echoTimesOf(const Scan& scan);

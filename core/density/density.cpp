@@ -61,6 +61,44 @@ Buffer<float> smoothedWeights(Backend& backend, const Sampling& sampling, const 
                            observer);
 }
 
+/// Σ w g(k) / ∫ g, which is 1 for true weights. The Gaussian g is this part of k-max wide, up to so many cells.
+double weightedDensity(const Sampling& sampling, std::span<const float> weights, double partOfKMax,
+                       double widestCells) {
+    Point kMax{};
+    for (const Point& k : sampling.points) {
+        kMax = {std::max(kMax[0], std::abs(k[0])), std::max(kMax[1], std::abs(k[1])),
+                std::max(kMax[2], std::abs(k[2]))};
+    }
+    kMax = sampling.inCells(kMax);
+    Point inverseWidth{};
+    double integral = 1;
+    for (std::size_t axis = 0; axis < dimensionsOf(sampling.matrix); ++axis) {
+        inverseWidth[axis] = 1 / std::clamp(kMax[axis] * partOfKMax, 0.5, widestCells);
+        integral *= std::sqrt(2 * pi) / inverseWidth[axis];
+    }
+    const Point perRadian = sampling.inCells(inverseWidth);
+    double sum = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        const Point scaled = sampling.points[i] * perRadian;
+        // Beyond 6 widths lies 1e-7 of the integral.
+        if (const double squared = dot(scaled, scaled); squared < 36) {
+            sum += weights[i] * std::exp(-squared / 2);
+        }
+    }
+    return sum / integral;
+}
+
+/// One step cannot flatten the peak of density at the centre of k-space, whose weights come out too large. So they are
+/// scaled until the point-spread function gives a large body its own intensity.
+Buffer<float> jacksonWeights(Backend& backend, const Sampling& sampling, Observer& observer) {
+    Array<float> weights = backend.download(smoothedWeights(backend, sampling, jackson, observer));
+    const double factor = 1 / weightedDensity(sampling, weights, 1, 1);
+    // Far from 1, the centre is not sampled densely enough to tell.
+    std::ranges::for_each(
+        weights, [&](float& weight) { weight *= factor > 0.7 && factor < 1.3 ? static_cast<float>(factor) : 1; });
+    return backend.upload(weights);
+}
+
 /// One kz of a stack of stars or spirals, or all of any other trajectory.
 struct Partition {
     Sampling sampling;
@@ -111,25 +149,26 @@ struct GeometricWeights {
     std::string misfit; ///< why the analytic form does not describe the trajectory
 };
 
-GeometricWeights geometricWeights(const Sampling& sampling, DensityMethod method) {
+GeometricWeights geometricWeights(const Sampling& sampling, DensityMethod method, ThreadPool& pool,
+                                  const Observer& observer) {
     if (method == DensityMethod::Analytic) {
         AnalyticWeights analytic = analyticWeights(sampling);
         return {std::move(analytic.weights), analytic.misfit};
     }
-    return {dimensionsOf(sampling.matrix) == 2 ? voronoiWeights(sampling) : std::nullopt, {}};
+    return {dimensionsOf(sampling.matrix) == 2 ? voronoiWeights(sampling, pool, observer) : std::nullopt, {}};
 }
 
 GeometricWeights byPartition(const Sampling& whole, const std::vector<Partition>& partitions, DensityMethod method,
-                             Observer& observer) {
+                             ThreadPool& pool, Observer& observer) {
     if (partitions.empty()) {
-        return geometricWeights(whole, method);
+        return geometricWeights(whole, method, pool, observer);
     }
     GeometricWeights result;
     Array<float> weights(whole.points.size());
     for (std::size_t index = 0; index < partitions.size(); ++index) {
         observer.step("density", index, partitions.size());
         const Partition& partition = partitions[index];
-        const GeometricWeights plane = geometricWeights(partition.sampling, method);
+        const GeometricWeights plane = geometricWeights(partition.sampling, method, pool, observer);
         if (!plane.weights) {
             return {};
         }
@@ -153,15 +192,18 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
     if (method == None || sampling.points.empty()) {
         return {None, backend.upload(Array<float>(sampling.points.size(), 1.0F))};
     }
-    if (method == Pipe || method == Jackson) {
-        return {method, smoothedWeights(backend, sampling, method == Pipe ? pipeMenon : jackson, observer)};
+    if (method == Pipe) {
+        return {method, smoothedWeights(backend, sampling, pipeMenon, observer)};
+    }
+    if (method == Jackson) {
+        return {method, jacksonWeights(backend, sampling, observer)};
     }
     if (method != Voronoi && isOnLattice(sampling.points, sampling.matrix)) {
         return {Analytic, backend.upload(latticeWeights(sampling, findings))};
     }
     const std::vector<Partition> partitions = splitStack(sampling);
     if (method != Voronoi) {
-        const GeometricWeights analytic = byPartition(sampling, partitions, Analytic, observer);
+        const GeometricWeights analytic = byPartition(sampling, partitions, Analytic, backend.hostThreads(), observer);
         if (method == Analytic && !analytic.misfit.empty()) {
             findings.warn("density-misfit",
                           text("The analytic weights assume radial or spiral readouts, but {}.", analytic.misfit),
@@ -171,7 +213,8 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
             return {Analytic, backend.upload(*analytic.weights)};
         }
     }
-    if (const GeometricWeights voronoi = byPartition(sampling, partitions, Voronoi, observer); voronoi.weights) {
+    if (const GeometricWeights voronoi = byPartition(sampling, partitions, Voronoi, backend.hostThreads(), observer);
+        voronoi.weights) {
         return {Voronoi, backend.upload(*voronoi.weights)};
     }
     if (method == Voronoi) {
@@ -181,22 +224,14 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
     return {Pipe, smoothedWeights(backend, sampling, pipeMenon, observer)};
 }
 
-bool needsVoronoi(const Sampling& sampling, DensityMethod method) {
-    return dimensionsOf(sampling.matrix) == 2 && !sampling.points.empty() &&
-           (method == DensityMethod::Voronoi ||
-            (method == DensityMethod::Auto && !isOnLattice(sampling.points, sampling.matrix) &&
-             !analyticWeights(sampling).misfit.empty()));
-}
-
 Footprint densityBytes(const Backend& backend, std::size_t samples, const Extent& matrix, DensityMethod method) {
     using enum DensityMethod;
     const bool flat = dimensionsOf(matrix) == 2;
-    if (method == Voronoi && flat) {
-        return onHost(samples, delaunayBytesPerPoint);
-    }
     // A stack is copied partition by partition, and a Cartesian scan is counted cell by cell.
+    const bool mayBeVoronoi = flat && (method == Voronoi || method == Auto);
     const Footprint geometric =
-        onHost(samples, (flat ? 0 : sizeof(Point)) + 2 * sizeof(float)) + onHost(volumeOf(matrix), sizeof(float));
+        onHost(samples, mayBeVoronoi ? voronoiBytesPerPoint : bytesOf((flat ? 0 : sizeof(Point)) + 2 * sizeof(float))) +
+        onHost(volumeOf(matrix), sizeof(float));
     if (method == Pipe || method == Jackson || (method == Auto && !flat)) {
         return mostOf(geometric, smoothingBytes(backend, samples, matrix, method == Jackson ? jackson : pipeMenon));
     }
@@ -213,36 +248,11 @@ Array<float> preconditioningWeights(Backend& backend, std::span<const Point> poi
         smoothedWeights(backend, points, matrix, Array<float>(points.size(), 1), preconditioning, observer));
 }
 
-// True density weights integrate a smooth window: Σ w g(k) = ∫ g. A Gaussian a few cells wide sees what sets an
-// object's intensity, and is still wide enough to bridge the gaps between the turns of an undersampled spiral.
+// A Gaussian a few cells wide sees what sets an object's intensity, and is still wide enough to bridge the gaps between
+// the turns of an undersampled spiral.
 WeightScale measureWeights(const Sampling& sampling, std::span<const float> weights) {
-    const std::size_t dimensions = dimensionsOf(sampling.matrix);
-    Point kMax{};
-    for (const Point& k : sampling.points) {
-        kMax = {std::max(kMax[0], std::abs(k[0])), std::max(kMax[1], std::abs(k[1])),
-                std::max(kMax[2], std::abs(k[2]))};
-    }
-    kMax = sampling.inCells(kMax);
-    const auto densityWithin = [&](double partOfKMax, double widestCells) {
-        Point inverseWidth{};
-        double integral = 1;
-        for (std::size_t axis = 0; axis < dimensions; ++axis) {
-            inverseWidth[axis] = 1 / std::clamp(kMax[axis] * partOfKMax, 0.5, widestCells);
-            integral *= std::sqrt(2 * pi) / inverseWidth[axis];
-        }
-        const Point perRadian = sampling.inCells(inverseWidth);
-        double sum = 0;
-        for (std::size_t i = 0; i < weights.size(); ++i) {
-            const Point scaled = sampling.points[i] * perRadian;
-            // Beyond 6 widths lies 1e-7 of the integral.
-            if (const double squared = dot(scaled, scaled); squared < 36) {
-                sum += weights[i] * std::exp(-squared / 2);
-            }
-        }
-        return sum / integral;
-    };
-    const double central = densityWithin(0.1, 4);
-    return {1 / central, densityWithin(0.33, 24) / central};
+    const double central = weightedDensity(sampling, weights, 0.1, 4);
+    return {1 / central, weightedDensity(sampling, weights, 0.33, 24) / central};
 }
 
 } // namespace volute

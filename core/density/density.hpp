@@ -45,9 +45,7 @@ Density computeDensity(Backend& backend, const Sampling& sampling, DensityMethod
 Array<float> preconditioningWeights(Backend& backend, std::span<const Point> points, const Extent& matrix,
                                     Observer& observer);
 
-/// Whether computeDensity will make a Voronoi diagram of all the points, which takes far more memory than the others.
-bool needsVoronoi(const Sampling& sampling, DensityMethod method);
-/// The most that each of the two holds at once. `Auto` is taken not to need Voronoi's weights.
+/// The most that each of the two holds at once.
 Footprint densityBytes(const Backend& backend, std::size_t samples, const Extent& matrix, DensityMethod method);
 Footprint preconditioningBytes(const Backend& backend, std::size_t samples, const Extent& matrix);
 

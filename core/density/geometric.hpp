@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/memory.hpp"
+#include "core/base/thread_pool.hpp"
 #include "core/density/density.hpp"
 
 #include <array>
@@ -31,17 +32,11 @@ struct Sites {
     [[nodiscard]] Array<float> densityWeights() const;
 };
 
-/// Measured with Qhull 2020.2 on spirals, which take up to 750.
-inline constexpr double delaunayBytesPerPoint = 800;
-
-using PlanePoint = std::array<double, 2>;
-using Triangle = std::array<std::uint32_t, 3>;
-
-/// The Delaunay triangulation of distinct points, the same on every run. Empty if there is none.
-Array<Triangle> delaunayTriangles(const Array<PlanePoint>& points);
+/// The sites, their tree and their areas.
+inline constexpr double voronoiBytesPerPoint = 80;
 
 /// The area of each 2D sample's Voronoi cell (Rasche et al. 1999). Samples that coincide share a cell, and a cell
 /// that is open or borders a void takes the area of its neighbours. Nothing if no cell is closed.
-std::optional<Array<float>> voronoiWeights(const Sampling& sampling);
+std::optional<Array<float>> voronoiWeights(const Sampling& sampling, ThreadPool& pool, const Observer& observer);
 
 } // namespace volute

@@ -1,6 +1,7 @@
 #include "core/density/geometric.hpp"
 
 #include "core/base/statistics.hpp"
+#include "core/density/voronoi_cell.hpp"
 
 namespace volute {
 namespace {
@@ -41,83 +42,65 @@ private:
     std::vector<PlanePoint> upper_;
 };
 
-/// A cell is the sum, over the triangles at its site, of the kite between the site, the midpoints of two edges
-/// and the circumcentre. It is closed if those triangles go all the way round.
-Array<double> closedCellAreas(const Array<PlanePoint>& places, const Array<Triangle>& triangles) {
-    const Hull hull(places);
-    Array<double> areas(places.size());
-    Array<double> angles(places.size());
-    for (Triangle corners : triangles) {
-        if (cross(places[corners[0]], places[corners[1]], places[corners[2]]) < 0) {
-            std::swap(corners[1], corners[2]);
+/// In the tree's order. A cell that reaches beyond the hull of the sites is unknown.
+Array<double> closedCellAreas(const SiteTree& tree, const Hull& hull, std::size_t sites, ThreadPool& pool,
+                              const Observer& observer) {
+    constexpr std::size_t chunk = 1024;
+    Array<double> areas(sites);
+    pool.run(divideUp(sites, chunk), [&](std::size_t task, std::size_t /*worker*/) {
+        observer.throwIfStopped();
+        VoronoiCell cell;
+        for (std::size_t site = task * chunk; site < std::min(sites, (task + 1) * chunk); ++site) {
+            tree.findCell(site, cell);
+            const auto isInside = [&, &origin = tree.placeOf(site)](const VoronoiCell::Corner& corner) {
+                return hull.contains({origin[0] + corner.place[0], origin[1] + corner.place[1]});
+            };
+            areas[site] = std::ranges::all_of(cell.corners, isInside) ? cell.area() : unknown;
         }
-        const PlanePoint& a = places[corners[0]];
-        const PlanePoint b{places[corners[1]][0] - a[0], places[corners[1]][1] - a[1]};
-        const PlanePoint c{places[corners[2]][0] - a[0], places[corners[2]][1] - a[1]};
-        const double twiceArea = cross({}, b, c);
-        const double bb = b[0] * b[0] + b[1] * b[1];
-        const double cc = c[0] * c[0] + c[1] * c[1];
-        const PlanePoint centre{a[0] + (c[1] * bb - b[1] * cc) / (2 * twiceArea),
-                                a[1] + (b[0] * cc - c[0] * bb) / (2 * twiceArea)};
-        if (twiceArea == 0 || !hull.contains(centre)) {
-            continue;
-        }
-        for (std::size_t i = 0; i < 3; ++i) {
-            const PlanePoint& site = places[corners[i]];
-            const PlanePoint& next = places[corners[(i + 1) % 3]];
-            const PlanePoint& previous = places[corners[(i + 2) % 3]];
-            areas[corners[i]] += (cross(site, next, centre) + cross(site, centre, previous)) / 4;
-            angles[corners[i]] += std::atan2(twiceArea, (next[0] - site[0]) * (previous[0] - site[0]) +
-                                                            (next[1] - site[1]) * (previous[1] - site[1]));
-        }
-    }
-    for (std::size_t site = 0; site < places.size(); ++site) {
-        areas[site] = std::abs(angles[site] - 2 * pi) < 1e-9 && areas[site] > 0 ? areas[site] : unknown;
-    }
+    });
     return areas;
 }
 
 /// Gives each unknown cell the mean of its known neighbours, ring by ring.
-void fillFromNeighbours(Array<double>& areas, Array<Triangle> triangles) {
-    Array<double> sums(areas.size());
-    Array<std::uint32_t> counts(areas.size());
-    const auto isUnknown = [&](std::uint32_t site) { return areas[site] == unknown; };
-    for (bool changed = true; changed;) {
-        std::erase_if(triangles, [&](const Triangle& corners) { return std::ranges::none_of(corners, isUnknown); });
-        for (const Triangle& corners : triangles) {
-            for (std::size_t pair = 0; pair < 9; ++pair) {
-                const std::uint32_t to = corners[pair / 3];
-                const std::uint32_t from = corners[pair % 3];
-                if (isUnknown(to) && !isUnknown(from)) {
-                    sums[to] += areas[from];
-                    ++counts[to];
-                }
-            }
-        }
-        changed = false;
-        for (const Triangle& corners : triangles) {
-            for (const std::uint32_t site : corners) {
-                if (isUnknown(site) && counts[site] > 0) {
-                    areas[site] = sums[site] / counts[site];
-                    changed = true;
-                }
-            }
+void fillFromNeighbours(Array<double>& areas, const SiteTree& tree, const Observer& observer) {
+    Array<std::array<std::uint32_t, 2>> edges; // from an unknown site, rising
+    VoronoiCell cell;
+    for (std::uint32_t site = 0; site < areas.size(); ++site) {
+        if (areas[site] == unknown) {
+            observer.throwIfStopped();
+            tree.findCell(site, cell);
+            std::ranges::for_each(cell.corners, [&](const auto& corner) { edges.push_back({site, corner.neighbour}); });
         }
     }
+    Array<std::pair<std::uint32_t, double>> ring;
+    do {
+        ring.clear();
+        double count = 0;
+        for (const auto& [site, neighbour] : edges) {
+            if (areas[neighbour] != unknown) {
+                count = ring.empty() || ring.back().first != site ? 1 : count + 1;
+                ring.resize(ring.size() + (count == 1 ? 1 : 0), {site, 0});
+                ring.back().second += (areas[neighbour] - ring.back().second) / count;
+            }
+        }
+        std::ranges::for_each(ring, [&](const auto& entry) { areas[entry.first] = entry.second; });
+        std::erase_if(edges, [&](const auto& edge) { return areas[edge[0]] != unknown; });
+    } while (!ring.empty());
 }
 
 } // namespace
 
-std::optional<Array<float>> voronoiWeights(const Sampling& sampling) {
+std::optional<Array<float>> voronoiWeights(const Sampling& sampling, ThreadPool& pool, const Observer& observer) {
     const Sites sites(sampling);
-    Array<PlanePoint> places;
-    for (const std::uint32_t sample : sites.firstSample) {
+    auto places = mapped<Array<PlanePoint>>(sites.firstSample, [&](std::uint32_t sample) {
         const Point cells = sampling.inCells(sampling.points[sample]);
-        places.push_back({cells[0], cells[1]});
-    }
-    const Array<Triangle> triangles = delaunayTriangles(places);
-    Array<double> areas = closedCellAreas(places, triangles);
+        return PlanePoint{cells[0], cells[1]};
+    });
+    const SiteTree tree(places);
+    const Hull hull(std::move(places));
+    Array<double> areas = closedCellAreas(tree, hull, sites.members.size(), pool, observer);
     Array<double> known;
+    known.reserve(areas.size());
     std::ranges::copy_if(areas, std::back_inserter(known), [](double area) { return area != unknown; });
     if (known.empty()) {
         return std::nullopt;
@@ -125,13 +108,14 @@ std::optional<Array<float>> voronoiWeights(const Sampling& sampling) {
     // Far above nearly all others, a cell borders a void: its sample cannot speak for that much of k-space.
     const double largest = std::max(4 * quantile(known, 0.95), 1.0);
     std::ranges::replace_if(areas, [&](double area) { return area > largest; }, unknown);
-    fillFromNeighbours(areas, triangles);
+    fillFromNeighbours(areas, tree, observer);
     std::ranges::replace(areas, unknown, median(known));
 
-    Array<float> weights(sampling.points.size());
-    std::ranges::transform(sites.siteOf, weights.begin(),
-                           [&](std::uint32_t site) { return static_cast<float>(areas[site] / sites.members[site]); });
-    return weights;
+    Array<float> shares(areas.size());
+    for (std::size_t site = 0; site < areas.size(); ++site) {
+        shares[tree.givenIndexOf(site)] = static_cast<float>(areas[site] / sites.members[tree.givenIndexOf(site)]);
+    }
+    return mapped<Array<float>>(sites.siteOf, [&](std::uint32_t site) { return shares[site]; });
 }
 
 } // namespace volute

@@ -28,6 +28,38 @@ std::optional<Point> onSmaller(Point k, const Extent& matrix, const Extent& smal
     return isOutOfRange(k) || onUpperBorder ? std::nullopt : std::optional(k);
 }
 
+/// Frames of opposite phase, as from a phase cycle or an inversion, would cancel in their sum. This gives each frame
+/// the factor that turns its mean near k = 0 towards the strongest frame's, or 1 if they are nearly in phase.
+std::vector<Complex> turnsIntoPhase(std::span<const Measurement> frames, const Extent& matrix) {
+    std::vector<std::vector<Complex>> means(frames.size());
+    const Sampling grid{.matrix = matrix};
+    for (std::size_t index = 0; index < frames.size() && frames.size() > 1; ++index) {
+        const Measurement& frame = frames[index];
+        Array<std::size_t> central;
+        for (std::size_t sample = 0; sample < frame.points.size(); ++sample) {
+            const Point cell = grid.inCells(frame.points[sample]);
+            central.insert(central.end(), dot(cell, cell) < 0.8 ? 1 : 0, sample);
+        }
+        const Array<Complex> rows = central.empty() ? Array<Complex>() : frame.rowsOf(central);
+        means[index].resize(rows.empty() ? 0 : frame.coils);
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            means[index][i % frame.coils] += rows[i] / static_cast<float>(central.size());
+        }
+    }
+    const auto overlapOf = [](const std::vector<Complex>& a, const std::vector<Complex>& b) {
+        Complex sum;
+        for (std::size_t coil = 0; coil < std::min(a.size(), b.size()); ++coil) {
+            sum += a[coil] * std::conj(b[coil]);
+        }
+        return sum;
+    };
+    const auto strongest = std::ranges::max(means, {}, [&](const auto& mean) { return overlapOf(mean, mean).real(); });
+    return mapped<std::vector<Complex>>(means, [&](const std::vector<Complex>& mean) {
+        const float phase = std::arg(overlapOf(strongest, mean));
+        return std::abs(phase) > 0.3F ? std::polar(1.0F, phase) : Complex(1);
+    });
+}
+
 } // namespace
 
 Array<Complex> Measurement::rowsOf(std::span<const std::size_t> samples) const {
@@ -66,7 +98,9 @@ Measurement centreOf(Backend& backend, std::span<const Measurement> frames, cons
     centre.points.reserve(count);
     Array<Complex> values(count * centre.coils);
     Array<std::size_t> samples;
+    const std::vector<Complex> turns = turnsIntoPhase(frames, matrix);
     for (const Measurement& frame : frames) {
+        const std::size_t first = centre.points.size();
         for (std::size_t sample = 0; sample < frame.points.size(); ++sample) {
             if (const std::optional<Point> k = onSmaller(frame.points[sample], matrix, smaller)) {
                 centre.points.push_back(*k);
@@ -76,6 +110,11 @@ Measurement centreOf(Backend& backend, std::span<const Measurement> frames, cons
                 frame.rows(samples, 0, centre.coils, &values[(centre.points.size() - samples.size()) * centre.coils]);
                 samples.clear();
             }
+        }
+        if (const Complex turn = turns[static_cast<std::size_t>(&frame - frames.data())]; turn != Complex(1)) {
+            std::ranges::for_each(
+                std::span(values).subspan(first * centre.coils, (centre.points.size() - first) * centre.coils),
+                [turn](Complex& value) { value *= turn; });
         }
     }
     centre.rows = heldRows(std::move(values), centre.coils);

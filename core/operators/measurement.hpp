@@ -27,6 +27,7 @@ double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstC
                    std::span<const float> weights = {});
 
 /// The samples of all frames that a smaller matrix at the same field of view can hold, with weights of their own.
+/// Frames are brought into phase with each other.
 Measurement centreOf(Backend& backend, std::span<const Measurement> frames, const Extent& matrix, const Extent& smaller,
                      Observer& observer);
 

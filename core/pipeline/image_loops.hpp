@@ -3,6 +3,7 @@
 #include "core/pipeline/memory/memory_planner.hpp"
 #include "core/pipeline/runner.hpp"
 #include "core/pipeline/stages/calibrated_scan.hpp"
+#include "core/pipeline/stages/side_images.hpp"
 
 namespace volute {
 
@@ -14,13 +15,29 @@ struct Images {
     std::vector<DensityMethod> densities;
     /// 1 where a network worked, if one did and the runner keeps results.
     std::optional<Image> support;
+    // What an iterative method gives on request.
+    /// For the file's coils, which are its fastest axis.
+    std::optional<Image> maps;
+    /// The deviation of each voxel's noise, and that times the coils' sensitivity.
+    std::optional<Image> noise;
+    std::optional<Image> noiseInCoils;
+};
+
+/// What an iterative method takes beside the scan, and is asked for beside the image.
+struct SolveExtras {
+    const network::Model* model = nullptr;
+    /// As Images::maps, on the matrix that is solved for.
+    std::shared_ptr<const Image> borrowedMaps;
+    bool wantsMaps = false;
+    /// Of a sample as the method sees it. With this, the noise in the image is measured.
+    std::optional<double> noiseDeviation;
 };
 
 /// For each image: density, then method.
 Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Runner& runner);
 
 /// For each slice: density. For each of its sections: coils. For each of that section's solves: method.
-Images solveImages(const CalibratedScan& scan, const Recipe& recipe, const network::Model* model, MemoryPlanner& memory,
+Images solveImages(const CalibratedScan& scan, const Recipe& recipe, const SolveExtras& extras, MemoryPlanner& memory,
                    Backend& backend, Runner& runner);
 
 /// Under which a session finds the SectionMaps of a slice, and of a stack's z.

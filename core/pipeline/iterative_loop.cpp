@@ -2,21 +2,13 @@
 #include "core/operators/encoding.hpp"
 #include "core/operators/stack.hpp"
 #include "core/pipeline/image_loops.hpp"
-#include "core/pipeline/stages/section_maps.hpp"
+#include "core/pipeline/stages/solve_extras.hpp"
 
+#include <numeric>
 #include <set>
 
 namespace volute {
 namespace {
-
-/// Copies the middle of a larger array.
-void crop(std::span<const Complex> from, const Extent& fromSize, std::span<Complex> to, const Extent& toSize) {
-    const std::size_t corner = indexIn(
-        fromSize, {fromSize[0] / 2 - toSize[0] / 2, fromSize[1] / 2 - toSize[1] / 2, fromSize[2] / 2 - toSize[2] / 2});
-    for (std::size_t row = 0; row < to.size(); row += toSize[0]) {
-        std::copy_n(&from[corner + indexIn(fromSize, placeIn(toSize, row))], toSize[0], &to[row]);
-    }
-}
 
 /// The operator of one solve with its data, and what they refer to.
 struct SolveModel {
@@ -26,7 +18,7 @@ struct SolveModel {
     BackProjection data;
 };
 
-void addSolve(Report::SolverSummary& summary, Solved& solved) {
+void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
     const SolverLog& log = solved.solution.log;
     if (summary.solves++ == 0) {
         summary.firstResiduals = log.residuals;
@@ -39,17 +31,22 @@ void addSolve(Report::SolverSummary& summary, Solved& solved) {
         summary.supportShare += (share - summary.supportShare) / static_cast<double>(summary.solves);
     }
     summary.iterations = std::max(summary.iterations, log.residuals.size());
-    summary.residual = std::max(summary.residual, log.residuals.back());
+    summary.residuals.emplace_back(energy, log.residuals.back());
+    const double least = 0.05 * std::ranges::max(summary.residuals).first;
+    summary.residual = 0;
+    for (const auto& [own, residual] : summary.residuals) {
+        summary.residual = own >= least ? std::max(summary.residual, residual) : summary.residual;
+    }
     summary.converged += log.stop == StopReason::Converged ? 1 : 0;
     summary.stoppedEarly = summary.stoppedEarly || log.stop == StopReason::Early;
 }
 
 class IterativeLoop {
 public:
-    IterativeLoop(const CalibratedScan& scan, const Recipe& recipe, const network::Model* model, MemoryPlanner& memory,
+    IterativeLoop(const CalibratedScan& scan, const Recipe& recipe, const SolveExtras& extras, MemoryPlanner& memory,
                   Backend& backend, Runner& runner)
-        : scan_(scan), prepared_(scan.prepared), recipe_(recipe), method_(*recipe.method), model_(model),
-          memory_(memory), backend_(backend), runner_(runner), axes_(prepared_.binning.axes),
+        : scan_(scan), prepared_(scan.prepared), recipe_(recipe), method_(*recipe.method), extras_(extras),
+          model_(extras.model), memory_(memory), backend_(backend), runner_(runner), axes_(prepared_.binning.axes),
           order_(Axes(axes_.rbegin(), axes_.rend()).arranged({method_.couples.value_or(AxisKind::Frame)})),
           perSlice_(axes_.volumes() / prepared_.binning.slices()),
           perSolve_(method_.couples ? axes_.sizeOf(*method_.couples) : 1), images_{prepared_.blankImage()},
@@ -83,6 +80,12 @@ private:
         const std::size_t size = whole.size() / prepared_.space.matrix[2];
         return section.z ? whole.subspan(*section.z * size, size) : whole;
     }
+    [[nodiscard]] const CoilPlan& coilsOf(const Section& section) const {
+        return section.coils != nullptr ? *section.coils : scan_.coils;
+    }
+    [[nodiscard]] Extent shownOf(const Section& section) const {
+        return {prepared_.space.matrix[0], prepared_.space.matrix[1], section.z ? 1 : prepared_.space.matrix[2]};
+    }
     void publish() {
         runner_.record([summary = summary_](Report& report) { report.solver = summary; });
     }
@@ -92,7 +95,17 @@ private:
             supplied_ = runner_.run(Stage::Coils, [&](Notes& notes) {
                 return readCoilMaps(recipe_.file("maps"), prepared_, scan_.pool, notes);
             });
+        } else if (extras_.borrowedMaps) {
+            supplied_ = mapsInImage(extras_.borrowedMaps, prepared_);
+        }
+        if (supplied_.rows) {
             supplied_.rows = scan_.coils.mixed(std::move(supplied_.rows), scan_.pool);
+        }
+        if (extras_.wantsMaps) {
+            images_.maps = blankMaps(prepared_);
+        }
+        if (extras_.noiseDeviation) {
+            images_.noise = images_.noiseInCoils = prepared_.blankImage();
         }
         if (model_ == nullptr) {
             return;
@@ -146,6 +159,9 @@ private:
         }
         problem.scale = runner_.run(
             Stage::Density, [&](Notes& /*notes*/) { return estimateScale(problem.measurements, problem.matrix); });
+        if (scan_.coils.inEachSlice > 0) {
+            runner_.run(Stage::Coils, [&](Notes& /*notes*/) { compressEachSlice(problem, perSlice_, scan_, recipe_); });
+        }
         return problem;
     }
 
@@ -180,19 +196,22 @@ private:
 
     SectionMaps mapsOf(const Section& section, const NufftShape& shape, Backend& backend, Observer& observer) const {
         if (supplied_.rows) {
-            const std::size_t first =
-                section.slice * volumeOf(prepared_.space.matrix) + section.z.value_or(0) * volumeOf(shape.matrix);
-            return suppliedMaps(supplied_, first, shape, backend);
+            // They cover the matrix that is solved for, whose middle partitions are a stack's sections.
+            const Extent whole = solvedMatrix(prepared_, recipe_);
+            const std::size_t z = section.z ? *section.z + whole[2] / 2 - prepared_.space.matrix[2] / 2 : 0;
+            const SuppliedMaps own{section.coils != nullptr ? section.coils->mixed(supplied_.rows, scan_.pool)
+                                                            : supplied_.rows};
+            return suppliedMaps(own, section.slice * volumeOf(whole) + z * volumeOf(shape.matrix), shape, backend);
         }
         const std::size_t frames = !order_.empty() && order_.front().kind == AxisKind::Frame ? order_.front().size : 1;
-        return estimateMaps(section, frames, shape, recipe_.maps, scan_.coils, memory_.residence().mapBlocks, backend,
-                            observer);
+        return estimateMaps(section, frames, shape, recipe_.maps, coilsOf(section), memory_.residence().mapBlocks,
+                            backend, observer);
     }
 
     /// Returns the summary with this section's solves in it.
     Report::SolverSummary runSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
                                      Backend& backend, Observer& observer) {
-        NufftShape shape{problem->matrix, scan_.coils.coils, recipe_.tolerance};
+        NufftShape shape{problem->matrix, coilsOf(section).coils, recipe_.tolerance};
         const auto samplesOf = [](const Measurement& image) { return image.points.size(); };
         shape.lanes =
             Nufft::lanesFor(backend, samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);
@@ -207,6 +226,9 @@ private:
             memory_.hasRoomToKeep());
         if (const std::optional<MapsMethod> method = maps->method) {
             usedMaps_.insert(*method);
+        }
+        if (images_.maps) {
+            storeMaps(maps->sensitivities(backend), shape.matrix, supplied_.scale, section, scan_, *images_.maps);
         }
         Report::SolverSummary summary = summary_;
         for (std::size_t first = 0; first < perSlice_; first += perSolve_) {
@@ -223,7 +245,8 @@ private:
                 const auto model =
                     runner_.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
                 Solved solved = solve(*model, section, first, notes, part);
-                addSolve(summary, solved);
+                addSolve(summary, solved, model->data.energy);
+                measureNoise(*model, section, shape, first, solved.solution.series);
             };
             runner_.run(Stage::Method, method, image);
         }
@@ -236,8 +259,7 @@ private:
         const Extent& matrix = model.problem->matrix;
         const double unit = std::ldexp(gain(), prepared_.samples.exponent);
         const std::size_t image = indexOf(section.slice, first);
-        const Extent shown{prepared_.space.matrix[0], prepared_.space.matrix[1],
-                           section.z ? 1 : prepared_.space.matrix[2]};
+        const Extent shown = shownOf(section);
         // Brings solved frames to the scan's scale, and crops each into its place.
         const auto finish = [&](const Buffer<Complex>& solved, const auto& placeOf) {
             Array<Complex> series(solved.size());
@@ -268,14 +290,8 @@ private:
             observer.step("method", iteration, limit_);
             return runner_.observer().takeFinishRequest();
         };
-        NetworkSettings network{model_, std::nullopt, unit};
-        if (const std::size_t voxels = volumeOf(prepared_.space.matrix); !support_.empty()) {
-            network.support = partOf(std::span(support_).subspan(section.slice * voxels, voxels), section);
-        } else if (recipe_.support == SupportChoice::None) {
-            network.support.emplace();
-        }
         Solved solved = method_.solve({*model.encoding, model.data, model.problem->scale, summary_.lambdas.back(),
-                                       limit_, hook, runner_.observer(), network});
+                                       limit_, hook, runner_.observer(), networkOf(section)});
         auto& [series, log] = solved.solution;
         if (images_.support && !solved.support.empty()) {
             crop(Array<Complex>(solved.support.begin(), solved.support.end()), matrix,
@@ -290,6 +306,69 @@ private:
             return partOf(images_.image.volume(indexOf(section.slice, first + frame)), section);
         });
         return solved;
+    }
+
+    [[nodiscard]] NetworkSettings networkOf(const Section& section) const {
+        NetworkSettings network{model_, std::nullopt, std::ldexp(gain(), prepared_.samples.exponent)};
+        if (const std::size_t voxels = volumeOf(prepared_.space.matrix); !support_.empty()) {
+            network.support = partOf(std::span(support_).subspan(section.slice * voxels, voxels), section);
+        } else if (recipe_.support == SupportChoice::None) {
+            network.support.emplace();
+        }
+        return network;
+    }
+
+    /// Solves again with more noise in the samples, and takes the spread (pseudo-replicas; Robson et al. 2008).
+    void measureNoise(const SolveModel& model, const Section& section, const NufftShape& shape, std::size_t first,
+                      const Buffer<Complex>& solved) {
+        constexpr std::size_t replicas = 16;
+        if (!extras_.noiseDeviation || !images_.noise || !images_.noiseInCoils) {
+            return;
+        }
+        Backend& backend = model.encoding->backend();
+        const std::size_t image = indexOf(section.slice, first);
+        Array<float> variance(solved.size());
+        for (std::size_t replica = 0; replica < replicas; ++replica) {
+            const std::vector<Measurement> noisy =
+                withNoise(section.measurements.subspan(first, perSolve_), *extras_.noiseDeviation, replica);
+            Encoding encoding(backend, noisy, shape, model.maps->maps, partOf(scan_.fieldMapOf(image), section),
+                              method_.operatorUses, runner_.observer());
+            const auto hook = [&](const SolverLog& /*log*/, Input /*series*/) {
+                runner_.observer().throwIfStopped();
+                return false;
+            };
+            Buffer<Complex> series =
+                method_
+                    .solve({encoding, encoding.backProject(), model.problem->scale, summary_.lambdas.back(), limit_,
+                            hook, runner_.observer(), networkOf(section)})
+                    .solution.series;
+            model.maps->maps.turnIntoImages(backend, series, series);
+            backend.addScaled(-1, solved, series);
+            std::ranges::transform(backend.download(series), variance, variance.begin(), [](Complex change, float sum) {
+                return sum + static_cast<float>(squaredMagnitude(change) / replicas);
+            });
+        }
+        const Array<Complex> sensitivities = model.maps->sensitivities(backend);
+        const std::size_t voxels = volumeOf(shape.matrix);
+        for (std::size_t frame = 0; frame < perSolve_; ++frame) {
+            Array<Complex> deviation =
+                smoothedDeviation(std::span(variance).subspan(frame * voxels, voxels), shape.matrix);
+            const auto store = [&](Image& into, const auto& factorAt) {
+                for (std::size_t voxel = 0; voxel < voxels; ++voxel) {
+                    deviation[voxel] *= static_cast<float>(factorAt(voxel));
+                }
+                crop(deviation, shape.matrix, partOf(into.volume(indexOf(section.slice, first + frame)), section),
+                     shownOf(section));
+            };
+            store(*images_.noise,
+                  [&](std::size_t /*voxel*/) { return std::ldexp(gain(), prepared_.samples.exponent); });
+            store(*images_.noiseInCoils, [&](std::size_t voxel) {
+                const auto own = std::span(sensitivities).subspan(voxel * shape.coils, shape.coils);
+                return supplied_.scale *
+                       std::sqrt(std::transform_reduce(own.begin(), own.end(), 0.0, std::plus{},
+                                                       [](Complex value) { return squaredMagnitude(value); }));
+            });
+        }
     }
 
     void conclude() {
@@ -317,6 +396,7 @@ private:
     const PreparedScan& prepared_;
     const Recipe& recipe_;
     const Method& method_;
+    const SolveExtras& extras_;
     const network::Model* model_;
     MemoryPlanner& memory_;
     Backend& backend_;
@@ -337,9 +417,9 @@ private:
 
 } // namespace
 
-Images solveImages(const CalibratedScan& scan, const Recipe& recipe, const network::Model* model, MemoryPlanner& memory,
+Images solveImages(const CalibratedScan& scan, const Recipe& recipe, const SolveExtras& extras, MemoryPlanner& memory,
                    Backend& backend, Runner& runner) {
-    return IterativeLoop(scan, recipe, model, memory, backend, runner).run();
+    return IterativeLoop(scan, recipe, extras, memory, backend, runner).run();
 }
 
 } // namespace volute

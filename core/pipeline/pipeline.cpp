@@ -4,21 +4,22 @@
 #include "core/analysis/shading.hpp"
 #include "core/data/timing.hpp"
 #include "core/io/onnx/onnx.hpp"
-#include "core/pipeline/image_loops.hpp"
+#include "core/pipeline/side_jobs.hpp"
 #include "core/pipeline/stages/device.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/reading.hpp"
 #include "core/pipeline/stages/side_images.hpp"
 #include "core/pipeline/summaries.hpp"
+#include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
-#include "core/trajectory/coverage.hpp"
 
 namespace volute {
 
 void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
     Scan& scan = prepared.scan;
     const auto reference = runner.run(Stage::Read, [&](Notes& notes) { return placeScan(scan, recipe, notes); });
-    prepared.binning = runner.run(Stage::Read, [&](Notes& notes) { return binByCounters(scan, notes); });
+    prepared.binning =
+        runner.run(Stage::Read, [&](Notes& notes) { return binByCounters(scan, notes, recipe.selection.takesAll()); });
     runner.record(scanEntry(prepared));
 
     runner.observer().step("units", 0, 1);
@@ -63,9 +64,10 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
         Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });
     runner.record(rangeEntry(range));
     runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
-    runner.run(Stage::Screen, [&](Notes& notes) { reportGaps(prepared.scan, trajectory, prepared.binning, notes); });
-    prepared.body = runner.run(Stage::Screen, [&](Notes& /*notes*/) {
-        return measureBody(trajectory, prepared.samples, backend.hostThreads());
+    runner.run(Stage::Screen, [&](Notes& notes) {
+        prepared.body = measureBody(trajectory, prepared.samples, backend.hostThreads());
+        prepared.filling = {prepared.scan, trajectory, prepared.binning, prepared.samples, backend.hostThreads()};
+        checkCoverage(prepared, recipe, notes);
     });
     if (recipe.check == Checking::On) {
         const Consistency consistency = runner.run(Stage::Check, [&](Notes& notes) {
@@ -89,8 +91,10 @@ CalibratedScan calibrate(const PreparedScan& prepared, const Recipe& recipe, boo
                 return planCoils(prepared, recipe, device, notes, runner.observer());
             });
         });
-        runner.record([summary = Report::CoilSummary{scan.coils.coils, scan.coils.whitened}](Report& report) {
+        runner.record([summary = Report::CoilSummary{scan.coils.solvedCoils(), scan.coils.whitened},
+                       reference = scan.coils.referenceInFile](Report& report) {
             report.coils = summary;
+            report.recipe.phaseReference = reference.empty() ? report.recipe.phaseReference : reference;
         });
     }
     return scan;
@@ -137,8 +141,9 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     if (job.goal == Goal::Description) {
         PreparedScan prepared(std::move(*stored));
         if (prepared.scan.trajectory.empty()) {
-            prepared.binning =
-                runner.run(Stage::Read, [&](Notes& notes) { return binByCounters(prepared.scan, notes); });
+            prepared.binning = runner.run(Stage::Read, [&](Notes& notes) {
+                return binByCounters(prepared.scan, notes, recipe.selection.takesAll());
+            });
             runner.record(scanEntry(prepared));
             return;
         }
@@ -147,6 +152,17 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         return;
     }
 
+    if (recipe.choosesMethod) {
+        job.recipe.method = *runner.cached({Outdates::Coils, "method"}, [&] {
+            return std::make_shared<const Method*>(runner.run(Stage::Screen, [&](Notes& notes) {
+                return chooseMethod(*stored, recipe, backend, notes, runner.observer());
+            }));
+        });
+        runner.record([method = recipe.method](Report& report) {
+            report.recipe.method = method;
+            report.recipe.choosesMethod = false;
+        });
+    }
     const auto model = runner.run(Stage::Read, [&](Notes& /*notes*/) {
         return recipe.method->takes("model") ? std::make_shared<const network::Model>(loadModel(recipe.file("model")))
                                              : nullptr;
@@ -166,7 +182,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         }
         layOut(*prepared, recipe, runner);
         results.prepared = prepared; // for the window, even if screening refuses it
-        memory.learnLayout(*prepared, job.goal == Goal::Plan);
+        memory.learnLayout(*prepared);
         if (needsSamples) {
             screenAndCorrect(*prepared, recipe, job.goal == Goal::Images && memory.residence().samples, backend,
                              runner);
@@ -174,7 +190,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         return prepared;
     });
     const PreparedScan& prepared = *results.prepared;
-    memory.learnLayout(prepared, job.goal == Goal::Plan);
+    memory.learnLayout(prepared);
 
     results.calibrated = runner.cached({Outdates::Coils, "calibrated"}, [&] {
         return std::make_shared<CalibratedScan>(calibrate(prepared, recipe, needsSamples, backend, runner));
@@ -182,17 +198,29 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     const CalibratedScan& scan = *results.calibrated;
     if (needsSamples) {
         runner.run(Stage::Coils, [&](Notes& notes) { noteUnusedOptions(recipe, notes); });
+        runner.run(Stage::Screen, [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, notes); });
     }
-    memory.learnRest(needsSamples ? std::optional(scan.coils.coils) : std::nullopt, scan.timeSegments(),
-                     prepared.samples);
+    memory.learnRest(needsSamples ? &scan.coils : nullptr, scan.timeSegments(), prepared.samples);
     if (job.goal == Goal::Plan) {
         return;
     }
 
-    Images images = recipe.method->iterates() ? solveImages(scan, recipe, model.get(), memory, backend, runner)
+    SolveExtras extras = runner.run(
+        Stage::Coils, [&](Notes& /*notes*/) { return extrasFor(job.saves, scan, recipe, runner.observer()); });
+    extras.model = model.get();
+    if (usedFiles(recipe, {FileKind::Calibration}).contains("maps-from")) {
+        extras.borrowedMaps = runner.cached({Outdates::Maps, "borrowed"}, [&] {
+            return std::make_shared<Image>(runner.run(Stage::Coils, [&](Notes& notes) {
+                return borrowMaps(prepared, recipe, results.backend, notes, runner.observer());
+            }));
+        });
+    }
+    Images images = recipe.method->iterates() ? solveImages(scan, recipe, extras, memory, backend, runner)
                                               : gridImages(scan, recipe, backend, runner);
-    if (std::ranges::count(images.densities, DensityMethod::Voronoi) > 0) {
-        memory.learnVoronoi();
+    if (!job.saves.empty()) {
+        results.saved = runner.run(Stage::Export, [&](Notes& /*notes*/) {
+            return savedArrays(job.saves, scan, recipe, extras, images, backend, runner.observer());
+        });
     }
     results.support = std::move(images.support);
     results.image = finishImages(std::move(images), prepared, recipe, backend, runner);

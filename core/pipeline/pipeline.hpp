@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/pipeline/runner.hpp"
+#include "core/pipeline/saved.hpp"
 #include "core/pipeline/stages/calibrated_scan.hpp"
 
 #include <utility>
@@ -23,6 +24,7 @@ struct Job {
     std::optional<Scan> scan;
     /// In place of the recipe's.
     std::shared_ptr<Backend> backend;
+    std::set<Saved> saves;
 };
 
 /// Each is set as the job gets that far, so a job that fails leaves the earlier ones.
@@ -33,6 +35,7 @@ struct JobResults {
     /// Every value is finite.
     Image image;
     std::optional<Image> support;
+    SavedArrays saved;
 };
 
 /// The one way from a scan to an image. `results` may be those of an earlier job on the same scan, whose samples are

@@ -52,7 +52,7 @@ Image Session::keptMaps(const CalibratedScan& scan, std::size_t image) const {
     Extent matrix = sections.front()->matrix;
     const std::size_t voxels = volumeOf(matrix);
     matrix[2] *= sections.size();
-    Image result = blankCoilImages(scan.prepared, image, matrix, scan.coils.coils);
+    Image result = blankCoilImages(scan.prepared, image, matrix, scan.coils.solvedCoils());
     result.quantity = "sensitivity";
     for (std::size_t z = 0; z < sections.size(); ++z) {
         CoilBlocks& blocks = sections[z]->maps.blocks;

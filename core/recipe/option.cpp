@@ -60,7 +60,7 @@ Outdates outdatedBy(const Recipe& before, const Recipe& after) {
     // Gridding takes the coils as they are. Files decide the matrix that is solved for, and whether a stack is split.
     const auto files = [](const Recipe& recipe) { return usedFiles(recipe, {FileKind::OverImage, FileKind::Model}); };
     const bool sameCoils = before.method->iterates() == after.method->iterates() && files(before) == files(after);
-    Outdates first = sameCoils ? Outdates::Nothing : Outdates::Coils;
+    Outdates first = sameCoils && before.choosesMethod == after.choosesMethod ? Outdates::Nothing : Outdates::Coils;
     for (const Option& option : recipeOptions()) {
         if (option.get(before) != option.get(after)) {
             first = std::min(first, option.outdates);

@@ -57,7 +57,8 @@ public:
 
     std::optional<Gap> widestGap() {
         constexpr std::size_t fewestSamples = 64;
-        constexpr double widestCentre = 2;
+        // The nearest sample of a lattice that is half a cell off on all three axes is 0.87 cells away.
+        constexpr double widestCentre = 0.9;
         if (samples_ < fewestSamples) {
             return std::nullopt;
         }
@@ -166,7 +167,8 @@ private:
 
 } // namespace
 
-void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, Findings& findings) {
+void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, Findings& findings,
+                bool isRegrouped) {
     DistanceMap map(trajectory, trajectory.encodedMatrix);
     std::optional<Gap> first;
     std::size_t images = 0;
@@ -191,6 +193,24 @@ void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& b
     if (first) {
         Point place = first->centre;
         std::ranges::for_each(place, [](double& k) { k = std::round(100 * k / pi) / 100 + 0.0; });
+        if (isRegrouped) {
+            findings.note(
+                "coverage-gap",
+                text("The readouts of {} leave a hole in k-space, which other frames fill.", counted(images, "frame")),
+                {"Use [[method temporal-tv]], or more [[readouts-per-frame]].", {setting("method", "temporal-tv")}},
+                images);
+            return;
+        }
+        if (first->centre == Point{}) {
+            findings.warn(
+                "coverage-gap",
+                text("K-space has a gap at its centre: the nearest sample is {} cells away. The image's brightness is "
+                     "then wrong over large areas.",
+                     std::round(10 * first->cells) / 10),
+                "Acquire the centre too, as PETRA and WASPI do, or check how many samples were discarded.", images,
+                scan.locate(first->position));
+            return;
+        }
         findings.warn("coverage-gap",
                       text("{}-space has a hole: no sample lies within {} cells of ({})π. The image lacks that detail; "
                            "the place given is the nearest sample.",

@@ -6,6 +6,7 @@ namespace volute {
 
 /// Warns of images whose k-space has a hole: a place far emptier than others at its radius or beyond, or a centre
 /// without samples. Even undersampling and partial Fourier are not holes.
-void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, Findings& findings);
+void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, Findings& findings,
+                bool isRegrouped = false);
 
 } // namespace volute

@@ -138,8 +138,60 @@ UnitDecision judgeAgainstMatrix(std::span<const Point> points, const Extent& mat
     return decision;
 }
 
+/// As BART and SigPy write it: a readout steps by a cell or a whole part of one, or else by less and ends on a cell.
+bool stepsInCells(std::span<const Point> points, std::span<const std::size_t> runStart) {
+    std::vector<double> steps;
+    for (std::size_t i = runStart[0] + 1; i < runStart[1]; ++i) {
+        steps.insert(steps.end(), isFinite(points[i] - points[i - 1]) ? 1 : 0, distance(points[i], points[i - 1]));
+    }
+    const double step = median(steps);
+    double radius = 0;
+    std::ranges::for_each(
+        points, [&](const Point& k) { radius = isFinite(k) ? std::max(radius, k[0] * k[0] + k[1] * k[1]) : radius; });
+    radius = std::sqrt(radius);
+    const bool divides = step > 0.2 && std::abs(1 / step - std::round(1 / step)) < 0.01;
+    return step > 0 && step < 1.01 && (divides || std::abs(radius - std::round(radius)) < 0.03);
+}
+
+/// Components in different units reach very different parts of the Nyquist limit.
+void checkAxesAlike(std::span<const Point> points, const UnitDecision& decision, Findings& findings) {
+    const std::size_t stride = points.size() > 400'000 ? 37 : 1;
+    const auto reachOf = [&](const Point& axes) {
+        return robustKMax(radii(points, decision.toRadians * axes, {}, stride)) / pi;
+    };
+    const double inPlane = reachOf({1, 1, 0});
+    const double across = reachOf({0, 0, 1});
+    const bool zIsShort = across < inPlane;
+    const double shorter = std::min(inPlane, across);
+    if (shorter == 0 || shorter > 0.2 * std::max(inPlane, across)) {
+        return;
+    }
+    Remedy remedy("Bring them to one unit with [[traj-scale]].");
+    for (const double perCycle : {1.0, 2 * pi, 2.0}) {
+        const auto inCells = [&](std::size_t axis) {
+            return static_cast<double>(decision.encodedMatrix[axis]) / perCycle;
+        };
+        const Point scale = zIsShort ? Point{1, 1, inCells(2)} : Point{inCells(0), inCells(1), 1};
+        const Point inRadians = zIsShort ? Point{1, 1, perCycle} : Point{perCycle, perCycle, 1};
+        for (const Point& factors : {scale, inRadians}) {
+            const double reach = reachOf(factors * (zIsShort ? Point{0, 0, 1} : Point{1, 1, 0}));
+            if (reach > 0.74 && reach < clearTo && remedy.fixes.empty()) {
+                const std::string value = join(factors, ":", exact);
+                remedy = {text("Use [[traj-scale {}]].", value), {setting("traj-scale", value)}};
+            }
+        }
+    }
+    // A matrix that is merely finer than the scan along z explains a small ratio too.
+    if (!remedy.fixes.empty() || shorter < 0.05) {
+        findings.warn("units-doubtful",
+                      text("kx and ky reach {} of the Nyquist limit and kz {}, so they seem to be in different units.",
+                           inPlane, across),
+                      remedy);
+    }
+}
+
 /// With no matrix, only the units that do not depend on one can be recognised.
-Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
+Units judgeAlone(double kMax, bool looksLikeCells, Findings& findings, std::string& evidence) {
     if (endsAtOne(kMax)) {
         evidence = text("it reaches {}, and that unit ends at 1", kMax);
         findings.note("units", text("The trajectory is in {}: {}.", nameOf(Units::Nyquist), evidence));
@@ -151,6 +203,11 @@ Units judgeAlone(double kMax, Findings& findings, std::string& evidence) {
     const std::vector all{perPixel, radians, perFov};
     const Candidate& candidate = perPixel.kMax <= possibleTo ? perPixel : radians;
     const Units units = candidate.units;
+    if (candidate.kMax > possibleTo && looksLikeCells) {
+        evidence = text("it reaches {} in steps that suit that unit, as BART and SigPy write it", kMax);
+        findings.note("units", text("The trajectory is in {}: {}.", nameOf(Units::CyclesPerFov), evidence));
+        return Units::CyclesPerFov;
+    }
     if (candidate.kMax > possibleTo) {
         evidence =
             text("it reaches {}, too far for radians or cycles-per-pixel, and no matrix is stated to check it against",
@@ -211,11 +268,16 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
         throw refusal("the trajectory is zero or not finite throughout", "Give the real trajectory with [[traj]].");
     }
     if (requested == Units::Auto && encoded.matrix) {
-        return judgeAgainstMatrix(points, *encoded.matrix, encoded.fovMm, findings);
+        UnitDecision judged = judgeAgainstMatrix(points, *encoded.matrix, encoded.fovMm, findings);
+        if (dimensions == 3) {
+            checkAxesAlike(points, judged, findings);
+        }
+        return judged;
     }
     UnitDecision decision{requested, {}, {}, text("set by [[traj-units]]")};
     if (requested == Units::Auto) {
-        decision.units = judgeAlone(robustKMax(radii(points, {1, 1, 1})), findings, decision.evidence);
+        decision.units = judgeAlone(robustKMax(radii(points, {1, 1, 1})), stepsInCells(points, runStart), findings,
+                                    decision.evidence);
     }
     const Error noFov = refusal(text("a trajectory in {} needs the field of view on each axis", nameOf(decision.units)),
                                 "Give it in millimetres with [[fov]].");
@@ -227,6 +289,14 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
         decision.encodedMatrix = inferMatrix(points, runStart, dimensions, decision.units, encoded.fovMm, findings);
     }
     decision.toRadians = radiansPerUnit(decision.units, decision.encodedMatrix, encoded.fovMm).value_or(Point{});
+    if (dimensions == 3 && encoded.matrix) {
+        checkAxesAlike(points, decision, findings);
+    }
+    if (requested == Units::Auto && decision.units == Units::CyclesPerFov && dimensions == 3 &&
+        tameKMax(points, {1, 1, 0}) < 3.3) {
+        findings.warn("units-doubtful", "kx and ky reach under 4 cells, so they seem to be in another unit than kz.",
+                      "Give [[matrix]], or bring them to one unit with [[traj-scale]].");
+    }
     if (requested != Units::Auto) {
         const double kMax = robustKMax(radii(points, decision.toRadians)) / pi;
         decision.evidence += text("; it reaches {} of the Nyquist limit of {}", kMax, describe(decision.encodedMatrix));

@@ -132,6 +132,11 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
                                 Findings& findings) {
     constexpr const char* byReadouts = "To reconstruct the others, select them with [[readouts]].";
     scan.readoutsInFile = acquisitions.size();
+    const auto isNoise = [](const Acquisition& record) { return record.readout.role == ReadoutRole::Noise; };
+    if (request.takesNoise && std::ranges::any_of(acquisitions, isNoise)) {
+        std::erase_if(acquisitions, std::not_fn(isNoise));
+        std::ranges::for_each(acquisitions, [](Acquisition& record) { record.readout.role = ReadoutRole::Imaging; });
+    }
     std::vector<Acquisition> auxiliary;
     std::ranges::copy_if(acquisitions, std::back_inserter(auxiliary), [](const Acquisition& record) {
         return record.readout.role != ReadoutRole::Imaging && record.readout.samples > 0;

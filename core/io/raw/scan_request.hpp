@@ -21,6 +21,8 @@ struct ScanRequest {
     bool plusSign = false;
     /// A scan without a trajectory is then given as it is, with a note in place of the refusal.
     bool onlyToDescribe = false;
+    /// If the file has noise readouts, they take the place of the imaging ones.
+    bool takesNoise = false;
 
     [[nodiscard]] std::optional<Generator> generator() const { return fromName<Generator>(trajectory); }
 };

@@ -27,7 +27,7 @@ Footprint stretchBytes(const JobSize& size) {
 Footprint weighingBytes(const JobSize& size, const Backend& backend) {
     const bool supplied = size.hasWeights && size.recipe.density == DensityMethod::Auto;
     const DensityMethod method = supplied ? DensityMethod::None : size.recipe.density;
-    return densityBytes(backend, size.imageSamples, size.encodedMatrix, size.voronoi ? DensityMethod::Voronoi : method);
+    return densityBytes(backend, size.imageSamples, size.encodedMatrix, method);
 }
 
 Footprint delayBytes(const JobSize& size) {
@@ -60,7 +60,8 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     const Recipe& recipe = size.recipe;
     const NufftShape shape = solvedShape(size, backend);
     const std::size_t samples = size.imageSamples / sectionsOf(size);
-    const Footprint values = onHost(size.stack ? size.sliceSamples : 0, size.coils, sizeof(Complex));
+    const Footprint values =
+        onHost(size.stack ? size.sliceSamples : 0, std::max(size.coils, size.stackCoils), sizeof(Complex));
     const Footprint listed = onHost(size.sliceSamples, listedBytes(size) + sizeof(float)) + values + stretchBytes(size);
     const Footprint splitting = onHost(size.stack ? size.imageSamples : 0, listedBytes(size) + 2 * sizeof(std::size_t));
     const Footprint weighing =
@@ -97,7 +98,8 @@ double openScanBytes(const JobSize& size) {
 }
 
 std::size_t estimatedMapBlocks(const JobSize& size, const Backend& backend) {
-    if (!size.recipe.method->iterates() || size.coils == 1 || size.recipe.hasFile("maps")) {
+    if (!size.recipe.method->iterates() || size.coils == 1 || size.recipe.hasFile("maps") ||
+        size.recipe.hasFile("maps-from")) {
         return 0;
     }
     return divideUp(size.coils, solvedShape(size, backend).lanes);
@@ -113,6 +115,10 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
     const Footprint field =
         onHost(fieldFile > 0 ? volumeOf(size.matrix) : 0, size.axes.sizeOf(AxisKind::Slice), sizeof(float));
     Footprint filling = scan + field + onHost(images, sizeof(Complex));
+    if (size.recipe.method->iterates() && size.recipe.hasFile("maps-from")) {
+        filling.host +=
+            bytesOf(volumeOf(size.solvedMatrix), size.axes.sizeOf(AxisKind::Slice), size.fileCoils, sizeof(Complex));
+    }
     // The other side inputs stay as they are in their files.
     std::ranges::for_each(size.fileBytes,
                           [&](const auto& file) { filling.host += file.first == "field-map" ? 0 : file.second; });

@@ -24,10 +24,11 @@ struct JobSize {
     /// The part of them that calibrates the coils.
     double centralShare = 0;
     bool stack = false;
-    bool voronoi = false;
 
     /// As the method sees them.
     std::size_t coils = 1;
+    /// Before each slice is compressed on its own, if it is.
+    std::size_t stackCoils = 0;
     std::size_t segments = 0;
     /// Of the arrays over the image, by their options.
     std::map<std::string, double> fileBytes;

@@ -38,11 +38,6 @@ std::vector<Fix> smallerJobs(const JobSize& size, const Footprint& budget, const
         return fits;
     };
 
-    if (JobSize changed = size; size.voronoi) {
-        changed.voronoi = false;
-        changed.recipe.density = DensityMethod::Pipe;
-        offer(changed, setting("density", "pipe"));
-    }
     for (const std::size_t coils : {16, 8, 2}) {
         JobSize changed = size;
         changed.coils = coils;

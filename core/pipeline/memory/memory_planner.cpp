@@ -85,14 +85,14 @@ void MemoryPlanner::learnHeaders(const Scan& scan) {
         return;
     }
     Findings unseen;
-    countSamples(scan, binByCounters(scan, unseen), size_);
+    countSamples(scan, binByCounters(scan, unseen, recipe.selection.takesAll()), size_);
     size_.matrix = size_.encodedMatrix = size_.solvedMatrix = *matrix;
     size_.stack = solvesSlices(size_.model) && dimensionsOf(*matrix) == 3; // which needs the least
     fit();
 }
 
-void MemoryPlanner::learnLayout(const PreparedScan& prepared, bool closely) {
-    if (size_.longestRun > 0) {
+void MemoryPlanner::learnLayout(const PreparedScan& prepared) {
+    if (size_.longestRun > 0 && size_.solvedMatrix == solvedMatrix(prepared, size_.recipe)) {
         return;
     }
     const Recipe& recipe = size_.recipe;
@@ -102,7 +102,8 @@ void MemoryPlanner::learnLayout(const PreparedScan& prepared, bool closely) {
         size_.longestRun = std::max(size_.longestRun, starts[run] - starts[run - 1]);
     }
     for (const auto& [option, name] : usedFiles(recipe, {FileKind::OverImage})) {
-        size_.fileBytes[option] +=
+        size_.fileBytes[option] =
+            imageArrayBytes(name) +
             resamplingBytes(name, {prepared.space.matrix, prepared.geometry}, overlayOf(option, prepared.scan.coils));
     }
     size_.hasWeights = !prepared.weights.empty();
@@ -123,30 +124,16 @@ void MemoryPlanner::learnLayout(const PreparedScan& prepared, bool closely) {
                                                         {solved[0], solved[1], size_.stack ? 1 : solved[2]}));
     }
     fit();
-    // Finding out costs as much as the analytic weights, so a job that is small either way is spared it.
-    constexpr double small = 400 << 20;
-    JobSize worst = size_;
-    worst.voronoi =
-        (!iterative || recipe.hasOwnWeights()) && (!size_.hasWeights || recipe.density != DensityMethod::Auto);
-    const double needed = peakOf(forecastMemory(worst, plan_.residence, backend_)).host;
-    if (needed > plan_.peak.host && (closely || needed > std::min(small, budget_.host))) {
-        size_.voronoi = needsVoronoi(usedSampling(prepared, largest), recipe.density);
-        fit();
-    }
 }
 
-void MemoryPlanner::learnRest(std::optional<std::size_t> coils, std::size_t segments, const SampleStore& samples) {
-    size_.coils = coils.value_or(size_.coils);
+void MemoryPlanner::learnRest(const CoilPlan* coils, std::size_t segments, const SampleStore& samples) {
+    if (coils != nullptr) {
+        size_.coils = coils->solvedCoils();
+        size_.stackCoils = coils->coils;
+    }
     size_.segments = segments;
     complete_ = true;
     fit(&samples);
-}
-
-void MemoryPlanner::learnVoronoi() {
-    size_.voronoi = true;
-    plan_.stages = forecastMemory(size_, plan_.residence, backend_);
-    plan_.peak = peakOf(plan_.stages);
-    publish_(plan_);
 }
 
 void MemoryPlanner::learnStack(bool stack, const SampleStore& samples) {

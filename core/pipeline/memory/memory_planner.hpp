@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/pipeline/memory/memory_plan.hpp"
-#include "core/pipeline/stages/prepared_scan.hpp"
+#include "core/pipeline/stages/coil_plan.hpp"
 
 namespace volute {
 
@@ -15,18 +15,16 @@ public:
 
     /// Refuses a large scan before its trajectory is looked at, if its headers tell enough.
     void learnHeaders(const Scan& scan);
-    /// From the trajectory, once. With `closely`, even a small job's density method is found out.
-    void learnLayout(const PreparedScan& prepared, bool closely);
+    /// From the trajectory; again if the samples show that a larger matrix must be solved.
+    void learnLayout(const PreparedScan& prepared);
     /// Whether the number of virtual coils depends on the samples.
     [[nodiscard]] bool needsSamples() const { return !size_.recipe.virtualCoils && size_.coils < size_.fileCoils; }
     // These two let go of the samples if the plan no longer has room for them.
-    /// The last unknowns. Nothing for the coils keeps the number that the recipe implies.
-    void learnRest(std::optional<std::size_t> coils, std::size_t segments, const SampleStore& samples);
+    /// The last unknowns. Null for the coils keeps the number that the recipe implies.
+    void learnRest(const CoilPlan* coils, std::size_t segments, const SampleStore& samples);
     /// For a scan whose samples turn out not to be the stack that its trajectory is, or the other way round.
     void learnStack(bool stack, const SampleStore& samples);
 
-    /// For a small job, whose density method is known only once it has run.
-    void learnVoronoi();
     [[nodiscard]] const Residence& residence() const { return plan_.residence; }
     /// Whether what all solves set up may stay in memory, beside the job.
     [[nodiscard]] bool hasRoomToKeep() const;

@@ -13,14 +13,15 @@ std::span<const float> CalibratedScan::fieldMapOf(std::size_t image) const {
 
 std::size_t CalibratedScan::timeSegments() const {
     const Trajectory& trajectory = prepared.trajectory;
-    double longest = 0;
-    for (std::size_t run = 0; run < trajectory.runs(); ++run) {
-        const std::size_t steps = trajectory.runStart[run + 1] - trajectory.runStart[run] - 1;
-        longest = std::max(longest, trajectory.clocks[run].dwellSeconds * static_cast<double>(steps));
+    double earliest = std::numeric_limits<double>::infinity();
+    double latest = 0;
+    for (std::size_t run = 0; run < trajectory.runs() && !hertz.empty(); ++run) {
+        earliest = std::min(earliest, trajectory.secondsAt(trajectory.runStart[run]));
+        latest = std::max(latest, trajectory.secondsAt(trajectory.runStart[run + 1] - 1));
     }
     std::size_t most = 0;
     for (std::size_t slice = 0; slice < prepared.binning.slices() && !hertz.empty(); ++slice) {
-        most = std::max(most, FourierOperator::segmentsFor(fieldMapOf(slice), static_cast<float>(longest)));
+        most = std::max(most, FourierOperator::segmentsFor(fieldMapOf(slice), static_cast<float>(latest - earliest)));
     }
     return most;
 }

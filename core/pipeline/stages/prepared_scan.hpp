@@ -5,6 +5,7 @@
 #include "core/data/image.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/pipeline/stages/normalise.hpp"
+#include "core/screening/undersampling.hpp"
 #include "core/trajectory/delays.hpp"
 
 namespace volute {
@@ -25,6 +26,7 @@ struct PreparedScan : NormalisedScan {
     /// The gradient delays that have moved the trajectory.
     Delays delays;
     BodyExtent body;
+    Filling filling;
 
     /// Of zeros.
     [[nodiscard]] Image blankImage() const {

@@ -1,7 +1,7 @@
 #include "core/pipeline/stages/preparation.hpp"
 
 #include "core/compute/cpu/vector_kernels.hpp"
-#include "core/recipe/option.hpp"
+#include "core/screening/completeness.hpp"
 #include "core/screening/sample_screening.hpp"
 
 namespace volute {
@@ -40,25 +40,6 @@ void checkGeneratedCentre(const PreparedScan& prepared, std::size_t peak, Findin
     }
 }
 
-/// Half as much field of view again, with the same pixels.
-std::vector<Fix> enlargements(const PreparedScan& prepared) {
-    const ImageSpace& space = prepared.space;
-    if (!space.fovMm || !space.encodedFovMm) {
-        return {};
-    }
-    Extent matrix = space.matrix;
-    Point fov = *space.fovMm;
-    for (std::size_t axis = 0; axis < (prepared.trajectory.runsAreLevel ? 2 : 3); ++axis) {
-        matrix[axis] += matrix[axis] / 4 * 2;
-        fov[axis] *= static_cast<double>(matrix[axis]) / static_cast<double>(space.matrix[axis]);
-    }
-    return {{{{"fov", formatFov(fov)},
-              {"matrix", describe(matrix)},
-              {"encoded-fov", formatFov(*space.encodedFovMm)},
-              {"encoded-matrix", describe(prepared.trajectory.encodedMatrix)}},
-             "Enlarge the field of view by half"}};
-}
-
 } // namespace
 
 void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observer) {
@@ -82,6 +63,7 @@ void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, 
         throw;
     }
     record();
+    screenZeroedPoints(prepared.scan, prepared.samples, prepared.trajectory, pool, notes);
     if (const ValueScan weights = cpu::scanValues(prepared.weights, 0); !weights.allFinite()) {
         notes.noteBadInput({"the supplied weights"}, weights, prepared.scan.locate(weights.firstBad));
     }
@@ -95,21 +77,6 @@ void judgeRange(const PreparedScan& prepared, const Recipe& recipe, const RangeC
     notes.noteBadInput({"the trajectory"}, check.values, check.nonFinite.first);
     reportRange(check, prepared.trajectory, recipe.outOfRange, recipe.nonFinite, notes);
     noteResolution(prepared, notes);
-}
-
-Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
-                      const Observer& observer) {
-    std::map<std::string, std::string> given;
-    for (const Option& option : recipeOptions()) {
-        if (const std::string value = option.get(recipe); value != option.get({})) {
-            given[option.name] = value;
-        }
-    }
-    return checkConsistency({prepared.scan, prepared.trajectory, prepared.samples, prepared.binning, pool, observer,
-                             given, prepared.delays.terms,
-                             [&](const Readout& readout) { return scannerShift(prepared, recipe, readout); },
-                             prepared.body.width, enlargements(prepared)},
-                            findings);
 }
 
 } // namespace volute

@@ -4,13 +4,29 @@
 
 namespace volute {
 
+Array<Complex> SectionMaps::sensitivities(Backend& backend) {
+    requireMemory(bytesOf(volumeOf(matrix), coils + wideLanes + 1, sizeof(Complex)), "saving the coil maps");
+    const Array<Complex> toImage = backend.download(maps.toImage);
+    Array<Complex> rows(toImage.size() * coils);
+    for (std::size_t block = 0; block < maps.blocks.count(); ++block) {
+        const Array<Complex> values = backend.download(maps.blocks[block]);
+        const std::size_t lanes = values.size() / toImage.size();
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            if (const std::size_t coil = block * lanes + i % lanes; coil < coils && toImage[i / lanes] != Complex()) {
+                rows[i / lanes * coils + coil] = Complex(Wide(values[i]) / Wide(toImage[i / lanes]));
+            }
+        }
+    }
+    return rows;
+}
+
 SectionMaps suppliedMaps(const SuppliedMaps& supplied, std::size_t firstVoxel, const NufftShape& shape,
                          Backend& backend) {
     const auto rows = [&](std::span<const std::size_t> voxels, std::size_t firstCoil, std::size_t lanes, Complex* out) {
         auto inFile = mapped<Array<std::size_t>>(voxels, [&](std::size_t voxel) { return firstVoxel + voxel; });
         supplied.rows(inFile, firstCoil, lanes, out);
     };
-    return {uploadMaps(backend, rows, shape), shape.matrix};
+    return {uploadMaps(backend, rows, shape), shape.matrix, std::nullopt, shape.coils};
 }
 
 SectionMaps estimateMaps(const Section& section, std::size_t frames, const NufftShape& shape, MapsMethod choice,
@@ -22,8 +38,10 @@ SectionMaps estimateMaps(const Section& section, std::size_t frames, const Nufft
         std::ranges::find_if(section.measurements, [](const Measurement& image) { return !image.points.empty(); });
     const auto series = section.measurements.subspan(
         static_cast<std::size_t>(first - section.measurements.begin()) / frames * frames, frames);
+    const bool isAliased = choice == MapsMethod::Auto && hasAliasedCentre(series, shape.matrix);
+    const bool triesEspirit = choice == MapsMethod::Espirit || (choice == MapsMethod::Auto && !isAliased);
     std::optional<CoilMaps> espirit =
-        choice == MapsMethod::Joint ? std::nullopt : espiritMaps(backend, series, shape, observer, mostHeld);
+        triesEspirit ? espiritMaps(backend, series, shape, observer, mostHeld) : std::nullopt;
     if (!espirit && choice == MapsMethod::Espirit) {
         throw refusal("ESPIRiT needs a larger fully sampled centre of k-space than this Cartesian scan has",
                       {"Use [[maps joint]], or give the maps as an array.", {setting("maps", "joint")}});
@@ -31,7 +49,7 @@ SectionMaps estimateMaps(const Section& section, std::size_t frames, const Nufft
     const MapsMethod method = espirit ? MapsMethod::Espirit : MapsMethod::Joint;
     CoilMaps maps = espirit ? std::move(*espirit) : jointMaps(backend, series, shape, observer, mostHeld);
     referPhase(backend, maps, shape, coils.reference);
-    return {std::move(maps), shape.matrix, method};
+    return {std::move(maps), shape.matrix, method, shape.coils};
 }
 
 } // namespace volute

@@ -10,6 +10,10 @@ struct SectionMaps {
     Extent matrix;
     /// If they are estimated.
     std::optional<MapsMethod> method;
+    std::size_t coils = 1;
+
+    /// [voxel][coil] of what multiplies the image, and not the solver's unknown.
+    [[nodiscard]] Array<Complex> sensitivities(Backend& backend);
 };
 
 /// The section's part of them, which starts at this voxel.

@@ -164,4 +164,17 @@ SuppliedMaps readCoilMaps(const std::string& name, const PreparedScan& prepared,
     return {rows, scale};
 }
 
+SuppliedMaps mapsInImage(std::shared_ptr<const Image> maps, const PreparedScan& prepared) {
+    return {[maps = std::move(maps), kept = prepared.samples.fileCoils](
+                std::span<const std::size_t> rows, std::size_t firstCoil, std::size_t lanes, Complex* out) {
+        const std::size_t voxels = volumeOf(maps->matrix);
+        const std::size_t coils = maps->axes.sizeOf(AxisKind::Coil);
+        for (const std::size_t row : rows) {
+            for (std::size_t coil = firstCoil; coil < firstCoil + lanes; ++coil) {
+                *out++ = coil < kept.size() ? maps->volume(row / voxels * coils + kept[coil])[row % voxels] : 0;
+            }
+        }
+    }};
+}
+
 } // namespace volute

@@ -23,4 +23,7 @@ struct SuppliedMaps {
 
 SuppliedMaps readCoilMaps(const std::string& name, const PreparedScan& prepared, ThreadPool& pool, Notes& notes);
 
+/// From an image with the file's coils on its fastest axis, and then the slices.
+SuppliedMaps mapsInImage(std::shared_ptr<const Image> maps, const PreparedScan& prepared);
+
 } // namespace volute

@@ -14,15 +14,20 @@ double pixelRatio(const ImageSpace& space) {
 
 } // namespace
 
-Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
+Extent matrixForBody(const PreparedScan& prepared) {
     Extent matrix = prepared.space.matrix;
-    const bool isFixed = !usedFiles(recipe, {FileKind::OverImage}).empty();
-    for (std::size_t axis = 0; axis < 3 && !isFixed; ++axis) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const double reach = prepared.body.reach[axis];
         const double pixels =
-            static_cast<double>(prepared.trajectory.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
-        matrix[axis] = std::max(matrix[axis], static_cast<std::size_t>(std::lround(std::min(pixels, 1e6))));
+            2 * reach * static_cast<double>(prepared.trajectory.encodedMatrix[axis]) / prepared.space.fromEncoded[axis];
+        const auto side = static_cast<std::size_t>(std::lround(std::min(pixels, 1e6)));
+        matrix[axis] = std::max(matrix[axis], reach > 0.5 ? divideUp(side, 8) * 8 : side);
     }
     return matrix;
+}
+
+Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
+    return usedFiles(recipe, {FileKind::OverImage}).empty() ? matrixForBody(prepared) : prepared.space.matrix;
 }
 
 double solutionGain(const PreparedScan& prepared, const Recipe& recipe) {
@@ -83,14 +88,28 @@ Array<float> preconditionerOf(const Measurement& measurement, const Extent& matr
     return weights;
 }
 
+void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe) {
+    for (std::size_t first = 0; first < problem.measurements.size(); first += images) {
+        const auto own = std::span(problem.measurements).subspan(first, images);
+        const CoilPlan& plan = *problem.coils.emplace_back(
+            std::make_unique<CoilPlan>(planSliceCoils(scan.coils, own, recipe.virtualCoils.has_value())));
+        for (Measurement& measurement : own) {
+            measurement.coils = plan.coils;
+            measurement.rows = plan.mixed(std::move(measurement.rows), scan.pool);
+        }
+    }
+}
+
 std::vector<Section> sectionsOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t depth) {
+    const auto coilsOf = [&](std::size_t z) { return problem.coils.empty() ? nullptr : problem.coils[z].get(); };
     if (!problem.isStack) {
-        return {{slice, std::nullopt, problem.measurements}};
+        return {{slice, std::nullopt, problem.measurements, coilsOf(0)}};
     }
     const std::size_t first = problem.measurements.size() / images / 2 - depth / 2;
     std::vector<Section> sections(depth);
     for (std::size_t z = 0; z < depth; ++z) {
-        sections[z] = {slice, z, std::span(problem.measurements).subspan((first + z) * images, images)};
+        sections[z] = {slice, z, std::span(problem.measurements).subspan((first + z) * images, images),
+                       coilsOf(first + z)};
     }
     return sections;
 }

@@ -15,6 +15,8 @@ struct SliceProblem {
     Extent matrix{1, 1, 1};
     DataScale scale;
     std::vector<DensityMethod> densities;
+    /// For each z, the coils of its measurements, if it has some of its own.
+    std::vector<std::unique_ptr<const CoilPlan>> coils;
 };
 
 /// What shares one set of coil maps: a slice or volume, or one slice of a stack.
@@ -22,10 +24,13 @@ struct Section {
     std::size_t slice;
     std::optional<std::size_t> z; ///< in the image, for a stack
     std::span<const Measurement> measurements;
+    /// From the job's coils to its own, if it has some.
+    const CoilPlan* coils = nullptr;
 };
 
-/// What an iterative method solves for. A model must hold all that gave signal, so that is the encoded field of view
-/// where it is larger than the image's, unless supplied arrays fix the size.
+/// A model must hold all that gave signal: the image, the encoded field of view, and a body beyond that.
+Extent matrixForBody(const PreparedScan& prepared);
+/// What an iterative method solves for, which is that unless supplied arrays fix the size.
 Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe);
 
 /// Turns a solution into the intensities that it would have on the encoded matrix.
@@ -44,6 +49,9 @@ std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Exte
 /// Times the weights that the measurement has from its bin.
 Array<float> preconditionerOf(const Measurement& measurement, const Extent& matrix, Backend& backend, Notes& notes,
                               Observer& observer);
+
+/// Gives each z of a problem with so many images coils of its own.
+void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe);
 
 /// Those that lie in the image.
 std::vector<Section> sectionsOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t depth);

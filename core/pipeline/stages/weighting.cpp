@@ -52,7 +52,7 @@ std::optional<Array<float>> suppliedWeights(const PreparedScan& prepared, const 
 
     const WeightScale scale = measureWeights(sampling, weights);
     const bool usable = bad * 100 <= weights.size() && std::isfinite(static_cast<float>(scale.factor) * largest);
-    const bool flat = scale.flatness > 0.4 && scale.flatness < 1.6;
+    const bool flat = scale.flatness > 0.72 && scale.flatness < 1.4;
     if (!requested && !(usable && flat)) {
         findings.note("weights-unused",
                       text("The values in {} do not behave like density weights, and are not used.", name),

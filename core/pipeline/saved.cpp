@@ -1,0 +1,195 @@
+#include "core/pipeline/saved.hpp"
+
+#include "core/base/text.hpp"
+#include "core/calibration/data_scale.hpp"
+#include "core/io/arrays/npy.hpp"
+#include "core/io/images/export_image.hpp"
+#include "core/pipeline/stages/gridded_images.hpp"
+#include "core/pipeline/stages/noise_scan.hpp"
+
+#include <numeric>
+
+namespace volute {
+namespace {
+
+bool isList(Saved what) { return what == Saved::Weights || what == Saved::Trajectory; }
+
+/// Of a complex sample as the method sees it: from the noise scan, or else from outer k-space.
+double sampleNoise(const CalibratedScan& scan, const Recipe& recipe, Observer& observer) {
+    const PreparedScan& prepared = scan.prepared;
+    if (hasNoiseScan(prepared.scan, recipe)) {
+        const auto [rows, noiseDwell] = readNoise(prepared.scan, recipe, prepared.samples.fileCoils, observer);
+        double power = 0;
+        std::ranges::for_each(rows, [&](Complex value) { power += squaredMagnitude(value); });
+        // Noise power grows with the bandwidth.
+        const double dwell = prepared.scan.readouts.front().dwellMicroseconds;
+        power *= noiseDwell > 0 && dwell > 0 ? noiseDwell / dwell : 1;
+        if (power > 0) {
+            return std::ldexp(std::sqrt(power / static_cast<double>(rows.size())), -prepared.samples.exponent);
+        }
+    }
+    const Bin& largest =
+        *std::ranges::max_element(prepared.binning.bins, {}, [](const Bin& bin) { return bin.readouts.size(); });
+    auto [indices, points] = usedSamples(prepared, largest);
+    const Measurement measured{
+        std::move(points), Array<float>(indices.size(), 1), {}, scan.coils.coils, scan.rowsOf(indices)};
+    const DataScale scale = estimateScale({&measured, 1}, prepared.space.matrix);
+    return scale.noise * scale.scale;
+}
+
+/// The deviation that gridding gives a voxel of one image. With `unaliased`, the gaps of a Cartesian scan count as
+/// filled by their neighbours' weight, as those of other scans are.
+double griddedNoise(const CalibratedScan& scan, const Recipe& recipe, std::size_t image, double deviation,
+                    bool unaliased, Backend& backend, Observer& observer) {
+    const PreparedScan& prepared = scan.prepared;
+    Notes unseen;
+    const auto weighted = weighSamples(prepared, prepared.binning.bins[image], recipe, backend, unseen, observer);
+    const Array<float> weights = weighted ? backend.download(weighted->weights) : Array<float>();
+    const double squares = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+    const double filled =
+        unaliased && prepared.trajectory.structure == Structure::Lattice ? prepared.filling.share() : 1;
+    return std::ldexp(deviation * prepared.space.gain / filled, prepared.samples.exponent) *
+           std::sqrt(squares / static_cast<double>(volumeOf(prepared.space.matrix)));
+}
+
+/// With the coils on the slowest axis.
+Image griddedVolumes(const CalibratedScan& scan, const Recipe& recipe, bool pointSpread, Backend& backend,
+                     Observer& observer) {
+    const PreparedScan& prepared = scan.prepared;
+    // Users know the file's coils, and not the virtual ones.
+    const CalibratedScan unmixed{prepared, scan.pool, scan.observer, scan.hertz, {prepared.samples.coils()}};
+    const std::size_t coils = pointSpread ? 1 : prepared.scan.coils;
+    const std::size_t images = prepared.binning.bins.size();
+    requireMemory(bytesOf(volumeOf(prepared.space.matrix), images, coils, sizeof(Complex)), "saving the coil images");
+    Image all = prepared.blankImage();
+    all.axes.push_back({AxisKind::Coil, coils});
+    all.values.resize(all.values.size() * coils);
+    for (std::size_t image = 0; image < images; ++image) {
+        const Image one = griddedCoils(unmixed, recipe, backend, image, pointSpread, observer);
+        for (std::size_t coil = 0; coil < one.volumes(); ++coil) {
+            const std::size_t place = pointSpread ? 0 : prepared.samples.fileCoils[coil];
+            std::ranges::copy(one.volume(coil), all.volume(place * images + image).begin());
+        }
+    }
+    return all;
+}
+
+Image listOver(const Scan& scan, std::size_t components) {
+    const bool isEven = !scan.varies(&Readout::samples);
+    return {.matrix = {components, isEven ? scan.readouts.front().samples : scan.sampleCount(),
+                       isEven ? scan.readouts.size() : 1},
+            .values = Array<Complex>(components * scan.sampleCount())};
+}
+
+Image usedTrajectory(const PreparedScan& prepared) {
+    const std::size_t dimensions = prepared.trajectory.dimensions();
+    Image list = listOver(prepared.scan, dimensions);
+    for (std::size_t i = 0; i < list.values.size(); ++i) {
+        list.values[i] = static_cast<float>(prepared.trajectory.used(i / dimensions)[i % dimensions]);
+    }
+    return list;
+}
+
+Image usedWeights(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Observer& observer) {
+    Array<std::size_t> positions(prepared.scan.sampleCount());
+    std::iota(positions.begin(), positions.end(), 0);
+    Image list = listOver(prepared.scan, 1);
+    std::ranges::transform(densityWeightsAt(prepared, recipe, backend, positions, observer), list.values.begin(),
+                           [](float weight) { return std::isnan(weight) ? 0 : weight; });
+    return list;
+}
+
+/// Voxel by voxel, and 0 where the divisor is.
+Image quotientOf(Image image, const char* quantity, const std::function<double(std::size_t, std::size_t)>& divisorAt) {
+    for (std::size_t i = 0; i < image.values.size(); ++i) {
+        const double divisor = divisorAt(i / volumeOf(image.matrix), i);
+        image.values[i] = static_cast<float>(divisor > 0 ? std::min(std::abs(image.values[i]) / divisor, 1e30) : 0);
+    }
+    image.quantity = quantity;
+    image.part = ImagePart::Magnitude;
+    return image;
+}
+
+} // namespace
+
+void requireSavable(Saved what, const std::string& path, Overwrite overwrite) {
+    const auto endsIn = [&](const char* ending) { return lowercase(path).ends_with(ending); };
+    if (isList(what) ? !endsIn(".npy") : std::ranges::none_of(std::array{".npy", ".cfl", ".nii", ".nii.gz"}, endsIn)) {
+        throw refusal(text("{}: the name does not end in a format that can hold the {}", path, nameOf(what)),
+                      isList(what) ? "End it in .npy." : "End it in .npy, .cfl, .nii or .nii.gz.");
+    }
+    requireExportable(path, ImagePart::Auto, overwrite);
+}
+
+void stageSaved(Saved what, const std::string& path, const Image& array, Outputs& outputs) {
+    if (what == Saved::Maps && array.slices() > 1 && !array.geometry.affine(array.matrix) &&
+        lowercase(path).find(".nii") != std::string::npos) {
+        throw refusal(path + ": without a geometry, NIfTI cannot tell the maps' slices from their coils",
+                      "Save them as .npy or .cfl.");
+    }
+    if (!isList(what)) {
+        stageImage(path, array, outputs);
+        return;
+    }
+    std::vector<std::size_t> shape(array.matrix.rbegin(), array.matrix.rend());
+    std::erase(shape, 1);
+    const auto reals = mapped<Array<float>>(array.values, [](Complex value) { return value.real(); });
+    writeNpy<float>(outputs.file(path), reals, shape, false);
+}
+
+SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,
+                      Observer& observer) {
+    for (const Saved what : {Saved::Maps, Saved::GFactor}) {
+        if (wanted.contains(what) && !recipe.method->iterates()) {
+            throw refusal(text("gridding uses no coil maps, so it has no {} to save", nameOf(what)),
+                          {"Use [[method sense]].", {setting("method", "sense")}});
+        }
+    }
+    const bool wantsNoise = wanted.contains(Saved::Snr) || wanted.contains(Saved::GFactor);
+    return {.wantsMaps = wanted.contains(Saved::Maps),
+            .noiseDeviation = wantsNoise ? std::optional(sampleNoise(scan, recipe, observer)) : std::nullopt};
+}
+
+SavedArrays savedArrays(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,
+                        const SolveExtras& extras, Images& images, Backend& backend, Observer& observer) {
+    const auto gridded = [&](bool unaliased) {
+        std::vector<double> deviations(images.image.volumes());
+        for (std::size_t image = 0; image < deviations.size(); ++image) {
+            deviations[image] =
+                griddedNoise(scan, recipe, image, extras.noiseDeviation.value_or(0), unaliased, backend, observer);
+        }
+        return deviations;
+    };
+    const auto make = [&](Saved what) -> Image {
+        switch (what) {
+        case Saved::Maps:
+            return std::move(images.maps).value_or(Image());
+        case Saved::Weights:
+            return usedWeights(scan.prepared, recipe, backend, observer);
+        case Saved::Trajectory:
+            return usedTrajectory(scan.prepared);
+        case Saved::GFactor:
+            return quotientOf(
+                std::move(images.noiseInCoils).value_or(Image()), "g-factor",
+                [deviations = gridded(true)](std::size_t image, std::size_t /*index*/) { return deviations[image]; });
+        case Saved::Snr:
+            // Over the noise of the real part alone, as is usual (Kellman and McVeigh 2005).
+            return quotientOf(images.image, "snr",
+                              [&, deviations = images.noise ? std::vector<double>()
+                                                            : gridded(false)](std::size_t image, std::size_t index) {
+                                  return (images.noise ? images.noise->values[index].real() : deviations[image]) /
+                                         std::numbers::sqrt2;
+                              });
+        default:
+            return griddedVolumes(scan, recipe, what == Saved::Psf, backend, observer);
+        }
+    };
+    SavedArrays arrays;
+    for (const Saved what : wanted) {
+        Image& array = arrays[what] = make(what);
+        array.part = array.part == ImagePart::Auto ? ImagePart::ComplexValue : array.part;
+    }
+    return arrays;
+}
+
+} // namespace volute

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/io/file/output_file.hpp"
+#include "core/pipeline/image_loops.hpp"
+
+#include <set>
+
+namespace volute {
+
+/// What a job can write beside its image.
+enum class Saved : std::uint8_t { Maps, CoilImages, Weights, Trajectory, Psf, Snr, GFactor };
+template <>
+inline constexpr std::array enumNames<Saved>{"maps", "coil-images", "weights", "trajectory", "psf", "snr", "g-factor"};
+
+/// Of the weights and the trajectory, the matrix is that of a list: components, samples and readouts.
+using SavedArrays = std::map<Saved, Image>;
+
+/// Refuses, before any work, a file that cannot hold it or cannot be written.
+void requireSavable(Saved what, const std::string& path, Overwrite overwrite);
+void stageSaved(Saved what, const std::string& path, const Image& array, Outputs& outputs);
+
+/// Says what the method must work out for them. Refuses those that it cannot give.
+SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,
+                      Observer& observer);
+
+/// Takes what it needs out of the images.
+SavedArrays savedArrays(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,
+                        const SolveExtras& extras, Images& images, Backend& backend, Observer& observer);
+
+} // namespace volute

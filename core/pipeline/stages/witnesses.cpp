@@ -1,0 +1,113 @@
+// What a prepared scan says of the image that it can give.
+#include "core/pipeline/stages/preparation.hpp"
+#include "core/pipeline/stages/slice_problem.hpp"
+#include "core/recipe/option.hpp"
+#include "core/screening/completeness.hpp"
+#include "core/trajectory/coverage.hpp"
+
+namespace volute {
+namespace {
+
+/// Half as much field of view again, with the same pixels.
+std::vector<Fix> enlargements(const PreparedScan& prepared) {
+    const ImageSpace& space = prepared.space;
+    if (!space.fovMm || !space.encodedFovMm) {
+        return {};
+    }
+    Extent matrix = space.matrix;
+    Point fov = *space.fovMm;
+    for (std::size_t axis = 0; axis < (prepared.trajectory.runsAreLevel ? 2 : 3); ++axis) {
+        matrix[axis] += matrix[axis] / 4 * 2;
+        fov[axis] *= static_cast<double>(matrix[axis]) / static_cast<double>(space.matrix[axis]);
+    }
+    return {{{{"fov", formatFov(fov)},
+              {"matrix", describe(matrix)},
+              {"encoded-fov", formatFov(*space.encodedFovMm)},
+              {"encoded-matrix", describe(prepared.trajectory.encodedMatrix)}},
+             "Enlarge the field of view by half"}};
+}
+
+void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
+    const Extent solved = solvedMatrix(prepared, recipe);
+    const std::string evidence = text("The oversampled readouts show signal out to {} times the field of view",
+                                      std::round(20 * std::ranges::max(prepared.body.reach)) / 10);
+    if (!usedFiles(recipe, {FileKind::OverImage}).empty()) {
+        if (solved != matrixForBody(prepared)) {
+            findings.warn("body-outside", evidence + ", which the supplied arrays do not cover, so it draws streaks.",
+                          "Make them for a larger [[fov]] and [[matrix]].");
+        }
+    } else {
+        findings.note("body-outside",
+                      text("{}, so a matrix of {} is solved and then cropped.", evidence, describe(solved)));
+    }
+}
+
+} // namespace
+
+void checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
+    Findings unseen;
+    const Binning byCounters = recipe.readoutsPerFrame ? binByCounters(prepared.scan, unseen) : prepared.binning;
+    reportGaps(prepared.scan, prepared.trajectory, byCounters, findings);
+    const bool hasHole = findings.find("coverage-gap") != nullptr;
+    if (recipe.readoutsPerFrame && !hasHole) {
+        reportGaps(prepared.scan, prepared.trajectory, prepared.binning, findings, true);
+    }
+    if (recipe.selection.takesAll() && !recipe.split) {
+        const bool hasOwnPoints = prepared.scan.generator.empty() && prepared.trajectory.structure == Structure::Free;
+        checkCompleteness(prepared.scan, byCounters, hasOwnPoints && !hasHole && prepared.filling.share() > 0.9,
+                          findings);
+    }
+}
+
+void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings) {
+    constexpr double visibleAliasing = 0.15;
+    const Method& method = *recipe.method;
+    if (method.iterates() && prepared.body.leavesFieldOfView()) {
+        judgeBody(prepared, recipe, findings);
+    }
+    // Coils bridge gaps of up to about four cells, and a prior doubles that.
+    const double byCoils = std::clamp(static_cast<double>(coils) / 2, 1.3, 4.0);
+    const double aliasing =
+        method.iterates()
+            ? prepared.filling.loss(byCoils * (&method == &senseMethod ? 1 : 2) / std::min(1.0, prepared.body.width))
+            : prepared.filling.aliasing(1);
+    if (getenv("VDEBUG")) {
+        findings.note("dbg", text("{}", aliasing));
+    }
+    // Gridding's weights say it for a Cartesian scan.
+    const bool isSaid = !method.iterates() && prepared.trajectory.structure == Structure::Lattice;
+    if (aliasing < visibleAliasing || method.couples || isSaid) {
+        return;
+    }
+    const std::string message =
+        text("The samples of an image fill {}% of k-space, which is undersampled for {}: about {}% "
+             "of the image is streaks or ghosts.",
+             std::lround(100 * prepared.filling.share()), method.name,
+             std::lround(100 * aliasing / std::hypot(1.0, aliasing)));
+    const bool isSeries = prepared.binning.axes.sizeOf(AxisKind::Frame) > 2;
+    Remedy remedy("Trust no fine detail, or acquire more readouts.");
+    if (isSeries || !method.iterates() || &method == &senseMethod) {
+        const std::string better = isSeries ? temporalTvMethod.name : waveletMethod.name;
+        remedy = {text("Use [[method {}]].", better), {setting("method", better)}};
+    }
+    // Frames that the user cut are known to be short.
+    recipe.readoutsPerFrame ? findings.note("undersampled", message, remedy)
+                            : findings.warn("undersampled", message, remedy);
+}
+
+Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
+                      const Observer& observer) {
+    std::map<std::string, std::string> given;
+    for (const Option& option : recipeOptions()) {
+        if (const std::string value = option.get(recipe); value != option.get({})) {
+            given[option.name] = value;
+        }
+    }
+    return checkConsistency({prepared.scan, prepared.trajectory, prepared.samples, prepared.binning, pool, observer,
+                             given, prepared.delays.terms,
+                             [&](const Readout& readout) { return scannerShift(prepared, recipe, readout); },
+                             prepared.body.width, enlargements(prepared)},
+                            findings);
+}
+
+} // namespace volute

@@ -1,0 +1,158 @@
+#include "core/screening/undersampling.hpp"
+
+#include "core/base/random.hpp"
+
+namespace volute {
+namespace {
+
+template <class Visit>
+void forEachUsed(const Scan& scan, const Trajectory& trajectory, const Bin& bin, const Visit& visit) {
+    for (const std::size_t index : bin.readouts) {
+        const Readout& readout = scan.readouts[index];
+        for (std::size_t position = readout.first; position < readout.first + readout.samples; ++position) {
+            if (trajectory.isUsed(position)) {
+                visit(position, trajectory.used(position));
+            }
+        }
+    }
+}
+
+/// The box round the samples, in cells, and the ellipsoid in it.
+struct CellBox {
+    Point cellsPerRadian{};
+    Point least{};
+    Extent size{1, 1, 1};
+    Point perKMax{};
+
+    CellBox(const Scan& scan, const Trajectory& trajectory, const Bin& bin) {
+        Point most{};
+        forEachUsed(scan, trajectory, bin, [&](std::size_t /*position*/, const Point& k) {
+            for (std::size_t axis = 0; axis < 3; ++axis) {
+                least[axis] = std::min(least[axis], k[axis]);
+                most[axis] = std::max(most[axis], k[axis]);
+            }
+        });
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            cellsPerRadian[axis] = static_cast<double>(trajectory.encodedMatrix[axis]) / (2 * pi);
+            // Partitions that lie half way between whole cells must not share one.
+            least[axis] = least[axis] * cellsPerRadian[axis] - 0.5;
+            most[axis] *= cellsPerRadian[axis];
+            size[axis] = static_cast<std::size_t>(most[axis] - least[axis]) + 1;
+            perKMax[axis] = 1 / std::max({most[axis], -least[axis] - 0.5, 0.5});
+        }
+    }
+
+    [[nodiscard]] Extent placeOf(const Point& k) const {
+        const Point place = k * cellsPerRadian - least;
+        return {static_cast<std::size_t>(place[0]), static_cast<std::size_t>(place[1]),
+                static_cast<std::size_t>(place[2])};
+    }
+    /// The square of a cell's distance from the centre along one axis, in parts of k-max.
+    [[nodiscard]] double squareAlong(std::size_t axis, std::size_t index) const {
+        return std::pow((static_cast<double>(index) + least[axis] + 0.5) * perKMax[axis], 2);
+    }
+};
+
+} // namespace
+
+Filling::Rings Filling::ringsOf(const Scan& scan, const Trajectory& trajectory, const Bin& bin,
+                                const SampleStore& samples, ThreadPool& pool) {
+    constexpr std::size_t enoughSamples = 48;
+    const CellBox box(scan, trajectory, bin);
+    // Rings narrow towards the centre, where the power changes fastest.
+    const auto ringAt = [&](std::size_t x, std::size_t y, std::size_t z) {
+        const auto squared = static_cast<float>(box.squareAlong(0, x) + box.squareAlong(1, y) + box.squareAlong(2, z));
+        return static_cast<std::size_t>(std::sqrt(std::sqrt(squared)) * ringCount);
+    };
+    Rings rings{};
+    std::array<std::vector<std::size_t>, ringCount> drawn;
+    Array<bool> isFilled(volumeOf(box.size));
+    Random random(1);
+    forEachUsed(scan, trajectory, bin, [&](std::size_t position, const Point& k) {
+        const Extent place = box.placeOf(k);
+        auto cell = isFilled[indexIn(box.size, place)];
+        const std::size_t ring = cell ? ringCount : ringAt(place[0], place[1], place[2]);
+        cell = true;
+        if (ring < ringCount) {
+            // Each filled cell has the same chance to end up among those drawn.
+            const auto slot = static_cast<std::size_t>(random.uniform() * ++rings[ring].filled);
+            if (drawn[ring].size() < enoughSamples) {
+                drawn[ring].push_back(position);
+            } else if (slot < enoughSamples) {
+                drawn[ring][slot] = position;
+            }
+        }
+    });
+    for (std::size_t row = 0; row < box.size[1] * box.size[2]; ++row) {
+        for (std::size_t x = 0; x < box.size[0]; ++x) {
+            if (const std::size_t ring = ringAt(x, row % box.size[1], row / box.size[1]); ring < ringCount) {
+                ++rings[ring].cells;
+            }
+        }
+    }
+    std::vector<std::size_t> all;
+    std::ranges::for_each(drawn, [&](const auto& some) { all.insert(all.end(), some.begin(), some.end()); });
+    const Array<Complex> rows = samples.scaledRows(all, pool);
+    for (std::size_t ring = 0, next = 0; ring < ringCount; ++ring) {
+        for (const std::size_t end = next + drawn[ring].size() * samples.coils(); next < end; ++next) {
+            rings[ring].power += squaredMagnitude(rows[next]) / static_cast<double>(drawn[ring].size());
+        }
+    }
+    return rings;
+}
+
+double Filling::energyOf(const Rings& rings) {
+    double energy = 0;
+    std::ranges::for_each(rings, [&](const Ring& ring) { energy += ring.cells * ring.power; });
+    return energy;
+}
+
+Filling::Filling(const Scan& scan, const Trajectory& trajectory, const Binning& binning, const SampleStore& samples,
+                 ThreadPool& pool) {
+    const std::size_t slices = binning.slices();
+    for (std::size_t part = 0, parts = std::min<std::size_t>(slices, 3); part < parts; ++part) {
+        const Bin* fewest = nullptr;
+        for (std::size_t image = (2 * part + 1) * slices / (2 * parts); image < binning.bins.size(); image += slices) {
+            const Bin& bin = binning.bins[image];
+            fewest = !bin.readouts.empty() && (fewest == nullptr || bin.readouts.size() < fewest->readouts.size())
+                         ? &bin
+                         : fewest;
+        }
+        if (const Rings rings = fewest != nullptr ? ringsOf(scan, trajectory, *fewest, samples, pool) : Rings{};
+            energyOf(rings) > energyOf(rings_)) {
+            rings_ = rings;
+        }
+    }
+}
+
+double Filling::share() const {
+    Ring whole;
+    for (const Ring& ring : rings_) {
+        whole.cells += ring.cells;
+        whole.filled += ring.filled;
+    }
+    return whole.cells > 0 ? whole.filled / whole.cells : 1;
+}
+
+double Filling::meanOverRings(const std::function<double(double)>& ofGap) const {
+    // Half of what the outermost ring holds is taken for noise, which makes no streaks.
+    const double noise = rings_.back().power / 2;
+    double sum = 0;
+    for (const Ring& ring : rings_) {
+        sum += ring.filled > 0
+                   ? ring.cells * std::max(0.0, ring.power - noise) * std::max(0.0, ofGap(ring.cells / ring.filled))
+                   : 0;
+    }
+    return sum > 0 ? std::sqrt(sum / energyOf(rings_)) : 0;
+}
+
+// Where one cell in g is filled and weighted by g, the side lobes get g - 1 times the ring's energy.
+double Filling::aliasing(double bridged) const {
+    return meanOverRings([bridged](double gap) { return gap / bridged - 1; });
+}
+
+double Filling::loss(double bridged) const {
+    return meanOverRings([bridged](double gap) { return 1 - bridged / gap; });
+}
+
+} // namespace volute
