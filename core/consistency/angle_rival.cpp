@@ -88,8 +88,11 @@ std::vector<double> likelySteps(const Contest& contest, const std::vector<double
     }
     std::ranges::stable_sort(peaks, std::greater{}, scoreAt);
     peaks.resize(std::min<std::size_t>(peaks.size(), 3));
-    return mapped<std::vector<double>>(
-        peaks, [&](std::size_t i) { return 2 * pi * static_cast<double>(i) / static_cast<double>(grid); });
+    return mapped<std::vector<double>>(peaks, [&](std::size_t i) {
+        const double vertex =
+            (scoreAt(i + 1) - scoreAt(i - 1)) / (2 * (2 * scoreAt(i) - scoreAt(i - 1) - scoreAt(i + 1)));
+        return 2 * pi * (static_cast<double>(i) + vertex) / static_cast<double>(grid);
+    });
 }
 
 class AngleSearch {
@@ -103,10 +106,14 @@ public:
                   regenerates_ ? "golden" : ""} {
         const Sheet& sheet = contest.sheet;
         statedStep_ = std::remainder(statedAngle(scan_, sheet[1]) - statedAngle(scan_, sheet[0]), 2 * pi);
+        const auto cellAt = [&](std::size_t index) {
+            return scan_.trajectory.points[sheet[0].first + index] * scan_.cellsPerRadian();
+        };
+        crossesCentre_ = dot(cellAt(0), cellAt(sheet[0].count - 1)) < -4;
     }
 
     Entry run() {
-        Order best = refined(with(statedStep_));
+        Order best = refined(contest_.misfit.value() > grossMisfit ? ranked(nearStated()).front() : with(statedStep_));
         std::vector<Order> orders;
         if (contest_.misfit.value() > 0.1) {
             orders = ranked(namedOrders());
@@ -118,6 +125,7 @@ public:
             // A step that was fitted must do clearly better than one with a name.
             best = best.misfit < 0.8 * named.misfit - 0.004 ? best : named;
         }
+        best = unfolded(best);
         Rival winner = rivalOf(best, false);
         if (winner.ratio * contest_.misfit.squared() < visibleMisfit * visibleMisfit || contest_.misfit.value() < 0.2) {
             return winner;
@@ -158,10 +166,11 @@ private:
 
     /// Readouts that are squeezed into a wedge, or onto a few lines, never meet, and so would fit any samples.
     [[nodiscard]] bool leavesGap(const Order& order) const {
-        const auto widestGap = [](std::vector<double> angles) {
-            std::ranges::for_each(angles, [](double& angle) { angle = std::remainder(angle, pi); });
+        const double period = crossesCentre_ ? pi : 2 * pi;
+        const auto widestGap = [period](std::vector<double> angles) {
+            std::ranges::for_each(angles, [period](double& angle) { angle = std::remainder(angle, period); });
             std::ranges::sort(angles);
-            angles.push_back(angles.front() + pi);
+            angles.push_back(angles.front() + period);
             std::adjacent_difference(angles.begin(), angles.end(), angles.begin());
             return *std::max_element(angles.begin() + 1, angles.end());
         };
@@ -169,7 +178,7 @@ private:
             mapped<std::vector<double>>(contest_.centre.runs, [&](const Run& run) { return statedAngle(scan_, run); }));
         const double own =
             widestGap(mapped<std::vector<double>>(order.counts, [&](double count) { return count * order.step; }));
-        return own > std::max({1.5 * stated, 4 * pi / static_cast<double>(order.counts.size()), 0.15});
+        return own > std::max({1.5 * stated, 4 * period / static_cast<double>(order.counts.size()), 0.25});
     }
 
     [[nodiscard]] Order with(double step) const { return {onward_.counts, step, onward_.generator}; }
@@ -191,6 +200,29 @@ private:
         });
         std::ranges::stable_sort(orders, {}, &Order::misfit);
         return orders;
+    }
+
+    /// A step that is slightly off turns the body during the scan, by these angles in radians.
+    [[nodiscard]] std::vector<Order> nearStated() const {
+        const auto [least, most] = std::ranges::minmax(onward_.counts);
+        return mapped<std::vector<Order>>(
+            std::array{0.0, -0.25, 0.25, -0.5, 0.5, -0.8, 0.8},
+            [&, span = most - least + 1](double turn) { return with(statedStep_ + turn / span); });
+    }
+
+    /// Readouts that start at the centre fit a half or a third of their true step too, which draws the body twice or
+    /// three times round the circle.
+    [[nodiscard]] Order unfolded(const Order& order) const {
+        for (const double multiple : {2, 3}) {
+            if (!crossesCentre_ && turnFromStated(order.step) > 0.05) {
+                Order whole = refined({order.counts, multiple * order.step, order.generator});
+                if (whole.misfit < std::max(order.misfit, 0.0) * 3 + 0.1 * contest_.misfit.squared() ||
+                    turnFromStated(whole.step) < 0.02) {
+                    return whole;
+                }
+            }
+        }
+        return order;
     }
 
     [[nodiscard]] std::vector<Order> namedOrders() const {
@@ -224,12 +256,17 @@ private:
 
     [[nodiscard]] Order refined(Order order) const {
         const auto [least, most] = std::ranges::minmax(order.counts);
-        const double unit = 1 / ((most - least + 1) * contest_.centre.radius);
-        const auto model = [&](std::span<const double> turn, Placement& placement, Array<Complex>& /*values*/) {
-            std::ranges::transform(samplesOf(order, order.step + unit * turn[0]), placement.cells.begin(),
+        const double unit = 2 / ((most - least + 1) * contest_.centre.radius);
+        const auto model = [&](std::span<const double> numbers, Placement& placement, Array<Complex>& /*values*/) {
+            std::ranges::transform(samplesOf(order, order.step + unit * numbers[0]), placement.cells.begin(),
                                    &CentreSample::cell);
         };
-        order.step += unit * contest_.fitted({0}, model)[0];
+        // A fit goes only so far from where it starts.
+        double turn = 1;
+        for (std::size_t round = 0; round < 8 && std::abs(turn) > 0.15; ++round) {
+            turn = contest_.fitted({0}, model)[0];
+            order.step += unit * turn;
+        }
         // The mirror image fits as well, so the sense of turning is kept where only the direction of readouts differs.
         order.step = std::remainder(order.step, 2 * pi);
         const bool mirrors = std::abs(std::remainder(-order.step - statedStep_, pi)) < degree;
@@ -262,6 +299,10 @@ private:
         if (polished) {
             polish(contest_, rival);
         }
+        // Of the many steps that are tried, one may fit fairly well by chance, and more so with few readouts.
+        const bool isClean = rival.ratio * contest_.misfit.squared() < grossMisfit * grossMisfit &&
+                             (contest_.centre.runs.size() > 16 || rival.ratio < 0.03);
+        rival.ratio = order.isNamed || isClean ? rival.ratio : std::max(rival.ratio, 0.8);
         return rival;
     }
 
@@ -271,6 +312,7 @@ private:
     bool regenerates_;
     Order onward_;
     double statedStep_ = 0;
+    bool crossesCentre_ = false;
 };
 
 } // namespace

@@ -187,7 +187,7 @@ std::vector<double> noiseBounds(const CheckedScan& scan) {
 
 Centre centreOf(const CheckedScan& scan, Sheet runs, const std::vector<double>& noise, std::size_t probes) {
     Centre centre{.dimensions = scan.dimensions(), .radius = overlapRadius(scan, runs), .runs = std::move(runs)};
-    const double enoughSamples = static_cast<double>(probes) * (centre.dimensions == 2 ? 24 : 48);
+    const double enoughSamples = static_cast<double>(probes) * (centre.dimensions == 2 ? 10 : 24);
     const double perRun = static_cast<double>(samplesWithin(scan, drawnRuns(centre.runs, 4), centre.radius).size()) / 4;
     const double kept = enoughSamples / (1 + perRun * static_cast<double>(centre.runs.size()));
     centre.shares.resize(centre.runs.size());

@@ -51,7 +51,9 @@ Entry scaledReadouts(const Contest& contest, bool smoothly) {
     // The jumps of white gains have twice their variance. One jump may not make most of the change either.
     const auto [least, most] = std::ranges::minmax(sizes);
     const double variance = squares - mean * mean;
-    const bool isSmooth = jumps < variance && largest < 0.6 * (most - least);
+    const bool isMonotonic = std::ranges::is_sorted(sizes) || std::ranges::is_sorted(sizes, std::greater{});
+    const bool isSmooth =
+        isMonotonic ? largest < 0.85 * (most - least) : jumps < variance && largest < 0.6 * (most - least);
     if (isSmooth != smoothly || variance < 0.02 * squares * contest.misfit.squared()) {
         return std::nullopt;
     }
@@ -106,6 +108,7 @@ std::pair<Rival, Fits> suddenChange(const Contest& contest) {
                 text("the scan is cut in two at readout {}, where the body, the coils or the sequence changed at once",
                      contest.fileIndexOf(run)),
                 "Reconstruct the two parts on their own."};
+    rival.effect = std::max(contest.overall, 0.6 * contest.misfit.value());
     if (contest.scan.runsAreReadouts() && contest.placeOf(run) > 0 && !contest.scan.options.contains("split")) {
         const std::string split = describe(Split{.kind = AxisKind::Frame, .images = 2, .cut = contest.placeOf(run)});
         rival.remedy = {text("Use [[split {}]] for an image of each part.", split), {setting("split", split)}};
@@ -180,13 +183,12 @@ Entry spoiltReadouts(const Contest& contest) {
         return Rival{ratio, "the first readouts are left out, whose contrast has not settled",
                      "To do without them, use [[exclude-readouts]].", true};
     }
-    return Rival{
-        std::max(ratio, 4 * std::pow(static_cast<double>(spoilt.size()) / static_cast<double>(isSpoilt.size()), 2)),
-        text("{} left out, of which the first is readout {}",
-             counted(spoilt.size(), "readout") + (spoilt.size() == 1 ? " is" : " are"), spoilt.front()),
-        {spoilt.size() <= 20 ? text("Use [[exclude-readouts {}]].", list)
-                             : text("The report lists them as a fix for [[exclude-readouts]]."),
-         {setting("exclude-readouts", list)}}};
+    return Rival{5 * spoilt.size() > isSpoilt.size() ? std::max(ratio, 0.3) : ratio,
+                 text("{} left out, of which the first is readout {}",
+                      counted(spoilt.size(), "readout") + (spoilt.size() == 1 ? " is" : " are"), spoilt.front()),
+                 {spoilt.size() <= 20 ? text("Use [[exclude-readouts {}]].", list)
+                                      : text("The report lists them as a fix for [[exclude-readouts]]."),
+                  {setting("exclude-readouts", list)}}};
 }
 
 Entry widerBody(const Contest& contest) {
@@ -210,7 +212,9 @@ Entry changeInTime(const Contest& contest) {
         keepBetter(gradual, Rival{ratio, "the image changes gradually, as with contrast, breathing or a heartbeat",
                                   "For a series of images, use [[readouts-per-frame]].", true});
     }
-    if (runs < 6 || (gradual && gradual->ratio > 0.7 && contest.misfit.value() < grossMisfit)) {
+    const Entry smooth = scaledReadouts(contest, true);
+    if (runs < 6 || (smooth && smooth->ratio < 0.5) ||
+        (gradual && gradual->ratio > 0.7 && contest.misfit.value() < grossMisfit)) {
         return gradual;
     }
     const auto [sudden, fits] = suddenChange(contest);
@@ -238,7 +242,8 @@ Entry changeAlongReadouts(const Contest& contest) {
     return Rival{
         contest.ratioOf(contest.fitsIn([&](const CentreSample& sample) { return visits[&sample - samples.data()]; })),
         "the signal changes along each readout, as with relaxation or off-resonance",
-        contest.scan.options.contains("field-map") ? "" : "If the image is blurred, give a [[field-map]].", true};
+        contest.scan.options.contains("field-map") ? "" : "If the image is blurred, give a [[field-map]].",
+        contest.scan.options.contains("field-map") || contest.overall < 2 * grossMisfit};
 }
 
 } // namespace volute::consistency

@@ -10,8 +10,8 @@ using namespace consistency;
 
 /// A smaller misfit starts no contest.
 constexpr double suspectMisfit = 0.05;
-/// Sound scans of living bodies reach about half of this.
-constexpr double unexplainedMisfit = 0.45;
+/// What no rival explains is reported from here on. Sound real scans leave up to about 0.15.
+constexpr double unexplainedMisfit = 0.33;
 
 constexpr float unknownMisfit = std::numeric_limits<float>::quiet_NaN();
 float figureOf(const Misfit& misfit) { return misfit.isKnown() ? static_cast<float>(misfit.value()) : unknownMisfit; }
@@ -115,8 +115,7 @@ std::string whereItLies(const CheckedScan& scan, const SheetSurvey& survey, Loca
 }
 
 /// A frame of few readouts can tell little, so the frames that follow it are added. Empty if there is no need or none.
-Sheet withLaterFrames(const CheckedScan& scan, const SheetSurvey& survey) {
-    constexpr std::size_t enoughRuns = 64;
+Sheet withLaterFrames(const CheckedScan& scan, const SheetSurvey& survey, std::size_t enoughRuns) {
     const Axes& axes = scan.binning.axes;
     const std::size_t stride = axes.volumes() / axes.sizeOf(AxisKind::Frame);
     const auto levelOf = [&](const Sheet& sheet) {
@@ -187,7 +186,8 @@ void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, 
     const SheetSurvey& worst =
         strongest.misfit.isKnown() ? *std::ranges::max_element(surveys, {}, concernOf) : strongest;
     const bool isSuspect = worst.misfit.isKnown() ? concernOf(worst) > suspectMisfit * suspectMisfit : worst.overlaps;
-    if (Sheet joined = withLaterFrames(scan, worst);
+    if (Sheet joined =
+            withLaterFrames(scan, worst, isSuspect && scan.options.contains("readouts-per-frame") ? 512 : 64);
         !joined.empty() && reportWinner(scan, worst, std::move(joined), noise, findings)) {
         return;
     }

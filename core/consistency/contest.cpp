@@ -22,16 +22,18 @@ struct Entrant {
 };
 
 /// In the order of trying: first those that cost little, and that often settle the matter on sound scans.
-constexpr std::array<Entrant, 13> entrants{{{negatedReadouts, 0, true},
+constexpr std::array<Entrant, 14> entrants{{{negatedReadouts, 0, true},
                                             {smoothGain, 5, false, true},
-                                            {phaseOfReadouts, 8, false, true},
+                                            {phaseOfReadouts, 7, false, true},
+                                            {repeatedImages, 2},
                                             {gradientDelays, 4, true, true},
                                             {reversedReadouts, 1, true},
-                                            {mergedImages, 6},
-                                            {otherAngle, 2, true, true},
+
+                                            {otherAngle, 3, true, true},
                                             {storedInPasses, 3, true, true},
 
-                                            {movedBody, 7},
+                                            {movedBody, 6, false, true},
+                                            {mergedImages, 8},
                                             {spoiltReadouts, 9},
                                             {widerBody, 10},
                                             {changeInTime, 11},
@@ -169,7 +171,15 @@ std::vector<double> Contest::fitted(std::vector<double> numbers, const Model& mo
         scan.observer.throwIfStopped();
         model(numbers, placement, values);
         Predictor local(centre, placement, probes, scan.pool);
-        const std::vector<double> weights = probeWeights(centre, local.fits(values), focus);
+        const Fits reached = local.fits(values);
+        const std::vector<double> weights = probeWeights(centre, reached, focus);
+        Misfit left;
+        for (std::size_t probe = 0; probe < weights.size(); ++probe) {
+            left.add(misfitOf(centre, reached[probe], weights[probe]));
+        }
+        if (done > 0 && left.squared() < 1e-3) {
+            break;
+        }
         const Array<Complex> residuals = local.residuals(values);
         std::vector<Array<Complex>> slopes;
         for (std::size_t index = 0; index < numbers.size(); ++index) {
@@ -245,11 +255,12 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
     for (const Entrant& entrant : entrants) {
         // A generated order is a guess, so it is tested unless next to nothing is left.
         const bool isGuessed = entrant.enter == otherAngle && !contest.scan.scan.generator.empty();
+        const double left = std::sqrt(best) * contest.misfit.value();
         const bool isSettled =
-            best < tie / 2 || (!isGuessed && best < 0.25 && best * contest.misfit.squared() < 0.15 * 0.15);
+            best < tie / 2 || (!isGuessed && ((best < 0.25 && left < 0.15) ||
+                                              (bestReading < 0.4 && left < 0.24 && contest.misfit.value() < 0.4)));
         const bool applies = entrant.rereads || (!joinsFrames && contest.misfit.isKnown());
-        const bool mayMatter =
-            entrant.hasOwnEffect || contest.overall > visibleMisfit || contest.misfit.value() > grossMisfit;
+        const bool mayMatter = entrant.hasOwnEffect || contest.overall > visibleMisfit || contest.misfit.value() > 0.2;
         Entry entry = !isSettled && applies && mayMatter ? entrant.enter(contest) : Entry();
         if (!entry) {
             continue;
@@ -272,8 +283,11 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
     const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
     const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
     for (auto& [entrant, rival] : entered) {
-        if (rival.ratio <= (entrant->rereads ? readingMark : best) + slack &&
-            rival.ratio < (rival.isExpected ? 0.7 : winningRatio)) {
+        const double leeway = entrant->enter == smoothGain || entrant->enter == negatedReadouts ? 4 : 1;
+        const double mark = std::max(entrant->rereads ? readingMark : 0, leeway * best);
+        // No cut in time follows a heartbeat closely, so expected change need only explain a part of a mild misfit.
+        const bool isMild = rival.isExpected && rival.ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
+        if (rival.ratio <= mark + slack && rival.ratio < (isMild ? 0.75 : winningRatio)) {
             return std::move(rival);
         }
     }

@@ -88,6 +88,7 @@ Entry winnerOf(const Contest& contest, bool joinsFrames);
 Entry reversedReadouts(const Contest& contest);
 Entry negatedReadouts(const Contest& contest);
 Entry storedInPasses(const Contest& contest);
+Entry repeatedImages(const Contest& contest);
 Entry mergedImages(const Contest& contest);
 Entry otherAngle(const Contest& contest);
 Entry gradientDelays(const Contest& contest);

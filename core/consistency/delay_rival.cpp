@@ -81,8 +81,21 @@ DelayFit fittedDelays(const Contest& contest) {
     const auto model = [&](std::span<const double> terms, Placement& placement, Array<Complex>& values) {
         delaySamples(contest, delaysFrom(terms, unit), placement, values);
     };
-    const std::vector<double> terms =
-        contest.fitted(std::vector<double>(contest.centre.dimensions == 2 ? 3 : 6), model);
+    std::vector<double> terms(contest.centre.dimensions == 2 ? 3 : 6);
+    // From over half a cell away, the steps may go astray.
+    double least = 0.5 * contest.trainingMisfit(contest.fits);
+    for (std::size_t tried = 0; tried < 4 && contest.misfit.value() > 1.5 * grossMisfit; ++tried) {
+        std::vector<double> start(terms.size());
+        start[0] = std::array{-1.0, 1.0, -2.0, 2.0}.at(tried);
+        Placement placement = contest.stated;
+        Array<Complex> values = contest.centre.values;
+        model(start, placement, values);
+        if (const double misfit = contest.trainingMisfit(contest.fitsOf(placement, values)); misfit < least) {
+            least = misfit;
+            terms = start;
+        }
+    }
+    terms = contest.fitted(terms, model);
     DelayFit fit{delaysFrom(terms, unit), {}, contest.centre.samples, contest.centre.values};
     Placement placement = contest.stated;
     model(terms, placement, fit.values);
@@ -167,9 +180,17 @@ Entry gradientDelays(const Contest& contest) {
     }
     Entry best = contest.misfit.isKnown() ? delayRival(contest, 0) : Entry();
     if (contest.isFirst && (!best || best->ratio > 0.1) && contest.misfit.value() > grossMisfit) {
-        if (const long lead = echoLead(contest); lead != 0 && static_cast<double>(std::abs(lead)) <= mostDelay) {
+        if (const long lead = echoLead(contest);
+            lead != 0 && static_cast<double>(std::abs(lead)) <=
+                             std::min(mostDelay, 0.4 * static_cast<double>(contest.sheet[0].count))) {
             keepBetter(best, delayRival(contest, lead));
         }
+    }
+    // Moving readouts away from their start at the centre makes them agree better in any case.
+    const CentreSample& first = contest.centre.samples[0];
+    if (best && first.index == 0 && length(first.cell) < 1 &&
+        best->ratio > (contest.centre.runs.size() > 16 ? 0.2 : 0.02) && contest.overall > visibleMisfit) {
+        return std::nullopt;
     }
     return best;
 }

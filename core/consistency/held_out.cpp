@@ -307,6 +307,16 @@ Misfit misfitOf(const Centre& centre, const Fits& fits, Focus focus, const std::
     return used < fewestProbes ? Misfit{} : sum;
 }
 
+double foreignShare(const Fits& fits) {
+    double sum = 0;
+    double count = 1e-9;
+    for (const ProbeFit& fit : fits) {
+        sum += fit.foreign;
+        count += fit.isPredictable ? 1 : 0;
+    }
+    return sum / count;
+}
+
 std::vector<Misfit> misfitsOfRuns(const Centre& centre, const Fits& fits) {
     const std::vector<double> weights = probeWeights(centre, fits, Focus::Everywhere);
     std::vector<Misfit> byRun(centre.runs.size());

@@ -36,6 +36,8 @@ struct ProbeFit {
     float share = 1;
 };
 using Fits = Array<ProbeFit>;
+/// The mean over the probes that are predictable. It is small for readouts that come in the order of their angle.
+double foreignShare(const Fits& fits);
 
 class Predictor {
 public:

@@ -95,7 +95,10 @@ Rival motionRival(const Contest& contest, const MotionFit& fit, Displacement mot
     return {contest.ratioOf(fit.fitsOf(motion), true),
             jumps ? text("the body moved by {} pixels at readout {}", farthest, motion.knots.back().readout)
                   : text("the body moved during the scan, by up to {} pixels", farthest),
-            {text("Use [[motion {}]].", describe(motion)), {setting("motion", describe(motion))}}};
+            {text("Use [[motion {}]].", describe(motion)), {setting("motion", describe(motion))}},
+            false,
+            jumps ? std::optional(std::max(contest.overall, std::min(0.6 * contest.misfit.value(), 0.1 * farthest)))
+                  : std::nullopt};
 }
 
 } // namespace
@@ -119,7 +122,15 @@ Entry movedBody(const Contest& contest) {
     keepBetter(best, drift);
     if (const std::size_t knots = std::min<std::size_t>(32, runs / 6);
         knots > 5 && best && best->ratio > 0.05 && contest.misfit.value() > visibleMisfit) {
-        keepBetter(best, motionRival(contest, fit, fit.fitted(driftOf(knots), {2, 2, 3, 4, 6, 12, 12, 12}), false));
+        const Displacement fast = fit.fitted(driftOf(knots), {2, 2, 3, 4, 6, 12});
+        if (contest.trainingMisfit(fit.fitsOf(fast)) < 0.7 * contest.trainingMisfit(contest.fits)) {
+            keepBetter(best,
+                       motionRival(contest, fit, fit.fitted(fast, {3, 3, 4, 4, 6, 6, 12, 12, 12, 12, 12, 12}), false));
+        }
+    }
+    // A shift across the few places where such readouts meet leaves no trace, so the estimate is only a part of it.
+    if (best && foreignShare(contest.fits) < 0.25) {
+        best->remedy = "Readouts in the order of their angle show too little of it for a correction. Scan again.";
     }
     return best;
 }

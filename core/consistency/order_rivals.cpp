@@ -56,6 +56,10 @@ std::optional<Split> repeatsOf(const Contest& contest) {
     return split.stretch > 0 && split.images <= Split::mostImages ? std::optional(split) : std::nullopt;
 }
 
+Fits splitFits(const Contest& contest, const Split& split) {
+    return contest.fitsIn([&](const CentreSample& sample) { return split.imageOf(contest.placeOf(sample.run)); });
+}
+
 Rival splitRival(Split split, double ratio) {
     const bool inTurn = split.stretch == 1;
     std::vector<Fix> fixes;
@@ -151,25 +155,33 @@ Entry storedInPasses(const Contest& contest) {
     return best;
 }
 
-Entry mergedImages(const Contest& contest) {
-    const CheckedScan& scan = contest.scan;
-    if (!scan.runsAreReadouts() || scan.options.contains("split") ||
-        (!scan.scan.generator.empty() && contest.centre.runs.size() < 4)) {
+Entry repeatedImages(const Contest& contest) {
+    const std::optional<Split> split =
+        contest.scan.runsAreReadouts() && !contest.scan.options.contains("split") ? repeatsOf(contest) : std::nullopt;
+    if (!split) {
         return std::nullopt;
     }
-    const auto entryOf = [&](const Split& split) {
-        return splitRival(split, contest.ratioOf(contest.fitsIn([&](const CentreSample& sample) {
-            return split.imageOf(contest.placeOf(sample.run));
-        })));
-    };
-    Entry best;
-    if (const std::optional<Split> split = repeatsOf(contest)) {
-        best = entryOf(*split);
+    // Repeats overlap everywhere, and so may disagree only where each image alone cannot be tested.
+    const Fits fits = splitFits(contest, *split);
+    return splitRival(*split, std::min(contest.ratioOf(fits), misfitOf(contest.centre, fits, contest.focus).squared() /
+                                                                  contest.misfit.squared()));
+}
+
+Entry mergedImages(const Contest& contest) {
+    const CheckedScan& scan = contest.scan;
+    if (!scan.runsAreReadouts() || scan.options.contains("split")) {
+        return std::nullopt;
     }
-    const std::size_t mostImages = contest.misfit.value() > grossMisfit ? 8 : 3;
+    Entry best;
+    const std::size_t mostImages = contest.misfit.value() > 1.5 * grossMisfit ? 8 : 3;
     for (std::size_t images = 2; images <= std::min(mostImages, contest.centre.runs.size() / 4); ++images) {
         const Split split{.images = images};
-        keepBetter(best, scan.scan.generator.empty() ? entryOf(split) : sharedAngles(contest, split));
+        if (!scan.scan.generator.empty()) {
+            keepBetter(best, sharedAngles(contest, split));
+        } else if (const Fits fits = splitFits(contest, split); foreignShare(fits) > 0.7 * foreignShare(contest.fits)) {
+            // Every eighth golden-angle spoke, say, lies beside the one before, and so would hide any slow change.
+            keepBetter(best, splitRival(split, contest.ratioOf(fits)));
+        }
     }
     return best;
 }

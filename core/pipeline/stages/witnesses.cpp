@@ -60,30 +60,27 @@ void checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings&
 }
 
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings) {
-    constexpr double visibleAliasing = 0.15;
+    constexpr double faintAliasing = 0.12;
+    constexpr double strongAliasing = 0.25;
     const Method& method = *recipe.method;
     if (method.iterates() && prepared.body.leavesFieldOfView()) {
         judgeBody(prepared, recipe, findings);
     }
     // Coils bridge gaps of up to about four cells, and a prior doubles that.
     const double byCoils = std::clamp(static_cast<double>(coils) / 2, 1.3, 4.0);
-    const double aliasing =
-        method.iterates()
-            ? prepared.filling.loss(byCoils * (&method == &senseMethod ? 1 : 2) / std::min(1.0, prepared.body.width))
-            : prepared.filling.aliasing(1);
-    if (getenv("VDEBUG")) {
-        findings.note("dbg", text("{}", aliasing));
-    }
+    const double bySize = 1 / std::min(1.0, prepared.body.width);
+    const double aliasing = method.iterates()
+                                ? prepared.filling.loss(byCoils * bySize * (&method == &senseMethod ? 1 : 2))
+                                : prepared.filling.aliasing(std::sqrt(bySize));
     // Gridding's weights say it for a Cartesian scan.
     const bool isSaid = !method.iterates() && prepared.trajectory.structure == Structure::Lattice;
-    if (aliasing < visibleAliasing || method.couples || isSaid) {
+    if (aliasing < faintAliasing || method.couples || isSaid) {
         return;
     }
-    const std::string message =
-        text("The samples of an image fill {}% of k-space, which is undersampled for {}: about {}% "
-             "of the image is streaks or ghosts.",
-             std::lround(100 * prepared.filling.share()), method.name,
-             std::lround(100 * aliasing / std::hypot(1.0, aliasing)));
+    const std::string message = text("The samples of an image fill {}% of k-space, which is undersampled for {}. "
+                                     "Expect streaks or ghosts with about {}% of the image's strength.",
+                                     std::lround(100 * prepared.filling.share()), method.name,
+                                     std::lround(100 * aliasing / std::hypot(1.0, aliasing)));
     const bool isSeries = prepared.binning.axes.sizeOf(AxisKind::Frame) > 2;
     Remedy remedy("Trust no fine detail, or acquire more readouts.");
     if (isSeries || !method.iterates() || &method == &senseMethod) {
@@ -91,8 +88,8 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
         remedy = {text("Use [[method {}]].", better), {setting("method", better)}};
     }
     // Frames that the user cut are known to be short.
-    recipe.readoutsPerFrame ? findings.note("undersampled", message, remedy)
-                            : findings.warn("undersampled", message, remedy);
+    recipe.readoutsPerFrame || aliasing < strongAliasing ? findings.note("undersampled", message, remedy)
+                                                         : findings.warn("undersampled", message, remedy);
 }
 
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
