@@ -220,9 +220,6 @@ void takeInSignal(std::vector<LoneSignal> signals, const Extent& coarse, Array<C
                   Array<Complex>& values) {
     const auto powerOf = [&](const LoneSignal& signal) { return overlapOf(signal.coils, signal.coils).real(); };
     std::ranges::stable_sort(signals, std::greater{}, powerOf);
-    if (getenv("VDEBUG")) {
-        fprintf(stderr, "DBG lone %zu\n", signals.size());
-    }
     // First their own voxels, and then the neighbours that interpolation reaches.
     for (const std::size_t reach : {0, 1, 2}) {
         const Extent box{2 * reach + 1, 2 * reach + 1, coarse[2] > 1 ? 2 * reach + 1 : 1};

@@ -8,7 +8,8 @@ namespace {
 
 using namespace consistency;
 
-/// A smaller misfit starts no contest.
+/// A smaller misfit starts no contest. Where distant readouts meet all over k-space, the misfit hides nothing, and only
+/// a visible one does.
 constexpr double suspectMisfit = 0.05;
 /// What no rival explains is reported from here on. Sound real scans leave up to about 0.15.
 constexpr double unexplainedMisfit = 0.33;
@@ -26,6 +27,7 @@ struct SheetSurvey {
     /// The mean over its probes.
     double power = 0;
     bool overlaps = false;
+    bool isWellMixed = false;
     std::vector<Misfit> byRun;
     std::vector<Misfit> byCoil;
 };
@@ -38,6 +40,7 @@ SheetSurvey surveyOf(const CheckedScan& scan, Sheet runs, const std::vector<doub
     SheetSurvey survey{.misfit = misfitOf(centre, fits, Focus::Everywhere),
 
                        .overlaps = std::ranges::count(fits, true, &ProbeFit::isPredictable) >= fewestProbes,
+                       .isWellMixed = foreignShare(fits) > 0.5,
                        .byRun = misfitsOfRuns(centre, fits),
                        .byCoil = std::vector<Misfit>(noise.size())};
     const std::vector<double> weights = probeWeights(centre, fits, Focus::Everywhere);
@@ -138,12 +141,6 @@ bool reportWinner(const CheckedScan& scan, const SheetSurvey& survey, Sheet runs
                   Findings& findings) {
     const bool joinsFrames = runs.size() > survey.runs.size();
     const Contest contest(scan, std::move(runs), noise);
-    if (getenv("VDEBUG")) {
-        fprintf(stderr, "width %.2f contest %.3f (survey %.3f) runs %zu radius %.1f probes %zu valid %ld\n",
-                scan.bodyWidth, contest.misfit.value(), survey.misfit.value(), contest.sheet.size(),
-                contest.centre.radius, contest.fits.size(),
-                std::ranges::count(contest.fits, true, &ProbeFit::isPredictable));
-    }
     const bool overlaps = std::ranges::count(contest.fits, true, &ProbeFit::isPredictable) >= fewestProbes;
     const Entry winner = overlaps && contest.misfit.surelySquared() > suspectMisfit * suspectMisfit
                              ? winnerOf(contest, joinsFrames)
@@ -185,7 +182,9 @@ void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, 
     };
     const SheetSurvey& worst =
         strongest.misfit.isKnown() ? *std::ranges::max_element(surveys, {}, concernOf) : strongest;
-    const bool isSuspect = worst.misfit.isKnown() ? concernOf(worst) > suspectMisfit * suspectMisfit : worst.overlaps;
+    const bool isSuspect = worst.misfit.isKnown()
+                               ? concernOf(worst) > std::pow(worst.isWellMixed ? visibleMisfit : suspectMisfit, 2)
+                               : worst.overlaps;
     if (Sheet joined =
             withLaterFrames(scan, worst, isSuspect && scan.options.contains("readouts-per-frame") ? 512 : 64);
         !joined.empty() && reportWinner(scan, worst, std::move(joined), noise, findings)) {

@@ -268,9 +268,6 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
         if (entrant.rereads && entrant.enter != gradientDelays && entry->ratio < 0.8) {
             polish(contest, *entry);
         }
-        if (getenv("VDEBUG")) {
-            fprintf(stderr, "  rival %.3f e%.3f %s\n", entry->ratio, entry->effect.value_or(-1), entry->claim.c_str());
-        }
         best = std::min(best, entry->ratio);
         bestReading = entrant.rereads ? std::min(bestReading, entry->ratio) : bestReading;
         entry->reading.reset();

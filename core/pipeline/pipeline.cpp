@@ -64,10 +64,10 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
         Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });
     runner.record(rangeEntry(range));
     runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
-    runner.run(Stage::Screen, [&](Notes& notes) {
+    const Findings holes = runner.run(Stage::Screen, [&](Notes& notes) {
         prepared.body = measureBody(trajectory, prepared.samples, backend.hostThreads());
         prepared.filling = {prepared.scan, trajectory, prepared.binning, prepared.samples, backend.hostThreads()};
-        checkCoverage(prepared, recipe, notes);
+        return checkCoverage(prepared, recipe, notes);
     });
     if (recipe.check == Checking::On) {
         const Consistency consistency = runner.run(Stage::Check, [&](Notes& notes) {
@@ -75,6 +75,7 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
         });
         runner.record([consistency](Report& report) { report.consistency = consistency; });
     }
+    runner.run(Stage::Screen, [&](Notes& notes) { notes.merge(holes, {}); });
 }
 
 namespace {

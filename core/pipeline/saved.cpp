@@ -74,11 +74,37 @@ Image griddedVolumes(const CalibratedScan& scan, const Recipe& recipe, bool poin
     return all;
 }
 
+/// The sizes of the loops over an array's readouts, with the innermost first.
+std::vector<std::size_t> loopsOf(const Scan& scan) {
+    const std::size_t total = scan.readouts.size();
+    std::set<std::size_t> periods{1, total};
+    const auto addLoop = [&](auto counter) {
+        const auto isAsFirst = [&](const Readout& readout) { return readout.*counter == scan.readouts[0].*counter; };
+        const auto changes = std::ranges::find_if_not(scan.readouts, isAsFirst);
+        periods.insert(static_cast<std::size_t>(changes - scan.readouts.begin()));
+        periods.insert(
+            static_cast<std::size_t>(std::find_if(changes, scan.readouts.end(), isAsFirst) - scan.readouts.begin()));
+    };
+    std::ranges::for_each(
+        std::array{&Readout::slice, &Readout::echo, &Readout::phase, &Readout::partition, &Readout::average}, addLoop);
+    std::vector<std::size_t> loops;
+    for (auto period = std::next(periods.begin()); period != periods.end(); ++period) {
+        if (scan.hasHeader || *period % *std::prev(period) != 0) {
+            return {total};
+        }
+        loops.push_back(*period / *std::prev(period));
+    }
+    return loops;
+}
+
 Image listOver(const Scan& scan, std::size_t components) {
     const bool isEven = !scan.varies(&Readout::samples);
-    return {.matrix = {components, isEven ? scan.readouts.front().samples : scan.sampleCount(),
-                       isEven ? scan.readouts.size() : 1},
-            .values = Array<Complex>(components * scan.sampleCount())};
+    Image list{.matrix = {components, isEven ? scan.readouts.front().samples : scan.sampleCount(), 1},
+               .values = Array<Complex>(components * scan.sampleCount())};
+    for (const std::size_t size : isEven ? loopsOf(scan) : std::vector<std::size_t>()) {
+        list.axes.push_back({AxisKind::Frame, size});
+    }
+    return list;
 }
 
 Image usedTrajectory(const PreparedScan& prepared) {
@@ -131,7 +157,9 @@ void stageSaved(Saved what, const std::string& path, const Image& array, Outputs
         stageImage(path, array, outputs);
         return;
     }
-    std::vector<std::size_t> shape(array.matrix.rbegin(), array.matrix.rend());
+    std::vector<std::size_t> shape(array.matrix.begin(), array.matrix.end());
+    std::ranges::transform(array.axes, std::back_inserter(shape), &Axis::size);
+    std::ranges::reverse(shape);
     std::erase(shape, 1);
     const auto reals = mapped<Array<float>>(array.values, [](Complex value) { return value.real(); });
     writeNpy<float>(outputs.file(path), reals, shape, false);

@@ -12,7 +12,7 @@ enum class Saved : std::uint8_t { Maps, CoilImages, Weights, Trajectory, Psf, Sn
 template <>
 inline constexpr std::array enumNames<Saved>{"maps", "coil-images", "weights", "trajectory", "psf", "snr", "g-factor"};
 
-/// Of the weights and the trajectory, the matrix is that of a list: components, samples and readouts.
+/// Of the weights and the trajectory, the matrix counts components and samples, and the axes the readouts.
 using SavedArrays = std::map<Saved, Image>;
 
 /// Refuses, before any work, a file that cannot hold it or cannot be written.

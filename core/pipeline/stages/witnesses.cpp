@@ -44,19 +44,21 @@ void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& fin
 
 } // namespace
 
-void checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
+Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
     Findings unseen;
+    Findings holes;
     const Binning byCounters = recipe.readoutsPerFrame ? binByCounters(prepared.scan, unseen) : prepared.binning;
-    reportGaps(prepared.scan, prepared.trajectory, byCounters, findings);
-    const bool hasHole = findings.find("coverage-gap") != nullptr;
+    reportGaps(prepared.scan, prepared.trajectory, byCounters, holes);
+    const bool hasHole = holes.warningCount() > 0;
     if (recipe.readoutsPerFrame && !hasHole) {
-        reportGaps(prepared.scan, prepared.trajectory, prepared.binning, findings, true);
+        reportGaps(prepared.scan, prepared.trajectory, prepared.binning, holes, true);
     }
     if (recipe.selection.takesAll() && !recipe.split) {
         const bool hasOwnPoints = prepared.scan.generator.empty() && prepared.trajectory.structure == Structure::Free;
         checkCompleteness(prepared.scan, byCounters, hasOwnPoints && !hasHole && prepared.filling.share() > 0.9,
                           findings);
     }
+    return holes;
 }
 
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings) {
