@@ -240,17 +240,19 @@ Command reconCommand() {
          {"-o,--output", "FILE",
           "The image. Its ending gives the format: .nii, .nii.gz, .dcm (a folder), .h5, .npy, .cfl or .png. Required, "
           "except with --dry-run."}});
-    arguments.insert(
-        arguments.end(),
-        {{"--save", "NAME=FILE", text("Also write one of: {}. It may be given again.", join(allNames<Saved>(), ", "))},
-         {"--save-recipe", "FILE.toml", "Write the options to a file."},
-         {"--report", "FILE.json", "Write what was read, decided and found, even if the job fails."},
-         {"--capture", "FILE.h5",
-          "If a value is NaN or infinite, or a solver diverges, write a bundle for `volute replay`."},
-         {"--dry-run", "", "Show the memory plan, and reconstruct nothing."},
-         {"--strict", "", "Write no image if there is a warning."},
-         {"--force", "", "Overwrite existing outputs."},
-         {"--quiet", "", "Print only warnings and errors."}});
+    arguments.insert(arguments.end(),
+                     {{"--save", "NAME=FILE",
+                       text("Also write one of: {}. It may be given again. The weights and the trajectory are .npy, "
+                            "and the others also .cfl or NIfTI.",
+                            join(allNames<Saved>(), ", "))},
+                      {"--save-recipe", "FILE.toml", "Write the options to a file."},
+                      {"--report", "FILE.json", "Write what was read, decided and found, even if the job fails."},
+                      {"--capture", "FILE.h5",
+                       "If a value is NaN or infinite, or a solver diverges, write a bundle for `volute replay`."},
+                      {"--dry-run", "", "Show the memory plan, and reconstruct nothing."},
+                      {"--strict", "", "Write no image if there is a warning."},
+                      {"--force", "", "Overwrite existing outputs."},
+                      {"--quiet", "", "Print only warnings and errors."}});
     return {"recon", "Reconstruct a scan.", arguments, [](const Arguments& given) { return ReconJob(given).run(); }};
 }
 

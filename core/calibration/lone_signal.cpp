@@ -8,10 +8,10 @@
 namespace volute {
 namespace {
 
-/// Signal is this many times the power of the darker air. One coil's noise passes that in one voxel of 10¹⁰.
-constexpr double overAir = 80;
-/// And it has this part of the bright tissue's power, which is 3% of its magnitude.
-constexpr double overBright = 1e-3;
+/// Signal has this many times the median power of the air. One coil's noise passes that in one voxel of 10⁶.
+constexpr double overAir = 20;
+/// And it has this part of the bright tissue's power, which is 1% of its magnitude.
+constexpr double overBright = 1e-4;
 
 /// For each coarse voxel of air that has such signal, its brightest voxel.
 std::map<std::size_t, std::size_t> brightVoxels(const Array<float>& power, const Extent& matrix,
@@ -35,7 +35,7 @@ std::map<std::size_t, std::size_t> brightVoxels(const Array<float>& power, const
         all.push_back(power[voxel]);
         air.insert(air.end(), isAir[coarseOf(voxel)] ? 1 : 0, power[voxel]);
     }
-    const double level = std::max(overAir * quantile(air, 0.25), overBright * quantile(all, 0.99));
+    const double level = std::max(overAir * median(air), overBright * quantile(all, 0.99));
     std::map<std::size_t, std::size_t> found;
     for (std::size_t voxel = 0; voxel < power.size(); ++voxel) {
         if (power[voxel] > level && isAir[coarseOf(voxel)]) {
@@ -64,10 +64,17 @@ std::vector<LoneSignal> findLoneSignal(Backend& backend, std::span<const Measure
         frames.size() > 1 ? centreOf(backend, frames, shape.matrix, shape.matrix, observer) : Measurement();
     WeightedFourier transform(backend, frames.size() > 1 ? pooled : frames.front(), shape, {}, 0, observer);
     Buffer<Complex> images = backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes);
+    Buffer<Complex> again = backend.allocate<Complex>(images.size());
+    // The solvers' weights leave a halo of a few percent round the body, which one step of correction removes.
+    const auto grid = [&](std::size_t block) {
+        transform.backProject(block, images);
+        transform.normal(images, again);
+        backend.combine(-1, again, 2, images);
+    };
     Buffer<float> power = backend.allocate<float>(volumeOf(shape.matrix));
     backend.fill(power, 0);
     for (std::size_t block = 0; block < shape.blocks(); ++block) {
-        transform.backProject(block, images);
+        grid(block);
         backend.addSquaredRows(images, power);
     }
     watch(backend, power, {"the gridded coils' sum of squares", shape.matrix});
@@ -82,7 +89,7 @@ std::vector<LoneSignal> findLoneSignal(Backend& backend, std::span<const Measure
     // The last block is still there.
     for (std::size_t block = shape.blocks(); block-- > 0 && !found.empty();) {
         if (block + 1 < shape.blocks()) {
-            transform.backProject(block, images);
+            grid(block);
         }
         for (LoneSignal& signal : found) {
             backend.download<Complex>(Input(images).subview(bright.at(signal.voxel) * shape.lanes, shape.lanes),

@@ -30,7 +30,7 @@ CoilMaps withSupport(Backend& backend, CoilBlocks blocks, const Extent& matrix) 
 
 } // namespace
 
-bool hasAliasedCentre(std::span<const Measurement> frames, const Extent& matrix) {
+double foldedShare(std::span<const Measurement> frames, const Extent& matrix) {
     const bool flat = dimensionsOf(matrix) == 2;
     const Extent box = limitedTo(matrix, flat ? 19 : 9);
     const Sampling grid{.matrix = matrix};
@@ -63,8 +63,10 @@ bool hasAliasedCentre(std::span<const Measurement> frames, const Extent& matrix)
             empty += filled.contains(cell) ? 0 : 1;
         }
     }
-    return 20 * empty > cells && radialLead <= 0 &&
-           !std::ranges::all_of(frames, [&](const Measurement& frame) { return isOnLattice(frame.points, matrix); });
+    const bool folds =
+        20 * empty > cells && radialLead <= 0 &&
+        !std::ranges::all_of(frames, [&](const Measurement& frame) { return isOnLattice(frame.points, matrix); });
+    return folds ? static_cast<double>(empty) / static_cast<double>(cells) : 0;
 }
 
 CoilMaps uploadMaps(Backend& backend, const RowSource& values, const NufftShape& shape) {

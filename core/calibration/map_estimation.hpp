@@ -25,10 +25,10 @@ CoilMaps softenMaps(Backend& backend, CoilBlocks blocks, const Extent& matrix, d
 /// Makes the image's phase the one that this combination of the coils sees.
 void referPhase(Backend& backend, CoilMaps& maps, const NufftShape& shape, std::span<const Complex> combination);
 
-/// Whether the frames together sample the centre of k-space so thinly that coil images from it would be folded, as
-/// those of an undersampled spiral are. That is false for spokes, whose gaps give faint streaks and no folds, and for
+/// The part of the centre of k-space that the frames together leave empty, if coil images from it would be folded, as
+/// those of an undersampled spiral are. Otherwise 0: so for spokes, whose gaps give faint streaks and no folds, and for
 /// Cartesian scans, whose calibration lines ESPIRiT looks for itself.
-bool hasAliasedCentre(std::span<const Measurement> frames, const Extent& matrix);
+double foldedShare(std::span<const Measurement> frames, const Extent& matrix);
 
 /// ESPIRiT (Uecker et al. 2014), from the centre of k-space of all the frames. Nothing if the scan is Cartesian and has
 /// too few calibration lines; it is refused if it has none.

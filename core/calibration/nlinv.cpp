@@ -8,6 +8,7 @@ namespace {
 
 struct JointSettings {
     std::size_t newtonSteps;
+    std::size_t linearSteps;
     /// The maps come out weak where there is no signal, and below this part of their largest they are left so. That
     /// strengthens the prior there, which clears streaks from the air.
     double knee;
@@ -18,11 +19,14 @@ struct JointSettings {
 };
 
 /// Fitted on real radial scans. More steps begin to fit the disagreement between spokes, and streaks return.
-constexpr JointSettings ordinarySettings{6, 0.6, 17, 128};
-/// Unfolding a centre that is itself undersampled needs exact maps. Fitted on simulated spirals.
-constexpr JointSettings unfoldingSettings{11, 0.15, 12, 64};
+constexpr JointSettings ordinarySettings{6, 20, 0.6, 17, 128};
 
-constexpr std::size_t linearSteps = 20;
+/// A centre that is itself undersampled is unfolded only by exact maps, which take more steps the emptier it is. They
+/// hardly fade, so that faint objects stay. Fitted on simulated spirals.
+JointSettings unfoldingSettings(double emptyShare) {
+    return {std::min<std::size_t>(16, 9 + static_cast<std::size_t>(15 * emptyShare)), 40, 0.03, 7, 96};
+}
+
 /// The penalty starts at 1 and falls by this factor with each step.
 constexpr double relaxation = 0.4;
 
@@ -62,7 +66,7 @@ public:
     JointModel(Backend& backend, const Measurement& centre, const NufftShape& shape, const SmoothBasis& basis,
                const Observer& observer)
         : backend_(backend),
-          transform_(backend, centre, shape, {}, ordinarySettings.newtonSteps * linearSteps, observer),
+          transform_(backend, centre, shape, {}, ordinarySettings.newtonSteps * ordinarySettings.linearSteps, observer),
           synthesis_(basis.synthesis(backend, shape.matrix, shape.lanes)),
           analysis_(basis.analysis(backend, shape.lanes)),
           coilImages_(backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes)) {
@@ -82,7 +86,7 @@ public:
     }
 
     /// Minimises the linearised misfit plus penalty · ‖estimate‖².
-    void newtonStep(double penalty, bool first) {
+    void newtonStep(double penalty, bool first, std::size_t linearSteps) {
         Unknowns slope = zerosLike(backend_, estimate);
         for (std::size_t block = 0; block < maps_.size(); ++block) {
             synthesis_.forward(estimate[block], maps_[block]);
@@ -138,11 +142,11 @@ NufftShape smallShape(NufftShape shape) {
 
 /// Each block's coefficients.
 Blocks estimateMaps(Backend& backend, const Measurement& centre, const NufftShape& small, const SmoothBasis& basis,
-                    std::size_t newtonSteps, Observer& observer) {
+                    const JointSettings& settings, Observer& observer) {
     JointModel model(backend, centre, small, basis, observer);
-    for (std::size_t step = 0; step < newtonSteps; ++step) {
-        observer.step("coils", step, newtonSteps);
-        model.newtonStep(std::pow(relaxation, step), step == 0);
+    for (std::size_t step = 0; step < settings.newtonSteps; ++step) {
+        observer.step("coils", step, settings.newtonSteps);
+        model.newtonStep(std::pow(relaxation, step), step == 0, settings.linearSteps);
     }
     model.estimate.pop_back();
     return std::move(model.estimate);
@@ -152,25 +156,25 @@ Blocks estimateMaps(Backend& backend, const Measurement& centre, const NufftShap
 
 CoilMaps jointMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, Observer& observer,
                    std::size_t mostHeld) {
-    const auto [newtonSteps, knee, softCycles, side] =
-        hasAliasedCentre(frames, shape.matrix) ? unfoldingSettings : ordinarySettings;
+    const double empty = foldedShare(frames, shape.matrix);
+    const JointSettings settings = empty > 0 ? unfoldingSettings(empty) : ordinarySettings;
     NufftShape small = smallShape(shape);
-    small.matrix = limitedTo(small.matrix, side);
+    small.matrix = limitedTo(small.matrix, settings.side);
     const SmoothBasis basis{limitedTo(small.matrix, dimensionsOf(shape.matrix) == 2 ? 28 : 20), small.matrix,
-                            softCycles};
+                            settings.softCycles};
     Blocks coefficients = estimateMaps(backend, centreOf(backend, frames, shape.matrix, small.matrix, observer), small,
-                                       basis, newtonSteps, observer);
+                                       basis, settings, observer);
     return softenMaps(backend,
                       {backend, std::move(coefficients), basis.synthesis(backend, shape.matrix, shape.lanes), mostHeld},
-                      shape.matrix, knee);
+                      shape.matrix, settings.knee);
 }
 
 Point jointKMax(const Extent& matrix) { return centreKMax(matrix, smallShape({matrix}).matrix); }
 
 Footprint jointBytes(const Backend& backend, const NufftShape& shape, std::size_t samples) {
     const NufftShape small = smallShape(shape);
-    const PlanBytes transform =
-        Encoding::bytesNeeded(backend, small, 1, samples, 0, ordinarySettings.newtonSteps * linearSteps);
+    const PlanBytes transform = Encoding::bytesNeeded(backend, small, 1, samples, 0,
+                                                      ordinarySettings.newtonSteps * ordinarySettings.linearSteps);
     return centreBytes(backend, samples, small,
                        transform.kept + transform.planning +
                            backend.complexBytes(volumeOf(small.matrix), 3 * shape.coils + 4 * shape.lanes));

@@ -102,8 +102,7 @@ public:
           regenerates_(!scan_.scan.generator.empty() && scan_.scan.generator != "spiral" &&
                        !scan_.options.contains("readouts") && !scan_.options.contains("exclude-readouts") &&
                        !scan_.options.contains("turn-readouts")),
-          onward_{countsBy(regenerates_ ? scan_.inSeries.place : scan_.inPartition.place), 0,
-                  regenerates_ ? "golden" : ""} {
+          onward_{countsBy(regenerates_ ? scan_.onward : scan_.inPartition.place), 0, regenerates_ ? "golden" : ""} {
         const Sheet& sheet = contest.sheet;
         statedStep_ = std::remainder(statedAngle(scan_, sheet[1]) - statedAngle(scan_, sheet[0]), 2 * pi);
         const auto cellAt = [&](std::size_t index) {
@@ -241,6 +240,9 @@ private:
                                   with(2 * golden)};
         if (contest_.misfit.value() > grossMisfit) {
             orders.insert(orders.end(), {{even.counts, even.step + pi, even.generator}, with(golden + pi)});
+            if (regenerates_ && even.counts != onward_.counts) {
+                orders.insert(orders.end(), {{even.counts, golden, "radial"}, {even.counts, tinyGolden, "radial"}});
+            }
         }
         std::ranges::for_each(orders, [](Order& order) { order.isNamed = true; });
         return orders;

@@ -3,6 +3,7 @@
 #include "core/data/binning.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/data/selection.hpp"
+#include "core/trajectory/rereading.hpp"
 
 namespace volute::consistency {
 
@@ -25,8 +26,10 @@ struct CheckedScan {
     /// What would enlarge the field of view, if its size is known.
     std::vector<Fix> enlargements;
 
-    Ranking inPartition{scan.readouts, Grouping::Partition};
-    Ranking inSeries{scan.readouts, Grouping::Series};
+    /// As the options that reread a scan count its readouts, as `split` does, and as golden angles do.
+    Ranking inPartition = rankInPlanes(scan, trajectory.points);
+    Ranking byCounters{scan.readouts, Grouping::Partition};
+    std::vector<std::size_t> onward = placesOnward(scan.readouts);
 
     [[nodiscard]] std::size_t dimensions() const { return trajectory.runsAreLevel ? 2 : 3; }
     /// Without kz, if the runs are level.

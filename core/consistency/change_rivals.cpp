@@ -104,14 +104,23 @@ std::pair<Rival, Fits> suddenChange(const Contest& contest) {
     // Where only the first and the last readouts disagree, any cut parts them.
     const std::size_t runs = contest.centre.runs.size();
     const bool isSharp = contest.ratioOf(cutAt(2 * run < runs ? (run + runs) / 2 : run / 2), true) > 0.25;
-    Rival rival{isSharp ? contest.ratioOf(fits, true) : 1,
+    // In a gradual change, the readouts beside the cut fit neither part.
+    Fits beside = fits;
+    for (std::size_t probe = 0; probe < beside.size(); ++probe) {
+        const std::size_t own = contest.runOfProbe(probe);
+        beside[probe].isPredictable =
+            fits[probe].isPredictable && std::max(own, run) - std::min(own, run) <= std::max<std::size_t>(3, runs / 12);
+    }
+    Rival rival{isSharp && contest.ratioOn(fits, beside, false) < 0.3 ? contest.ratioOf(fits, true) : 1,
                 text("the scan is cut in two at readout {}, where the body, the coils or the sequence changed at once",
                      contest.fileIndexOf(run)),
                 "Reconstruct the two parts on their own."};
     rival.effect = std::max(contest.overall, 0.6 * contest.misfit.value());
-    if (contest.scan.runsAreReadouts() && contest.placeOf(run) > 0 && !contest.scan.options.contains("split")) {
-        const std::string split = describe(Split{.kind = AxisKind::Frame, .images = 2, .cut = contest.placeOf(run)});
-        rival.remedy = {text("Use [[split {}]] for an image of each part.", split), {setting("split", split)}};
+    if (contest.scan.runsAreReadouts() && contest.splitPlaceOf(run) > 0 && !contest.scan.options.contains("split")) {
+        const std::string split =
+            describe(Split{.kind = AxisKind::Frame, .images = 2, .cut = contest.splitPlaceOf(run)});
+        rival.remedy = {text("Use [[split {}]] for an image of each part; that counts within the image.", split),
+                        {setting("split", split)}};
     }
     return {std::move(rival), std::move(fits)};
 }

@@ -178,7 +178,7 @@ void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, 
     const auto concernOf = [&](const SheetSurvey& survey) {
         const double share = survey.power / (strongest.power + 1e-300);
         const bool isStack = scan.trajectory.dimensions() > scan.dimensions();
-        return survey.misfit.isKnown() ? survey.keenest * std::min(1.0, share / (isStack ? 0.3 : 0.02)) : -1;
+        return survey.misfit.isKnown() && share > (isStack ? 0.2 : 0.02) ? survey.keenest : -1;
     };
     const SheetSurvey& worst =
         strongest.misfit.isKnown() ? *std::ranges::max_element(surveys, {}, concernOf) : strongest;

@@ -22,7 +22,7 @@ struct Entrant {
 };
 
 /// In the order of trying: first those that cost little, and that often settle the matter on sound scans.
-constexpr std::array<Entrant, 14> entrants{{{negatedReadouts, 0, true},
+constexpr std::array<Entrant, 15> entrants{{{negatedReadouts, 0, true},
                                             {smoothGain, 5, false, true},
                                             {phaseOfReadouts, 7, false, true},
                                             {repeatedImages, 2},
@@ -37,7 +37,8 @@ constexpr std::array<Entrant, 14> entrants{{{negatedReadouts, 0, true},
                                             {spoiltReadouts, 9},
                                             {widerBody, 10},
                                             {changeInTime, 11},
-                                            {changeAlongReadouts, 12}}};
+                                            {delaysFromCentre, 12},
+                                            {changeAlongReadouts, 13}}};
 
 Centre contestCentre(const CheckedScan& scan, const Sheet& sheet, const std::vector<double>& noise) {
     const bool flat = scan.dimensions() == 2;
@@ -280,11 +281,15 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
     const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
     const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
     for (auto& [entrant, rival] : entered) {
-        const double leeway = entrant->enter == smoothGain || entrant->enter == negatedReadouts ? 4 : 1;
-        const double mark = std::max(entrant->rereads ? readingMark : 0, leeway * best);
         // No cut in time follows a heartbeat closely, so expected change need only explain a part of a mild misfit.
         const bool isMild = rival.isExpected && rival.ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
-        if (rival.ratio <= mark + slack && rival.ratio < (isMild ? 0.75 : winningRatio)) {
+        // A fix that leaves much behind has more likely found an accident than the cause.
+        const bool isClean = rival.ratio < 0.2 || rival.ratio * contest.misfit.squared() < 0.25 * 0.25 ||
+                             rival.remedy.fixes.empty() || entrant->enter == negatedReadouts;
+        const bool isEnough = isMild ? rival.ratio < 0.75 : rival.ratio < winningRatio && isClean;
+        const double leeway = entrant->enter == smoothGain || entrant->enter == negatedReadouts ? 4 : 1;
+        const double mark = std::max(entrant->rereads ? readingMark : 0, leeway * best);
+        if (rival.ratio <= mark + slack && isEnough) {
             return std::move(rival);
         }
     }

@@ -46,6 +46,7 @@ public:
     [[nodiscard]] std::size_t runOfProbe(std::size_t probe) const { return centre.samples[centre.probes[probe]].run; }
     [[nodiscard]] std::size_t readoutOf(std::size_t run) const { return centre.runs[run].readout; }
     [[nodiscard]] std::size_t placeOf(std::size_t run) const { return scan.inPartition.place[readoutOf(run)]; }
+    [[nodiscard]] std::size_t splitPlaceOf(std::size_t run) const { return scan.byCounters.place[readoutOf(run)]; }
     [[nodiscard]] std::size_t fileIndexOf(std::size_t run) const {
         return scan.scan.readouts[readoutOf(run)].fileIndex;
     }
@@ -92,6 +93,7 @@ Entry repeatedImages(const Contest& contest);
 Entry mergedImages(const Contest& contest);
 Entry otherAngle(const Contest& contest);
 Entry gradientDelays(const Contest& contest);
+Entry delaysFromCentre(const Contest& contest);
 Entry smoothGain(const Contest& contest);
 Entry movedBody(const Contest& contest);
 Entry phaseOfReadouts(const Contest& contest);

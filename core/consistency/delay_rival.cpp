@@ -172,27 +172,35 @@ Rival delayRival(const Contest& contest, long lead) {
             std::pair(std::move(samples), std::move(values))};
 }
 
-} // namespace
-
-Entry gradientDelays(const Contest& contest) {
+Entry bestDelays(const Contest& contest) {
     if (contest.scan.trajectory.structure == Structure::Lattice || contest.centre.probes.empty()) {
         return std::nullopt;
     }
     Entry best = contest.misfit.isKnown() ? delayRival(contest, 0) : Entry();
-    if (contest.isFirst && (!best || best->ratio > 0.1) && contest.misfit.value() > grossMisfit) {
-        if (const long lead = echoLead(contest);
-            lead != 0 && static_cast<double>(std::abs(lead)) <=
-                             std::min(mostDelay, 0.4 * static_cast<double>(contest.sheet[0].count))) {
+    if (contest.isFirst && (!best || best->ratio > 0.1)) {
+        const long lead = echoLead(contest);
+        const auto size = static_cast<double>(std::abs(lead));
+        if (size > 0 && size <= std::min(mostDelay, 0.4 * static_cast<double>(contest.sheet[0].count))) {
             keepBetter(best, delayRival(contest, lead));
         }
     }
-    // Moving readouts away from their start at the centre makes them agree better in any case.
-    const CentreSample& first = contest.centre.samples[0];
-    if (best && first.index == 0 && length(first.cell) < 1 &&
-        best->ratio > (contest.centre.runs.size() > 16 ? 0.2 : 0.02) && contest.overall > visibleMisfit) {
-        return std::nullopt;
-    }
     return best;
+}
+
+/// Moving readouts away from their start at the centre makes them agree better whatever is wrong. So where that would
+/// end in a warning, it is tried last, and must explain nearly all.
+bool isLastResort(const Contest& contest) {
+    const Array<CentreSample>& samples = contest.centre.samples;
+    return !samples.empty() && samples[0].index == 0 && length(samples[0].cell) < 1 && contest.overall > visibleMisfit;
+}
+
+} // namespace
+
+Entry gradientDelays(const Contest& contest) { return isLastResort(contest) ? Entry() : bestDelays(contest); }
+
+Entry delaysFromCentre(const Contest& contest) {
+    Entry best = isLastResort(contest) ? bestDelays(contest) : Entry();
+    return best && best->ratio < (contest.centre.runs.size() > 16 ? 0.2 : 0.02) ? best : Entry();
 }
 
 } // namespace volute::consistency

@@ -95,7 +95,11 @@ Rival motionRival(const Contest& contest, const MotionFit& fit, Displacement mot
     return {contest.ratioOf(fit.fitsOf(motion), true),
             jumps ? text("the body moved by {} pixels at readout {}", farthest, motion.knots.back().readout)
                   : text("the body moved during the scan, by up to {} pixels", farthest),
-            {text("Use [[motion {}]].", describe(motion)), {setting("motion", describe(motion))}},
+            {text("Use [[motion {}]].{}", describe(motion),
+                  contest.scan.trajectory.dimensions() > contest.centre.dimensions
+                      ? " In a stack, a shift along z is not seen, and stays."
+                      : ""),
+             {setting("motion", describe(motion))}},
             false,
             jumps ? std::optional(std::max(contest.overall, std::min(0.6 * contest.misfit.value(), 0.1 * farthest)))
                   : std::nullopt};

@@ -6,9 +6,31 @@
 namespace volute::consistency {
 namespace {
 
+/// Within one sheet, counting the readouts there and counting them through the file may come to the same, and then only
+/// the other sheets tell. A scanner alternates through the file, and an array is more often made image by image.
+Remedy alternation(const Contest& contest, const std::string& option, const std::string& inImage,
+                   const std::string& inFile) {
+    const CheckedScan& scan = contest.scan;
+    const auto offsetOf = [&](const Run& run) { return (scan.inPartition.place[run.readout] + run.readout) % 2; };
+    const bool fitsSheet =
+        std::ranges::all_of(contest.sheet, [&](const Run& run) { return offsetOf(run) == offsetOf(contest.sheet[0]); });
+    bool differs = false;
+    for (std::size_t readout = 0; readout < scan.scan.readouts.size(); ++readout) {
+        differs = differs || (scan.inPartition.place[readout] + readout) % 2 == 1;
+    }
+    std::vector<Fix> fixes{contest.toggled(option, inImage)};
+    if (fitsSheet && differs && !inFile.empty()) {
+        fixes.insert(scan.scan.hasHeader ? fixes.begin() : fixes.end(), contest.toggled(option, inFile));
+    }
+    return {text("Use {}.",
+                 join(fixes, ", or else ",
+                      [](const Fix& fix) { return text("[[{} {}]]", fix.options[0].first, fix.options[0].second); })),
+            fixes};
+}
+
 Rival reversal(const Contest& contest, Reversal which) {
     const Centre& centre = contest.centre;
-    const auto isTurned = [&](const CentreSample& sample) { return reverses(which, contest.placeOf(sample.run)); };
+    const auto isTurned = [&](const CentreSample& sample) { return reverses(which, contest.placeOf(sample.run), 0); };
     Array<CentreSample> samples = centre.samples;
     Array<Complex> values = centre.values;
     Fits fits;
@@ -24,10 +46,10 @@ Rival reversal(const Contest& contest, Reversal which) {
         });
         fits = contest.predictor.fits(values);
     }
-    const Fix fix = contest.toggled("reverse-readouts", nameOf(which));
     return {.ratio = contest.ratioOf(fits),
             .claim = which == Reversal::All ? "the readouts run backwards" : "every other readout runs backwards",
-            .remedy = {text("Use [[reverse-readouts {}]].", fix.options[0].second), {fix}},
+            .remedy = alternation(contest, "reverse-readouts", nameOf(which),
+                                  which == Reversal::Odd ? nameOf(Reversal::OddInFile) : ""),
             .reading = std::pair(std::move(samples), std::move(values))};
 }
 
@@ -51,13 +73,13 @@ std::optional<Split> repeatsOf(const Contest& contest) {
     while (split.images * stride < sheet.size() && repeats(sheet[split.images * stride])) {
         ++split.images;
     }
-    const std::vector<std::size_t>& places = contest.scan.inPartition.place;
+    const std::vector<std::size_t>& places = contest.scan.byCounters.place;
     split.stretch = places[again->readout] - std::min(places[again->readout], places[sheet.front().readout]);
     return split.stretch > 0 && split.images <= Split::mostImages ? std::optional(split) : std::nullopt;
 }
 
 Fits splitFits(const Contest& contest, const Split& split) {
-    return contest.fitsIn([&](const CentreSample& sample) { return split.imageOf(contest.placeOf(sample.run)); });
+    return contest.fitsIn([&](const CentreSample& sample) { return split.imageOf(contest.splitPlaceOf(sample.run)); });
 }
 
 Rival splitRival(Split split, double ratio) {
@@ -83,7 +105,7 @@ Entry sharedAngles(const Contest& contest, const Split& split) {
     const double step = statedAngle(scan, contest.sheet[1]) - statedAngle(scan, contest.sheet[0]);
     const bool spansHalfCircle = scan.scan.generator == "radial" && !scan.options.contains("spoke-angle");
     const auto turned = turnedTo(contest, [&](std::size_t run) {
-        const std::size_t spoke = contest.placeOf(run) / split.images;
+        const std::size_t spoke = contest.splitPlaceOf(run) / split.images;
         return step * static_cast<double>(spoke * (spansHalfCircle ? split.images : 1));
     });
     if (!turned) {
@@ -91,7 +113,7 @@ Entry sharedAngles(const Contest& contest, const Split& split) {
     }
     const Placement placement{mapped<Array<Point>>(*turned, std::mem_fn(&CentreSample::cell)),
                               mapped<Array<std::uint32_t>>(*turned, [&](const CentreSample& sample) {
-                                  return static_cast<std::uint32_t>(split.imageOf(contest.placeOf(sample.run)));
+                                  return static_cast<std::uint32_t>(split.imageOf(contest.splitPlaceOf(sample.run)));
                               })};
     return splitRival(split, contest.ratioOf(contest.fitsOf(placement, contest.centre.values)));
 }
@@ -106,10 +128,9 @@ Entry negatedReadouts(const Contest& contest) {
     for (std::size_t i = 0; i < values.size(); ++i) {
         values[i] *= contest.placeOf(contest.centre.samples[i / contest.centre.coils.size()].run) % 2 == 1 ? -1 : 1;
     }
-    const Fix fix = contest.toggled("readout-phase", "alternate");
     return Rival{.ratio = contest.ratioOf(contest.predictor.fits(values)),
                  .claim = "every other readout has the opposite sign, as a phase cycle leaves it",
-                 .remedy = {text("Use [[readout-phase {}]].", fix.options[0].second), {fix}},
+                 .remedy = alternation(contest, "readout-phase", "alternate", "alternate-in-file"),
                  .reading = std::pair(contest.centre.samples, std::move(values))};
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -76,6 +77,38 @@ Ranking::Ranking(std::span<const Readout> readouts, Grouping grouping) {
         place.push_back(sizes[group.back()]++);
     }
     groupSize = mapped<std::vector<std::size_t>>(group, [&](std::size_t number) { return sizes[number]; });
+}
+
+std::vector<std::size_t> placesOnward(std::span<const Readout> readouts) {
+    Ranking series(readouts, Grouping::Series);
+    const Ranking frames(readouts, Grouping::Partition);
+    // For each readout, how far its line or else its frame is from the one before it in its series.
+    std::vector<std::pair<bool, std::uint64_t>> steps(readouts.size());
+    std::map<std::size_t, const Readout*> before;
+    std::array<std::size_t, 2> count{};
+    std::array<std::size_t, 2> single{};
+    for (std::size_t index = 0; index < readouts.size(); ++index) {
+        const Readout& readout = readouts[index];
+        if (const Readout* last = std::exchange(before[series.group[index]], &readout)) {
+            const bool isNewFrame = readout.frame() != last->frame();
+            const std::uint64_t frameStep =
+                readout.phase == last->phase ? readout.repetition - last->repetition : readout.phase - last->phase;
+            steps[index] = {isNewFrame, isNewFrame ? frameStep : readout.line - last->line};
+            ++count.at(isNewFrame ? 1 : 0);
+            single.at(isNewFrame ? 1 : 0) += steps[index].second == 1 ? 1 : 0;
+        }
+    }
+    std::map<std::size_t, std::size_t> lost;
+    for (std::size_t index = 0; index < readouts.size(); ++index) {
+        const auto [isNewFrame, step] = steps[index];
+        // Only a counter that nearly always steps by 1 can show a loss. One that steps back has wrapped round here.
+        const std::size_t kind = isNewFrame ? 1 : 0;
+        if (step > 1 && step < count.at(kind) && 10 * single.at(kind) >= (isNewFrame ? 6 : 9) * count.at(kind)) {
+            lost[series.group[index]] += (step - 1) * (isNewFrame ? frames.groupSize[index] : 1);
+        }
+        series.place[index] += lost[series.group[index]];
+    }
+    return std::move(series.place);
 }
 
 std::string describe(const Split& split) {

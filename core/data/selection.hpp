@@ -52,6 +52,9 @@ struct Ranking {
     Ranking(std::span<const Readout> readouts, Grouping grouping);
 };
 
+/// The places of Grouping::Series, counting on across lines and frames that the counters show to be lost.
+std::vector<std::size_t> placesOnward(std::span<const Readout> readouts);
+
 /// Parts the readouts of each image, average and partition, which no counter tells apart, into several images.
 struct Split {
     static constexpr std::size_t mostImages = 4096;

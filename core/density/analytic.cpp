@@ -122,6 +122,14 @@ std::string divideSphere(std::vector<Arm>& arms) {
     return misfit.empty() && most > 1.6 * fewest ? "their directions do not cover the sphere evenly" : misfit;
 }
 
+/// How far from the centre the line of a straight run lies, at its nearest sample. 0 if it is curved there.
+double passesBeside(std::span<const Point> run, std::size_t nearest) {
+    const Point along = run.back() - run.front();
+    const auto missOf = [&](const Point& k) { return cross(k, along)[2] / length(along); };
+    const double miss = missOf(run[nearest]);
+    return std::abs(miss - missOf(run.front())) < 0.5 * std::abs(miss) ? std::abs(miss) : 0;
+}
+
 /// A sample owns the shell between the midpoints to its neighbours in radius, within its arm's angle.
 void weighRun(const RadialProfile& profile, const Arm& before, const Arm& after, std::size_t dimensions,
               double longestStep, std::span<float> weights) {
@@ -204,6 +212,8 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
         }
         if (std::abs(profile.radius[profile.nearest]) > 2 * cell) {
             result.misfit = "some of these miss the centre of k-space";
+        } else if (dimensions == 2 && profile.crossesCentre && passesBeside(run, profile.nearest) > 0.08 * cell) {
+            result.misfit = "some of these pass beside the centre of k-space, as under unequal delays";
         } else if (profile.doublesBack()) {
             result.misfit = "some of these double back";
         }

@@ -92,7 +92,7 @@ double weightedDensity(const Sampling& sampling, std::span<const float> weights,
 /// scaled until the point-spread function gives a large body its own intensity.
 Buffer<float> jacksonWeights(Backend& backend, const Sampling& sampling, Observer& observer) {
     Array<float> weights = backend.download(smoothedWeights(backend, sampling, jackson, observer));
-    const double factor = 1 / weightedDensity(sampling, weights, 1, 1);
+    const double factor = 1 / weightedDensity(sampling, weights, 1, 0.75);
     // Far from 1, the centre is not sampled densely enough to tell.
     std::ranges::for_each(
         weights, [&](float& weight) { weight *= factor > 0.7 && factor < 1.3 ? static_cast<float>(factor) : 1; });

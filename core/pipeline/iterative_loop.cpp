@@ -2,9 +2,9 @@
 #include "core/operators/encoding.hpp"
 #include "core/operators/stack.hpp"
 #include "core/pipeline/image_loops.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/solve_extras.hpp"
 
-#include <numeric>
 #include <set>
 
 namespace volute {
@@ -180,6 +180,9 @@ private:
             return;
         }
         memory_.learnStack(problem->isStack, prepared_.samples);
+        noiseResidual_ =
+            std::max(noiseResidual_, problem->scale.scale > 0.2 * largestScale_ ? problem->scale.noiseResidual : 0);
+        largestScale_ = std::max(largestScale_, problem->scale.scale);
         // Rounded, so that the figure shown is the one used.
         summary_.lambdas.push_back(
             recipe_.lambda.value_or(parseReal(rounded(method_.lambda(problem->scale))).value_or(0)));
@@ -351,23 +354,13 @@ private:
         const Array<Complex> sensitivities = model.maps->sensitivities(backend);
         const std::size_t voxels = volumeOf(shape.matrix);
         for (std::size_t frame = 0; frame < perSolve_; ++frame) {
-            Array<Complex> deviation =
-                smoothedDeviation(std::span(variance).subspan(frame * voxels, voxels), shape.matrix);
-            const auto store = [&](Image& into, const auto& factorAt) {
-                for (std::size_t voxel = 0; voxel < voxels; ++voxel) {
-                    deviation[voxel] *= static_cast<float>(factorAt(voxel));
-                }
-                crop(deviation, shape.matrix, partOf(into.volume(indexOf(section.slice, first + frame)), section),
-                     shownOf(section));
-            };
-            store(*images_.noise,
-                  [&](std::size_t /*voxel*/) { return std::ldexp(gain(), prepared_.samples.exponent); });
-            store(*images_.noiseInCoils, [&](std::size_t voxel) {
-                const auto own = std::span(sensitivities).subspan(voxel * shape.coils, shape.coils);
-                return supplied_.scale *
-                       std::sqrt(std::transform_reduce(own.begin(), own.end(), 0.0, std::plus{},
-                                                       [](Complex value) { return squaredMagnitude(value); }));
-            });
+            const std::size_t volume = indexOf(section.slice, first + frame);
+            const Array<Complex> deviation =
+                smoothedDeviation(std::span(variance).subspan(frame * voxels, voxels), shape.matrix,
+                                  std::ldexp(gain(), prepared_.samples.exponent));
+            crop(deviation, shape.matrix, partOf(images_.noise->volume(volume), section), shownOf(section));
+            crop(asCoilsSee(deviation, sensitivities, supplied_.scale), shape.matrix,
+                 partOf(images_.noiseInCoils->volume(volume), section), shownOf(section));
         }
     }
 
@@ -384,6 +377,12 @@ private:
         runner_.run(Stage::Method, [&](Notes& notes) {
             if (method_.advise != nullptr) {
                 method_.advise(limit_, !recipe_.hasFile("model"), notes);
+            }
+            const Report& report = runner_.report();
+            const bool ranInFull = !recipe_.lambda && limit_ >= method_.iterations && scan_.coils.coils > 1;
+            if (ranInFull && report.consistency && report.findings.find("model-mismatch") == nullptr) {
+                judgeResidual(summary_.residual, noiseResidual_, *report.consistency, static_cast<bool>(supplied_.rows),
+                              notes);
             }
             if (summary_.stoppedEarly) {
                 notes.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),
@@ -413,6 +412,9 @@ private:
     std::size_t limit_;
     Report::SolverSummary summary_;
     std::set<MapsMethod> usedMaps_;
+    /// The most that noise alone leaves in a slice with signal, and the strongest slice so far.
+    double noiseResidual_ = 0;
+    double largestScale_ = 0;
 };
 
 } // namespace

@@ -58,7 +58,10 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
         runner.record(delaysEntry(delays));
         runner.run(Stage::Correct, [&](Notes& /*notes*/) { correctDelays(prepared, recipe, delays); });
     }
-    runner.run(Stage::Correct, [&](Notes& notes) { correctPhases(prepared, recipe, backend.hostThreads(), notes); });
+    if (recipe.fovShift != FovShift{} || recipe.motion || recipe.readoutPhase != ReadoutPhase::None) {
+        runner.run(Stage::Correct,
+                   [&](Notes& notes) { correctPhases(prepared, recipe, backend.hostThreads(), notes); });
+    }
 
     const RangeCheck range = runner.run(
         Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });

@@ -153,16 +153,19 @@ void stageSaved(Saved what, const std::string& path, const Image& array, Outputs
         throw refusal(path + ": without a geometry, NIfTI cannot tell the maps' slices from their coils",
                       "Save them as .npy or .cfl.");
     }
-    if (!isList(what)) {
+    const bool isRealNpy = array.part == ImagePart::Magnitude && lowercase(path).ends_with(".npy");
+    if (!isList(what) && !isRealNpy) {
         stageImage(path, array, outputs);
         return;
     }
     std::vector<std::size_t> shape(array.matrix.begin(), array.matrix.end());
     std::ranges::transform(array.axes, std::back_inserter(shape), &Axis::size);
-    std::ranges::reverse(shape);
+    if (isList(what)) {
+        std::ranges::reverse(shape);
+    }
     std::erase(shape, 1);
     const auto reals = mapped<Array<float>>(array.values, [](Complex value) { return value.real(); });
-    writeNpy<float>(outputs.file(path), reals, shape, false);
+    writeNpy<float>(outputs.file(path), reals, shape, !isList(what));
 }
 
 SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,

@@ -230,7 +230,7 @@ Split parseSplit(const std::string& value) {
         (cuts && parsed.cut == 0)) {
         throw refusal(text("'{}' is not a way to split the readouts", value),
                       text("Write echoes, slices or frames, then :3 for three that take turns, :3:100 for turns of 100 "
-                           "readouts, or @100 for two that part there. There can be {}.",
+                           "readouts, or @100 for two that part there. At most {} images can be made.",
                            Split::mostImages));
     }
     return parsed;

@@ -28,8 +28,8 @@ template <> inline constexpr std::array enumNames<Device>{"auto", "cpu", "cuda"}
 enum class Checking : std::uint8_t { On, Off };
 template <> inline constexpr std::array enumNames<Checking>{"on", "off"};
 
-enum class ReadoutPhase : std::uint8_t { None, Alternate, Auto };
-template <> inline constexpr std::array enumNames<ReadoutPhase>{"none", "alternate", "auto"};
+enum class ReadoutPhase : std::uint8_t { None, Alternate, AlternateInFile, Auto };
+template <> inline constexpr std::array enumNames<ReadoutPhase>{"none", "alternate", "alternate-in-file", "auto"};
 
 /// Everything that decides a reconstruction, as plain data. options.cpp declares each option's name and help.
 struct Recipe {

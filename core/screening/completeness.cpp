@@ -92,11 +92,12 @@ void checkCompleteness(const Scan& scan, const Binning& byCounters, bool fillsKS
     const auto lines = extents.find("line");
     const std::size_t slack = lines != extents.end() && lines->second.found + 1 == lines->second.stated ? 1 : 0;
     std::vector<std::string> parts;
+    bool isHarmless = fillsKSpace;
     Remedy remedy("If the scan was not aborted, copy or convert it again, or correct the header.");
     for (const auto& [name, extent] : extents) {
         const bool isEncoding = name == "line" || name == "partition";
-        if (extent.found + (isEncoding ? 2 * extent.step - 1 : slack) < extent.stated &&
-            (!isEncoding || !fillsKSpace)) {
+        if (extent.found + (isEncoding ? 2 * extent.step - 1 : slack) < extent.stated) {
+            isHarmless = isHarmless && isEncoding;
             parts.push_back(text("{} of the {} {}{}", extent.found, extent.stated, name, name == "echo" ? "es" : "s"));
             if (name == "line" && (scan.generator == "radial" || scan.generator == "stack-of-stars")) {
                 const std::string degrees = exact(180 / static_cast<double>(extent.stated));
@@ -106,8 +107,9 @@ void checkCompleteness(const Scan& scan, const Binning& byCounters, bool fillsKS
         }
     }
     if (!parts.empty()) {
-        findings.warn("scan-incomplete", text("The scan has only {} that its header states.", join(parts, " and ")),
-                      remedy);
+        const std::string message = text("The scan has only {} that its header states.", join(parts, " and "));
+        isHarmless ? findings.note("scan-incomplete", message + " They fill k-space all the same.")
+                   : findings.warn("scan-incomplete", message, remedy);
         return;
     }
     const std::size_t last = byCounters.binOfReadouts(scan).back();

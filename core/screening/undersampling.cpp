@@ -34,6 +34,10 @@ struct CellBox {
         });
         for (std::size_t axis = 0; axis < 3; ++axis) {
             cellsPerRadian[axis] = static_cast<double>(trajectory.encodedMatrix[axis]) / (2 * pi);
+            // One line or plane says nothing of how far k-space goes across it.
+            if (most[axis] - least[axis] < 1e-6 && trajectory.encodedMatrix[axis] > 2) {
+                least[axis] = -(most[axis] = pi);
+            }
             // Partitions that lie half way between whole cells must not share one.
             least[axis] = least[axis] * cellsPerRadian[axis] - 0.5;
             most[axis] *= cellsPerRadian[axis];

@@ -81,8 +81,10 @@ std::string spokes(Scan& scan, Generator generator, std::optional<double> degree
         // Wundrak et al. (2015): 180° / (φ + N - 1), with N = 7 for the tiny angle.
         degrees = 180 / (std::numbers::phi + (generator == Generator::TinyGolden ? 6 : 0));
     }
-    const Ranking ranking =
-        golden ? Ranking(scan.readouts, Grouping::Series) : numberReadouts(scan, Grouping::Partition);
+    Ranking ranking = numberReadouts(scan, Grouping::Partition);
+    if (golden) {
+        ranking.place = placesOnward(scan.readouts);
+    }
     const auto degreesOf = [&](std::size_t index) {
         return degrees.value_or(180 / static_cast<double>(ranking.groupSize[index]));
     };

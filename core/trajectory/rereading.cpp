@@ -1,7 +1,6 @@
 #include "core/trajectory/rereading.hpp"
 
 #include "core/base/text.hpp"
-#include "core/data/selection.hpp"
 
 namespace volute {
 namespace {
@@ -13,6 +12,11 @@ template <class T> std::span<T> partFor(const Readout& readout, std::span<T> all
 using Members = std::vector<const Readout*>;
 
 template <class T> void reorder(const Members& members, const Passes& passes, std::span<T> all) {
+    if (passes.count >= members.size()) {
+        throw refusal(text("[[readout-order {}]] needs more than the {} that an image has", describe(passes),
+                           counted(members.size(), "readout")),
+                      "Give a smaller number.");
+    }
     Array<T> before;
     for (const Readout* readout : members) {
         if (readout->samples != members.front()->samples) {
@@ -38,7 +42,29 @@ void turn(const Members& members, double radians, std::span<Point> points) {
     }
 }
 
+bool areLevel(const Scan& scan, std::span<const Point> points) {
+    return std::ranges::all_of(scan.readouts, [&](const Readout& readout) {
+        return !(std::abs(points[readout.first][2] - points[readout.first + readout.samples - 1][2]) > 5e-5);
+    });
+}
+
 } // namespace
+
+Ranking rankInPlanes(const Scan& scan, std::span<const Point> points) {
+    const auto levelOf = [&](const Readout& readout) { return std::round(points[readout.first][2] * 1e3); };
+    const auto leavesPlane = [&](const Readout& readout) {
+        return std::abs(levelOf(readout) - levelOf(scan.readouts[0])) > 0;
+    };
+    if (scan.varies(&Readout::partition) || std::ranges::none_of(scan.readouts, leavesPlane) ||
+        !areLevel(scan, points)) {
+        return {scan.readouts, Grouping::Partition};
+    }
+    std::vector<Readout> readouts = scan.readouts;
+    for (Readout& readout : readouts) {
+        readout.partition = std::abs(levelOf(readout)) < 1e6 ? static_cast<std::size_t>(levelOf(readout) + 1e6) : 0;
+    }
+    return {readouts, Grouping::Partition};
+}
 
 std::vector<std::size_t> Passes::sources(std::size_t readouts) const {
     std::vector<std::size_t> found(readouts);
@@ -58,7 +84,7 @@ void reread(const Scan& scan, const Rereading& how, std::span<Point> points, std
     if (how == Rereading{}) {
         return;
     }
-    const Ranking ranking(scan.readouts, Grouping::Partition);
+    const Ranking ranking = rankInPlanes(scan, points);
     std::map<std::size_t, Members> groups;
     for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
         groups[ranking.group[index]].push_back(&scan.readouts[index]);
@@ -72,15 +98,13 @@ void reread(const Scan& scan, const Rereading& how, std::span<Point> points, std
             turn(members, *how.turnDegrees * pi / 180, points);
         }
     }
-    const bool isLevel = std::ranges::all_of(scan.readouts, [&](const Readout& readout) {
-        return !(std::abs(points[readout.first][2] - points[readout.first + readout.samples - 1][2]) > 5e-5);
-    });
+    const bool isLevel = areLevel(scan, points);
     for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
         const Readout& readout = scan.readouts[index];
-        if (reverses(how.reversal, ranking.place[index]) && isAboutCentre(how.reversal)) {
+        if (reverses(how.reversal, ranking.place[index], index) && isAboutCentre(how.reversal)) {
             std::ranges::for_each(partFor(readout, points),
                                   [&](Point& k) { k = {-k[0], -k[1], isLevel ? k[2] : -k[2]}; });
-        } else if (reverses(how.reversal, ranking.place[index])) {
+        } else if (reverses(how.reversal, ranking.place[index], index)) {
             std::ranges::reverse(partFor(readout, points));
             std::ranges::reverse(partFor(readout, weights));
         }

@@ -1,21 +1,26 @@
 #pragma once
 
+#include "core/data/selection.hpp"
 #include "core/data/trajectory.hpp"
 
 // Other ways to pair the samples with the trajectory. Readouts are counted from 0 within each image, average and
 // partition.
 namespace volute {
 
+/// That count. Where each readout keeps its kz, those of one kz are a partition, even if no counter says so.
+Ranking rankInPlanes(const Scan& scan, std::span<const Point> points);
+
 /// Which readouts run backwards. Their last sample then takes the first one's point; or, about the centre, k becomes
 /// -k.
-enum class Reversal : std::uint8_t { None, Odd, Even, All, OddAboutCentre, EvenAboutCentre };
+enum class Reversal : std::uint8_t { None, Odd, Even, All, OddInFile, OddAboutCentre, EvenAboutCentre };
 template <>
-inline constexpr std::array enumNames<Reversal>{"none", "odd", "even", "all", "odd-about-centre", "even-about-centre"};
+inline constexpr std::array enumNames<Reversal>{
+    "none", "odd", "even", "all", "odd-in-file", "odd-about-centre", "even-about-centre"};
 
 constexpr bool isAboutCentre(Reversal which) { return which >= Reversal::OddAboutCentre; }
-constexpr bool reverses(Reversal which, std::size_t place) {
+constexpr bool reverses(Reversal which, std::size_t place, std::size_t placeInFile) {
     using enum Reversal;
-    return which == All || which == (place % 2 == 1 ? Odd : Even) ||
+    return which == All || (which == OddInFile && placeInFile % 2 == 1) || which == (place % 2 == 1 ? Odd : Even) ||
            which == (place % 2 == 1 ? OddAboutCentre : EvenAboutCentre);
 }
 

@@ -150,7 +150,10 @@ bool stepsInCells(std::span<const Point> points, std::span<const std::size_t> ru
         points, [&](const Point& k) { radius = isFinite(k) ? std::max(radius, k[0] * k[0] + k[1] * k[1]) : radius; });
     radius = std::sqrt(radius);
     const bool divides = step > 0.2 && std::abs(1 / step - std::round(1 / step)) < 0.01;
-    return step > 0 && step < 1.01 && (divides || std::abs(radius - std::round(radius)) < 0.03);
+    const bool endsOnCell =
+        std::abs(radius - std::round(radius)) < 0.03 || std::abs(std::remainder(radius + 0.1, 8)) < 0.11;
+    // In cycles per metre, a reach under 65 would mean pixels of 8 mm.
+    return step > 0 && step < 1.01 && (divides || endsOnCell || radius < 65);
 }
 
 /// Components in different units reach very different parts of the Nyquist limit.

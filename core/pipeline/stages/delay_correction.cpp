@@ -6,17 +6,37 @@
 namespace volute {
 namespace {
 
-/// The runs that the estimate is made from: those of the middle slice's first echo, since other slices have other
+/// The middle slice, or else the strongest if that one is nearly empty.
+std::size_t calibrationSlice(const PreparedScan& prepared, ThreadPool& pool) {
+    const Binning& binning = prepared.binning;
+    std::vector<double> energies(binning.slices());
+    for (std::size_t slice = 0; slice < energies.size() && energies.size() > 1; ++slice) {
+        Array<std::size_t> positions;
+        const std::vector<std::size_t>& readouts = binning.bins[slice].readouts;
+        for (const std::size_t index : std::span(readouts).first(std::min<std::size_t>(readouts.size(), 4))) {
+            const Readout& readout = prepared.scan.readouts[index];
+            for (std::size_t position = readout.first; position < readout.first + readout.samples; ++position) {
+                positions.insert(positions.end(), prepared.trajectory.isUsed(position) ? 1 : 0, position);
+            }
+        }
+        std::ranges::for_each(prepared.samples.scaledRows(positions, pool),
+                              [&](Complex value) { energies[slice] += squaredMagnitude(value); });
+    }
+    const auto strongest = std::ranges::max_element(energies);
+    return energies[energies.size() / 2] >= 0.1 * *strongest ? energies.size() / 2
+                                                             : static_cast<std::size_t>(strongest - energies.begin());
+}
+
+/// The runs that the estimate is made from: those of one slice's first echo, since other slices have other
 /// images, and in a stack those in the plane kz = 0.
-std::vector<std::size_t> calibrationRuns(const PreparedScan& prepared) {
+std::vector<std::size_t> calibrationRuns(const PreparedScan& prepared, std::size_t slice) {
     constexpr std::size_t mostRuns = 2000;
     const Trajectory& trajectory = prepared.trajectory;
     const Axes& axes = prepared.binning.axes;
     const std::vector<std::size_t> binOf = prepared.binning.binOfReadouts(prepared.scan);
     const auto calibrates = [&](std::size_t bin) {
         return bin == Binning::none ? axes.volumes() == axes.sizeOf(AxisKind::Frame)
-                                    : axes.along(AxisKind::Slice, bin) == axes.sizeOf(AxisKind::Slice) / 2 &&
-                                          axes.along(AxisKind::Echo, bin) == 0;
+                                    : axes.along(AxisKind::Slice, bin) == slice && axes.along(AxisKind::Echo, bin) == 0;
     };
     std::vector<std::size_t> chosen;
     for (std::size_t run = 0; run < trajectory.runs(); ++run) {
@@ -39,7 +59,7 @@ Readouts calibrationReadouts(const PreparedScan& prepared, const Recipe& recipe,
     Sampling sampling{.matrix = trajectory.encodedMatrix};
     sampling.matrix[2] = trajectory.runsAreLevel ? 1 : sampling.matrix[2];
     Array<std::size_t> indices;
-    for (const std::size_t run : calibrationRuns(prepared)) {
+    for (const std::size_t run : calibrationRuns(prepared, calibrationSlice(prepared, pool))) {
         for (std::size_t i = trajectory.runStart[run]; i <= trajectory.runStart[run + 1]; ++i) {
             // A sample that is left out breaks the run, since delays count in samples.
             if (i < trajectory.runStart[run + 1] && trajectory.isUsed(i) && length(trajectory.points[i]) < 2 * pi) {

@@ -110,6 +110,11 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
         trajectory.encodedMatrix[2] = addPartitions(scan, space.matrix, trajectory.points, findings);
     }
     flipAxes(trajectory.points, recipe.axisMap, recipe.sign);
+    if (scan.readouts.size() == 1 &&
+        (recipe.rereading != Rereading{} || recipe.readoutPhase != ReadoutPhase::None || recipe.motion)) {
+        throw refusal("the options change single readouts, and the scan is one flat list of samples",
+                      "Save the samples and the trajectory with an axis that counts the readouts.");
+    }
     reread(scan, recipe.rereading, trajectory.points, result.weights);
     trajectory.survey(scan, recipe.dwellMicroseconds);
     return result;

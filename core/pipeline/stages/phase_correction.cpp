@@ -2,6 +2,8 @@
 #include "core/calibration/readout_phase.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 
+#include <numeric>
+
 namespace volute {
 namespace {
 
@@ -68,6 +70,14 @@ std::vector<double> aligningPhases(const PreparedScan& prepared, ThreadPool& poo
     return phases;
 }
 
+std::vector<double> alternatingPhases(const PreparedScan& prepared, ReadoutPhase counting) {
+    std::vector<std::size_t> places = rankInPlanes(prepared.scan, prepared.trajectory.points).place;
+    if (counting == ReadoutPhase::AlternateInFile) {
+        std::iota(places.begin(), places.end(), 0);
+    }
+    return mapped<std::vector<double>>(places, [](std::size_t place) { return place % 2 == 1 ? pi : 0; });
+}
+
 } // namespace
 
 Point scannerShift(const PreparedScan& prepared, const Recipe& recipe, const Readout& readout) {
@@ -92,11 +102,9 @@ void correctPhases(PreparedScan& prepared, const Recipe& recipe, ThreadPool& poo
         });
     }
     if (recipe.readoutPhase != ReadoutPhase::None) {
-        const std::vector<double> phases =
-            recipe.readoutPhase == ReadoutPhase::Auto
-                ? aligningPhases(prepared, pool)
-                : mapped<std::vector<double>>(Ranking(scan.readouts, Grouping::Partition).place,
-                                              [](std::size_t place) { return place % 2 == 1 ? pi : 0; });
+        const std::vector<double> phases = recipe.readoutPhase == ReadoutPhase::Auto
+                                               ? aligningPhases(prepared, pool)
+                                               : alternatingPhases(prepared, recipe.readoutPhase);
         prepared.samples.addPhase(
             [&scan, phases](std::size_t position) { return phases[scan.readoutIndexAt(position)]; });
     }

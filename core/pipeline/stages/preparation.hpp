@@ -44,6 +44,10 @@ Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findi
 /// Says what the method cannot make up for with so many coils: too few samples, or a body beyond what is solved.
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings);
 
+/// Readouts that agree with each other, and not with a solver's result, leave the coil maps to blame.
+void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,
+                   Findings& findings);
+
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
                       const Observer& observer);
 

@@ -38,7 +38,7 @@ SectionMaps estimateMaps(const Section& section, std::size_t frames, const Nufft
         std::ranges::find_if(section.measurements, [](const Measurement& image) { return !image.points.empty(); });
     const auto series = section.measurements.subspan(
         static_cast<std::size_t>(first - section.measurements.begin()) / frames * frames, frames);
-    const bool isAliased = choice == MapsMethod::Auto && hasAliasedCentre(series, shape.matrix);
+    const bool isAliased = choice == MapsMethod::Auto && foldedShare(series, shape.matrix) > 0;
     const bool triesEspirit = choice == MapsMethod::Espirit || (choice == MapsMethod::Auto && !isAliased);
     std::optional<CoilMaps> espirit =
         triesEspirit ? espiritMaps(backend, series, shape, observer, mostHeld) : std::nullopt;

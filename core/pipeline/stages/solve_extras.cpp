@@ -65,7 +65,7 @@ std::vector<Measurement> withNoise(std::span<const Measurement> measurements, do
     return noisy;
 }
 
-Array<Complex> smoothedDeviation(std::span<const float> variance, const Extent& matrix) {
+Array<Complex> smoothedDeviation(std::span<const float> variance, const Extent& matrix, double unit) {
     const Extent box = limitedTo(matrix, 3);
     Array<Complex> deviation(variance.size());
     for (std::size_t voxel = 0; voxel < variance.size(); ++voxel) {
@@ -80,9 +80,20 @@ Array<Complex> smoothedDeviation(std::span<const float> variance, const Extent& 
             sum += variance[indexIn(matrix, place)];
             count += variance[indexIn(matrix, place)] > 0 ? 1 : 0;
         }
-        deviation[voxel] = static_cast<float>(count > 0 ? std::sqrt(sum / count) : 0);
+        deviation[voxel] = static_cast<float>(count > 0 ? unit * std::sqrt(sum / count) : 0);
     }
     return deviation;
+}
+
+Array<Complex> asCoilsSee(Array<Complex> image, const Array<Complex>& sensitivities, double scale) {
+    const std::size_t coils = sensitivities.size() / image.size();
+    for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+        double power = 0;
+        std::ranges::for_each(std::span(sensitivities).subspan(voxel * coils, coils),
+                              [&](Complex value) { power += squaredMagnitude(value); });
+        image[voxel] *= static_cast<float>(scale * std::sqrt(power));
+    }
+    return image;
 }
 
 } // namespace volute

@@ -19,7 +19,10 @@ void storeMaps(const Array<Complex>& sensitivities, const Extent& matrix, double
 /// The same measurements with white noise of this deviation on top, which differs with the seed.
 std::vector<Measurement> withNoise(std::span<const Measurement> measurements, double deviation, std::uint64_t seed);
 
-/// The root of the mean of each voxel's and its neighbours' variance, apart from those that have none.
-Array<Complex> smoothedDeviation(std::span<const float> variance, const Extent& matrix);
+/// The root of the mean of each voxel's and its neighbours' variance, apart from those that have none, times `unit`.
+Array<Complex> smoothedDeviation(std::span<const float> variance, const Extent& matrix, double unit);
+
+/// Times the root sum of squares of [voxel][coil] sensitivities, and their scale.
+Array<Complex> asCoilsSee(Array<Complex> image, const Array<Complex>& sensitivities, double scale);
 
 } // namespace volute

@@ -94,6 +94,24 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
                                                          : findings.warn("undersampled", message, remedy);
 }
 
+void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,
+                   Findings& findings) {
+    // Sound real scans leave up to about 0.2 beyond their noise and their misfit.
+    if (residual < 0.3 + (std::isnan(consistency.misfit) ? 0 : consistency.misfit) + 1.5 * noiseResidual) {
+        return;
+    }
+    Remedy remedy("Check the noise scan and the field of view, and compare with [[method gridding]].",
+                  {setting("method", "gridding")});
+    if (mapsAreSupplied) {
+        const Fix estimate{{{"maps", "auto"}, {"maps-from", ""}}, "Estimate the maps from this scan"};
+        remedy = {"Check that the maps belong to this scan, and have its coils in its order.", {estimate}};
+    }
+    findings.warn("model-mismatch",
+                  text("The image and the coil maps leave {}% of the samples unexplained, where noise leaves {}%.",
+                       std::lround(100 * residual), std::lround(100 * noiseResidual)),
+                  remedy);
+}
+
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
                       const Observer& observer) {
     std::map<std::string, std::string> given;

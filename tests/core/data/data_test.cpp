@@ -149,9 +149,9 @@ private slots:
             Backend& backend = *results.backend;
             MemoryPlanner memory(results.prepared->scan, recipe, nullptr, 0, backend,
                                  [](const MemoryPlan& /*plan*/) {});
-            memory.learnLayout(*results.prepared, false);
+            memory.learnLayout(*results.prepared);
             const Images images = recipe.method->iterates()
-                                      ? solveImages(*results.calibrated, recipe, nullptr, memory, backend, runner)
+                                      ? solveImages(*results.calibrated, recipe, {}, memory, backend, runner)
                                       : gridImages(*results.calibrated, recipe, backend, runner);
             const Array<Complex> object = asymmetricObject();
             VERIFY_BELOW(relativeError(images.image.values,

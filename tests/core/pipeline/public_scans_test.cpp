@@ -1,7 +1,7 @@
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/scans.hpp"
+#include "tests/support/mishaps.hpp"
 
 #include <QDir>
 
@@ -47,6 +47,38 @@ class PublicScansTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void theCheckNamesRealFaultsAndNoOthers_data() {
+        QTest::addColumn<QString>("input");
+        QTest::addColumn<QString>("settings");
+        QTest::addColumn<QString>("fix");
+        const QString brick = "brick-radial/kMB1_top_SP69.cfl";
+        const QString pulseq = "pulseq-radial/meas_MID00118_FID33075_sol24.dat";
+        QTest::newRow("brick") << brick << "matrix=384x384 traj=@brick-radial/traj69.cfl" << "";
+        QTest::newRow("brick without delays")
+            << brick << "matrix=384x384 traj=@brick-radial/traj69_nodelay.cfl" << "delays=-0.6";
+        QTest::newRow("brick on half a circle")
+            << brick << "matrix=384x384 axes=sample,readout,coil traj=radial" << "spoke-angle=5.217";
+        QTest::newRow("pulseq") << pulseq << "matrix=256x256 traj=radial" << "";
+        QTest::newRow("pulseq as golden") << pulseq << "matrix=256x256 traj=golden" << "traj=radial";
+        QTest::newRow("heart") << "cardiac-radial/radial_cardiac_25_projections.mat" << "matrix=256x256" << "";
+        QTest::newRow("spiral") << "spiral-phantom/spiral.mat" << "" << "";
+        QTest::newRow("decaying gas") << "lung-3d-twix/demo_dixon.dat"
+                                      << "traj=@lung-3d-twix/traj.npy readouts=0:2000:2" << "";
+    }
+    void theCheckNamesRealFaultsAndNoOthers() {
+        const std::string folder = publicDataFolder();
+        if (folder.empty()) {
+            QSKIP("the public scans are not there");
+        }
+        const QFETCH(QString, input);
+        QFETCH(QString, settings);
+        const QFETCH(QString, fix);
+        const Recipe recipe = options(settings.replace("@", QString::fromStdString(folder)).toStdString());
+        const Findings findings = run(folder + input.toStdString(), recipe).report.findings;
+        QCOMPARE(findings.find("model-mismatch") != nullptr, !fix.isEmpty());
+        VERIFY_CONTAINS(QString::fromStdString(fixOf(findings, "model-mismatch")), fix);
+    }
+
     void eachOpensWithItsFilesMatrixAndFieldOfView_data() {
         for (const char* column : {"input", "settings", "expected", "warnings"}) {
             QTest::addColumn<QString>(column);

@@ -1,0 +1,196 @@
+// Faults that fit the samples, and so need other witnesses than the consistency check.
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/density/density.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/ismrmrd_fixture.hpp"
+#include "tests/support/mishaps.hpp"
+
+#include <QRegularExpression>
+
+using namespace volute;
+using namespace volute::test;
+
+namespace {
+
+constexpr Extent square{64, 64, 1};
+constexpr double golden = 180 / std::numbers::phi;
+
+std::string headerStating(const std::string& counter, std::size_t count) {
+    return QString::fromStdString(headerFor(square))
+        .replace(QRegularExpression("<encodingLimits.*?(/encodingLimits>|/>)"), "")
+        .replace(
+            "</encoding>",
+            QString("<encodingLimits><%1><minimum>0</minimum><maximum>%2</maximum></%1></encodingLimits></encoding>")
+                .arg(QString::fromStdString(counter))
+                .arg(count - 1))
+        .toStdString();
+}
+
+} // namespace
+
+class WitnessesTest : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+    Acquired sound_ = goldenPhantom(101, 4);
+
+    /// The sound scan once for each value of a counter.
+    [[nodiscard]] std::vector<Record> repeated(std::uint16_t Record::* counter,
+                                               std::initializer_list<std::uint16_t> values) const {
+        std::vector<Record> all;
+        for (const std::uint16_t value : values) {
+            for (Record& record : recordsOf(sound_)) {
+                record.*counter = value;
+                all.push_back(std::move(record));
+            }
+        }
+        return all;
+    }
+
+private slots:
+    void undersamplingIsJudgedByTheMethod() {
+        const Scan scan = acquirePhantom(square, spiralArms(4, 1500, 2), 1500).scan();
+        const Findings gridded = run(scan).report.findings;
+        QCOMPARE(warningsOf(gridded), "undersampled");
+        QCOMPARE(fixOf(gridded, "undersampled"), "method=wavelet");
+        QCOMPARE(warningsOf(run(scan, options("method=sense iterations=1")).report.findings), "");
+        QCOMPARE(warningsOf(run(sound_.scan(), options("readouts-per-frame=4")).report.findings), "");
+    }
+
+    void aGapAtTheCentreIsNamed() {
+        Array<Point> points = spokesAt(2 * golden, 200);
+        std::erase_if(points, [index = std::size_t{0}](const Point&) mutable { return index++ % 128 < 67; });
+        VERIFY_CONTAINS(messageOf(run(acquirePhantom(square, points, 61, 2).scan()).report.findings, "coverage-gap"),
+                        "1.5 cells");
+    }
+
+    void rootsOfWeightsAreUneven() {
+        Scan scan = sound_.scan();
+        scan.weights = mapped<Array<float>>(
+            sound_.points, [](const Point& k) { return static_cast<float>(std::sqrt(length(k) + 0.01)); });
+        QCOMPARE(warningsOf(run(scan, options("third-column=auto")).report.findings), ""); // found, and passed over
+        const std::string path = scratch_.path("roots.npy");
+        writeNpyArray(path, {{101, 128}, false, [&](const auto& at) { return scan.weights[at[0] * 128 + at[1]]; }},
+                      "<f4", false);
+        const Findings findings =
+            runRecords(scratch_.path("w.h5"), recordsOf(sound_), headerFor(square), "density=" + path).report.findings;
+        QCOMPARE(fixOf(findings, "weights-uneven"), "density=auto");
+    }
+
+    void aScanShorterThanItsHeaderIsIncomplete() {
+        const std::string path = scratch_.path("short.h5");
+        const auto said = [&](const std::vector<Record>& records, const std::string& header,
+                              const char* settings = "") {
+            return messageOf(runRecords(path, records, header, settings).report.findings, "scan-incomplete");
+        };
+        VERIFY_CONTAINS(said(repeated(&Record::slice, {0, 1}), headerStating("slice", 5)), "2 of the 5 slices");
+        VERIFY_CONTAINS(said(repeated(&Record::echo, {0}), headerStating("contrast", 2)), "1 of the 2 echoes");
+        QCOMPARE(said(repeated(&Record::slice, {0, 1}), headerStating("slice", 2)), "");
+        QCOMPARE(said(repeated(&Record::slice, {0, 1}), headerStating("slice", 2), "readouts=0:101"), "");
+        std::vector<Record> cut = repeated(&Record::repetition, {0, 1, 2});
+        cut.resize(280);
+        VERIFY_CONTAINS(said(cut, headerFor(square)), "78 readouts where most have 101");
+    }
+
+    void aLostFrameKeepsItsPlace() {
+        const Result result =
+            runRecords(scratch_.path("lost.h5"), repeated(&Record::repetition, {0, 1, 3}), headerFor(square));
+        QCOMPARE(result.image.volumes(), 4U);
+        VERIFY_CONTAINS(messageOf(result.report.findings, "empty-image"), "frame 2");
+        QVERIFY(std::ranges::equal(result.image.volume(3), result.image.volume(0)));
+        QCOMPARE(runRecords(scratch_.path("lost.h5"), repeated(&Record::repetition, {0, 2, 4}), headerFor(square))
+                     .image.volumes(),
+                 3U);
+    }
+
+    void aZeroedEndOfTheTrajectoryIsLeftOut() {
+        Acquired acquired = sound_;
+        std::fill(acquired.points.end() - 10L * 128 - 20, acquired.points.end(), Point{});
+        const Result result = run(acquired.scan());
+        QCOMPARE(tallyOf(result.report.findings, "trajectory-zeros"), "1300 at readout 90, sample 108");
+        VERIFY_BELOW(magnitudeError(result.image.values, run(sound_.scan()).image.values), 0.08);
+    }
+
+    void kzInAnotherUnitIsNamedAndMended() {
+        Array<Point> stack;
+        for (std::size_t partition = 0; partition < 16; ++partition) {
+            std::ranges::transform(spokesAt(golden, 40, 48), std::back_inserter(stack), [&](const Point& k) {
+                return Point{k[0], k[1], 2 * pi * fromCentre(partition, 16) / 16};
+            });
+        }
+        const Acquired right = acquirePhantom({24, 24, 16}, stack, 48, 1);
+        Acquired mixed = right;
+        std::ranges::for_each(mixed.points, [](Point& k) { k = k * Point{0.5 / pi, 0.5 / pi, 8 / pi}; });
+        const std::string fix = fixOf(run(mixed.scan()).report.findings, "units-doubtful");
+        QCOMPARE(fix, "traj-scale=24:24:1");
+        VERIFY_BELOW(magnitudeError(run(mixed.scan(), options(fix)).image.values, run(right.scan()).image.values),
+                     1e-3);
+    }
+
+    void cellsAsBartWritesThemDrawNoWarning() {
+        Scan scan = sound_.scaledBy(32 / pi).scan();
+        scan.encoded = scan.intended = {};
+        const Result result = run(scan);
+        QCOMPARE(warningsOf(result.report.findings), "");
+        QCOMPARE(result.image.matrix, square);
+    }
+
+    void delaysMayPushPointsOutOfRange() {
+        QCOMPARE(warningsOf(run(sound_.scan(), options("delays=-0.1:-0.1:0")).report.findings), "");
+    }
+
+    void delaysAreRightOnAnOffCentreScan() {
+        const Array<Point> planned = spokesAt(golden, 101);
+        Acquired acquired = acquirePhantom(square, spokesAt(golden, 101, 128, 1), 128, 4, 0.002);
+        const Point pixels{25, -20, 0};
+        for (std::size_t i = 0; i < acquired.samples.size(); ++i) {
+            const std::size_t at = i % planned.size();
+            acquired.samples[i] *= Complex(std::polar(1.0, dot(planned[at] - acquired.points[at], pixels)));
+        }
+        acquired.points = planned;
+        std::vector<Record> records = recordsOf(acquired);
+        std::ranges::for_each(records, [&](Record& record) {
+            record.pose = {(200.0 / 64) * pixels, {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
+        });
+        const Image wanted = run(sound_.scan()).image;
+        const std::string path = scratch_.path("offcentre.h5");
+        const std::string offered =
+            fixOf(runRecords(path, records, headerFor(square)).report.findings, "model-mismatch");
+        for (const std::string& settings :
+             {std::string("delays=1:1:0"), std::string("delays=auto"), std::string("delays=refine"), offered}) {
+            VERIFY_BELOW(magnitudeError(run(path, options(settings)).image.values, wanted.values), 0.06);
+        }
+    }
+
+    void timeGoesOnThroughTheSegmentsOfAnArm() {
+        Trajectory trajectory{
+            .points = spiralArms(2, 400, 1), .runStart = {0, 200, 400, 600, 800}, .encodedMatrix = square};
+        trajectory.survey(acquirePhantom(square, trajectory.points, 200, 1).scan(), 10);
+        QCOMPARE(trajectory.secondsAt(250), 2.5e-3);
+        QCOMPARE(trajectory.secondsAt(450), 0.5e-3);
+    }
+
+    void voronoiCellsTileTheDiscForAnyNumberOfSpokes() {
+        const auto backend = makeCpuBackend(0);
+        for (const std::size_t spokes : {144, 445, 610}) {
+            const Sampling sampling{spokesAt(golden, spokes), {0, spokes * 128}, square};
+            Findings findings;
+            Observer observer;
+            const Array<float> weights = backend->download(
+                computeDensity(*backend, sampling, DensityMethod::Voronoi, findings, observer).weights);
+            double area = 0;
+            for (std::size_t i = 0; i < weights.size(); ++i) {
+                area += length(sampling.inCells(sampling.points[i])) < 10.25 ? weights[i] : 0;
+            }
+            VERIFY_BELOW(std::abs(area / (pi * 10.25 * 10.25) - 1), 2e-3);
+        }
+    }
+
+    void jacksonsWeightsKeepTheIntensity() {
+        const Scan scan = acquire(ball(square, 20), square, {TrajectoryKind::Radial, 101, 128}).scan();
+        VERIFY_BELOW(std::abs(meanWithin(run(scan, options("density=jackson")).image.values, square, 12) - 1), 0.04);
+    }
+};
+
+QTEST_APPLESS_MAIN(WitnessesTest)
+#include "witnesses_test.moc"
