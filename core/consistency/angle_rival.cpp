@@ -112,7 +112,7 @@ public:
     }
 
     Entry run() {
-        Order best = refined(contest_.misfit.value() > grossMisfit ? ranked(nearStated()).front() : with(statedStep_));
+        Order best = refined(contest_.overall > visibleMisfit ? ranked(nearStated()).front() : with(statedStep_));
         std::vector<Order> orders;
         if (contest_.misfit.value() > 0.1) {
             orders = ranked(namedOrders());
@@ -165,6 +165,9 @@ private:
 
     /// Readouts that are squeezed into a wedge, or onto a few lines, never meet, and so would fit any samples.
     [[nodiscard]] bool leavesGap(const Order& order) const {
+        if (order.isNamed && crossesCentre_) {
+            return false;
+        }
         const double period = crossesCentre_ ? pi : 2 * pi;
         const auto widestGap = [period](std::vector<double> angles) {
             std::ranges::for_each(angles, [period](double& angle) { angle = std::remainder(angle, period); });
@@ -298,6 +301,11 @@ private:
                     .effect = 0.3 * turnFromStated(order.step) * static_cast<double>(contest_.sheet.size()),
 
                     .reading = std::pair(samplesOf(order, order.step), contest_.centre.values)};
+        if (order.isNamed && turnFromStated(order.step) < 1e-4) {
+            rival.claim = order.counts == onward_.counts ? "the angles go on from frame to frame"
+                                                         : "the angles start afresh in each image";
+            rival.effect.reset();
+        }
         if (polished) {
             polish(contest_, rival);
         }

@@ -178,7 +178,9 @@ std::vector<double> Contest::fitted(std::vector<double> numbers, const Model& mo
         for (std::size_t probe = 0; probe < weights.size(); ++probe) {
             left.add(misfitOf(centre, reached[probe], weights[probe]));
         }
-        if (done > 0 && left.squared() < 1e-3) {
+        // Numbers this small will draw no warning, and need not be exact.
+        const bool isSlight = std::ranges::all_of(numbers, [](double number) { return std::abs(number) < 0.3; });
+        if (done > 0 && isSlight && left.squared() < 1e-3) {
             break;
         }
         const Array<Complex> residuals = local.residuals(values);
@@ -229,7 +231,7 @@ void polish(const Contest& contest, Rival& rival) {
     if (Entry delays = fitted(gradientDelays)) {
         rival.ratio *= delays->ratio;
         reading = std::move(delays->reading);
-        if (delays->effect > visibleMisfit) {
+        if (delays->effect > 1.3 * visibleMisfit) {
             rival.effect = std::max(rival.effect.value_or(1), delays->effect.value_or(0));
             rival.claim += ", and " + delays->claim;
             rival.remedy.text += " " + delays->remedy.text;

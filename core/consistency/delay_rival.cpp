@@ -106,9 +106,7 @@ DelayFit fittedDelays(const Contest& contest) {
     return fit;
 }
 
-/// Spokes that are a cell out of place change an image by about two thirds. Curved readouts mostly slide along
-/// themselves, which only turns the image a little.
-std::optional<double> effectOf(const Contest& contest, const Delays& delays, long lead) {
+bool isStraight(const Contest& contest) {
     const Centre& centre = contest.centre;
     const auto pointAt = [&](std::size_t eighths) {
         return contest.scan.trajectory.points[centre.runs[0].first + centre.runs[0].count * eighths / 8] *
@@ -117,7 +115,14 @@ std::optional<double> effectOf(const Contest& contest, const Delays& delays, lon
     const auto liesAlong = [&](std::size_t eighths) {
         return length(cross(pointAt(eighths), pointAt(7))) < 0.05 * dot(pointAt(7), pointAt(7));
     };
-    if (!std::ranges::all_of(std::array{2, 3, 5, 6}, liesAlong)) {
+    return std::ranges::all_of(std::array{2, 3, 5, 6}, liesAlong);
+}
+
+/// Spokes that are a cell out of place change an image by about two thirds. Curved readouts mostly slide along
+/// themselves, which only turns the image a little.
+std::optional<double> effectOf(const Contest& contest, const Delays& delays, long lead) {
+    const Centre& centre = contest.centre;
+    if (!isStraight(contest)) {
         return std::nullopt;
     }
     double moved = 0;
@@ -191,7 +196,8 @@ Entry bestDelays(const Contest& contest) {
 /// end in a warning, it is tried last, and must explain nearly all.
 bool isLastResort(const Contest& contest) {
     const Array<CentreSample>& samples = contest.centre.samples;
-    return !samples.empty() && samples[0].index == 0 && length(samples[0].cell) < 1 && contest.overall > visibleMisfit;
+    return !samples.empty() && samples[0].index == 0 && length(samples[0].cell) < 1 &&
+           (contest.overall > visibleMisfit || isStraight(contest));
 }
 
 } // namespace

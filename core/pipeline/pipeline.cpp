@@ -202,7 +202,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     const CalibratedScan& scan = *results.calibrated;
     if (needsSamples) {
         runner.run(Stage::Coils, [&](Notes& notes) { noteUnusedOptions(recipe, notes); });
-        runner.run(Stage::Screen, [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, notes); });
+        runner.run(Stage::Coils, [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, notes); });
     }
     memory.learnRest(needsSamples ? &scan.coils : nullptr, scan.timeSegments(), prepared.samples);
     if (job.goal == Goal::Plan) {

@@ -57,8 +57,9 @@ public:
 
     std::optional<Gap> widestGap() {
         constexpr std::size_t fewestSamples = 64;
-        // The nearest sample of a lattice that is half a cell off on all three axes is 0.87 cells away.
-        constexpr double widestCentre = 0.9;
+        // A lattice that is half a cell off on three axes comes within 0.87 cells. An accelerated one may skip the
+        // central line, which is no worse than skipping the others.
+        const double widestCentre = trajectory_.structure == Structure::Lattice ? 2 : 0.9;
         if (samples_ < fewestSamples) {
             return std::nullopt;
         }

@@ -152,8 +152,7 @@ bool stepsInCells(std::span<const Point> points, std::span<const std::size_t> ru
     const bool divides = step > 0.2 && std::abs(1 / step - std::round(1 / step)) < 0.01;
     const bool endsOnCell =
         std::abs(radius - std::round(radius)) < 0.03 || std::abs(std::remainder(radius + 0.1, 8)) < 0.11;
-    // In cycles per metre, a reach under 65 would mean pixels of 8 mm.
-    return step > 0 && step < 1.01 && (divides || endsOnCell || radius < 65);
+    return step > 0 && step < 1.01 && (divides || endsOnCell);
 }
 
 /// Components in different units reach very different parts of the Nyquist limit.

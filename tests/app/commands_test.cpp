@@ -45,7 +45,7 @@ private slots:
         for (const auto& stage : report["stages"].toArray()) {
             stages << stage.toObject()["name"].toString();
         }
-        QCOMPARE(stages.join(' '), "read device units screen range coils density method export");
+        QCOMPARE(stages.join(' '), "read device units screen range check coils density method export");
         QCOMPARE(volute("--version"), 0);
         QCOMPARE(output_, "volute " + report["version"].toString() + "\n");
 

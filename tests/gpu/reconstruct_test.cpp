@@ -65,9 +65,10 @@ private slots:
         const Recipe recipe = options(settings.toStdString() + " device=cpu");
         const Array<Complex> image = runEmulated(scan, recipe).image.values;
         VERIFY_BELOW(relativeError(image, run(scan, recipe).image.values), recipe.tolerance);
-        // And a few figures for each array that is watched.
+        // And a few figures for each array that is watched. Jackson's weights are scaled on the host.
+        const std::size_t weights = recipe.density == DensityMethod::Jackson ? scan.sampleCount() : 0;
         VERIFY_BELOW(emulator::counters.downloadedBytes.load(),
-                     image.size() * sizeof(Complex) + 40 * sizeof(ValueScan));
+                     image.size() * sizeof(Complex) + weights * sizeof(float) + 40 * sizeof(ValueScan));
     }
 
     void everyMethodAgreesWithTheCpu_data() {

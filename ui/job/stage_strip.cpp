@@ -36,7 +36,7 @@ StageStrip::StageStrip(Document& document, QWidget* parent) : QWidget(parent) {
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
     QHBoxLayout* layout = row({});
     layout->setSpacing(2);
-    for (const char* name : {"read", "units", "screen", "correct", "range", "coils", "density", "method"}) {
+    for (const char* name : {"read", "units", "screen", "correct", "range", "check", "coils", "density", "method"}) {
         QLabel* cell = richLabel(name);
         cell->setObjectName(QString("stage-") + name);
         cell->setWordWrap(false);

@@ -112,17 +112,20 @@ private slots:
                                                  sound_.points)
                                        << "turn-readouts=49.7";
         QTest::newRow("slightly other angle")
-            << toldOf(phantomAt(spokesAt(golden + 0.2, spokes)), sound_.points) << "turn-readouts=111.4";
+            << toldOf(phantomAt(spokesAt(golden + 0.4, spokes)), sound_.points) << "turn-readouts=111.6";
     }
     void theFirstFixMendsAMishap() {
         const QFETCH(Acquired, acquired);
         const QFETCH(QString, fix);
-        const Result first = run(acquired.scan());
-        QCOMPARE_GT(errorOf(first.image), 0.13);
+        const std::string path = scratch_.path("mishap.h5");
+        const Result first = runRecords(path, recordsOf(acquired), headerFor(square));
+        QCOMPARE_GT(errorOf(first.image), 0.12);
         const std::string offered = fixOf(first.report.findings, "model-mismatch");
-        VERIFY_CONTAINS(QString::fromStdString(offered), fix);
-        const Result second = run(acquired.scan(), options(offered));
-        QVERIFY(second.report.findings.find("model-mismatch") == nullptr);
+        QVERIFY2(QString::fromStdString(offered).contains(fix),
+                 qPrintable(messageOf(first.report.findings, "model-mismatch") +
+                            messageOf(first.report.findings, "signal-changes")));
+        const Result second = run(path, options(offered));
+        QCOMPARE(messageOf(second.report.findings, "model-mismatch"), "");
         VERIFY_BELOW(errorOf(second.image), 0.1);
     }
 

@@ -128,7 +128,7 @@ private slots:
         VERIFY_BELOW(std::abs(relativeError(image.volume(1), reference_) - 1), 1e-6);
         // A trajectory that repeats along the frames fits them as readouts too.
         QCOMPARE(warningsOf(runNpy(dataOf(scan_, "cfrs"), trajectoryOf(scan_, "frsk")).report.findings),
-                 "axes-guessed");
+                 "axes-guessed model-mismatch");
         VERIFY_CONTAINS(
             refusalOf([&] { runNpy(dataOf(scan_, "fcrs"), trajectoryOf(scan_, "rsk"), "axes=coil,sample"); }),
             "--axes names 2 axes");

@@ -108,7 +108,7 @@ private slots:
         VERIFY_CONTAINS(refusalOf([&] { run(scan, options(map + " dwell=10000")); }), "time segments");
         VERIFY_CONTAINS(refusalOf([&] { run(scan, options(map + " dwell=4 matrix=32x32")); }), "needs (32, 32)");
         const Result result = run(scan, options(writeFieldMap(simulation, NAN) + " dwell=4"));
-        QCOMPARE(warningsOf(result.report.findings), "bad-field-map");
+        QCOMPARE(warningsOf(result.report.findings), "bad-field-map undersampled");
         VERIFY_BELOW(relativeError(result.image.values, run(scan).image.values), 1e-6);
     }
 };

@@ -88,24 +88,24 @@ private slots:
         };
         add("spiral-phantom/spiral.mat", "", "374x374 cycles-per-pixel, 8 coils, 60 readouts", "");
         add("cardiac-spiral/ksp.npy", "traj=cardiac-spiral/coord.npy matrix=320x320",
-            "320x320 cycles-per-fov, 8 coils, 3 readouts", "");
+            "320x320 cycles-per-fov, 8 coils, 3 readouts", "undersampled");
         add("cardiac-radial/radial_cardiac_25_projections.mat", "matrix=256x256",
-            "256x256 cycles-per-pixel, 12 coils, 25 readouts", "");
+            "256x256 cycles-per-pixel, 12 coils, 25 readouts", "undersampled");
         add("acr-spiral/acrph_noncart_ksp.mat", "traj=acr-spiral/ktraj_noncart.npy matrix=192x192 fov=384",
             "192x192 cycles-per-m, 20 coils, 54 readouts", "");
         add("brick-radial/kMB1_top_SP69.cfl", "traj=brick-radial/traj69.cfl matrix=384x384",
-            "384x384 cycles-per-fov, 16 coils, 69 readouts", "out-of-range");
+            "384x384 cycles-per-fov, 16 coils, 69 readouts", "out-of-range undersampled");
         add("lung-3d-radial/demo_radial_mri_data.mat",
             "traj=lung-3d-radial/demo_radial_mri_traj.mat matrix=128x128x128",
-            "128x128x128 cycles-per-pixel, 1 coil, 1 readout", "units-guessed");
+            "128x128x128 cycles-per-pixel, 1 coil, 1 readout", "units-guessed undersampled");
         add("jemris-spiral/signals_spiralout_clean_slc30.h5", "", "220x220 cycles-per-fov, 1 coil, 15 readouts", "");
         add("koma-radial/MRF_signal_Δθ_23_NTRs_500.mrd", "", "100x100 cycles-per-pixel, 1 coil, 500 readouts",
-            "odd-header slice-counter-ignored");
+            "odd-header slice-counter-ignored model-mismatch");
         add("siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5", "", "192x144 radians, 14 coils, 68 readouts",
             "undersampled");
         add("cartesian-twix/gre.dat", "", "160x160 radians, 2 coils, 160 readouts", "");
         add("lung-3d-twix/demo_dixon.dat", "traj=lung-3d-twix/traj.npy readouts=0:2000:2",
-            "64x64x64 cycles-per-pixel, 1 coil, 1000 readouts", "");
+            "64x64x64 cycles-per-pixel, 1 coil, 1000 readouts", "undersampled");
     }
 
     void eachOpensWithItsFilesMatrixAndFieldOfView() {

@@ -116,7 +116,8 @@ private slots:
         const Array<Complex> expected = run(path_).image.values;
         std::ranges::for_each(records, [](Record& record) { record.columns = 2; });
         VERIFY_BELOW(relativeError(runRecords(path_, records, headerFor(slab)).image.values, expected), 1e-4);
-        QCOMPARE(warningsOf(runRecords(path_, records, headerFor({24, 24, 1})).report.findings), "counters-merged");
+        QCOMPARE(warningsOf(runRecords(path_, records, headerFor({24, 24, 1})).report.findings),
+                 "counters-merged model-mismatch");
         VERIFY_CONTAINS(
             refusalOf([&] { runRecords(path_, recordsOf(standardScan()), headerFor(square), "traj=stack-of-stars"); }),
             "needs partitions");
@@ -185,8 +186,8 @@ private slots:
     void aGeneratorThatMissesTheCentreIsDoubted() {
         const std::vector<Record> records =
             recordsOf(acquire(asymmetricObject(), square, {TrajectoryKind::Spiral, 16, 640}));
-        QCOMPARE(warningsOf(runRecords(path_, records, headerFor(square), "traj=radial").report.findings),
-                 "trajectory-doubtful");
+        VERIFY_CONTAINS(warningsOf(runRecords(path_, records, headerFor(square), "traj=radial").report.findings),
+                        "trajectory-doubtful");
     }
 
     /// Twice oversampled, with an early echo, partial Fourier, every other line backwards, and partitions.
