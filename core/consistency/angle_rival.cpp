@@ -298,13 +298,18 @@ private:
                     .claim = text("each readout is turned by {}° from the one before, and not by {}°",
                                   std::remainder(order.step / degree, 360), statedStep_ / degree),
                     .remedy = {advice + " The opposite turn fits as well, and mirrors the image.", {fix}},
-                    .effect = 0.3 * turnFromStated(order.step) * static_cast<double>(contest_.sheet.size()),
+                    .effect = std::max(0.8 * contest_.overall,
+                                       0.3 * turnFromStated(order.step) * static_cast<double>(contest_.sheet.size())),
 
                     .reading = std::pair(samplesOf(order, order.step), contest_.centre.values)};
         if (order.isNamed && turnFromStated(order.step) < 1e-4) {
             rival.claim = order.counts == onward_.counts ? "the angles go on from frame to frame"
                                                          : "the angles start afresh in each image";
             rival.effect.reset();
+        } else if (const double slip = turnFromStated(order.step) / degree; slip < 0.5) {
+            rival.claim = text(
+                "the readouts, or the body, turn by {}° during the scan, which makes {}° from one readout to the next",
+                std::round(slip * static_cast<double>(contest_.sheet.size())), degrees);
         }
         if (polished) {
             polish(contest_, rival);

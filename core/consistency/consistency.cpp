@@ -148,10 +148,7 @@ bool reportWinner(const CheckedScan& scan, const SheetSurvey& survey, Sheet runs
     if (!winner) {
         return false;
     }
-    // A large effect that a small misfit implies is more likely an accident of the fit.
-    const double effect =
-        std::min(winner->effect.value_or(contest.overall * std::sqrt(1 - winner->ratio)), 3 * contest.misfit.value());
-    if (effect < visibleMisfit) {
+    if (contest.effectOf(*winner) < visibleMisfit) {
         return !joinsFrames && winner->ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
     }
     const std::string image = scan.binning.bins.size() > 1 && !joinsFrames

@@ -155,6 +155,11 @@ double Contest::trainingMisfit(const Fits& rival) const {
     return found.isKnown() ? found.error / found.signal : std::numeric_limits<double>::infinity();
 }
 
+// A large effect that a small misfit implies is more likely an accident of the fit.
+double Contest::effectOf(const Rival& rival) const {
+    return std::min(rival.effect.value_or(overall * std::sqrt(std::max(0.0, 1 - rival.ratio))), 3 * misfit.value());
+}
+
 Fix Contest::toggled(const std::string& option, const std::string& value) const {
     const auto given = scan.options.find(option);
     return setting(option, given != scan.options.end() && given->second == value ? "none" : value);
@@ -255,13 +260,11 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
     std::vector<std::pair<const Entrant*, Rival>> entered;
     double best = 1;
     double bestReading = 1;
+    bool seemsSound = false;
     for (const Entrant& entrant : entrants) {
-        // A generated order is a guess, so it is tested unless next to nothing is left.
+        // A sound scan is spared the rest, once something harmless explains most. A generated order is a guess, though.
         const bool isGuessed = entrant.enter == otherAngle && !contest.scan.scan.generator.empty();
-        const double left = std::sqrt(best) * contest.misfit.value();
-        const bool isSettled =
-            best < tie / 2 || (!isGuessed && ((best < 0.25 && left < 0.15) ||
-                                              (bestReading < 0.4 && left < 0.24 && contest.misfit.value() < 0.4)));
+        const bool isSettled = best < tie / 2 || (seemsSound && !isGuessed);
         const bool applies = entrant.rereads || (!joinsFrames && contest.misfit.isKnown());
         const bool mayMatter = entrant.hasOwnEffect || contest.overall > visibleMisfit || contest.misfit.value() > 0.2;
         Entry entry = !isSettled && applies && mayMatter ? entrant.enter(contest) : Entry();
@@ -271,7 +274,11 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
         if (entrant.rereads && entrant.enter != gradientDelays && entry->ratio < 0.8) {
             polish(contest, *entry);
         }
-        best = std::min(best, entry->ratio);
+        if (entry->ratio < best) {
+            const bool isHarmless = entry->isExpected || contest.effectOf(*entry) < visibleMisfit;
+            seemsSound = isHarmless && entry->ratio < 0.4 && entry->ratio * contest.misfit.squared() < 0.24 * 0.24;
+            best = entry->ratio;
+        }
         bestReading = entrant.rereads ? std::min(bestReading, entry->ratio) : bestReading;
         entry->reading.reset();
         entered.emplace_back(&entrant, std::move(*entry));

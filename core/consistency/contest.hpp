@@ -62,6 +62,8 @@ public:
     /// A rival must not gain by spreading the samples out, so it gets no more allowance than the job's reading.
     [[nodiscard]] Fits withOwnAllowance(Fits rival) const;
     [[nodiscard]] double trainingMisfit(const Fits& rival) const;
+    /// About the part by which its fix changes the image.
+    [[nodiscard]] double effectOf(const Rival& rival) const;
     /// A setting that undoes itself when it is applied twice.
     [[nodiscard]] Fix toggled(const std::string& option, const std::string& value) const;
 

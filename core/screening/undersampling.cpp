@@ -138,9 +138,21 @@ double Filling::share() const {
     return whole.cells > 0 ? whole.filled / whole.cells : 1;
 }
 
+// Noise is level, while signal falls about fivefold from half of k-max to the edge.
+double Filling::noisePower() const {
+    const double edge = rings_.back().power;
+    return std::clamp((5 * edge - rings_[ringCount * 3 / 4 - 1].power) / 4, 0.0, edge);
+}
+
+double Filling::noiseShare() const {
+    double squaredWeights = 0;
+    std::ranges::for_each(
+        rings_, [&](const Ring& ring) { squaredWeights += ring.cells * ring.cells / std::max(1.0, ring.filled); });
+    return std::sqrt(squaredWeights * noisePower() / (energyOf(rings_) + 1e-300));
+}
+
 double Filling::meanOverRings(const std::function<double(double)>& ofGap) const {
-    // Half of what the outermost ring holds is taken for noise, which makes no streaks.
-    const double noise = rings_.back().power / 2;
+    const double noise = noisePower(); // which makes no streaks
     double sum = 0;
     for (const Ring& ring : rings_) {
         sum += ring.filled > 0

@@ -20,6 +20,8 @@ public:
     [[nodiscard]] double aliasing(double bridged) const;
     /// The part of the image that a solver cannot know, if it can bridge such gaps.
     [[nodiscard]] double loss(double bridged) const;
+    /// The part of a gridded image that is noise.
+    [[nodiscard]] double noiseShare() const;
 
 private:
     static constexpr std::size_t ringCount = 16;
@@ -33,6 +35,7 @@ private:
 
     static Rings ringsOf(const Scan& scan, const Trajectory& trajectory, const Bin& bin, const SampleStore& samples,
                          ThreadPool& pool);
+    [[nodiscard]] double noisePower() const;
     static double energyOf(const Rings& rings);
     /// The root of the mean of ofGap(width of the gaps), by the rings' signal.
     [[nodiscard]] double meanOverRings(const std::function<double(double)>& ofGap) const;

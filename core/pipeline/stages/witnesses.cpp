@@ -62,7 +62,8 @@ Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findi
 }
 
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings) {
-    constexpr double faintAliasing = 0.12;
+    constexpr double faintAliasing = 0.08;
+    constexpr double visibleAliasing = 0.13;
     constexpr double strongAliasing = 0.25;
     const Method& method = *recipe.method;
     if (method.iterates() && prepared.body.leavesFieldOfView()) {
@@ -89,9 +90,11 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
         const std::string better = isSeries ? temporalTvMethod.name : waveletMethod.name;
         remedy = {text("Use [[method {}]].", better), {setting("method", better)}};
     }
+    const bool shows = aliasing > strongAliasing ||
+                       (!method.iterates() && aliasing > std::max(visibleAliasing, prepared.filling.noiseShare()));
     // Frames that the user cut are known to be short.
-    recipe.readoutsPerFrame || aliasing < strongAliasing ? findings.note("undersampled", message, remedy)
-                                                         : findings.warn("undersampled", message, remedy);
+    recipe.readoutsPerFrame || !shows ? findings.note("undersampled", message, remedy)
+                                      : findings.warn("undersampled", message, remedy);
 }
 
 void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,

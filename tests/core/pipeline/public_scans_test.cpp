@@ -92,7 +92,7 @@ private slots:
         add("cardiac-radial/radial_cardiac_25_projections.mat", "matrix=256x256",
             "256x256 cycles-per-pixel, 12 coils, 25 readouts", "undersampled");
         add("acr-spiral/acrph_noncart_ksp.mat", "traj=acr-spiral/ktraj_noncart.npy matrix=192x192 fov=384",
-            "192x192 cycles-per-m, 20 coils, 54 readouts", "");
+            "192x192 cycles-per-m, 20 coils, 54 readouts", "undersampled");
         add("brick-radial/kMB1_top_SP69.cfl", "traj=brick-radial/traj69.cfl matrix=384x384",
             "384x384 cycles-per-fov, 16 coils, 69 readouts", "out-of-range undersampled");
         add("lung-3d-radial/demo_radial_mri_data.mat",
