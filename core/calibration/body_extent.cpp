@@ -26,9 +26,9 @@ std::optional<Diameter> diameterOf(const Trajectory& trajectory, std::size_t run
     }
     const Point middle = cellAt(begin + count / 2);
     const Point step = cellAt(begin + count / 2 + 1) - middle;
-    const double centre = std::round(static_cast<double>(count / 2) - dot(middle, step) / (dot(step, step) + 1e-300));
+    const double centre = std::round(-fromCentre(0, count) - dot(middle, step) / (dot(step, step) + 1e-300));
     const double half = std::min({mostHalf, centre - 2, static_cast<double>(count) - 3 - centre});
-    if (!(half >= 10 && length(step) > 0.05)) {
+    if (!isFinite(middle + step) || half < 10 || length(step) <= 0.05) {
         return std::nullopt;
     }
     const Diameter found{begin + static_cast<std::size_t>(centre - half), 2 * static_cast<std::size_t>(half) + 1, step};

@@ -299,8 +299,9 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
             return 10 * frame.points.size() > 7 * volumeOf(shape.matrix);
         })) {
         std::vector<bool> isAir(values.size());
-        std::transform(values.begin(), values.end(), isAir.begin(),
-                       [](Complex value) { return value.real() < nearAirBelow; });
+        for (std::size_t voxel = 0; voxel < values.size(); ++voxel) {
+            isAir[voxel] = values[voxel].real() < nearAirBelow;
+        }
         std::vector<LoneSignal> signals = findLoneSignal(backend, frames, shape, field, coarse, isAir, observer);
         std::erase_if(signals, [&](const LoneSignal& signal) { return isGhost(signal, coarse, vectors, isAir); });
         takeInSignal(std::move(signals), coarse, vectors, values);

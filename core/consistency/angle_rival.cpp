@@ -352,6 +352,7 @@ std::optional<Array<CentreSample>> turnedTo(const Contest& contest, const std::f
     }
     const Point scale = scan.cellsPerRadian();
     std::vector<std::complex<double>> turns;
+    turns.reserve(runs.size());
     for (std::size_t run = 0; run < runs.size(); ++run) {
         turns.push_back(
             std::polar(1.0, statedAngle(scan, runs[0]) + angleOf(run) - angleOf(0) - statedAngle(scan, runs[run])));

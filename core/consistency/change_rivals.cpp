@@ -166,8 +166,9 @@ Entry spoiltReadouts(const Contest& contest) {
         const std::vector<Misfit> byRun = misfitsOfRuns(all, fits);
         auto squares = mapped<std::vector<double>>(byRun, std::mem_fn(&Misfit::squared));
         const double limit = std::max(0.1, (round == 0 ? 3 : 10) * median(squares));
-        std::transform(byRun.begin(), byRun.end(), isSpoilt.begin(),
-                       [&](const Misfit& run) { return run.isKnown() && run.surelySquared() > limit; });
+        for (std::size_t run = 0; run < byRun.size(); ++run) {
+            isSpoilt[run] = byRun[run].isKnown() && byRun[run].surelySquared() > limit;
+        }
         const auto count = static_cast<std::size_t>(std::ranges::count(isSpoilt, true));
         if (count == 0 || 3 * count > isSpoilt.size()) {
             return std::nullopt;

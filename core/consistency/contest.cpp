@@ -73,8 +73,8 @@ std::pair<Matrix, double> gaussNewtonStep(const Array<Complex>& residuals, const
     Matrix descent{slopes.size(), 1};
     for (std::size_t row = 0; row < slopes.size(); ++row) {
         descent(row, 0) = -inner(slopes[row], residuals);
-        for (std::size_t column = 0; column <= row; ++column) {
-            hessian(row, column) = hessian(column, row) = inner(slopes[row], slopes[column]);
+        for (std::size_t column = 0; column < slopes.size(); ++column) {
+            hessian(row, column) = inner(slopes[row], slopes[column]);
         }
     }
     // Some changes cost no consistency, such as spreading centre-out readouts apart. A weak pull keeps them at 0.
@@ -86,6 +86,31 @@ std::pair<Matrix, double> gaussNewtonStep(const Array<Complex>& residuals, const
     Matrix step = product(pseudoInverse(hessian, 1e-6), descent);
     const double gain = product(adjointOf(step), descent)(0, 0).real() / (squares + 1e-300);
     return {std::move(step), gain};
+}
+
+/// `best` is the least ratio of all, and `bestReading` that of the rivals that only reread the scan.
+Entry simplestWinner(const Contest& contest, std::vector<std::pair<const Entrant*, Rival>> entered, double best,
+                     double bestReading) {
+    std::ranges::stable_sort(entered, {}, [](const auto& entry) { return entry.first->complexity; });
+    // A rival with many free numbers also takes up what a wrong reading does, and so must do much better.
+    const bool changeLeads = std::ranges::any_of(
+        entered, [&](const auto& entry) { return entry.second.isExpected && entry.second.ratio == best; });
+    const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
+    const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
+    for (auto& [entrant, rival] : entered) {
+        // No cut in time follows a heartbeat closely, so expected change need only explain a part of a mild misfit.
+        const bool isMild = rival.isExpected && rival.ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
+        // A fix that leaves much behind has more likely found an accident than the cause.
+        const bool isClean = rival.ratio < 0.2 || rival.ratio * contest.misfit.squared() < 0.25 * 0.25 ||
+                             rival.remedy.fixes.empty() || entrant->enter == negatedReadouts;
+        const bool isEnough = isMild ? rival.ratio < 0.75 : rival.ratio < winningRatio && isClean;
+        const double leeway = entrant->enter == smoothGain || entrant->enter == negatedReadouts ? 4 : 1;
+        const double mark = std::max(entrant->rereads ? readingMark : 0, leeway * best);
+        if (rival.ratio <= mark + slack && isEnough) {
+            return std::move(rival);
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -133,7 +158,9 @@ double Contest::ratioOn(const Fits& rival, const Fits& another, bool fitted) con
                fits[probe].isPredictable;
     };
     if (!misfit.isKnown()) {
-        return misfitOf(centre, rival, focus, heldOut).squared();
+        // A scan that is merely faint could pass for one with signal by luck, so the rival must find far more.
+        const auto powerIn = [](const Fits& some) { return std::ranges::max(some, {}, &ProbeFit::power).power; };
+        return powerIn(rival) > 4 * powerIn(fits) ? misfitOf(centre, rival, focus, heldOut).squared() : 1;
     }
     const Misfit own = misfitOf(centre, fits, focus, shared);
     const Misfit other = misfitOf(centre, withOwnAllowance(rival), focus, shared);
@@ -283,26 +310,7 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
         entry->reading.reset();
         entered.emplace_back(&entrant, std::move(*entry));
     }
-    std::ranges::stable_sort(entered, {}, [](const auto& entry) { return entry.first->complexity; });
-    // A rival with many free numbers also takes up what a wrong reading does, and so must do much better.
-    const bool changeLeads = std::ranges::any_of(
-        entered, [&](const auto& entry) { return entry.second.isExpected && entry.second.ratio == best; });
-    const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
-    const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
-    for (auto& [entrant, rival] : entered) {
-        // No cut in time follows a heartbeat closely, so expected change need only explain a part of a mild misfit.
-        const bool isMild = rival.isExpected && rival.ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
-        // A fix that leaves much behind has more likely found an accident than the cause.
-        const bool isClean = rival.ratio < 0.2 || rival.ratio * contest.misfit.squared() < 0.25 * 0.25 ||
-                             rival.remedy.fixes.empty() || entrant->enter == negatedReadouts;
-        const bool isEnough = isMild ? rival.ratio < 0.75 : rival.ratio < winningRatio && isClean;
-        const double leeway = entrant->enter == smoothGain || entrant->enter == negatedReadouts ? 4 : 1;
-        const double mark = std::max(entrant->rereads ? readingMark : 0, leeway * best);
-        if (rival.ratio <= mark + slack && isEnough) {
-            return std::move(rival);
-        }
-    }
-    return std::nullopt;
+    return simplestWinner(contest, std::move(entered), best, bestReading);
 }
 
 } // namespace volute::consistency

@@ -137,6 +137,17 @@ std::optional<Matrix> whitening(const Array<Complex>& rows, const std::vector<st
     return matrix;
 }
 
+void noteCompression(const Compression& compression, bool bySlice, bool countIsGiven, Findings& findings) {
+    const std::size_t all = compression.mixing.columns;
+    findings.note("coils-compressed",
+                  text("{} are compressed to {}{}, which keep {}{}% of their energy.", counted(all, "coil"),
+                       compression.mixing.rows, bySlice ? " at most in each slice" : "", bySlice ? "at least " : "",
+                       bySlice && !countIsGiven ? 99.0 : 100 * compression.keptEnergy),
+                  countIsGiven ? Remedy()
+                               : Remedy(text("Keep them all with [[virtual-coils {}]].", all),
+                                        {setting("virtual-coils", toText(all))}));
+}
+
 } // namespace
 
 RowSource CoilPlan::mixed(RowSource rows, ThreadPool& pool) const {
@@ -190,13 +201,7 @@ CoilPlan planCoils(const PreparedScan& prepared, const Recipe& recipe, Backend& 
     const std::size_t count = compression.mixing.rows;
     if (count < mixing.rows) {
         const std::size_t before = iterative ? coilsBeforeSlices(prepared, count, mixing.rows) : count;
-        findings.note("coils-compressed",
-                      text("{} are compressed to {}{}, which keep {}{}% of their energy.", counted(mixing.rows, "coil"),
-                           count, before > count ? " at most in each slice" : "", before > count ? "at least " : "",
-                           before > count && !recipe.virtualCoils ? 99.0 : 100 * compression.keptEnergy),
-                      recipe.virtualCoils ? Remedy()
-                                          : Remedy(text("Keep them all with [[virtual-coils {}]].", mixing.rows),
-                                                   {setting("virtual-coils", toText(mixing.rows))}));
+        noteCompression(compression, before > count, recipe.virtualCoils.has_value(), findings);
         if (before > count) {
             plan.inEachSlice = count;
             compression = compressCoils(covariance, before);

@@ -204,7 +204,7 @@ private slots:
         }
     }
 
-    void itChangesNothingAndIsRepeatable() {
+    void itChangesNothingAndIsRepeatable() const {
         const Scan scan = toldOf(phantomAt(spokesAt(golden, spokes, 128, 1.2)), sound_.points).scan();
         const Result checked = run(scan, options("threads=1"));
         const Result unchecked = run(scan, options("check=off"));

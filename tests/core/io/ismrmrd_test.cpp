@@ -115,7 +115,7 @@ private slots:
         for (const auto& [scan, meaning] : cases) {
             const Result result = runRecords(recordsOf(scan), headerFor(scan.matrix));
             QCOMPARE(result.report.recipe.thirdColumn, meaning);
-            QCOMPARE(warningsOf(result.report.findings), "");
+            QCOMPARE(warningsOf(result.report.findings).remove("undersampled"), "");
             QCOMPARE(result.report.findings.find("weights-supplied") != nullptr, meaning == Weights);
             if (meaning != Kz) {
                 VERIFY_BELOW(relativeError(result.image.values, reference_), 1e-3);

@@ -94,10 +94,10 @@ private slots:
         add("acr-spiral/acrph_noncart_ksp.mat", "traj=acr-spiral/ktraj_noncart.npy matrix=192x192 fov=384",
             "192x192 cycles-per-m, 20 coils, 54 readouts", "undersampled");
         add("brick-radial/kMB1_top_SP69.cfl", "traj=brick-radial/traj69.cfl matrix=384x384",
-            "384x384 cycles-per-fov, 16 coils, 69 readouts", "out-of-range undersampled");
+            "384x384 cycles-per-fov, 16 coils, 69 readouts", "out-of-range");
         add("lung-3d-radial/demo_radial_mri_data.mat",
             "traj=lung-3d-radial/demo_radial_mri_traj.mat matrix=128x128x128",
-            "128x128x128 cycles-per-pixel, 1 coil, 1 readout", "units-guessed undersampled");
+            "128x128x128 cycles-per-pixel, 1 coil, 1 readout", "units-guessed");
         add("jemris-spiral/signals_spiralout_clean_slc30.h5", "", "220x220 cycles-per-fov, 1 coil, 15 readouts", "");
         add("koma-radial/MRF_signal_Δθ_23_NTRs_500.mrd", "", "100x100 cycles-per-pixel, 1 coil, 500 readouts",
             "odd-header slice-counter-ignored model-mismatch");

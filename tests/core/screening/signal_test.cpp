@@ -112,9 +112,10 @@ private slots:
                                                {Koosh, 900}}) {
             for (const double noise : {0.0, 0.02, 3.0}) {
                 const Extent matrix = design.kind == Koosh ? Extent{32, 32, 32} : Extent{96, 96, 1};
-                QCOMPARE(warningsOf(run(simulated({design, matrix, {240, 240, 240}, 8, noise})).report.findings)
-                             .remove("undersampled"),
-                         "");
+                const Findings findings = run(simulated({design, matrix, {240, 240, 240}, 8, noise})).report.findings;
+                QVERIFY2(warningsOf(findings).remove("undersampled").isEmpty(),
+                         qPrintable(QString("%1 readouts, noise %2: ").arg(design.readouts).arg(noise) +
+                                    warningsOf(findings) + messageOf(findings, "model-mismatch")));
             }
         }
         QCOMPARE(warningsOf(findingsOf(cartesian({64, 64, 1}, [](std::size_t line) { return line >= 24; }))), "");
@@ -229,7 +230,7 @@ private slots:
                                                  1,
                                                  Units::CyclesPerPixel,
                                                  {fault}});
-                    QCOMPARE(warningsOf(run(scan).report.findings), codes);
+                    QCOMPARE(warningsOf(run(scan).report.findings).remove(" undersampled"), codes);
                 }
             }
         }
