@@ -5,6 +5,6 @@
 
 namespace volute::gpu {
 
-void convolve(Stream& stream, const items::Convolve& work);
+void convolve(Stream& stream, const items::Convolve& work, const ConvolutionTuning& tuning);
 
 } // namespace volute::gpu

@@ -1,5 +1,6 @@
 #include "gpu/cuda_backend.hpp"
 
+#include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
 #include "gpu/items.hpp"
 #include "gpu/reducer.hpp"
@@ -13,49 +14,64 @@ namespace {
 
 class CudaBackend final : public Backend {
 public:
-    CudaBackend(std::string description, std::size_t threads)
-        : description_(std::move(description)), pool_(threads), stream_(Stream::create()), reducer_(*stream_),
-          grids_(*stream_) {}
+    CudaBackend(const GpuCard& card, const GpuSettings& settings, const CufftLibrary& cufft)
+        : description_(text("{} (sm_{}, {} GiB, cuFFT {})", card.name, card.architecture,
+                            std::lround(card.totalBytes / (1 << 30)), cufft.version)),
+          totalBytes_(card.totalBytes), tuning_(settings.tuning.value_or(tuningFor(card.architecture))),
+          pool_(settings.threads), stream_(Stream::create(settings.reusesMemory)), reducer_(*stream_),
+          reading_(stream_->allocate<Reading>(1, "sums")), planner_(*stream_, cufft, tuning_) {}
 
     [[nodiscard]] DeviceInfo info() const override { return {"cuda", description_, pool_.size()}; }
     ThreadPool& hostThreads() override { return pool_; }
     void finish() override { stream_->wait(); }
+    Stream& stream() { return *stream_; }
 
-    /// All coils at once, unless the grid or the samples would pass 2 GiB: then blocks of equal width.
+    [[nodiscard]] Preferences preferences(std::size_t dimensions) const override {
+        const GriddingTuning& own = tuning_.in(dimensions);
+        // Half a million sites give each multiprocessor dozens of blocks, and take about 200 MB in a small U-Net.
+        return {.oversampling = own.oversampling,
+                .toeplitzDensity = own.toeplitzDensity,
+                .toeplitzBytes = totalBytes_ / 6,
+                .fusesMaps = true,
+                .defersReadings = true,
+                .batchVoxels = std::size_t{1} << 19};
+    }
+
+    /// All coils at once, unless the grid or the samples would pass a sixteenth of the card: then blocks of equal
+    /// width, or a coil at a time if not even 8 fit.
     [[nodiscard]] std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const override {
-        constexpr std::size_t mostValues = (std::size_t{2} << 30) / sizeof(Complex);
+        const auto mostValues = static_cast<std::size_t>(totalBytes_ / 16) / sizeof(Complex);
         const std::size_t fitting = mostValues / std::max(volumeOf(plan.grid()), samples);
-        if (coils <= 2) {
-            return fitting >= coils ? coils : 1;
+        if (coils <= 2 || fitting < wideLanes) {
+            return coils == 2 && fitting >= 2 ? 2 : 1;
         }
         const std::size_t groups = divideUp(coils, wideLanes);
-        const std::size_t blocks = divideUp(groups, std::max<std::size_t>(1, fitting / wideLanes));
-        return divideUp(groups, blocks) * wideLanes;
+        return divideUp(groups, divideUp(groups, fitting / wideLanes)) * wideLanes;
     }
 
     std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) override {
-        return makeTransform(grids_, plan, pool_, observer);
+        return planner_.transform(plan, observer);
     }
 
     std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) override {
-        return makeConvolution(*stream_, plan, pool_, observer);
+        return planner_.convolution(plan, observer);
     }
 
     std::unique_ptr<GridFilter> planFilter(GridPlan plan, Input response, const Observer& observer) override {
-        return makeFilter(grids_, plan, response, observer);
+        return planner_.filter(plan, response, observer);
     }
 
     [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override {
-        return DeviceMemory{static_cast<double>(Stream::freeBytes() + stream_->heldBytes()),
+        return DeviceMemory{static_cast<double>(Stream::room().free + stream_->heldBytes() + stream_->spareBytes()),
                             static_cast<double>(stream_->peakBytes())};
     }
     [[nodiscard]] Footprint footprintOf(double bytes) const override { return {.device = bytes}; }
 
     [[nodiscard]] PlanBytes planBytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const override {
-        return bytesOfPlan(kind, plan, samples);
+        return planner_.bytes(kind, plan, samples);
     }
 
-    void run(const items::Kernel& kernel) override { runItems(*stream_, kernel); }
+    void run(const items::Kernel& kernel) override { runItems(*stream_, kernel, tuning_.convolution); }
     [[nodiscard]] void* addressOf(const Storage& storage) const override { return stream_->addressOf(storage); }
 
     void clear(Output values) override { gpu::clear(*stream_, values); }
@@ -89,13 +105,27 @@ public:
         gpu::combine(*stream_, a, x, b, y);
     }
 
-    std::complex<double> innerProduct(Input a, Input b) override {
+    void productInto(Input a, Input b, BufferView<Reading> place) override {
         requireSize(a.size(), b.size());
-        return reducer_.innerProduct(a, b);
+        reducer_.innerProduct(a, b, place);
+    }
+    void scanInto(RealInput values, BufferView<Reading> place) override { reducer_.scan(values, place); }
+    void scanInto(Input values, BufferView<Reading> place) override { reducer_.scan(values, place); }
+
+    std::complex<double> innerProduct(Input a, Input b) override {
+        productInto(a, b, reading_);
+        const std::array sum = fetchReading().product;
+        return {sum[0], sum[1]};
     }
 
-    ValueScan scan(RealInput values) override { return reducer_.scan(values); }
-    ValueScan scan(Input values) override { return reducer_.scan(values); }
+    ValueScan scan(RealInput values) override {
+        scanInto(values, reading_);
+        return fetchReading().scan;
+    }
+    ValueScan scan(Input values) override {
+        scanInto(values, reading_);
+        return fetchReading().scan;
+    }
 
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override {
         return stream_->allocateBytes(bytes, "images or samples");
@@ -112,17 +142,30 @@ public:
     }
 
 private:
+    Reading fetchReading() {
+        Reading value;
+        download<Reading>(reading_, {&value, 1});
+        return value;
+    }
+
     std::string description_;
+    double totalBytes_;
+    GpuTuning tuning_;
     ThreadPool pool_;
     std::shared_ptr<Stream> stream_;
     Reducer reducer_;
-    SharedGrids grids_;
+    Buffer<Reading> reading_;
+    Planner planner_;
 };
 
 } // namespace
 
-std::unique_ptr<Backend> makeCudaBackend(std::string description, std::size_t threads) {
-    return std::make_unique<CudaBackend>(std::move(description), threads);
+std::unique_ptr<Backend> makeCudaBackend(const GpuCard& card, const GpuSettings& settings) {
+    return std::make_unique<CudaBackend>(card, settings, CufftLibrary(card));
+}
+
+KernelTimes timeKernels(Backend& backend, const std::function<void()>& work) {
+    return dynamic_cast<CudaBackend&>(backend).stream().timeOf(work);
 }
 
 } // namespace volute::gpu

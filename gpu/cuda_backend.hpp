@@ -1,10 +1,13 @@
 #pragma once
 
-#include "core/compute/backend.hpp"
+#include "core/compute/gpu_module.hpp"
 
 namespace volute::gpu {
 
-/// A backend with a stream of its own on the first visible GPU, which `description` names.
-std::unique_ptr<Backend> makeCudaBackend(std::string description, std::size_t threads);
+/// A backend with a stream of its own on the first visible GPU, which is this card.
+std::unique_ptr<Backend> makeCudaBackend(const GpuCard& card, const GpuSettings& settings);
+
+/// GpuModule::timeKernels
+KernelTimes timeKernels(Backend& backend, const std::function<void()>& work);
 
 } // namespace volute::gpu

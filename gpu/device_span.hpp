@@ -34,7 +34,7 @@ public:
 #if defined(__CUDACC__) || defined(VOLUTE_CUDA_EMULATED)
     __device__ T& operator[](std::size_t index) const {
 #ifdef VOLUTE_CUDA_EMULATED
-        emulator::requireIndex(index, size_);
+        emulator::access(values_, index, size_);
 #endif
         return values_[index];
     }

@@ -1,7 +1,8 @@
-// Interpolation. A block copies a patch of the grid to shared memory. Eight threads then share each sample, one
-// for each tap along x, so that they read neighbouring cells and never the same bank.
+// Interpolation. A block copies a patch of the grid to shared memory, or leaves that to the cache. Eight threads then
+// share each sample, one for each tap along x, so that they read neighbouring cells and never the same bank.
 #include "gpu/gridder.hpp"
 #include "gpu/kernel_support.cuh"
+#include "gpu/variants.hpp"
 
 namespace volute::gpu {
 namespace {
@@ -67,18 +68,28 @@ __device__ void addCell(const Patch<Dimensions, Floats>& patch, unsigned cell, f
     }
 }
 
-/// The sum over y and z in this thread's column, which starts at cell `top`. Thread j of a team holds the weight of
-/// tap j on each axis.
-template <unsigned Dimensions, unsigned Floats>
-__device__ Pack<Floats> sumColumn(const Patch<Dimensions, Floats>& patch, unsigned top, unsigned width,
-                                  const std::array<float, Dimensions>& weights) {
-    constexpr unsigned side = Patch<Dimensions, Floats>::side;
+template <unsigned Parts, unsigned Floats>
+__device__ void addGridCell(DeviceSpan<const Pack<Parts>> grid, std::size_t index, std::size_t coilStep, float weight,
+                            Pack<Floats>& sums) {
+    VOLUTE_UNROLLED
+    for (unsigned coil = 0; coil < Floats / Parts; ++coil) {
+        const Pack<Parts> value = grid[index + coil * coilStep];
+        VOLUTE_UNROLLED
+        for (unsigned part = 0; part < Parts; ++part) {
+            sums[coil * Parts + part] = fmaf(weight, value[part], sums[coil * Parts + part]);
+        }
+    }
+}
+
+/// Calls add(y, z, weight) for the taps of this thread's column. Thread j of a team holds the weight of tap j on each
+/// axis.
+template <unsigned Dimensions, class Add>
+__device__ void forColumn(unsigned width, const std::array<float, Dimensions>& weights, Add add) {
     std::array<float, teamLanes> rowWeights{};
     VOLUTE_UNROLLED
     for (unsigned y = 0; y < teamLanes; ++y) {
         rowWeights[y] = y < width ? __shfl_sync(wholeWarp, weights[1], static_cast<int>(y), teamLanes) : 0;
     }
-    Pack<Floats> sums{};
     for (unsigned z = 0; z < (Dimensions == 3 ? width : 1); ++z) {
         float common = weights[0];
         if constexpr (Dimensions == 3) {
@@ -87,50 +98,62 @@ __device__ Pack<Floats> sumColumn(const Patch<Dimensions, Floats>& patch, unsign
         VOLUTE_UNROLLED
         for (unsigned y = 0; y < teamLanes; ++y) {
             if (y < width) {
-                addCell(patch, top + (z * side + y) * side, common * rowWeights[y], sums);
+                add(y, z, common * rowWeights[y]);
             }
         }
+    }
+}
+
+template <unsigned Parts> struct InterpolateInput {
+    GridShape shape;
+    DeviceSpan<const TapTable::value_type> taps;
+    DeviceSpan<const Task> patches;
+    DeviceSpan<const std::uint32_t> entries;
+    DeviceSpan<const PlacedSample> samples;
+    DeviceSpan<const Pack<Parts>> grid;
+    DeviceSpan<Pack<Parts>> values;
+};
+
+/// Of the column whose first cell is `top`.
+template <unsigned Dimensions, bool Direct, unsigned Parts, unsigned Coils>
+__device__ Pack<Parts * Coils> sumColumn(const InterpolateInput<Parts>& in, const Cell& origin, const Cell& top,
+                                         std::size_t firstCoil, const std::array<float, Dimensions>& weights) {
+    const GridShape& shape = in.shape;
+    Pack<Parts * Coils> sums{};
+    if constexpr (Direct) {
+        const std::size_t start = firstCoil * shape.cells() + wrapped(top[0], shape.size[0]);
+        forColumn<Dimensions>(shape.width, weights, [&](unsigned y, unsigned z, float weight) {
+            addGridCell(in.grid,
+                        start +
+                            shape.indexOf(0, wrapped(top[1] + y, shape.size[1]), wrapped(top[2] + z, shape.size[2])),
+                        shape.cells(), weight, sums);
+        });
+    } else {
+        using Own = Patch<Dimensions, Parts * Coils>;
+        const Own& patch = sharedMemory<Own>();
+        const unsigned start = ((top[2] - origin[2]) * Own::side + top[1] - origin[1]) * Own::side + top[0] - origin[0];
+        forColumn<Dimensions>(shape.width, weights, [&](unsigned y, unsigned z, float weight) {
+            addCell(patch, start + (z * Own::side + y) * Own::side, weight, sums);
+        });
     }
     return sums;
 }
 
-/// Adds across a team in a fixed tree. While there is more than one coil, each thread keeps half of them and
-/// hands the others to its partner, so that the team ends with the coils in the order of its threads.
-template <unsigned Parts, unsigned Step, unsigned Floats> __device__ Pack<Parts> sumTeam(const Pack<Floats>& sums) {
-    if constexpr (Step == 0) {
-        return sums;
-    } else {
-        constexpr unsigned kept = Floats > Parts ? Floats / 2 : Floats;
-        const bool upper = (threadIdx.x & Step) != 0;
-        Pack<kept> next;
-        VOLUTE_UNROLLED
-        for (unsigned i = 0; i < kept; ++i) {
-            const float low = sums[i];
-            const float high = sums[Floats - kept + i];
-            next[i] = (upper ? high : low) + __shfl_xor_sync(wholeWarp, upper ? low : high, Step);
-        }
-        return sumTeam<Parts, Step / 2>(next);
-    }
-}
-
 /// A block for each task and each group of Coils lanes.
-template <unsigned Dimensions, unsigned Parts, unsigned Coils>
-__global__ void __launch_bounds__(blockThreads)
-    interpolatePatches(GridShape shape, DeviceSpan<const TapTable::value_type> taps, DeviceSpan<const Task> patches,
-                       DeviceSpan<const PlacedSample> samples, DeviceSpan<const Pack<Parts>> grid,
-                       DeviceSpan<Pack<Parts>> values) {
-    using Own = Patch<Dimensions, Parts * Coils>;
-    const unsigned groups = shape.lanes / Coils;
-    const Task task = patches[blockIdx.x / groups];
+template <unsigned Dimensions, bool Direct, unsigned Parts, unsigned Coils>
+__global__ void __launch_bounds__(blockThreads, 1) interpolatePatches(InterpolateInput<Parts> in) {
+    const unsigned groups = in.shape.lanes / Coils;
+    const Task task = in.patches[blockIdx.x / groups];
     const unsigned firstCoil = blockIdx.x % groups * Coils;
-    Own& patch = sharedMemory<Own>();
-    loadPatch(shape, grid, task.origin, firstCoil, patch);
+    if constexpr (!Direct) {
+        loadPatch(in.shape, in.grid, task.origin, firstCoil, sharedMemory<Patch<Dimensions, Parts * Coils>>());
+    }
 
     const unsigned tap = threadIdx.x % teamLanes;
     std::array<std::array<float, tapTerms>, Dimensions> coefficients;
     VOLUTE_UNROLLED
     for (unsigned i = 0; i < Dimensions * tapTerms; ++i) {
-        coefficients[i / tapTerms][i % tapTerms] = taps[i / tapTerms][i % tapTerms][tap];
+        coefficients[i / tapTerms][i % tapTerms] = in.taps[i / tapTerms][i % tapTerms][tap];
     }
     __syncthreads();
 
@@ -139,49 +162,73 @@ __global__ void __launch_bounds__(blockThreads)
     constexpr unsigned warpTeams = warpLanes / teamLanes;
     for (unsigned slot = threadIdx.x / teamLanes; slot / warpTeams * warpTeams < task.count;
          slot += blockThreads / teamLanes) {
-        const PlacedSample sample = samples[task.begin + (slot < task.count ? slot : 0)];
+        const PlacedSample sample = in.samples[in.entries[task.begin + (slot < task.count ? slot : 0)]];
         std::array<float, Dimensions> weights{};
-        unsigned top = 0;
         VOLUTE_UNROLLED
-        for (unsigned axis = Dimensions; axis > 0; --axis) {
+        for (unsigned axis = 0; axis < Dimensions; ++axis) {
             VOLUTE_UNROLLED
             for (unsigned power = tapTerms; power > 0; --power) {
-                weights[axis - 1] = fmaf(weights[axis - 1], sample.offset[axis - 1], coefficients[axis - 1][power - 1]);
+                weights[axis] = fmaf(weights[axis], sample.offset[axis], coefficients[axis][power - 1]);
             }
-            top = top * Own::side + sample.first[axis - 1] - task.origin[axis - 1];
         }
+        const Cell top{sample.first[0] + (tap < in.shape.width ? tap : 0), sample.first[1], sample.first[2]};
         const Pack<Parts> value = sumTeam<Parts, teamLanes / 2>(
-            sumColumn<Dimensions>(patch, top + (tap < shape.width ? tap : 0), shape.width, weights));
+            sumColumn<Dimensions, Direct, Parts, Coils>(in, task.origin, top, firstCoil, weights));
         if (slot < task.count && tap % (teamLanes / Coils) == 0) {
-            values[std::size_t{sample.source} * shape.lanes + firstCoil + tap / (teamLanes / Coils)] = value;
+            in.values[std::size_t{sample.source} * in.shape.lanes + firstCoil + tap / (teamLanes / Coils)] = value;
         }
     }
 }
+
+template <unsigned Dimensions, bool Direct, unsigned Parts, unsigned Coils>
+void interpolateAs(const Gridder& gridder, DeviceSpan<const float> grid, DeviceSpan<float> values) {
+    Stream& stream = gridder.stream;
+    const WorkLists& lists = gridder.lists;
+    stream.launch("interpolation", interpolatePatches<Dimensions, Direct, Parts, Coils>,
+                  lists.patches.size() * (gridder.shape.lanes / Coils), blockThreads,
+                  Direct ? 0 : sizeof(Patch<Dimensions, Parts * Coils>),
+                  {gridder.shape, stream.view(gridder.deviceTaps), stream.view(lists.patches),
+                   stream.view(lists.patchEntries), stream.view(lists.sorted.samples), grid.as<Pack<Parts>>(),
+                   values.as<Pack<Parts>>()});
+}
+
+struct Interpolation {
+    unsigned dimensions;
+    bool direct;
+    unsigned parts;
+    unsigned coils;
+
+    bool operator==(const Interpolation&) const = default;
+
+    /// With no more coils than shared memory holds of a patch.
+    [[nodiscard]] constexpr Interpolation fitted() const {
+        return {dimensions, direct, parts, dimensions == 3 && !direct && coils > 2 ? 2 : coils};
+    }
+
+    static constexpr std::size_t count = 20;
+    static constexpr Interpolation at(std::size_t index) {
+        constexpr std::array<unsigned, 5> coilChoices{1, 1, 2, 4, 8};
+        return Interpolation{index % 2 == 0 ? 2U : 3U, index / 2 % 2 == 1, index < 4 ? 1U : 2U, coilChoices[index / 4]}
+            .fitted();
+    }
+    static constexpr Interpolation of(const GriddingTuning& tuning, unsigned dimensions, unsigned parts, bool wide) {
+        return Interpolation{dimensions, tuning.readsDirectly, parts, wide ? tuning.interpolateCoils : 1}.fitted();
+    }
+    [[nodiscard]] constexpr bool isUsedBy(const GpuTuning& tuning) const {
+        return *this == of(tuning.in(dimensions), dimensions, parts, coils > 1);
+    }
+    template <std::size_t Index, class... Arguments> static void launch(const Arguments&... arguments) {
+        constexpr Interpolation chosen = at(Index);
+        interpolateAs<chosen.dimensions, chosen.direct, chosen.parts, chosen.coils>(arguments...);
+    }
+};
 
 } // namespace
 
-template <class Value>
-template <unsigned Dimensions, unsigned Coils>
-void Gridder<Value>::interpolateAs(BufferView<const Value> grid, BufferView<Value> values) {
-    stream_.launch("interpolation", interpolatePatches<Dimensions, valueFloats, Coils>,
-                   patches_.size() * (shape_.lanes / Coils), blockThreads,
-                   sizeof(Patch<Dimensions, valueFloats * Coils>), shape_, stream_.view(deviceTaps_),
-                   stream_.view(patches_), stream_.view(samples_), stream_.view(grid).template as<Pack<valueFloats>>(),
-                   stream_.view(values).template as<Pack<valueFloats>>());
+void interpolate(const Gridder& gridder, DeviceSpan<const float> grid, DeviceSpan<float> values) {
+    const GridShape& shape = gridder.shape;
+    launchVariant(Interpolation::of(gridder.tuning, shape.dimensions, gridder.valueFloats, shape.groupLanes() > 1),
+                  gridder, grid, values);
 }
-
-template <class Value> void Gridder<Value>::interpolate(BufferView<const Value> grid, BufferView<Value> values) {
-    // As many coils as shared memory holds of a patch.
-    constexpr unsigned wide2d = valueFloats == 1 ? 1 : wideLanes;
-    constexpr unsigned wide3d = valueFloats == 1 ? 1 : 2;
-    if (shape_.groupLanes() == 1) {
-        shape_.dimensions == 2 ? interpolateAs<2, 1>(grid, values) : interpolateAs<3, 1>(grid, values);
-    } else {
-        shape_.dimensions == 2 ? interpolateAs<2, wide2d>(grid, values) : interpolateAs<3, wide3d>(grid, values);
-    }
-}
-
-template void Gridder<float>::interpolate(BufferView<const float>, BufferView<float>);
-template void Gridder<Complex>::interpolate(BufferView<const Complex>, BufferView<Complex>);
 
 } // namespace volute::gpu

@@ -6,6 +6,6 @@
 namespace volute::gpu {
 
 /// Queues an item kernel with a thread for each place, so that a warp works on neighbouring memory.
-void runItems(Stream& stream, const items::Kernel& kernel);
+void runItems(Stream& stream, const items::Kernel& kernel, const ConvolutionTuning& tuning);
 
 } // namespace volute::gpu

@@ -24,6 +24,16 @@ struct GridShape {
     [[nodiscard]] constexpr std::uint32_t groupLanes() const { return lanes % wideLanes == 0 ? wideLanes : 1; }
 };
 
+inline Cell cellOf(const Extent& extent) {
+    return {static_cast<std::uint32_t>(extent[0]), static_cast<std::uint32_t>(extent[1]),
+            static_cast<std::uint32_t>(extent[2])};
+}
+
+inline GridShape shapeOf(const GridPlan& plan) {
+    const Cell rest = cellOf({plan.dimensions, plan.width, plan.lanes});
+    return {cellOf(plan.grid()), rest[0], rest[1], rest[2]};
+}
+
 inline constexpr unsigned tapTerms = polynomialTerms(maxKernelWidth);
 /// GridAxis::taps of each axis. Powers and taps that a narrower kernel lacks are zero.
 using TapTable = std::array<decltype(GridAxis::taps), 3>;
@@ -35,9 +45,14 @@ struct alignas(16) PlacedSample {
     std::array<float, 3> offset;
 };
 
-/// Spreading: a warp owns a tile, with 8 x 4 threads that each hold 2 cells along y, or in 3D 4 along z.
-constexpr Cell tileSize(std::size_t dimensions) { return dimensions == 2 ? Cell{8, 8, 1} : Cell{8, 4, 4}; }
-constexpr std::uint32_t tileCells(std::size_t dimensions) { return dimensions == 2 ? 64 : 128; }
+/// Spreading: a warp owns a tile, and each of its threads holds 2 or 4 of the cells.
+constexpr Cell tileSize(std::size_t dimensions, bool broad) {
+    if (dimensions == 2) {
+        return {broad ? 16U : 8U, 8, 1};
+    }
+    return broad ? Cell{8, 8, 2} : Cell{8, 4, 4};
+}
+constexpr std::uint32_t tileCells(std::size_t dimensions, bool broad) { return dimensions == 2 && !broad ? 64 : 128; }
 
 /// Interpolation: a block holds a patch of this side in shared memory, for the samples whose taps all lie in it.
 constexpr std::uint32_t patchSide(std::size_t dimensions) { return dimensions == 2 ? 24 : 14; }

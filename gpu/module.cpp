@@ -11,8 +11,9 @@ namespace {
 
 std::string cudaVersionText(int number) { return text("{}.{}", number / 1000, number % 1000 / 10); }
 
-/// Without a driver, cudaGetDeviceCount says that the driver is too old; the driver's version tells the two apart.
-void requireDevice() {
+/// Without a driver, cudaGetDeviceCount says that the driver is too old; the driver's version tells the two apart,
+/// and is returned.
+int requireDevice() {
     int driver = 0;
     check(cudaDriverGetVersion(&driver), "asking for the driver's version");
     if (driver == 0) {
@@ -21,29 +22,43 @@ void requireDevice() {
     int devices = 0;
     const cudaError_t status = cudaGetDeviceCount(&devices);
     if (status == cudaErrorInsufficientDriver) {
-        throw refusal(text("the NVIDIA driver is too old: it supports CUDA {} and this build needs {}",
-                           cudaVersionText(driver), cudaVersionText(CUDART_VERSION)),
-                      "Update the driver, or build with an older CUDA toolkit.");
+        // A driver runs the programs of every CUDA of its own major version.
+        constexpr int major = CUDART_VERSION / 1000;
+        throw refusal(text("the NVIDIA driver is too old: it supports CUDA {} and this build needs {}.0",
+                           cudaVersionText(driver), major),
+                      major == 12 ? "Update the driver to 525 or later."
+                                  : "Update the driver (CUDA 13 needs 580), or use a build with CUDA 12.");
     }
     if (status == cudaErrorNoDevice || (status == cudaSuccess && devices == 0)) {
         throw refusal("the NVIDIA driver finds no GPU", "Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
     }
     check(status, "starting the driver");
+    return driver;
 }
 
-std::unique_ptr<Backend> open(std::size_t threads) {
-    constexpr int oldestArchitecture = 75;
-    requireDevice();
+GpuCard firstCard() {
+    const int driver = requireDevice();
     cudaDeviceProp device{};
     check(cudaGetDeviceProperties(&device, 0), "asking for its properties");
-    const std::string name = std::data(device.name);
-    const int architecture = 10 * device.major + device.minor;
-    if (architecture < oldestArchitecture) {
-        throw refusal(text("the GPU is too old: {} has compute capability {}.{}", name, device.major, device.minor),
-                      "Use a GPU of capability 7.5 (Turing) or later.");
+    GpuCard card{std::data(device.name), 10 * device.major + device.minor, device.multiProcessorCount,
+                 static_cast<double>(device.totalGlobalMem), driver};
+    constexpr int volta = 70;
+    if (card.architecture < VOLUTE_OLDEST_ARCHITECTURE) {
+        throw refusal(text("the GPU is too old: {} has compute capability {}.{}, and this build starts at {}.{}",
+                           card.name, device.major, device.minor, VOLUTE_OLDEST_ARCHITECTURE / 10,
+                           VOLUTE_OLDEST_ARCHITECTURE % 10),
+                      card.architecture >= volta ? "Use Volute's package, or another build with CUDA 12."
+                                                 : "Use a V100 or a later GPU.");
     }
-    return makeCudaBackend(text("{} (sm_{}, cuFFT {})", name, architecture, Fft::libraryVersion()), threads);
+    return card;
 }
+
+std::pair<std::string, std::string> findFft(const GpuCard& card) {
+    const CufftLibrary library(card);
+    return {library.file, library.version};
+}
+
+std::unique_ptr<Backend> openBackend(const GpuSettings& settings) { return makeCudaBackend(firstCard(), settings); }
 
 double fftMilliseconds(const Extent& grid, std::size_t coils, std::size_t runs) {
     const auto stream = Stream::create();
@@ -52,7 +67,8 @@ double fftMilliseconds(const Extent& grid, std::size_t coils, std::size_t runs) 
     Buffer<Complex> values = stream->allocate<Complex>(count, "the benchmark");
     fill(*stream, zeros, 0);
     squareRoot(*stream, zeros, values);
-    Fft fft(*stream, grid, coils);
+    FftPlans plans(*stream, CufftLibrary(firstCard()));
+    Fft fft(plans, grid, coils);
     return bestMilliseconds(runs, [&] {
         fft.forward(values);
         stream->wait();
@@ -74,6 +90,7 @@ double copyMilliseconds(std::size_t bytes, std::size_t runs) {
 
 const volute::GpuModule* voluteGpuModule() {
     using namespace volute::gpu;
-    static constexpr volute::GpuModule module{VOLUTE_VERSION, open, fftMilliseconds, copyMilliseconds};
+    static constexpr volute::GpuModule module{VOLUTE_VERSION,  firstCard,        findFft,    openBackend,
+                                              fftMilliseconds, copyMilliseconds, timeKernels};
     return &module;
 }

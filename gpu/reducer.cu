@@ -10,11 +10,12 @@ namespace {
 constexpr unsigned blockThreads = 256;
 constexpr std::size_t leastTermsPerThread = 8;
 constexpr std::size_t mostBlocks = 1024;
-constexpr std::size_t largestSum = sizeof(ValueScan);
 
+/// As large as a Reading, so that no byte that is downloaded is left unwritten.
 struct ComplexSum {
     double real = 0;
     double imaginary = 0;
+    std::array<double, 2> unused{};
 
     __device__ void add(const ComplexSum& other) {
         real += other.real;
@@ -67,36 +68,36 @@ constexpr const char* scanStage = "the scan for non-finite values";
 
 } // namespace
 
-Reducer::Reducer(Stream& stream)
-    : stream_(stream), blockSums_(stream.allocate<std::byte>(mostBlocks * largestSum, "sums")),
-      total_(stream.allocate<std::byte>(largestSum, "sums")) {}
+Reducer::Reducer(Stream& stream) : stream_(stream), blockSums_(stream.allocate<Reading>(mostBlocks, "sums")) {}
 
-template <class Sum, class Terms> Sum Reducer::reduce(const char* stage, const Terms& terms, std::size_t count) {
-    static_assert(sizeof(Sum) <= largestSum);
+template <class Sum, class Terms>
+void Reducer::reduce(const char* stage, const Terms& terms, std::size_t count, BufferView<Reading> place) {
+    static_assert(sizeof(Sum) == sizeof(Reading));
+    Backend::requireSize(place.size(), 1);
     const std::size_t blocks =
         std::clamp<std::size_t>(divideUp(count, blockThreads * leastTermsPerThread), 1, mostBlocks);
     const DeviceSpan<Sum> blockSums = stream_.view(blockSums_).as<Sum>();
+    const DeviceSpan<Sum> total = stream_.view(place).as<Sum>();
     constexpr std::size_t sharedBytes = blockThreads * sizeof(Sum);
-    stream_.launch(stage, sumBlocks<Sum, Terms>, blocks, blockThreads, sharedBytes, terms, count, blockSums);
-    stream_.launch(stage, sumBlocks<Sum, DeviceSpan<const Sum>>, 1, blockThreads, sharedBytes, blockSums, blocks,
-                   stream_.view(total_).as<Sum>());
-    Sum total;
-    stream_.download(total_.storage(), std::as_writable_bytes(std::span(&total, 1)));
-    return total;
+    stream_.launch(stage, sumBlocks<Sum, Terms>, blocks, blockThreads, sharedBytes, terms, count,
+                   blocks > 1 ? blockSums : total);
+    if (blocks > 1) {
+        stream_.launch(stage, sumBlocks<Sum, DeviceSpan<const Sum>>, 1, blockThreads, sharedBytes, blockSums, blocks,
+                       total);
+    }
 }
 
-std::complex<double> Reducer::innerProduct(Input a, Input b) {
-    const auto sum = reduce<ComplexSum>(
-        "an inner product", Products{stream_.view(a).as<Pack<2>>(), stream_.view(b).as<Pack<2>>()}, a.size());
-    return {sum.real, sum.imaginary};
+void Reducer::innerProduct(Input a, Input b, BufferView<Reading> place) {
+    reduce<ComplexSum>("an inner product", Products{stream_.view(a).as<Pack<2>>(), stream_.view(b).as<Pack<2>>()},
+                       a.size(), place);
 }
 
-ValueScan Reducer::scan(RealInput values) {
-    return reduce<ValueScan>(scanStage, Classified<1>{stream_.view(values).as<Pack<1>>()}, values.size());
+void Reducer::scan(RealInput values, BufferView<Reading> place) {
+    reduce<ValueScan>(scanStage, Classified<1>{stream_.view(values).as<Pack<1>>()}, values.size(), place);
 }
 
-ValueScan Reducer::scan(Input values) {
-    return reduce<ValueScan>(scanStage, Classified<2>{stream_.view(values).as<Pack<2>>()}, values.size());
+void Reducer::scan(Input values, BufferView<Reading> place) {
+    reduce<ValueScan>(scanStage, Classified<2>{stream_.view(values).as<Pack<2>>()}, values.size(), place);
 }
 
 } // namespace volute::gpu

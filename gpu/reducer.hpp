@@ -1,25 +1,24 @@
 #pragma once
 
-#include "core/compute/backend.hpp"
 #include "gpu/stream.hpp"
 
 namespace volute::gpu {
 
-/// Sums over whole buffers, in a tree that follows from their length alone. Each call waits for its result.
+/// Sums over whole buffers, in a tree that follows from their length alone. Each is left in a place on the device.
 class Reducer {
 public:
     explicit Reducer(Stream& stream);
 
-    std::complex<double> innerProduct(Input a, Input b);
-    ValueScan scan(RealInput values);
-    ValueScan scan(Input values);
+    void innerProduct(Input a, Input b, BufferView<Reading> place);
+    void scan(RealInput values, BufferView<Reading> place);
+    void scan(Input values, BufferView<Reading> place);
 
 private:
-    template <class Sum, class Terms> Sum reduce(const char* stage, const Terms& terms, std::size_t count);
+    template <class Sum, class Terms>
+    void reduce(const char* stage, const Terms& terms, std::size_t count, BufferView<Reading> place);
 
     Stream& stream_;
-    Buffer<std::byte> blockSums_;
-    Buffer<std::byte> total_;
+    Buffer<Reading> blockSums_;
 };
 
 } // namespace volute::gpu

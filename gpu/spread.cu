@@ -2,6 +2,7 @@
 // no two threads ever add to the same cell.
 #include "gpu/gridder.hpp"
 #include "gpu/kernel_support.cuh"
+#include "gpu/variants.hpp"
 
 namespace volute::gpu {
 namespace {
@@ -11,17 +12,24 @@ constexpr unsigned blockThreads = blockWarps * warpLanes;
 /// Sums go to memory after this many samples and start again: a longer run in one float would lose digits.
 constexpr unsigned samplesPerFlush = 128;
 
-/// Where a thread's cells lie in its tile.
-template <unsigned Dimensions> struct TileThread {
-    static constexpr unsigned depth = tileCells(Dimensions) / warpLanes;
-    unsigned x;
-    unsigned y;
+/// Where a thread's cells lie in its tile. The warp covers some rows of a plane at once.
+template <unsigned Dimensions, bool Broad> struct Tile {
+    static constexpr unsigned dimensions = Dimensions;
+    static constexpr unsigned columns = tileSize(Dimensions, Broad)[0];
+    static constexpr unsigned rows = tileSize(Dimensions, Broad)[1];
+    static constexpr unsigned planes = tileSize(Dimensions, Broad)[2];
+    static constexpr unsigned cells = tileCells(Dimensions, Broad);
+    static constexpr unsigned depth = cells / warpLanes;
+    static constexpr unsigned rowsAtOnce = warpLanes / columns;
+    static constexpr unsigned inPlane = rows / rowsAtOnce;
+    /// A sample's weight on each of the columns, then rows, then planes. An odd number of 16-byte units puts
+    /// neighbouring samples in different banks.
+    using Weights = Pack<4 * ((columns + rows + (Dimensions == 3 ? planes : 0) + 3) / 4 | 1U)>;
 
-    __device__ explicit TileThread(unsigned lane) : x(lane % 8), y(lane / 8) {}
-
-    [[nodiscard]] __device__ Cell cell(const Cell& origin, unsigned d) const {
-        return Dimensions == 2 ? Cell{origin[0] + x, origin[1] + y + 4 * d, 0}
-                               : Cell{origin[0] + x, origin[1] + y, origin[2] + d};
+    /// A thread's cell number `d`.
+    static __device__ Cell cell(const Cell& origin, unsigned lane, unsigned d) {
+        return {origin[0] + lane % columns, origin[1] + lane / columns + d % inPlane * rowsAtOnce,
+                origin[2] + d / inPlane};
     }
 };
 
@@ -29,14 +37,14 @@ __device__ bool isOnGrid(const Cell& cell, const GridShape& shape) {
     return cell[0] < shape.size[0] && cell[1] < shape.size[1] && cell[2] < shape.size[2];
 }
 
+constexpr unsigned pieceFloatsOf(unsigned floats) { return floats < 4 ? floats : 4; }
+
 /// A warp's current 32 samples.
-template <unsigned Floats> struct Batch {
-    static constexpr unsigned pieceFloats = Floats < 4 ? Floats : 4;
+template <class Shape, unsigned Floats> struct Batch {
+    static constexpr unsigned pieceFloats = pieceFloatsOf(Floats);
     static constexpr unsigned pieces = Floats / pieceFloats;
 
-    /// A sample's weight on each of the tile's columns, then rows, then planes: 16 in all. The 4 floats of padding
-    /// put neighbouring samples in different banks.
-    std::array<Pack<20>, warpLanes> weights;
+    std::array<typename Shape::Weights, warpLanes> weights;
     std::array<std::array<Pack<pieceFloats>, pieces>, warpLanes> values;
 };
 
@@ -44,32 +52,37 @@ template <unsigned Parts, unsigned Coils> struct SpreadInput {
     GridShape shape;
     /// Passed by value, so that it lies in constant memory: all threads read the same coefficient at once.
     TapTable taps;
+    DeviceSpan<const float> storedWeights;
     DeviceSpan<const Task> tiles;
     std::uint32_t parts;
     DeviceSpan<const std::uint32_t> entries;
     DeviceSpan<const PlacedSample> samples;
-    DeviceSpan<const Pack<Batch<Parts * Coils>::pieceFloats>> values;
+    DeviceSpan<const Pack<pieceFloatsOf(Parts* Coils)>> values;
     DeviceSpan<Pack<Parts>> grid;
     DeviceSpan<Pack<Parts>> partialTiles;
 };
 
-template <unsigned Dimensions>
-__device__ void weighSample(const PlacedSample& sample, const Cell& origin, const GridShape& shape,
-                            const TapTable& taps, Pack<20>& weights) {
-    constexpr Cell tile = tileSize(Dimensions);
+template <class Shape, bool Stored, class In>
+__device__ void weighSample(const In& in, std::size_t entry, const PlacedSample& sample, const Cell& origin,
+                            typename Shape::Weights& weights) {
+    constexpr Cell tile{Shape::columns, Shape::rows, Shape::planes};
     weights = {};
     unsigned slot = 0;
     VOLUTE_UNROLLED
-    for (unsigned axis = 0; axis < Dimensions; ++axis) {
-        for (unsigned tap = 0; tap < shape.width; ++tap) {
+    for (unsigned axis = 0; axis < Shape::dimensions; ++axis) {
+        for (unsigned tap = 0; tap < in.shape.width; ++tap) {
             float weight = 0;
-            VOLUTE_UNROLLED
-            for (unsigned power = tapTerms; power > 0; --power) {
-                weight = fmaf(weight, sample.offset[axis], taps[axis][power - 1][tap]);
+            if constexpr (Stored) {
+                weight = in.storedWeights[(entry * Shape::dimensions + axis) * maxKernelWidth + tap];
+            } else {
+                VOLUTE_UNROLLED
+                for (unsigned power = tapTerms; power > 0; --power) {
+                    weight = fmaf(weight, sample.offset[axis], in.taps[axis][power - 1][tap]);
+                }
             }
             const unsigned cell = sample.first[axis] + tap;
             // A cell before the origin wraps to a huge number.
-            const unsigned inTile = (cell < shape.size[axis] ? cell : cell - shape.size[axis]) - origin[axis];
+            const unsigned inTile = (cell < in.shape.size[axis] ? cell : cell - in.shape.size[axis]) - origin[axis];
             if (inTile < tile[axis]) {
                 weights[slot + inTile] = weight;
             }
@@ -79,12 +92,13 @@ __device__ void weighSample(const PlacedSample& sample, const Cell& origin, cons
 }
 
 /// Each thread weighs one sample; then neighbouring threads fetch neighbouring bytes of the samples' values.
-template <unsigned Dimensions, unsigned Parts, unsigned Coils>
+template <class Shape, bool Stored, unsigned Parts, unsigned Coils>
 __device__ void loadBatch(const SpreadInput<Parts, Coils>& in, const Task& stretch, unsigned group,
-                          Batch<Parts * Coils>& batch) {
-    constexpr unsigned pieces = Batch<Parts * Coils>::pieces;
+                          Batch<Shape, Parts * Coils>& batch) {
+    constexpr unsigned pieces = Batch<Shape, Parts * Coils>::pieces;
     const unsigned lane = threadIdx.x % warpLanes;
-    const PlacedSample sample = in.samples[in.entries[stretch.begin + (lane < stretch.count ? lane : 0)]];
+    const std::uint32_t entry = in.entries[stretch.begin + (lane < stretch.count ? lane : 0)];
+    const PlacedSample sample = in.samples[entry];
     VOLUTE_UNROLLED
     for (unsigned turn = 0; turn < pieces; ++turn) {
         const unsigned slot = (turn * warpLanes + lane) / pieces;
@@ -92,48 +106,50 @@ __device__ void loadBatch(const SpreadInput<Parts, Coils>& in, const Task& stret
         batch.values[slot][lane % pieces] =
             in.values[(source * (in.shape.lanes / Coils) + group) * pieces + lane % pieces];
     }
-    weighSample<Dimensions>(sample, stretch.origin, in.shape, in.taps, batch.weights[lane]);
+    weighSample<Shape, Stored>(in, entry, sample, stretch.origin, batch.weights[lane]);
 }
 
-template <unsigned Dimensions, unsigned Floats>
-using TileSums = std::array<std::array<float, Floats>, TileThread<Dimensions>::depth>;
+template <class Shape, unsigned Floats> using TileSums = std::array<std::array<float, Floats>, Shape::depth>;
 
-template <unsigned Dimensions, unsigned Floats>
-__device__ void addBatch(const Batch<Floats>& batch, unsigned count, TileSums<Dimensions, Floats>& sums) {
-    constexpr unsigned pieceFloats = Batch<Floats>::pieceFloats;
-    const TileThread<Dimensions> thread(threadIdx.x % warpLanes);
+template <class Shape, unsigned Floats>
+__device__ void addBatch(const Batch<Shape, Floats>& batch, unsigned count, TileSums<Shape, Floats>& sums) {
+    constexpr unsigned pieceFloats = Batch<Shape, Floats>::pieceFloats;
     for (unsigned slot = 0; slot < count; ++slot) {
-        const Pack<20>& weights = batch.weights[slot];
+        const typename Shape::Weights& weights = batch.weights[slot];
         const auto value = batch.values[slot];
-        const float common = Dimensions == 2 ? weights[thread.x] : weights[thread.x] * weights[8 + thread.y];
         VOLUTE_UNROLLED
-        for (unsigned d = 0; d < TileThread<Dimensions>::depth; ++d) {
-            const float weight = weights[Dimensions == 2 ? 8 + thread.y + 4 * d : 12 + d];
-            if (Dimensions == 3 && weight == 0) {
-                continue; // the whole warp skips a plane that the sample misses
+        for (unsigned d = 0; d < Shape::depth; ++d) {
+            const Cell cell = Shape::cell({}, threadIdx.x % warpLanes, d);
+            float weight = weights[cell[0]] * weights[Shape::columns + cell[1]];
+            if constexpr (Shape::dimensions == 3) {
+                const float ofPlane = weights[Shape::columns + Shape::rows + cell[2]];
+                if (ofPlane == 0) {
+                    continue; // the whole warp skips a plane that the sample misses
+                }
+                weight *= ofPlane;
             }
             VOLUTE_UNROLLED
             for (unsigned i = 0; i < Floats; ++i) {
-                sums[d][i] = fmaf(common * weight, value[i / pieceFloats][i % pieceFloats], sums[d][i]);
+                sums[d][i] = fmaf(weight, value[i / pieceFloats][i % pieceFloats], sums[d][i]);
             }
         }
     }
 }
 
 /// Writes the sums to the grid, or for a part of a long list to its partial tile; after the first time, adds them.
-template <unsigned Dimensions, unsigned Parts, unsigned Coils>
+template <class Shape, unsigned Parts, unsigned Coils>
 __device__ void flush(const SpreadInput<Parts, Coils>& in, std::size_t task, unsigned group, bool first,
-                      const TileSums<Dimensions, Parts * Coils>& sums) {
+                      const TileSums<Shape, Parts * Coils>& sums) {
     const unsigned lane = threadIdx.x % warpLanes;
     // Read again, or the compiler keeps every address below in registers throughout the list.
     const Cell origin = in.tiles[task].origin;
     const bool partial = task < in.parts;
     const DeviceSpan<Pack<Parts>> target = partial ? in.partialTiles : in.grid;
-    const std::size_t coilStep = partial ? tileCells(Dimensions) : in.shape.cells();
+    const std::size_t coilStep = partial ? Shape::cells : in.shape.cells();
     const std::size_t start = ((partial ? task * in.shape.lanes : 0) + std::size_t{group} * Coils) * coilStep;
     VOLUTE_UNROLLED
-    for (unsigned d = 0; d < TileThread<Dimensions>::depth; ++d) {
-        const Cell cell = TileThread<Dimensions>(lane).cell(origin, d);
+    for (unsigned d = 0; d < Shape::depth; ++d) {
+        const Cell cell = Shape::cell(origin, lane, d);
         if (!isOnGrid(cell, in.shape)) {
             continue;
         }
@@ -151,11 +167,11 @@ __device__ void flush(const SpreadInput<Parts, Coils>& in, std::size_t task, uns
     }
 }
 
-template <unsigned Floats> using BlockBatches = std::array<Batch<Floats>, blockWarps>;
+template <class Shape, unsigned Floats> using BlockBatches = std::array<Batch<Shape, Floats>, blockWarps>;
 
 /// A warp for each task and each group of Coils lanes.
-template <unsigned Dimensions, unsigned Parts, unsigned Coils>
-__global__ void __launch_bounds__(blockThreads) spreadTiles(const __grid_constant__ SpreadInput<Parts, Coils> in) {
+template <class Shape, bool Stored, unsigned Parts, unsigned Coils>
+__global__ void __launch_bounds__(blockThreads, 2) spreadTiles(const __grid_constant__ SpreadInput<Parts, Coils> in) {
     const unsigned groups = in.shape.lanes / Coils;
     const std::size_t index = globalThread() / warpLanes / groups;
     const auto group = static_cast<unsigned>(globalThread() / warpLanes % groups);
@@ -163,32 +179,32 @@ __global__ void __launch_bounds__(blockThreads) spreadTiles(const __grid_constan
         return;
     }
     const Task task = in.tiles[index];
-    auto& batch = sharedMemory<BlockBatches<Parts * Coils>>()[threadIdx.x / warpLanes];
+    auto& batch = sharedMemory<BlockBatches<Shape, Parts * Coils>>()[threadIdx.x / warpLanes];
     for (unsigned run = 0; run == 0 || run < task.count; run += samplesPerFlush) {
-        TileSums<Dimensions, Parts * Coils> sums{};
+        TileSums<Shape, Parts * Coils> sums{};
         for (unsigned done = run; done < task.count && done < run + samplesPerFlush; done += warpLanes) {
             const unsigned count = task.count - done < warpLanes ? task.count - done : warpLanes;
-            loadBatch<Dimensions, Parts, Coils>(in, {task.origin, task.begin + done, count}, group, batch);
+            loadBatch<Shape, Stored, Parts, Coils>(in, {task.origin, task.begin + done, count}, group, batch);
             __syncwarp();
-            addBatch<Dimensions, Parts * Coils>(batch, count, sums);
+            addBatch<Shape, Parts * Coils>(batch, count, sums);
             __syncwarp();
         }
-        flush<Dimensions, Parts, Coils>(in, index, group, run == 0, sums);
+        flush<Shape, Parts, Coils>(in, index, group, run == 0, sums);
     }
 }
 
 /// A thread for each cell and coil of each split tile adds its parts in order.
-template <unsigned Dimensions, unsigned Parts>
+template <class Shape, unsigned Parts>
 __global__ void mergeTiles(GridShape shape, DeviceSpan<const Task> splitTiles,
                            DeviceSpan<const Pack<Parts>> partialTiles, DeviceSpan<Pack<Parts>> grid) {
-    const std::size_t partValues = std::size_t{shape.lanes} * tileCells(Dimensions);
+    const std::size_t partValues = std::size_t{shape.lanes} * Shape::cells;
     const std::size_t inPart = globalThread() % partValues;
     if (globalThread() / partValues >= splitTiles.size()) {
         return;
     }
     const Task tile = splitTiles[globalThread() / partValues];
-    const auto inTile = static_cast<unsigned>(inPart % tileCells(Dimensions));
-    const Cell cell = TileThread<Dimensions>(inTile % warpLanes).cell(tile.origin, inTile / warpLanes);
+    const auto inTile = static_cast<unsigned>(inPart % Shape::cells);
+    const Cell cell = Shape::cell(tile.origin, inTile % warpLanes, inTile / warpLanes);
     if (!isOnGrid(cell, shape)) {
         return;
     }
@@ -205,37 +221,58 @@ __global__ void mergeTiles(GridShape shape, DeviceSpan<const Task> splitTiles,
     for (unsigned part = 0; part < Parts; ++part) {
         total[part] = static_cast<float>(sums[part]);
     }
-    grid[inPart / tileCells(Dimensions) * shape.cells() + shape.indexOf(cell[0], cell[1], cell[2])] = total;
+    grid[inPart / Shape::cells * shape.cells() + shape.indexOf(cell[0], cell[1], cell[2])] = total;
 }
+
+template <class Shape, bool Stored, unsigned Parts, unsigned Coils>
+void spreadAs(const Gridder& gridder, DeviceSpan<const float> values, DeviceSpan<float> grid, DeviceSpan<float> parts) {
+    Stream& stream = gridder.stream;
+    const WorkLists& lists = gridder.lists;
+    const GridShape& shape = gridder.shape;
+    stream.launch("spreading", spreadTiles<Shape, Stored, Parts, Coils>,
+                  divideUp(lists.tiles.size() * (shape.lanes / Coils), blockWarps), blockThreads,
+                  sizeof(BlockBatches<Shape, Parts * Coils>),
+                  {shape, gridder.taps, stream.view(gridder.weights), stream.view(lists.tiles), lists.parts,
+                   stream.view(lists.tileEntries), stream.view(lists.sorted.samples),
+                   values.as<Pack<pieceFloatsOf(Parts * Coils)>>(), grid.as<Pack<Parts>>(), parts.as<Pack<Parts>>()});
+    launchItems(stream, "joining split tiles", mergeTiles<Shape, Parts>,
+                lists.splitTiles.size() * shape.lanes * Shape::cells, shape, stream.view(lists.splitTiles),
+                parts.as<Pack<Parts>>(), grid.as<Pack<Parts>>());
+}
+
+struct Spreading {
+    unsigned dimensions;
+    bool broad;
+    bool stored;
+    unsigned parts;
+    unsigned coils;
+
+    bool operator==(const Spreading&) const = default;
+
+    static constexpr std::size_t count = 32;
+    static constexpr Spreading at(std::size_t index) {
+        constexpr std::array<unsigned, 4> coilChoices{1, 1, 4, 8};
+        return {index % 2 == 0 ? 2U : 3U, index / 2 % 2 == 1, index / 4 % 2 == 1, index < 8 ? 1U : 2U,
+                coilChoices[index / 8]};
+    }
+    static constexpr Spreading of(const GriddingTuning& tuning, unsigned dimensions, unsigned parts, bool wide) {
+        return {dimensions, tuning.broadTiles, tuning.storesWeights, parts, wide ? tuning.spreadCoils : 1};
+    }
+    [[nodiscard]] constexpr bool isUsedBy(const GpuTuning& tuning) const {
+        return *this == of(tuning.in(dimensions), dimensions, parts, coils > 1);
+    }
+    template <std::size_t Index, class... Arguments> static void launch(const Arguments&... arguments) {
+        constexpr Spreading chosen = at(Index);
+        spreadAs<Tile<chosen.dimensions, chosen.broad>, chosen.stored, chosen.parts, chosen.coils>(arguments...);
+    }
+};
 
 } // namespace
 
-template <class Value>
-template <unsigned Dimensions, unsigned Coils>
-void Gridder<Value>::spreadAs(BufferView<const Value> values, BufferView<Value> grid) {
-    using Piece = Pack<Batch<valueFloats * Coils>::pieceFloats>;
-    const auto cells = stream_.view(grid).template as<Pack<valueFloats>>();
-    const auto partialTiles = stream_.view(partialTiles_).template as<Pack<valueFloats>>();
-    stream_.launch("spreading", spreadTiles<Dimensions, valueFloats, Coils>,
-                   divideUp(tiles_.size() * (shape_.lanes / Coils), blockWarps), blockThreads,
-                   sizeof(BlockBatches<valueFloats * Coils>),
-                   {shape_, taps_, stream_.view(tiles_), parts_, stream_.view(entries_), stream_.view(samples_),
-                    stream_.view(values).template as<Piece>(), cells, partialTiles});
-    launchItems(stream_, "spreading", mergeTiles<Dimensions, valueFloats>,
-                splitTiles_.size() * shape_.lanes * tileCells(Dimensions), shape_, stream_.view(splitTiles_),
-                partialTiles, cells);
+void spread(Gridder& gridder, DeviceSpan<const float> values, DeviceSpan<float> grid) {
+    const GridShape& shape = gridder.shape;
+    launchVariant(Spreading::of(gridder.tuning, shape.dimensions, gridder.valueFloats, shape.groupLanes() > 1), gridder,
+                  values, grid, gridder.stream.view(gridder.partialTiles));
 }
-
-template <class Value> void Gridder<Value>::spread(BufferView<const Value> values, BufferView<Value> grid) {
-    constexpr unsigned wide = valueFloats == 1 ? 1 : wideLanes;
-    if (shape_.groupLanes() == 1) {
-        shape_.dimensions == 2 ? spreadAs<2, 1>(values, grid) : spreadAs<3, 1>(values, grid);
-    } else {
-        shape_.dimensions == 2 ? spreadAs<2, wide>(values, grid) : spreadAs<3, wide>(values, grid);
-    }
-}
-
-template void Gridder<float>::spread(BufferView<const float>, BufferView<float>);
-template void Gridder<Complex>::spread(BufferView<const Complex>, BufferView<Complex>);
 
 } // namespace volute::gpu

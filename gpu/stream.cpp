@@ -7,17 +7,6 @@
 
 namespace volute::gpu {
 
-Error deviceFailure(const std::string& stage, const std::string& status) {
-    return failure(text("the GPU failed in {} ({})", stage, status),
-                   {"Use [[device cpu]], and check the GPU with `volute selftest`.", {setting("device", "cpu")}});
-}
-
-void check(cudaError_t status, const char* stage) {
-    if (status != cudaSuccess) {
-        throw deviceFailure(stage, cudaGetErrorString(status));
-    }
-}
-
 class Stream::Memory final : public Storage {
 public:
     explicit Memory(std::shared_ptr<Stream> owner) : stream(std::move(owner)) {}
@@ -25,59 +14,94 @@ public:
     Memory& operator=(const Memory&) = delete;
 
     ~Memory() override {
-        if (address != nullptr) {
-            stream->waitBeforeRelease();
+        if (bytes > 0) {
             stream->heldBytes_ -= bytes;
-            if (const cudaError_t status = bytes > 0 ? cudaFree(address) : cudaSuccess; status != cudaSuccess) {
-                stream->deferFailure("freeing memory", cudaGetErrorString(status));
+            stream->spare_.keep(block);
+            if (!stream->reusesMemory_) {
+                stream->releaseSpare();
             }
+        } else if (block.address != nullptr) {
+            stream->waitBeforeRelease();
         }
     }
 
     std::shared_ptr<Stream> stream;
-    void* address = nullptr;
+    Block block;
     std::size_t bytes = 0; ///< 0 if it is borrowed
 };
 
 // Non-blocking, so that other users of the default stream cannot hold it up.
-Stream::Stream() { check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "creating a stream"); }
+Stream::Stream(bool reusesMemory) : reusesMemory_(reusesMemory) {
+    check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "creating a stream");
+}
 
-std::shared_ptr<Stream> Stream::create() { return std::shared_ptr<Stream>(new Stream); }
+std::shared_ptr<Stream> Stream::create(bool reusesMemory) { return std::shared_ptr<Stream>(new Stream(reusesMemory)); }
 
 // Every buffer has gone, and with it every result that a failure here could concern.
-Stream::~Stream() { static_cast<void>(cudaStreamDestroy(handle_)); }
+Stream::~Stream() {
+    releaseSpare();
+    static_cast<void>(cudaStreamDestroy(handle_));
+}
+
+void Stream::releaseSpare() noexcept {
+    waitBeforeRelease();
+    for (const Block& block : spare_.takeAll()) {
+        if (const cudaError_t status = cudaFree(block.address); status != cudaSuccess) {
+            deferFailure("freeing memory", status);
+        }
+    }
+}
+
+Block Stream::newBlock(std::size_t bytes, const char* purpose) {
+    Block block{nullptr, reusesMemory_ ? SpareBlocks::capacityFor(bytes) : bytes};
+    // Others need the card too, so spare blocks may not push it below a quarter free.
+    if (const Room now = spare_.bytes() > 0 ? room() : Room{};
+        now.total > 0 && now.free < now.total / 4 + bytes && spare_.bytes() > now.total / 64) {
+        releaseSpare();
+    }
+    cudaError_t status = cudaMalloc(&block.address, block.capacity);
+    if (status == cudaErrorMemoryAllocation) {
+        releaseSpare();
+        block.capacity = bytes;
+        status = cudaMalloc(&block.address, block.capacity);
+        static_cast<void>(cudaGetLastError()); // the first status, which must not be left for cuFFT to find
+    }
+    if (status == cudaErrorMemoryAllocation) {
+        throw outOfMemory(text("{} is needed for {}, and {} is free", describeBytes(static_cast<double>(bytes)),
+                               purpose, describeBytes(static_cast<double>(room().free))));
+    }
+    if (status != cudaSuccess) {
+        throwIfFailed(status, "allocating memory");
+    }
+    return block;
+}
 
 std::unique_ptr<Storage> Stream::allocateBytes(std::size_t bytes, const char* purpose) {
     auto memory = std::make_unique<Memory>(shared_from_this());
-    void* address = nullptr;
-    const cudaError_t status = bytes > 0 ? cudaMalloc(&address, bytes) : cudaSuccess;
-    if (status == cudaErrorMemoryAllocation) {
-        static_cast<void>(cudaGetLastError()); // the same status, which must not be left for cuFFT to find
-        throw refusal(text("the GPU is out of memory: {} is needed for {}, and {} is free",
-                           describeBytes(static_cast<double>(bytes)), purpose,
-                           describeBytes(static_cast<double>(freeBytes()))),
-                      {"Use [[device cpu]] or a smaller [[matrix]], or stop other programs on the GPU.",
-                       {setting("device", "cpu")}});
+    if (bytes > 0) {
+        const std::optional<Block> spare = spare_.take(bytes);
+        memory->block = spare ? *spare : newBlock(bytes, purpose);
+        memory->bytes = bytes;
+        heldBytes_ += bytes;
+        peakBytes_ = std::max(peakBytes_, heldBytes_);
+#ifdef VOLUTE_CUDA_EMULATED
+        emulator::forgetContents(handle_, memory->block.address, bytes);
+#endif
     }
-    memory->address = status == cudaSuccess ? address : nullptr;
-    memory->bytes = status == cudaSuccess ? bytes : 0;
-    heldBytes_ += memory->bytes;
-    peakBytes_ = std::max(peakBytes_, heldBytes_);
-    throwIfFailed(status, "allocating memory");
+    throwIfFailed(cudaSuccess, nullptr);
     return memory;
 }
 
 std::unique_ptr<Storage> Stream::borrow(void* address) {
     auto memory = std::make_unique<Memory>(shared_from_this());
-    memory->address = address;
+    memory->block.address = address;
     return memory;
 }
 
-std::size_t Stream::freeBytes() {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-    return free;
+Stream::Room Stream::room() {
+    Room now;
+    check(cudaMemGetInfo(&now.free, &now.total), "asking for the free memory");
+    return now;
 }
 
 void* Stream::addressOf(const Storage& storage) const {
@@ -85,27 +109,22 @@ void* Stream::addressOf(const Storage& storage) const {
     if (memory == nullptr || memory->stream.get() != this) {
         throw ForeignBuffer();
     }
-    return memory->address;
-}
-
-void Stream::transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, const char* stage) {
-    if (bytes > 0) {
-        const cudaError_t status = cudaMemcpyAsync(to, from, bytes, kind, handle_);
-        // Before anything can throw, since the host's side of the copy would not survive that.
-        waitBeforeRelease();
-        queued(status, stage);
-    }
-    wait();
+    return memory->block.address;
 }
 
 void Stream::upload(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) {
-    transfer(static_cast<std::byte*>(addressOf(storage)) + offset, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
-             "an upload");
+    queued(staging_.upload(bytes, static_cast<std::byte*>(addressOf(storage)) + offset, handle_), "an upload");
 }
 
 void Stream::download(const Storage& storage, std::span<std::byte> bytes, std::size_t offset) {
-    transfer(bytes.data(), static_cast<const std::byte*>(addressOf(storage)) + offset, bytes.size(),
-             cudaMemcpyDeviceToHost, "a download");
+    const std::byte* from = static_cast<const std::byte*>(addressOf(storage)) + offset;
+    const cudaError_t status = bytes.empty()
+                                   ? cudaSuccess
+                                   : cudaMemcpyAsync(bytes.data(), from, bytes.size(), cudaMemcpyDeviceToHost, handle_);
+    // Before anything can throw, since the host's side of the copy would not survive that.
+    waitBeforeRelease();
+    queued(status, "a download");
+    pendingStages_.clear();
 }
 
 void Stream::copy(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
@@ -135,18 +154,43 @@ void Stream::queued(cudaError_t status, const char* stage) {
     throwIfFailed(status, nullptr);
 }
 
+void Stream::mark(const char* stage) {
+    if (marks_) {
+        check(cudaEventRecord(marks_->emplace_back(stage, makeEvent(cudaEventDefault)).second.get(), handle_),
+              "timing");
+    }
+}
+
+KernelTimes Stream::timeOf(const std::function<void()>& work) {
+    const std::unique_ptr<Stream, void (*)(Stream*)> ending(this, [](Stream* self) { self->marks_.reset(); });
+    const auto& marks = marks_.emplace();
+    work();
+    wait();
+    KernelTimes times;
+    for (std::size_t i = 0; i + 1 < marks.size(); i += 2) {
+        float milliseconds = 0;
+        check(cudaEventElapsedTime(&milliseconds, marks[i].second.get(), marks[i + 1].second.get()), "timing");
+        const auto known = std::ranges::find(times, marks[i].first, &KernelTimes::value_type::first);
+        (known != times.end() ? *known : times.emplace_back(marks[i].first, 0)).second += milliseconds;
+    }
+    return times;
+}
+
 void Stream::wait() {
-    throwIfFailed(cudaStreamSynchronize(handle_), nullptr);
+    waitBeforeRelease();
+    throwIfFailed(cudaSuccess, nullptr);
     pendingStages_.clear();
 }
 
 void Stream::waitBeforeRelease() noexcept {
     if (const cudaError_t status = cudaStreamSynchronize(handle_); status != cudaSuccess) {
-        deferFailure(nullptr, cudaGetErrorString(status));
+        deferFailure(nullptr, status);
+    } else {
+        staging_.rewind();
     }
 }
 
-void Stream::deferFailure(const char* stage, const char* status) noexcept {
+void Stream::deferFailure(const char* stage, cudaError_t status) noexcept {
     deferred_ = deferred_.value_or(Failure{stage, status});
 }
 
@@ -155,7 +199,7 @@ void Stream::throwIfFailed(cudaError_t status, const char* stage) const {
     if (!deferred_ && status == cudaSuccess) {
         return;
     }
-    const Failure first = deferred_.value_or(Failure{stage, cudaGetErrorString(status)});
+    const Failure first = deferred_.value_or(Failure{stage, status});
     std::vector<const char*> stages = pendingStages_;
     if (first.stage != nullptr || stages.empty()) {
         stages.push_back(first.stage != nullptr ? first.stage : "waiting for its work");

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "core/base/error.hpp"
-#include "core/compute/buffer.hpp"
+#include "core/compute/gpu_module.hpp"
 #include "gpu/device_span.hpp"
+#include "gpu/spare_blocks.hpp"
+#include "gpu/staging.hpp"
 
 #include <optional>
 #include <span>
@@ -10,20 +11,16 @@
 
 namespace volute::gpu {
 
-/// The error for a failed CUDA or cuFFT call.
-Error deviceFailure(const std::string& stage, const std::string& status);
-/// For calls that belong to no stream.
-void check(cudaError_t status, const char* stage);
-
 /// One queue of device work, and the only owner of device memory. It rules out the three races of GPU code:
-/// - Memory is freed only once the queue is empty, and keeps the stream alive until then.
+/// - Memory goes only to later work of the same queue, or back to the driver once the queue is empty. It keeps the
+///   stream alive until then.
 /// - A buffer of another stream is refused, so no two queues share memory.
-/// - The host reads and writes device memory only through calls that wait.
+/// - The host reads device memory only through calls that wait, and writes it from a copy of its own.
 ///
 /// A `stage` is a string literal that says what is being done, for errors.
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
-    static std::shared_ptr<Stream> create();
+    static std::shared_ptr<Stream> create(bool reusesMemory = true);
     ~Stream();
     Stream(const Stream&) = delete;
     Stream& operator=(const Stream&) = delete;
@@ -33,12 +30,27 @@ public:
         return {allocateBytes(count * sizeof(T), purpose), count};
     }
 
+    /// With room for `expected` values at least. Sizes that differ from frame to frame then ask for the same memory.
+    template <class T> Buffer<T> allocate(std::size_t count, double expected, const char* purpose) {
+        Buffer<T> buffer =
+            allocate<T>(std::max(count, reusesMemory_ ? static_cast<std::size_t>(expected) : 0), purpose);
+        buffer.resize(count);
+        return buffer;
+    }
+    /// Gives the memory that no buffer holds back to the driver.
+    void releaseSpare() noexcept;
+
     /// Device memory of the caller's, whose own work on it must have finished.
     std::unique_ptr<Storage> borrow(void* address);
     [[nodiscard]] std::size_t heldBytes() const { return heldBytes_; }
     [[nodiscard]] std::size_t peakBytes() const { return peakBytes_; }
+    [[nodiscard]] std::size_t spareBytes() const { return spare_.bytes(); }
+    struct Room {
+        std::size_t free = 0;
+        std::size_t total = 0;
+    };
     /// On the device, for all its users.
-    static std::size_t freeBytes();
+    static Room room();
 
     /// A device address. Refuses another stream's buffer.
     [[nodiscard]] void* addressOf(const Storage& storage) const;
@@ -65,39 +77,53 @@ public:
                 std::size_t sharedBytes, const std::type_identity_t<Parameters>&... arguments) {
         if (blocks > 0) {
             const cudaLaunchConfig_t shape = launchShape(stage, blocks, threads, sharedBytes);
-            queued(cudaLaunchKernelEx(&shape, kernel, arguments...), stage);
+            enqueue(stage, [&] { return cudaLaunchKernelEx(&shape, kernel, arguments...); });
         }
     }
 
     /// Returns when all queued work has run, and throws if any of it failed.
     void wait();
 
+    /// The device's time in each stage of what `work` queues.
+    KernelTimes timeOf(const std::function<void()>& work);
+
     // For libraries that queue work here.
     [[nodiscard]] cudaStream_t handle() const { return handle_; }
-    void queued(cudaError_t status, const char* stage);
+    /// `call` queues the work, and returns its status.
+    template <class Call> void enqueue(const char* stage, const Call& call) {
+        mark(stage);
+        queued(call(), stage);
+        mark(stage);
+    }
     /// A destructor cannot throw, so it waits and reports through these, and the next call throws.
     void waitBeforeRelease() noexcept;
-    void deferFailure(const char* stage, const char* status) noexcept;
+    void deferFailure(const char* stage, cudaError_t status) noexcept;
 
 private:
     class Memory;
     struct Failure {
         const char* stage;
-        const char* status;
+        cudaError_t status;
     };
 
-    Stream();
+    explicit Stream(bool reusesMemory);
+    Block newBlock(std::size_t bytes, const char* purpose);
+    void queued(cudaError_t status, const char* stage);
+    void mark(const char* stage);
     [[nodiscard]] cudaLaunchConfig_t launchShape(const char* stage, std::size_t blocks, unsigned threads,
                                                  std::size_t sharedBytes) const;
     void throwIfFailed(cudaError_t status, const char* stage) const;
-    void transfer(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, const char* stage);
-
+    bool reusesMemory_;
+    Staging staging_;
+    SpareBlocks spare_;
     cudaStream_t handle_ = nullptr;
     std::size_t heldBytes_ = 0;
     std::size_t peakBytes_ = 0;
     /// Since the last wait. A kernel's fault shows only later, so any of these may be the cause of an error.
     std::vector<const char*> pendingStages_;
     std::optional<Failure> deferred_;
+    /// While work is timed: an event before and after each launch.
+    std::optional<std::vector<std::pair<const char*, Event>>> marks_;
 };
 
 } // namespace volute::gpu

@@ -1,148 +1,154 @@
 #include "gpu/transform.hpp"
 
 #include "gpu/deapodiser.hpp"
-#include "gpu/fft.hpp"
 #include "gpu/gridder.hpp"
 #include "gpu/vectors.hpp"
 
 namespace volute::gpu {
 
-struct SharedGrids::Grid {
-    Grid(Stream& stream, const GridPlan& plan, const char* purpose)
-        : values(stream.allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, purpose)),
-          fft(stream, plan.grid(), shapeOf(plan).groupLanes()) {}
-
+struct Planner::Grid {
     Buffer<Complex> values;
     Fft fft;
 };
 
-std::shared_ptr<SharedGrids::Grid> SharedGrids::gridFor(const GridPlan& plan, const char* purpose) {
-    std::weak_ptr<Grid>& known = grids_[{plan.grid(), plan.lanes}];
-    std::shared_ptr<Grid> grid = known.lock();
-    known = grid = grid ? grid : std::make_shared<Grid>(stream_, plan, purpose);
-    return grid;
-}
-
 namespace {
 
-// In each class the grid is allocated first, so that a job that cannot fit is refused before the planning.
+template <class Values> auto floatsOf(const Stream& stream, Values& values) {
+    return stream.view(values).template as<float>();
+}
 
 class CudaTransform final : public GridTransform {
 public:
-    CudaTransform(SharedGrids& grids, const GridPlan& plan, ThreadPool& pool, const Observer& observer)
-        : observer_(observer), imageValues_(plan.voxels() * plan.lanes),
-          grid_(grids.gridFor(plan, "the oversampled grid")), deapodiser_(grids.stream(), plan),
-          gridder_(grids.stream(), plan, WorkLists(plan, pool)) {}
+    CudaTransform(Stream& stream, std::shared_ptr<Planner::Grid> grid, const GridPlan& plan,
+                  const GriddingTuning& tuning, const Observer& observer)
+        : observer_(observer), grid_(std::move(grid)), deapodiser_(stream, plan), gridder_(stream, plan, tuning, 2) {}
 
-    void forward(Input image, Output samples) override {
-        begin(image, samples);
-        deapodiser_.toGrid(image, grid_->values);
-        grid_->fft.forward(grid_->values);
-        gridder_.interpolate(grid_->values, samples);
-    }
-
-    void adjoint(Input samples, Output image) override {
-        begin(image, samples);
-        gridder_.spread(samples, grid_->values);
-        grid_->fft.backward(grid_->values);
-        deapodiser_.toImage(grid_->values, image);
-    }
+    void forward(Input image, Output samples) override { forwardFrom(image, samples); }
+    void forwardMapped(const MappedImage& from, Output samples) override { forwardFrom(from, samples); }
+    void adjoint(Input samples, Output image) override { adjointTo(samples, image); }
+    void adjointCombined(Input samples, const CombinedImage& to) override { adjointTo(samples, to); }
 
 private:
-    void begin(Input image, Input samples) const {
+    template <class From> void forwardFrom(const From& from, Output samples) {
+        begin(samples);
+        deapodiser_.toGrid(from, grid_->values);
+        grid_->fft.forward(grid_->values);
+        interpolate(gridder_, floatsOf(gridder_.stream, grid_->values), floatsOf(gridder_.stream, samples));
+    }
+
+    template <class To> void adjointTo(Input samples, const To& to) {
+        begin(samples);
+        spread(gridder_, floatsOf(gridder_.stream, samples), floatsOf(gridder_.stream, grid_->values));
+        grid_->fft.backward(grid_->values);
+        deapodiser_.toImage(grid_->values, to);
+    }
+
+    void begin(Input samples) const {
         observer_.throwIfStopped();
-        Backend::requireSize(image.size(), imageValues_);
         Backend::requireSize(samples.size(), gridder_.sampleValues());
     }
 
     const Observer& observer_;
-    std::size_t imageValues_;
-    std::shared_ptr<SharedGrids::Grid> grid_;
+    std::shared_ptr<Planner::Grid> grid_;
     Deapodiser deapodiser_;
-    Gridder<Complex> gridder_;
+    Gridder gridder_;
 };
 
 class CudaConvolution final : public GridConvolution {
 public:
-    CudaConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool, const Observer& observer)
+    CudaConvolution(Stream& stream, const GridPlan& plan, const GriddingTuning& tuning, const Observer& observer)
         : observer_(observer), grid_(stream.allocate<float>(volumeOf(plan.grid()), "density compensation")),
-          gridder_(stream, plan, WorkLists(plan, pool)) {}
+          gridder_(stream, plan, tuning, 1) {}
 
     void apply(RealInput values, RealOutput smoothed) override {
         observer_.throwIfStopped();
         Backend::requireSize(values.size(), gridder_.sampleValues());
         Backend::requireSize(smoothed.size(), gridder_.sampleValues());
-        gridder_.spread(values, grid_);
-        gridder_.interpolate(grid_, smoothed);
+        const Stream& stream = gridder_.stream;
+        spread(gridder_, stream.view(values), stream.view(grid_));
+        interpolate(gridder_, stream.view(grid_), stream.view(smoothed));
     }
 
 private:
     const Observer& observer_;
     Buffer<float> grid_;
-    Gridder<float> gridder_;
+    Gridder gridder_;
 };
+
+constexpr const char* toeplitzPurpose = "the Toeplitz form";
 
 class CudaFilter final : public GridFilter {
 public:
-    CudaFilter(SharedGrids& grids, const GridPlan& plan, Input response, const Observer& observer)
-        : stream_(grids.stream()), observer_(observer), imageValues_(plan.voxels() * plan.lanes),
-          grid_(grids.gridFor(plan, "the Toeplitz form")),
-          gains_(stream_.allocate<Complex>(volumeOf(plan.grid()), "the Toeplitz form")), padder_(stream_, plan) {
-        Backend::requireSize(response.size(), gains_.size());
+    CudaFilter(FftPlans& ffts, std::shared_ptr<Planner::Grid> grid, const GridPlan& plan, Input response,
+               const Observer& observer)
+        : stream_(ffts.stream()), observer_(observer), grid_(std::move(grid)),
+          gains_(stream_.allocate<Complex>(volumeOf(plan.grid()), toeplitzPurpose)),
+          padder_(stream_, plan, Deapodiser::Origin::Corner) {
         Deapodiser(stream_, plan.ofWholeGrid()).toGrid(response, gains_);
-        Fft(stream_, plan.grid(), 1).forward(gains_);
+        Fft(ffts, plan.grid(), 1).forward(gains_);
     }
 
-    void apply(Output image) override {
+    void apply(Output image) override { filter(Input(image), image); }
+    void applyMapped(const MappedImage& from, const CombinedImage& to) override { filter(from, to); }
+
+private:
+    template <class From, class To> void filter(const From& from, const To& to) {
         observer_.throwIfStopped();
-        Backend::requireSize(image.size(), imageValues_);
-        padder_.toGrid(image, grid_->values);
+        padder_.toGrid(from, grid_->values);
         grid_->fft.forward(grid_->values);
         applyGains(stream_, grid_->values, gains_);
         grid_->fft.backward(grid_->values);
-        padder_.toImage(grid_->values, image);
+        padder_.toImage(grid_->values, to);
     }
 
-private:
     Stream& stream_;
     const Observer& observer_;
-    std::size_t imageValues_;
-    std::shared_ptr<SharedGrids::Grid> grid_;
+    std::shared_ptr<Planner::Grid> grid_;
     Buffer<Complex> gains_;
     Deapodiser padder_;
 };
 
 } // namespace
 
-std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, Input response,
-                                       const Observer& observer) {
-    return std::make_unique<CudaFilter>(grids, plan, response, observer);
+// It comes first in each plan, so that a job that cannot fit is refused before the planning.
+std::shared_ptr<Planner::Grid> Planner::gridFor(const GridPlan& plan, std::size_t usedPlanes, const char* purpose) {
+    std::weak_ptr<Grid>& known = grids_[{plan.grid(), plan.lanes, usedPlanes}];
+    std::shared_ptr<Grid> grid = known.lock();
+    if (!grid) {
+        // cuFFT allocates its tables itself, and so goes before the values can take the last of the memory.
+        Fft fft(ffts_, plan.grid(), shapeOf(plan).groupLanes(), usedPlanes);
+        known = grid = std::make_shared<Grid>(
+            Grid{ffts_.stream().allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, purpose), std::move(fft)});
+    }
+    return grid;
 }
 
-std::unique_ptr<GridTransform> makeTransform(SharedGrids& grids, const GridPlan& plan, ThreadPool& pool,
-                                             const Observer& observer) {
-    return std::make_unique<CudaTransform>(grids, plan, pool, observer);
+std::unique_ptr<GridTransform> Planner::transform(const GridPlan& plan, const Observer& observer) {
+    return std::make_unique<CudaTransform>(ffts_.stream(), gridFor(plan, 0, "the oversampled grid"), plan,
+                                           tuning_.in(plan.dimensions), observer);
 }
 
-std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
-                                                 const Observer& observer) {
-    return std::make_unique<CudaConvolution>(stream, plan, pool, observer);
+std::unique_ptr<GridConvolution> Planner::convolution(const GridPlan& plan, const Observer& observer) {
+    return std::make_unique<CudaConvolution>(ffts_.stream(), plan, tuning_.in(plan.dimensions), observer);
+}
+
+std::unique_ptr<GridFilter> Planner::filter(const GridPlan& plan, Input response, const Observer& observer) {
+    const std::size_t usedPlanes = tuning_.in(plan.dimensions).pruned ? plan.planeAxis().imageSize : 0;
+    return std::make_unique<CudaFilter>(ffts_, gridFor(plan, usedPlanes, toeplitzPurpose), plan, response, observer);
 }
 
 // cuFFT's work area is taken to be as large as the grids of one call, which is the most that it asks for these sizes.
-PlanBytes bytesOfPlan(PlanKind kind, const GridPlan& plan, std::size_t samples) {
+PlanBytes Planner::bytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const {
     const double image = bytesOf(volumeOf(plan.grid()), sizeof(Complex));
     const Footprint grid{.device = bytesOf(image, plan.lanes + shapeOf(plan).groupLanes())};
     if (kind == PlanKind::Filter) {
         return {{.device = image}, grid, {.device = image}};
     }
-    const double lists = WorkLists::bytes(plan, samples);
-    const double parts = WorkLists::partialValues(plan, samples);
-    const Footprint planning = onHost(lists) + onHost(samples, sizeof(std::uint32_t));
-    if (kind == PlanKind::Convolution) {
-        return {{.device = lists + bytesOf(parts, sizeof(float)) + image / 2}, {}, planning};
-    }
-    return {{.device = lists + bytesOf(parts, sizeof(Complex))}, grid, planning};
+    const bool isReal = kind == PlanKind::Convolution;
+    PlanBytes needed = Gridder::bytes(plan, tuning_.in(plan.dimensions), samples, isReal ? 1 : 2);
+    needed.kept.device += isReal ? image / 2 : 0;
+    needed.shared = isReal ? Footprint{} : grid;
+    return needed;
 }
 
 } // namespace volute::gpu

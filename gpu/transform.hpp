@@ -1,34 +1,30 @@
 #pragma once
 
-#include "core/compute/backend.hpp"
-#include "gpu/stream.hpp"
+#include "gpu/fft.hpp"
 
 #include <map>
 
 namespace volute::gpu {
 
-/// A stream runs one plan at a time, so those of one shape share a grid and its FFT.
-class SharedGrids {
+/// Makes a stream's plans. It runs one at a time, so those of one shape share a grid and its FFT.
+class Planner {
 public:
     struct Grid;
 
-    explicit SharedGrids(Stream& stream) : stream_(stream) {}
+    Planner(Stream& stream, CufftLibrary library, const GpuTuning& tuning)
+        : ffts_(stream, std::move(library)), tuning_(tuning) {}
 
-    [[nodiscard]] Stream& stream() const { return stream_; }
-    std::shared_ptr<Grid> gridFor(const GridPlan& plan, const char* purpose);
+    std::unique_ptr<GridTransform> transform(const GridPlan& plan, const Observer& observer);
+    std::unique_ptr<GridConvolution> convolution(const GridPlan& plan, const Observer& observer);
+    std::unique_ptr<GridFilter> filter(const GridPlan& plan, Input response, const Observer& observer);
+    [[nodiscard]] PlanBytes bytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const;
 
 private:
-    Stream& stream_;
-    std::map<std::pair<Extent, std::size_t>, std::weak_ptr<Grid>> grids_;
+    std::shared_ptr<Grid> gridFor(const GridPlan& plan, std::size_t usedPlanes, const char* purpose);
+
+    FftPlans ffts_;
+    GpuTuning tuning_;
+    std::map<std::tuple<Extent, std::size_t, std::size_t>, std::weak_ptr<Grid>> grids_;
 };
-
-std::unique_ptr<GridTransform> makeTransform(SharedGrids& grids, const GridPlan& plan, ThreadPool& pool,
-                                             const Observer& observer);
-std::unique_ptr<GridConvolution> makeConvolution(Stream& stream, const GridPlan& plan, ThreadPool& pool,
-                                                 const Observer& observer);
-std::unique_ptr<GridFilter> makeFilter(SharedGrids& grids, const GridPlan& plan, Input response,
-                                       const Observer& observer);
-
-PlanBytes bytesOfPlan(PlanKind kind, const GridPlan& plan, std::size_t samples);
 
 } // namespace volute::gpu

@@ -30,14 +30,18 @@ __global__ void multiplyRowsKernel(DeviceSpan<Pair> block, DeviceSpan<const floa
     }
 }
 
-__global__ void addSquaredRowsKernel(DeviceSpan<const Pair> block, DeviceSpan<float> sums, std::size_t lanes) {
-    if (const std::size_t i = globalThread(); i < sums.size()) {
-        float sum = sums[i];
-        for (std::size_t lane = 0; lane < lanes; ++lane) {
-            const Pair value = block[i * lanes + lane];
-            sum += value[0] * value[0] + value[1] * value[1];
-        }
-        sums[i] = sum;
+template <unsigned Team>
+__global__ void addSquaredRowsKernel(DeviceSpan<const Pair> block, DeviceSpan<float> sums, std::uint32_t lanes) {
+    const std::size_t first = globalThread() / warpLanes * warpLanes;
+    if (first >= sums.size()) {
+        return;
+    }
+    const Pack<1> sum = sumLanes<1, Team>(sums.size() - first, lanes, [&](unsigned row, std::uint32_t lane) {
+        const Pair value = block[(first + row) * lanes + lane];
+        return Pack<1>{{value[0] * value[0] + value[1] * value[1]}};
+    });
+    if (const std::size_t row = first + rowInTurn<Team>(threadIdx.x % Team); row < sums.size()) {
+        sums[row] += sum[0];
     }
 }
 
@@ -101,8 +105,9 @@ void multiplyRows(Stream& stream, Output block, RealInput weights, std::size_t l
 }
 
 void addSquaredRows(Stream& stream, Input block, RealOutput sums, std::size_t lanes) {
-    launchItems(stream, "the sum of squares", addSquaredRowsKernel, sums.size(), stream.view(block).as<Pair>(),
-                stream.view(sums), lanes);
+    launchItems(stream, "the sum of squares",
+                lanes % wideLanes == 0 ? addSquaredRowsKernel<wideLanes> : addSquaredRowsKernel<1>, sums.size(),
+                stream.view(block).as<Pair>(), stream.view(sums), static_cast<std::uint32_t>(lanes));
 }
 
 void squareRoot(Stream& stream, RealInput squares, Output roots) {

@@ -1,35 +1,34 @@
 #pragma once
 
-#include "core/base/thread_pool.hpp"
-#include "gpu/layout.hpp"
+#include "gpu/sample_lists.hpp"
 
 namespace volute::gpu {
 
-/// Who does what on the device. Every output has one owner and every sum one order, and both are fixed here,
-/// from the plan alone.
+/// Who does what on the device. Every output has one owner and every sum one order, and both are fixed here, from the
+/// plan and the tuning alone. The device lists the samples, and the host, after one wait, cuts the lists into tasks.
 struct WorkLists {
-    /// Sorted by patch.
-    Array<PlacedSample> samples;
-    /// Stretches of `samples`.
-    Array<Task> patches;
+    SortedSamples sorted;
+
+    /// For each patch in turn, the samples whose first cell lies in it.
+    Buffer<std::uint32_t> patchEntries;
+    /// Stretches of those.
+    Buffer<Task> patches;
 
     /// For each tile in turn, the samples that touch it.
-    Array<std::uint32_t> entries;
-    /// Stretches of `entries`. The first `parts` are pieces of long lists, and each fills a partial tile of its own.
-    /// The rest are whole tiles, the empty ones too.
-    Array<Task> tiles;
+    Buffer<std::uint32_t> tileEntries;
+    /// Stretches of those. The first `parts` are pieces of long lists, and each fills a partial tile of its own. The
+    /// rest are whole tiles, the empty ones too.
+    Buffer<Task> tiles;
     std::uint32_t parts = 0;
     /// The tiles with long lists, each with its stretch of the parts.
-    Array<Task> splitTiles;
+    Buffer<Task> splitTiles;
 
-    WorkLists(const GridPlan& plan, ThreadPool& pool);
+    WorkLists(Stream& stream, const GridPlan& plan, const GriddingTuning& tuning);
 
-    /// About what the lists take, on the host and on the device alike.
-    static double bytes(const GridPlan& plan, std::size_t samples);
-    /// About the values in the partial tiles.
-    static double partialValues(const GridPlan& plan, std::size_t samples);
+    /// About what the lists take.
+    static PlanBytes bytes(const GridPlan& plan, const GriddingTuning& tuning, std::size_t samples);
+    /// About how many parts there would be if every list were long.
+    static double expectedParts(const GridPlan& plan, const GriddingTuning& tuning, std::size_t samples);
 };
-
-GridShape shapeOf(const GridPlan& plan);
 
 } // namespace volute::gpu

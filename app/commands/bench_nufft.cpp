@@ -82,10 +82,10 @@ Exit runBenchNufft(const Arguments& arguments) {
     Findings findings;
     Scan stored = openTrajectory(recipe.trajectory);
     const NormalisedScan scan = normalise(stored, recipe, findings);
-    const auto backend = makeBackend(recipe, findings);
-    printFindings(std::cerr, findings, true);
     const Array<Point>& points = scan.trajectory.points;
     const NufftShape shape{scan.trajectory.encodedMatrix, arguments.count("--coils", 1, 1, 65535), recipe.tolerance};
+    const auto backend = makeBackend(recipe, demandOfTransform(shape, points.size()), findings);
+    printFindings(std::cerr, findings, true);
     const std::size_t voxels = volumeOf(shape.matrix);
     requireMemory(4 * static_cast<double>(voxels + points.size()) *
                       static_cast<double>((shape.coils + wideLanes) * sizeof(Complex)),

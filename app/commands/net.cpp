@@ -29,11 +29,14 @@ Exit runNet(const Arguments& arguments) {
     }
     const Recipe recipe = recipeFrom(arguments);
     job.memoryBytes = recipe.memoryBytes;
-    Findings findings;
-    const std::unique_ptr<Backend> backend = makeBackend(recipe, findings);
-    printFindings(std::cerr, findings, true);
+    const auto backendFor = [&](const Demand& demand) {
+        Findings findings;
+        std::shared_ptr<Backend> backend = makeBackend(recipe, demand, findings);
+        printFindings(std::cerr, findings, true);
+        return backend;
+    };
     TerminalObserver observer(true);
-    const NetworkRun done = runNetworkJob(job, *backend, observer);
+    const NetworkRun done = runNetworkJob(job, backendFor, observer);
     if (arguments.has("--json")) {
         std::cout
             << text(R"({{"format_version": 1, "sites": {}, "plan_ms": {}, "run_ms": {}, "peak_memory_bytes": {}}})",

@@ -120,11 +120,11 @@ Image reconstruct(const std::string& input, const Options& options, const Progre
 }
 
 struct Nufft::State {
-    State(std::unique_ptr<Backend> chosen, std::span<const Point> k, const NufftShape& shape)
+    State(std::shared_ptr<Backend> chosen, std::span<const Point> k, const NufftShape& shape)
         : backend(std::move(chosen)), nufft(*backend, k, shape), imageValues(shape.coils * volumeOf(shape.matrix)),
           sampleValues(shape.coils * k.size()) {}
 
-    std::unique_ptr<Backend> backend;
+    std::shared_ptr<Backend> backend;
     HostNufft nufft;
     std::size_t imageValues;
     std::size_t sampleValues;
@@ -140,8 +140,9 @@ Nufft::Nufft(std::span<const std::array<double, 3>> k, const Extent& matrix, std
         }
         auto points = mapped<Array<Point>>(k, [](const auto& point) { return Point{point}; });
         Findings unseen;
+        const NufftShape shape{matrix, coils, recipe.tolerance};
         state_ =
-            std::make_unique<State>(makeBackend(recipe, unseen), points, NufftShape{matrix, coils, recipe.tolerance});
+            std::make_unique<State>(makeBackend(recipe, demandOfTransform(shape, k.size()), unseen), points, shape);
     });
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/pipeline/stages/device.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
@@ -77,7 +78,7 @@ Recipe recipeOf(const Bundle& bundle) {
     if (bundle.weightsRequested) {
         recipe.files["density"] = bundle.scan.name + ":scan/weights";
     }
-    recipe.device = bundle.texts.backend == nameOf(Device::Cpu) ? Device::Cpu : Device::Auto;
+    recipe.device = bundle.texts.backend != nameOf(Device::Cpu) && hasGpu() ? Device::Cuda : Device::Cpu;
     return recipe;
 }
 

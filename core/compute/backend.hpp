@@ -16,12 +16,31 @@ namespace items {
 struct Kernel;
 }
 
+enum class Store : std::uint8_t { Replace, Add };
+
+/// A block of coil images that is never stored. Read, it is maps[voxel, lane] · image[voxel].
+struct MappedImage {
+    Input maps;
+    Input image;
+};
+/// Written, it gives image[voxel] = Σ conj(maps[voxel, lane]) · block[voxel, lane].
+struct CombinedImage {
+    Input maps;
+    Output image;
+    Store store;
+};
+
+[[noreturn]] inline void refuseMaps() { throw std::logic_error("this backend's plans do not apply coil maps"); }
+
 /// A planned NUFFT of one block of coils, with its workspace. Running it allocates nothing.
 class GridTransform {
 public:
     virtual ~GridTransform() = default;
     virtual void forward(Input image, Output samples) = 0;
     virtual void adjoint(Input samples, Output image) = 0;
+    // Only where Preferences::fusesMaps holds.
+    virtual void forwardMapped(const MappedImage& /*from*/, Output /*samples*/) { refuseMaps(); }
+    virtual void adjointCombined(Input /*samples*/, const CombinedImage& /*to*/) { refuseMaps(); }
 };
 
 /// Spreads real values onto the grid and interpolates them back, with no FFT between.
@@ -36,6 +55,8 @@ class GridFilter {
 public:
     virtual ~GridFilter() = default;
     virtual void apply(Output image) = 0;
+    /// Only where Preferences::fusesMaps holds.
+    virtual void applyMapped(const MappedImage& /*from*/, const CombinedImage& /*to*/) { refuseMaps(); }
 };
 
 enum class PlanKind : std::uint8_t { Transform, Convolution, Filter };
@@ -58,6 +79,30 @@ struct DeviceMemory {
     double peak = 0;
 };
 
+/// How a backend wants work of some number of dimensions cut. It follows from the device's model and total memory, and
+/// never from timing or from what is free, so that the bits repeat. The defaults are the CPU's.
+struct Preferences {
+    /// The least oversampling of a NUFFT. 0 leaves it to the CPU's cost model.
+    double oversampling = 0;
+    /// The samples for each voxel from which the Toeplitz form is used. Nothing leaves it to that model too.
+    std::optional<double> toeplitzDensity;
+    /// The most that the grids of a Toeplitz form may then take.
+    double toeplitzBytes = 0;
+    /// Whether plans apply coil maps while they pad and crop.
+    bool fusesMaps = false;
+    /// Whether it pays to fetch many sums with one wait.
+    bool defersReadings = false;
+    /// A network takes as many planes at once as have about this many voxels, and at least one.
+    std::size_t batchVoxels = 0;
+};
+
+/// Where a backend leaves one sum for a later download.
+union alignas(8) Reading {
+    ValueScan scan{};
+    /// The real and the imaginary part.
+    std::array<double, 2> product;
+};
+
 struct DeviceInfo {
     std::string backend;        ///< "cpu" or "cuda"
     std::string instructionSet; ///< or the GPU's model; with the build, this decides a result's bits
@@ -71,6 +116,7 @@ public:
     virtual ~Backend() = default;
 
     [[nodiscard]] virtual DeviceInfo info() const = 0;
+    [[nodiscard]] virtual Preferences preferences(std::size_t /*dimensions*/) const { return {}; }
     /// For planning and other work that stays on the host.
     virtual ThreadPool& hostThreads() = 0;
 
@@ -136,7 +182,7 @@ public:
     virtual void select(RealInput values, BufferView<const std::uint32_t> indices, RealOutput chosen) = 0;
     /// block[i, lane] *= weights[i]
     virtual void multiplyRows(Output block, RealInput weights) = 0;
-    /// sums[i] += Σ |block[i, lane]|², lanes in order
+    /// sums[i] += Σ |block[i, lane]|²
     virtual void addSquaredRows(Input block, RealOutput sums) = 0;
     /// roots[i] = sqrt(squares[i])
     virtual void squareRoot(RealInput squares, Output roots) = 0;
@@ -152,6 +198,17 @@ public:
     virtual std::complex<double> innerProduct(Input a, Input b) = 0;
     virtual ValueScan scan(RealInput values) = 0;
     virtual ValueScan scan(Input values) = 0;
+    // The same without a wait, each into one place. Others use Readings.
+    virtual void productInto(Input a, Input b, BufferView<Reading> place) {
+        const std::complex<double> sum = innerProduct(a, b);
+        upload<Reading>(std::array{Reading{.product = {sum.real(), sum.imag()}}}, place);
+    }
+    virtual void scanInto(RealInput values, BufferView<Reading> place) {
+        upload<Reading>(std::array{Reading{scan(values)}}, place);
+    }
+    virtual void scanInto(Input values, BufferView<Reading> place) {
+        upload<Reading>(std::array{Reading{scan(values)}}, place);
+    }
 
     // For the typed functions above, which are what others call.
     virtual std::unique_ptr<Storage> allocateBytes(std::size_t bytes) = 0;

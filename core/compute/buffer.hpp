@@ -9,7 +9,7 @@
 
 namespace volute {
 
-/// Memory that only one backend can address. Its destructor waits until no queued work needs it.
+/// Memory that only one backend can address. It may go while queued work still needs it.
 class Storage {
 public:
     virtual ~Storage() = default;

@@ -15,6 +15,11 @@ public:
     std::unique_ptr<Storage> borrowBytes(void*) override { return allocateBytes(0); }
 
     [[nodiscard]] DeviceInfo info() const override { return real_.info(); }
+    [[nodiscard]] Preferences preferences(std::size_t dimensions) const override {
+        Preferences own = real_.preferences(dimensions);
+        own.defersReadings = false; // nothing here could be downloaded
+        return own;
+    }
     [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override { return real_.deviceMemory(); }
     [[nodiscard]] Footprint footprintOf(double bytes) const override { return real_.footprintOf(bytes); }
     [[nodiscard]] std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const override {

@@ -30,8 +30,7 @@ const GpuModule& loadGpuModule() {
     void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     void* entry = library != nullptr ? dlsym(library, "voluteGpuModule") : nullptr;
     if (entry == nullptr) {
-        throw refusal(text("the CUDA module cannot be loaded ({})", dlerror()),
-                      "Install cuFFT, or add its folder to LD_LIBRARY_PATH.");
+        throw refusal(text("the CUDA module cannot be loaded ({})", dlerror()), "Build or install Volute again.");
     }
     const GpuModule& module = *reinterpret_cast<decltype(&voluteGpuModule)>(entry)();
     if (std::string_view(module.version) != version) {

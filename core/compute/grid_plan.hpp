@@ -14,6 +14,9 @@ inline constexpr std::size_t maxKernelWidth = 8;
 /// Coils in a wide block: eight complex floats fill a cache line.
 inline constexpr std::size_t wideLanes = 8;
 
+/// In 3D the rows are taken in strips this wide, so that what neighbouring rows share is still in a CPU's L2 cache.
+inline constexpr std::uint32_t stripCells = 208;
+
 constexpr std::size_t polynomialTerms(std::size_t width) { return width + 2; }
 
 struct GridAxis {
@@ -39,7 +42,7 @@ struct GridPlan {
     /// From Backend::lanesFor. A block is an image (x fastest) or a sample list with `lanes` coils side by side.
     std::size_t lanes = 1;
     std::array<GridAxis, 3> axes;
-    /// Sorted by first plane. Within it, the samples of one cell stand together, in the order of their sources.
+    /// Sorted by their first cell: by its plane, its strip, its row and its x. Then in the order of their sources.
     UnclearedArray<GridSample> samples;
     /// Samples whose first plane is p are [planeStart[p], planeStart[p + 1]).
     std::vector<std::size_t> planeStart;

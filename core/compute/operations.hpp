@@ -5,7 +5,6 @@
 // The item kernels on buffers. Each function checks its sizes, so that a wrong buffer is an exception.
 namespace volute {
 
-enum class Store : std::uint8_t { Replace, Add };
 enum class Factor : std::uint8_t { Plain, Conjugate };
 
 /// Adds from the second term of a sum on.

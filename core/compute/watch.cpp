@@ -41,8 +41,8 @@ template <class Value> BadValues examineBuffer(Backend& backend, BufferView<cons
     return bad;
 }
 
-template <class Value> ValueScan watchBuffer(Backend& backend, BufferView<const Value> values, const Layout& layout) {
-    const ValueScan found = backend.scan(values);
+template <class Value>
+ValueScan judged(Backend& backend, BufferView<const Value> values, const Layout& layout, const ValueScan& found) {
     if (found.allFinite()) {
         return found;
     }
@@ -100,10 +100,12 @@ ValueFault::ValueFault(BadValues values)
     : Error(Kind::Failed, values.describe(), "Check the device with `volute selftest`."),
       values_(std::make_shared<BadValues>(std::move(values))) {}
 
-ValueScan watch(Backend& backend, Input values, const Layout& layout) { return watchBuffer(backend, values, layout); }
+ValueScan watch(Backend& backend, Input values, const Layout& layout) {
+    return judged(backend, values, layout, backend.scan(values));
+}
 
 ValueScan watch(Backend& backend, RealInput values, const Layout& layout) {
-    return watchBuffer(backend, values, layout);
+    return judged(backend, values, layout, backend.scan(values));
 }
 
 ValueScan watch(std::span<const Complex> values, const Layout& layout) {
@@ -116,14 +118,8 @@ ValueScan watch(std::span<const Complex> values, const Layout& layout) {
     throw ValueFault(std::move(bad));
 }
 
-double watchedProduct(Backend& backend, Input a, Input b, const Layout& layout) {
-    const double product = backend.innerProduct(a, b).real();
-    if (!std::isfinite(product)) {
-        watch(backend, a, layout);
-        watch(backend, b, layout);
-        throw ValueFault({.layout = {"an inner product"}, .found = ValueScan::of(0, static_cast<float>(product), 0)});
-    }
-    return product;
+void requireFinite(Backend& backend, Input values, const Layout& layout, const ValueScan& found) {
+    judged(backend, values, layout, found);
 }
 
 BadValues examine(Backend& backend, Input values, const Layout& layout) {

@@ -58,8 +58,8 @@ ValueScan watch(Backend& backend, Input values, const Layout& layout);
 ValueScan watch(Backend& backend, RealInput values, const Layout& layout);
 ValueScan watch(std::span<const Complex> values, const Layout& layout);
 
-/// Re Σ conj(a) · b. It is finite exactly if both are, so it watches them at no cost.
-double watchedProduct(Backend& backend, Input a, Input b, const Layout& layout);
+/// The same for values that have been scanned.
+void requireFinite(Backend& backend, Input values, const Layout& layout, const ValueScan& found);
 
 /// The values' scan, mask and digest, whether or not any is bad.
 BadValues examine(Backend& backend, Input values, const Layout& layout);

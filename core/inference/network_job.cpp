@@ -19,8 +19,8 @@ using namespace network;
 
 class NetworkPass {
 public:
-    NetworkPass(const NetworkJob& job, Backend& backend, Observer& observer)
-        : job_(job), backend_(backend), observer_(observer), model_(loadModel(job.model)), outputs_(job.overwrite) {
+    NetworkPass(const NetworkJob& job, Observer& observer)
+        : job_(job), observer_(observer), model_(loadModel(job.model)), outputs_(job.overwrite) {
         for (const std::string& name : {job.model, job.input, job.mask, job.points}) {
             if (!name.empty()) {
                 std::ranges::copy(filesNamedBy(name), std::back_inserter(inputs_));
@@ -32,8 +32,9 @@ public:
         }
     }
 
-    NetworkRun run() {
+    NetworkRun run(const BackendChoice& backendFor) {
         const PlainArray input(job_.input);
+        backend_ = backendFor(demandOf(input));
         if (input.isComplex()) {
             runOnImage(input);
         } else {
@@ -45,6 +46,16 @@ public:
     }
 
 private:
+    /// Its sites are not known yet, so the memory is that of four tensors of the widest layer on all of them.
+    [[nodiscard]] Demand demandOf(const PlainArray& input) const {
+        double sites = input.isComplex() ? 1 : 1 / static_cast<double>(model_.inputChannels);
+        std::ranges::for_each(input.shape, [&](std::size_t length) { sites *= static_cast<double>(length); });
+        std::size_t widest = model_.inputChannels;
+        std::ranges::for_each(model_.layers, [&](const Layer& layer) { widest = std::max(widest, layer.channels); });
+        return {1, networkWork(model_, sites),
+                [=](const Backend& /*gpu*/) { return bytesOf(4, sites, widest, sizeof(float)); }};
+    }
+
     static std::string sitesBeside(const std::string& path) { return path.substr(0, path.size() - 4) + "-sites.npy"; }
     [[nodiscard]] std::string sitesPath() const { return job_.sites.empty() ? sitesBeside(job_.output) : job_.sites; }
 
@@ -63,7 +74,7 @@ private:
         const double budget =
             job_.memoryBytes ? static_cast<double>(*job_.memoryBytes) : std::numeric_limits<double>::infinity();
         const char* remedy = "Use a smaller input or a tighter [[mask]], or allow more with [[memory]].";
-        if (host > budget || needed.device > std::min(budget, backend_.deviceMemory().value_or(DeviceMemory{}).room)) {
+        if (host > budget || needed.device > std::min(budget, backend_->deviceMemory().value_or(DeviceMemory{}).room)) {
             throw refusal(text("{}: needs {} on this input, which is more than it may have", model_.name,
                                describeBytes(std::max(host, needed.device))),
                           remedy);
@@ -91,7 +102,7 @@ private:
 
     void write(const std::string& path, const std::string& sites, const Sites& where, const Buffer<float>& features,
                std::size_t channels, std::size_t rank) {
-        const Array<float> values = backend_.download(features);
+        const Array<float> values = backend_->download(features);
         if (job_.points.empty()) {
             writeGridFeatures(outputs_.file(path), model_, where, values, channels, rank);
         } else {
@@ -106,12 +117,12 @@ private:
         auto schedule = std::make_unique<const Schedule>(model_, std::move(input.sites));
         const Schedule::Tensor result = schedule->tensors[schedule->output];
         const Sites whole{result.sites->batch, result.sites->extent};
-        requireRoom(networkBytes(backend_, model_, *schedule, listed) +
+        requireRoom(networkBytes(*backend_, model_, *schedule, listed) +
                     onHost(result.sites->count() + whole.count(), result.channels, sizeof(float)));
-        const Plan plan(backend_, std::move(schedule));
-        Network network(backend_, model_);
+        const Plan plan(*backend_, std::move(schedule));
+        Network network(*backend_, model_);
         network.reserve({&plan, 1});
-        backend_.upload<float>(std::exchange(input.values, {}), network.input(plan));
+        backend_->upload<float>(std::exchange(input.values, {}), network.input(plan));
         done_ = {result.sites->count(), watch.milliseconds()};
         const Buffer<float>& features = network.run(plan, observer_, dumper());
         done_.runMilliseconds = watch.milliseconds() - done_.planMilliseconds;
@@ -127,21 +138,21 @@ private:
                           "Give real channels.");
         }
         const Stopwatch timer;
-        requireRoom(ImageNetwork::bytesNeeded(backend_, model_, image.matrix, !image.support.empty()) +
-                    backend_.complexBytes(image.values.size(), 4));
-        ImageNetwork network(backend_, model_, image.values, {image.matrix, image.support});
-        Buffer<Complex> result = backend_.upload(image.values);
+        requireRoom(ImageNetwork::bytesNeeded(*backend_, model_, image.matrix, !image.support.empty()) +
+                    backend_->complexBytes(image.values.size(), 4));
+        ImageNetwork network(*backend_, model_, image.values, {image.matrix, image.support});
+        Buffer<Complex> result = backend_->upload(image.values);
         done_ = {image.values.size() - static_cast<std::size_t>(std::ranges::count(image.support, 0)),
                  timer.milliseconds()};
-        network.apply(backend_.upload(image.values), backend_.upload(Array<Complex>(result.size())), 0.3, result,
-                      observer_, dumper());
-        watch(backend_, result, {"the image", image.matrix});
+        network.inspect(backend_->upload(image.values), backend_->upload(Array<Complex>(result.size())), 0.3, result,
+                        observer_, dumper());
+        watch(*backend_, result, {"the image", image.matrix});
         done_.runMilliseconds = timer.milliseconds() - done_.planMilliseconds;
-        writeNpy<Complex>(outputs_.file(job_.output), backend_.download(result), input.shape, true);
+        writeNpy<Complex>(outputs_.file(job_.output), backend_->download(result), input.shape, true);
     }
 
     const NetworkJob& job_;
-    Backend& backend_;
+    std::shared_ptr<Backend> backend_;
     Observer& observer_;
     Model model_;
     Outputs outputs_;
@@ -152,9 +163,9 @@ private:
 
 } // namespace
 
-NetworkRun runNetworkJob(const NetworkJob& job, Backend& backend, Observer& observer) {
+NetworkRun runNetworkJob(const NetworkJob& job, const BackendChoice& backendFor, Observer& observer) {
     try {
-        return NetworkPass(job, backend, observer).run();
+        return NetworkPass(job, observer).run(backendFor);
     } catch (const ValueFault& fault) {
         throw failure(text("{}: {}", job.input, fault.values().describe()), "Scale the input as the model expects it.");
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/compute/backend.hpp"
 #include "core/io/file/output_file.hpp"
+#include "core/pipeline/stages/device.hpp"
 
 namespace volute {
 
@@ -25,6 +25,8 @@ struct NetworkRun {
     double runMilliseconds = 0;
 };
 
-NetworkRun runNetworkJob(const NetworkJob& job, Backend& backend, Observer& observer);
+using BackendChoice = std::function<std::shared_ptr<Backend>(const Demand&)>;
+
+NetworkRun runNetworkJob(const NetworkJob& job, const BackendChoice& backendFor, Observer& observer);
 
 } // namespace volute

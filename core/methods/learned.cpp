@@ -54,10 +54,10 @@ Solved solveLearned(const Task& task) {
     std::ranges::transform(model.layers, std::back_inserter(layers), [](const network::Layer& layer) {
         return LayerStatistics{layer.name, layer.operation, 0, layer.channels};
     });
-    network::Inspector record = [&](const network::LayerOutput& output) {
-        LayerStatistics& layer = layers[static_cast<std::size_t>(&output.layer - model.layers.data())];
-        layer.sites += output.sites.count();
-        layer.values.add(output.values);
+    network::LayerTally record = [&](const network::Layer& layer, std::size_t sites, const ValueScan& values) {
+        LayerStatistics& statistics = layers[static_cast<std::size_t>(&layer - model.layers.data())];
+        statistics.sites += sites;
+        statistics.values.add(values);
     };
 
     // A network that sees the correction weighs it against the noise itself, and so is given a good part of it always.

@@ -17,7 +17,7 @@ double levelOf(std::span<const Complex> image);
 void requireImageModel(const network::Model& model, std::size_t dimensions);
 
 /// A model with its transforms, for images like one that is given. Its axes are the image's x, y and z, in that order.
-/// A 2D model takes a volume plane by plane.
+/// A 2D model takes each plane of a volume on its own, in batches as large as the backend likes.
 class ImageNetwork {
 public:
     struct Setting {
@@ -37,16 +37,26 @@ public:
                                  bool sparse);
 
     [[nodiscard]] double level() const { return level_; }
-    /// Writes the support's voxels of `out`, and allocates nothing.
+    /// Writes the support's voxels of `out`, which is not `image`. It waits once and allocates nothing.
     void apply(Input image, Input correction, double strength, Output out, const Observer& observer,
-               const network::Inspector& inspect = {});
+               const network::LayerTally& tally = {});
+    /// The same with a wait for each layer.
+    void inspect(Input image, Input correction, double strength, Output out, const Observer& observer,
+                 const network::Inspector& inspector);
 
 private:
+    [[nodiscard]] std::size_t planOf(std::size_t batch) const;
+    /// `run(plan)` returns the output's features.
+    template <class Run>
+    void passThrough(std::size_t batch, Input image, Input correction, double strength, Output out, const Run& run);
+
     Backend& backend_;
     const network::Model& model_;
     network::Network network_;
-    /// The volume, or each plane. Planes without a support share one plan.
-    std::size_t parts_;
+    /// The voxels of a whole batch.
+    std::size_t batchVoxels_;
+    std::size_t batches_;
+    /// One for each batch. Without a support, all but the last share the first.
     std::vector<network::Plan> plans_;
     /// For each plan, of its input and its output.
     std::vector<std::array<Buffer<std::uint32_t>, 2>> voxels_;

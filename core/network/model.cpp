@@ -47,4 +47,20 @@ Error Model::refusal(const Layer& layer, const std::string& cause, const std::st
     return volute::refusal(text("{}: {} {}", name, layer.label(), cause), remedy);
 }
 
+double Model::multiplyAddsPerSite() const {
+    std::vector<double> sites{1};
+    double sum = 0;
+    for (const Layer& layer : layers) {
+        const double before = sites[layer.inputs.front()];
+        double after = before;
+        for (const AxisRule& rule : layer.axes) {
+            after *= rule.motion == Motion::Window ? 1 / static_cast<double>(rule.stride)
+                                                   : static_cast<double>(rule.growth());
+        }
+        sum += layer.convolves() ? std::min(before, after) * static_cast<double>(layer.weights.size()) : 0;
+        sites.push_back(after);
+    }
+    return sum;
+}
+
 } // namespace volute::network

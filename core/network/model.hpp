@@ -87,6 +87,8 @@ struct Model {
     std::size_t output = 0;
     Transforms transforms;
 
+    /// For each site of a dense input, in its convolutions.
+    [[nodiscard]] double multiplyAddsPerSite() const;
     [[nodiscard]] std::size_t dimensions() const { return rank < 2 ? 0 : rank - 2; }
     [[nodiscard]] std::size_t channelsOf(std::size_t tensor) const {
         return tensor == 0 ? inputChannels : layers[tensor - 1].channels;

@@ -58,15 +58,19 @@ template <class T> View<T> rowsOf(View<T> whole, std::size_t channels, std::size
     return {whole.address + begin * channels, (end - begin) * channels};
 }
 
-ValueScan watchLayer(Backend& backend, const Model& model, const Layer& layer, const Sites& sites,
-                     const Buffer<float>& features) {
-    return withContext([&] { return watch(backend, features, {"the features"}); },
-                       [&](BadValues& bad) {
-                           const Site site = sites.at(bad.found.firstBad / layer.channels);
-                           bad.layer = {layer.label(), text("site {}; channel {}",
-                                                            join(std::span(site).last(model.dimensions()), ", "),
-                                                            bad.found.firstBad % layer.channels)};
-                       });
+constexpr Layout inputLayout{"the network's input"};
+constexpr Layout featureLayout{"the features"};
+
+void locate(BadValues& bad, const Model& model, const Layer& layer, const Sites& sites) {
+    // A faulty device may give any index.
+    const Site site = sites.at(std::min<std::size_t>(bad.found.firstBad / layer.channels, sites.count() - 1));
+    bad.layer = {layer.label(), text("site {}; channel {}", join(std::span(site).last(model.dimensions()), ", "),
+                                     bad.found.firstBad % layer.channels)};
+}
+
+void watchLayer(Backend& backend, const Model& model, const LayerOutput& output) {
+    withContext([&] { watch(backend, output.features, featureLayout); },
+                [&](BadValues& bad) { locate(bad, model, output.layer, output.sites); });
 }
 
 } // namespace
@@ -89,7 +93,7 @@ Plan::Plan(Backend& backend, std::unique_ptr<const Schedule> planned) : schedule
 }
 
 Network::Network(Backend& backend, const Model& model)
-    : backend_(backend), model_(model), sums_(backend.allocate<double>(0)) {
+    : backend_(backend), model_(model), sums_(backend.allocate<double>(0)), places_(backend.allocate<Reading>(0)) {
     for (const Layer& layer : model.layers) {
         parameters_.push_back({layer.convolves() ? backend.upload(layer.weights) : backend.allocate<float>(0),
                                backend.upload(layer.bias),
@@ -97,7 +101,7 @@ Network::Network(Backend& backend, const Model& model)
     }
 }
 
-void Network::reserve(std::span<const Plan> plans) {
+void Network::reserve(std::span<const Plan> plans, std::size_t runs) {
     std::vector<std::size_t> sizes;
     std::size_t sums = 0;
     for (const Plan& plan : plans) {
@@ -109,6 +113,9 @@ void Network::reserve(std::span<const Plan> plans) {
     slots_.clear();
     std::ranges::for_each(sizes, [this](std::size_t size) { slots_.push_back(backend_.allocate<float>(size)); });
     sums_ = backend_.allocate<double>(sums);
+    places_ = backend_.allocate<Reading>(runs * (model_.layers.size() + 1));
+    readings_.resize(places_.size());
+    sightings_.reserve(places_.size());
 }
 
 Buffer<float>& Network::tensor(const Plan& plan, std::size_t index) {
@@ -222,45 +229,87 @@ void Network::runStep(const Plan& plan, std::size_t index) {
     }
 }
 
-void Network::runLayerByLayer(const Plan& plan, std::size_t index, const Inspector& inspect) {
+template <class Look> void Network::runLayerByLayer(const Plan& plan, std::size_t index, const Look& look) {
     const Step& step = plan.schedule->steps[index];
     const Sites& sites = *plan.schedule->tensors[step.output].sites;
     runStep(plan, index);
     Buffer<float>& out = tensor(plan, step.output);
-    const auto look = [&](const Layer& layer) {
-        const ValueScan values = watchLayer(backend_, model_, layer, sites, out);
-        if (inspect) {
-            inspect({layer, sites, out, values});
-        }
-    };
     if (step.layer != nullptr) {
-        look(*step.layer);
+        look({*step.layer, sites, out});
     }
     for (const Layer* follower : step.followers) {
         mapChannels(*follower, out, out);
-        look(*follower);
+        look({*follower, sites, out});
     }
 }
 
 const Buffer<float>& Network::run(const Plan& plan, const Observer& observer, const Inspector& inspect) {
-    watch(backend_, input(plan), {"the network's input"});
+    watch(backend_, input(plan), inputLayout);
     for (std::size_t index = 0; index < plan.schedule->steps.size(); ++index) {
         observer.throwIfStopped();
         const Step& step = plan.schedule->steps[index];
+        const auto look = [&](const LayerOutput& output) {
+            watchLayer(backend_, model_, output);
+            if (inspect) {
+                inspect(output);
+            }
+        };
         if (inspect || step.followers.empty()) {
-            runLayerByLayer(plan, index, inspect);
+            runLayerByLayer(plan, index, look);
             continue;
         }
         convolve(plan, step, plan.extras[index]);
         try {
-            watchLayer(backend_, model_, *step.layer, *plan.schedule->tensors[step.output].sites,
-                       tensor(plan, step.output));
+            look({*step.layer, *plan.schedule->tensors[step.output].sites, tensor(plan, step.output)});
         } catch (const ValueFault&) {
-            runLayerByLayer(plan, index, {}); // to find which of the three it was
+            runLayerByLayer(plan, index, look); // to find which of the three it was
             throw;
         }
     }
     return tensor(plan, plan.schedule->output);
+}
+
+const Buffer<float>& Network::queue(const Plan& plan, const Observer& observer, bool everyLayer) {
+    const auto sight = [&](const Sighting& sighting, RealInput features) {
+        backend_.scanInto(features, BufferView(places_).subview(sightings_.size(), 1));
+        sightings_.push_back(sighting);
+    };
+    const auto look = [&](const LayerOutput& output) { sight({&output.layer, &output.sites}, output.features); };
+    sight({}, input(plan));
+    for (std::size_t index = 0; index < plan.schedule->steps.size(); ++index) {
+        observer.throwIfStopped();
+        const Step& step = plan.schedule->steps[index];
+        if (everyLayer || step.followers.empty()) {
+            runLayerByLayer(plan, index, look);
+        } else {
+            convolve(plan, step, plan.extras[index]);
+            look({*step.layer, *plan.schedule->tensors[step.output].sites, tensor(plan, step.output)});
+        }
+    }
+    return tensor(plan, plan.schedule->output);
+}
+
+void Network::check(const std::function<void(std::size_t)>& again, const LayerTally& tally) {
+    const std::unique_ptr<Network, void (*)(Network*)> ending(this, [](Network* self) { self->sightings_.clear(); });
+    backend_.download<Reading>(BufferView(places_).subview(0, sightings_.size()),
+                               std::span(readings_).first(sightings_.size()));
+    std::size_t runs = 0;
+    for (std::size_t index = 0; index < sightings_.size(); ++index) {
+        const auto [layer, sites] = sightings_[index];
+        const ValueScan& found = readings_[index].scan;
+        runs += layer == nullptr ? 1 : 0;
+        if (!found.allFinite()) {
+            again(runs - 1);
+            BadValues bad{layer != nullptr ? featureLayout : inputLayout, found};
+            if (layer != nullptr && sites->count() > 0) {
+                locate(bad, model_, *layer, *sites);
+            }
+            throw ValueFault(std::move(bad));
+        }
+        if (tally && layer != nullptr) {
+            tally(*layer, sites->count(), found);
+        }
+    }
 }
 
 Footprint networkBytes(const Backend& backend, const Model& model, const Schedule& schedule, bool listed,

@@ -20,24 +20,38 @@ struct LayerOutput {
     const Layer& layer;
     const Sites& sites;
     const Buffer<float>& features;
-    ValueScan values;
 };
+/// Called after each layer is queued, before another overwrites its features.
 using Inspector = std::function<void(const LayerOutput&)>;
+/// Called for each layer of each run, once their scans are fetched.
+using LayerTally = std::function<void(const Layer&, std::size_t sites, const ValueScan&)>;
 
 /// A model's weights on a backend, and the buffers that its activations take turns in. Both must outlive it.
 class Network {
 public:
     Network(Backend& backend, const Model& model);
 
-    /// Makes the buffers large enough for all these.
-    void reserve(std::span<const Plan> plans);
+    /// Makes the buffers large enough for all these, and for so many runs between two calls of `check`.
+    void reserve(std::span<const Plan> plans, std::size_t runs = 1);
     /// [site][channel], to be filled before each run.
     Buffer<float>& input(const Plan& plan) { return tensor(plan, 0); }
     /// Allocates nothing, and throws a ValueFault that names the first layer with a value that is not finite. An
     /// inspector sees every layer, and changes no bit.
     const Buffer<float>& run(const Plan& plan, const Observer& observer, const Inspector& inspect = {});
 
+    /// The same without a wait: the layers' scans are kept for `check`. Unless `everyLayer` is set, a convolution and
+    /// its followers have one between them.
+    const Buffer<float>& queue(const Plan& plan, const Observer& observer, bool everyLayer);
+    /// Waits once for all that was queued. For a value that is not finite it calls again(run), which is to repeat that
+    /// one of the runs by `run` for the details, and throws a ValueFault that names the layer even if all is then well.
+    void check(const std::function<void(std::size_t)>& again, const LayerTally& tally);
+
 private:
+    /// A scan that is queued. The layer is null for the input, with which each run begins.
+    struct Sighting {
+        const Layer* layer;
+        const Sites* sites;
+    };
     struct Parameters {
         Buffer<float> weights;
         Buffer<float> bias;
@@ -53,13 +67,16 @@ private:
     void mapChannels(const Layer& layer, const Buffer<float>& in, Buffer<float>& out);
     void pair(const Plan& plan, std::size_t index);
     void runStep(const Plan& plan, std::size_t index);
-    void runLayerByLayer(const Plan& plan, std::size_t index, const Inspector& inspect);
+    template <class Look> void runLayerByLayer(const Plan& plan, std::size_t index, const Look& look);
 
     Backend& backend_;
     const Model& model_;
     std::vector<Parameters> parameters_;
     std::vector<Buffer<float>> slots_;
     Buffer<double> sums_;
+    Buffer<Reading> places_;
+    std::vector<Reading> readings_;
+    std::vector<Sighting> sightings_;
 };
 
 /// What a Network and `plans` plans like this one hold. With `listed`, as if every site were in a list.

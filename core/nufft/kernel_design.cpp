@@ -245,17 +245,20 @@ double transformCost(const GridPlan& plan, std::size_t samples) {
     return fft + static_cast<double>(samples) * std::pow(plan.width, plan.dimensions);
 }
 
-GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance) {
+GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance, double leastOversampling) {
     std::vector<GridPlan> candidates;
     for (const double oversampling : {1.25, 1.5, 2.0}) {
-        for (std::size_t width = minKernelWidth; width <= maxKernelWidth; ++width) {
+        for (std::size_t width = minKernelWidth; width <= maxKernelWidth && oversampling >= leastOversampling;
+             ++width) {
             GridPlan& plan = candidates.emplace_back(emptyPlan(matrix, width));
             for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
                 plan.axes[axis].gridSize = fastSize(atLeast(matrix[axis], oversampling));
             }
         }
     }
-    std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return transformCost(plan, samples); });
+    if (leastOversampling == 0) {
+        std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return transformCost(plan, samples); });
+    }
     const auto chosen = std::ranges::find_if(candidates, [&](const GridPlan& plan) { return meets(plan, tolerance); });
     if (tolerance < tightestTolerance || tolerance > loosestTolerance || chosen == candidates.end()) {
         throw refusal(text("a tolerance of {} is not supported", tolerance), "Choose [[tolerance]] from 1e-5 to 1e-2.");

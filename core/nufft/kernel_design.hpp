@@ -9,7 +9,8 @@ inline constexpr double tightestTolerance = 1e-5;
 
 /// The cheapest grid and kernel whose relative L2 error is within `tolerance` wherever in their cells the
 /// samples lie. The choice depends on the arguments alone. The plan's lanes and samples are still to be set.
-GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance);
+/// With a `leastOversampling`, it is the smallest grid from there on with its narrowest kernel, whatever the samples.
+GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance, double leastOversampling = 0);
 
 /// The work of one direction for one coil, in units of one tap on one cell.
 double transformCost(const GridPlan& plan, std::size_t samples);

@@ -8,7 +8,8 @@ namespace volute {
 namespace {
 
 GridPlan designFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {
-    GridPlan plan = designTransform(shape.matrix, samples, shape.tolerance);
+    GridPlan plan = designTransform(shape.matrix, samples, shape.tolerance,
+                                    backend.preferences(dimensionsOf(shape.matrix)).oversampling);
     plan.lanes = shape.lanes > 0 ? shape.lanes : backend.lanesFor(plan, samples, shape.coils);
     return plan;
 }

@@ -35,6 +35,9 @@ public:
 
     void forward(Input image, Output samples) { transform_->forward(image, samples); }
     void adjoint(Input samples, Output image) { transform_->adjoint(samples, image); }
+    // Only where Preferences::fusesMaps holds.
+    void forwardMapped(const MappedImage& from, Output samples) { transform_->forwardMapped(from, samples); }
+    void adjointCombined(Input samples, const CombinedImage& to) { transform_->adjointCombined(samples, to); }
 
     /// One block out of a host array [coil][value]; lanes past the last coil are zero.
     [[nodiscard]] Array<Complex> packBlock(std::span<const Complex> byCoil, std::size_t block) const;
@@ -57,6 +60,6 @@ std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point
 PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape);
 
 /// Whether this many uses repay its planning. The answer follows from the arguments alone.
-bool toeplitzIsFaster(const NufftShape& shape, std::size_t samples, std::size_t uses);
+bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size_t samples, std::size_t uses);
 
 } // namespace volute

@@ -11,9 +11,6 @@
 namespace volute {
 namespace {
 
-/// In 3D the rows are taken in strips this wide, so that what neighbouring rows share is still in the L2 cache.
-constexpr std::uint32_t stripCells = 208;
-
 struct AxisPlace {
     std::uint32_t firstCell;
     float offset;

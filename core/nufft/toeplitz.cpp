@@ -39,8 +39,16 @@ PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const Nufft
     return bytes;
 }
 
-bool toeplitzIsFaster(const NufftShape& shape, std::size_t samples, std::size_t uses) {
+bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size_t samples, std::size_t uses) {
     const GridPlan filter = designFilter(shape.matrix);
+    if (const Preferences wanted = backend.preferences(filter.dimensions); wanted.toeplitzDensity) {
+        // Planning takes as much memory as a wide block, and a few uses' time.
+        constexpr std::size_t leastUses = 8;
+        return uses >= leastUses &&
+               static_cast<double>(samples) >= *wanted.toeplitzDensity * static_cast<double>(volumeOf(shape.matrix)) &&
+               bytesOf(volumeOf(filter.grid()), std::max(shape.lanes, wideLanes), sizeof(Complex)) <=
+                   wanted.toeplitzBytes;
+    }
     const double saved = 2 * (transformCost(designTransform(shape.matrix, samples, shape.tolerance), samples) -
                               transformCost(filter, 0));
     // Planning is a transform of one coil, which costs as much as three coils of a block, on the filter's whole grid.

@@ -14,20 +14,34 @@ std::size_t sampleCount(std::span<const Measurement> frames) {
                                  [](const Measurement& frame) { return frame.points.size(); });
 }
 
+/// Between the segments of a field map the coil images must exist.
+bool fusesMaps(const Backend& backend, const NufftShape& shape, bool fieldMap) {
+    return !fieldMap && backend.preferences(dimensionsOf(shape.matrix)).fusesMaps;
+}
+
 } // namespace
 
 Encoding::Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
                    std::span<const float> hertz, std::size_t uses, const Observer& observer)
     : LinearOperator(backend, {shape.matrix, frames.size()},
                      {{sampleCount(frames) * shape.blocks(), 1, 1}, 1, shape.lanes}),
-      maps_(maps.blocks), coilImages_(backend.allocate<Complex>(0)) {
+      maps_(maps.blocks), fused_(fusesMaps(backend, shape, !hertz.empty())) {
     for (const Measurement& frame : frames) {
         transforms_.push_back(frame.points.empty()
                                   ? nullptr
                                   : std::make_unique<WeightedFourier>(backend, frame, shape, hertz, uses, observer));
     }
     // Last, so that the planning of a Toeplitz form does not come on top of it.
-    coilImages_ = backend.allocate<Complex>(volumeOf(shape.matrix) * shape.lanes);
+    if (!fused_) {
+        coilImages();
+    }
+}
+
+Output Encoding::coilImages() {
+    if (!coilImages_) {
+        coilImages_ = backend().allocate<Complex>(volumeOf(domain().matrix) * range().lanes);
+    }
+    return *coilImages_;
 }
 
 PlanBytes Encoding::bytesNeeded(const Backend& backend, const NufftShape& shape, std::size_t frames,
@@ -35,9 +49,10 @@ PlanBytes Encoding::bytesNeeded(const Backend& backend, const NufftShape& shape,
     const PlanBytes nufft = FourierOperator::bytesNeeded(backend, samplesInFrame, shape, segments);
     const Footprint direct = nufft.kept + backend.footprintOf(bytesOf(samplesInFrame, sizeof(float))) +
                              backend.complexBytes(samplesInFrame, shape.lanes);
-    const Footprint block = backend.complexBytes(volumeOf(shape.matrix), shape.lanes);
+    const Footprint block =
+        backend.complexBytes(volumeOf(shape.matrix), fusesMaps(backend, shape, segments > 0) ? 0 : shape.lanes);
     const Footprint images = block + backend.complexBytes(volumeOf(shape.matrix), frames);
-    if (segments > 0 || !toeplitzIsFaster(shape, samplesInFrame, uses)) {
+    if (segments > 0 || !toeplitzIsFaster(backend, shape, samplesInFrame, uses)) {
         return {.kept = frames * direct + nufft.shared + images, .planning = nufft.planning};
     }
     // The host's plans have one scratch between them, and a GPU's have one for each shape.
@@ -60,16 +75,16 @@ template <class Visit> void Encoding::forEachBlock(const Visit& visit) {
 
 void Encoding::forward(Input series, Output samples) {
     forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t first) {
-        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages_);
-        transform.forward(coilImages_, samples.subview(first, transform.range().values()));
+        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages());
+        transform.forward(coilImages(), samples.subview(first, transform.range().values()));
     });
 }
 
 void Encoding::adjoint(Input samples, Output series) {
     backend().clear(series);
     forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t first) {
-        transform.adjoint(samples.subview(first, transform.range().values()), coilImages_);
-        dotRows(backend(), maps_[block], coilImages_, series.part(frame, frames()), Store::Add);
+        transform.adjoint(samples.subview(first, transform.range().values()), coilImages());
+        dotRows(backend(), maps_[block], coilImages(), series.part(frame, frames()), Store::Add);
     });
 }
 
@@ -78,17 +93,27 @@ void Encoding::normal(Input series, Output out) {
         backend().clear(out);
     }
     forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t /*first*/) {
-        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages_);
-        transform.normalInPlace(coilImages_);
-        dotRows(backend(), maps_[block], coilImages_, out.part(frame, frames()), storeTerm(block));
+        if (fused_) {
+            transform.normalMapped({maps_[block], series.part(frame, frames())},
+                                   {maps_[block], out.part(frame, frames()), storeTerm(block)});
+            return;
+        }
+        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages());
+        transform.normalInPlace(coilImages());
+        dotRows(backend(), maps_[block], coilImages(), out.part(frame, frames()), storeTerm(block));
     });
 }
 
 BackProjection Encoding::backProject() {
     BackProjection data{zeros(backend(), domain().values())};
     forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t /*first*/) {
-        data.energy += transform.backProject(block, coilImages_);
-        dotRows(backend(), maps_[block], coilImages_, Output(data.image).part(frame, frames()), Store::Add);
+        const Output image = Output(data.image).part(frame, frames());
+        if (fused_) {
+            data.energy += transform.backProjectCombined(block, {maps_[block], image, Store::Add});
+        } else {
+            data.energy += transform.backProject(block, coilImages());
+            dotRows(backend(), maps_[block], coilImages(), image, Store::Add);
+        }
         if (block + 1 == maps_.count()) {
             transform.keepOnlyNormal();
         }

@@ -25,12 +25,15 @@ public:
 private:
     /// Calls visit(transform, frame, block, first), where `first` is the start of their samples in the range.
     template <class Visit> void forEachBlock(const Visit& visit);
+    Output coilImages();
     [[nodiscard]] std::size_t frames() const { return domain().frames; }
 
     CoilBlocks& maps_;
+    /// Whether the plans apply the maps, so that a solver needs no coil images.
+    bool fused_;
     /// Null for a frame without samples.
     std::vector<std::unique_ptr<WeightedFourier>> transforms_;
-    Buffer<Complex> coilImages_;
+    std::optional<Buffer<Complex>> coilImages_;
 };
 
 } // namespace volute

@@ -11,7 +11,7 @@ WeightedFourier::WeightedFourier(Backend& backend, const Measurement& measuremen
     if (shape.lanes == 0) {
         throw std::logic_error("the operator's lanes are not set");
     }
-    if (hertz.empty() && toeplitzIsFaster(shape, measurement.points.size(), uses)) {
+    if (hertz.empty() && toeplitzIsFaster(backend, shape, measurement.points.size(), uses)) {
         toeplitz_ = planToeplitz(backend, measurement.points, measurement.weights, shape, shape.lanes, observer);
     }
 }
@@ -62,12 +62,34 @@ void WeightedFourier::normalInPlace(Output image) {
     fourier.adjoint(samples, image);
 }
 
-double WeightedFourier::backProject(std::size_t block, Output image) {
+void WeightedFourier::normalMapped(const MappedImage& from, const CombinedImage& to) {
+    if (toeplitz_) {
+        toeplitz_->applyMapped(from, to);
+        return;
+    }
+    auto& [fourier, weights, samples] = direct();
+    fourier.plain().forwardMapped(from, samples);
+    backend().multiplyRows(samples, weights);
+    fourier.plain().adjointCombined(samples, to);
+}
+
+double WeightedFourier::loadWeighted(std::size_t block) {
     auto& [fourier, weights, samples] = direct();
     const double energy =
         uploadBlock(backend(), measurement_.rows, block * shape_.lanes, shape_.lanes, samples, measurement_.weights);
     backend().multiplyRows(samples, weights);
-    fourier.adjoint(samples, image);
+    return energy;
+}
+
+double WeightedFourier::backProject(std::size_t block, Output image) {
+    const double energy = loadWeighted(block);
+    unweighted().adjoint(direct().samples, image);
+    return energy;
+}
+
+double WeightedFourier::backProjectCombined(std::size_t block, const CombinedImage& to) {
+    const double energy = loadWeighted(block);
+    unweighted().plain().adjointCombined(direct().samples, to);
     return energy;
 }
 

@@ -20,6 +20,9 @@ public:
     void normalInPlace(Output image);
     /// image = Fᴴ W y, for one block of the measurement's coils. Returns their yᴴ W y.
     double backProject(std::size_t block, Output image);
+    // The same two through coil maps, where Preferences::fusesMaps holds and there is no field map.
+    void normalMapped(const MappedImage& from, const CombinedImage& to);
+    double backProjectCombined(std::size_t block, const CombinedImage& to);
 
     [[nodiscard]] FourierOperator& unweighted() { return direct().fourier; }
     [[nodiscard]] bool usesToeplitz() const { return toeplitz_ != nullptr; }
@@ -33,6 +36,8 @@ private:
         Buffer<Complex> samples;
     };
     Direct& direct();
+    /// Leaves W y in the direct form's samples, and returns yᴴ W y.
+    double loadWeighted(std::size_t block);
     RealInput rootWeights();
 
     const Measurement& measurement_;

@@ -2,10 +2,11 @@
 #include "core/pipeline/pipeline.hpp"
 
 #include "core/analysis/shading.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
 #include "core/data/timing.hpp"
 #include "core/io/onnx/onnx.hpp"
+#include "core/pipeline/job_demand.hpp"
 #include "core/pipeline/side_jobs.hpp"
-#include "core/pipeline/stages/device.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/reading.hpp"
 #include "core/pipeline/stages/side_images.hpp"
@@ -126,6 +127,23 @@ Image finishImages(Images images, const PreparedScan& prepared, const Recipe& re
     return std::move(image);
 }
 
+/// Sets the backend that makes the images. What an earlier job kept on another one is dropped.
+void chooseDevice(const Job& job, const Demand& demand, Runner& runner, JobResults& results) {
+    std::shared_ptr<Backend> chosen = job.backend;
+    if (!chosen) {
+        const auto kept =
+            runner.cached({Outdates::Preparing, "gpu"}, [] { return std::make_shared<std::shared_ptr<Backend>>(); });
+        chosen = runner.run(Stage::Device, [&](Notes& notes) { return chosenGpu(job.recipe, demand, notes, *kept); });
+        *kept = chosen ? chosen : *kept;
+        chosen = chosen ? chosen : results.host;
+    }
+    if (chosen != results.backend) {
+        runner.drop(Outdates::Maps);
+    }
+    results.backend = std::move(chosen);
+    runner.record(deviceEntry(*results.backend, true));
+}
+
 void runStages(Job& job, Runner& runner, JobResults& results) {
     const Recipe& recipe = job.recipe;
     results.calibrated.reset();
@@ -136,12 +154,17 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
             return readScan(job.input, recipe, notes, runner.observer(), job.goal == Goal::Description);
         }));
     });
-    results.backend = job.backend ? job.backend : runner.cached({Outdates::Preparing, "backend"}, [&] {
+    // Preparing is made of small problems, and stays on the host whichever device makes the images.
+    results.host = job.backend ? job.backend : runner.cached({Outdates::Preparing, "host"}, [&] {
         return runner.run(Stage::Device,
-                          [&](Notes& notes) { return std::shared_ptr<Backend>(makeBackend(recipe, notes)); });
+                          [&](Notes& /*notes*/) { return std::shared_ptr<Backend>(makeCpuBackend(recipe.threads)); });
     });
-    Backend& backend = *results.backend;
-    runner.record(deviceEntry(backend, job.goal != Goal::Description));
+    Backend& host = *results.host;
+    runner.record(deviceEntry(host, false));
+    const bool choosesLater = recipe.device == Device::Auto && !job.backend;
+    if (job.goal != Goal::Description && !choosesLater) {
+        chooseDevice(job, {}, runner, results);
+    }
     if (job.goal == Goal::Description) {
         PreparedScan prepared(std::move(*stored));
         if (prepared.scan.trajectory.empty()) {
@@ -152,14 +175,14 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
             return;
         }
         layOut(prepared, recipe, runner);
-        screenAndCorrect(prepared, recipe, false, backend, runner);
+        screenAndCorrect(prepared, recipe, false, host, runner);
         return;
     }
 
     if (recipe.choosesMethod) {
         job.recipe.method = *runner.cached({Outdates::Coils, "method"}, [&] {
             return std::make_shared<const Method*>(runner.run(Stage::Screen, [&](Notes& notes) {
-                return chooseMethod(*stored, recipe, backend, notes, runner.observer());
+                return chooseMethod(*stored, recipe, host, notes, runner.observer());
             }));
         });
         runner.record([method = recipe.method](Report& report) {
@@ -171,9 +194,9 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         return recipe.method->takes("model") ? std::make_shared<const network::Model>(loadModel(recipe.file("model")))
                                              : nullptr;
     });
-    MemoryPlanner memory(*stored, recipe, model.get(), job.exportBytesPerVoxel, backend, [&](const MemoryPlan& plan) {
-        runner.record([plan](Report& report) { report.memory = plan; });
-    });
+    MemoryPlanner memory(
+        *stored, recipe, model.get(), job.exportBytesPerVoxel, choosesLater ? host : *results.backend,
+        [&](const MemoryPlan& plan) { runner.record([plan](Report& report) { report.memory = plan; }); });
     runner.hasRoomOn = [&](const Backend& cpu) { return memory.hasRoomOn(cpu); };
     const bool needsSamples = job.goal == Goal::Images || memory.needsSamples();
 
@@ -188,8 +211,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         results.prepared = prepared; // for the window, even if screening refuses it
         memory.learnLayout(*prepared);
         if (needsSamples) {
-            screenAndCorrect(*prepared, recipe, job.goal == Goal::Images && memory.residence().samples, backend,
-                             runner);
+            screenAndCorrect(*prepared, recipe, job.goal == Goal::Images && memory.residence().samples, host, runner);
         }
         return prepared;
     });
@@ -197,14 +219,19 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     memory.learnLayout(prepared);
 
     results.calibrated = runner.cached({Outdates::Coils, "calibrated"}, [&] {
-        return std::make_shared<CalibratedScan>(calibrate(prepared, recipe, needsSamples, backend, runner));
+        return std::make_shared<CalibratedScan>(calibrate(prepared, recipe, needsSamples, host, runner));
     });
     const CalibratedScan& scan = *results.calibrated;
     if (needsSamples) {
         runner.run(Stage::Coils, [&](Notes& notes) { noteUnusedOptions(recipe, notes); });
         runner.run(Stage::Coils, [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, notes); });
     }
-    memory.learnRest(needsSamples ? &scan.coils : nullptr, scan.timeSegments(), prepared.samples);
+    const JobSize& size = memory.learnRest(needsSamples ? &scan.coils : nullptr, scan.timeSegments());
+    if (choosesLater) {
+        chooseDevice(job, demandOf(size), runner, results);
+    }
+    Backend& backend = *results.backend;
+    memory.learnDevice(backend, prepared.samples);
     if (job.goal == Goal::Plan) {
         return;
     }

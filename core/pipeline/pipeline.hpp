@@ -22,13 +22,15 @@ struct Job {
     std::size_t exportBytesPerVoxel = 0;
     /// In place of reading the input.
     std::optional<Scan> scan;
-    /// In place of the recipe's.
+    /// For all stages, in place of the host and of the recipe's device.
     std::shared_ptr<Backend> backend;
     std::set<Saved> saves;
 };
 
 /// Each is set as the job gets that far, so a job that fails leaves the earlier ones.
 struct JobResults {
+    /// What prepares the scan, and what makes the images.
+    std::shared_ptr<Backend> host;
     std::shared_ptr<Backend> backend;
     std::shared_ptr<const PreparedScan> prepared;
     std::shared_ptr<const CalibratedScan> calibrated;

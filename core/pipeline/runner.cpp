@@ -97,9 +97,7 @@ void Runner::runAndRetry(Backend& backend, const std::function<void(Backend&)>& 
     const std::unique_ptr<Runner, void (*)(Runner*)> ending(this, [](Runner* self) { self->incident_ = nullptr; });
     incident_ = &incident;
     // The fault may have spoilt what is kept on the device.
-    if (keepsResults()) {
-        cache_->drop(Outdates::Maps);
-    }
+    drop(Outdates::Maps);
     // The CPU goes first, so that the results that stay are the device's own.
     std::optional<Attempt> onCpu;
     if (const DeviceInfo device = backend.info(); device.backend != nameOf(Device::Cpu)) {

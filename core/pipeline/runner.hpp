@@ -77,6 +77,13 @@ public:
         return std::static_pointer_cast<Value>(findOrMake(key, make, hasRoom));
     }
 
+    /// Forgets what is kept from this level on.
+    void drop(Outdates first) const {
+        if (keepsResults()) {
+            cache_->drop(first);
+        }
+    }
+
     /// Whether this is the iterate before the one that failed. Copying every one would slow all runs down.
     [[nodiscard]] bool wantsIterate(std::size_t image, std::size_t iteration) const {
         return incident_ != nullptr && incident_->values.image == image && incident_->values.iteration == iteration + 1;

@@ -31,7 +31,7 @@ Image Session::reconstruct(const std::string& input, const Recipe& recipe, Repor
 }
 
 const CalibratedScan& Session::calibrated(Observer& observer) {
-    if (!results_.calibrated) {
+    if (!results_.calibrated || !results_.backend) {
         throw refusal("there is no reconstruction to look into", "Reconstruct the scan first.");
     }
     relay_.target = &observer;

@@ -177,7 +177,7 @@ const std::vector<Option>& recipeOptions() {
          real("MICROSECONDS", &Recipe::dwellMicroseconds, 0.001, 1e5),
          "The time between samples, for --field-map. By default the scan's.", hasFieldMap},
         {"device", "Device", {Group::Computing, 0}, Preparing, choice(&Recipe::device),
-         "Where to compute; auto takes a GPU that passes a quick check."},
+         "Where to compute; auto takes a GPU for a job that is large enough to gain, and that fits it."},
         {"threads", "Threads", {Group::Computing, 1}, Preparing,
          textValue("COUNT", &Recipe::threads, parseThreads, toText<std::size_t>, Type::Count),
          "Threads to use; 0 means every core. The result does not depend on it."},

@@ -3,7 +3,6 @@
 #include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
-#include "core/compute/watch.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 #include <algorithm>
@@ -70,8 +69,11 @@ std::optional<std::string> quickFault(const Case& problem, Backend& backend) {
     try {
         fault = faultOf(worstError(problem.compute(backend), problem.compute(*makeCpuBackend(1))), "the CPU",
                         problem.tolerance);
-    } catch (const ValueFault& bad) {
-        fault = bad.what();
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Refused) {
+            throw; // too little memory says nothing of the kernels
+        }
+        fault = error.what();
     }
     return fault.empty() ? std::nullopt : std::optional(text("{}: {}", problem.name, fault));
 }

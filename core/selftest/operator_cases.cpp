@@ -2,6 +2,7 @@
 #include "core/base/text.hpp"
 #include "core/nufft/nufft.hpp"
 #include "core/nufft/trajectory_gradient.hpp"
+#include "core/operators/encoding.hpp"
 #include "core/operators/fourier.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
@@ -77,6 +78,42 @@ Case toeplitzCase(const Definition& exact) {
     return {"Toeplitz form, " + describeShape(exact.shape), exact.shape.tolerance, compute, expected};
 }
 
+/// Sᴴ Fᴴ W F S x, for which a GPU applies the maps as it pads and crops. With one use it takes the direct form.
+Case encodingCase(const Definition& exact, std::size_t uses) {
+    const std::size_t coils = exact.shape.coils;
+    const Array<Complex> image = noise(volumeOf(exact.shape.matrix), 10);
+    const Array<Complex> maps = noise(image.size() * coils, 11);
+    const Array<float> weights = positiveNoise(exact.points.size(), 12);
+    const auto compute = [=](Backend& backend) {
+        const Observer observer;
+        NufftShape shape = exact.shape;
+        shape.lanes = Nufft::lanesFor(backend, exact.points.size(), shape);
+        Blocks blocks;
+        for (std::size_t first = 0; first < coils; first += shape.lanes) {
+            blocks.push_back(backend.upload(packLanes(maps, coils, first, shape.lanes)));
+        }
+        CoilMaps sensitivities{{backend, std::move(blocks)}, backend.allocate<Complex>(0)};
+        const Measurement measurement{exact.points, weights, {}, coils};
+        Buffer<Complex> out = backend.allocate<Complex>(image.size());
+        Encoding(backend, {&measurement, 1}, shape, sensitivities, {}, uses, observer)
+            .normal(backend.upload(image), out);
+        return Results{backend.download(out)};
+    };
+    const auto expected = [=] {
+        const Array<Complex> samples =
+            exact.forward(tabulate(maps.size(), [&](std::size_t i) { return maps[i] * image[i / coils]; }));
+        const Array<Complex> back =
+            exact.adjoint(tabulate(samples.size(), [&](std::size_t i) { return samples[i] * weights[i / coils]; }));
+        Array<Complex> combined(image.size());
+        for (std::size_t i = 0; i < maps.size(); ++i) {
+            combined[i / coils] += std::conj(maps[i]) * back[i];
+        }
+        return Results{combined};
+    };
+    return {text("coil maps, {}, for {}", describeShape(exact.shape), counted(uses, "use")), 2 * exact.shape.tolerance,
+            compute, expected};
+}
+
 /// Against central differences of the definition.
 Case gradientCase(Definition exact, double shift) {
     std::ranges::for_each(exact.points,
@@ -132,8 +169,14 @@ Case offResonanceCase(Definition exact, float rangeHz) {
 } // namespace
 
 std::vector<Case> operatorCases() {
-    std::vector<Case> cases{toeplitzCase(definition({13, 10, 1}, 8))};
-    cases.back().quick = true;
+    std::vector<Case> cases{toeplitzCase(definition({13, 10, 1}, 8)), encodingCase(definition({13, 10, 1}, 8), 1),
+                            encodingCase(definition({13, 10, 1}, 2), 1)};
+    std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
+    for (const std::size_t uses : {1, 1000}) {
+        cases.insert(cases.end(),
+                     {encodingCase(definition({37, 3, 1}, 19), uses), encodingCase(definition({7, 8, 5}, 8), uses),
+                      encodingCase(definition({7, 4, 5}, 2), uses)});
+    }
     cases.insert(cases.end(),
                  {toeplitzCase(definition({16, 33, 1}, 1)), toeplitzCase(definition({7, 8, 5}, 8)),
                   toeplitzCase(definition({9, 1, 6}, 1)), gradientCase(definition({7, 8, 5}, 8), 0),

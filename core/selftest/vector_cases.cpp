@@ -1,6 +1,7 @@
 // Arithmetic on whole buffers, reductions, and the scan for non-finite values.
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
+#include "core/compute/readings.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 
@@ -138,6 +139,35 @@ Case scanCase(std::size_t count) {
             }};
 }
 
+Case readingsCase() {
+    const Array<Complex> values = noise(3000, 10);
+    const auto compute = [=](Backend& backend) {
+        const Buffer<Complex> in = backend.upload(values);
+        Readings readings(backend);
+        double whole = 0;
+        double half = 0;
+        ValueScan found;
+        readings.addProduct(in, in, whole);
+        readings.watch(in, {"the values"}, &found);
+        readings.addProduct(Input(in).part(0, 2), Input(in).part(1, 2), half);
+        readings.fetch();
+        return Results{{Complex(Exact(whole))}, {found.largest}, {Complex(Exact(half))}};
+    };
+    const auto expected = [=] {
+        Exact whole;
+        Exact half;
+        float largest = 0;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            whole += std::norm(Exact(values[i]));
+            half +=
+                2 * i < values.size() ? (std::conj(Exact(values[i])) * Exact(values[values.size() / 2 + i])).real() : 0;
+            largest = std::max({largest, std::abs(values[i].real()), std::abs(values[i].imag())});
+        }
+        return Results{{Complex(whole)}, {largest}, {Complex(half)}};
+    };
+    return {"sums that are fetched together", vectorRounding, compute, expected};
+}
+
 } // namespace
 
 Array<float> positiveNoise(std::size_t count, std::uint64_t seed) {
@@ -151,9 +181,9 @@ std::vector<Case> vectorCases() {
     std::vector<Case> cases{rowsCase(301, 8), elementsCase(1001), innerProductCase(5003), scanCase(5003)};
     std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
     // The long ones pass the length from which a GPU's reduction has its most blocks.
-    cases.insert(cases.end(),
-                 {rowsCase(0, 8), rowsCase(9001, 1), rowsCase(257, 24), elementsCase(0), elementsCase(1),
-                  innerProductCase(0), innerProductCase(1), innerProductCase(2'200'001), scanCase(2'200'001)});
+    cases.insert(cases.end(), {readingsCase(), rowsCase(0, 8), rowsCase(9001, 1), rowsCase(257, 24), elementsCase(0),
+                               elementsCase(1), innerProductCase(0), innerProductCase(1), innerProductCase(2'200'001),
+                               scanCase(2'200'001)});
     return cases;
 }
 

@@ -16,9 +16,9 @@ Solution solveByAlternation(LinearOperator& model, const BackProjection& data, B
     nothing.push_back(zeros(backend, z.size()));
     ConjugateGradients solver(
         backend, [&](const Unknowns& in, Unknowns& out) { monitor.normal(in[0], out[0]); }, alternation.coupling,
-        std::move(nothing));
+        std::move(nothing), &monitor.readings);
     const Input d = solver.solution()[0];
-    const auto dot = [&](Input a, Input b) { return backend.innerProduct(a, b).real(); };
+    Readings& readings = monitor.readings;
     // g = Aᴴ (y - A z), which stays in x.
     const auto gradient = [&](Unknowns& rightSide) {
         monitor.normal(z, x);
@@ -40,14 +40,24 @@ Solution solveByAlternation(LinearOperator& model, const BackProjection& data, B
         }
         mix(1);
         alternation.propose(x, d, z);
-        watch(backend, z, {"the network's image", model.domain().matrix});
+        readings.watch(z, {"the network's image", model.domain().matrix});
         correct();
-        // With the inner solver's residual r: dᴴ Aᴴ A d = dᴴ (g - r - μ d).
-        const double along = dot(d, x);
-        const double modelled = along - dot(d, solver.residual()[0]) - alternation.coupling * dot(d, d);
-        const double explained = dot(z, data.image) + dot(z, x) + share * (2 * along - share * modelled);
+        double along = 0;
+        double withResidual = 0;
+        double squared = 0;
+        double withData = 0;
+        double withGradient = 0;
+        readings.addProduct(d, x, along);
+        readings.addProduct(d, solver.residual()[0], withResidual);
+        readings.addProduct(d, d, squared);
+        readings.addProduct(z, data.image, withData);
+        readings.addProduct(z, x, withGradient);
         mix(share);
         monitor.watchIterate(x);
+        readings.fetch();
+        // With the inner solver's residual r: dᴴ Aᴴ A d = dᴴ (g - r - μ d).
+        const double modelled = along - withResidual - alternation.coupling * squared;
+        const double explained = withData + withGradient + share * (2 * along - share * modelled);
         return monitor.goesOn(explained, false, x);
     });
     return {std::move(x), std::move(monitor.log)};

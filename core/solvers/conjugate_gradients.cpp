@@ -1,7 +1,6 @@
 #include "core/solvers/conjugate_gradients.hpp"
 
 #include "core/compute/operations.hpp"
-#include "core/compute/watch.hpp"
 #include "core/solvers/monitor.hpp"
 
 namespace volute {
@@ -14,49 +13,55 @@ Unknowns zerosLike(Backend& backend, const Unknowns& model) {
     return parts;
 }
 
-double realProduct(Backend& backend, const Unknowns& a, const Unknowns& b) {
-    double sum = 0;
-    for (std::size_t part = 0; part < a.size(); ++part) {
-        sum += watchedProduct(backend, a[part], b.at(part), {"a vector of conjugate gradients"});
-    }
-    return sum;
-}
-
 void combine(Backend& backend, double a, const Unknowns& x, double b, Unknowns& y) {
     for (std::size_t part = 0; part < y.size(); ++part) {
         backend.combine(static_cast<float>(a), x.at(part), static_cast<float>(b), y[part]);
     }
 }
 
-ConjugateGradients::ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide)
-    : backend_(backend), normal_(std::move(normal)), shift_(shift), residual_(std::move(rightSide)),
-      solution_(zerosLike(backend, residual_)), direction_(zerosLike(backend, residual_)),
-      mapped_(zerosLike(backend, residual_)), first_(realProduct(backend, residual_, residual_)), squared_(first_) {
+ConjugateGradients::ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide,
+                                       Readings* shared)
+    : backend_(backend), readings_(shared != nullptr ? *shared : own_.emplace(backend)), normal_(std::move(normal)),
+      shift_(shift), residual_(std::move(rightSide)), solution_(zerosLike(backend, residual_)),
+      direction_(zerosLike(backend, residual_)), mapped_(zerosLike(backend, residual_)),
+      first_(product(residual_, residual_)), squared_(first_) {
     combine(backend, 1, residual_, 0, direction_);
+}
+
+double ConjugateGradients::product(const Unknowns& a, const Unknowns& b, const std::function<void()>& alsoRead) {
+    double sum = 0;
+    for (std::size_t part = 0; part < a.size(); ++part) {
+        readings_.addProduct(a[part], b.at(part), sum, {"a vector of conjugate gradients"});
+    }
+    if (alsoRead) {
+        alsoRead();
+    }
+    readings_.fetch();
+    return sum;
 }
 
 void ConjugateGradients::restart(const std::function<void(Unknowns&)>& fill) {
     fill(residual_);
     std::ranges::for_each(solution_, [this](Buffer<Complex>& part) { backend_.clear(part); });
-    first_ = squared_ = realProduct(backend_, residual_, residual_);
+    first_ = squared_ = product(residual_, residual_);
     combine(backend_, 1, residual_, 0, direction_);
 }
 
-void ConjugateGradients::step() {
-    if (squared_ == 0) {
-        return;
+void ConjugateGradients::step(const std::function<void()>& alsoRead) {
+    double energyNorm = 0;
+    if (squared_ != 0) {
+        normal_(direction_, mapped_);
+        combine(backend_, shift_, direction_, 1, mapped_);
+        energyNorm = product(direction_, mapped_);
     }
-    normal_(direction_, mapped_);
-    combine(backend_, shift_, direction_, 1, mapped_);
-    const double energyNorm = realProduct(backend_, direction_, mapped_);
     if (energyNorm <= 0) {
-        // Only rounding is left of the residual, and it lies where N is zero.
-        squared_ = 0;
+        // At most rounding is left of the residual, and it lies where N is zero.
+        squared_ = product({}, {}, alsoRead);
         return;
     }
     combine(backend_, squared_ / energyNorm, direction_, 1, solution_);
     combine(backend_, -squared_ / energyNorm, mapped_, 1, residual_);
-    const double next = realProduct(backend_, residual_, residual_);
+    const double next = product(residual_, residual_, alsoRead);
     combine(backend_, 1, residual_, next / squared_, direction_);
     squared_ = next;
 }
@@ -80,16 +85,23 @@ Solution solveByConjugateGradients(const Problem& problem, const SolverSettings&
     backend.copy(problem.data.image, b.emplace_back(backend.allocate<Complex>(problem.data.image.size())));
     Monitor monitor(problem.model, problem.data, settings);
     ConjugateGradients solver(
-        backend, [&](const Unknowns& in, Unknowns& out) { monitor.normal(in[0], out[0]); }, lambda, std::move(b));
+        backend, [&](const Unknowns& in, Unknowns& out) { monitor.normal(in[0], out[0]); }, lambda, std::move(b),
+        &monitor.readings);
     Buffer<Complex>& x = solver.solution()[0];
-    const auto withX = [&](Input other) { return backend.innerProduct(x, other).real(); };
     double withData = 0; // Re xᴴ Aᴴ y
     double modelled = 0; // xᴴ Aᴴ A x
     monitor.iterate([&](std::size_t /*iteration*/) {
-        solver.step();
-        monitor.watchIterate(x);
-        withData = withX(problem.data.image);
-        modelled = withData - withX(solver.residual()[0]) - lambda * withX(x);
+        double withResidual = 0;
+        double squared = 0;
+        withData = 0;
+        const auto read = [&] {
+            monitor.watchIterate(x);
+            monitor.readings.addProduct(x, problem.data.image, withData);
+            monitor.readings.addProduct(x, solver.residual()[0], withResidual);
+            monitor.readings.addProduct(x, x, squared);
+        };
+        solver.step(std::cref(read));
+        modelled = withData - withResidual - lambda * squared;
         return monitor.goesOn(2 * withData - modelled, solver.relativeResidual() <= settings.tolerance, x);
     });
     backend.scale(modelled > 0 ? withData / modelled : 1, x);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compute/backend.hpp"
+#include "core/compute/readings.hpp"
 
 #include <functional>
 
@@ -10,8 +10,6 @@ namespace volute {
 using Unknowns = std::vector<Buffer<Complex>>;
 
 Unknowns zerosLike(Backend& backend, const Unknowns& model);
-/// Re Σ conj(a) · b, or a ValueFault if that is not finite.
-double realProduct(Backend& backend, const Unknowns& a, const Unknowns& b);
 /// y = a · x + b · y
 void combine(Backend& backend, double a, const Unknowns& x, double b, Unknowns& y);
 
@@ -20,12 +18,14 @@ class ConjugateGradients {
 public:
     using Operator = std::function<void(const Unknowns&, Unknowns&)>;
 
-    ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide);
+    /// What `normal` asks of `shared` is fetched with the solver's own sums.
+    ConjugateGradients(Backend& backend, Operator normal, double shift, Unknowns rightSide, Readings* shared = nullptr);
 
     /// Starts again from x = 0, for the right side that `fill` writes. It allocates nothing.
     void restart(const std::function<void(Unknowns&)>& fill);
-    /// Does nothing once the residual is zero.
-    void step();
+    /// With two waits, and nothing to do once the residual is zero. `alsoRead` may ask for readings of the new solution
+    /// and residual, which are then fetched with the last.
+    void step(const std::function<void()>& alsoRead = {});
     /// Steps until the relative residual is at most `tolerance`.
     void run(std::size_t mostSteps, double tolerance);
 
@@ -36,7 +36,12 @@ public:
     [[nodiscard]] double relativeResidual() const { return first_ == 0 ? 0 : std::sqrt(squared_ / first_); }
 
 private:
+    /// Re Σ conj(a) · b, or a ValueFault if that is not finite.
+    double product(const Unknowns& a, const Unknowns& b, const std::function<void()>& alsoRead = {});
+
     Backend& backend_;
+    std::optional<Readings> own_;
+    Readings& readings_;
     Operator normal_;
     double shift_;
     Unknowns residual_;

@@ -5,10 +5,23 @@
 namespace volute {
 namespace {
 
-double fistaProduct(Backend& backend, Input a, Input b) { return watchedProduct(backend, a, b, {"a vector of FISTA"}); }
+/// Re Σ conj(a) · b of each pair, with one wait for these and for all that the monitor watches.
+template <std::size_t Count>
+std::array<double, Count> productsOf(Monitor& monitor, const std::array<std::pair<Input, Input>, Count>& pairs,
+                                     std::optional<Input> iterate = {}) {
+    std::array<double, Count> sums{};
+    for (std::size_t i = 0; i < Count; ++i) {
+        monitor.readings.addProduct(pairs[i].first, pairs[i].second, sums[i], {"a vector of FISTA"});
+    }
+    if (iterate) {
+        monitor.watchIterate(*iterate);
+    }
+    monitor.readings.fetch();
+    return sums;
+}
 
 /// The largest eigenvalue of Aᴴ A with a margin, by the power method from random signs.
-double estimateLipschitz(Backend& backend, const Monitor& monitor, Output v, Output mapped) {
+double estimateLipschitz(Backend& backend, Monitor& monitor, Output v, Output mapped) {
     constexpr std::size_t powerSteps = 4;
     constexpr double margin = 1.15;
     Random random(1);
@@ -21,11 +34,12 @@ double estimateLipschitz(Backend& backend, const Monitor& monitor, Output v, Out
     double eigenvalue = 0;
     for (std::size_t done = 0; done < powerSteps; ++done) {
         monitor.normal(v, mapped);
-        const double norm = std::sqrt(fistaProduct(backend, mapped, mapped));
+        const auto [after, before] = productsOf<2>(monitor, {{{mapped, mapped}, {v, v}}});
+        const double norm = std::sqrt(after);
         if (norm == 0) {
             return 1;
         }
-        eigenvalue = norm / std::sqrt(fistaProduct(backend, v, v));
+        eigenvalue = norm / std::sqrt(before);
         backend.combine(static_cast<float>(1 / norm), mapped, 0, v);
     }
     return margin * eigenvalue;
@@ -81,7 +95,6 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
     constexpr double boostedSteps = 15;
     Backend& backend = problem.model.backend();
     const Input projected = problem.data.image;
-    const auto dot = [&](Input a, Input b) { return fistaProduct(backend, a, b); };
     Monitor monitor(problem.model, problem.data, settings);
     JointProx prox(backend, problem.penalties, projected.size());
     Buffer<Complex> x = zeros(backend, projected.size());
@@ -105,10 +118,11 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         prox.apply(work, std::pow(settings.firstBoost, boostLeft), lipschitz);
         std::swap(x, work);
         backend.combine(1, x, -1, work);
-        const double squaredChange = dot(work, work);
+        const auto [squaredChange, alongY, alongX, squaredX] =
+            productsOf<4>(monitor, {{{work, work}, {y, work}, {x, work}, {x, x}}}, x);
 
         // y ← x + (t - 1) / t' · change. Momentum that the step opposes is dropped (O'Donoghue and Candès 2015).
-        if (dot(y, work) > dot(x, work)) {
+        if (alongY > alongX) {
             t = 1;
         }
         const double tNext = (1 + std::sqrt(1 + 4 * t * t)) / 2;
@@ -117,19 +131,19 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         std::swap(y, work);
         std::swap(moveY, work);
         backend.combine(1, y, -1, moveY);
-        const double change = squaredChange == 0 ? 0 : std::sqrt(squaredChange / dot(x, x));
-        monitor.watchIterate(x);
+        const double change = squaredChange == 0 ? 0 : std::sqrt(squaredChange / squaredX);
 
         // The power method gives too little. A direction that it missed would grow, and so shows itself in the moves.
         std::swap(normalY, work);
         monitor.normal(y, normalY);
         backend.combine(1, normalY, -1, work);
-        if (const double met = dot(moveY, work) / dot(moveY, moveY); met > lipschitz) {
+        const auto [curvature, squaredMove, withData, modelled] =
+            productsOf<4>(monitor, {{{moveY, work}, {moveY, moveY}, {y, projected}, {y, normalY}}});
+        if (const double met = curvature / squaredMove; met > lipschitz) {
             lipschitz = 1.1 * met;
             t = 1;
         }
-        return monitor.goesOn(2 * dot(y, projected) - dot(y, normalY), boostLeft == 0 && change <= settings.tolerance,
-                              x);
+        return monitor.goesOn(2 * withData - modelled, boostLeft == 0 && change <= settings.tolerance, x);
     });
     return {std::move(x), std::move(monitor.log)};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compute/watch.hpp"
+#include "core/compute/readings.hpp"
 #include "core/solvers/problem.hpp"
 
 namespace volute {
@@ -10,18 +10,18 @@ namespace volute {
 class Monitor {
 public:
     Monitor(LinearOperator& model, const BackProjection& data, const SolverSettings& settings)
-        : model_(model), energy_(data.energy), settings_(settings) {
+        : readings(model.backend()), model_(model), energy_(data.energy), settings_(settings) {
         log.residuals.reserve(settings.iterations);
         log.largest.reserve(settings.iterations);
     }
 
     /// Aᴴ A x, watched: in the iterate, a bad voxel of its result would already have spread to all others.
-    void normal(Input x, Output out) const {
+    void normal(Input x, Output out) {
         model_.normal(x, out);
-        watch(model_.backend(), out, {"the operator's result", model_.domain().matrix});
+        readings.watch(out, {"the operator's result", model_.domain().matrix});
     }
 
-    void watchIterate(Input x) { largest_ = watch(model_.backend(), x, iterateLayout()).largest; }
+    void watchIterate(Input x) { readings.watch(x, iterateLayout(), &iterate_); }
 
     /// Calls step(iteration), from 1, for as long as it returns true.
     template <class Step> void iterate(const Step& step) {
@@ -34,7 +34,7 @@ public:
         withContext(loop, [&](BadValues& bad) { bad.iteration = iteration; });
     }
 
-    /// `explained` is 2 Re xᴴ Aᴴ y - xᴴ Aᴴ A x. Returns whether to go on.
+    /// `explained` is 2 Re xᴴ Aᴴ y - xᴴ Aᴴ A x. The readings must have been fetched. Returns whether to go on.
     bool goesOn(double explained, bool converged, Input x) {
         const double misfit = energy_ == 0 ? explained : 1 - explained / energy_;
         // An image of zeros has a residual of 1.
@@ -44,7 +44,7 @@ public:
             throw ValueFault(std::move(bad));
         }
         log.residuals.push_back(std::sqrt(std::max(0.0, misfit)));
-        log.largest.push_back(largest_);
+        log.largest.push_back(iterate_.largest);
         const bool keep = settings_.hook && settings_.hook(log, x);
         if (converged || keep) {
             log.stop = converged ? StopReason::Converged : StopReason::Early;
@@ -53,6 +53,8 @@ public:
     }
 
     SolverLog log;
+    /// Its watches wait here until the solver fetches them with its own sums.
+    Readings readings;
 
 private:
     [[nodiscard]] Layout iterateLayout() const { return {"the iterate", model_.domain().matrix}; }
@@ -60,7 +62,7 @@ private:
     LinearOperator& model_;
     double energy_;
     const SolverSettings& settings_;
-    double largest_ = 0;
+    ValueScan iterate_;
 };
 
 } // namespace volute

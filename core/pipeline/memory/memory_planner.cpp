@@ -59,7 +59,7 @@ const Bin& countSamples(const Scan& scan, const Binning& binning, JobSize& size)
 MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, const network::Model* model,
                              std::size_t exportBytesPerVoxel, const Backend& backend,
                              std::function<void(const MemoryPlan&)> publish)
-    : backend_(backend), publish_(std::move(publish)),
+    : backend_(&backend), publish_(std::move(publish)),
       size_{.recipe = recipe,
             .fileCoils = scan.coils,
             .readouts = scan.readouts.size(),
@@ -126,12 +126,20 @@ void MemoryPlanner::learnLayout(const PreparedScan& prepared) {
     fit();
 }
 
-void MemoryPlanner::learnRest(const CoilPlan* coils, std::size_t segments, const SampleStore& samples) {
+const JobSize& MemoryPlanner::learnRest(const CoilPlan* coils, std::size_t segments) {
     if (coils != nullptr) {
         size_.coils = coils->solvedCoils();
         size_.stackCoils = coils->coils;
     }
     size_.segments = segments;
+    return size_;
+}
+
+void MemoryPlanner::learnDevice(const Backend& backend, const SampleStore& samples) {
+    if (&backend != backend_) {
+        backend_ = &backend;
+        budget_.device = memoryBudget(size_, backend).device;
+    }
     complete_ = true;
     fit(&samples);
 }
@@ -161,11 +169,11 @@ void MemoryPlanner::fit(const SampleStore* samples) {
     if (size_.model != nullptr) {
         requireImageModel(*size_.model, dimensionsOf(size_.matrix));
     }
-    plan_ = planMemory(size_, budget_, backend_);
+    plan_ = planMemory(size_, budget_, *backend_);
     plan_.complete = complete_;
     publish_(plan_);
     if (!plan_.fits()) {
-        throw memoryRefusal(plan_, size_, backend_);
+        throw memoryRefusal(plan_, size_, *backend_);
     }
     if (samples != nullptr && !plan_.residence.samples) {
         samples->release();

@@ -19,9 +19,11 @@ public:
     void learnLayout(const PreparedScan& prepared);
     /// Whether the number of virtual coils depends on the samples.
     [[nodiscard]] bool needsSamples() const { return !size_.recipe.virtualCoils && size_.coils < size_.fileCoils; }
-    // These two let go of the samples if the plan no longer has room for them.
     /// The last unknowns. Null for the coils keeps the number that the recipe implies.
-    void learnRest(const CoilPlan* coils, std::size_t segments, const SampleStore& samples);
+    const JobSize& learnRest(const CoilPlan* coils, std::size_t segments);
+    // These two let go of the samples if the plan no longer has room for them.
+    /// Completes the plan, for the backend that will make the images.
+    void learnDevice(const Backend& backend, const SampleStore& samples);
     /// For a scan whose samples turn out not to be the stack that its trajectory is, or the other way round.
     void learnStack(bool stack, const SampleStore& samples);
 
@@ -33,7 +35,7 @@ public:
 private:
     void fit(const SampleStore* samples = nullptr);
 
-    const Backend& backend_;
+    const Backend* backend_;
     std::function<void(const MemoryPlan&)> publish_;
     JobSize size_;
     Footprint budget_;

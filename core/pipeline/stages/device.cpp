@@ -2,6 +2,8 @@
 
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/network/model.hpp"
+#include "core/nufft/kernel_design.hpp"
 #include "core/selftest/conformance.hpp"
 
 #include <atomic>
@@ -22,7 +24,82 @@ void requireQuickCheck(const GpuModule& module, Backend& backend) {
     passed = &module;
 }
 
+bool gains(const Demand& demand, const GpuTuning& tuning) {
+    return demand.calls * (demand.work - tuning.overheads.call) >= tuning.overheads.start;
+}
+
+/// For the driver, cuFFT's tables, the display, and what the forecast and the rounding of allocations leave out.
+double usableBytes(const GpuCard& card) { return 0.95 * card.totalBytes - std::min(0.7e9, card.totalBytes / 4); }
+
+/// Throws an Error that says why the GPU is not used. `code` is then the finding that tells of it.
+std::shared_ptr<Backend> openGpu(const Recipe& recipe, const Demand& demand, std::shared_ptr<Backend> backend,
+                                 const GpuModuleSource& source, std::string_view& code) {
+    // Below this lie the cards that only drive a display.
+    constexpr int leastMultiprocessors = 14;
+    const bool chooses = recipe.device == Device::Auto;
+    const auto requireGain = [&](std::span<const GpuTuning> tunings) {
+        if (chooses && std::ranges::none_of(tunings, [&](const GpuTuning& tuning) { return gains(demand, tuning); })) {
+            throw refusal("the job is too small to gain from a GPU", "");
+        }
+    };
+    code = "no-gpu";
+    requireGain(gpuTunings);
+    const GpuModule& module = source();
+    const GpuCard card = module.card();
+    requireGain({&tuningFor(card.architecture), 1});
+    if (chooses && card.multiprocessors < leastMultiprocessors) {
+        throw refusal(text("the {} has only {}", card.name, counted(card.multiprocessors, "multiprocessor")), "");
+    }
+    code = "gpu-unused";
+    module.findFft(card);
+    code = "gpu-failed";
+    backend = backend ? backend : module.open(recipe.threads);
+    backend->finish();
+    if (const double needed = chooses ? demand.deviceBytes(*backend) : 0; needed > usableBytes(card)) {
+        code = "gpu-unused";
+        throw refusal(text("the job needs {} on a GPU, and the {} has {} for it", describeBytes(needed), card.name,
+                           describeBytes(usableBytes(card))),
+                      "");
+    }
+    requireQuickCheck(module, *backend);
+    return backend;
+}
+
 } // namespace
+
+double transformWork(const NufftShape& shape, std::size_t samples) {
+    // A typical plan. Designing the real one takes longer than some whole jobs' transforms.
+    GridPlan plan{.dimensions = dimensionsOf(shape.matrix), .width = 6};
+    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+        plan.axes[axis].imageSize = shape.matrix[axis];
+        plan.axes[axis].gridSize = divideUp(3 * shape.matrix[axis], 2);
+    }
+    return transformCost(plan, samples) * static_cast<double>(shape.coils);
+}
+
+double networkWork(const network::Model& model, double sites) {
+    // The CPU does about five of a convolution's multiply-adds in the time of one tap.
+    return model.multiplyAddsPerSite() * sites / 5;
+}
+
+Demand demandOfTransform(const NufftShape& shape, std::size_t samples) {
+    constexpr double typicalUses = 100;
+    return {typicalUses, transformWork(shape, samples), [=](const Backend& backend) {
+                return (Nufft::bytesNeeded(backend, samples, shape).running() +
+                        backend.complexBytes(volumeOf(shape.matrix) + samples, shape.coils + wideLanes))
+                    .device;
+            }};
+}
+
+bool hasGpu() {
+    try {
+        const GpuModule& module = loadGpuModule();
+        module.findFft(module.card());
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
 
 Error unusableGpu(const Error& reason) {
     const std::string& advice = reason.remedy().text;
@@ -31,26 +108,30 @@ Error unusableGpu(const Error& reason) {
                     {setting("device", "cpu")}});
 }
 
-std::unique_ptr<Backend> makeBackend(const Recipe& recipe, Findings& findings, const GpuModuleSource& source) {
-    if (recipe.device == Device::Cpu) {
-        return makeCpuBackend(recipe.threads);
-    }
-    bool found = false;
+std::shared_ptr<Backend> chosenGpu(const Recipe& recipe, const Demand& demand, Findings& findings,
+                                   std::shared_ptr<Backend> earlier, const GpuModuleSource& source) {
+    std::string_view code;
     try {
-        const GpuModule& module = source();
-        auto backend = module.open(recipe.threads);
-        found = true;
-        requireQuickCheck(module, *backend);
-        return backend;
+        return recipe.device == Device::Cpu ? nullptr : openGpu(recipe, demand, std::move(earlier), source, code);
     } catch (const Error& reason) {
         if (recipe.device == Device::Cuda) {
             throw unusableGpu(reason);
         }
         const std::string message = text("The CPU is used, because {}.", reason.what());
-        found ? findings.warn("gpu-failed", message, {reason.remedy().text, {setting("device", "cpu")}})
-              : findings.note("no-gpu", message, reason.remedy().text);
+        if (code == "gpu-failed" || reason.kind() == Error::Kind::Failed) {
+            findings.warn("gpu-failed", message, {reason.remedy().text, {setting("device", "cpu")}});
+        } else if (code == "gpu-unused") {
+            findings.note("gpu-unused", message, reason.remedy().text);
+        } else {
+            findings.note("no-gpu", message, reason.remedy().text);
+        }
     }
-    return makeCpuBackend(recipe.threads);
+    return nullptr;
+}
+
+std::shared_ptr<Backend> makeBackend(const Recipe& recipe, const Demand& demand, Findings& findings) {
+    std::shared_ptr<Backend> gpu = chosenGpu(recipe, demand, findings);
+    return gpu ? gpu : makeCpuBackend(recipe.threads);
 }
 
 } // namespace volute

@@ -38,6 +38,7 @@ public:
             for (const unsigned block : ordered(gridDim.x)) {
                 blockIdx.x = block;
                 runBlock();
+                countBlock();
             }
         } catch (const Fault&) {
             abandonKernel(false);

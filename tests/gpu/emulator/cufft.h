@@ -4,7 +4,7 @@
 #include <cuda_runtime.h>
 
 // NOLINTBEGIN(readability-identifier-naming, performance-enum-size): cuFFT's names
-enum cufftResult { CUFFT_SUCCESS, CUFFT_INVALID_PLAN, CUFFT_ALLOC_FAILED, CUFFT_INTERNAL_ERROR };
+enum cufftResult { CUFFT_SUCCESS = 0, CUFFT_INVALID_PLAN = 1, CUFFT_ALLOC_FAILED = 2, CUFFT_INTERNAL_ERROR = 5 };
 enum cufftType { CUFFT_C2C };
 inline constexpr int CUFFT_FORWARD = -1;
 inline constexpr int CUFFT_INVERSE = 1;

@@ -40,12 +40,27 @@ std::mutex mutex;
 std::map<const void*, Allocation> live;
 std::vector<Allocation> freed;
 std::size_t liveBytes = 0;
+std::map<const void*, std::size_t> pinned;
 
 } // namespace
 
 std::size_t bytesAllocated() {
     const std::scoped_lock lock(mutex);
     return liveBytes;
+}
+
+bool isPinned(const void* address) {
+    const std::scoped_lock lock(mutex);
+    const auto after = pinned.upper_bound(address);
+    return after != pinned.begin() &&
+           address < static_cast<const char*>(std::prev(after)->first) + std::prev(after)->second;
+}
+
+void forgetContents(cudaStream_t stream, void* address, std::size_t bytes) {
+    enqueue(stream, [=] {
+        requireAllocated(address, bytes);
+        std::memset(address, poison, bytes);
+    });
 }
 
 void requireAllocated(const void* address, std::size_t bytes) {
@@ -81,17 +96,17 @@ void forgetFreedMemory() {
 using namespace emulator;
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-    *total = machine.memoryBytes;
-    *free = *total - bytesAllocated();
-    return callFails() ? cudaErrorUnknown : cudaSuccess;
+    *total = machine.totalBytes;
+    *free = machine.memoryBytes - std::min(machine.memoryBytes, bytesAllocated());
+    return callStatus();
 }
 
 cudaError_t cudaMalloc(void** address, std::size_t bytes) {
-    if (callFails()) {
-        return cudaErrorUnknown;
+    if (const cudaError_t status = callStatus(); status != cudaSuccess) {
+        return status;
     }
     const std::scoped_lock lock(mutex);
-    if (bytes > machine.memoryBytes - liveBytes) {
+    if (liveBytes + bytes > machine.memoryBytes) {
         return cudaErrorMemoryAllocation;
     }
     ++counters.allocations;
@@ -112,5 +127,23 @@ cudaError_t cudaFree(void* address) {
     liveBytes -= entry.mapped().usable().size();
     std::ranges::fill(entry.mapped().usable(), poison);
     freed.push_back(std::move(entry.mapped()));
-    return callFails() ? cudaErrorUnknown : cudaSuccess;
+    return callStatus();
+}
+
+cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
+    if (const cudaError_t status = callStatus(); status != cudaSuccess) {
+        return status;
+    }
+    ++counters.allocations;
+    const std::scoped_lock lock(mutex);
+    *address = ::operator new(bytes);
+    pinned[*address] = bytes;
+    return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* address) {
+    const std::scoped_lock lock(mutex);
+    pinned.erase(address);
+    ::operator delete(address);
+    return callStatus();
 }

@@ -1,0 +1,29 @@
+#include "core/pipeline/job_demand.hpp"
+
+#include "core/methods/method.hpp"
+
+namespace volute {
+
+Demand demandOf(const JobSize& size) {
+    const Method& method = *size.recipe.method;
+    const std::size_t sections = size.stack ? size.solvedMatrix[2] : 1;
+    NufftShape shape{method.iterates() ? size.solvedMatrix : size.matrix, size.coils};
+    shape.matrix[2] /= sections;
+    Demand demand{
+        bytesOf(size.axes.volumes(), sections),
+        bytesOf(transformWork(shape, size.imageSamples / sections), std::max<std::size_t>(size.segments, 1)),
+        [size](const Backend& backend) { return peakOf(forecastMemory(size, {.mapBlocks = 1}, backend)).device; }};
+    if (!method.iterates()) {
+        return demand;
+    }
+    const std::size_t iterations = size.recipe.iterations.value_or(method.iterations);
+    const double uses = bytesOf(method.operatorUses, iterations) / static_cast<double>(method.iterations);
+    demand.calls *= uses;
+    demand.work *= 2;
+    if (size.model != nullptr) {
+        demand.work += networkWork(*size.model, bytesOf(volumeOf(shape.matrix), iterations)) / uses;
+    }
+    return demand;
+}
+
+} // namespace volute

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace volute::gpu {
+
+struct Block {
+    void* address = nullptr;
+    std::size_t capacity = 0;
+};
+
+/// Device memory that no buffer holds just now. cudaMalloc and cudaFree take up to milliseconds and stop the device, so
+/// the next frame or slice takes its buffers from here. One stream runs its work in order, so that needs no wait.
+class SpareBlocks {
+public:
+    /// The size to allocate: a little more, so that the block also suits a frame with a few more samples.
+    static std::size_t capacityFor(std::size_t bytes);
+
+    /// The smallest block that holds so many bytes, unless too much of it would lie idle.
+    std::optional<Block> take(std::size_t bytes);
+    void keep(const Block& block);
+    std::vector<Block> takeAll();
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+private:
+    std::multimap<std::size_t, void*> blocks_;
+    std::size_t bytes_ = 0;
+};
+
+} // namespace volute::gpu
