@@ -8,11 +8,11 @@ add_executable(volute main.cpp ${commands})
 target_link_libraries(volute PRIVATE volute_command_line)
 volute_compile_by_folder(volute)
 
-# The program of scripts/gpu-bundle, for machines that lack Volute's libraries.
-find_library(FFTW_STATIC_LIBRARY libfftw3f.a)
-add_executable(volute-gpu-check gpu_check_main.cpp)
-target_link_libraries(volute-gpu-check PRIVATE volute_numerics $<$<BOOL:${FFTW_STATIC_LIBRARY}>:${FFTW_STATIC_LIBRARY}>)
-target_link_options(volute-gpu-check PRIVATE LINKER:--as-needed)
+# The program of scripts/gpu-bundle.
+volute_sources(steps gpu_check)
+add_executable(volute-gpu-check ${steps})
+target_link_libraries(volute-gpu-check PRIVATE volute_core CLI11::CLI11 ${CMAKE_DL_LIBS})
+volute_compile_by_folder(volute-gpu-check)
 
 if(TARGET volute-cuda)
   add_dependencies(volute volute-cuda)

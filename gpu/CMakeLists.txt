@@ -1,5 +1,6 @@
 # The tests compile these same sources against the emulator.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
+file(GLOB sources *.cpp *.cu)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR})
 set(VOLUTE_GPU_SOURCES ${sources} PARENT_SCOPE)
 
 if(VOLUTE_CUDA)

@@ -54,7 +54,7 @@ std::vector<std::string> cufftFiles(const std::vector<std::string>& names) {
     return files;
 }
 
-template <class Function> void bind(void* library, const std::string& file, const char* name, Function& function) {
+template <class Function> void lookUp(void* library, const std::string& file, const char* name, Function& function) {
     function = reinterpret_cast<Function>(symbolIn(library, name));
     if (function == nullptr) {
         throw refusal(text("{} is not cuFFT: it lacks {}", file, name), "Name cuFFT's library in VOLUTE_CUFFT.");
@@ -84,14 +84,14 @@ CufftLibrary::CufftLibrary(const GpuCard& card) {
             "Install it, or name its file in VOLUTE_CUFFT.");
     }
     decltype(&cufftGetVersion) getVersion = nullptr;
-    bind(library, file, "cufftGetVersion", getVersion);
-    bind(library, file, "cufftCreate", create);
-    bind(library, file, "cufftDestroy", destroy);
-    bind(library, file, "cufftSetAutoAllocation", setAutoAllocation);
-    bind(library, file, "cufftMakePlanMany64", makePlan);
-    bind(library, file, "cufftSetWorkArea", setWorkArea);
-    bind(library, file, "cufftSetStream", setStream);
-    bind(library, file, "cufftExecC2C", execute);
+    lookUp(library, file, "cufftGetVersion", getVersion);
+    lookUp(library, file, "cufftCreate", create);
+    lookUp(library, file, "cufftDestroy", destroy);
+    lookUp(library, file, "cufftSetAutoAllocation", setAutoAllocation);
+    lookUp(library, file, "cufftMakePlanMany64", makePlan);
+    lookUp(library, file, "cufftSetWorkArea", setWorkArea);
+    lookUp(library, file, "cufftSetStream", setStream);
+    lookUp(library, file, "cufftExecC2C", execute);
     int number = 0;
     if (const cufftResult status = getVersion(&number); status != CUFFT_SUCCESS) {
         throw deviceFailure("starting cuFFT", cufftStatusName(status));

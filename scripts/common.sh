@@ -2,6 +2,7 @@
 # What the scripts share: the package lists, installing and building.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/volute
 
 # shellcheck disable=SC2034 # used by the scripts that source this file
 {
@@ -19,6 +20,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     )
     sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
     lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
+    # The toolkit of the package and the GPU bundle. It has code for the V100 and for Blackwell, and needs driver 525.
+    released_cuda=12.9
 }
 
 say() { echo "volute: $*" >&2; }
@@ -64,7 +67,7 @@ build() {
 
 # python_environment NAME PIP_ARGUMENT... makes a virtual environment once, and prints its bin folder.
 python_environment() {
-    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/volute/$1
+    local folder=$cache/$1
     shift
     if [[ ! -f $folder/installed || $(<"$folder/installed") != "$*" ]]; then
         say "installing Python packages into $folder: $*"
@@ -72,4 +75,29 @@ python_environment() {
         echo "$*" >"$folder/installed"
     fi
     echo "$folder/bin"
+}
+
+# cuda_toolkit VERSION installs that version of conda-forge's CUDA compiler and cuFFT once, and prints its folder.
+cuda_toolkit() {
+    local folder=$cache/cuda-$1
+    if [[ ! -f $folder/installed ]]; then
+        if ! command -v micromamba >/dev/null; then
+            say "CUDA $1 comes from conda-forge, which needs micromamba; install that and try again"
+            return 1
+        fi
+        say "installing CUDA $1 into $folder"
+        micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "cuda-version=$1" \
+            cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cuobjdump libcufft-dev >&2 || return
+        touch "$folder/installed"
+    fi
+    echo "$folder"
+}
+
+# configure_with_cuda VERSION [CMAKE_ARGUMENT...] sets up a build with that toolkit, and prints its folder.
+configure_with_cuda() {
+    local toolkit folder=$root/build-cuda-$1
+    toolkit=$(cuda_toolkit "$1") || return
+    cmake -S "$root" -B "$folder" -G Ninja -DCMAKE_BUILD_TYPE=Release -DVOLUTE_TESTS=OFF \
+        "-DCMAKE_CUDA_COMPILER=$toolkit/bin/nvcc" "${@:2}" >&2 || return
+    echo "$folder"
 }

@@ -15,12 +15,15 @@ selftest::BackendSource chosenBackends(const Recipe& recipe) {
     try {
         if (recipe.device != Device::Cpu) {
             const GpuModule& module = loadGpuModule();
-            module.open(1);
+            module.findFft(module.card());
             return [&module, threads = recipe.threads] { return module.open(threads); };
         }
     } catch (const Error& reason) {
         if (recipe.device == Device::Cuda) {
             throw unusableGpu(reason);
+        }
+        if (reason.kind() == Error::Kind::Failed) {
+            throw;
         }
         std::cout << "No GPU is tested, because " << printable(withFlags(reason.what())) << ".\n";
     }
