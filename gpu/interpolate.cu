@@ -188,7 +188,7 @@ void interpolateAs(const Gridder& gridder, DeviceSpan<const float> grid, DeviceS
                   lists.patches.size() * (gridder.shape.lanes / Coils), blockThreads,
                   Direct ? 0 : sizeof(Patch<Dimensions, Parts * Coils>),
                   {gridder.shape, stream.view(gridder.deviceTaps), stream.view(lists.patches),
-                   stream.view(lists.patchEntries), stream.view(lists.sorted.samples), grid.as<Pack<Parts>>(),
+                   stream.view(lists.entries), stream.view(lists.sorted.samples), grid.as<Pack<Parts>>(),
                    values.as<Pack<Parts>>()});
 }
 

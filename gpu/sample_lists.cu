@@ -31,7 +31,7 @@ __global__ void unpackSamples(DeviceSpan<const GridSample> packed, DeviceSpan<co
 }
 
 struct Listing {
-    Boxes boxes;
+    Cuts cuts;
     DeviceSpan<const std::uint32_t> planeStart;
     DeviceSpan<const PlacedSample> samples;
 };
@@ -49,15 +49,17 @@ __device__ Stretch stretchOf(std::uint32_t origin, std::uint32_t size, std::uint
 
 /// Calls visit(begin, end) for each run of this thread's segment.
 template <class Visit> __device__ void forEachRun(const Listing& in, Visit visit) {
-    const Boxes& boxes = in.boxes;
+    const bool ofPatch = globalThread() < in.cuts.patches.segments();
+    const Boxes boxes = ofPatch ? in.cuts.patches : in.cuts.tiles;
+    const std::size_t segment = globalThread() - (ofPatch ? 0 : in.cuts.patches.segments());
     const Cell& grid = boxes.shape.size;
     const bool flat = boxes.shape.dimensions == 2;
-    const Cell origin = boxes.originOf(globalThread() / boxes.segmentsInEach());
+    const Cell origin = boxes.originOf(segment / boxes.segmentsInEach());
     const Stretch alongX = stretchOf(origin[0], boxes.size[0], grid[0], boxes.reach);
     const Stretch alongY = stretchOf(origin[1], boxes.size[1], grid[1], boxes.reach);
     const Stretch planes = flat ? alongY : stretchOf(origin[2], boxes.size[2], grid[2], boxes.reach);
     const Stretch rows = flat ? Stretch{0, 1} : alongY;
-    const auto step = static_cast<std::uint32_t>(globalThread() % boxes.segmentsInEach());
+    const auto step = static_cast<std::uint32_t>(segment % boxes.segmentsInEach());
     if (step >= planes.count) {
         return;
     }
@@ -108,8 +110,8 @@ __global__ void listKernel(Listing in, DeviceSpan<const std::uint32_t> starts, D
     }
 }
 
-Listing listingOf(const Stream& stream, const SortedSamples& sorted, const Boxes& boxes) {
-    return {boxes, stream.view(sorted.planeStart), stream.view(sorted.samples)};
+Listing listingOf(const Stream& stream, const SortedSamples& sorted, const Cuts& cuts) {
+    return {cuts, stream.view(sorted.planeStart), stream.view(sorted.samples)};
 }
 
 } // namespace
@@ -123,14 +125,13 @@ SortedSamples::SortedSamples(Stream& stream, const GridPlan& plan)
                 static_cast<std::uint32_t>(plan.rowPitch()), plan.dimensions == 2, stream.view(samples));
 }
 
-void countSegments(Stream& stream, const SortedSamples& sorted, const Boxes& boxes, BufferView<std::uint32_t> counts) {
-    launchItems(stream, listingStage, countKernel, counts.size(), listingOf(stream, sorted, boxes),
-                stream.view(counts));
+void countSegments(Stream& stream, const SortedSamples& sorted, const Cuts& cuts, Buffer<std::uint32_t>& counts) {
+    launchItems(stream, listingStage, countKernel, counts.size(), listingOf(stream, sorted, cuts), stream.view(counts));
 }
 
-void fillSegments(Stream& stream, const SortedSamples& sorted, const Boxes& boxes,
-                  BufferView<const std::uint32_t> starts, BufferView<std::uint32_t> entries) {
-    launchItems(stream, listingStage, listKernel, starts.size(), listingOf(stream, sorted, boxes), stream.view(starts),
+void fillSegments(Stream& stream, const SortedSamples& sorted, const Cuts& cuts, const Buffer<std::uint32_t>& starts,
+                  Buffer<std::uint32_t>& entries) {
+    launchItems(stream, listingStage, listKernel, starts.size(), listingOf(stream, sorted, cuts), stream.view(starts),
                 stream.view(entries));
 }
 

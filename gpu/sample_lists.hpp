@@ -37,11 +37,17 @@ struct SortedSamples {
     Buffer<PlacedSample> samples;
 };
 
+/// The segments of the tiles follow those of the patches.
+struct Cuts {
+    Boxes patches;
+    Boxes tiles;
+};
+
 /// The length of each segment.
-void countSegments(Stream& stream, const SortedSamples& sorted, const Boxes& boxes, BufferView<std::uint32_t> counts);
+void countSegments(Stream& stream, const SortedSamples& sorted, const Cuts& cuts, Buffer<std::uint32_t>& counts);
 /// Writes each segment's samples from its start on.
-void fillSegments(Stream& stream, const SortedSamples& sorted, const Boxes& boxes,
-                  BufferView<const std::uint32_t> starts, BufferView<std::uint32_t> entries);
+void fillSegments(Stream& stream, const SortedSamples& sorted, const Cuts& cuts, const Buffer<std::uint32_t>& starts,
+                  Buffer<std::uint32_t>& entries);
 
 inline constexpr const char* listingStage = "listing the samples";
 

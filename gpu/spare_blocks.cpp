@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace volute::gpu {
 namespace {
@@ -20,31 +21,27 @@ std::size_t SpareBlocks::capacityFor(std::size_t bytes) {
 }
 
 std::optional<Block> SpareBlocks::take(std::size_t bytes) {
-    const auto found = blocks_.lower_bound(bytes);
     const std::size_t usual = capacityFor(bytes);
-    if (found == blocks_.end() || found->first > usual + (bytes <= largeBytes ? usual : usual / 16)) {
+    const std::size_t most = usual + (bytes <= largeBytes ? usual : usual / 16);
+    const auto found = std::ranges::find_if(
+        blocks_, [&](const Block& block) { return block.capacity >= bytes && block.capacity <= most; });
+    if (found == blocks_.end()) {
         return std::nullopt;
     }
-    const Block block{found->second, found->first};
+    const Block block = *found;
     blocks_.erase(found);
     bytes_ -= block.capacity;
     return block;
 }
 
 void SpareBlocks::keep(const Block& block) {
-    blocks_.emplace(block.capacity, block.address);
+    blocks_.insert(std::ranges::lower_bound(blocks_, block.number, {}, &Block::number), block);
     bytes_ += block.capacity;
 }
 
 std::vector<Block> SpareBlocks::takeAll() {
-    std::vector<Block> all;
-    all.reserve(blocks_.size());
-    for (const auto& [capacity, address] : blocks_) {
-        all.push_back({address, capacity});
-    }
-    blocks_.clear();
     bytes_ = 0;
-    return all;
+    return std::exchange(blocks_, {});
 }
 
 } // namespace volute::gpu

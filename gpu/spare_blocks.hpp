@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -10,6 +9,8 @@ namespace volute::gpu {
 struct Block {
     void* address = nullptr;
     std::size_t capacity = 0;
+    /// Blocks are numbered as they are made.
+    std::size_t number = 0;
 };
 
 /// Device memory that no buffer holds just now. cudaMalloc and cudaFree take up to milliseconds and stop the device, so
@@ -19,14 +20,16 @@ public:
     /// The size to allocate: a little more, so that the block also suits a frame with a few more samples.
     static std::size_t capacityFor(std::size_t bytes);
 
-    /// The smallest block that holds so many bytes, unless too much of it would lie idle.
+    /// The oldest block that holds so many bytes without too much lying idle. Work that repeats its requests then gets
+    /// the blocks that it got the first time, and so needs no new one.
     std::optional<Block> take(std::size_t bytes);
     void keep(const Block& block);
     std::vector<Block> takeAll();
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
 private:
-    std::multimap<std::size_t, void*> blocks_;
+    /// Oldest first.
+    std::vector<Block> blocks_;
     std::size_t bytes_ = 0;
 };
 

@@ -233,7 +233,7 @@ void spreadAs(const Gridder& gridder, DeviceSpan<const float> values, DeviceSpan
                   divideUp(lists.tiles.size() * (shape.lanes / Coils), blockWarps), blockThreads,
                   sizeof(BlockBatches<Shape, Parts * Coils>),
                   {shape, gridder.taps, stream.view(gridder.weights), stream.view(lists.tiles), lists.parts,
-                   stream.view(lists.tileEntries), stream.view(lists.sorted.samples),
+                   stream.view(lists.entries), stream.view(lists.sorted.samples),
                    values.as<Pack<pieceFloatsOf(Parts * Coils)>>(), grid.as<Pack<Parts>>(), parts.as<Pack<Parts>>()});
     launchItems(stream, "joining split tiles", mergeTiles<Shape, Parts>,
                 lists.splitTiles.size() * shape.lanes * Shape::cells, shape, stream.view(lists.splitTiles),

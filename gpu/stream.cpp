@@ -53,7 +53,7 @@ void Stream::releaseSpare() noexcept {
 }
 
 Block Stream::newBlock(std::size_t bytes, const char* purpose) {
-    Block block{nullptr, reusesMemory_ ? SpareBlocks::capacityFor(bytes) : bytes};
+    Block block{nullptr, reusesMemory_ ? SpareBlocks::capacityFor(bytes) : bytes, blocksMade_++};
     // Others need the card too, so spare blocks may not push it below a quarter free.
     if (const Room now = spare_.bytes() > 0 ? room() : Room{};
         now.total > 0 && now.free < now.total / 4 + bytes && spare_.bytes() > now.total / 64) {

@@ -116,6 +116,7 @@ private:
     bool reusesMemory_;
     Staging staging_;
     SpareBlocks spare_;
+    std::size_t blocksMade_ = 0;
     cudaStream_t handle_ = nullptr;
     std::size_t heldBytes_ = 0;
     std::size_t peakBytes_ = 0;

@@ -29,20 +29,39 @@ double expectedEntries(const Boxes& tiles, std::size_t samples) {
     return entries;
 }
 
-/// Turns each segment's count into its start, and returns the total.
-std::size_t countsToStarts(std::span<std::uint32_t> counts) {
-    std::size_t total = 0;
-    for (std::uint32_t& count : counts) {
-        total += std::exchange(count, static_cast<std::uint32_t>(total));
-    }
-    return total;
+/// `starts` has one more at its end.
+Task taskOf(const Boxes& boxes, std::span<const std::uint32_t> starts, std::size_t box) {
+    const std::uint32_t begin = starts[box * boxes.segmentsInEach()];
+    return {boxes.originOf(box), begin, starts[(box + 1) * boxes.segmentsInEach()] - begin};
 }
 
-Task taskOf(const Boxes& boxes, std::span<const std::uint32_t> starts, std::size_t total, std::size_t box) {
-    const std::size_t next = (box + 1) * boxes.segmentsInEach();
-    const std::uint32_t begin = starts[box * boxes.segmentsInEach()];
-    return {boxes.originOf(box), begin,
-            (next < starts.size() ? starts[next] : static_cast<std::uint32_t>(total)) - begin};
+/// Fills the entries, and returns where each segment starts, and last where they end.
+Array<std::uint32_t> listEntries(Stream& stream, const SortedSamples& sorted, const Cuts& cuts,
+                                 Buffer<std::uint32_t>& entries) {
+    constexpr std::size_t mostTilesTouched = 64;
+    const std::size_t samples = sorted.samples.size();
+    Buffer<std::uint32_t> onDevice =
+        stream.allocate<std::uint32_t>(cuts.patches.segments() + cuts.tiles.segments(), listingStage);
+    Array<std::uint32_t> starts(onDevice.size() + 1);
+    const std::span bytes = std::as_writable_bytes(std::span(starts).first(onDevice.size()));
+    countSegments(stream, sorted, cuts, onDevice);
+    stream.download(onDevice.storage(), bytes);
+    std::size_t total = 0;
+    for (std::uint32_t& count : starts) {
+        total += std::exchange(count, static_cast<std::uint32_t>(total));
+    }
+    if (starts[cuts.patches.segments()] != samples || total < 2 * samples || total > mostTilesTouched * samples) {
+        throw deviceFailure(listingStage, "its counts do not add up");
+    }
+    if (total > std::numeric_limits<std::uint32_t>::max()) {
+        throw refusal("the scan has too many samples for one transform on the GPU",
+                      {"Use [[device cpu]].", {setting("device", "cpu")}});
+    }
+    stream.upload(bytes, onDevice.storage());
+    entries =
+        stream.allocate<std::uint32_t>(total, bytesOf(samples) + expectedEntries(cuts.tiles, samples), listingStage);
+    fillSegments(stream, sorted, cuts, onDevice, entries);
+    return starts;
 }
 
 void appendPieces(Array<Task>& tasks, const Task& whole, std::uint32_t longest) {
@@ -61,39 +80,17 @@ Buffer<Task> uploadedTasks(Stream& stream, const Array<Task>& tasks, double expe
 } // namespace
 
 WorkLists::WorkLists(Stream& stream, const GridPlan& plan, const GriddingTuning& tuning)
-    : sorted(stream, plan), patchEntries(stream.allocate<std::uint32_t>(plan.samples.size(), listingStage)),
-      patches(stream.allocate<Task>(0, listingStage)), tileEntries(stream.allocate<std::uint32_t>(0, listingStage)),
-      tiles(stream.allocate<Task>(0, listingStage)), splitTiles(stream.allocate<Task>(0, listingStage)) {
+    : sorted(stream, plan), entries(stream.allocate<std::uint32_t>(0, listingStage)),
+      patches(stream.allocate<Task>(0, listingStage)), tiles(stream.allocate<Task>(0, listingStage)),
+      splitTiles(stream.allocate<Task>(0, listingStage)) {
     const std::size_t samples = plan.samples.size();
     const Boxes byPatch = patchBoxes(plan);
     const Boxes byTile = tileBoxes(plan, tuning);
-    Array<std::uint32_t> starts(byPatch.segments() + byTile.segments());
-    Buffer<std::uint32_t> onDevice = stream.allocate<std::uint32_t>(starts.size(), listingStage);
-    const auto ofPatches = BufferView(onDevice).subview(0, byPatch.segments());
-    const auto ofTiles = BufferView(onDevice).subview(byPatch.segments(), byTile.segments());
-    countSegments(stream, sorted, byPatch, ofPatches);
-    countSegments(stream, sorted, byTile, ofTiles);
-    stream.download(onDevice.storage(), std::as_writable_bytes(std::span(starts)));
-
-    const std::span patchStarts = std::span(starts).first(byPatch.segments());
-    const std::span tileStarts = std::span(starts).last(byTile.segments());
-    const std::size_t entries = countsToStarts(tileStarts);
-    constexpr std::size_t mostTilesTouched = 64;
-    if (countsToStarts(patchStarts) != samples || entries < samples || entries > mostTilesTouched * samples) {
-        throw deviceFailure(listingStage, "its counts do not add up");
-    }
-    if (entries > std::numeric_limits<std::uint32_t>::max()) {
-        throw refusal("the scan has too many samples for one transform on the GPU",
-                      {"Use [[device cpu]].", {setting("device", "cpu")}});
-    }
-    stream.upload(std::as_bytes(std::span(starts)), onDevice.storage());
-    tileEntries = stream.allocate<std::uint32_t>(entries, expectedEntries(byTile, samples), listingStage);
-    fillSegments(stream, sorted, byPatch, ofPatches, patchEntries);
-    fillSegments(stream, sorted, byTile, ofTiles, tileEntries);
+    const Array<std::uint32_t> starts = listEntries(stream, sorted, {byPatch, byTile}, entries);
 
     Array<Task> tasks;
     for (std::size_t box = 0; box < byPatch.count(); ++box) {
-        appendPieces(tasks, taskOf(byPatch, patchStarts, samples, box), longestPatchList);
+        appendPieces(tasks, taskOf(byPatch, starts, box), longestPatchList);
     }
     patches = uploadedTasks(stream, tasks, bytesOf(byPatch.count() + divideUp(samples, longestPatchList)));
 
@@ -101,7 +98,7 @@ WorkLists::WorkLists(Stream& stream, const GridPlan& plan, const GriddingTuning&
     Array<Task> whole;
     Array<Task> split;
     for (std::size_t box = 0; box < byTile.count(); ++box) {
-        const Task task = taskOf(byTile, tileStarts, entries, box);
+        const Task task = taskOf(byTile, std::span(starts).subspan(byPatch.segments()), box);
         if (task.count <= tuning.longestList) {
             whole.push_back(task);
             continue;
@@ -122,10 +119,10 @@ PlanBytes WorkLists::bytes(const GridPlan& plan, const GriddingTuning& tuning, s
     const double tasks = bytesOf(byPatch.count() + byTile.count(), sizeof(Task)) +
                          bytesOf(2, expectedParts(plan, tuning, samples), sizeof(Task));
     const double counts = bytesOf(byPatch.segments() + byTile.segments(), sizeof(std::uint32_t));
-    const double entries = bytesOf(bytesOf(samples) + expectedEntries(byTile, samples), sizeof(std::uint32_t));
+    const double listed = bytesOf(bytesOf(samples) + expectedEntries(byTile, samples), sizeof(std::uint32_t));
     // The packed samples are gone before the entries come.
-    return {.kept = {.device = bytesOf(samples, sizeof(PlacedSample)) + entries + tasks},
-            .planning = {counts + 3 * tasks, std::max(counts, bytesOf(samples, sizeof(GridSample)) - entries)}};
+    return {.kept = {.device = bytesOf(samples, sizeof(PlacedSample)) + listed + tasks},
+            .planning = {counts + 3 * tasks, std::max(counts, bytesOf(samples, sizeof(GridSample)) - listed)}};
 }
 
 double WorkLists::expectedParts(const GridPlan& plan, const GriddingTuning& tuning, std::size_t samples) {

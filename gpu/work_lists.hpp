@@ -9,15 +9,12 @@ namespace volute::gpu {
 struct WorkLists {
     SortedSamples sorted;
 
-    /// For each patch in turn, the samples whose first cell lies in it.
-    Buffer<std::uint32_t> patchEntries;
+    /// For each patch in turn, the samples whose first cell lies in it. Then for each tile, those that touch it.
+    Buffer<std::uint32_t> entries;
     /// Stretches of those.
     Buffer<Task> patches;
-
-    /// For each tile in turn, the samples that touch it.
-    Buffer<std::uint32_t> tileEntries;
-    /// Stretches of those. The first `parts` are pieces of long lists, and each fills a partial tile of its own. The
-    /// rest are whole tiles, the empty ones too.
+    /// The first `parts` are pieces of long lists, and each fills a partial tile of its own. The rest are whole tiles,
+    /// the empty ones too.
     Buffer<Task> tiles;
     std::uint32_t parts = 0;
     /// The tiles with long lists, each with its stretch of the parts.

@@ -86,7 +86,7 @@ cuda_toolkit() {
             return 1
         fi
         say "installing CUDA $1 into $folder"
-        micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "cuda-version=$1" \
+        micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "cuda-version=$1" \
             cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cuobjdump libcufft-dev >&2 || return
         touch "$folder/installed"
     fi

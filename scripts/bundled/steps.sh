@@ -10,6 +10,7 @@ small=()
 # Seconds for everything, which leaves some of 9 minutes for unpacking.
 budget=520
 rows=()
+remarks=()
 status=0
 
 refuse() {
@@ -128,11 +129,12 @@ describe_machine() {
         exit 2
     fi
     judge machine
+    [[ $(result) != emulator* ]] || remarks=("" "This ran on the emulator, so none of it says anything of a GPU.")
 }
 
 # finish FILE [LINE...] prints the table and those lines, keeps them in the folder of logs, and exits.
 finish() {
     local verdicts=([0]=PASSED [1]=FAILED [3]="INCOMPLETE: the steps that are MISSING did not run")
-    printf '%s\n' "" "${rows[@]}" "${@:2}" "" "$SECONDS s. The logs are in $logs." "${verdicts[status]}" | tee "$logs/$1"
+    printf '%s\n' "" "${rows[@]}" "${@:2}" "${remarks[@]}" "" "$SECONDS s. The logs are in $logs." "${verdicts[status]}" | tee "$logs/$1"
     exit "$status"
 }

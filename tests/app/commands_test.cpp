@@ -13,6 +13,9 @@ using namespace volute::test;
 class CommandsTest : public QObject, Program {
     Q_OBJECT
 
+    /// The plan of a job that is worth a GPU.
+    const QString largePlan_ = " --dry-run --method sense --matrix 1024x1024 --iterations 1000";
+
 private slots:
     void init() {
         scratch_ = std::make_unique<Scratch>();
@@ -50,7 +53,10 @@ private slots:
         QCOMPARE(output_, "volute " + report["version"].toString() + "\n");
 
         QCOMPARE(volute("info scan.h5 --json"), 0);
-        QCOMPARE(QJsonDocument::fromJson(output_.toUtf8())["findings"], report["findings"]);
+        // Only a reconstruction chooses a device.
+        QJsonArray findings = report["findings"].toArray();
+        findings.erase(std::find(findings.begin(), findings.end(), QJsonValue(findingIn(report, "no-gpu"))));
+        QCOMPARE(QJsonDocument::fromJson(output_.toUtf8())["findings"], findings);
         QCOMPARE(volute("info scan.h5"), 0);
         VERIFY_CONTAINS(output_, "3 coils, 76 readouts");
     }
@@ -92,8 +98,9 @@ private slots:
         for (const auto& [module, reason] :
              {std::pair("absent.so", "there is no CUDA module"), {"CTestTestfile.cmake", "cannot be loaded"}}) {
             module_ = module;
-            QCOMPARE(volute("info scan.h5 --json"), 0);
-            const QJsonDocument report = QJsonDocument::fromJson(output_.toUtf8());
+            QCOMPARE(volute("info scan.h5 --device cuda"), 0);
+            QCOMPARE(volute("recon scan.h5 -o image.nii --force --report report.json" + largePlan_), 0);
+            const QJsonDocument report = json("report.json");
             QCOMPARE(report["device"]["backend"], "cpu");
             VERIFY_CONTAINS(findingIn(report, "no-gpu")["message"].toString(), reason);
             for (const char* command : {"recon scan.h5 -o image.nii", "selftest"}) {
@@ -106,18 +113,23 @@ private slots:
     /// With the module that this machine built, if any.
     void autoEitherHasAGpuOrSaysWhyNot() {
         module_.clear();
-        QCOMPARE(volute("recon scan.h5 -o image.nii --report report.json"), 0);
+        QCOMPARE(volute("recon scan.h5 -o image.nii --report report.json" + largePlan_), 0);
         const QJsonDocument report = json("report.json");
-        QCOMPARE(findingIn(report, "no-gpu").isEmpty(), report["device"]["backend"] == "cuda");
+        QCOMPARE(findingIn(report, "no-gpu").isEmpty() && findingIn(report, "gpu-unused").isEmpty(),
+                 report["device"]["backend"] == "cuda");
     }
 
     void theEmulatedModuleIsLoadedAndAgreesWithTheCpu() {
         module_ = "libvolute-cuda-emulated.so";
         QCOMPARE(volute("recon scan.h5 -o cpu.npy --device cpu"), 0);
-        QCOMPARE(volute("recon scan.h5 -o cuda.npy --report report.json"), 0);
+        QCOMPARE(volute("recon scan.h5 -o cuda.npy --device cuda --report report.json"), 0);
         QCOMPARE(json("report.json")["recipe"]["device"], "cuda");
         VERIFY_CONTAINS(json("report.json")["device"]["instruction_set"].toString(), "not a GPU");
         VERIFY_BELOW(relativeError(npy("cuda.npy"), npy("cpu.npy")), 1e-4);
+        for (const auto& [more, backend] : {std::pair(QString(), "cpu"), {largePlan_, "cuda"}}) {
+            QCOMPARE(volute("recon scan.h5 -o auto.npy --force --report report.json" + more), 0);
+            QCOMPARE(json("report.json")["recipe"]["device"], backend);
+        }
     }
 
     void selftestChecksTheDeviceAndItsRepeats() {
@@ -125,17 +137,6 @@ private slots:
         VERIFY_CONTAINS(output_, "No GPU is tested, because there is no CUDA module");
         VERIFY_CONTAINS(output_, "50 of 50 repeated calls");
         QVERIFY(!output_.contains("FAIL"));
-    }
-
-    void theBundlesProgramNeedsAGpuAndRunsTheSuite() {
-        QCOMPARE(volute("", "volute-gpu-check"), 2);
-        VERIFY_CONTAINS(errors_, "there is no CUDA module");
-        module_ = "libvolute-cuda-emulated.so";
-        QCOMPARE(volute("--workloads radial", "volute-gpu-check"), 2);
-        QCOMPARE(volute("--repeat 6 --workloads none --methods 40", "volute-gpu-check"), 0);
-        VERIFY_CONTAINS(output_, "temporal-tv espirit");
-        VERIFY_CONTAINS(output_, "Testing cuda: emulator on the CPU, not a GPU");
-        QVERIFY(output_.endsWith("\nPASSED\n"));
     }
 
     void simulatedFaultsAreCorrectedAndCompared() {

@@ -162,10 +162,11 @@ private slots:
             const Unprotected job;
             job.launch(shift);
             QCOMPARE(job.wait(), "a write is out of bounds");
+            emulator::reset();
         }
         QCOMPARE(afterKernel(writeShifted, 0U).back(), 1.0F);
         VERIFY_CONTAINS(test::failureOf([] { afterKernel(writeShifted, 100'000U); }),
-                        "in a planted kernel or a download (an index is out of bounds)");
+                        "a planted kernel or a download (an index is out of bounds)");
     }
 
     void catchesAWritePastSharedMemory() {
@@ -174,6 +175,26 @@ private slots:
         stream->wait();
         stream->launch("a planted kernel", writeSharedShifted, 1, threads, sizeof(Values), 1);
         VERIFY_CONTAINS(test::failureOf([&] { stream->wait(); }), "a write is out of bounds");
+    }
+
+    void aFaultLosesTheWholeContext() {
+        const Unprotected other;
+        VERIFY_CONTAINS(test::failureOf([] { afterKernel(writeShifted, 100'000U); }), "until Volute is restarted");
+        QCOMPARE(other.wait(), "an index is out of bounds");
+        VERIFY_CONTAINS(test::failureOf([] { Stream::create(); }), "until Volute is restarted");
+    }
+
+    void countsTheSectorsOfEachRequest() {
+        for (const auto& [shift, sectors] : {std::pair(0U, 4U), {1U, 5U}}) {
+            emulator::reset({.countsSectors = true});
+            const auto stream = Stream::create();
+            Buffer<float> values = stream->allocate<float>(threads + 1, "a test");
+            stream->launch("a planted kernel", writeShifted, 1, threads, 0, stream->view(values), shift);
+            stream->wait();
+            const emulator::Traffic traffic = emulator::traffic().begin()->second;
+            QCOMPARE(traffic.requests, 2U);
+            QCOMPARE(traffic.sectors, 2 * sectors);
+        }
     }
 
     void shufflesStayWithinTheirWarpAndTeam() {

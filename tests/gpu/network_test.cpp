@@ -5,6 +5,8 @@
 #include "core/compute/watch.hpp"
 #include "core/inference/network_arrays.hpp"
 #include "core/io/onnx/onnx.hpp"
+#include "core/network/image_network.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/gpu/emulator/emulator.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
@@ -201,6 +203,68 @@ private slots:
                 described,
                 text("1 infinite value in the features of {}, the first at index 1 (site 4, -7; channel 0)", layer));
         }
+    }
+
+    void planesGiveTheSameBitsInABatchAsAlone() {
+        const Model model = modelFrom(
+            text("g (float[1,2,H,W] x) => (float[1,2,H,W] y) <{}, float[2] s = {{1, 2}}, float[2] b = {{0, 1}}> "
+                 "{{ c = Conv<pads = [1, 1, 1, 1]>(x, w) y = InstanceNormalization(c, s, b) }}",
+                 randomParameter("w", {2, 2, 3, 3})),
+            {{"volute.normalise", "none"}});
+        const Extent matrix{7, 6, 5};
+        const Array<Complex> volume = selftest::noise(volumeOf(matrix), 1);
+        const auto applied = [&](std::size_t first, const Extent& extent, const Support& support) {
+            const auto part = std::span(volume).subspan(first, volumeOf(extent));
+            const Array<Complex> image(part.begin(), part.end());
+            Buffer<Complex> out = backend_->upload(image);
+            const Buffer<Complex> in = backend_->upload(image);
+            ImageNetwork(
+                *backend_, model, image,
+                {extent, support.empty() ? std::span(support) : std::span(support).subspan(first, image.size())})
+                .apply(in, in, 0, out, Observer());
+            return backend_->download(out);
+        };
+        // The third plane has no sites.
+        Support some(volume.size());
+        std::ranges::generate(some, [&, i = std::size_t{0}]() mutable {
+            const std::size_t voxel = i++;
+            return volume[voxel].real() > 0 && voxel / 42 != 2 ? 1 : 0;
+        });
+        for (const Support& support : {Support(), some}) {
+            Array<Complex> planes;
+            for (std::size_t z = 0; z < matrix[2]; ++z) {
+                std::ranges::copy(applied(42 * z, {7, 6, 1}, support), std::back_inserter(planes));
+            }
+            QVERIFY(planes != volume && applied(0, matrix, support) == planes);
+        }
+    }
+
+    void aFaultIsTracedToItsLayerThoughTheScansComeBackTogether() {
+        const Model model =
+            modelFrom(R"(g (float[1,1,H,W] x) => (float[1,1,H,W] y) <float[1,1,1,1] w = {1e20}, float[1] s = {1e10}> {
+            first = Conv(x, w)  second = Mul(first, s)  third = Relu(second)  y = Sigmoid(third) })",
+                      {{"volute.normalise", "none"}});
+        const Extent matrix{4, 3, 6};
+        Array<Complex> image(volumeOf(matrix), 1);
+        ImageNetwork network(*backend_, model, image, {matrix});
+        Buffer<Complex> out = backend_->upload(image);
+        const auto fault = [&] {
+            const Buffer<Complex> in = backend_->upload(image);
+            try {
+                network.apply(in, in, 0, out, Observer());
+            } catch (const ValueFault& bad) {
+                return QString::fromStdString(bad.values().describe());
+            }
+            return QString();
+        };
+        QFETCH_GLOBAL(const bool, emulated);
+        // The convolution, after the input and its scan. This does not repeat, so the first scans alone must tell.
+        emulator::reset({.lostLaunch = 3});
+        QCOMPARE(fault().contains("NaN values in the features of Conv 'first'"), emulated);
+        QCOMPARE(fault(), "");
+        image[indexIn(matrix, {2, 1, 4})] = 1e10F;
+        VERIFY_CONTAINS(fault(), "1 infinite value in the features of Mul 'second'");
+        VERIFY_CONTAINS(fault(), "(site 2, 1; channel 0)");
     }
 
     void activationsTakeTurnsInFewBuffers() {

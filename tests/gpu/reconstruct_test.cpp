@@ -67,8 +67,10 @@ private slots:
         VERIFY_BELOW(relativeError(image, run(scan, recipe).image.values), recipe.tolerance);
         // And a few figures for each array that is watched. Jackson's weights are scaled on the host.
         const std::size_t weights = recipe.density == DensityMethod::Jackson ? scan.sampleCount() : 0;
+        // The lengths of the work lists.
+        const std::size_t listCounts = 4 * volumeOf(matrix) * dimensionsOf(matrix) + 2048;
         VERIFY_BELOW(emulator::counters.downloadedBytes.load(),
-                     image.size() * sizeof(Complex) + weights * sizeof(float) + 40 * sizeof(ValueScan));
+                     image.size() * sizeof(Complex) + weights * sizeof(float) + 40 * sizeof(ValueScan) + listCounts);
     }
 
     void everyMethodAgreesWithTheCpu_data() {
@@ -87,7 +89,7 @@ private slots:
         writeNpyArray(scratch.path("field.npy"),
                       {{20, 20}, false, [](const auto& i) { return 100.0 * static_cast<double>(i[0]); }}, "<f4", false);
         const Recipe recipe = options(settings.replace("FIELD", scratch.path("field.npy").c_str()).toStdString() +
-                                      " iterations=4 device=cpu");
+                                      " iterations=4 tolerance=3e-5 device=cpu");
         const Scan scan = simulated(
             {.trajectory = {TrajectoryKind::Golden, 16, 40}, .matrix = {20, 20, 1}, .coils = 10, .noise = 0.01});
         VERIFY_BELOW(relativeError(runEmulated(scan, recipe).image.values, run(scan, recipe).image.values), 2e-3);
@@ -99,6 +101,19 @@ private slots:
             VERIFY_BELOW(relativeError(runEmulated(scan, options(settings)).image.values,
                                        run(scan, options(settings)).image.values),
                          1e-3);
+        }
+    }
+
+    void aSmallCardTakesOneCoilAtATimeAndAgrees() {
+        const Scan scan = simulated(
+            {.trajectory = {TrajectoryKind::Golden, 16, 40}, .matrix = {20, 20, 1}, .coils = 5, .noise = 0.01});
+        for (const char* settings : {"", "method=sense iterations=4", "method=wavelet iterations=4 maps=joint"}) {
+            // Less than 16 times the grids of 8 coils.
+            emulator::reset({.totalBytes = 800'000, .memoryBytes = 100'000'000});
+            QCOMPARE(Nufft::lanesFor(*voluteGpuModule()->open(1), 640, {{20, 20, 1}, 5}), 1U);
+            VERIFY_BELOW(relativeError(runEmulated(scan, options(settings)).image.values,
+                                       run(scan, options(settings)).image.values),
+                         2e-3);
         }
     }
 
@@ -118,7 +133,8 @@ private slots:
     void aLostKernelIsFoundAndMadeUpFor() {
         const Scan scan = smallScan({24, 24, 1}, 3).scan();
         const Array<Complex> expected = runEmulated(scan, {}).image.values;
-        emulator::reset({.lostLaunch = 5}); // the spreading, after a scan's two, a fill and the weighting
+        emulator::reset(
+            {.lostLaunch = 7}); // the spreading, after a scan, the three of listing, a fill and the weighting
         const Result result = runEmulated(scan, {});
         VERIFY_CONTAINS(messageOf(result.report.findings, "transient-fault"), "in the coil images");
         QVERIFY(sameBits(result.image.values, expected));

@@ -47,6 +47,9 @@ public:
     }
 
     [[nodiscard]] DeviceInfo info() const override { return inner_->info(); }
+    [[nodiscard]] Preferences preferences(std::size_t dimensions) const override {
+        return inner_->preferences(dimensions);
+    }
     ThreadPool& hostThreads() override { return inner_->hostThreads(); }
     [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override { return inner_->deviceMemory(); }
     [[nodiscard]] Footprint footprintOf(double bytes) const override { return inner_->footprintOf(bytes); }
@@ -67,6 +70,9 @@ public:
     std::complex<double> innerProduct(Input a, Input b) override { return inner_->innerProduct(a, b); }
     ValueScan scan(RealInput values) override { return inner_->scan(values); }
     ValueScan scan(Input values) override { return inner_->scan(values); }
+    void productInto(Input a, Input b, BufferView<Reading> place) override { inner_->productInto(a, b, place); }
+    void scanInto(RealInput values, BufferView<Reading> place) override { inner_->scanInto(values, place); }
+    void scanInto(Input values, BufferView<Reading> place) override { inner_->scanInto(values, place); }
     std::unique_ptr<Storage> allocateBytes(std::size_t bytes) override { return inner_->allocateBytes(bytes); }
     std::unique_ptr<Storage> borrowBytes(void* address) override { return inner_->borrowBytes(address); }
     void uploadBytes(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) override {
@@ -94,6 +100,14 @@ private:
             plan->adjoint(samples, image);
             backend.spoil(image);
         }
+        void forwardMapped(const MappedImage& from, Output samples) override {
+            plan->forwardMapped(from, samples);
+            backend.spoil(samples);
+        }
+        void adjointCombined(Input samples, const CombinedImage& to) override {
+            plan->adjointCombined(samples, to);
+            backend.spoil(to.image);
+        }
     };
 
     struct Convolution final : Wrapped<GridConvolution> {
@@ -110,6 +124,10 @@ private:
             plan->apply(image);
             backend.spoil(image);
         }
+        void applyMapped(const MappedImage& from, const CombinedImage& to) override {
+            plan->applyMapped(from, to);
+            backend.spoil(to.image);
+        }
     };
 
     std::unique_ptr<Backend> inner_;
@@ -121,6 +139,10 @@ public:
     explicit HostWatch(std::unique_ptr<Backend> inner) : FaultyBackend(std::move(inner), [] { return std::nullopt; }) {}
 
     using FaultyBackend::scan;
+    using FaultyBackend::scanInto;
+    void scanInto(RealInput values, BufferView<Reading> place) override {
+        upload<Reading>(std::array{Reading{scan(values)}}, place);
+    }
     ValueScan scan(RealInput values) override { return cpu::scanValues(download(values), 0); }
 };
 

@@ -28,6 +28,15 @@ bool gains(const Demand& demand, const GpuTuning& tuning) {
     return demand.calls * (demand.work - tuning.overheads.call) >= tuning.overheads.start;
 }
 
+bool stillWorks(Backend& backend) {
+    try {
+        backend.finish();
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 /// For the driver, cuFFT's tables, the display, and what the forecast and the rounding of allocations leave out.
 double usableBytes(const GpuCard& card) { return 0.95 * card.totalBytes - std::min(0.7e9, card.totalBytes / 4); }
 
@@ -53,8 +62,7 @@ std::shared_ptr<Backend> openGpu(const Recipe& recipe, const Demand& demand, std
     code = "gpu-unused";
     module.findFft(card);
     code = "gpu-failed";
-    backend = backend ? backend : module.open(recipe.threads);
-    backend->finish();
+    backend = backend && stillWorks(*backend) ? backend : module.open(recipe.threads);
     if (const double needed = chooses ? demand.deviceBytes(*backend) : 0; needed > usableBytes(card)) {
         code = "gpu-unused";
         throw refusal(text("the job needs {} on a GPU, and the {} has {} for it", describeBytes(needed), card.name,
