@@ -12,12 +12,19 @@
 namespace volute::gpu {
 namespace {
 
+constexpr double gibibyte = 1 << 30;
+
+/// In whole GiB, since the exact figure moves with the driver's version and the bits must not.
+double nominalBytes(const GpuCard& card) {
+    return card.totalBytes < gibibyte ? card.totalBytes : std::round(card.totalBytes / gibibyte) * gibibyte;
+}
+
 class CudaBackend final : public Backend {
 public:
     CudaBackend(const GpuCard& card, const GpuSettings& settings, const CufftLibrary& cufft)
         : description_(text("{} (sm_{}, {} GiB, cuFFT {})", card.name, card.architecture,
-                            std::lround(card.totalBytes / (1 << 30)), cufft.version)),
-          totalBytes_(card.totalBytes), tuning_(settings.tuning.value_or(tuningFor(card.architecture))),
+                            std::lround(card.totalBytes / gibibyte), cufft.version)),
+          totalBytes_(nominalBytes(card)), tuning_(settings.tuning.value_or(tuningFor(card.architecture))),
           pool_(settings.threads), stream_(Stream::create(settings.reusesMemory)), reducer_(*stream_),
           reading_(stream_->allocate<Reading>(1, "sums")), planner_(*stream_, cufft, tuning_) {}
 
@@ -62,8 +69,9 @@ public:
     }
 
     [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override {
-        return DeviceMemory{static_cast<double>(Stream::room().free + stream_->heldBytes() + stream_->spareBytes()),
-                            static_cast<double>(stream_->peakBytes())};
+        // A little is left for cuFFT's tables, for kernels that are loaded late, and for the rounding of allocations.
+        const auto all = static_cast<double>(Stream::room().free + stream_->heldBytes() + stream_->spareBytes());
+        return DeviceMemory{0.97 * all - std::min(gibibyte / 4, all / 16), static_cast<double>(stream_->peakBytes())};
     }
     [[nodiscard]] Footprint footprintOf(double bytes) const override { return {.device = bytes}; }
 

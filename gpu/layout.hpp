@@ -43,6 +43,8 @@ struct alignas(16) PlacedSample {
     Cell first;
     std::uint32_t source;
     std::array<float, 3> offset;
+    /// Written, since the whole sector is read.
+    std::uint32_t unused;
 };
 
 /// Spreading: a warp owns a tile, and each of its threads holds 2 or 4 of the cells.

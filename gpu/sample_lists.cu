@@ -25,8 +25,10 @@ __global__ void unpackSamples(DeviceSpan<const GridSample> packed, DeviceSpan<co
         const std::uint32_t plane = firstNotBefore(0, static_cast<std::uint32_t>(planeStart.size() - 1),
                                                    [&](std::uint32_t index) { return planeStart[index + 1] <= i; });
         const GridSample sample = packed[i];
-        samples[i] = {
-            {sample.cell % pitch, flat ? plane : sample.cell / pitch, flat ? 0 : plane}, sample.source, sample.offset};
+        samples[i] = {{sample.cell % pitch, flat ? plane : sample.cell / pitch, flat ? 0 : plane},
+                      sample.source,
+                      sample.offset,
+                      0};
     }
 }
 

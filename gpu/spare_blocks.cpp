@@ -20,9 +20,9 @@ std::size_t SpareBlocks::capacityFor(std::size_t bytes) {
     return (bytes + step - 1) / step * step + step;
 }
 
-std::optional<Block> SpareBlocks::take(std::size_t bytes) {
+std::optional<Block> SpareBlocks::take(std::size_t bytes, std::size_t mostIdle) {
     const std::size_t usual = capacityFor(bytes);
-    const std::size_t most = usual + (bytes <= largeBytes ? usual : usual / 16);
+    const std::size_t most = std::min(bytes + mostIdle, usual + (bytes <= largeBytes ? usual : usual / 16));
     const auto found = std::ranges::find_if(
         blocks_, [&](const Block& block) { return block.capacity >= bytes && block.capacity <= most; });
     if (found == blocks_.end()) {

@@ -22,7 +22,7 @@ public:
 
     /// The oldest block that holds so many bytes without too much lying idle. Work that repeats its requests then gets
     /// the blocks that it got the first time, and so needs no new one.
-    std::optional<Block> take(std::size_t bytes);
+    std::optional<Block> take(std::size_t bytes, std::size_t mostIdle);
     void keep(const Block& block);
     std::vector<Block> takeAll();
     [[nodiscard]] std::size_t bytes() const { return bytes_; }

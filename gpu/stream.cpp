@@ -16,6 +16,7 @@ public:
     ~Memory() override {
         if (bytes > 0) {
             stream->heldBytes_ -= bytes;
+            stream->idleAllowed_ += block.capacity - bytes;
             stream->spare_.keep(block);
             if (!stream->reusesMemory_) {
                 stream->releaseSpare();
@@ -31,7 +32,7 @@ public:
 };
 
 // Non-blocking, so that other users of the default stream cannot hold it up.
-Stream::Stream(bool reusesMemory) : reusesMemory_(reusesMemory) {
+Stream::Stream(bool reusesMemory) : reusesMemory_(reusesMemory), idleAllowed_(reusesMemory ? room().total / 64 : 0) {
     check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "creating a stream");
 }
 
@@ -53,7 +54,7 @@ void Stream::releaseSpare() noexcept {
 }
 
 Block Stream::newBlock(std::size_t bytes, const char* purpose) {
-    Block block{nullptr, reusesMemory_ ? SpareBlocks::capacityFor(bytes) : bytes, blocksMade_++};
+    Block block{nullptr, std::min(SpareBlocks::capacityFor(bytes), bytes + idleAllowed_), blocksMade_++};
     // Others need the card too, so spare blocks may not push it below a quarter free.
     if (const Room now = spare_.bytes() > 0 ? room() : Room{};
         now.total > 0 && now.free < now.total / 4 + bytes && spare_.bytes() > now.total / 64) {
@@ -79,10 +80,11 @@ Block Stream::newBlock(std::size_t bytes, const char* purpose) {
 std::unique_ptr<Storage> Stream::allocateBytes(std::size_t bytes, const char* purpose) {
     auto memory = std::make_unique<Memory>(shared_from_this());
     if (bytes > 0) {
-        const std::optional<Block> spare = spare_.take(bytes);
+        const std::optional<Block> spare = spare_.take(bytes, idleAllowed_);
         memory->block = spare ? *spare : newBlock(bytes, purpose);
         memory->bytes = bytes;
         heldBytes_ += bytes;
+        idleAllowed_ -= memory->block.capacity - bytes;
         peakBytes_ = std::max(peakBytes_, heldBytes_);
 #ifdef VOLUTE_CUDA_EMULATED
         emulator::forgetContents(handle_, memory->block.address, bytes);

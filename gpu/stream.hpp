@@ -114,6 +114,8 @@ private:
                                                  std::size_t sharedBytes) const;
     void throwIfFailed(cudaError_t status, const char* stage) const;
     bool reusesMemory_;
+    /// How much more of their blocks the buffers may leave unused. The memory plan does not count that.
+    std::size_t idleAllowed_;
     Staging staging_;
     SpareBlocks spare_;
     std::size_t blocksMade_ = 0;

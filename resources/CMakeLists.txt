@@ -53,7 +53,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, slurm-client")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libcufft11 | libcufft10, slurm-client")
 if(VOLUTE_WINDOW)
   # Loaded at run time, so no library names them.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libgl1-mesa-dri, fonts-dejavu-core")

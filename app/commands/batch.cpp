@@ -149,13 +149,7 @@ private:
 
     Exit conclude(const std::vector<std::size_t>& places) {
         const std::vector<batch::Outcome> all = folder_.writeSummary();
-        std::set<std::string> machines;
-        for (const batch::Outcome& outcome : all) {
-            if (outcome.isDone()) {
-                machines.insert(outcome.machine);
-            }
-        }
-        if (machines.size() > 1) {
+        if (const std::set<std::string> machines = batch::mixedMachines(all); !machines.empty()) {
             std::cerr
                 << "volute: warning: these images agree to tolerance, not bit for bit, with a run on one machine; "
                 << "they come from " << printable(join(machines, " and ")) << '\n';

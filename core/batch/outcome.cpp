@@ -29,6 +29,12 @@ Outcome outcomeIn(const Entry& scan, const nlohmann::json& report) {
     if (const auto& device = report.at("device"); !device.is_null()) {
         outcome.machine = text("Volute {} on {} {}", word(report.at("version")), word(device.at("backend")),
                                word(device.at("instruction_set")));
+        outcome.version = word(report.at("version"));
+        outcome.backend = word(device.at("backend"));
+        for (const char* key : {"/scan/samples", "/scan/coils", "/image/matrix", "/coils"}) {
+            const nlohmann::json::json_pointer place(key);
+            outcome.shape += report.contains(place) ? report.at(place).dump() + " " : " ";
+        }
     }
     if (const auto& error = report.at("error"); !error.is_null()) {
         outcome.error = word(error.at("message"));
@@ -46,6 +52,23 @@ std::string cell(const std::string& raw) {
 }
 
 } // namespace
+
+std::set<std::string> mixedMachines(const std::vector<Outcome>& outcomes) {
+    std::set<std::string> machines;
+    std::set<std::string> versions;
+    std::map<std::string, std::set<std::string>> machinesFor;
+    for (const Outcome& outcome : outcomes) {
+        if (outcome.isDone()) {
+            machines.insert(outcome.machine);
+            versions.insert(outcome.version);
+            machinesFor[outcome.backend].insert(outcome.machine);
+            machinesFor[outcome.shape].insert(outcome.machine);
+        }
+    }
+    const bool mixed =
+        versions.size() > 1 || std::ranges::any_of(machinesFor, [](const auto& own) { return own.second.size() > 1; });
+    return mixed ? machines : std::set<std::string>();
+}
 
 Outcome readOutcome(const Entry& scan, const std::string& reportPath) {
     try {

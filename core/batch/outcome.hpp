@@ -15,6 +15,10 @@ struct Outcome {
     double seconds = 0;
     /// The version, backend and instruction set: what the bits depend on.
     std::string machine;
+    std::string version;
+    std::string backend;
+    /// The size of the scan and of its image, which with the batch's recipe is what `auto` chooses by.
+    std::string shape;
     std::string error;
     std::multiset<std::string> inputs; ///< the SHA-256 of each, since an anonymised report has no paths
     std::optional<std::size_t> outputBytes;
@@ -23,6 +27,9 @@ struct Outcome {
 };
 
 Outcome readOutcome(const Entry& scan, const std::string& reportPath);
+
+/// Those of the finished scans, unless one machine could have made them all: it may give its GPU only the larger ones.
+std::set<std::string> mixedMachines(const std::vector<Outcome>& outcomes);
 
 std::string summaryCsv(const std::vector<Outcome>& outcomes);
 /// The same for a terminal.

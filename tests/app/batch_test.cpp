@@ -1,3 +1,4 @@
+#include "core/batch/outcome.hpp"
 #include "tests/app/program.hpp"
 
 #include <QDir>
@@ -43,6 +44,16 @@ class BatchTest : public QObject, Program {
     }
 
 private slots:
+    void oneMachineMayUseBothItsDevices() {
+        const auto on = [](const std::string& backend, const std::string& model, const std::string& shape) {
+            return batch::Outcome{
+                .status = "done", .machine = backend + model, .version = "1", .backend = backend, .shape = shape};
+        };
+        QVERIFY(batch::mixedMachines({on("cpu", "AVX2", "small"), on("cuda", "A", "large"), on("cuda", "A", "huge")})
+                    .empty());
+        QCOMPARE(batch::mixedMachines({on("cpu", "AVX2", "large"), on("cuda", "A", "large")}).size(), 2U);
+        QCOMPARE(batch::mixedMachines({on("cuda", "B", "huge"), on("cuda", "A", "large")}).size(), 2U);
+    }
     void init() {
         scratch_ = std::make_unique<Scratch>();
         module_ = "absent.so";

@@ -85,6 +85,19 @@ private slots:
                 backend->download(buffers[2]) == first);
     }
 
+    void manyBuffersFitAsTheirSizesSay() {
+        emulator::reset({.totalBytes = 40'000'000});
+        const auto backend = open();
+        // Memory that an earlier stage left is no obstacle, and neither is rounding.
+        backend->allocate<std::byte>(20'000'000);
+        constexpr std::size_t each = 270'000;
+        std::vector<Buffer<std::byte>> buffers;
+        while (bytesOf(buffers.size() + 1, each) < backend->deviceMemory().value_or(DeviceMemory{}).room) {
+            buffers.push_back(backend->allocate<std::byte>(each));
+        }
+        QCOMPARE_GT(buffers.size(), 130U);
+    }
+
     void anotherBackendsBufferIsRefused() {
         const std::array backends{open(), open(), makeCpuBackend(1)};
         for (const auto& owner : backends) {
