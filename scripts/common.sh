@@ -21,7 +21,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/volute
     sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
     lint_packages=(clang-format-19 clang-tidy-19 shellcheck git python3-venv)
     # The toolkit of the package and the GPU bundle. It has code for the V100 and for Blackwell, and needs driver 525.
-    released_cuda=12.9
+    # So does 12.9, but its compiler crashes on cuFINUFFT.
+    released_cuda=12.8
 }
 
 say() { echo "volute: $*" >&2; }

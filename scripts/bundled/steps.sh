@@ -63,11 +63,12 @@ for root in nvidia.__path__: print(*glob.glob(root + "/cu1?/lib") + glob.glob(ro
     fi
     # Only for Volute's programs, since the bundle's libraries may not suit the machine's own.
     read -ra wrapper <<<"${VOLUTE_WRAPPER:-}"
-    local through=("${wrapper[@]}" env "LD_LIBRARY_PATH=$libraries" "${loader[@]}")
     # shellcheck disable=SC2034 # used by the scripts that source this file
     {
-        volute=("${through[@]}" "$here/bin/volute")
-        check=("${through[@]}" "$here/bin/volute-gpu-check" --runs "$runs" "${small[@]}")
+        environment=(env "LD_LIBRARY_PATH=$libraries")
+        bare_check=("${loader[@]}" "$here/bin/volute-gpu-check" --runs "$runs" "${small[@]}")
+        check=("${environment[@]}" "${wrapper[@]}" "${bare_check[@]}")
+        volute=("${environment[@]}" "${wrapper[@]}" "${loader[@]}" "$here/bin/volute")
     }
 }
 

@@ -46,8 +46,8 @@ private slots:
         scratch_ = std::make_unique<Scratch>();
         QCOMPARE(script(sourcePath("scripts/gpu-bundle"), {"--emulated", "a bundle"}), 0);
     }
-    /// The real one needs a GPU. This one starts the program behind its three options.
-    void init() { setSanitizer(R"(tool=$2; shift 6; "$@" && echo "========= ERROR SUMMARY: 0 errors under $tool")"); }
+    /// The real one needs a GPU. This one starts the program behind its two options.
+    void init() { setSanitizer(R"(tool=$2; shift 4; "$@" && echo "========= ERROR SUMMARY: 0 errors under $tool")"); }
 
     void everyStepPasses() {
         QVERIFY2(run("") == 0, qPrintable(output_ + errors_));

@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
     constexpr int skipped = 77;
     qunsetenv("VOLUTE_CUDA_MODULE"); // an emulated run must not pass for this one
     try {
-        loadGpuModule().open(1);
+        loadGpuModule().open(1)->finish();
     } catch (const Error& error) {
         // A GPU that is there and does not start is a failure.
         const bool absent = error.kind() == Error::Kind::Refused;

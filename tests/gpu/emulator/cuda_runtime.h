@@ -16,7 +16,7 @@
 #define __grid_constant__
 #define __launch_bounds__(...)
 
-inline constexpr int CUDART_VERSION = 12090;
+inline constexpr int CUDART_VERSION = 12080;
 
 enum cudaError_t {
     cudaSuccess,
