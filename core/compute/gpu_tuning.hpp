@@ -59,7 +59,7 @@ inline constexpr std::array gpuTunings{
     GpuTuning{70,
               {{{1.5, 0.8, false, false, 8, 256, false, false, 8}, {1.5, 0.5, false, false, 8, 1024, false, false, 2}}},
               {128, 32, false},
-              {5e10, 1e7}},
+              {1e11, 1e7}},
 };
 
 constexpr const GpuTuning& tuningFor(int architecture) {

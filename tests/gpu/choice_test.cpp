@@ -87,11 +87,11 @@ private slots:
         }
     }
 
-    /// With 256 samples on each of 51,000 spokes, which meets Nyquist along half their length.
+    /// With 256 samples on each of 51,000 spokes. There are two frames, since one is gridded on the CPU.
     void aLargeVolumeWithSixteenCoilsFitsEightGigabytes() {
         emulator::reset({.totalBytes = 8'000'000'000});
         for (const char* method : {"gridding", "sense", "wavelet", "tv", "learned"}) {
-            const JobSize size = jobOf(text("method={}", method), {256, 256, 256}, 16, 13'000'000);
+            const JobSize size = jobOf(text("method={}", method), {256, 256, 256}, 16, 13'000'000, 2);
             const Choice choice(size);
             QVERIFY2(choice.gpu, qPrintable(messageOf(choice.findings, "gpu-unused")));
             qInfo("%s: %.2f GB", method, demandOf(size).deviceBytes(*choice.gpu) / 1e9);
