@@ -72,5 +72,5 @@ volute_cuda_module(volute-cuda ${architectures})
 # With every variant of the kernels, for the bundle's sweep.
 set(VOLUTE_SWEEP_ARCHITECTURES 90 CACHE STRING "The GPU architectures that the sweep is built for")
 volute_cuda_module(volute-cuda-sweep ${VOLUTE_SWEEP_ARCHITECTURES})
-set_target_properties(volute-cuda-sweep PROPERTIES EXCLUDE_FROM_ALL ON)
+set_target_properties(volute-cuda-sweep PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 target_compile_definitions(volute-cuda-sweep PRIVATE VOLUTE_GPU_SWEEP)

@@ -172,8 +172,8 @@ std::unique_ptr<Backend> makeCudaBackend(const GpuCard& card, const GpuSettings&
     return std::make_unique<CudaBackend>(card, settings, CufftLibrary(card));
 }
 
-KernelTimes timeKernels(Backend& backend, const std::function<void()>& work) {
-    return dynamic_cast<CudaBackend&>(backend).stream().timeOf(work);
+KernelTimes timeKernels(Backend& backend, std::size_t runs, const std::function<void()>& work) {
+    return dynamic_cast<CudaBackend&>(backend).stream().bestTimesOf(runs, work);
 }
 
 } // namespace volute::gpu

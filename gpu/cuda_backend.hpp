@@ -8,6 +8,6 @@ namespace volute::gpu {
 std::unique_ptr<Backend> makeCudaBackend(const GpuCard& card, const GpuSettings& settings);
 
 /// GpuModule::timeKernels
-KernelTimes timeKernels(Backend& backend, const std::function<void()>& work);
+KernelTimes timeKernels(Backend& backend, std::size_t runs, const std::function<void()>& work);
 
 } // namespace volute::gpu

@@ -1,5 +1,4 @@
 // What the module offers to the program that loads it.
-#include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/gpu_module.hpp"
 #include "gpu/cuda_backend.hpp"
@@ -68,21 +67,18 @@ double fftMilliseconds(const Extent& grid, std::size_t coils, std::size_t runs) 
     fill(*stream, zeros, 0);
     squareRoot(*stream, zeros, values);
     FftPlans plans(*stream, CufftLibrary(firstCard()));
-    Fft fft(plans, grid, coils);
-    return bestMilliseconds(runs, [&] {
-        fft.forward(values);
-        stream->wait();
-    });
+    const auto inBatchesOf = [&](std::size_t batch) {
+        Fft fft(plans, grid, batch);
+        return stream->bestTimesOf(runs + 1, [&] { fft.forward(values); }).front().second;
+    };
+    return std::min(inBatchesOf(coils), inBatchesOf(coils % wideLanes == 0 ? wideLanes : 1));
 }
 
 double copyMilliseconds(std::size_t bytes, std::size_t runs) {
     const auto stream = Stream::create();
     const Buffer<std::byte> from = stream->allocate<std::byte>(bytes, "the benchmark");
     Buffer<std::byte> to = stream->allocate<std::byte>(bytes, "the benchmark");
-    return bestMilliseconds(runs, [&] {
-        stream->copy(from, to);
-        stream->wait();
-    });
+    return stream->bestTimesOf(runs + 1, [&] { stream->copy(from, to); }).front().second;
 }
 
 } // namespace
@@ -90,7 +86,8 @@ double copyMilliseconds(std::size_t bytes, std::size_t runs) {
 
 const volute::GpuModule* voluteGpuModule() {
     using namespace volute::gpu;
-    static constexpr volute::GpuModule module{VOLUTE_VERSION,  firstCard,        findFft,    openBackend,
-                                              fftMilliseconds, copyMilliseconds, timeKernels};
+    static const std::string version = volute::text("{}{}", VOLUTE_VERSION, volute::gpuInterface);
+    static const volute::GpuModule module{version.c_str(), firstCard,        findFft,    openBackend,
+                                          fftMilliseconds, copyMilliseconds, timeKernels};
     return &module;
 }

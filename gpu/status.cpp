@@ -19,13 +19,13 @@ Error deviceFailure(const std::string& stage, const std::string& status) {
 }
 
 Error deviceFailure(const std::string& stage, cudaError_t status) {
-    Error plain = deviceFailure(stage, cudaGetErrorString(status));
     if (!isSticky(status)) {
-        return plain;
+        return deviceFailure(stage, cudaGetErrorString(status));
     }
-    return failure(text("{}, and CUDA cannot use it again until Volute is restarted", plain.what()),
-                   {"Use [[device cpu]], or restart Volute and check the GPU with `volute selftest`.",
-                    {setting("device", "cpu")}});
+    return failure(
+        text("the GPU is lost until Volute is restarted, after a fault in {} ({})", stage, cudaGetErrorString(status)),
+        {"Use [[device cpu]], or restart Volute and check the GPU with `volute selftest`.",
+         {setting("device", "cpu")}});
 }
 
 Error outOfMemory(const std::string& detail) {
@@ -36,7 +36,7 @@ Error outOfMemory(const std::string& detail) {
 
 void check(cudaError_t status, const char* stage) {
     if (status != cudaSuccess) {
-        throw deviceFailure(stage, status);
+        throw deviceFailure(isSticky(status) ? "earlier work" : stage, status);
     }
 }
 

@@ -130,9 +130,10 @@ void Stream::download(const Storage& storage, std::span<std::byte> bytes, std::s
 }
 
 void Stream::copy(const Buffer<std::byte>& from, Buffer<std::byte>& to) {
-    queued(cudaMemcpyAsync(view(to).address(), view(from).address(), std::min(from.size(), to.size()),
-                           cudaMemcpyDeviceToDevice, handle_),
-           "a copy");
+    enqueue("a copy", [&] {
+        return cudaMemcpyAsync(view(to).address(), view(from).address(), std::min(from.size(), to.size()),
+                               cudaMemcpyDeviceToDevice, handle_);
+    });
 }
 
 cudaLaunchConfig_t Stream::launchShape(const char* stage, std::size_t blocks, unsigned threads,
@@ -156,26 +157,39 @@ void Stream::queued(cudaError_t status, const char* stage) {
     throwIfFailed(status, nullptr);
 }
 
-void Stream::mark(const char* stage) {
-    if (marks_) {
-        check(cudaEventRecord(marks_->emplace_back(stage, makeEvent(cudaEventDefault)).second.get(), handle_),
-              "timing");
+void Stream::beginTiming(const char* stage) {
+    if (timed_) {
+        check(cudaEventRecord(timed_->emplace_back(Timed{stage}).begin.get(), handle_), "timing");
     }
 }
 
-KernelTimes Stream::timeOf(const std::function<void()>& work) {
-    const std::unique_ptr<Stream, void (*)(Stream*)> ending(this, [](Stream* self) { self->marks_.reset(); });
-    const auto& marks = marks_.emplace();
+void Stream::endTiming() {
+    if (timed_) {
+        check(cudaEventRecord(timed_->back().end.get(), handle_), "timing");
+    }
+}
+
+KernelTimes Stream::timesOf(const std::function<void()>& work) {
+    const std::unique_ptr<Stream, void (*)(Stream*)> ending(this, [](Stream* self) { self->timed_.reset(); });
+    const std::vector<Timed>& launches = timed_.emplace();
     work();
     wait();
     KernelTimes times;
-    for (std::size_t i = 0; i + 1 < marks.size(); i += 2) {
+    for (const auto& [stage, begin, end] : launches) {
         float milliseconds = 0;
-        check(cudaEventElapsedTime(&milliseconds, marks[i].second.get(), marks[i + 1].second.get()), "timing");
-        const auto known = std::ranges::find(times, marks[i].first, &KernelTimes::value_type::first);
-        (known != times.end() ? *known : times.emplace_back(marks[i].first, 0)).second += milliseconds;
+        check(cudaEventElapsedTime(&milliseconds, begin.get(), end.get()), "timing");
+        const auto known = std::ranges::find(times, stage, &KernelTimes::value_type::first);
+        (known != times.end() ? *known : times.emplace_back(stage, 0)).second += milliseconds;
     }
     return times;
+}
+
+KernelTimes Stream::bestTimesOf(std::size_t runs, const std::function<void()>& work) {
+    KernelTimes best = timesOf(work);
+    for (std::size_t run = 1; run < runs; ++run) {
+        std::ranges::transform(best, timesOf(work), best.begin(), std::ranges::min);
+    }
+    return best;
 }
 
 void Stream::wait() {

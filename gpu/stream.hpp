@@ -84,16 +84,16 @@ public:
     /// Returns when all queued work has run, and throws if any of it failed.
     void wait();
 
-    /// The device's time in each stage of what `work` queues.
-    KernelTimes timeOf(const std::function<void()>& work);
+    /// The device's time in each stage of what `work` queues, the best of the runs.
+    KernelTimes bestTimesOf(std::size_t runs, const std::function<void()>& work);
 
     // For libraries that queue work here.
     [[nodiscard]] cudaStream_t handle() const { return handle_; }
     /// `call` queues the work, and returns its status.
     template <class Call> void enqueue(const char* stage, const Call& call) {
-        mark(stage);
+        beginTiming(stage);
         queued(call(), stage);
-        mark(stage);
+        endTiming();
     }
     /// A destructor cannot throw, so it waits and reports through these, and the next call throws.
     void waitBeforeRelease() noexcept;
@@ -101,6 +101,11 @@ public:
 
 private:
     class Memory;
+    struct Timed {
+        const char* stage;
+        Event begin = makeEvent(cudaEventDefault);
+        Event end = makeEvent(cudaEventDefault);
+    };
     struct Failure {
         const char* stage;
         cudaError_t status;
@@ -109,7 +114,9 @@ private:
     explicit Stream(bool reusesMemory);
     Block newBlock(std::size_t bytes, const char* purpose);
     void queued(cudaError_t status, const char* stage);
-    void mark(const char* stage);
+    void beginTiming(const char* stage);
+    void endTiming();
+    KernelTimes timesOf(const std::function<void()>& work);
     [[nodiscard]] cudaLaunchConfig_t launchShape(const char* stage, std::size_t blocks, unsigned threads,
                                                  std::size_t sharedBytes) const;
     void throwIfFailed(cudaError_t status, const char* stage) const;
@@ -125,8 +132,8 @@ private:
     /// Since the last wait. A kernel's fault shows only later, so any of these may be the cause of an error.
     std::vector<const char*> pendingStages_;
     std::optional<Failure> deferred_;
-    /// While work is timed: an event before and after each launch.
-    std::optional<std::vector<std::pair<const char*, Event>>> marks_;
+    /// Each launch, while work is timed.
+    std::optional<std::vector<Timed>> timed_;
 };
 
 } // namespace volute::gpu

@@ -62,7 +62,7 @@ public:
                 return;
             }
             if (const double found = error(); found <= allowedError) {
-                const PeerTimes times{bestMilliseconds(2, [&] { peer_.release(peer_.plan(problem)); }),
+                const PeerTimes times{bestMilliseconds(2, [&] { peer_.setPoints(plan.get(), problem); }),
                                       bestMilliseconds(runs, run)};
                 printRow(label, tolerance, found, times.plan, times.pair);
                 best = !best || times.pair < best->pair ? times : best;
@@ -105,10 +105,10 @@ bool timePeer(const selftest::Workload& workload, const std::string& library, co
     PeerTrial adjoint(peer, *backend, probe, false);
     printRow(peer.name, "tolerance", "error", "plan, ms", "run, ms");
     // Its own choice comes first, so that there is a figure even if a rarer method should crash.
-    for (const int method : {0, 1, 2, 3}) {
+    for (const int method : {0, 3, 2, 1}) {
         for (const double oversampling : {2.0, 1.25}) {
-            forward.tryWith(oversampling, method, divideUp(settings.runs, 4));
-            adjoint.tryWith(oversampling, method, divideUp(settings.runs, 4));
+            forward.tryWith(oversampling, method, settings.runs);
+            adjoint.tryWith(oversampling, method, settings.runs);
         }
         if (forward.best && adjoint.best) {
             std::cout << text("peer: {} {}\n", exact(forward.best->plan + adjoint.best->plan),

@@ -26,7 +26,9 @@ struct PeerLibrary {
     const char* name;
     /// Uploads and sorts the points too. Null if it cannot do this problem.
     void* (*plan)(const PeerProblem& problem);
-    /// On [coil][value] in the device's memory. Both this and `plan` wait for their work.
+    /// Uploads and sorts as many points again, as for the next frame.
+    bool (*setPoints)(void* plan, const PeerProblem& problem);
+    /// On [coil][value] in the device's memory. All three wait for their work.
     bool (*run)(void* plan, void* samples, void* images);
     void (*release)(void* plan);
 };

@@ -22,8 +22,11 @@ bool timeWorkload(const Workload& workload, std::optional<PeerTimes> peer, const
     const GpuModule& module = loadGpuModule();
     const Probe probe(workload);
     const TransformTiming gpu = timeTransform(*module.open(0), probe, settings.runs, &module);
-    const TransformTiming cpu = timeTransform(*makeCpuBackend(0), probe, divideUp(settings.runs, 4));
-    const double bandwidth = copyBytesPerMillisecond(module, settings.small ? 1 << 20 : beyondAnyCache);
+    const TransformTiming cpu = timeTransform(*makeCpuBackend(0), probe, settings.runs);
+    // A small grid stays in the cache, where a copy is faster.
+    const std::size_t halfGrid = volumeOf(gpu.grid) * workload.coils * sizeof(Complex) / 2;
+    const double bandwidth = std::max(copyBytesPerMillisecond(module, halfGrid),
+                                      copyBytesPerMillisecond(module, settings.small ? halfGrid : beyondAnyCache));
     const KernelTimes floors = floorsOf(module, workload, gpu.grid, bandwidth, settings.runs);
 
     std::cout << text("Grid {}, width {}, error {}. A copy moves {} GB/s. Milliseconds, the best of {}:\n",

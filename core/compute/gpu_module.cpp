@@ -33,8 +33,8 @@ const GpuModule& loadGpuModule() {
         throw refusal(text("the CUDA module cannot be loaded ({})", dlerror()), "Build or install Volute again.");
     }
     const GpuModule& module = *reinterpret_cast<decltype(&voluteGpuModule)>(entry)();
-    if (std::string_view(module.version) != version) {
-        throw refusal(text("the CUDA module {} belongs to Volute {}, not {}", path, module.version, version),
+    if (const std::string wanted = text("{}{}", version, gpuInterface); module.version != wanted) {
+        throw refusal(text("the CUDA module {} belongs to Volute {}, not {}", path, module.version, wanted),
                       "Build or install Volute again.");
     }
     return module;

@@ -29,9 +29,13 @@ struct GpuSettings {
 /// A stage's name, and its milliseconds on the device.
 using KernelTimes = std::vector<std::pair<std::string, double>>;
 
+/// Follows the program's version in a module's. Raise it with each change to what the two share: this file, Backend or
+/// the item kernels.
+inline constexpr std::string_view gpuInterface = ", interface 2";
+
 /// The CUDA backend is a module, so that the program starts on machines without the CUDA libraries.
 struct GpuModule {
-    /// Of the Volute that it was built with. This member must stay first.
+    /// Of the Volute that it was built with, and gpuInterface. This member must stay first.
     const char* version;
     /// The first visible GPU, which this does not start. Refuses, and says why, if there is none that can be used.
     GpuCard (*card)();
@@ -42,8 +46,9 @@ struct GpuModule {
     /// The best time of cuFFT alone on this many grids, and of a copy within the device. They bound a NUFFT's.
     double (*fftMilliseconds)(const Extent& grid, std::size_t coils, std::size_t runs);
     double (*copyMilliseconds)(std::size_t bytes, std::size_t runs);
-    /// Of what `work` queues on a backend from this module, in the order of their first launches.
-    KernelTimes (*timeKernels)(Backend& backend, const std::function<void()>& work);
+    /// Of what `work` queues on a backend from this module, in the order of their first launches. Each is the best of
+    /// the runs.
+    KernelTimes (*timeKernels)(Backend& backend, std::size_t runs, const std::function<void()>& work);
 
     [[nodiscard]] std::unique_ptr<Backend> open(std::size_t threads) const { return openWith({threads}); }
 };

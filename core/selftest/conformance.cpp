@@ -87,6 +87,15 @@ std::optional<std::string> quickFault(Backend& backend) {
     return std::nullopt;
 }
 
+bool stillWorks(Backend& backend) {
+    try {
+        backend.finish();
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 bool runSelftest(const BackendSource& source, std::size_t calls, bool quiet, std::ostream& out, Observer& observer) {
     const auto backend = source();
     const DeviceInfo device = backend->info();
@@ -99,6 +108,10 @@ bool runSelftest(const BackendSource& source, std::size_t calls, bool quiet, std
         if (!verdict.fault.empty()) {
             ++failed;
             out << "FAIL  " << problem.name << ": " << verdict.fault << '\n';
+            if (!stillWorks(*backend)) {
+                out << "The device cannot go on, so the other checks were not run.\n";
+                return false;
+            }
         } else if (!quiet) {
             out << "ok    " << std::left << std::setw(72) << problem.name << " error " << rounded(verdict.error)
                 << '\n';

@@ -28,6 +28,9 @@ std::optional<std::string> quickFault(const Case& problem, Backend& backend);
 /// The first such fault among the quick cases.
 std::optional<std::string> quickFault(Backend& backend);
 
+/// Whether its queued work ends well, which after a sticky fault it never does again.
+bool stillWorks(Backend& backend);
+
 using BackendSource = std::function<std::unique_ptr<Backend>()>;
 
 /// Makes `calls` small reconstructions, shared between two threads that each have a backend of their own, and

@@ -133,7 +133,7 @@ TransformTiming timeTransform(Backend& backend, const Probe& probe, std::size_t 
         };
         milliseconds = bestMilliseconds(runs, allBlocks);
         if (module != nullptr) {
-            std::ranges::copy(module->timeKernels(backend, allBlocks), std::back_inserter(timing.kernels));
+            std::ranges::copy(module->timeKernels(backend, runs, allBlocks), std::back_inserter(timing.kernels));
         }
         return probe.errorOf(to, backend.download(out), strides);
     };

@@ -13,13 +13,15 @@ rows=()
 remarks=()
 status=0
 
+usage() { sed -n '2,/^# shellcheck/{/^# shellcheck/!s/^# //p}' "$0"; }
+
 refuse() {
     echo "error: $1" >&2
-    sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" >&2
+    usage >&2
     exit 2
 }
 
-require_count() { [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || refuse "$1 needs a positive count, and '$2' is none"; }
+require_count() { [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || refuse "$1 takes ${3:-a count of 1 or more}, not '$2'"; }
 
 # Takes the options of both commands, and gives others to own_option NAME VALUE.
 read_options() {
@@ -31,7 +33,7 @@ read_options() {
     set -- "${words[@]}"
     while (($# > 0)); do
         case $1 in
-        -h | --help) sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" && exit ;;
+        -h | --help) usage && exit ;;
         --small) small=(--small) && shift && continue ;;
         --logs) logs=${2:-} ;;
         --runs) require_count "$1" "${2:-}" && runs=$2 ;;
@@ -43,15 +45,17 @@ read_options() {
     done
 }
 
-# start LOG... makes the folders, empties those logs, and sets the commands `volute` and `check`.
+# start TABLE LOG... makes the folders, empties those logs, and sets the commands `volute` and `check`.
 start() {
     local log loader=() libraries=$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} folder
     { mkdir -p -- "$logs" && logs=$(realpath -- "$logs") && [[ -w $logs ]]; } || refuse "cannot write to the folder $logs"
-    for log in "$@"; do : >"$logs/$log.log"; done
+    table=$logs/$1
+    rm -f "$table"
+    for log in "${@:2}"; do : >"$logs/$log.log"; done
     work=$(mktemp -d) || exit 2
     trap 'rm -rf "$work"' EXIT
     # A step has a process group of its own, which Ctrl-C does not reach.
-    trap 'kill $(jobs -p) 2>/dev/null; wait; echo "Interrupted."; exit 130' INT TERM
+    trap 'kill $(jobs -p) 2>/dev/null; wait; row "the rest" MISSING interrupted; finish' INT TERM
     # Volute itself looks in a toolkit's folders. PyTorch and CuPy bring a cuFFT too.
     while read -r folder; do
         libraries+=:$folder
@@ -73,9 +77,9 @@ for root in nvidia.__path__: print(*glob.glob(root + "/cu1?/lib") + glob.glob(ro
 }
 
 # attempt LOG SECONDS COMMAND... runs it in a process of its own, within what is left of the budget. It sets `code`,
-# `output` and `taken`, which is in seconds.
+# which is 125 if the budget ran out, `output`, and `taken` in seconds.
 attempt() {
-    local log=$logs/$1.log limit=$(($2 < budget - SECONDS ? $2 : budget - SECONDS)) began file
+    local log=$logs/$1.log limit=$(($2 < budget - SECONDS ? $2 : budget - SECONDS)) began file own=$2
     shift 2
     code=125 output="result: no time was left" taken=0.00
     ((limit > 0)) || return 0
@@ -88,6 +92,7 @@ attempt() {
     output=$(tr -d '\0' <"$file")
     if ((code == 124 || (code == 137 && ${taken%.*} >= limit))); then
         output+=$'\n'"result: it was stopped after $limit s"
+        ((limit == own)) || code=125 output+=", when no time was left"
     elif ((code > 128)); then
         output+=$'\n'"result: it ended with signal $((code - 128))"
     fi
@@ -133,9 +138,9 @@ describe_machine() {
     [[ $(result) != emulator* ]] || remarks=("" "This ran on the emulator, so none of it says anything of a GPU.")
 }
 
-# finish FILE [LINE...] prints the table and those lines, keeps them in the folder of logs, and exits.
+# finish [LINE...] prints the table and those lines, keeps them in the folder of logs, and exits.
 finish() {
     local verdicts=([0]=PASSED [1]=FAILED [3]="INCOMPLETE: the steps that are MISSING did not run")
-    printf '%s\n' "" "${rows[@]}" "${@:2}" "${remarks[@]}" "" "$SECONDS s. The logs are in $logs." "${verdicts[status]}" | tee "$logs/$1"
+    printf '%s\n' "" "${rows[@]}" "$@" "${remarks[@]}" "" "$SECONDS s. The logs are in $logs." "${verdicts[status]}" | tee "$table"
     exit "$status"
 }

@@ -90,10 +90,25 @@ private slots:
         VERIFY_CONTAINS(output_, "\nINCOMPLETE");
     }
 
+    void aSanitizersWarningFails() {
+        setSanitizer("echo '========= RACECHECK SUMMARY: 2 hazards displayed (0 errors, 2 warnings)'");
+        QCOMPARE(run("--workloads none --methods none --threads none --sanitizers racecheck"), 1);
+        VERIFY_CONTAINS(row("racecheck"), "2 warnings");
+    }
+
     void aStepThatHangsIsStopped() {
         setSanitizer("exec sleep 600");
-        QVERIFY(run("--seconds 6 --workloads none --methods none --threads none --sanitizers memcheck") != 0);
-        VERIFY_CONTAINS(row("memcheck"), QRegularExpression("FAILED it was stopped after|MISSING no time was left"));
+        QCOMPARE(run("--seconds 6 --workloads none --methods none --threads none --sanitizers memcheck"), 3);
+        VERIFY_CONTAINS(row("memcheck"), QRegularExpression("MISSING.*no time was left"));
+    }
+
+    void noEarlierVerdictOutlivesANewRun() {
+        writeFile(scratch_->path("the logs/summary.txt"), "PASSED");
+        qputenv("VOLUTE_CUFFT", "/absent");
+        const int status = run("");
+        qunsetenv("VOLUTE_CUFFT");
+        QCOMPARE(status, 2);
+        QVERIFY(!QFile::exists(scratch_->path("the logs/summary.txt").c_str()));
     }
 
     void wrongOptionsAreRefused() {

@@ -17,14 +17,24 @@ struct Plan {
         if (plan != nullptr) {
             cufinufftf_destroy(plan);
         }
-        cudaDeviceSynchronize();
-        cudaFreeAsync(points, nullptr);
+        cudaFree(points);
         cudaGetLastError(); // a refused setting must not fail the next one
     }
 };
 
+std::size_t bytesOfPoints(const PeerProblem& problem) { return sizeof(float) * problem.samples * problem.dimensions; }
+
+bool setPoints(void* handle, const PeerProblem& problem) {
+    const Plan& own = *static_cast<Plan*>(handle);
+    float* x = own.points;
+    float* z = problem.dimensions == 3 ? x + 2 * problem.samples : nullptr;
+    return cudaMemcpy(x, problem.points, bytesOfPoints(problem), cudaMemcpyHostToDevice) == cudaSuccess &&
+           cufinufftf_setpts(own.plan, problem.samples, x, x + problem.samples, z, 0, nullptr, nullptr, nullptr) == 0 &&
+           cudaDeviceSynchronize() == cudaSuccess;
+}
+
 void* makePlan(const PeerProblem& problem) {
-    // cuFINUFFT allocates from the default pool. If that keeps its memory, later plans are as warm as Volute's.
+    // cuFINUFFT allocates from the default pool. If that keeps its memory, it is as warm as Volute.
     cudaMemPool_t pool = nullptr;
     std::uint64_t everything = UINT64_MAX;
     if (cudaDeviceGetDefaultMemPool(&pool, 0) == cudaSuccess) {
@@ -42,16 +52,9 @@ void* makePlan(const PeerProblem& problem) {
         return nullptr; // 1 only warns that the tolerance is too tight
     }
     made->plan = plan;
-    const std::size_t bytes = sizeof(float) * problem.samples * problem.dimensions;
-    if (plan == nullptr || cudaMallocAsync(&made->points, bytes, nullptr) != cudaSuccess ||
-        cudaMemcpy(made->points, problem.points, bytes, cudaMemcpyHostToDevice) != cudaSuccess) {
-        return nullptr;
-    }
-    float* x = made->points;
-    float* z = problem.dimensions == 3 ? x + 2 * problem.samples : nullptr;
-    const int status =
-        cufinufftf_setpts(plan, problem.samples, x, x + problem.samples, z, 0, nullptr, nullptr, nullptr);
-    return status == 0 && cudaDeviceSynchronize() == cudaSuccess ? made.release() : nullptr;
+    const bool ready = plan != nullptr && cudaMalloc(&made->points, bytesOfPoints(problem)) == cudaSuccess &&
+                       setPoints(made.get(), problem);
+    return ready ? made.release() : nullptr;
 }
 
 bool run(void* plan, void* samples, void* images) {
@@ -65,6 +68,7 @@ void release(void* plan) { delete static_cast<Plan*>(plan); }
 } // namespace
 
 const volute::gpu_check::PeerLibrary* volutePeer() {
-    static constexpr volute::gpu_check::PeerLibrary library{"cuFINUFFT " PEER_VERSION, makePlan, run, release};
+    static constexpr volute::gpu_check::PeerLibrary library{"cuFINUFFT " PEER_VERSION, makePlan, setPoints, run,
+                                                            release};
     return &library;
 }

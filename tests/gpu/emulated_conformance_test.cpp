@@ -7,6 +7,8 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/conformance.hpp"
 
+#include <sstream>
+
 using namespace volute;
 using namespace volute::selftest;
 using namespace volute::test;
@@ -35,6 +37,15 @@ private slots:
                 QVERIFY2(sameBits(problem.compute(*voluteGpuModule()->open(3)), shuffled), problem.name.c_str());
             }
         }
+    }
+
+    void theSelfTestEndsWithAStickyFault() {
+        emulator::reset({.faultyKernel = "Classified"});
+        std::ostringstream out;
+        Observer observer;
+        QVERIFY(!runSelftest(open, 1, true, out, observer));
+        QCOMPARE(QString(out.str().c_str()).count("FAIL"), 1);
+        VERIFY_CONTAINS(out.str().c_str(), "the other checks were not run");
     }
 
     void twoThreadsRepeatThemselves() {

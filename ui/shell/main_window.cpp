@@ -246,7 +246,9 @@ void MainWindow::offerImport() {
     const bool hasHeader = report.scan && report.scan->hasHeader;
     const bool guessed = std::ranges::any_of(report.findings.all(),
                                              [](const Finding& finding) { return finding.code.ends_with("-guessed"); });
-    const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text);
+    // The device has nothing to do with how a file is read.
+    const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text) &&
+                             report.error->remedy().text.find("[[device ") == std::string::npos;
     if ((guessed && !hasHeader) || optionsHelp) {
         showImport();
     }

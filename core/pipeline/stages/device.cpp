@@ -19,22 +19,14 @@ void requireQuickCheck(const GpuModule& module, Backend& backend) {
     }
     if (const auto fault = selftest::quickFault(backend)) {
         throw failure(text("the GPU failed its check ({})", *fault),
-                      "Run `volute selftest --device cuda`, and report what it prints.");
+                      text("{} `volute selftest --device cuda`, and report what it prints.",
+                           selftest::stillWorks(backend) ? "Run" : "Restart Volute to use the GPU again. Run"));
     }
     passed = &module;
 }
 
 bool gains(const Demand& demand, const GpuTuning& tuning) {
     return demand.calls * (demand.work - tuning.overheads.call) >= tuning.overheads.start;
-}
-
-bool stillWorks(Backend& backend) {
-    try {
-        backend.finish();
-        return true;
-    } catch (const Error&) {
-        return false;
-    }
 }
 
 /// For the driver, cuFFT's tables, the display, and what the forecast and the rounding of allocations leave out.
@@ -62,7 +54,7 @@ std::shared_ptr<Backend> openGpu(const Recipe& recipe, const Demand& demand, std
     code = "gpu-unused";
     module.findFft(card);
     code = "gpu-failed";
-    backend = backend && stillWorks(*backend) ? backend : module.open(recipe.threads);
+    backend = backend && selftest::stillWorks(*backend) ? backend : module.open(recipe.threads);
     if (const double needed = chooses ? demand.deviceBytes(*backend) : 0; needed > usableBytes(card)) {
         code = "gpu-unused";
         throw refusal(text("the job needs {} on a GPU, and the {} has {} for it", describeBytes(needed), card.name,

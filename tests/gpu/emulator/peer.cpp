@@ -18,12 +18,9 @@ struct ExactPlan {
     std::vector<std::complex<float>> waves;
 };
 
-void* makeExactPlan(const PeerProblem& problem) {
-    if (problem.method != 0) {
-        return nullptr;
-    }
-    auto* plan = new ExactPlan{problem.forward, static_cast<std::size_t>(problem.coils),
-                               static_cast<std::size_t>(problem.samples)};
+bool setExactPoints(void* handle, const PeerProblem& problem) {
+    auto* plan = static_cast<ExactPlan*>(handle);
+    plan->waves.clear();
     for (std::int64_t sample = 0; sample < problem.samples; ++sample) {
         for (std::int64_t voxel = 0; voxel < problem.matrix[0] * problem.matrix[1] * problem.matrix[2]; ++voxel) {
             double phase = 0;
@@ -35,6 +32,16 @@ void* makeExactPlan(const PeerProblem& problem) {
             plan->waves.emplace_back(std::polar(1.0, problem.forward ? -phase : phase));
         }
     }
+    return true;
+}
+
+void* makeExactPlan(const PeerProblem& problem) {
+    if (problem.method != 0) {
+        return nullptr;
+    }
+    auto* plan = new ExactPlan{problem.forward, static_cast<std::size_t>(problem.coils),
+                               static_cast<std::size_t>(problem.samples)};
+    setExactPoints(plan, problem);
     return plan;
 }
 
@@ -58,7 +65,7 @@ bool runExactPlan(void* handle, void* sampleValues, void* imageValues) {
 
 const volute::gpu_check::PeerLibrary* volutePeer() {
     static constexpr volute::gpu_check::PeerLibrary library{"exact sums on the CPU, not cuFINUFFT", makeExactPlan,
-                                                            runExactPlan,
+                                                            setExactPoints, runExactPlan,
                                                             [](void* plan) { delete static_cast<ExactPlan*>(plan); }};
     return &library;
 }
