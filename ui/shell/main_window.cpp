@@ -247,8 +247,9 @@ void MainWindow::offerImport() {
     const bool guessed = std::ranges::any_of(report.findings.all(),
                                              [](const Finding& finding) { return finding.code.ends_with("-guessed"); });
     // The device has nothing to do with how a file is read.
+    const auto setsDevice = [](const Fix& fix) { return fix.options.front().first == "device"; };
     const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text) &&
-                             report.error->remedy().text.find("[[device ") == std::string::npos;
+                             std::ranges::none_of(report.error->remedy().fixes, setsDevice);
     if ((guessed && !hasHeader) || optionsHelp) {
         showImport();
     }

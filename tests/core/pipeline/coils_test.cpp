@@ -93,7 +93,7 @@ private slots:
                                [](Complex value) { return value * Complex(0.3F, 2); });
         const Result result = run(acquired.scan(), options("method=wavelet"));
         QCOMPARE(warningsOf(result.report.findings), "dead-coil dead-coil duplicate-coil");
-        QCOMPARE(result.report.findings.all().back().first.coil, 10U);
+        QCOMPARE(result.report.findings.find("duplicate-coil")->first.coil, 10U);
         VERIFY_CONTAINS(messageOf(result.report.findings, "duplicate-coil"), "coil 10 repeats coil 3");
         VERIFY_BELOW(magnitudeError(result.image.values, run(sparse_.scan(), options("method=wavelet")).image.values),
                      1e-3);
