@@ -55,7 +55,7 @@ private slots:
         QCOMPARE(volute("info scan.h5 --json"), 0);
         // Only a reconstruction chooses a device.
         QJsonArray findings = report["findings"].toArray();
-        findings.erase(std::find(findings.begin(), findings.end(), QJsonValue(findingIn(report, "no-gpu"))));
+        QCOMPARE(findings.takeAt(findings.size() - 1)["code"], "no-gpu");
         QCOMPARE(QJsonDocument::fromJson(output_.toUtf8())["findings"], findings);
         QCOMPARE(volute("info scan.h5"), 0);
         VERIFY_CONTAINS(output_, "3 coils, 76 readouts");

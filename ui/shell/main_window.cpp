@@ -247,7 +247,9 @@ void MainWindow::offerImport() {
     const bool guessed = std::ranges::any_of(report.findings.all(),
                                              [](const Finding& finding) { return finding.code.ends_with("-guessed"); });
     // The device has nothing to do with how a file is read.
-    const auto setsDevice = [](const Fix& fix) { return fix.options.front().first == "device"; };
+    const auto setsDevice = [](const Fix& fix) {
+        return std::ranges::any_of(fix.options, [](const auto& option) { return option.first == "device"; });
+    };
     const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text) &&
                              std::ranges::none_of(report.error->remedy().fixes, setsDevice);
     if ((guessed && !hasHeader) || optionsHelp) {
