@@ -59,7 +59,7 @@ start() {
     # Volute itself looks in a toolkit's folders. PyTorch and CuPy bring a cuFFT too.
     while read -r folder; do
         libraries+=:$folder
-    done < <(python3 -c 'import glob, nvidia
+    done < <(cd / && python3 -c 'import glob, nvidia
 for root in nvidia.__path__: print(*glob.glob(root + "/cu1?/lib") + glob.glob(root + "/cufft/lib"), sep="\n")' 2>/dev/null | grep .)
     if [[ $(LD_LIBRARY_PATH=$libraries ldd "$here/bin/volute" 2>&1) =~ (GLIBC|CXXABI|libstdc)[^$'\n']*not\ found ]]; then
         echo "This machine's C or C++ runtime is too old, so the bundle's own is used."
