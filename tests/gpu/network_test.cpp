@@ -239,6 +239,27 @@ private slots:
         }
     }
 
+    /// A GPU takes these planes as five and four.
+    void unequalBatchesReachEveryPlaneWithOneWait() {
+        const Model model = modelFrom("g (float[1,2,H,W] x) => (float[1,2,H,W] y) <float[1] s = {2}> { y = Mul(x, s) }",
+                                      {{"volute.normalise", "none"}});
+        const Extent matrix{256, 256, 9};
+        const Array<Complex> image = selftest::noise(volumeOf(matrix), 2);
+        const Buffer<Complex> in = backend_->upload(image);
+        for (const bool sparse : {false, true}) {
+            const auto support = mapped<Support>(image, [](Complex value) { return value.real() > 1; });
+            Buffer<Complex> out = backend_->upload(image);
+            ImageNetwork network(*backend_, model, image,
+                                 {matrix, std::span(support).first(sparse ? support.size() : 0)});
+            emulator::reset();
+            network.apply(in, in, 0, out, Observer());
+            QCOMPARE_LE(emulator::counters.waits.load(), 1U);
+            QVERIFY(backend_->download(out) == mapped<Array<Complex>>(image, [&](Complex value) {
+                        return !sparse || value.real() > 1 ? 2.0F * value : value;
+                    }));
+        }
+    }
+
     void aFaultIsTracedToItsLayerThoughTheScansComeBackTogether() {
         const Model model =
             modelFrom(R"(g (float[1,1,H,W] x) => (float[1,1,H,W] y) <float[1,1,1,1] w = {1e20}, float[1] s = {1e10}> {

@@ -16,7 +16,15 @@ using namespace volute::test;
 
 namespace {
 
-std::unique_ptr<Backend> open() { return voluteGpuModule()->open(1); }
+std::unique_ptr<Backend> open(bool reuses = true) {
+    return voluteGpuModule()->openWith({.threads = 1, .reusesMemory = reuses});
+}
+
+void addReuseRows() {
+    QTest::addColumn<bool>("reuses");
+    QTest::newRow("memory is reused") << true;
+    QTest::newRow("memory is freed") << false;
+}
 
 constexpr Extent matrix{8, 8, 1};
 
@@ -111,16 +119,19 @@ private slots:
         }
     }
 
+    void everyFailedCallIsAnErrorThatNamesItsStage_data() { addReuseRows(); }
+
     void everyFailedCallIsAnErrorThatNamesItsStage() {
+        const QFETCH(bool, reuses);
         std::size_t calls = 0;
         const auto job = [&] {
-            const auto backend = open();
+            const auto backend = open(reuses);
             smallJob(*backend);
             backend->finish();
             calls = emulator::counters.calls;
         };
         job();
-        QCOMPARE_GT(calls, 50U);
+        QCOMPARE_GT(calls, reuses ? 50U : 80U);
         QString all;
         for (std::size_t call = calls; call > 0; --call) {
             emulator::reset({.failingCall = call});
@@ -135,12 +146,16 @@ private slots:
                                   "allocating memory", "non-finite values"}) {
             QVERIFY2(all.contains(stage), stage);
         }
+        QCOMPARE(all.contains("freeing memory"), !reuses);
     }
 
+    void runningOutOfMemoryAnywhereIsARefusalThatHarmsNothing_data() { addReuseRows(); }
+
     void runningOutOfMemoryAnywhereIsARefusalThatHarmsNothing() {
+        const QFETCH(bool, reuses);
         const Array<Complex> expected = smallJob(*open());
         emulator::reset();
-        const auto backend = open();
+        const auto backend = open(reuses);
         const std::size_t held = emulator::bytesAllocated();
         std::size_t refusals = 0;
         QString all;
@@ -149,6 +164,7 @@ private slots:
             const QString message = refusalOf([&] { image = smallJob(*backend); });
             QVERIFY2(image == expected || message.contains(QRegularExpression("out of memory: .* is free")),
                      qPrintable(message));
+            QVERIFY(reuses || emulator::bytesAllocated() == held);
             all += message;
         }
         VERIFY_CONTAINS(all, "out of memory: planning the FFT gave CUFFT_INTERNAL_ERROR");
