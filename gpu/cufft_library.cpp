@@ -26,9 +26,10 @@ std::string environmentValue(const char* name) {
 /// The names of those that can run, the latest first. CUDA n has libcufft.so.(n - 1), which needs a driver for CUDA n.
 /// CUDA 13 has no code for Volta, and CUDA 11 none for Blackwell.
 std::vector<std::string> cufftNames(const GpuCard& card) {
-    const int latest = card.architecture < 75 ? 12 : card.driverVersion / 1000;
+    const int ofDriver = card.driverVersion / 1000;
+    const int latest = card.architecture < 75 ? std::min(12, ofDriver) : ofDriver;
     std::vector<std::string> names;
-    for (int cuda = std::min(latest, card.driverVersion / 1000); cuda >= (card.architecture < 100 ? 11 : 12); --cuda) {
+    for (int cuda = latest; cuda >= (card.architecture < 100 ? 11 : 12); --cuda) {
         names.push_back(text("libcufft.so.{}", cuda - 1));
     }
     return names;

@@ -1,5 +1,6 @@
 #include "gpu/stream.hpp"
 
+#include "core/base/scope_exit.hpp"
 #include "core/base/text.hpp"
 
 #include <algorithm>
@@ -170,7 +171,7 @@ void Stream::endTiming() {
 }
 
 KernelTimes Stream::timesOf(const std::function<void()>& work) {
-    const std::unique_ptr<Stream, void (*)(Stream*)> ending(this, [](Stream* self) { self->timed_.reset(); });
+    const ScopeExit ending([this] { timed_.reset(); });
     const std::vector<Timed>& launches = timed_.emplace();
     work();
     wait();

@@ -1,4 +1,5 @@
 #include "core/compute/readings.hpp"
+#include "core/base/scope_exit.hpp"
 
 namespace volute {
 
@@ -51,7 +52,7 @@ void Readings::fetch() {
         return;
     }
     // Also after a fault, when the results' variables are gone.
-    const std::unique_ptr<Readings, void (*)(Readings*)> ending(this, [](Readings* self) { self->pending_.clear(); });
+    const ScopeExit ending([this] { pending_.clear(); });
     std::array<Reading, capacity> values;
     backend_.download<Reading>(BufferView(places_).subview(0, pending_.size()),
                                std::span(values).first(pending_.size()));

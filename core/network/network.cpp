@@ -1,5 +1,6 @@
 #include "core/network/network.hpp"
 
+#include "core/base/scope_exit.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/views.hpp"
 #include "core/compute/watch.hpp"
@@ -290,7 +291,7 @@ const Buffer<float>& Network::queue(const Plan& plan, const Observer& observer, 
 }
 
 void Network::check(const std::function<void(std::size_t)>& again, const LayerTally& tally) {
-    const std::unique_ptr<Network, void (*)(Network*)> ending(this, [](Network* self) { self->sightings_.clear(); });
+    const ScopeExit ending([this] { sightings_.clear(); });
     backend_.download<Reading>(BufferView(places_).subview(0, sightings_.size()),
                                std::span(readings_).first(sightings_.size()));
     std::size_t runs = 0;

@@ -10,18 +10,19 @@ Demand demandOf(const JobSize& size) {
     NufftShape shape{method.iterates() ? size.solvedMatrix : size.matrix, size.coils};
     shape.matrix[2] /= sections;
     Demand demand{
-        bytesOf(size.axes.volumes(), sections),
-        bytesOf(transformWork(shape, size.imageSamples / sections), std::max<std::size_t>(size.segments, 1)),
+        static_cast<double>(size.axes.volumes() * sections),
+        transformWork(shape, size.imageSamples / sections) *
+            static_cast<double>(std::max<std::size_t>(size.segments, 1)),
         [size](const Backend& backend) { return peakOf(forecastMemory(size, {.mapBlocks = 1}, backend)).device; }};
     if (!method.iterates()) {
         return demand;
     }
-    const std::size_t iterations = size.recipe.iterations.value_or(method.iterations);
-    const double uses = bytesOf(method.operatorUses, iterations) / static_cast<double>(method.iterations);
+    const auto iterations = static_cast<double>(size.recipe.iterations.value_or(method.iterations));
+    const double uses = static_cast<double>(method.operatorUses) * iterations / static_cast<double>(method.iterations);
     demand.calls *= uses;
     demand.work *= 2;
     if (size.model != nullptr) {
-        demand.work += networkWork(*size.model, bytesOf(volumeOf(shape.matrix), iterations)) / uses;
+        demand.work += networkWork(*size.model, static_cast<double>(volumeOf(shape.matrix)) * iterations) / uses;
     }
     return demand;
 }

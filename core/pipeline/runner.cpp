@@ -1,5 +1,6 @@
 #include "core/pipeline/runner.hpp"
 
+#include "core/base/scope_exit.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 
@@ -94,7 +95,7 @@ void Runner::runAndRetry(Backend& backend, const std::function<void(Backend&)>& 
         return;
     }
     Incident& incident = report_.incidents.emplace_back(Incident{std::move(*first.bad), Cause::Unknown});
-    const std::unique_ptr<Runner, void (*)(Runner*)> ending(this, [](Runner* self) { self->incident_ = nullptr; });
+    const ScopeExit ending([this] { incident_ = nullptr; });
     incident_ = &incident;
     // The fault may have spoilt what is kept on the device.
     drop(Outdates::Maps);
