@@ -8,6 +8,7 @@ Command guiCommand();
 Command reconCommand();
 Command batchCommand();
 Command infoCommand();
+Command trajCommand();
 Command simulateCommand();
 Command compareCommand();
 Command netCommand();

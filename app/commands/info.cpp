@@ -31,7 +31,7 @@ Exit runInfo(const Arguments& arguments) {
 } // namespace
 
 Command infoCommand() {
-    std::vector<Argument> arguments = withRecipeOptions({{"INPUT", "FILE", "The scan.", true}});
+    std::vector<Argument> arguments = withRecipeOptions({{"INPUT", "FILE", "The scan, or a Pulseq file.", true}});
     arguments.push_back({"--json", "", "Print the report as JSON."});
     return {"info", "Show what is in a file, how it will be read, and the findings.", arguments, runInfo};
 }

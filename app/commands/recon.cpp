@@ -235,7 +235,9 @@ private:
 
 Command reconCommand() {
     std::vector<Argument> arguments = withRecipeOptions(
-        {{"INPUT", "FILE", text("A {} file; FILE:NAME picks an array, group or measurement.", scanFormatLabels()),
+        {{"INPUT", "FILE",
+          text("A {} file; FILE:NAME picks an array, group or measurement. - is an MRD stream on standard input.",
+               scanFormatLabels()),
           true},
          {"-o,--output", "FILE",
           "The image. Its ending gives the format: .nii, .nii.gz, .dcm (a folder), .h5, .npy, .cfl or .png. Required, "

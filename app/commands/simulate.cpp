@@ -33,6 +33,9 @@ Delays parseGivenDelays(const std::string& value) {
     if (choice.mode == DelayChoice::Mode::Auto || choice.mode == DelayChoice::Mode::Refine) {
         throw refusal("a simulation has nothing to estimate its delays from", "Give them in samples, as X:Y:XY.");
     }
+    if (choice.inMicroseconds || choice.isForAllAxes) {
+        throw refusal("a simulation takes each axis's delay in samples", "Give them as X:Y:XY.");
+    }
     return choice.given;
 }
 

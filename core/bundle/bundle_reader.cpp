@@ -113,6 +113,22 @@ StatedSpace spaceFrom(const double* values) {
     return {limits::matrixFrom({values[0], values[1], values[2]}), hasFov ? std::optional(fov) : std::nullopt};
 }
 
+/// Those that only some scans have.
+void readOptionalParts(const BundleFile& file, Scan& scan) {
+    if (const char* name = "scan/dephasing"; file.has(name)) {
+        const Array<float> seconds = file.read<float>(name, H5T_NATIVE_FLOAT);
+        for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
+            file.require(index < seconds.size() && std::isfinite(seconds[index]), name);
+            scan.readouts[index].dephasingSeconds = seconds[index];
+        }
+    }
+    if (const char* name = "scan/oversampling"; file.has(name)) {
+        const Array<Point> factors = file.read<Point>(name, H5T_NATIVE_DOUBLE, 3);
+        file.require(factors.size() == 1 && isFinite(factors[0]) && std::ranges::min(factors[0]) > 0, name);
+        scan.encoding.oversampling = factors[0];
+    }
+}
+
 Bundle openBundle(const std::string& path) {
     const BundleFile file(path);
     file.require(file.textOf("format") == formatName, "format");
@@ -143,6 +159,7 @@ Bundle openBundle(const std::string& path) {
               .weightsName = "the bundle"};
     file.require(scan.sampleCount() > 0 && scan.trajectory.size() == scan.sampleCount(), "scan/trajectory");
     file.require(scan.weights.empty() || scan.weights.size() == scan.sampleCount(), "scan/weights");
+    readOptionalParts(file, scan);
     scan.readoutsInFile = scan.readouts.back().fileIndex + 1;
     scan.readSamples = [path, imaging = scan.readouts, noise = scan.auxiliary[ReadoutRole::Noise]](
                            const Scan& part, std::span<Complex> out, Observer& /*observer*/) {

@@ -160,6 +160,14 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
     writer.add("scan/header", H5T_NATIVE_DOUBLE, {HeaderValues}, headerOf(bundle).data());
     writer.add("scan/trajectory", H5T_NATIVE_DOUBLE, {scan.trajectory.size(), 3}, scan.trajectory.data());
     writer.add("scan/weights", H5T_NATIVE_FLOAT, {scan.weights.size()}, scan.weights.data());
+    if (scan.readouts.front().dephasingSeconds) {
+        const auto seconds = mapped<Array<float>>(
+            scan.readouts, [](const Readout& readout) { return readout.dephasingSeconds.value_or(0); });
+        writer.add("scan/dephasing", H5T_NATIVE_FLOAT, {seconds.size()}, seconds.data());
+    }
+    if (scan.encoding.oversampling != StatedEncoding().oversampling) {
+        writer.add("scan/oversampling", H5T_NATIVE_DOUBLE, {3}, scan.encoding.oversampling.data());
+    }
     writer.addReadouts("scan/readouts", "scan/samples", scan, observer);
     writer.addReadouts("scan/noise_readouts", "scan/noise", scan.only(ReadoutRole::Noise), observer);
     for (const auto& [option, source] : bundle.files) {

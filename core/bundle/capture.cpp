@@ -57,6 +57,17 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
     // A bundle has only the selected readouts, and this may come from all.
     placed.phaseReference = report.recipe.phaseReference;
 
+    // What the scan's header said, and a bundle has no place for.
+    if (const auto unit = fromName<Units>(scan.trajectoryUnit); unit && placed.units == Units::Auto) {
+        placed.units = *unit;
+        placed.thirdColumn = scan.trajectoryColumns == 3 ? ThirdColumn::Kz : placed.thirdColumn;
+    }
+    placed.echoSpacingMs = placed.echoSpacingMs ? placed.echoSpacingMs : scan.encoding.echoSpacingMs;
+    if (placed.echoTimesMs.empty() && placed.fieldMap != FieldMapSource::None) {
+        const Axes axes = binByCounters(scan, unseen).axes;
+        placed.echoTimesMs = std::ranges::find(axes, AxisKind::Echo, &Axis::kind)->coordinates;
+    }
+
     const Incident& incident = chiefIncident(report);
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
 
@@ -87,7 +98,7 @@ Report::Replay compareWithCapture(const BundleTexts& captured, const Report& rep
     Report::Replay replay{digestOf(report, image) == captured.digest, captured.outcome};
     const Recipe recipe = parseRecipe(captured.recipe, "recipe");
     for (const auto& [option, name] : usedFiles(recipe, {FileKind::Calibration})) {
-        replay.differences.push_back(text("the other scan of {}, which a bundle does not hold", option));
+        replay.differences.push_back(text("the file of {}, which a bundle does not hold", option));
     }
     if (captured.version != version) {
         replay.differences.push_back(text("Volute {} and not {}", captured.version, version));

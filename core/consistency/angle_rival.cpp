@@ -1,6 +1,7 @@
 // The rival that turns each readout by another angle from the one before.
 #include "core/base/text.hpp"
 #include "core/consistency/contest.hpp"
+#include "core/trajectory/generators.hpp"
 #include "core/trajectory/rereading.hpp"
 
 #include <bit>
@@ -99,9 +100,9 @@ class AngleSearch {
 public:
     explicit AngleSearch(const Contest& contest)
         : contest_(contest), scan_(contest.scan),
-          regenerates_(!scan_.scan.generator.empty() && scan_.scan.generator != "spiral" &&
-                       !scan_.options.contains("readouts") && !scan_.options.contains("exclude-readouts") &&
-                       !scan_.options.contains("turn-readouts")),
+          regenerates_(makesSpokesInPlane(fromName<Generator>(scan_.scan.generator).value_or(Generator::Spiral)) &&
+                       scan_.scan.generator != nameOf(Generator::CentreOut) && !scan_.options.contains("readouts") &&
+                       !scan_.options.contains("exclude-readouts") && !scan_.options.contains("turn-readouts")),
           onward_{countsBy(regenerates_ ? scan_.onward : scan_.inPartition.place), 0, regenerates_ ? "golden" : ""} {
         const Sheet& sheet = contest.sheet;
         statedStep_ = std::remainder(statedAngle(scan_, sheet[1]) - statedAngle(scan_, sheet[0]), 2 * pi);

@@ -10,6 +10,16 @@ namespace volute {
 /// Of the image's x, y and z: read, phase and slice.
 using Directions = std::array<Point, 3>;
 
+inline constexpr Directions unitDirections{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+
+/// The vector that has these components along the directions, and the reverse.
+constexpr Point fromComponents(const Directions& axes, const Point& parts) {
+    return parts[0] * axes[0] + parts[1] * axes[1] + parts[2] * axes[2];
+}
+constexpr Point componentsAlong(const Directions& axes, const Point& vector) {
+    return {dot(axes[0], vector), dot(axes[1], vector), dot(axes[2], vector)};
+}
+
 /// The centre and directions of a slice or volume, in the patient's LPS millimetres.
 struct Pose {
     Point position{};

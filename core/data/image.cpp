@@ -10,8 +10,12 @@ std::optional<double> Image::frameSeconds() const {
 }
 
 Array<float> Image::realValues(std::span<const Complex> some) const {
-    return mapped<Array<float>>(
-        some, [this](Complex value) { return part == ImagePart::Phase ? std::arg(value) : std::abs(value); });
+    return mapped<Array<float>>(some, [this](Complex value) {
+        if (part == ImagePart::Real) {
+            return value.real();
+        }
+        return part == ImagePart::Phase ? std::arg(value) : std::abs(value);
+    });
 }
 
 double Image::displayWhite() const {

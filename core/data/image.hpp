@@ -10,8 +10,9 @@
 
 namespace volute {
 
-/// What an export holds of the complex values. Auto leaves it to the format.
-enum class ImagePart : std::uint8_t { Auto, Magnitude, Phase, ComplexValue };
+/// What an export holds of the complex values. Auto leaves it to the format. The real part is for maps that have a
+/// sign, and no option names it.
+enum class ImagePart : std::uint8_t { Auto, Magnitude, Phase, ComplexValue, Real };
 template <> inline constexpr std::array enumNames<ImagePart>{"auto", "magnitude", "phase", "complex"};
 
 inline constexpr std::string_view researchNotice = "For research only, not for diagnosis.";
@@ -66,7 +67,7 @@ struct Image {
     [[nodiscard]] Timing timeOf(std::size_t volume) const { return volume < times.size() ? times[volume] : Timing{}; }
     /// In seconds, if the frames are evenly spaced.
     [[nodiscard]] std::optional<double> frameSeconds() const;
-    /// The phase in radians if that is the part, and else the magnitude.
+    /// The phase in radians or the real part if that is the part, and else the magnitude.
     [[nodiscard]] Array<float> realValues(std::span<const Complex> some) const;
     /// The magnitude to show as white: all but the brightest thousandth of the voxels are below it.
     [[nodiscard]] double displayWhite() const;

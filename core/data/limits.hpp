@@ -17,8 +17,11 @@ inline constexpr std::size_t axes = 32;
 inline constexpr std::size_t arraysInFile = 65536;
 inline constexpr std::size_t largeArraysInFile = 1024; ///< of `fewestValues` or more
 inline constexpr std::size_t textBytes = std::size_t{1} << 29;
-inline constexpr std::size_t scanHeaderBytes = std::size_t{64} << 20; ///< ISMRMRD's XML, a twix protocol
+inline constexpr std::size_t scanHeaderBytes = std::size_t{64} << 20; ///< MRD's header, a vendor's protocol
 inline constexpr std::size_t textHeaderBytes = std::size_t{1} << 20;  ///< NPY, cfl, a recipe
+inline constexpr std::size_t shapeSamples = std::size_t{1} << 26;     ///< in all shapes of a sequence
+inline constexpr std::size_t parameterValues = std::size_t{1} << 22;  ///< of a parameter or an MRD header
+inline constexpr std::size_t nesting = 64;                            ///< of an MRD schema's types
 /// An array may unpack to this many times the size of its file, or to `freeExpansionBytes` if that is more.
 inline constexpr std::size_t expansion = 200;
 inline constexpr std::size_t freeExpansionBytes = std::size_t{256} << 20;

@@ -24,7 +24,8 @@ enum class ReadoutRole : std::uint8_t {
     Feedback,
     Dummy,
     SurfaceCoilCorrection,
-    MultiSliceReference
+    MultiSliceReference,
+    Rejected
 };
 template <>
 inline constexpr std::array enumNames<ReadoutRole>{"imaging",
@@ -36,7 +37,8 @@ inline constexpr std::array enumNames<ReadoutRole>{"imaging",
                                                    "feedback",
                                                    "dummy",
                                                    "surface-coil correction",
-                                                   "multi-slice reference"};
+                                                   "multi-slice reference",
+                                                   "rejected"};
 
 struct Readout {
     std::size_t fileIndex = 0;
@@ -66,6 +68,9 @@ struct Readout {
     std::array<std::uint32_t, 3> physiologyStamps{};
     double dwellMicroseconds = 0; ///< 0 where unknown
     Pose pose;
+    /// For how long off-resonance has acted at its first stored sample: the time since the excitation, which each
+    /// refocusing pulse negates. Only a sequence file tells.
+    std::optional<float> dephasingSeconds;
 
     [[nodiscard]] std::size_t storedSamples() const { return discardedBefore + samples + discardedAfter; }
     /// The three counters that exports have as one axis, with the phase fastest.
@@ -101,6 +106,14 @@ struct Ramps {
     bool sinusoidal = false;
 };
 
+/// The gradient of a spoke that starts at the centre rests for `delay` samples, and then rises for `samples`.
+struct SpokeRamp {
+    double samples = 0;
+    double delay = 0;
+
+    bool operator==(const SpokeRamp&) const = default;
+};
+
 /// The range of a counter, as a header states it.
 struct CounterLimit {
     std::size_t least = 0;
@@ -118,7 +131,22 @@ struct StatedEncoding {
     std::optional<Ramps> ramps;
     /// By the counters' names: line, partition, slice, echo, phase, repetition, set and average.
     std::map<std::string, CounterLimit> limits;
+    std::optional<SpokeRamp> spokeRamp;
+    /// Between the lines of an echo train.
+    std::optional<double> echoSpacingMs;
+    /// The encoded field of view over the image's, for a header that states neither.
+    Point oversampling{1, 1, 1};
 };
+
+struct GradientResponse;
+/// How far a sample lies from where it was planned, in cycles per metre, and the cycles that the field at the isocentre
+/// has added to its phase.
+struct Deviation {
+    Point k;
+    double cycles = 0;
+};
+/// Takes the deviations of consecutive positions, and the first of those.
+using DeviationSink = std::function<void(std::size_t, std::span<const Deviation>)>;
 
 /// Headers and trajectory are in memory; samples are read on demand.
 struct Scan {
@@ -154,6 +182,20 @@ struct Scan {
     std::function<void(const Scan&, std::span<Complex>, Observer&)> readSamples;
     /// What that takes beside the array, if it can only unpack the file's samples whole.
     double unpackingBytes = 0;
+
+    /// The name of the trajectory's unit, if the format fixes it. A third column is then kz.
+    std::string trajectoryUnit;
+    /// Of the readouts' time stamps; 0 if it follows from the vendor.
+    double tickMs = 0;
+    /// Set if all gradients are known, and not only the trajectory. It predicts the deviations for the scan that it is
+    /// given. The directions are those of the first readout's stored trajectory axes, on the response's axes.
+    std::function<void(const Scan&, const GradientResponse&, const Directions&, const DeviationSink&, Observer&)>
+        predictDeviations;
+
+    /// A sequence or a trajectory alone has none.
+    [[nodiscard]] bool hasSamples() const { return coils > 0; }
+    /// Siemens scanners record exp(+i k·r), so their images' axes run against the gradients.
+    [[nodiscard]] bool isFromSiemens() const { return lowercase(study.technique.vendor).starts_with("siemens"); }
 
     [[nodiscard]] std::size_t sampleCount() const {
         return readouts.empty() ? 0 : readouts.back().first + readouts.back().samples;

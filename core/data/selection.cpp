@@ -21,13 +21,14 @@ bool ReadoutSelection::contains(std::size_t index) const {
     return inRange(index) && std::ranges::none_of(excluded, [&](const IndexRange& out) { return out.contains(index); });
 }
 
-void trimReadouts(Scan& scan, const std::function<std::size_t(const Readout&)>& samplesToKeep) {
+void trimReadouts(Scan& scan, const std::function<std::size_t(const Readout&)>& samplesToKeep, std::size_t skipped) {
     std::size_t total = 0;
     for (Readout& readout : scan.readouts) {
-        const std::size_t kept = std::min(readout.samples, samplesToKeep(readout));
-        moveDown(scan.trajectory, readout.first, kept, total);
-        moveDown(scan.weights, readout.first, kept, total);
-        readout.discardedAfter += readout.samples - kept;
+        const std::size_t kept = std::min(readout.samples - skipped, samplesToKeep(readout));
+        moveDown(scan.trajectory, readout.first + skipped, kept, total);
+        moveDown(scan.weights, readout.first + skipped, kept, total);
+        readout.discardedBefore += skipped;
+        readout.discardedAfter += readout.samples - skipped - kept;
         readout.samples = kept;
         readout.first = total;
         total += kept;
@@ -35,6 +36,27 @@ void trimReadouts(Scan& scan, const std::function<std::size_t(const Readout&)>& 
     std::erase_if(scan.readouts, [](const Readout& readout) { return readout.samples == 0; });
     scan.trajectory.resize(std::min(total, scan.trajectory.size()));
     scan.weights.resize(std::min(total, scan.weights.size()));
+}
+
+void applyTrim(Scan& scan, const Trim& trim, Findings& findings) {
+    if (trim == Trim{} || scan.readouts.empty()) {
+        return;
+    }
+    const std::size_t both = trim.start + trim.end;
+    if (const Readout shortest = std::ranges::min(scan.readouts, {}, &Readout::samples); shortest.samples <= both) {
+        throw refusal(text("[[trim]] takes {} from each readout, and readout {} has {}", counted(both, "sample"),
+                           shortest.fileIndex, shortest.samples),
+                      "Give smaller numbers, or leave that readout out with [[exclude-readouts]].");
+    }
+    if (!scan.trajectory.empty() && scan.runStarts(scan.trajectoryColumns).size() > scan.readouts.size() + 1) {
+        throw refusal(text("[[trim]] shortens readouts, and the scan is one flat list of samples"),
+                      "Save the samples and the trajectory with an axis that counts the readouts.");
+    }
+    trimReadouts(scan, [both](const Readout& readout) { return readout.samples - both; }, trim.start);
+    findings.note(
+        "samples-trimmed",
+        text("Each readout loses {} at its start and {} at its end.", counted(trim.start, "sample"), trim.end), {},
+        both * scan.readouts.size());
 }
 
 void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& findings) {
@@ -64,10 +86,11 @@ void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& fin
 Ranking::Ranking(std::span<const Readout> readouts, Grouping grouping) {
     using Key = std::array<std::uint64_t, 5>;
     const auto keyOf = [grouping](const Readout& readout) {
+        const bool byFrame = grouping == Grouping::Image || grouping == Grouping::Partition;
+        const bool byPartition = grouping == Grouping::Series || grouping == Grouping::Partition;
         return grouping == Grouping::Scan ? Key{}
                                           : Key{readout.slice, readout.echo, readout.average,
-                                                grouping == Grouping::Series ? 0 : readout.frame(),
-                                                grouping == Grouping::Image ? 0 : readout.partition};
+                                                byFrame ? readout.frame() : 0, byPartition ? readout.partition : 0};
     };
     std::map<Key, std::size_t> numbers;
     std::vector<std::size_t> sizes;
@@ -134,6 +157,20 @@ void applySplit(Scan& scan, const std::optional<Split>& split) {
     for (std::size_t index = 0; index < scan.readouts.size(); ++index) {
         std::uint64_t& counter = scan.readouts[index].*counters.at(static_cast<std::size_t>(split->kind));
         counter = counter * split->images + split->imageOf(ranking.place[index]);
+    }
+}
+
+void applyMerge(Scan& scan, Merge merge) {
+    if (merge == Merge::Echoes || merge == Merge::Both) {
+        std::ranges::for_each(scan.readouts, [](Readout& readout) { readout.echo = 0; });
+        scan.study.technique.echoMs.clear();
+        scan.encoding.limits.erase("echo");
+    }
+    if (merge == Merge::Frames || merge == Merge::Both) {
+        std::ranges::for_each(scan.readouts,
+                              [](Readout& readout) { readout.phase = readout.repetition = readout.set = 0; });
+        std::ranges::for_each(std::array{"phase", "repetition", "set"},
+                              [&](const char* counter) { scan.encoding.limits.erase(counter); });
     }
 }
 

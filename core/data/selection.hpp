@@ -28,8 +28,18 @@ struct ReadoutSelection {
     [[nodiscard]] bool contains(std::size_t index) const;
 };
 
-/// Keeps the first samplesToKeep(readout) samples of each readout, with their points and weights; 0 drops it.
-void trimReadouts(Scan& scan, const std::function<std::size_t(const Readout&)>& samplesToKeep);
+/// Keeps samplesToKeep(readout) samples of each readout from `skipped` on, with their points and weights; 0 drops it.
+void trimReadouts(Scan& scan, const std::function<std::size_t(const Readout&)>& samplesToKeep, std::size_t skipped = 0);
+
+/// Samples to leave out at the two ends of every readout.
+struct Trim {
+    std::size_t start = 0;
+    std::size_t end = 0;
+
+    bool operator==(const Trim&) const = default;
+};
+/// Refuses to leave nothing of a readout.
+void applyTrim(Scan& scan, const Trim& trim, Findings& findings);
 
 /// Drops the readouts that are not selected, and says so. Refuses to leave none.
 void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& findings);
@@ -37,7 +47,8 @@ void applySelection(Scan& scan, const ReadoutSelection& selection, Findings& fin
 /// What readouts have in common that make one group.
 enum class Grouping : std::uint8_t {
     Scan,
-    Series,    ///< slice, echo, average and partition
+    Onward,    ///< slice, echo and average
+    Series,    ///< those and the partition
     Image,     ///< slice, echo, frame and average
     Partition, ///< those and the partition
 };
@@ -77,5 +88,11 @@ std::string describe(const Split& split);
 inline constexpr std::array splitKinds{"slices", "echoes", "frames"};
 
 void applySplit(Scan& scan, const std::optional<Split>& split);
+
+/// The images that are combined, though counters or a sequence's timing tell them apart.
+enum class Merge : std::uint8_t { None, Echoes, Frames, Both };
+template <> inline constexpr std::array enumNames<Merge>{"none", "echoes", "frames", "both"};
+
+void applyMerge(Scan& scan, Merge merge);
 
 } // namespace volute

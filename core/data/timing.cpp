@@ -7,13 +7,15 @@
 namespace volute {
 namespace {
 
-/// ISMRMRD leaves the tick to the vendor. Siemens has this one, and writers without a scanner follow it.
-constexpr double tickMs = 2.5;
 constexpr double secondsInDay = 86400;
 
-bool hasKnownTick(const Scan& scan) {
-    const std::string vendor = lowercase(scan.study.technique.vendor);
-    return vendor.empty() || vendor.starts_with("siemens");
+/// ISMRMRD leaves the tick to the vendor. Writers without a scanner follow Siemens. 0 if it is not known.
+double tickOf(const Scan& scan) {
+    constexpr double siemensTickMs = 2.5;
+    if (scan.tickMs > 0) {
+        return scan.tickMs;
+    }
+    return scan.study.technique.vendor.empty() || scan.isFromSiemens() ? siemensTickMs : 0;
 }
 
 /// The counter that steps through the header's inversion times: the first that has as many values as they.
@@ -40,9 +42,9 @@ std::function<std::size_t(const Readout&)> inversionCounter(const Scan& scan) {
 } // namespace
 
 std::vector<Timing> timingOf(const Scan& scan, const Binning& binning) {
-    const bool stamped = hasKnownTick(scan) && scan.varies(&Readout::timeStamp);
-    const bool triggered =
-        hasKnownTick(scan) && scan.varies(&Readout::phase) && scan.varies(&Readout::physiologyStamps);
+    const double tickMs = tickOf(scan);
+    const bool stamped = tickMs > 0 && scan.varies(&Readout::timeStamp);
+    const bool triggered = tickMs > 0 && scan.varies(&Readout::phase) && scan.varies(&Readout::physiologyStamps);
     const auto inversion = inversionCounter(scan);
     std::vector<Timing> times(binning.bins.size());
     for (std::size_t bin = 0; bin < times.size(); ++bin) {
@@ -80,7 +82,7 @@ void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
     if (frames.size < 2) {
         return;
     }
-    if (!hasKnownTick(scan) && scan.varies(&Readout::timeStamp)) {
+    if (tickOf(scan) == 0 && scan.varies(&Readout::timeStamp)) {
         findings.note("frame-times",
                       "The tick of this vendor's time stamps is not known, so exports carry no frame times.");
     }
@@ -99,7 +101,7 @@ void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
     frames.unit = "s";
     const std::optional<double> step = frames.step();
     findings.note("frame-times",
-                  step ? text("The frames are {} s apart, by time stamps in ticks of {} ms.", *step, tickMs)
+                  step ? text("The frames are {} s apart, by time stamps in ticks of {} ms.", *step, tickOf(scan))
                        : "The frames are not evenly spaced in time, so NIfTI carries no time step.");
 }
 

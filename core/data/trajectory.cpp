@@ -19,24 +19,64 @@ bool goesOn(std::span<const Point> points, std::size_t before, std::size_t first
            length(points[first]) > 2 * length(gap);
 }
 
+/// Whether a run is the next line of an echo-planar train: it turns back beside the one before it.
+bool turnsBack(const Trajectory& trajectory, std::size_t run) {
+    constexpr double widestBlip = 17;
+    const auto cellAt = [&](std::size_t position) { return trajectory.points[position] * trajectory.cellsPerRadian(); };
+    const Point start = cellAt(trajectory.runStart[run - 1]);
+    const Point turn = cellAt(trajectory.runStart[run] - 1);
+    const Point first = cellAt(trajectory.runStart[run]);
+    const Point end = cellAt(trajectory.runStart[run + 1] - 1);
+    const double span = distance(start, turn);
+    // Opposed spokes share their middle, and lines do not.
+    const Point aside = 0.5 * (first + end - start - turn);
+    const double blip = span > 0 ? length(cross(aside, turn - start)) / span : 0;
+    return dot(turn - start, end - first) < -0.999 * span * distance(first, end) && blip > 0.4 && blip < widestBlip &&
+           distance(turn, first) < widestBlip && span > 4 * blip;
+}
+
+void setClocks(Trajectory& trajectory, const Scan& scan, std::optional<double> dwellMicroseconds,
+               std::optional<double> echoSpacingMs) {
+    const std::vector<std::size_t>& starts = trajectory.runStart;
+    for (std::size_t run = 0; run < trajectory.runs(); ++run) {
+        const Readout& readout = scan.readoutAt(starts[run]);
+        const double dwell = dwellMicroseconds.value_or(readout.dwellMicroseconds);
+        Trajectory::Clock clock{std::isfinite(dwell) && dwell > 0 ? 1e-6 * dwell : 0, readout.discardedBefore};
+        if (readout.dephasingSeconds) {
+            clock.startSeconds = *readout.dephasingSeconds;
+            clock.samplesBefore += starts[run] - readout.first;
+        } else if (run > 0) {
+            const Readout& before = scan.readoutAt(starts[run - 1]);
+            const Trajectory::Clock& last = trajectory.clocks.back();
+            const std::size_t elapsed = last.samplesBefore + starts[run] - starts[run - 1] + before.discardedAfter;
+            clock.goesOn = goesOn(trajectory.points, starts[run - 1], starts[run], starts[run + 1]);
+            if (clock.goesOn) {
+                clock.samplesBefore += elapsed;
+                clock.startSeconds = last.startSeconds;
+            } else if (before.slice == readout.slice && before.echo == readout.echo &&
+                       before.frame() == readout.frame() && turnsBack(trajectory, run)) {
+                clock.startSeconds =
+                    last.startSeconds +
+                    (echoSpacingMs ? *echoSpacingMs / 1000 : last.dwellSeconds * static_cast<double>(elapsed));
+                trajectory.guessesEchoSpacing = !echoSpacingMs;
+            }
+        }
+        trajectory.clocks.push_back(clock);
+    }
+}
+
 } // namespace
 
-void Trajectory::survey(const Scan& scan, std::optional<double> dwellMicroseconds) {
+void Trajectory::survey(const Scan& scan, std::optional<double> dwellMicroseconds,
+                        std::optional<double> echoSpacingMs) {
+    setClocks(*this, scan, dwellMicroseconds, echoSpacingMs ? echoSpacingMs : scan.encoding.echoSpacingMs);
     // Points that are wild or not finite will be left out, and have no say.
     const auto isTame = [](const Point& k) { return dot(k, k) < 16 * pi * pi; };
-    for (std::size_t run = 0; run < runs(); ++run) {
-        const Readout& readout = scan.readoutAt(runStart[run]);
-        const double dwell = dwellMicroseconds.value_or(readout.dwellMicroseconds);
-        clocks.push_back({std::isfinite(dwell) && dwell > 0 ? 1e-6 * dwell : 0, readout.discardedBefore});
-        if (run > 0 && goesOn(points, runStart[run - 1], runStart[run], runStart[run + 1])) {
-            clocks[run].samplesBefore += clocks[run - 1].samplesBefore + runStart[run] - runStart[run - 1] +
-                                         scan.readoutAt(runStart[run - 1]).discardedAfter;
-        }
-
+    for (std::size_t run = 0; run < runs() && dimensions() == 3; ++run) {
         const auto inRun = std::span(points).subspan(runStart[run], runStart[run + 1] - runStart[run]);
         const auto first = std::ranges::find_if(inRun, isTame);
         const auto leavesLevel = [&](const Point& k) { return std::abs(k[2] - (*first)[2]) > 5e-5 && isTame(k); };
-        runsAreLevel = runsAreLevel && (dimensions() == 2 || std::none_of(first, inRun.end(), leavesLevel));
+        runsAreLevel = runsAreLevel && std::none_of(first, inRun.end(), leavesLevel);
     }
     const auto first = std::ranges::find_if(points, isTame);
     const bool onLattice = std::all_of(first, points.end(), [&](const Point& k) {

@@ -15,7 +15,7 @@ enum class PointState : std::uint8_t {
     BadSample,     ///< some coil's value is not finite
     Spike,
     Empty,    ///< in a readout of zeros
-    Overshoot ///< in range as it was planned, and moved out of it by the delays
+    Overshoot ///< in range as it was planned, and moved out of it by the delays or the gradient response
 };
 
 /// A stack's runs each keep their kz, and a lattice's points lie whole cells apart.
@@ -39,9 +39,15 @@ struct Trajectory {
     struct Clock {
         double dwellSeconds; ///< 0 where unknown
         std::size_t samplesBefore;
+        /// When the first of those was taken.
+        double startSeconds = 0;
+        /// It is the next segment of the run before it.
+        bool goesOn = false;
     };
     /// One for each run.
     std::vector<Clock> clocks;
+    /// Whether time runs on through a train of echoes whose spacing is not known, as if they had no gaps.
+    bool guessesEchoSpacing = false;
 
     double rescale = 1;
     bool wrap = false;
@@ -51,10 +57,11 @@ struct Trajectory {
     [[nodiscard]] std::size_t runAt(std::size_t index) const {
         return static_cast<std::size_t>(std::ranges::upper_bound(runStart, index) - runStart.begin()) - 1;
     }
-    /// Since its readout began.
+    /// The time for which off-resonance has acted, but for a constant of each image.
     [[nodiscard]] double secondsAt(std::size_t index) const {
         const std::size_t run = runAt(index);
-        return clocks[run].dwellSeconds * static_cast<double>(clocks[run].samplesBefore + index - runStart[run]);
+        return clocks[run].startSeconds +
+               clocks[run].dwellSeconds * static_cast<double>(clocks[run].samplesBefore + index - runStart[run]);
     }
     [[nodiscard]] bool isUsed(std::size_t index) const { return states[index] <= PointState::Moved; }
     /// A used point after the policy: finite and in range.
@@ -66,8 +73,12 @@ struct Trajectory {
         return rescale * k;
     }
 
-    /// Sets the structure from the points, and the clocks from the readouts, whose dwell may be overridden.
-    void survey(const Scan& scan, std::optional<double> dwellMicroseconds);
+    /// Sets the structure from the points, and the clocks from the readouts, whose times may be overridden.
+    void survey(const Scan& scan, std::optional<double> dwellMicroseconds, std::optional<double> echoSpacingMs = {});
+    [[nodiscard]] Point cellsPerRadian() const {
+        const auto along = [this](std::size_t axis) { return static_cast<double>(encodedMatrix[axis]) / (2 * pi); };
+        return {along(0), along(1), along(2)};
+    }
 };
 
 /// Beyond π by more than rounding to single precision explains.

@@ -16,8 +16,8 @@ constexpr std::array inputFormats{VOLUTE_FORMATS(VOLUTE_ADDRESS)};
 
 /// What a file is that Volute does not read, as far as can be told.
 std::string describeOther(const InputFile& file) {
-    if (file.readText(0, 5) == "yardl") {
-        return "is an MRD version 2 stream, which Volute does not read";
+    if (lowercase(file.path()).ends_with(".data")) {
+        return "may hold Philips samples, but no .list file of the same name describes them";
     }
     if (isDicom(file.path()) || isNifti(file.path())) {
         return "is a DICOM or NIfTI image, and not k-space";
@@ -43,13 +43,27 @@ ArrayName::ArrayName(const std::string& spelled) : path(spelled) {
 
 const FileFormat& recogniseFormat(const ArrayName& name) {
     for (const FileFormat* format : inputFormats) {
+        if (isStandardInput(name.path) && format != &mrdStreamFormat && format != &mrd2Format) {
+            continue;
+        }
         // Twix has no signature, and a NIfTI header can pass for one.
         if (format->recognises(name) && (format != &twixFormat || !isNifti(name.path))) {
             return *format;
         }
     }
+    if (isStandardInput(name.path)) {
+        throw refusal(name.path + ": standard input does not begin as an MRD stream does",
+                      "Pipe in an MRD stream of version 1 or 2. Any other format must be named as a file.");
+    }
     throw refusal(text("{}: {}", name.path, describeOther(InputFile(name.path))),
                   text("Give a {} file.", scanFormatLabels()));
+}
+
+const FileFormat* formatWithCompanions(const ArrayName& name) {
+    const auto* const found = std::ranges::find_if(inputFormats, [&](const FileFormat* format) {
+        return (format->filesOf != nullptr || format->sequenceHash != nullptr) && format->recognises(name);
+    });
+    return found == inputFormats.end() ? nullptr : *found;
 }
 
 std::string scanFormatLabels() {

@@ -25,17 +25,26 @@ struct FileFormat {
     /// Reads the header and the readouts, with their trajectory if they have one and the request names no other.
     Scan (*openRecords)(const ArrayName& name, const ScanRequest& request, Findings& findings,
                         Observer& observer) = nullptr;
+    /// All that it reads, if that is more than the file that is named.
+    std::vector<std::string> (*filesOf)(const ArrayName& name) = nullptr;
+    /// If a Pulseq sequence played the scan: the MD5 of that in the header, or empty text if it has none.
+    std::optional<std::string> (*sequenceHash)(const ArrayName& name) = nullptr;
 };
 
 // The table of formats, in the order in which a file is tried. Each is defined beside its reader.
 // clang-format off
 #define VOLUTE_FORMATS(ENTRY) \
+    ENTRY(brukerFormat) \
     ENTRY(cflFormat) \
+    ENTRY(philipsFormat) \
+    ENTRY(mrdStreamFormat) \
+    ENTRY(mrd2Format) \
     ENTRY(npyFormat) \
     ENTRY(mat73Format) \
     ENTRY(ismrmrdFormat) \
     ENTRY(hdf5Format) \
     ENTRY(npzFormat) \
+    ENTRY(pulseqFormat) \
     ENTRY(textFormat) \
     ENTRY(twixFormat) \
     ENTRY(mat5Format)
@@ -46,6 +55,9 @@ VOLUTE_FORMATS(VOLUTE_DECLARE)
 
 /// Refuses a file of no format, saying what it is where possible.
 const FileFormat& recogniseFormat(const ArrayName& name);
+
+/// The format of a scan that has files beside it. Null for any other.
+const FileFormat* formatWithCompanions(const ArrayName& name);
 
 /// "BART cfl, NPY, … or twix"
 std::string scanFormatLabels();

@@ -3,6 +3,8 @@
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/cfl.hpp"
 #include "core/io/formats.hpp"
+#include "core/io/raw/pulseq/pulseq.hpp"
+#include "core/io/raw/pulseq/signature.hpp"
 #include "core/io/raw/readout_walk.hpp"
 #include "core/io/raw/scan_sources.hpp"
 #include "core/io/raw/side_arrays.hpp"
@@ -10,6 +12,47 @@
 #include <filesystem>
 
 namespace volute {
+
+namespace {
+
+/// The Pulseq file that the request names, or else the one beside the scan; empty if there is none.
+std::string sequenceFor(const ScanRequest& request, const ArrayName& input, const std::optional<std::string>& hash) {
+    if (request.trajectory.empty()) {
+        return hash ? pulseq::findSequence(input.path, *hash) : "";
+    }
+    return !request.generator() && isFile(request.trajectory) && pulseq::isSequence(request.trajectory)
+               ? request.trajectory
+               : "";
+}
+
+Error missingSequence(const ArrayName& input, const std::string& hash) {
+    const std::vector<std::string> beside = pulseq::sequencesBeside(input.path);
+    std::string cause = hash.empty() ? "its header has no MD5 by which to find that file"
+                                     : text("no .seq file beside it has the MD5 in its header, {}", hash);
+    if (!hash.empty() && beside.size() == 1) {
+        cause = text("{} beside it is another: the header has the MD5 {}", beside.front(), hash);
+    }
+    return refusal("a Pulseq sequence played it, so it carries no trajectory, and " + cause,
+                   "Put the .seq file that the scanner ran beside it, or name that with [[traj FILE.seq]].");
+}
+
+Scan openWithSequence(const FileFormat& format, const std::string& path, const std::string& hash, ScanRequest request,
+                      Findings& findings, Observer& observer) {
+    const pulseq::SequenceScan sequence(path, findings);
+    request.trajectory = path;
+    request.takesAllRecords = true;
+    Scan records = format.openRecords != nullptr
+                       ? format.openRecords(ArrayName(request.input), request, findings, observer)
+                       : openArrayOfEvents(request, sequence.samplesInEachCoil(), sequence.longestEvent(), findings);
+    records.hasHeader = format.openRecords != nullptr;
+    request.axes.resize(records.hasHeader ? request.axes.size() : 0);
+    Scan scan = sequence.layOver(std::move(records), request, hash, findings);
+    request.trajectory.clear();
+    completeRecordScan(scan, request, findings);
+    return scan;
+}
+
+} // namespace
 
 Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer) {
     if (const std::string& word = request.trajectory;
@@ -21,15 +64,29 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
     }
     const ArrayName input(request.input);
     const FileFormat& format = recogniseFormat(input);
+    const std::optional<std::string> hash = format.sequenceHash != nullptr ? format.sequenceHash(input) : std::nullopt;
     Scan scan;
-    if (format.openRecords != nullptr) {
+    if (&format == &pulseqFormat && !request.trajectory.empty()) {
+        throw refusal(input.path + ": is a Pulseq sequence, which holds no samples",
+                      "Give the scan as the input, and this file with [[traj]].");
+    }
+    if (const std::string sequence = sequenceFor(request, input, hash); !sequence.empty()) {
+        scan = openWithSequence(format, sequence, hash.value_or(""), request, findings, observer);
+    } else if (format.openRecords != nullptr) {
         scan = format.openRecords(input, request, findings, observer);
         scan.hasHeader = true;
-        completeRecordScan(scan, request, findings);
+        if (hash && request.trajectory.empty()) {
+            missTrajectory(missingSequence(input, *hash), request, findings);
+            applySelection(scan, request.selection, findings);
+        } else if (!scan.readouts.empty()) {
+            completeRecordScan(scan, request, findings);
+        }
     } else {
         scan = openArrayScan(request, findings);
     }
     scan.name = request.input;
+    applyTrim(scan, request.trim, findings);
+    applyMerge(scan, request.merge);
     return scan;
 }
 
@@ -47,6 +104,9 @@ Scan openTrajectory(const std::string& name) {
     std::ranges::min_element(match.data, {}, &ArrayAxis::stride)->role = AxisRole::Sample;
     Scan scan;
     scan.name = name;
+    scan.format = arrays.front().formatName();
+    scan.layout = "no samples";
+    scan.coils = 0;
     scan.readouts = ReadoutWalk(match.data).readouts();
     layTrajectory(scan, arrays.front(), arrays.front().load(), match);
     return scan;
@@ -58,6 +118,24 @@ std::vector<std::string> filesNamedBy(const std::string& name) {
         return {path};
     }
     return {cflValuesFile(cflStem(path)), cflStem(path) + ".hdr"};
+}
+
+std::vector<std::string> filesOfScan(const std::string& name, bool withSequence) {
+    std::vector<std::string> files = filesNamedBy(name);
+    try {
+        const ArrayName input(name);
+        const FileFormat* format = formatWithCompanions(input);
+        if (format != nullptr && format->filesOf != nullptr) {
+            return format->filesOf(input);
+        }
+        if (const auto hash = format != nullptr && withSequence ? format->sequenceHash(input) : std::nullopt) {
+            files.push_back(pulseq::findSequence(input.path, *hash));
+        }
+    } catch (const Error&) {
+        return files; // opening it will say what is wrong
+    }
+    std::erase(files, "");
+    return files;
 }
 
 } // namespace volute

@@ -12,5 +12,7 @@ Scan openTrajectory(const std::string& name);
 
 /// The files on disk that an array's name stands for, as far as they can be told without opening them.
 std::vector<std::string> filesNamedBy(const std::string& name);
+/// The same for a scan, with the files that belong to it, and perhaps the Pulseq file that it finds beside it.
+std::vector<std::string> filesOfScan(const std::string& name, bool withSequence);
 
 } // namespace volute

@@ -7,9 +7,9 @@
 #include "core/io/onnx/onnx.hpp"
 #include "core/pipeline/job_demand.hpp"
 #include "core/pipeline/side_jobs.hpp"
+#include "core/pipeline/stages/own_field_map.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/reading.hpp"
-#include "core/pipeline/stages/side_images.hpp"
 #include "core/pipeline/summaries.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/recipe_file.hpp"
@@ -18,7 +18,10 @@ namespace volute {
 
 void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
     Scan& scan = prepared.scan;
-    const auto reference = runner.run(Stage::Read, [&](Notes& notes) { return placeScan(scan, recipe, notes); });
+    const auto reference = runner.run(Stage::Read, [&](Notes& notes) {
+        setEchoTimes(scan, recipe);
+        return placeScan(scan, recipe, notes);
+    });
     prepared.binning =
         runner.run(Stage::Read, [&](Notes& notes) { return binByCounters(scan, notes, recipe.selection.takesAll()); });
     runner.record(scanEntry(prepared));
@@ -42,6 +45,23 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
     runner.record(scanEntry(prepared));
 }
 
+void moveTrajectory(PreparedScan& prepared, const Recipe& recipe, Backend& backend, Runner& runner) {
+    Observer& observer = runner.observer();
+    if (recipe.hasFile("girf")) {
+        runner.run(Stage::Correct,
+                   [&](Notes& notes) { predictTrajectory(prepared, recipe, backend.hostThreads(), notes, observer); });
+    }
+    if (recipe.delays.mode != DelayChoice::Mode::None) {
+        const DelayCorrection correction = runner.retried(backend, [&](Backend& device) {
+            return runner.run(Stage::Correct,
+                              [&](Notes& notes) { return findDelays(prepared, recipe, device, notes, observer); });
+        });
+        // Samples alone would not repeat a phase between lines, nor a time that spans readouts of different dwells.
+        runner.record(delaysEntry(correction.delays, !correction.lineAxis && !recipe.delays.inMicroseconds));
+        runner.run(Stage::Correct, [&](Notes& /*notes*/) { correctDelays(prepared, recipe, correction); });
+    }
+}
+
 void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, Backend& backend, Runner& runner) {
     Observer& observer = runner.observer();
     Trajectory& trajectory = prepared.trajectory;
@@ -51,14 +71,7 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
     runner.run(Stage::Screen,
                [&](Notes& notes) { screenScan(prepared, recipe, backend.hostThreads(), notes, observer); });
 
-    if (recipe.delays.mode != DelayChoice::Mode::None) {
-        const Delays delays = runner.retried(backend, [&](Backend& device) {
-            return runner.run(Stage::Correct,
-                              [&](Notes& notes) { return findDelays(prepared, recipe, device, notes, observer); });
-        });
-        runner.record(delaysEntry(delays));
-        runner.run(Stage::Correct, [&](Notes& /*notes*/) { correctDelays(prepared, recipe, delays); });
-    }
+    moveTrajectory(prepared, recipe, backend, runner);
     if (recipe.fovShift != FovShift{} || recipe.motion || recipe.readoutPhase != ReadoutPhase::None) {
         runner.run(Stage::Correct,
                    [&](Notes& notes) { correctPhases(prepared, recipe, backend.hostThreads(), notes); });
@@ -75,6 +88,7 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
     });
     if (recipe.check == Checking::On) {
         const Consistency consistency = runner.run(Stage::Check, [&](Notes& notes) {
+            checkGhosts(prepared, recipe, backend, notes);
             return checkScan(prepared, recipe, backend.hostThreads(), notes, observer);
         });
         runner.record([consistency](Report& report) { report.consistency = consistency; });
@@ -87,9 +101,6 @@ namespace {
 CalibratedScan calibrate(const PreparedScan& prepared, const Recipe& recipe, bool withCoils, Backend& backend,
                          Runner& runner) {
     CalibratedScan scan{prepared, backend.hostThreads(), runner.observer()};
-    if (recipe.hasFile("field-map")) {
-        scan.hertz = runner.run(Stage::Correct, [&](Notes& notes) { return readFieldMap(recipe, prepared, notes); });
-    }
     if (withCoils) {
         scan.coils = runner.retried(backend, [&](Backend& device) {
             return runner.run(Stage::Coils, [&](Notes& notes) {
@@ -100,6 +111,11 @@ CalibratedScan calibrate(const PreparedScan& prepared, const Recipe& recipe, boo
                        reference = scan.coils.referenceInFile](Report& report) {
             report.coils = summary;
             report.recipe.phaseReference = reference.empty() ? report.recipe.phaseReference : reference;
+        });
+    }
+    if (recipe.hasFieldMap()) {
+        scan.hertz = runner.run(Stage::Correct, [&](Notes& notes) {
+            return findFieldMap(scan, recipe, backend, notes, runner.observer());
         });
     }
     return scan;
@@ -144,6 +160,23 @@ void chooseDevice(const Job& job, const Demand& demand, Runner& runner, JobResul
     runner.record(deviceEntry(*results.backend, true));
 }
 
+/// As far as the scan goes: it may lack a trajectory or samples.
+std::shared_ptr<const PreparedScan> describeScan(Scan scan, const Recipe& recipe, Backend& host, Runner& runner) {
+    const auto prepared = std::make_shared<PreparedScan>(std::move(scan));
+    if (prepared->scan.trajectory.empty()) {
+        prepared->binning = runner.run(Stage::Read, [&](Notes& notes) {
+            return prepared->scan.readouts.empty() ? Binning()
+                                                   : binByCounters(prepared->scan, notes, recipe.selection.takesAll());
+        });
+        runner.record(scanEntry(*prepared));
+        return prepared;
+    }
+    layOut(*prepared, recipe, runner);
+    prepared->scan.hasSamples() ? screenAndCorrect(*prepared, recipe, false, host, runner)
+                                : moveTrajectory(*prepared, recipe, host, runner);
+    return prepared;
+}
+
 void runStages(Job& job, Runner& runner, JobResults& results) {
     const Recipe& recipe = job.recipe;
     results.calibrated.reset();
@@ -166,16 +199,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         chooseDevice(job, {}, runner, results);
     }
     if (job.goal == Goal::Description) {
-        PreparedScan prepared(std::move(*stored));
-        if (prepared.scan.trajectory.empty()) {
-            prepared.binning = runner.run(Stage::Read, [&](Notes& notes) {
-                return binByCounters(prepared.scan, notes, recipe.selection.takesAll());
-            });
-            runner.record(scanEntry(prepared));
-            return;
-        }
-        layOut(prepared, recipe, runner);
-        screenAndCorrect(prepared, recipe, false, host, runner);
+        results.prepared = describeScan(std::move(*stored), recipe, host, runner);
         return;
     }
 
@@ -198,7 +222,8 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         *stored, recipe, model.get(), job.exportBytesPerVoxel, choosesLater ? host : *results.backend,
         [&](const MemoryPlan& plan) { runner.record([plan](Report& report) { report.memory = plan; }); });
     runner.hasRoomOn = [&](const Backend& cpu) { return memory.hasRoomOn(cpu); };
-    const bool needsSamples = job.goal == Goal::Images || memory.needsSamples();
+    const bool needsSamples =
+        job.goal == Goal::Images || memory.needsSamples() || recipe.fieldMap != FieldMapSource::None;
 
     results.prepared = runner.cached({Outdates::Preparing, "prepared"}, [&] {
         memory.learnHeaders(*stored);

@@ -47,9 +47,11 @@ void runPipeline(Job job, Runner& runner, JobResults& results);
 /// With nothing kept. The report is filled as the stages run, so it is of use after an Error too.
 JobResults runJob(Job job, Report& report, Observer& observer);
 
-// The first two parts of the pipeline.
+// The first parts of the pipeline.
 /// All that follows from the headers and the trajectory.
 void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner);
+/// To where it was played, by the gradient response and the delays. Only an estimate of those needs the samples.
+void moveTrajectory(PreparedScan& prepared, const Recipe& recipe, Backend& backend, Runner& runner);
 /// The stages that need the samples, which are kept in memory if `hold` is set or the file leaves no choice.
 void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, Backend& backend, Runner& runner);
 

@@ -100,20 +100,25 @@ std::vector<std::size_t> loopsOf(const Scan& scan) {
 Image listOver(const Scan& scan, std::size_t components) {
     const bool isEven = !scan.varies(&Readout::samples);
     Image list{.matrix = {components, isEven ? scan.readouts.front().samples : scan.sampleCount(), 1},
-               .values = Array<Complex>(components * scan.sampleCount())};
+               .values = Array<Complex>(components * scan.sampleCount()),
+               .part = ImagePart::Real};
     for (const std::size_t size : isEven ? loopsOf(scan) : std::vector<std::size_t>()) {
         list.axes.push_back({AxisKind::Frame, size});
     }
     return list;
 }
 
-Image usedTrajectory(const PreparedScan& prepared) {
-    const std::size_t dimensions = prepared.trajectory.dimensions();
-    Image list = listOver(prepared.scan, dimensions);
-    for (std::size_t i = 0; i < list.values.size(); ++i) {
-        list.values[i] = static_cast<float>(prepared.trajectory.used(i / dimensions)[i % dimensions]);
-    }
-    return list;
+/// With the sign that it has as an input.
+Image usedFieldMap(const CalibratedScan& scan, const Recipe& recipe) {
+    const PreparedScan& prepared = scan.prepared;
+    const float sign = recipe.sign == TransformSign::Plus ? -1 : 1;
+    return {.matrix = prepared.space.matrix,
+            .axes = {prepared.binning.axes.front()},
+            .geometry = prepared.geometry,
+            .values = mapped<Array<Complex>>(scan.hertz, [sign](float hertz) { return sign * hertz; }),
+            .quantity = "off-resonance",
+            .unit = "Hz",
+            .part = ImagePart::Real};
 }
 
 Image usedWeights(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Observer& observer) {
@@ -138,6 +143,23 @@ Image quotientOf(Image image, const char* quantity, const std::function<double(s
 
 } // namespace
 
+Image usedTrajectory(const PreparedScan& prepared, const Point& scale) {
+    const std::size_t dimensions = prepared.trajectory.dimensions();
+    Image list = listOver(prepared.scan, dimensions);
+    for (std::size_t i = 0; i < list.values.size(); ++i) {
+        list.values[i] = static_cast<float>((scale * prepared.trajectory.used(i / dimensions))[i % dimensions]);
+    }
+    return list;
+}
+
+std::vector<std::size_t> shapeOfList(const Image& list) {
+    std::vector<std::size_t> shape(list.matrix.begin(), list.matrix.end());
+    std::ranges::transform(list.axes, std::back_inserter(shape), &Axis::size);
+    std::ranges::reverse(shape);
+    std::erase(shape, 1);
+    return shape;
+}
+
 void requireSavable(Saved what, const std::string& path, Overwrite overwrite) {
     const auto endsIn = [&](const char* ending) { return lowercase(path).ends_with(ending); };
     if (isList(what) ? !endsIn(".npy") : std::ranges::none_of(std::array{".npy", ".cfl", ".nii", ".nii.gz"}, endsIn)) {
@@ -153,17 +175,16 @@ void stageSaved(Saved what, const std::string& path, const Image& array, Outputs
         throw refusal(path + ": without a geometry, NIfTI cannot tell the maps' slices from their coils",
                       "Save them as .npy or .cfl.");
     }
-    const bool isRealNpy = array.part == ImagePart::Magnitude && lowercase(path).ends_with(".npy");
+    const bool isRealNpy =
+        (array.part == ImagePart::Magnitude || array.part == ImagePart::Real) && lowercase(path).ends_with(".npy");
     if (!isList(what) && !isRealNpy) {
         stageImage(path, array, outputs);
         return;
     }
-    std::vector<std::size_t> shape(array.matrix.begin(), array.matrix.end());
-    std::ranges::transform(array.axes, std::back_inserter(shape), &Axis::size);
-    if (isList(what)) {
+    std::vector<std::size_t> shape = shapeOfList(array);
+    if (!isList(what)) {
         std::ranges::reverse(shape);
     }
-    std::erase(shape, 1);
     const auto reals = mapped<Array<float>>(array.values, [](Complex value) { return value.real(); });
     writeNpy<float>(outputs.file(path), reals, shape, !isList(what));
 }
@@ -175,6 +196,9 @@ SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan,
             throw refusal(text("gridding uses no coil maps, so it has no {} to save", nameOf(what)),
                           {"Use [[method sense]].", {setting("method", "sense")}});
         }
+    }
+    if (wanted.contains(Saved::FieldMap) && scan.hertz.empty()) {
+        throw refusal("the job has no field map to save", {"Use [[field-map auto]].", {setting("field-map", "auto")}});
     }
     const bool wantsNoise = wanted.contains(Saved::Snr) || wanted.contains(Saved::GFactor);
     return {.wantsMaps = wanted.contains(Saved::Maps),
@@ -199,6 +223,8 @@ SavedArrays savedArrays(const std::set<Saved>& wanted, const CalibratedScan& sca
             return usedWeights(scan.prepared, recipe, backend, observer);
         case Saved::Trajectory:
             return usedTrajectory(scan.prepared);
+        case Saved::FieldMap:
+            return usedFieldMap(scan, recipe);
         case Saved::GFactor:
             return quotientOf(
                 std::move(images.noiseInCoils).value_or(Image()), "g-factor",

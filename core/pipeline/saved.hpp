@@ -8,9 +8,10 @@
 namespace volute {
 
 /// What a job can write beside its image.
-enum class Saved : std::uint8_t { Maps, CoilImages, Weights, Trajectory, Psf, Snr, GFactor };
+enum class Saved : std::uint8_t { Maps, CoilImages, Weights, Trajectory, Psf, Snr, GFactor, FieldMap };
 template <>
-inline constexpr std::array enumNames<Saved>{"maps", "coil-images", "weights", "trajectory", "psf", "snr", "g-factor"};
+inline constexpr std::array enumNames<Saved>{"maps", "coil-images", "weights",  "trajectory",
+                                             "psf",  "snr",         "g-factor", "field-map"};
 
 /// Of the weights and the trajectory, the matrix counts components and samples, and the axes the readouts.
 using SavedArrays = std::map<Saved, Image>;
@@ -18,6 +19,12 @@ using SavedArrays = std::map<Saved, Image>;
 /// Refuses, before any work, a file that cannot hold it or cannot be written.
 void requireSavable(Saved what, const std::string& path, Overwrite overwrite);
 void stageSaved(Saved what, const std::string& path, const Image& array, Outputs& outputs);
+
+/// In radians per encoded pixel, times `scale`.
+Image usedTrajectory(const PreparedScan& prepared, const Point& scale = {1, 1, 1});
+
+/// The sizes over 1, with the slowest first.
+std::vector<std::size_t> shapeOfList(const Image& list);
 
 /// Says what the method must work out for them. Refuses those that it cannot give.
 SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/pipeline/stages/reading.hpp"
 #include "core/pipeline/stages/slice_problem.hpp"
+#include "core/recipe/option.hpp"
 
 namespace volute {
 namespace {
@@ -36,7 +37,7 @@ std::pair<const Method*, std::string> methodFor(const PreparedScan& prepared, co
     if (aliasing > 0.05) {
         return {&waveletMethod, text("the {}, which leaves streaks that a prior must clear", filled)};
     }
-    if (recipe.hasFile("field-map") || recipe.hasFile("maps") || recipe.hasFile("maps-from")) {
+    if (recipe.hasFieldMap() || recipe.hasFile("maps") || recipe.hasFile("maps-from")) {
         return {&senseMethod, text("the {}, and a model makes full use of the supplied maps", filled)};
     }
     const bool needsPhase = recipe.part == ImagePart::Phase || recipe.part == ImagePart::ComplexValue;
@@ -57,6 +58,7 @@ Recipe calibrationRecipe(const PreparedScan& prepared, const Recipe& recipe) {
                  .virtualCoils = prepared.scan.coils,
                  .whiten = Whitening::Off,
                  .delays = recipe.delays,
+                 .dwellMicroseconds = recipe.dwellMicroseconds,
                  .threads = recipe.threads,
                  .memoryBytes = recipe.memoryBytes,
                  .tolerance = recipe.tolerance,
@@ -64,7 +66,9 @@ Recipe calibrationRecipe(const PreparedScan& prepared, const Recipe& recipe) {
                  .sign = recipe.sign,
                  .fovShift = recipe.fovShift,
                  .check = recipe.check,
-                 .phaseReference = recipe.phaseReference};
+                 .phaseReference = recipe.phaseReference,
+                 .girfBandwidthKhz = recipe.girfBandwidthKhz};
+    recipeOption("girf").set(other, recipe.file("girf"));
     // Without a stated field of view, any number serves for both scans.
     const Point encodedFov = prepared.space.encodedFovMm.value_or(Point{100, 100, 100});
     Point& fov = other.fovMm.emplace(encodedFov);
@@ -85,6 +89,8 @@ Scan openOther(const std::string& name, const Recipe& recipe, Recipe& other, Fin
         other.axes = recipe.axes;
         other.units = recipe.units;
         other.spokeDegrees = recipe.spokeDegrees;
+        other.ramp = recipe.ramp;
+        other.interleaves = recipe.interleaves;
         other.trajectoryScale = recipe.trajectoryScale;
     }
     Recipe reading = other;
@@ -117,6 +123,7 @@ const Method* chooseMethod(const Scan& scan, const Recipe& recipe, Backend& back
     Recipe plain = recipe;
     plain.check = Checking::Off;
     plain.delays = {};
+    plain.files.erase("girf");
     Report unseen;
     Runner runner(unseen, observer);
     PreparedScan prepared(scan);

@@ -55,9 +55,11 @@ ReportEntry spaceEntry(const PreparedScan& prepared) {
     };
 }
 
-ReportEntry delaysEntry(const Delays& delays) {
-    return
-        [delays](Report& report) { report.recipe.delays = {DelayChoice::Mode::Given, report.delays.emplace(delays)}; };
+ReportEntry delaysEntry(const Delays& delays, bool replacesOption) {
+    return [=](Report& report) {
+        report.delays = delays;
+        report.recipe.delays = replacesOption ? DelayChoice{DelayChoice::Mode::Given, delays} : report.recipe.delays;
+    };
 }
 
 ReportEntry rangeEntry(const RangeCheck& check) {
@@ -94,7 +96,8 @@ void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     if (!unused.empty()) {
         findings.note("option-unused", text("This reconstruction has no use for {}.", join(unused, " or ")),
                       "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]] and [[support]] "
-                      "the learned one, [[dwell]] a [[field-map]], and [[spoke-angle]] generated spokes.",
+                      "the learned one, [[dwell]] and [[echo-spacing]] a correction that depends on time, and "
+                      "[[spoke-angle]], [[ramp]] and [[interleaves]] a generator that has them.",
                       unused.size());
     }
 }

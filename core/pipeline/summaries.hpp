@@ -11,7 +11,7 @@ ReportEntry deviceEntry(const Backend& backend, bool computes);
 ReportEntry scanEntry(const PreparedScan& prepared);
 ReportEntry unitsEntry(const PreparedScan& prepared);
 ReportEntry spaceEntry(const PreparedScan& prepared);
-ReportEntry delaysEntry(const Delays& delays);
+ReportEntry delaysEntry(const Delays& delays, bool replacesOption);
 ReportEntry rangeEntry(const RangeCheck& check);
 ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<DensityMethod>& used);
 

@@ -53,6 +53,10 @@ std::map<std::string, std::string> usedFiles(const Recipe& recipe, std::initiali
     return files;
 }
 
+bool hasArrayOverImage(const Recipe& recipe) {
+    return recipe.hasFieldMap() || !usedFiles(recipe, {FileKind::OverImage}).empty();
+}
+
 Outdates outdatedBy(const Recipe& before, const Recipe& after) {
     if (usedFiles(before, {FileKind::OverReadouts}) != usedFiles(after, {FileKind::OverReadouts})) {
         return Outdates::Reading;

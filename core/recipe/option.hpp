@@ -63,6 +63,8 @@ const Option& recipeOption(const std::string& name);
 Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change);
 /// The side inputs of these kinds that the recipe has a use for, by their options.
 std::map<std::string, std::string> usedFiles(const Recipe& recipe, std::initializer_list<FileKind> kinds);
+/// Whether any array lies over the image, so that no other matrix can be solved for.
+bool hasArrayOverImage(const Recipe& recipe);
 Outdates outdatedBy(const Recipe& before, const Recipe& after);
 
 } // namespace volute

@@ -197,15 +197,25 @@ DelayChoice parseDelays(const std::string& value) {
     if (const auto* mode = std::ranges::find(delayModes, lowercase(trim(value))); mode != delayModes.end()) {
         return {static_cast<DelayChoice::Mode>(mode - delayModes.begin())};
     }
-    const std::vector<double> numbers = numbersIn(value);
-    if ((numbers.size() != 3 && numbers.size() != 6) ||
+    DelayChoice choice{DelayChoice::Mode::Given};
+    std::vector<std::string> pieces = split(lowercase(value), ":");
+    // The second and third are the micro sign and the Greek letter.
+    for (const std::string_view unit : {"us", "\u00b5s", "\u03bcs"}) {
+        choice.inMicroseconds = choice.inMicroseconds || pieces.back().ends_with(unit);
+        for (std::string& piece : pieces) {
+            piece.resize(piece.size() - (choice.inMicroseconds && piece.ends_with(unit) ? unit.size() : 0));
+        }
+    }
+    const std::vector<double> numbers = numbersIn(join(pieces, ":"));
+    choice.isForAllAxes = numbers.size() == 1;
+    if ((numbers.size() != 3 && numbers.size() != 6 && !choice.isForAllAxes) ||
         std::ranges::any_of(numbers, [](double term) { return std::abs(term) > 100; })) {
         throw refusal(text("'{}' is not a set of delays", value),
                       "Write none, auto, refine, or up to 100 samples each as X:Y:XY, such as -0.6:-0.65:0. In 3D, add "
-                      ":Z:XZ:YZ.");
+                      ":Z:XZ:YZ. One number serves all axes, and microseconds end in us, as in -3us.");
     }
-    DelayChoice choice{DelayChoice::Mode::Given};
     std::ranges::copy(numbers, choice.given.terms.begin());
+    choice.given.terms[1] = choice.given.terms[choice.isForAllAxes ? 0 : 1];
     return choice;
 }
 
@@ -213,8 +223,43 @@ std::string formatDelays(const DelayChoice& choice) {
     if (choice.mode != DelayChoice::Mode::Given) {
         return std::string(delayModes.at(static_cast<std::size_t>(choice.mode)));
     }
-    return join(std::span(choice.given.terms).first(choice.given.isInPlane() ? 3 : 6), ":", exact);
+    const std::size_t terms = choice.given.isInPlane() ? 3 : 6;
+    return join(std::span(choice.given.terms).first(choice.isForAllAxes ? 1 : terms), ":", exact) +
+           (choice.inMicroseconds ? "us" : "");
 }
+
+Trim parseTrim(const std::string& value) {
+    const std::vector<std::string> pieces = split(value, ":");
+    const auto countAt = [&](std::size_t index) {
+        return index < pieces.size() && !pieces[index].empty() ? parseCount(pieces[index]).value_or(limits::samples)
+                                                               : 0;
+    };
+    if (pieces.size() > 2 || std::max(countAt(0), countAt(1)) >= limits::samples) {
+        throw refusal(text("'{}' does not count samples", value),
+                      "Write how many to leave out at the start and at the end of each readout, as 4:2.");
+    }
+    return {countAt(0), countAt(1)};
+}
+
+std::string formatTrim(const Trim& trim) { return trim == Trim{} ? "" : text("{}:{}", trim.start, trim.end); }
+
+SpokeRamp parseRamp(const std::string& value) {
+    const std::vector<double> numbers = numbersIn(value);
+    if (numbers.empty() || numbers.size() > 2 || numbers[0] < 0) {
+        throw refusal(
+            text("'{}' is not a ramp", value),
+            "Write for how many samples the gradient rises, and perhaps for how many it waits before, as 10:2.");
+    }
+    return {numbers[0], numbers.size() == 2 ? numbers[1] : 0};
+}
+
+std::string formatRamp(const SpokeRamp& ramp) {
+    return exact(ramp.samples) + (ramp.delay != 0 ? ":" + exact(ramp.delay) : "");
+}
+
+std::vector<double> parseEchoTimes(const std::string& value) { return listOf<double>(value, numberBetween(0, 1e5)); }
+
+std::string formatEchoTimes(const std::vector<double>& times) { return join(times, ",", exact); }
 
 Split parseSplit(const std::string& value) {
     const std::vector<std::string> pieces = split(lowercase(value), ":@");

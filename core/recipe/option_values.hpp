@@ -49,12 +49,28 @@ struct DelayChoice {
     enum class Mode : std::uint8_t { None, Auto, Refine, Given };
     Mode mode = Mode::None;
     Delays given;
+    /// The given ones count microseconds, and not samples.
+    bool inMicroseconds = false;
+    /// The first of them holds for all axes that the scan has.
+    bool isForAllAxes = false;
 
     bool operator==(const DelayChoice&) const = default;
 };
-/// "none", "auto", "refine", "X:Y:XY" or "X:Y:XY:Z:XZ:YZ".
+/// "none", "auto" or "refine"; or "X:Y:XY", "X:Y:XY:Z:XZ:YZ" or one number for all axes, perhaps followed by "us".
 DelayChoice parseDelays(const std::string& value);
 std::string formatDelays(const DelayChoice& choice);
+
+/// "START:END", or START alone.
+Trim parseTrim(const std::string& value);
+std::string formatTrim(const Trim& trim);
+
+/// "SAMPLES" or "SAMPLES:DELAY".
+SpokeRamp parseRamp(const std::string& value);
+std::string formatRamp(const SpokeRamp& ramp);
+
+/// "2.5,7.1".
+std::vector<double> parseEchoTimes(const std::string& value);
+std::string formatEchoTimes(const std::vector<double>& times);
 
 // These three are written by their own `describe`.
 Split parseSplit(const std::string& value);

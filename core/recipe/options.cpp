@@ -36,6 +36,19 @@ OptionValue methodValue() {
     return {Type::Choice, "NAME", names, get, set};
 }
 
+/// Any text but its three words names a file.
+OptionValue fieldMapValue() {
+    const auto get = [](const std::string& name, const Recipe& recipe) {
+        return recipe.fieldMap == FieldMapSource::None ? recipe.file(name) : nameOf(recipe.fieldMap);
+    };
+    const auto set = [](const std::string& name, Recipe& recipe, const std::string& given) {
+        const auto source = fromName<FieldMapSource>(lowercase(trim(given)));
+        recipe.fieldMap = source.value_or(FieldMapSource::None);
+        file("", FileKind::OverImage).parse(name, recipe, source ? "" : given);
+    };
+    return {Type::Text, "NAME|ARRAY", allNames<FieldMapSource>(), get, set, FileKind::OverImage};
+}
+
 OptionValue reversalValue() {
     const auto field = [](auto& recipe) -> auto& { return recipe.rereading.reversal; };
     OptionValue value = textValue("NAME", field, &parseChoice<Reversal>, nameOf<Reversal>, Type::Choice);
@@ -93,11 +106,21 @@ std::string parseUid(const std::string& given) {
 }
 
 bool estimatesMaps(const Recipe& recipe) { return recipe.method->iterates() && !recipe.hasFile("maps"); }
-bool hasFieldMap(const Recipe& recipe) { return recipe.hasFile("field-map"); }
-bool hasGeneratedSpokes(const Recipe& recipe) {
-    using enum Generator;
-    return std::ranges::count(std::array{Radial, Golden, TinyGolden, StackOfStars},
-                              fromName<Generator>(recipe.trajectory)) > 0;
+bool hasFieldMap(const Recipe& recipe) { return recipe.hasFieldMap(); }
+bool hasResponse(const Recipe& recipe) { return recipe.hasFile("girf"); }
+bool needsDwell(const Recipe& recipe) {
+    return hasFieldMap(recipe) || hasResponse(recipe) || recipe.delays.inMicroseconds;
+}
+
+Generator generatorOf(const Recipe& recipe) {
+    return fromName<Generator>(recipe.trajectory).value_or(Generator::Cartesian);
+}
+bool hasGeneratedSpokes(const Recipe& recipe) { return makesSpokesInPlane(generatorOf(recipe)); }
+bool mayHaveRamp(const Recipe& recipe) {
+    return generatorOf(recipe) == Generator::CentreOut || makesVolume(generatorOf(recipe));
+}
+bool hasPhyllotaxis(const Recipe& recipe) {
+    return generatorOf(recipe) == Generator::Phyllotaxis || generatorOf(recipe) == Generator::NavigatedPhyllotaxis;
 }
 
 } // namespace
@@ -117,7 +140,7 @@ const std::vector<Option>& recipeOptions() {
     // clang-format off
     static const std::vector<Option> options{
         {"traj", "Trajectory", {Group::Trajectory, 0}, Reading, trajectoryValue(),
-         "The trajectory as FILE or FILE:NAME, or a generator, if it is not in the input."},
+         "The trajectory as FILE or FILE:NAME, a Pulseq file, or a generator, if it is not in the input."},
         {"traj-units", "Units", {Group::Trajectory, 2}, Preparing, choice(&Recipe::units),
          "The trajectory's unit; auto judges it by its k-max."},
         {"third-column", "Third column", {Group::File, 2}, Preparing, choice(&Recipe::thirdColumn),
@@ -170,12 +193,15 @@ const std::vector<Option>& recipeOptions() {
          "Cut the readouts into frames of this many; in a stack, this many in each partition."},
         {"delays", "Delays", {Group::Trajectory, 4}, Preparing,
          textValue("none|auto|refine|X:Y:XY", &Recipe::delays, parseDelays, formatDelays),
-         "Gradient delays in samples, given or estimated. In 3D, X:Y:XY:Z:XZ:YZ."},
-        {"field-map", "Field map", {Group::Samples, 6}, Coils, file("ARRAY", FileKind::OverImage),
-         "Correct off-resonance with this map in Hz: of the image's size, or NIfTI with its own geometry."},
+         "Gradient delays, given or estimated. In 3D, X:Y:XY:Z:XZ:YZ; or one number for all axes. They count samples, "
+         "or microseconds if they end in us."},
+        {"field-map", "Field map", {Group::Samples, 6}, Coils, fieldMapValue(),
+         "Correct off-resonance with a map in Hz, of the image's size or as NIfTI with its own geometry. echoes takes "
+         "it from the scan's echoes, and auto also from the blur of a single one."},
         {"dwell", "Dwell (µs)", {Group::Samples, 7}, Preparing,
          real("MICROSECONDS", &Recipe::dwellMicroseconds, 0.001, 1e5),
-         "The time between samples, for --field-map. By default the scan's.", hasFieldMap},
+         "The time between samples, for --field-map, --girf and delays in microseconds. By default the scan's.",
+         needsDwell},
         {"device", "Device", {Group::Computing, 0}, Preparing, choice(&Recipe::device),
          "Where to compute; auto takes a GPU for a job that is large enough to gain, and that fits it."},
         {"threads", "Threads", {Group::Computing, 1}, Preparing,
@@ -267,6 +293,28 @@ const std::vector<Option>& recipeOptions() {
          textValue("COIL|RE:IM,...", &Recipe::phaseReference, parseCoilWeights, formatCoilWeights),
          "The coil, or sum of coils, whose phase the image takes. By default the strongest sum in the whole file.",
          estimatesMaps},
+        {"girf", "Gradient response", {Group::Trajectory, 6}, Preparing, file("ARRAY", FileKind::Calibration),
+         "Predict the trajectory as it was played from this spectrum of the gradients' impulse response."},
+        {"girf-bandwidth", "Its span (kHz)", {Group::Trajectory, 7}, Preparing,
+         real("KHZ", &Recipe::girfBandwidthKhz, 1, 1e4),
+         "The span of that spectrum from end to end. By default what its file states, or else 100.", hasResponse},
+        {"ramp", "Ramp", {Group::Trajectory, 8}, Reading,
+         textValue("SAMPLES[:DELAY]", &Recipe::ramp, parseRamp, formatRamp),
+         "For generated spokes from the centre, the samples for which the gradient rises, and waits before that.",
+         mayHaveRamp},
+        {"interleaves", "Interleaves", {Group::Trajectory, 9}, Reading, count(&Recipe::interleaves, limits::readouts),
+         "The number of shots in a generated phyllotaxis. Default: 1.", hasPhyllotaxis},
+        {"trim", "Trim", {Group::Samples, 12}, Reading, textValue("START:END", &Recipe::trim, parseTrim, formatTrim),
+         "Leave out so many samples at the start and at the end of each readout."},
+        {"merge", "Merge", {Group::File, 11}, Reading, choice(&Recipe::merge),
+         "Combine in one image the echoes or frames that counters or a sequence's timing tell apart."},
+        {"echo-times", "Echo times (ms)", {Group::Samples, 13}, Preparing,
+         textValue("MS,...", &Recipe::echoTimesMs, parseEchoTimes, formatEchoTimes),
+         "The time of each echo, for --field-map and for exports. By default the scan's."},
+        {"echo-spacing", "Echo spacing (ms)", {Group::Samples, 14}, Preparing,
+         real("MS", &Recipe::echoSpacingMs, 0.001, 1000),
+         "The time from one line of an echo-planar train to the next, for --field-map. By default the scan's.",
+         hasFieldMap},
     };
     // clang-format on
     return options;

@@ -31,6 +31,10 @@ template <> inline constexpr std::array enumNames<Checking>{"on", "off"};
 enum class ReadoutPhase : std::uint8_t { None, Alternate, AlternateInFile, Auto };
 template <> inline constexpr std::array enumNames<ReadoutPhase>{"none", "alternate", "alternate-in-file", "auto"};
 
+/// Where a field map comes from that is not in a file.
+enum class FieldMapSource : std::uint8_t { None, Echoes, Auto };
+template <> inline constexpr std::array enumNames<FieldMapSource>{"none", "echoes", "auto"};
+
 /// Everything that decides a reconstruction, as plain data. options.cpp declares each option's name and help.
 struct Recipe {
     std::string trajectory; ///< an array, or a generator's name
@@ -83,6 +87,14 @@ struct Recipe {
     std::optional<Point> trajectoryScale;
     /// A weight for each of the file's first coils; empty for the strongest combination.
     std::vector<Complex> phaseReference;
+    FieldMapSource fieldMap = FieldMapSource::None;
+    std::vector<double> echoTimesMs;
+    std::optional<double> echoSpacingMs;
+    std::optional<double> girfBandwidthKhz;
+    Trim trim;
+    Merge merge = Merge::None;
+    std::optional<SpokeRamp> ramp;
+    std::optional<std::size_t> interleaves;
     /// The side inputs, by the options that name them. A file takes the place of its option's choice.
     std::map<std::string, std::string> files;
 
@@ -91,6 +103,8 @@ struct Recipe {
     /// Empty if the option names none.
     [[nodiscard]] std::string file(const std::string& option) const;
     [[nodiscard]] bool hasFile(const std::string& option) const { return !file(option).empty(); }
+
+    [[nodiscard]] bool hasFieldMap() const { return fieldMap != FieldMapSource::None || hasFile("field-map"); }
 
     /// Whether an iterative method weighs the samples as gridding would, in place of its preconditioner.
     [[nodiscard]] bool hasOwnWeights() const {

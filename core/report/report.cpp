@@ -23,8 +23,9 @@ std::vector<std::pair<std::string, std::string>> summarise(const Report& report)
     if (const auto& scan = report.scan) {
         rows.emplace_back("Format", scan->format);
         rows.emplace_back("Read as", scan->layout);
-        rows.emplace_back("Size", text("{}, {}, {} in each coil", counted(scan->coils, "coil"),
-                                       counted(scan->readouts, "readout"), counted(scan->samples, "sample")));
+        const std::string size = text("{}, {}", counted(scan->readouts, "readout"), counted(scan->samples, "sample"));
+        rows.emplace_back("Size", scan->coils > 0 ? text("{}, {} in each coil", counted(scan->coils, "coil"), size)
+                                                  : size + ", and no data");
         rows.emplace_back("Images", join(scan->axes.describeSizes(), ", "));
     }
     if (const auto& trajectory = report.trajectory) {

@@ -99,8 +99,9 @@ void checkCompleteness(const Scan& scan, const Binning& byCounters, bool fillsKS
         if (extent.found + (isEncoding ? 2 * extent.step - 1 : slack) < extent.stated) {
             isHarmless = isHarmless && isEncoding;
             parts.push_back(text("{} of the {} {}{}", extent.found, extent.stated, name, name == "echo" ? "es" : "s"));
-            if (name == "line" && (scan.generator == "radial" || scan.generator == "stack-of-stars")) {
-                const std::string degrees = exact(180 / static_cast<double>(extent.stated));
+            const bool goesRound = scan.generator == "radial-360" || scan.generator == "centre-out";
+            if (name == "line" && (goesRound || scan.generator == "radial" || scan.generator == "stack-of-stars")) {
+                const std::string degrees = exact((goesRound ? 360 : 180) / static_cast<double>(extent.stated));
                 remedy = {text("If it was aborted, its spokes need [[spoke-angle {}]].", degrees),
                           {setting("spoke-angle", degrees)}};
             }

@@ -5,6 +5,12 @@ namespace {
 
 Point polar(double radius, double angle) { return {radius * std::cos(angle), radius * std::sin(angle), 0}; }
 
+Point onSphere(double z, double azimuth) {
+    Point direction = polar(std::sqrt(1 - z * z), azimuth);
+    direction[2] = z;
+    return direction;
+}
+
 } // namespace
 
 Point designedPoint(const TrajectoryDesign& design, double side, double readout, double sample) {
@@ -30,10 +36,28 @@ Point designedPoint(const TrajectoryDesign& design, double side, double readout,
 }
 
 Point fibonacciDirection(std::size_t index, std::size_t count) {
-    const double z = 1 - static_cast<double>(2 * index + 1) / static_cast<double>(count);
-    Point direction = polar(std::sqrt(1 - z * z), 2 * pi * static_cast<double>(index) / std::numbers::phi);
-    direction[2] = z;
-    return direction;
+    return onSphere(1 - static_cast<double>(2 * index + 1) / static_cast<double>(count),
+                    2 * pi * static_cast<double>(index) / std::numbers::phi);
+}
+
+Point goldenMeansDirection(std::size_t index, bool wholeSphere) {
+    // The real root of x³ + x = 1, and its square.
+    constexpr double second = 0.6823278038280193;
+    constexpr double first = second * second;
+    const double height = std::fmod(static_cast<double>(index) * first, 1);
+    return onSphere(wholeSphere ? 2 * height - 1 : height, 2 * pi * std::fmod(static_cast<double>(index) * second, 1));
+}
+
+Point Phyllotaxis::direction(std::size_t index) const {
+    const std::size_t place = index % (spokes / interleaves);
+    const std::size_t navigators = isNavigated ? interleaves : 0;
+    if (isNavigated && place == 0) {
+        return {0, 0, 1};
+    }
+    const std::size_t number = place * interleaves + index / (spokes / interleaves) + 1 - navigators;
+    const double share = static_cast<double>(number * (wholeSphere ? 2 : 1)) / static_cast<double>(spokes - navigators);
+    const double polarAngle = share <= 1 ? pi / 2 * std::sqrt(share) : pi - pi / 2 * std::sqrt(2 - share);
+    return onSphere(std::cos(polarAngle), static_cast<double>(number) * pi * (3 - std::sqrt(5.0)));
 }
 
 TrajectoryDesign TrajectoryDesign::completedFor(std::size_t side) const {

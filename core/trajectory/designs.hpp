@@ -24,6 +24,21 @@ struct TrajectoryDesign {
 /// One of `count` directions that cover the sphere evenly, from +z to -z.
 Point fibonacciDirection(std::size_t index, std::size_t count);
 
+/// Chan et al. (2009). Spokes through the centre need only the upper half of the sphere.
+Point goldenMeansDirection(std::size_t index, bool wholeSphere);
+
+/// The spiral phyllotaxis of Piccini et al. (2011). Each interleave runs from +z to the equator, or on to -z.
+struct Phyllotaxis {
+    std::size_t spokes;
+    std::size_t interleaves;
+    /// Each interleave begins with one more spoke along +z.
+    bool isNavigated;
+    bool wholeSphere;
+
+    /// In the order of acquisition.
+    [[nodiscard]] Point direction(std::size_t index) const;
+};
+
 /// Readout after readout, in radians per pixel. Spokes in 2D pass through the centre; spiral arms and 3D spokes
 /// start there. `side` sets a spiral's pitch.
 Array<Point> makeTrajectory(const TrajectoryDesign& design, std::size_t side);

@@ -4,6 +4,7 @@
 #include "core/data/selection.hpp"
 #include "core/trajectory/designs.hpp"
 #include "core/trajectory/spiral_design.hpp"
+#include "core/trajectory/stated_centres.hpp"
 
 namespace volute {
 namespace {
@@ -65,6 +66,52 @@ double radiusOf(const Readout& readout, std::size_t sample, std::size_t centre) 
     return pi * stepsFromCentre(readout, sample, centre) / kMax;
 }
 
+/// Of a spoke that starts at the centre, and would reach Nyquist one sample after its end.
+double rampedRadius(const Readout& readout, std::size_t sample, const SpokeRamp& ramp) {
+    const auto areaAt = [&](std::size_t place) {
+        const auto stored = static_cast<double>(readout.storedSamples());
+        return areaUntil({.up = ramp.samples, .flat = stored + std::abs(ramp.delay)},
+                         static_cast<double>(place) - ramp.delay);
+    };
+    const std::size_t stored = readout.discardedBefore + sample;
+    return pi * areaAt(readout.reversed ? readout.storedSamples() - 1 - stored : stored) /
+           areaAt(readout.storedSamples());
+}
+
+/// How the samples lie along a spoke.
+struct SpokeForm {
+    bool startsAtCentre = false;
+    std::optional<SpokeRamp> ramp;
+
+    [[nodiscard]] double radiusAt(const Readout& readout, std::size_t sample) const {
+        if (ramp) {
+            return rampedRadius(readout, sample, *ramp);
+        }
+        return radiusOf(readout, sample, startsAtCentre && readout.centreSample == 0 ? 0 : centreOf(readout));
+    }
+    [[nodiscard]] std::string describe(const Readout& readout) const {
+        if (ramp) {
+            return text("spokes from the centre, whose gradient waits for {} samples and rises for {},", ramp->delay,
+                        ramp->samples);
+        }
+        return startsAtCentre && readout.centreSample == 0 ? "spokes from the centre"
+                                                           : text("spokes through sample {}", centreOf(readout));
+    }
+};
+
+SpokeForm spokeFormOf(const Scan& scan, Generator generator, const GeneratorSettings& settings) {
+    if (generator != Generator::CentreOut && !makesVolume(generator)) {
+        return {};
+    }
+    const std::optional<SpokeRamp> ramp = settings.ramp ? settings.ramp : scan.encoding.spokeRamp;
+    if (const std::size_t shortest = std::ranges::min(scan.readouts, {}, &Readout::samples).storedSamples();
+        ramp && ramp->delay + 1 >= static_cast<double>(shortest)) {
+        throw refusal(text("the gradient waits for {} samples, and a readout has {}", ramp->delay, shortest),
+                      "Give [[ramp]] in samples, and not in microseconds.");
+    }
+    return {ramp || generator == Generator::CentreOut || generator == Generator::Koosh || peaksAtStart(scan), ramp};
+}
+
 /// A readout's number within its image: by the line counter if the file uses one, else by its order.
 Ranking numberReadouts(const Scan& scan, Grouping grouping) {
     Ranking ranking(scan.readouts, grouping);
@@ -75,8 +122,10 @@ Ranking numberReadouts(const Scan& scan, Grouping grouping) {
     return ranking;
 }
 
-std::string spokes(Scan& scan, Generator generator, std::optional<double> degrees) {
-    const bool golden = generator == Generator::Golden || generator == Generator::TinyGolden;
+std::string spokes(Scan& scan, Generator generator, std::optional<double> degrees, const SpokeForm& form) {
+    using enum Generator;
+    const bool golden = generator == Golden || generator == TinyGolden || generator == GoldenStackOfStars;
+    const double span = generator == FullCircle || generator == CentreOut ? 360 : 180;
     if (golden && !degrees) {
         // Wundrak et al. (2015): 180° / (φ + N - 1), with N = 7 for the tiny angle.
         degrees = 180 / (std::numbers::phi + (generator == Generator::TinyGolden ? 6 : 0));
@@ -86,7 +135,7 @@ std::string spokes(Scan& scan, Generator generator, std::optional<double> degree
         ranking.place = placesOnward(scan.readouts);
     }
     const auto degreesOf = [&](std::size_t index) {
-        return degrees.value_or(180 / static_cast<double>(ranking.groupSize[index]));
+        return degrees.value_or(span / static_cast<double>(ranking.groupSize[index]));
     };
     std::vector<std::complex<double>> directions;
     directions.reserve(scan.readouts.size());
@@ -94,23 +143,46 @@ std::string spokes(Scan& scan, Generator generator, std::optional<double> degree
         directions.push_back(std::polar(1.0, static_cast<double>(ranking.place[index]) * degreesOf(index) * pi / 180));
     }
     fill(scan, [&](std::size_t index, std::size_t sample) {
-        const std::complex<double> k =
-            radiusOf(scan.readouts[index], sample, centreOf(scan.readouts[index])) * directions[index];
+        const std::complex<double> k = form.radiusAt(scan.readouts[index], sample) * directions[index];
         return Point{k.real(), k.imag(), 0};
     });
-    return text("spokes through sample {} that turn from +x towards +y by {}{}", centreOf(scan.readouts.front()),
-                degreesOf(0), golden ? "°, on through the frames" : "°, afresh in each image");
+    return text("{} that turn from +x towards +y by {}{}", form.describe(scan.readouts.front()), degreesOf(0),
+                golden ? "°, on through the frames" : "°, afresh in each image");
 }
 
-std::string koosh(Scan& scan) {
-    const Ranking ranking(scan.readouts, Grouping::Image);
+std::string spokesInVolume(Scan& scan, Generator generator, const GeneratorSettings& settings, const SpokeForm& form) {
+    Ranking ranking(scan.readouts, Grouping::Image);
+    const std::size_t count = ranking.groupSize[0];
+    const Phyllotaxis phyllotaxis{count, settings.interleaves.value_or(1), generator == Generator::NavigatedPhyllotaxis,
+                                  form.startsAtCentre};
+    std::string order = text("on a Fibonacci lattice from +z to -z");
+    if (generator == Generator::GoldenMeans) {
+        ranking = Ranking(scan.readouts, Grouping::Onward);
+        order = "in the order of the two golden means, on through the frames";
+    } else if (generator != Generator::Koosh) {
+        if (count % phyllotaxis.interleaves != 0 || count < 2 * phyllotaxis.interleaves ||
+            std::ranges::max(ranking.groupSize) > count) {
+            throw refusal(text("the {} spokes of an image do not make {} of equal length", count,
+                               counted(phyllotaxis.interleaves, "interleave")),
+                          "Check [[interleaves]], which counts the shots of one image.");
+        }
+        order = text("on a spiral phyllotaxis of {}", counted(phyllotaxis.interleaves, "interleave"));
+    }
+    Array<Point> directions(scan.readouts.size());
+    for (std::size_t index = 0; index < directions.size(); ++index) {
+        const std::size_t place = ranking.place[index];
+        if (generator == Generator::Koosh) {
+            directions[index] = fibonacciDirection(place, ranking.groupSize[index]);
+        } else {
+            directions[index] = generator == Generator::GoldenMeans ? goldenMeansDirection(place, form.startsAtCentre)
+                                                                    : phyllotaxis.direction(place);
+        }
+    }
     fill(scan, [&](std::size_t index, std::size_t sample) {
-        const Readout& readout = scan.readouts[index];
-        const double radius = radiusOf(readout, sample, readout.centreSample == 0 ? 0 : centreOf(readout));
-        return radius * fibonacciDirection(ranking.place[index], ranking.groupSize[index]);
+        return form.radiusAt(scan.readouts[index], sample) * directions[index];
     });
     scan.trajectoryColumns = 3;
-    return text("{} spokes on a Fibonacci lattice from +z to -z", ranking.groupSize[0]);
+    return text("{} {} {}", count, form.describe(scan.readouts.front()), order);
 }
 
 /// The angles and the sign are Gadgetron's.
@@ -163,10 +235,12 @@ std::string cartesian(Scan& scan, const std::optional<Extent>& stated) {
 } // namespace
 
 void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings& settings, Findings& findings) {
-    if (generator == Generator::StackOfStars && !scan.varies(&Readout::partition)) {
-        throw refusal("a stack of stars needs partitions, and every readout has the same",
-                      {"For an array, name a partition axis with [[axes]]. For one plane, use [[traj radial]].",
-                       {setting("traj", "radial")}});
+    if (makesStack(generator) && !scan.varies(&Readout::partition)) {
+        const char* plane = generator == Generator::StackOfStars ? "radial" : "golden";
+        throw refusal(
+            "a stack of stars needs partitions, and every readout has the same",
+            {text("For an array, name a partition axis with [[axes]]. For one plane, use [[traj {}]].", plane),
+             {setting("traj", plane)}});
     }
     if (const auto& ramps = scan.encoding.ramps) {
         if (std::min({ramps->up, ramps->flat, ramps->down}) < 0 ||
@@ -189,14 +263,13 @@ void generateTrajectory(Scan& scan, Generator generator, const GeneratorSettings
     case Generator::Spiral:
         shape = spiral(scan, findings);
         break;
-    case Generator::Koosh:
-        shape = koosh(scan);
-        break;
     case Generator::Cartesian:
         shape = cartesian(scan, settings.encodedMatrix);
         break;
     default:
-        shape = spokes(scan, generator, settings.spokeDegrees);
+        const SpokeForm form = spokeFormOf(scan, generator, settings);
+        shape = makesVolume(generator) ? spokesInVolume(scan, generator, settings, form)
+                                       : spokes(scan, generator, settings.spokeDegrees, form);
     }
     scan.layout += "; generated trajectory " + scan.generator;
     findings.note("trajectory-generated", text("The trajectory is generated: {}.", shape),

@@ -44,6 +44,15 @@ double apart(std::size_t a, std::size_t b) { return std::abs(static_cast<double>
 
 } // namespace
 
+bool peaksAtStart(const Scan& scan) {
+    std::vector<double> places;
+    forEachEnergy(scan, spreadOf(scan.readouts, 15), [&](const Readout& /*readout*/, std::span<const double> energy) {
+        places.push_back(static_cast<double>(std::ranges::max_element(energy) - energy.begin()) /
+                         static_cast<double>(energy.size()));
+    });
+    return median(places) < 0.25;
+}
+
 void settleReversedCentres(Scan& scan, Findings& findings) {
     using Kind = std::pair<std::size_t, std::size_t>; // stored samples, centre
     const auto kindOf = [](const Readout& readout) { return Kind(readout.storedSamples(), readout.centreSample); };

@@ -9,6 +9,9 @@ namespace volute {
 /// so it is turned round wherever the echo shows the other way.
 void settleReversedCentres(Scan& scan, Findings& findings);
 
+/// Whether the readouts are strongest in their first quarter, as those from the centre are.
+bool peaksAtStart(const Scan& scan);
+
 /// Warns if the signal clearly peaks in another partition than `centre`. The points are in radians, in the plane.
 void checkCentrePartition(const Scan& scan, std::span<const Point> points, std::size_t centre, Findings& findings);
 

@@ -234,11 +234,7 @@ std::vector<StoredArray> openTextTable(const std::string& path) {
 
 const FileFormat textFormat{.label = "text",
                             .endings = "",
-                            .recognises =
-                                [](const ArrayName& name) {
-                                    const InputFile file(name.path);
-                                    return looksLikeText(file) && file.readText(0, 5) != "yardl";
-                                },
+                            .recognises = [](const ArrayName& name) { return looksLikeText(InputFile(name.path)); },
                             .openArrays = openTextTable};
 
 } // namespace volute

@@ -71,6 +71,13 @@ std::string isoDate(const std::string& written) {
     return digits.empty() ? digits : digits.insert(6, "-").insert(4, "-");
 }
 
+std::string isoDate(const std::string& day, const std::string& month, const std::string& year) {
+    constexpr std::array<std::string_view, 12> months{"jan", "feb", "mar", "apr", "may", "jun",
+                                                      "jul", "aug", "sep", "oct", "nov", "dec"};
+    const auto number = std::ranges::find(months, lowercase(month)) - months.begin() + 1;
+    return number > 12 ? "" : isoDate(fmt::format("{}{:02}{:0>2}", year, number, day));
+}
+
 std::string isoTime(const std::string& written) {
     std::string digits = time(written);
     return digits.empty() ? digits : digits.insert(4, ":").insert(2, ":");

@@ -20,6 +20,8 @@ std::string time(const std::string& written);
 /// The same as XML writes them: 2019-03-14 and 22:34:35.
 std::string isoDate(const std::string& written);
 std::string isoTime(const std::string& written);
+/// From 5, Nov and 2013.
+std::string isoDate(const std::string& day, const std::string& month, const std::string& year);
 /// TM, with its fraction, from the seconds since some midnight.
 std::string timeOfDay(double seconds);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <future>
 #include <system_error>
 
 namespace volute {
@@ -15,11 +16,46 @@ namespace {
 
 std::string lastSystemError() { return std::generic_category().message(errno); }
 
+int copyOfStandardInput() {
+    if (::isatty(STDIN_FILENO) == 1) {
+        throw refusal("standard input is a terminal", "Pipe an MRD stream into Volute, or name a file.");
+    }
+    std::error_code unknown;
+    const std::string folder = std::filesystem::temp_directory_path(unknown);
+    std::string name = folder + "/volute-XXXXXX";
+    const int copy = unknown ? -1 : ::mkostemp(name.data(), O_CLOEXEC);
+    const auto failed = [&] {
+        return failure(
+            text("standard input cannot be copied to the temporary folder {}: {}", folder, lastSystemError()),
+            "Set TMPDIR to a folder with room for the scan, or save the stream and name that file.");
+    };
+    if (copy < 0 || ::unlink(name.c_str()) != 0) {
+        throw failed();
+    }
+    std::vector<char> block(std::size_t{1} << 20);
+    for (ssize_t got = 0; (got = ::read(STDIN_FILENO, block.data(), block.size())) != 0;) {
+        if (got < 0 ? errno != EINTR : ::write(copy, block.data(), static_cast<std::size_t>(got)) != got) {
+            throw failed();
+        }
+    }
+    return copy;
+}
+
+int openForReading(const std::string& path) {
+    if (!isStandardInput(path)) {
+        // O_NONBLOCK: opening a named pipe would otherwise wait for ever.
+        return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    }
+    // What was read is gone, so a failure stands too.
+    static const std::shared_future<int> copy = std::async(std::launch::deferred, copyOfStandardInput);
+    return ::fcntl(copy.get(), F_DUPFD_CLOEXEC, 0);
+}
+
 } // namespace
 
-// O_NONBLOCK: opening a named pipe would otherwise wait for ever.
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+bool isStandardInput(const std::string& path) { return path == "-" || (path == "/dev/stdin" && !isFile(path)); }
+
+InputFile::InputFile(std::string path) : path_(std::move(path)), descriptor_(openForReading(path_)) {
     if (descriptor_ < 0) {
         throw refusal(text("{}: cannot be opened: {}", path_, lastSystemError()),
                       "Check the path and its permissions.");
@@ -83,6 +119,20 @@ std::string InputFile::sha256() const {
 bool isFile(const std::string& path) {
     std::error_code ignored;
     return std::filesystem::is_regular_file(path, ignored);
+}
+
+std::vector<std::string> filesBeside(const std::string& path, const std::string& ending) {
+    const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+    std::vector<std::string> files;
+    std::error_code unreadable;
+    for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, unreadable); entry != end(entry);
+         entry.increment(unreadable)) {
+        if (lowercase(entry->path().extension().string()) == ending && isFile(entry->path())) {
+            files.push_back(folder / entry->path().filename());
+        }
+    }
+    std::ranges::sort(files);
+    return files;
 }
 
 } // namespace volute

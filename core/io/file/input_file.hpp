@@ -5,10 +5,15 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace volute {
 
-/// A file opened read-only. Opening refuses one that is missing, empty or not a file.
+/// Whether this name stands for standard input.
+bool isStandardInput(const std::string& path);
+
+/// A file opened read-only. Opening refuses one that is missing, empty or not a file. Standard input is first copied to
+/// a temporary file without a name, since a scan is read more than once.
 class InputFile {
 public:
     explicit InputFile(std::string path);
@@ -21,6 +26,12 @@ public:
     /// Refuses the file as truncated unless it has this many bytes.
     void requireSize(double bytes) const;
     void read(std::size_t offset, std::span<std::byte> bytes) const;
+    /// In this machine's byte order.
+    template <class T> [[nodiscard]] T valueAt(std::size_t offset) const {
+        T value{};
+        read(offset, std::as_writable_bytes(std::span(&value, 1)));
+        return value;
+    }
     /// Up to `count` bytes; fewer at the end of the file.
     [[nodiscard]] std::string readText(std::size_t offset, std::size_t count) const;
     [[nodiscard]] std::string sha256() const;
@@ -34,5 +45,7 @@ private:
 };
 
 bool isFile(const std::string& path);
+/// The files in the same folder that have this ending in any case, by name.
+std::vector<std::string> filesBeside(const std::string& path, const std::string& ending);
 
 } // namespace volute

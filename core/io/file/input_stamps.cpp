@@ -1,6 +1,7 @@
 #include "core/io/file/input_stamps.hpp"
 
 #include "core/base/error.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <sys/stat.h>
 
@@ -10,7 +11,7 @@ namespace volute {
 
 InputStamps::Stamp InputStamps::stampOf(const std::string& path) {
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0) {
+    if (isStandardInput(path) || ::stat(path.c_str(), &status) != 0) {
         return {};
     }
     return {static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};

@@ -9,8 +9,17 @@ namespace {
 
 void requireHashed(int status) {
     if (status != 1) {
-        throw failure("OpenSSL could not compute a SHA-256", "Check the system's OpenSSL configuration.");
+        throw failure("OpenSSL could not compute a hash", "Check the system's OpenSSL configuration.");
     }
+}
+
+std::string inHex(std::span<const unsigned char> bytes) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string written;
+    for (const unsigned char byte : bytes) {
+        written += {digits[byte / 16], digits[byte % 16]};
+    }
+    return written;
 }
 
 } // namespace
@@ -29,13 +38,12 @@ std::array<unsigned char, 32> Sha256::digest() {
     return bytes;
 }
 
-std::string Sha256::hex() {
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string written;
-    for (const unsigned char byte : digest()) {
-        written += {digits[byte / 16], digits[byte % 16]};
-    }
-    return written;
+std::string Sha256::hex() { return inHex(digest()); }
+
+std::string md5Of(std::string_view bytes) {
+    std::array<unsigned char, 16> digest{};
+    requireHashed(EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr));
+    return inHex(digest);
 }
 
 } // namespace volute

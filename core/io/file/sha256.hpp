@@ -22,4 +22,7 @@ private:
     std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
+/// In hexadecimal. It names a file, and protects nothing.
+std::string md5Of(std::string_view bytes);
+
 } // namespace volute

@@ -1,6 +1,7 @@
 #include "core/io/file/text_file.hpp"
 
 #include "core/data/limits.hpp"
+#include "core/io/file/input_file.hpp"
 
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
@@ -24,6 +25,33 @@ std::string decodeText(std::string_view bytes, const char* encoding) {
     std::string decoded;
     icu::UnicodeString(bytes.data(), static_cast<std::int32_t>(bytes.size()), encoding).toUTF8String(decoded);
     return decoded;
+}
+
+std::string readTextFile(const std::string& path, std::size_t mostBytes) {
+    const InputFile file(path);
+    limits::require(static_cast<double>(file.size()), mostBytes, path, "bytes");
+    return decodeText(file.readText(0, file.size()));
+}
+
+void forEachLineOfWords(std::string_view contents,
+                        const std::function<void(std::span<const std::string_view>)>& visit) {
+    std::vector<std::string_view> words;
+    std::size_t begin = 0;
+    for (std::size_t at = 0; at <= contents.size(); ++at) {
+        const char next = at < contents.size() ? contents[at] : '\n';
+        const bool endsLine = next == '\n' || next == '\r';
+        if (!endsLine && next != ' ' && next != '\t') {
+            continue;
+        }
+        if (at > begin) {
+            words.push_back(contents.substr(begin, at - begin));
+        }
+        begin = at + 1;
+        if (endsLine && !words.empty()) {
+            visit(words);
+            words.clear();
+        }
+    }
 }
 
 } // namespace volute

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,5 +11,11 @@ namespace volute {
 std::string decodeText(std::string_view bytes);
 /// As UTF-8, for a format that fixes another encoding.
 std::string decodeText(std::string_view bytes, const char* encoding);
+
+/// The whole of a file, decoded. Refuses one of over `mostBytes`.
+std::string readTextFile(const std::string& path, std::size_t mostBytes);
+
+/// Visits each line that has any words. These are parted by blanks and tabs, and are views of the text.
+void forEachLineOfWords(std::string_view contents, const std::function<void(std::span<const std::string_view>)>& visit);
 
 } // namespace volute

@@ -12,12 +12,14 @@ namespace {
 
 constexpr std::size_t enoughNoiseSamples = std::size_t{1} << 17;
 
-void setAsideOthers(std::vector<Acquisition>& acquisitions, const std::string& path, Findings& findings) {
+void setAsideOthers(std::vector<Acquisition>& acquisitions, bool keepsAllRoles, const std::string& path,
+                    Findings& findings) {
     std::map<std::string, std::size_t> others;
     Location first;
     const std::size_t removed = std::erase_if(acquisitions, [&](const Acquisition& acquisition) {
         const ReadoutRole role = acquisition.readout.role;
-        if (role == ReadoutRole::Imaging && acquisition.readout.samples > 0 && acquisition.channels > 0) {
+        if ((keepsAllRoles || role == ReadoutRole::Imaging) && acquisition.readout.samples > 0 &&
+            acquisition.channels > 0) {
             return false;
         }
         first.readout = first.readout.value_or(acquisition.readout.fileIndex);
@@ -133,27 +135,29 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
     constexpr const char* byReadouts = "To reconstruct the others, select them with [[readouts]].";
     scan.readoutsInFile = acquisitions.size();
     const auto isNoise = [](const Acquisition& record) { return record.readout.role == ReadoutRole::Noise; };
-    if (request.takesNoise && std::ranges::any_of(acquisitions, isNoise)) {
+    if (request.takesNoise && !request.takesAllRecords && std::ranges::any_of(acquisitions, isNoise)) {
         std::erase_if(acquisitions, std::not_fn(isNoise));
         std::ranges::for_each(acquisitions, [](Acquisition& record) { record.readout.role = ReadoutRole::Imaging; });
     }
     std::vector<Acquisition> auxiliary;
-    std::ranges::copy_if(acquisitions, std::back_inserter(auxiliary), [](const Acquisition& record) {
-        return record.readout.role != ReadoutRole::Imaging && record.readout.samples > 0;
+    std::ranges::copy_if(acquisitions, std::back_inserter(auxiliary), [&](const Acquisition& record) {
+        return !request.takesAllRecords && record.readout.role != ReadoutRole::Imaging && record.readout.samples > 0;
     });
-    setAsideOthers(acquisitions, scan.name, findings);
+    setAsideOthers(acquisitions, request.takesAllRecords, scan.name, findings);
     if (request.encoding) {
         keepEncoding(acquisitions, *request.encoding);
     }
+    // The records are paired with a sequence's events before any is selected.
+    const ReadoutSelection selection = request.takesAllRecords ? ReadoutSelection() : request.selection;
     keepMajority(acquisitions, {&Acquisition::encoding, "mixed-encodings", "encoding", "Choose one with [[encoding]]."},
-                 request.selection, findings);
-    keepMajority(acquisitions, {&Acquisition::channels, "mixed-channels", "number of channels", byReadouts},
-                 request.selection, findings);
+                 selection, findings);
+    keepMajority(acquisitions, {&Acquisition::channels, "mixed-channels", "number of channels", byReadouts}, selection,
+                 findings);
     if (request.trajectory.empty()) {
         keepMajority(
             acquisitions,
             {&Acquisition::trajectoryColumns, "mixed-trajectories", "number of trajectory columns", byReadouts},
-            request.selection, findings);
+            selection, findings);
     }
     scan.coils = acquisitions.front().channels;
     scan.readouts.reserve(acquisitions.size());
@@ -162,7 +166,9 @@ Acquisition takeImagingReadouts(std::vector<Acquisition> acquisitions, const Sca
         scan.readouts.push_back(acquisition.readout);
     }
     addAuxiliary(auxiliary, scan);
-    reportFreeCounters(scan, request.selection, findings);
+    if (!request.takesAllRecords) {
+        reportFreeCounters(scan, selection, findings);
+    }
     limits::requireScanSize(static_cast<double>(scan.sampleCount()), static_cast<double>(scan.readouts.size()),
                             static_cast<double>(scan.coils), scan.name);
     return acquisitions.front();

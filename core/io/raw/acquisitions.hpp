@@ -2,7 +2,7 @@
 
 #include "core/io/raw/scan_request.hpp"
 
-// What formats that store a record for each readout have in common: ISMRMRD and twix.
+// What formats that store a record for each readout have in common.
 namespace volute {
 
 struct Acquisition {

@@ -85,12 +85,56 @@ std::vector<StoredArray> weightCandidates(const ScanRequest& request, std::vecto
     return request.weights.empty() ? inFile : candidatesIn(request.weights);
 }
 
-Scan generatedScan(const ScanRequest& request, Generator generator, const std::vector<StoredArray>& data,
-                   Findings& findings) {
+void requireOneArray(const std::vector<StoredArray>& data) {
     if (data.size() > 1) {
         throw refusal("more than one array could be the data: " + describeArrays(data),
                       "Name it as [[input FILE:NAME]].");
     }
+}
+
+/// The samples are on the axis that is as long as an event, or else on the fastest. The coils are on the one without
+/// which the array has the sequence's samples. Nothing if no axis can be that.
+std::optional<ArrayAxes> axesOfEvents(ArrayAxes axes, const StoredArray& data, std::size_t total,
+                                      std::size_t longestEvent, Findings& findings) {
+    using enum AxisRole;
+    std::ranges::sort(axes, {}, &ArrayAxis::stride);
+    const auto has = [&](AxisRole role) { return std::ranges::count(axes, role, &ArrayAxis::role) > 0; };
+    const auto openOfSize = [&](double size) {
+        std::vector<ArrayAxis*> found;
+        for (ArrayAxis& axis : axes) {
+            found.insert(found.end(), !axis.role && static_cast<double>(axis.size) == size ? 1 : 0, &axis);
+        }
+        return found;
+    };
+    double coils = data.count() / static_cast<double>(total);
+    std::ranges::for_each(
+        axes, [&](const ArrayAxis& axis) { coils /= axis.role == Coil ? static_cast<double>(axis.size) : 1; });
+    const std::vector<ArrayAxis*> coilAxes = openOfSize(coils);
+    if (coils != 1 && coilAxes.empty() && !has(Sample)) {
+        return std::nullopt;
+    }
+    if (!coilAxes.empty()) {
+        coilAxes.back()->role = Coil;
+    }
+    const std::vector<ArrayAxis*> sampleAxes =
+        has(Sample) ? std::vector<ArrayAxis*>() : openOfSize(static_cast<double>(longestEvent));
+    if (!sampleAxes.empty()) {
+        sampleAxes.front()->role = Sample;
+    }
+    std::ranges::for_each(axes,
+                          [&](ArrayAxis& axis) { axis.role = axis.role.value_or(has(Sample) ? Readout : Sample); });
+    std::ranges::sort(axes, {}, &ArrayAxis::position);
+    if (coilAxes.size() > 1 || sampleAxes.size() > 1) {
+        findings.warn("axes-guessed",
+                      text("Axes of equal size are taken as ({}), by their order in memory.", describeRoles(axes)),
+                      "Name each axis with [[axes]].");
+    }
+    return has(Sample) ? std::optional(axes) : std::nullopt;
+}
+
+Scan generatedScan(const ScanRequest& request, Generator generator, const std::vector<StoredArray>& data,
+                   Findings& findings) {
+    requireOneArray(data);
     const ArrayAxes axes = axesWithoutTrajectory(data.front(), request.axes, generator, findings);
     Scan scan = scanOver(data.front(), axes, request, findings);
     if (!request.weights.empty()) {
@@ -139,6 +183,24 @@ ArrayAxes uncut(ArrayAxes axes, const StoredArray& data) {
 }
 
 } // namespace
+
+Scan openArrayOfEvents(const ScanRequest& request, const std::vector<std::size_t>& totals, std::size_t longestEvent,
+                       Findings& findings) {
+    const std::vector<StoredArray> data = dataCandidates(request, candidatesIn(ArrayName(request.input).path));
+    requireOneArray(data);
+    for (const std::size_t total : totals) {
+        if (const auto axes =
+                axesOfEvents(statedAxes(data.front(), request.axes), data.front(), total, longestEvent, findings)) {
+            Scan scan = scanOver(data.front(), *axes, request, findings);
+            scan.name = request.input;
+            return scan;
+        }
+    }
+    throw refusal(text("the shapes do not match: {} has {} in each coil, and the data is {}", request.trajectory,
+                       counted(totals.front(), "sample"), data.front().describe()),
+                  "Give the sequence of this scan. If it was played several times or stopped early, name each axis "
+                  "with [[axes]].");
+}
 
 Scan openArrayScan(const ScanRequest& request, Findings& findings) {
     if (request.encoding) {

@@ -203,8 +203,7 @@ ArrayAxes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisR
     // BART's coils have their own dimension.
     const bool isBart = data.format == StoredArray::Format::Cfl;
     std::vector<AxisRole> fastestFirst{Sample, Readout};
-    if (generator == Generator::StackOfStars ||
-        (generator == Generator::Cartesian && open.size() == (isBart ? 3 : 4))) {
+    if (makesStack(generator) || (generator == Generator::Cartesian && open.size() == (isBart ? 3 : 4))) {
         fastestFirst.push_back(Partition);
     }
     if (!isBart) {

@@ -9,7 +9,7 @@ namespace volute {
 /// Arrays are named FILE or FILE:NAME; an empty name means "look in the input".
 struct ScanRequest {
     std::string input;
-    /// An array, or a generator's name.
+    /// An array, a Pulseq file, or a generator's name.
     std::string trajectory;
     std::string weights;
     std::vector<AxisRole> axes;
@@ -23,6 +23,10 @@ struct ScanRequest {
     bool onlyToDescribe = false;
     /// If the file has noise readouts, they take the place of the imaging ones.
     bool takesNoise = false;
+    Trim trim;
+    Merge merge = Merge::None;
+    /// A sequence will tell what each record is for, so a reader lists them all, whatever their roles.
+    bool takesAllRecords = false;
 
     [[nodiscard]] std::optional<Generator> generator() const { return fromName<Generator>(trajectory); }
 };

@@ -40,6 +40,23 @@ Footprint delayBytes(const JobSize& size) {
                   bytesOf(size.fileCoils * 7 / 5 + 3 * wideLanes, sizeof(Complex)) + 2 * listedBytes(size));
 }
 
+/// Two echoes are gridded side by side, in frames that fill k-space, and a few volumes are kept of each pair.
+Footprint fieldFindingBytes(const JobSize& size, const Backend& backend) {
+    if (size.recipe.fieldMap == FieldMapSource::None) {
+        return {};
+    }
+    const std::size_t voxels = volumeOf(size.matrix);
+    const std::size_t samples =
+        std::clamp(4 * voxels, size.imageSamples,
+                   std::max(size.imageSamples, size.sliceSamples / size.axes.sizeOf(AxisKind::Echo)));
+    const std::size_t lanes = size.fileCoils > 2 ? wideLanes : 1;
+    const PlanBytes plan =
+        FourierOperator::bytesNeeded(backend, samples, {size.matrix, size.coils, 1e-3, lanes}, size.segments);
+    return onHost(2 * (plan.running().host + bytesOf(samples, listedBytes(size) + 20)) + plan.planning.host +
+                  bytesOf(samples + 3 * voxels, lanes, sizeof(Complex)) + bytesOf(voxels, 11, sizeof(Complex))) +
+           stretchBytes(size);
+}
+
 std::size_t sectionsOf(const JobSize& size) { return size.stack ? size.solvedMatrix[2] : 1; }
 
 NufftShape solvedShape(const JobSize& size, const Backend& backend) {
@@ -94,7 +111,8 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
 
 double openScanBytes(const JobSize& size) {
     return programBytes + bytesOf(size.readouts, readoutBytes) +
-           bytesOf(size.positions, sizeof(Point) + 1 + (size.hasWeights ? sizeof(float) : 0));
+           bytesOf(size.positions, sizeof(Point) + 1 + (size.hasWeights ? sizeof(float) : 0) +
+                                       (size.recipe.hasFile("girf") ? 2 * sizeof(float) : 0));
 }
 
 std::size_t estimatedMapBlocks(const JobSize& size, const Backend& backend) {
@@ -113,7 +131,7 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
     const double images = bytesOf(volumeOf(size.matrix), size.axes.volumes());
     const double fieldFile = size.fileBytes.contains("field-map") ? size.fileBytes.at("field-map") : 0;
     const Footprint field =
-        onHost(fieldFile > 0 ? volumeOf(size.matrix) : 0, size.axes.sizeOf(AxisKind::Slice), sizeof(float));
+        onHost(size.recipe.hasFieldMap() ? volumeOf(size.matrix) : 0, size.axes.sizeOf(AxisKind::Slice), sizeof(float));
     Footprint filling = scan + field + onHost(images, sizeof(Complex));
     if (size.recipe.method->iterates() && size.recipe.hasFile("maps-from")) {
         filling.host +=
@@ -126,7 +144,7 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
     // The trajectory is unpacked beside its stored form.
     Forecast stages{
         {"read", mostOf(opened + onHost(size.positions, sizeof(Point)), scan + onHost(size.unpackingBytes))},
-        {"correct", scan + mostOf(delayBytes(size), field + onHost(fieldFile))}};
+        {"correct", scan + mostOf(delayBytes(size), field + onHost(fieldFile) + fieldFindingBytes(size, backend))}};
     for (const auto& [name, own] :
          !size.recipe.method->iterates() ? griddingStages(size, backend) : iterativeStages(size, residence, backend)) {
         stages.emplace_back(name, filling + own);

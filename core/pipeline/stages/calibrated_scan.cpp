@@ -11,32 +11,45 @@ std::span<const float> CalibratedScan::fieldMapOf(std::size_t image) const {
     return std::span(hertz).subspan(prepared.binning.axes.along(AxisKind::Slice, image) * voxels, voxels);
 }
 
-std::size_t CalibratedScan::timeSegments() const {
+double CalibratedScan::longestSeconds() const {
     const Trajectory& trajectory = prepared.trajectory;
-    double earliest = std::numeric_limits<double>::infinity();
-    double latest = 0;
-    for (std::size_t run = 0; run < trajectory.runs() && !hertz.empty(); ++run) {
-        earliest = std::min(earliest, trajectory.secondsAt(trajectory.runStart[run]));
-        latest = std::max(latest, trajectory.secondsAt(trajectory.runStart[run + 1] - 1));
+    double longest = 0;
+    for (const Bin& bin : prepared.binning.bins) {
+        double earliest = std::numeric_limits<double>::infinity();
+        double latest = -earliest;
+        for (const std::size_t index : bin.readouts) {
+            const Readout& readout = prepared.scan.readouts[index];
+            for (std::size_t run = trajectory.runAt(readout.first);
+                 trajectory.runStart[run] < readout.first + readout.samples; ++run) {
+                earliest = std::min(earliest, trajectory.secondsAt(trajectory.runStart[run]));
+                latest = std::max(latest, trajectory.secondsAt(trajectory.runStart[run + 1] - 1));
+            }
+        }
+        longest = std::max(longest, latest - earliest);
     }
+    return longest;
+}
+
+std::size_t CalibratedScan::timeSegments() const {
+    const auto seconds = static_cast<float>(hertz.empty() ? 0 : longestSeconds());
     std::size_t most = 0;
     for (std::size_t slice = 0; slice < prepared.binning.slices() && !hertz.empty(); ++slice) {
-        most = std::max(most, FourierOperator::segmentsFor(fieldMapOf(slice), static_cast<float>(latest - earliest)));
+        most = std::max(most, FourierOperator::segmentsFor(fieldMapOf(slice), seconds));
     }
     return most;
 }
 
-// Another origin of time would only add a phase to the image, so all readouts share that of the first.
+// Another origin of time would only add a phase to the image, so all readouts share that of the first. In a train of
+// echoes, it may be any readout that passes the centre.
 Array<float> CalibratedScan::secondsOf(const Array<std::size_t>& indices) const {
-    if (hertz.empty()) {
-        return {};
-    }
     const Trajectory& trajectory = prepared.trajectory;
-
-    const auto firstRun =
-        std::ranges::lower_bound(indices, *std::ranges::upper_bound(trajectory.runStart, indices.front()));
+    const bool hasTrains =
+        std::ranges::any_of(trajectory.clocks, [](const Trajectory::Clock& clock) { return clock.startSeconds != 0; });
+    const auto end =
+        hasTrains ? indices.end()
+                  : std::ranges::lower_bound(indices, *std::ranges::upper_bound(trajectory.runStart, indices.front()));
     const double origin = trajectory.secondsAt(*std::ranges::min_element(
-        indices.begin(), firstRun, {}, [&](std::size_t index) { return length(trajectory.points[index]); }));
+        indices.begin(), end, {}, [&](std::size_t index) { return length(trajectory.points[index]); }));
     return mapped<Array<float>>(
         indices, [&](std::size_t index) { return static_cast<float>(trajectory.secondsAt(index) - origin); });
 }

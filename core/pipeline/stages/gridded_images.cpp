@@ -10,8 +10,8 @@ ValueScan gridImage(const CalibratedScan& scan, std::size_t image, WeightedSampl
     observer.step("method", 0, 1);
     const ImageSpace& space = scan.prepared.space;
     const NufftShape shape{space.matrix, scan.coils.coils, tolerance};
-    FourierOperator nufft(backend, weighted.points, shape, {scan.fieldMapOf(image), scan.secondsOf(weighted.indices)},
-                          observer);
+    FourierOperator nufft(backend, weighted.points, shape,
+                          {scan.fieldMapOf(image), scan.secondsForField(weighted.indices)}, observer);
     const Buffer<Complex> combined =
         gridCoils(backend, nufft, shape, weighted.weights, scan.rowsOf(std::move(weighted.indices)),
                   [&](double done) { observer.progress("method", done); });
@@ -28,7 +28,7 @@ Image griddedCoils(const CalibratedScan& scan, const Recipe& recipe, Backend& ba
     if (!weighted) {
         return result;
     }
-    const Array<float> seconds = pointSpread ? Array<float>() : scan.secondsOf(weighted->indices);
+    const Array<float> seconds = pointSpread ? Array<float>() : scan.secondsForField(weighted->indices);
     FourierOperator nufft(backend, weighted->points, shape,
                           seconds.empty() ? OffResonance{} : OffResonance{scan.fieldMapOf(image), seconds}, observer);
     const RowSource rows =

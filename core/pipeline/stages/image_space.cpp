@@ -45,9 +45,11 @@ StatedSpace encodedSpace(const Scan& scan, const Recipe& recipe, std::size_t dim
         }
         return matrix && recipe.matrix && dimensionsOf(*matrix) != dimensions ? std::nullopt : matrix;
     };
+    const std::optional<Point> oversampled =
+        recipe.fovMm ? std::optional(expandFov(*recipe.fovMm, dimensions) * scan.encoding.oversampling) : std::nullopt;
     const StatedSpace space{
         firstOf({recipe.encodedMatrix, usable(scan.encoded.matrix), usable(scan.intended.matrix), recipe.matrix}),
-        firstFov({recipe.encodedFovMm, scan.encoded.fovMm, scan.intended.fovMm, recipe.fovMm}, dimensions)};
+        firstFov({recipe.encodedFovMm, scan.encoded.fovMm, scan.intended.fovMm, oversampled}, dimensions)};
     if (space.matrix) {
         requireDimensions(*space.matrix, dimensions, "encoded-matrix");
     }
@@ -78,9 +80,11 @@ ImageSpace imageSpace(const Scan& scan, const Recipe& recipe, const Extent& enco
         firstFov({recipe.fovMm, recipe.encodedFovMm || !intendedFits ? std::nullopt : scan.intended.fovMm, encodedFov},
                  dimensions);
     space.gain = std::sqrt(static_cast<double>(volumeOf(space.matrix)) / static_cast<double>(volumeOf(encodedMatrix)));
+    const Point oversampling = intendedFits ? scan.encoding.oversampling : Point{1, 1, 1};
     bool zoomed = false;
     for (std::size_t axis = 0; axis < dimensions; ++axis) {
-        const double zoom = space.fovMm && encodedFov ? (*space.fovMm)[axis] / (*encodedFov)[axis] : 1;
+        const double zoom =
+            space.fovMm && encodedFov ? (*space.fovMm)[axis] / (*encodedFov)[axis] : 1 / oversampling[axis];
         space.fromEncoded[axis] =
             zoom * static_cast<double>(encodedMatrix[axis]) / static_cast<double>(space.matrix[axis]);
         zoomed = zoomed || std::abs(zoom - 1) > 1e-4;

@@ -51,6 +51,12 @@ void requireSwappable(const Scan& scan, const AxisMap& map, std::size_t storedDi
 
 UnitDecision unitsOf(const Scan& scan, const Recipe& recipe, const Trajectory& trajectory, std::size_t dimensions,
                      const StatedSpace& space, Findings& findings) {
+    if (const auto unit = fromName<Units>(scan.trajectoryUnit);
+        unit && space.matrix && (recipe.units == Units::Auto || recipe.units == unit)) {
+        if (const auto scale = radiansPerUnit(*unit, *space.matrix, space.fovMm)) {
+            return {*unit, *scale, *space.matrix, "its format fixes that unit"};
+        }
+    }
     if (scan.generator.empty()) {
         return decideUnits(trajectory.points, trajectory.runStart, dimensions, space, recipe.units, findings);
     }
@@ -70,8 +76,12 @@ UnitDecision unitsOf(const Scan& scan, const Recipe& recipe, const Trajectory& t
 NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
     NormalisedScan result{.weights = std::move(scan.weights), .weightsName = scan.weightsName};
     const std::optional<Extent> stated = recipe.matrix ? recipe.matrix : scan.encoded.matrix;
+    const bool isKz =
+        !scan.trajectoryUnit.empty() && scan.trajectoryColumns == 3 && recipe.thirdColumn == ThirdColumn::Auto;
     const ThirdColumnReading& third = result.thirdColumn =
-        readThirdColumn(scan, recipe.thirdColumn, recipe.encodedMatrix ? recipe.encodedMatrix : stated, findings);
+        isKz
+            ? ThirdColumnReading{ThirdColumn::Kz, "its format says so"}
+            : readThirdColumn(scan, recipe.thirdColumn, recipe.encodedMatrix ? recipe.encodedMatrix : stated, findings);
     const std::size_t storedDimensions = third.meaning == ThirdColumn::Kz ? 3 : 2;
     if (third.meaning == ThirdColumn::Weights && !recipe.hasFile("density")) {
         if (!result.weights.empty()) {
@@ -116,7 +126,7 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
                       "Save the samples and the trajectory with an axis that counts the readouts.");
     }
     reread(scan, recipe.rereading, trajectory.points, result.weights);
-    trajectory.survey(scan, recipe.dwellMicroseconds);
+    trajectory.survey(scan, recipe.dwellMicroseconds, recipe.echoSpacingMs);
     return result;
 }
 

@@ -7,14 +7,10 @@
 namespace volute {
 namespace {
 
-std::optional<Point> encodedPixelMm(const PreparedScan& prepared) {
-    return ImageSpace{prepared.trajectory.encodedMatrix, prepared.space.encodedFovMm}.voxelMm();
-}
-
 std::function<double(std::size_t)> fovShiftPhase(const PreparedScan& prepared, const Recipe& recipe,
                                                  Findings& findings) {
     const std::size_t dimensions = prepared.trajectory.dimensions();
-    const std::optional<Point> pixelMm = encodedPixelMm(prepared);
+    const std::optional<Point> pixelMm = prepared.encodedPixelMm();
     if (!pixelMm) {
         throw refusal(text("[[fov-shift]] needs the field of view"), "Give it in millimetres with [[fov]].");
     }
@@ -80,13 +76,16 @@ std::vector<double> alternatingPhases(const PreparedScan& prepared, ReadoutPhase
 
 } // namespace
 
-Point scannerShift(const PreparedScan& prepared, const Recipe& recipe, const Readout& readout) {
-    const std::optional<Point> pixelMm = encodedPixelMm(prepared);
+bool isShiftedByScanner(const Recipe& recipe, const Readout& readout) {
     // A position that the options give says nothing of what the scanner did.
     const bool isScanners = !recipe.positionMm && !recipe.orientation && !recipe.hasFile("geometry-from");
-    return pixelMm && isScanners && readout.pose.isValid() && !recipe.fovShift.toPosition
-               ? shiftInPixels(readout.pose, {.toPosition = true}, *pixelMm)
-               : Point{};
+    return isScanners && readout.pose.isValid() && !recipe.fovShift.toPosition;
+}
+
+Point scannerShift(const PreparedScan& prepared, const Recipe& recipe, const Readout& readout) {
+    const std::optional<Point> pixelMm = prepared.encodedPixelMm();
+    return pixelMm && isShiftedByScanner(recipe, readout) ? shiftInPixels(readout.pose, {.toPosition = true}, *pixelMm)
+                                                          : Point{};
 }
 
 void correctPhases(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {

@@ -4,6 +4,7 @@
 #include "core/io/images/reference.hpp"
 
 #include <map>
+#include <set>
 
 namespace volute {
 namespace {
@@ -177,6 +178,24 @@ void explainMissingGeometry(const Geometry& geometry, Findings& findings) {
 }
 
 } // namespace
+
+void setEchoTimes(Scan& scan, const Recipe& recipe) {
+    if (recipe.echoTimesMs.empty()) {
+        return;
+    }
+    std::set<std::uint64_t> counters;
+    std::ranges::for_each(scan.readouts, [&](const Readout& readout) { counters.insert(readout.echo); });
+    if (counters.size() != recipe.echoTimesMs.size()) {
+        throw refusal(text("[[echo-times]] has {}, and the scan has {} {}", counted(recipe.echoTimesMs.size(), "time"),
+                           counters.size(), counters.size() == 1 ? "echo" : "echoes"),
+                      "Give one for each echo, with decimal points and with commas between them. [[axes]] or [[split]] "
+                      "tells echoes apart that have no counter.");
+    }
+    std::ranges::for_each(scan.readouts, [&](Readout& readout) {
+        readout.echo = std::distance(counters.begin(), counters.find(readout.echo));
+    });
+    scan.study.technique.echoMs = mapped<std::vector<std::string>>(recipe.echoTimesMs, exact);
+}
 
 std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings) {
     Recipe options = recipe;

@@ -11,6 +11,9 @@ namespace volute {
 /// and --slice-spacing over it. Returns the dimensions that the scan must have to fit the reference, if there is one.
 std::optional<std::size_t> placeScan(Scan& scan, const Recipe& recipe, Findings& findings);
 
+/// Takes the recipe's echo times in place of the scan's.
+void setEchoTimes(Scan& scan, const Recipe& recipe);
+
 /// Where the image lies. Refuses a scan that has not the dimensions of its reference.
 Geometry placeImage(const PreparedScan& prepared, const Recipe& recipe, std::optional<std::size_t> referenceDimensions,
                     Findings& findings);
@@ -24,12 +27,37 @@ void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, 
 /// Says what the range check found, and what the image's resolution cuts off. Refuses under an `error` policy.
 void judgeRange(const PreparedScan& prepared, const Recipe& recipe, const RangeCheck& check, Notes& notes);
 
+/// Refuses a scan that does not state the time between its samples, for the option that needs it.
+void requireDwell(const Trajectory& trajectory, const char* option);
+
+/// Moves the trajectory to where the gradient response of the recipe takes it, with the phase of B0 and of the
+/// scanner's shift.
+void predictTrajectory(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
+                       Observer& observer);
+
+/// Sets a point, and leaves it out without a warning if that takes it out of range.
+void movePoint(Trajectory& trajectory, std::size_t position, const Point& to, RangePolicy policy);
+
+struct DelayCorrection {
+    /// In samples of the first readout.
+    Delays delays;
+    /// For echo-planar lines: their axis, and the phase of GhostEstimate.
+    std::optional<std::size_t> lineAxis;
+    double linePhase = 0;
+};
+
 /// The delays that are given, or else estimated.
-Delays findDelays(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings,
-                  Observer& observer);
+DelayCorrection findDelays(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings,
+                           Observer& observer);
 
 /// Moves the trajectory, and gives the samples the phase that the scanner's shift of the field of view then lacks.
-void correctDelays(PreparedScan& prepared, const Recipe& recipe, const Delays& delays);
+void correctDelays(PreparedScan& prepared, const Recipe& recipe, const DelayCorrection& correction);
+
+/// Warns if echo-planar lines leave a ghost that a delay would remove.
+void checkGhosts(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings);
+
+/// Whether the readouts' positions are those to which the scanner has shifted its field of view.
+bool isShiftedByScanner(const Recipe& recipe, const Readout& readout);
 
 /// For a readout, how far the scanner has moved the image's centre from the isocentre, in encoded pixels.
 Point scannerShift(const PreparedScan& prepared, const Recipe& recipe, const Readout& readout);

@@ -28,6 +28,9 @@ struct PreparedScan : NormalisedScan {
     BodyExtent body;
     Filling filling;
 
+    [[nodiscard]] std::optional<Point> encodedPixelMm() const {
+        return ImageSpace{trajectory.encodedMatrix, space.encodedFovMm}.voxelMm();
+    }
     /// Of zeros.
     [[nodiscard]] Image blankImage() const {
         return {space.matrix, binning.axes, geometry, Array<Complex>(binning.bins.size() * volumeOf(space.matrix))};

@@ -14,20 +14,25 @@ Scan readScan(const std::string& input, const Recipe& recipe, Findings& findings
                      .axes = recipe.axes,
                      .selection = recipe.selection,
                      .encoding = recipe.encoding,
-                     .generation = {recipe.spokeDegrees, recipe.encodedMatrix},
+                     .generation = {recipe.spokeDegrees, recipe.encodedMatrix, recipe.ramp, recipe.interleaves},
                      .split = recipe.split,
                      .plusSign = recipe.sign == TransformSign::Plus,
-                     .onlyToDescribe = onlyToDescribe},
+                     .onlyToDescribe = onlyToDescribe,
+                     .trim = recipe.trim,
+                     .merge = recipe.merge},
                     findings, observer);
 }
 
 std::vector<std::string> inputFiles(const std::string& input, const Recipe& recipe) {
-    std::vector<std::string> files = filesNamedBy(input);
+    std::vector<std::string> files = filesOfScan(input, recipe.trajectory.empty());
     for (const Option& option : recipeOptions()) {
         if (const std::string name = recipe.hasFile(option.name) ? recipe.file(option.name) : option.get(recipe);
             option.namesFile(name)) {
             const bool isReference = option.value.file == FileKind::Reference;
-            std::ranges::copy(isReference ? referenceFiles(name) : filesNamedBy(name), std::back_inserter(files));
+            const auto filesOf = [&] {
+                return option.value.file == FileKind::Calibration ? filesOfScan(name, true) : filesNamedBy(name);
+            };
+            std::ranges::copy(isReference ? referenceFiles(name) : filesOf(), std::back_inserter(files));
         }
     }
     std::erase(files, "");

@@ -86,10 +86,6 @@ ImageArray readOverImage(const std::string& name, const PreparedScan& prepared, 
 } // namespace
 
 Array<float> readFieldMap(const Recipe& recipe, const PreparedScan& prepared, Notes& notes) {
-    if (std::ranges::count(prepared.trajectory.clocks, 0, &Trajectory::Clock::dwellSeconds) > 0) {
-        throw refusal("a field map needs the time between samples, and the scan does not state it",
-                      "Give it in microseconds with [[dwell]].");
-    }
     const std::string name = recipe.file("field-map");
     const Extent& matrix = prepared.space.matrix;
     const ImageArray array = readOverImage(name, prepared, {}, notes);

@@ -27,7 +27,7 @@ Extent matrixForBody(const PreparedScan& prepared) {
 }
 
 Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe) {
-    return usedFiles(recipe, {FileKind::OverImage}).empty() ? matrixForBody(prepared) : prepared.space.matrix;
+    return hasArrayOverImage(recipe) ? prepared.space.matrix : matrixForBody(prepared);
 }
 
 double solutionGain(const PreparedScan& prepared, const Recipe& recipe) {
@@ -58,7 +58,7 @@ std::pair<Measurement, std::optional<DensityMethod>> measureImage(const Calibrat
         std::ranges::for_each(measurement.weights, [factor](float& weight) { weight *= factor; });
     }
     if (!indices.empty()) {
-        measurement.seconds = scan.secondsOf(indices);
+        measurement.seconds = scan.secondsForField(indices);
         measurement.rows = scan.rowsOf(std::move(indices));
     }
     return {std::move(measurement), density};

@@ -31,7 +31,7 @@ void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& fin
     const Extent solved = solvedMatrix(prepared, recipe);
     const std::string evidence = text("The oversampled readouts show signal out to {} times the field of view",
                                       std::round(20 * std::ranges::max(prepared.body.reach)) / 10);
-    if (!usedFiles(recipe, {FileKind::OverImage}).empty()) {
+    if (hasArrayOverImage(recipe)) {
         if (solved != matrixForBody(prepared)) {
             findings.warn("body-outside", evidence + ", which the supplied arrays do not cover, so it draws streaks.",
                           "Make them for a larger [[fov]] and [[matrix]].");

@@ -13,11 +13,16 @@
 namespace volute {
 namespace {
 
-/// The nth child with this name, under any namespace prefix.
+/// The nth child with this name, under any namespace prefix. MRD version 2 has the same names in camel case.
 pugi::xml_node child(pugi::xml_node parent, std::string_view name, std::size_t nth = 0) {
+    const auto plain = [](std::string_view spelled) {
+        std::string letters = lowercase(spelled.substr(spelled.find(':') + 1));
+        std::erase(letters, '_');
+        return letters;
+    };
+    const std::string wanted = plain(name);
     for (const pugi::xml_node node : parent.children()) {
-        const std::string_view full = node.name();
-        if (full.substr(full.find(':') + 1) == name && nth-- == 0) {
+        if (plain(node.name()) == wanted && nth-- == 0) {
             return node;
         }
     }
@@ -86,6 +91,14 @@ StatedEncoding readEncoding(pugi::xml_node encoding) {
         }
     }
     const std::string_view identifier = trim(child(description, "identifier").child_value());
+    const double lineMs = identifier == "ConventionalEPI"
+                              ? (values["rampUpTime"] + values["flatTopTime"] + values["rampDownTime"]) / 1000
+                              : 0;
+    const double spacing =
+        parseReal(child(child(encoding.parent(), "sequenceParameters"), "echo_spacing").child_value()).value_or(0);
+    if (std::max(lineMs, spacing) > 0) {
+        stated.echoSpacingMs = lineMs > 0 ? lineMs : spacing;
+    }
     if (identifier == "HargreavesVDS2000") {
         stated.spiral = values;
     } else if (identifier == "ConventionalEPI" && values["acqDelayTime"] < values["rampUpTime"]) {

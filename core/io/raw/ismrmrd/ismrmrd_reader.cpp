@@ -2,73 +2,14 @@
 #include "core/data/limits.hpp"
 #include "core/io/arrays/hdf5_arrays.hpp"
 #include "core/io/formats.hpp"
-#include "core/io/raw/acquisitions.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_file.hpp"
-#include "core/io/raw/ismrmrd/ismrmrd_header.hpp"
+#include "core/io/raw/ismrmrd/mrd_scan.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 namespace volute {
 namespace {
-
-using Head = ISMRMRD::ISMRMRD_AcquisitionHeader;
-
-/// Flag n of the standard is bit n - 1.
-bool hasFlag(const Head& head, unsigned flag) { return ((head.flags >> (flag - 1)) & 1U) != 0; }
-
-/// The Siemens converter gives flag 29 to imaging lines whose raw data the scanner would rescale.
-ReadoutRole roleOf(const Head& head, bool siemens) {
-    using enum ReadoutRole;
-    for (const auto& [flag, role] : {std::pair(19U, Noise),
-                                     {23, Navigator},
-                                     {24, PhaseCorrection},
-                                     {26, Feedback},
-                                     {27, Dummy},
-                                     {28, Feedback},
-                                     {29, SurfaceCoilCorrection},
-                                     {30, PhaseStabilisation},
-                                     {31, PhaseStabilisation}}) {
-        if (hasFlag(head, flag) && (!siemens || role != SurfaceCoilCorrection)) {
-            return role;
-        }
-    }
-    return hasFlag(head, 20) && !hasFlag(head, 21) ? Calibration : Imaging;
-}
-
-Acquisition toAcquisition(const Head head, std::size_t index, bool siemens) {
-    Acquisition acquisition{{.fileIndex = index,
-                             .slice = head.idx.slice,
-                             .echo = head.idx.contrast,
-                             .phase = head.idx.phase,
-                             .repetition = head.idx.repetition,
-                             .set = head.idx.set,
-                             .segment = head.idx.segment,
-                             .user = std::to_array(head.idx.user),
-                             .average = head.idx.average,
-                             .line = head.idx.kspace_encode_step_1,
-                             .partition = head.idx.kspace_encode_step_2,
-                             .centreSample = head.center_sample,
-                             .reversed = hasFlag(head, 22),
-                             .role = roleOf(head, siemens),
-                             .timeStamp = head.acquisition_time_stamp,
-                             .dwellMicroseconds = head.sample_time_us},
-                            head.active_channels,
-                            head.trajectory_dimensions,
-                            head.encoding_space_ref};
-    acquisition.setSamples(head.number_of_samples, head.discard_pre, head.discard_post);
-    Pose& pose = acquisition.readout.pose;
-    for (std::size_t i = 0; i < 3; ++i) {
-        acquisition.readout.physiologyStamps[i] = head.physiology_time_stamp[i];
-        pose.position[i] = head.position[i];
-        pose.directions[0][i] = head.read_dir[i];
-        pose.directions[1][i] = head.phase_dir[i];
-        pose.directions[2][i] = head.slice_dir[i];
-    }
-    return acquisition;
-}
 
 /// The trajectories or the samples of a file's records.
 struct ValueSource {
@@ -83,7 +24,7 @@ struct ValueSource {
 struct Listing {
     std::vector<std::string> otherGroups;
     std::string xml;
-    std::vector<Head> heads;
+    std::vector<MrdRecord> heads;
     ValueSource trajectories;
     ValueSource samples;
 };
@@ -110,7 +51,8 @@ Listing listGroup(const ArrayName& input, Observer& observer) {
         const bool plain = in.get<bool>();
         const auto records = in.get<std::size_t>();
         // HDF5 makes up the records of a list that claims more than it has.
-        limits::requireExpansion(static_cast<double>(records) * sizeof(Head), InputFile(input.path).size(), input.path);
+        limits::requireExpansion(static_cast<double>(records) * sizeof(IsmrmrdRecord::head),
+                                 InputFile(input.path).size(), input.path);
         requireMemory(static_cast<double>(records) * 2 * sizeof(IsmrmrdRecord),
                       text("{}: listing its {} acquisitions", input.path, records), "Check that the file is whole.");
         listing.heads.reserve(records);
@@ -122,7 +64,7 @@ Listing listGroup(const ArrayName& input, Observer& observer) {
                 throw damagedIsmrmrd(input.path,
                                      text("it claims {} acquisitions, and has {}", records, listing.heads.size()));
             }
-            listing.heads.push_back(record.head);
+            listing.heads.push_back(recordFrom(record.head));
             if (plain) {
                 listing.trajectories.places.push_back(record.trajPlace);
                 listing.samples.places.push_back(record.dataPlace);
@@ -130,65 +72,6 @@ Listing listGroup(const ArrayName& input, Observer& observer) {
         }
     });
     return listing;
-}
-
-std::vector<Acquisition> toAcquisitions(const std::vector<Head>& heads, const std::string& xml, bool siemens) {
-    std::map<std::size_t, bool> embedded; // by encoding
-    std::vector<Acquisition> acquisitions;
-    acquisitions.reserve(heads.size());
-    for (const Head& head : heads) {
-        Acquisition& acquisition = acquisitions.emplace_back(toAcquisition(head, acquisitions.size(), siemens));
-        if (acquisition.readout.role != ReadoutRole::Calibration) {
-            continue;
-        }
-        if (Findings unused; !embedded.contains(acquisition.encoding)) {
-            embedded[acquisition.encoding] = parseIsmrmrdHeader(xml, acquisition.encoding, unused).embeddedCalibration;
-        }
-        acquisition.readout.role = embedded[acquisition.encoding] ? ReadoutRole::Imaging : ReadoutRole::Calibration;
-    }
-    return acquisitions;
-}
-
-/// Flags 32 to 56 are unassigned or concern transport, and 57 to 64 are the sequence's own.
-void noteUserFlags(const Scan& scan, const std::vector<Head>& heads, Findings& findings) {
-    const auto isFlagged = [&](const Readout& readout) { return (heads[readout.fileIndex].flags >> 31U) != 0; };
-    if (const auto count = static_cast<std::size_t>(std::ranges::count_if(scan.readouts, isFlagged)); count > 0) {
-        findings.note(
-            "flags-unused",
-            text(
-                "A flag that Volute gives no meaning is set on {} of {} imaging readouts; they are used like the rest.",
-                count, scan.readouts.size()),
-            "If they are not part of the image, leave them out with [[exclude-readouts]].", count,
-            {std::ranges::find_if(scan.readouts, isFlagged)->fileIndex});
-    }
-}
-
-/// What siemens_to_ismrmrd copies without a word: the gradients' directions, against which every encoded axis of the
-/// image runs, as in twix; and the centre partition, in a user counter.
-void followSiemens(Scan& scan, bool plusSign, Findings& findings) {
-    constexpr std::size_t centrePartitionCounter = 6;
-    if (scan.encoding.centrePartition == 0) {
-        scan.encoding.centrePartition = scan.readouts.front().user[centrePartitionCounter];
-    }
-    // It also copies the inversion time that every protocol has, played or not.
-    if (std::vector<std::string>& times = scan.study.technique.inversionMs;
-        times.size() == 1 && parseReal(times[0]) == 300) {
-        times.clear();
-    }
-    if (!scan.readouts.front().pose.isValid()) {
-        return;
-    }
-    findings.note("siemens-sign",
-                  plusSign ? text("With [[sign plus]], the directions of a Siemens scan are taken as they are stored.")
-                           : "Siemens scanners record the other sign of the transform, so the image's axes run against "
-                             "the stored directions, as they do for twix.");
-    const bool isVolume =
-        dimensionsOf(scan.intended.matrix.value_or(scan.encoded.matrix.value_or(Extent{1, 1, 1}))) == 3;
-    for (Readout& readout : scan.readouts) {
-        for (Point& direction : std::span(readout.pose.directions).first(plusSign ? 0 : 2 + (isVolume ? 1 : 0))) {
-            direction = -direction;
-        }
-    }
 }
 
 std::vector<Waveform> readWaveforms(const std::string& path, const std::string& group) {
@@ -211,23 +94,6 @@ std::vector<Waveform> readWaveforms(const std::string& path, const std::string& 
         }
     });
     return waveforms;
-}
-
-/// Some simulators count readouts in the slice counter. A readout each, all in one place, are not slices.
-void mendSliceCounter(Scan& scan, Findings& findings) {
-    std::set<std::uint64_t> counters;
-    for (const Readout& readout : scan.readouts) {
-        if (!counters.insert(readout.slice).second || !readout.pose.sameAs(scan.readouts.front().pose)) {
-            return;
-        }
-    }
-    if (counters.size() > 1) {
-        std::ranges::for_each(scan.readouts, [](Readout& readout) { readout.slice = 0; });
-        findings.warn("slice-counter-ignored",
-                      "Every readout has a slice counter of its own, though the header states one slice and all lie in "
-                      "one place; they are combined into one image.",
-                      "If they are slices, correct the header's slice limits.", counters.size());
-    }
 }
 
 /// Visits the values of the scan's readouts, after checking that there are as many as their headers say.
@@ -268,70 +134,26 @@ void forEachReadout(const ValueSource& source, const Scan& scan, std::size_t flo
     });
 }
 
-void readTrajectory(const ValueSource& source, std::size_t columns, Scan& scan, Findings& findings,
-                    Observer& observer) {
-    if (columns < 2) {
-        throw refusal(scan.name + ": its trajectory has one column", "Give the trajectory with [[traj]].");
-    }
-    if (columns > 3) {
-        findings.warn("extra-columns",
-                      text("The trajectory has {} columns, and only the first three are read.", columns),
-                      "If those are not kx, ky and kz, give the coordinates alone with [[traj]].");
-    }
-    scan.trajectoryColumns = std::min<std::size_t>(columns, 3);
-    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), scan.name + ": its trajectory");
-    scan.trajectory.resize(scan.sampleCount());
-    forEachReadout(source, scan, columns, observer, [&](const Readout& readout, const float* values) {
-        const float* stored = values + readout.discardedBefore * columns;
-        for (std::size_t i = 0; i < readout.samples; ++i) {
-            std::copy_n(stored + i * columns, scan.trajectoryColumns, scan.trajectory[readout.first + i].begin());
-        }
-    });
-}
-
 Scan openIsmrmrd(const ArrayName& input, const ScanRequest& request, Findings& findings, Observer& observer) {
     const std::string& path = input.path;
     Listing listing = listGroup(input, observer);
     const std::string group = listing.samples.group;
-    const std::string& xml = listing.xml;
+
     if (!listing.otherGroups.empty()) {
         findings.warn(
             "other-groups",
             text("Only the group '{}' is read; the file also has {}.", group, join(listing.otherGroups, ", ")),
             "Name the one to read as FILE:GROUP.", listing.otherGroups.size());
     }
-    Findings unused;
-    const bool siemens = lowercase(parseIsmrmrdHeader(xml, 0, unused).study.technique.vendor).starts_with("siemens");
-    Scan scan{.name = path, .format = "ISMRMRD"};
-    const Acquisition kind = takeImagingReadouts(toAcquisitions(listing.heads, xml, siemens), request, scan, findings);
-    noteUserFlags(scan, std::exchange(listing.heads, {}), findings);
-    scan.layout =
-        text("{} of {} in group '{}'", scan.readouts.size(), counted(scan.readoutsInFile, "acquisition"), group);
-    const IsmrmrdHeader header = parseIsmrmrdHeader(xml, kind.encoding, findings);
-    scan.encoded = header.encoded;
-    scan.intended = header.intended;
-    scan.encoding = header.encoding;
-    scan.study = header.study;
-    if (siemens) {
-        followSiemens(scan, request.plusSign, findings);
-    }
-    if (header.statesOneSlice) {
-        mendSliceCounter(scan, findings);
-    }
-    if (request.trajectory.empty() && kind.trajectoryColumns > 0) {
-        readTrajectory(listing.trajectories, kind.trajectoryColumns, scan, findings, observer);
-    }
-    scan.readWaveforms = [path, group] { return readWaveforms(path, group); };
-    scan.readSamples = [source = std::move(listing.samples)](const Scan& self, std::span<Complex> out,
-                                                             Observer& watcher) {
-        forEachReadout(source, self, 2 * self.coils, watcher, [&](const Readout& readout, const float* values) {
-            for (std::size_t coil = 0; coil < self.coils; ++coil) {
-                std::copy_n(values + 2 * (coil * readout.storedSamples() + readout.discardedBefore),
-                            2 * readout.samples,
-                            reinterpret_cast<float*>(&out[coil * self.sampleCount() + readout.first]));
-            }
-        });
+    const auto valuesIn = [](ValueSource source) -> MrdValues {
+        return std::bind_front(forEachReadout, std::move(source));
     };
+    Scan scan{.name = path, .format = "ISMRMRD"};
+    fillMrdScan({std::move(listing.xml), std::move(listing.heads), valuesIn(std::move(listing.trajectories)),
+                 valuesIn(std::move(listing.samples))},
+                request, scan, findings, observer);
+    scan.layout += text(" in group '{}'", group);
+    scan.readWaveforms = [path, group] { return readWaveforms(path, group); };
     return scan;
 }
 

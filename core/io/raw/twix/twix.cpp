@@ -50,12 +50,6 @@ constexpr std::size_t freeCounters = 5;
 
 enum Flag : std::uint8_t { End = 0, Sync = 5, CalibrationOnly = 22, CalibrationAndImaging = 23, Reflected = 24 };
 
-template <class T> T numberAt(const InputFile& file, std::size_t offset) {
-    T value{};
-    file.read(offset, std::as_writable_bytes(std::span(&value, 1)));
-    return value;
-}
-
 class Header {
 public:
     Header(const InputFile& file, std::size_t offset, const Layout& layout) : layout_(layout) {
@@ -117,9 +111,9 @@ private:
 };
 
 bool hasMeasurementTable(const InputFile& file) {
-    return file.size() >= 8 + entryBytes && numberAt<std::uint32_t>(file, 0) == 0 &&
-           numberAt<std::uint32_t>(file, 4) >= 1 && numberAt<std::uint32_t>(file, 4) <= mostMeasurements &&
-           numberAt<std::uint64_t>(file, 16) >= 8 + entryBytes;
+    return file.size() >= 8 + entryBytes && file.valueAt<std::uint32_t>(0) == 0 &&
+           file.valueAt<std::uint32_t>(4) >= 1 && file.valueAt<std::uint32_t>(4) <= mostMeasurements &&
+           file.valueAt<std::uint64_t>(16) >= 8 + entryBytes;
 }
 
 struct Measurement {
@@ -134,7 +128,7 @@ Measurement findMeasurement(const InputFile& file, const std::string& name) {
     Measurement found{.end = file.size()};
     if (hasMeasurementTable(file)) {
         found.layout = &vd;
-        found.count = numberAt<std::uint32_t>(file, 4);
+        found.count = file.valueAt<std::uint32_t>(4);
     }
     found.index = name.empty() ? found.count - 1 : parseCount(name).value_or(found.count);
     if (found.index >= found.count) {
@@ -143,12 +137,19 @@ Measurement findMeasurement(const InputFile& file, const std::string& name) {
     }
     if (found.layout == &vd) {
         const std::size_t entry = 8 + found.index * entryBytes;
-        found.begin = numberAt<std::uint64_t>(file, entry + 8);
-        const auto length = numberAt<std::uint64_t>(file, entry + 16);
+        found.begin = file.valueAt<std::uint64_t>(entry + 8);
+        const auto length = file.valueAt<std::uint64_t>(entry + 16);
         file.requireSize(static_cast<double>(found.begin) + static_cast<double>(length));
         found.end = length == 0 ? file.size() : found.begin + length;
     }
     return found;
+}
+
+std::string protocolOf(const InputFile& file, const Measurement& measurement) {
+    const std::size_t bytes = file.valueAt<std::uint32_t>(measurement.begin);
+    limits::require(static_cast<double>(bytes), limits::scanHeaderBytes, file.path(), "bytes of header");
+    file.requireSize(static_cast<double>(measurement.begin + bytes));
+    return file.readText(measurement.begin, bytes);
 }
 
 Acquisition toAcquisition(const Header& header, std::size_t index, const TwixProtocol& protocol) {
@@ -235,9 +236,9 @@ std::vector<std::uint16_t> channelsAt(const InputFile& file, std::size_t offset)
     const Header header(file, offset, vd);
     std::vector<std::uint16_t> numbers(header.word(Channels));
     for (std::size_t channel = 0; channel < numbers.size(); ++channel) {
-        numbers[channel] = numberAt<std::uint16_t>(
-            file, offset + vd.leadBytes + channel * (vd.channelLeadBytes + header.word(Samples) * sizeof(Complex)) +
-                      numberPlace);
+        numbers[channel] = file.valueAt<std::uint16_t>(
+            offset + vd.leadBytes + channel * (vd.channelLeadBytes + header.word(Samples) * sizeof(Complex)) +
+            numberPlace);
     }
     return numbers;
 }
@@ -245,11 +246,12 @@ std::vector<std::uint16_t> channelsAt(const InputFile& file, std::size_t offset)
 /// From VD on, the noise scan is part of the adjustment before the scan. Its readouts count on after the scan's.
 void addEarlierNoise(const InputFile& file, const Measurement& own, std::vector<std::size_t>& offsets, Scan& scan,
                      Findings& findings, Observer& observer) {
-    for (std::size_t index = own.index; index-- > 0 && !scan.auxiliary.contains(ReadoutRole::Noise);) {
+    const bool listsNoise = std::ranges::count(scan.readouts, ReadoutRole::Noise, &Readout::role) > 0;
+    for (std::size_t index = own.index; index-- > 0 && !listsNoise && !scan.auxiliary.contains(ReadoutRole::Noise);) {
         try {
             const Measurement earlier = findMeasurement(file, toText(index));
             const Records records =
-                listRecords(file, earlier, earlier.begin + numberAt<std::uint32_t>(file, earlier.begin), {}, observer);
+                listRecords(file, earlier, earlier.begin + file.valueAt<std::uint32_t>(earlier.begin), {}, observer);
             std::vector<Acquisition> noise = records.acquisitions;
             std::erase_if(noise, [](const Acquisition& record) {
                 return record.readout.role != ReadoutRole::Noise || record.readout.samples == 0;
@@ -296,7 +298,7 @@ bool looksLikeTwix(const InputFile& file) {
     if (hasMeasurementTable(file) || file.readText(8, 7) == std::string_view("Config\0", 7)) {
         return true;
     }
-    const std::size_t first = file.size() >= vb.headerBytes ? numberAt<std::uint32_t>(file, 0) : 0;
+    const std::size_t first = file.size() >= vb.headerBytes ? file.valueAt<std::uint32_t>(0) : 0;
     if (first < 4 || first > limits::scanHeaderBytes || first + vb.headerBytes > file.size()) {
         return false;
     }
@@ -312,25 +314,23 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
     const InputFile file(path);
     const Measurement measurement = findMeasurement(file, measurementName);
     const Layout& layout = *measurement.layout;
-    const std::size_t protocolBytes = numberAt<std::uint32_t>(file, measurement.begin);
-    limits::require(static_cast<double>(protocolBytes), limits::scanHeaderBytes, path, "bytes of header");
-    file.requireSize(static_cast<double>(measurement.begin + protocolBytes));
+    const std::string header = protocolOf(file, measurement);
     if (measurement.count > 1 && measurementName.empty()) {
         findings.note("other-measurements", text("The last of the file's {} measurements is read.", measurement.count),
                       "The others are usually adjustments. Name one as FILE:NUMBER, counting from 0.",
                       measurement.count - 1);
     }
     const bool mayBeCartesian = request.trajectory.empty() || request.generator() == Generator::Cartesian;
-    const TwixProtocol protocol =
-        parseTwixProtocol(file.readText(measurement.begin, protocolBytes), mayBeCartesian, findings);
+    const TwixProtocol protocol = parseTwixProtocol(header, mayBeCartesian, request.takesAllRecords, findings);
 
-    Records records = listRecords(file, measurement, measurement.begin + protocolBytes, protocol, observer);
-    Scan scan{.name = path,
-              .format = layout.name,
-              .encoded = protocol.encoded,
-              .intended = protocol.intended,
-              .encoding = {.type = protocol.trajectoryType, .ramps = protocol.ramps},
-              .study = protocol.study};
+    Records records = listRecords(file, measurement, measurement.begin + header.size(), protocol, observer);
+    Scan scan{
+        .name = path,
+        .format = layout.name,
+        .encoded = protocol.encoded,
+        .intended = protocol.intended,
+        .encoding = {.type = protocol.trajectoryType, .ramps = protocol.ramps, .echoSpacingMs = protocol.echoSpacingMs},
+        .study = protocol.study};
     takeImagingReadouts(std::move(records.acquisitions), request, scan, findings);
     scan.layout = text("{} of {} in measurement {}", scan.readouts.size(), counted(scan.readoutsInFile, "readout"),
                        measurement.index);
@@ -363,6 +363,11 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
 const FileFormat twixFormat{.label = "twix",
                             .endings = "dat",
                             .recognises = [](const ArrayName& name) { return looksLikeTwix(InputFile(name.path)); },
-                            .openRecords = openTwix};
+                            .openRecords = openTwix,
+                            .sequenceHash =
+                                [](const ArrayName& name) {
+                                    const InputFile file(name.path);
+                                    return pulseqHashIn(protocolOf(file, findMeasurement(file, name.name)));
+                                }};
 
 } // namespace volute

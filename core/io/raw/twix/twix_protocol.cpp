@@ -162,7 +162,17 @@ Study readStudy(const ProtocolText& source) {
 
 } // namespace
 
-TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian, Findings& findings) {
+std::optional<std::string> pulseqHashIn(const std::string& contents) {
+    const ProtocolText source(contents);
+    if (const std::string variant = lowercase(source.parameter("String", "tSequenceVariant"));
+        variant.size() == 32 && variant.find_first_not_of("0123456789abcdef") == std::string::npos) {
+        return variant;
+    }
+    const bool isNamed = lowercase(source.setting("tSequenceFileName")).find("pulseq") != std::string::npos;
+    return isNamed ? std::optional<std::string>("") : std::nullopt;
+}
+
+TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian, bool hasSequence, Findings& findings) {
     constexpr std::array<std::pair<double, const char*>, 3> trajectories{
         {{1, "cartesian"}, {2, "radial"}, {4, "spiral"}}};
     constexpr double integratedReference = 2;
@@ -177,13 +187,16 @@ TwixProtocol parseTwixProtocol(const std::string& contents, bool mayBeCartesian,
         protocol.trajectoryType = source.number("sKSpace.ucTrajectory") == code ? name : protocol.trajectoryType;
     }
     // Pulseq's interpreter keeps the defaults of a Cartesian protocol, whatever it plays.
-    if (lowercase(source.setting("tSequenceFileName")).find("pulseq") != std::string::npos) {
+    if (hasSequence || pulseqHashIn(contents)) {
         protocol.trajectoryType = "other";
         protocol.ramps.reset();
         Study::Technique& technique = protocol.study.technique;
         technique.repetitionMs = technique.flipDegrees = "";
         technique.echoMs = technique.inversionMs = {};
         return protocol;
+    }
+    if (const double spacing = source.number("sFastImaging.lEchoSpacing"); spacing > 0) {
+        protocol.echoSpacingMs = spacing / 1000;
     }
     const bool cartesian = mayBeCartesian && protocol.trajectoryType == "cartesian";
     protocol.embeddedCalibration = cartesian && source.number("sPat.ucRefScanMode") == integratedReference;

@@ -1,0 +1,116 @@
+#include "core/pipeline/trajectory_job.hpp"
+
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/arrays/response_file.hpp"
+#include "core/io/open_scan.hpp"
+#include "core/io/raw/pulseq/playback.hpp"
+#include "core/pipeline/stages/reading.hpp"
+#include "core/recipe/option.hpp"
+
+namespace volute {
+namespace {
+
+/// Refuses options that need a scan.
+void requireFitsSequence(const Recipe& recipe, Units unit) {
+    const bool estimates =
+        recipe.delays.mode == DelayChoice::Mode::Auto || recipe.delays.mode == DelayChoice::Mode::Refine;
+    for (const Option& option : recipeOptions()) {
+        const bool applies = option.name.starts_with("girf") || (option.name == "delays" && !estimates) ||
+                             option.place.first == OptionGroup::Computing;
+        if (!applies && option.get(recipe) != option.get({})) {
+            throw refusal(text("[[{} {}]] needs a scan, and this is a sequence alone", option.name, option.get(recipe)),
+                          "Give the scan as the input, and the sequence with [[traj]].");
+        }
+    }
+    if (unit != Units::Auto && unit != Units::CyclesPerMetre && unit != Units::RadiansPerMetre) {
+        throw refusal(text("a sequence alone has no image, and so no {}", nameOf(unit)), "Ask for a unit per metre.");
+    }
+}
+
+void delaySamples(std::span<Point> points, const DelayChoice& choice, double dwell) {
+    Delays delays = choice.given;
+    delays.terms[3] = delays.terms[choice.isForAllAxes ? 0 : 3];
+    std::ranges::for_each(delays.terms, [&](double& term) { term *= choice.inMicroseconds ? 1e-6 / dwell : 1; });
+    // Delays pass over points that are far beyond π.
+    constexpr double scale = 0x1p20;
+    std::ranges::for_each(points, [](Point& k) { k = (1 / scale) * k; });
+    applyDelays(points, std::array<std::size_t, 2>{0, points.size()}, delays);
+    std::ranges::for_each(points, [](Point& k) { k = scale * k; });
+}
+
+PlayedTrajectory ofSequence(const std::string& path, const Recipe& recipe, Units unit, Findings& findings,
+                            Observer& observer) {
+    requireFitsSequence(recipe, unit);
+    const pulseq::Playback playback(pulseq::readSequence(path));
+    if (playback.events.empty()) {
+        throw refusal(path + ": the sequence has no ADC event, and so no trajectory", "Give the sequence of a scan.");
+    }
+    std::optional<GradientResponse> response;
+    std::optional<pulseq::DeviationTracker> tracker;
+    if (recipe.hasFile("girf")) {
+        tracker.emplace(playback,
+                        response.emplace(readGradientResponse(recipe.file("girf"), recipe.girfBandwidthKhz, findings)),
+                        unitDirections);
+    }
+    PlayedTrajectory played{.shape = {0, 3}, .unit = unit == Units::Auto ? Units::CyclesPerMetre : unit};
+    std::ranges::for_each(playback.events,
+                          [&](const pulseq::Event& event) { played.shape[0] += playback.adcOf(event).samples; });
+    requireMemory(bytesOf(played.shape[0], 3 * sizeof(float) + (tracker ? sizeof(Deviation) : 0)),
+                  path + ": its trajectory");
+    played.values.resize(3 * played.shape[0]);
+    const double scale = played.unit == Units::RadiansPerMetre ? 2 * pi : 1;
+    Array<Point> points;
+    for (float* next = played.values.data(); const pulseq::Event& event : playback.events) {
+        observer.throwIfStopped();
+        points.resize(playback.adcOf(event).samples);
+        playback.pointsOf(event, points);
+        if (tracker) {
+            std::ranges::transform(points, tracker->of(event), points.begin(),
+                                   [](const Point& k, const Deviation& one) { return k + one.k; });
+        }
+        if (recipe.delays.mode == DelayChoice::Mode::Given) {
+            delaySamples(points, recipe.delays, playback.adcOf(event).dwell);
+        }
+        for (const Point& k : points) {
+            next =
+                std::ranges::transform(k, next, [scale](double part) { return static_cast<float>(scale * part); }).out;
+        }
+    }
+    return played;
+}
+
+/// An array file that holds one array, and is given no other trajectory, is the trajectory itself.
+bool isBareTrajectory(const ArrayName& name, const FileFormat& format, const Recipe& recipe) {
+    return format.openRecords == nullptr && recipe.trajectory.empty() && openArrays(name).size() == 1;
+}
+
+} // namespace
+
+PlayedTrajectory playedTrajectory(const std::string& input, const Recipe& recipe, Units unit, Report& report,
+                                  Observer& observer) {
+    const ArrayName name(input);
+    const FileFormat& format = recogniseFormat(name);
+    if (&format == &pulseqFormat) {
+        return ofSequence(name.path, recipe, unit, report.findings, observer);
+    }
+    Job job{input, recipe, Goal::Description};
+    job.recipe.check = Checking::Off;
+    job.scan = isBareTrajectory(name, format, recipe) ? openTrajectory(input)
+                                                      : readScan(input, recipe, report.findings, observer);
+    const std::shared_ptr<const PreparedScan> prepared = runJob(std::move(job), report, observer).prepared;
+    PlayedTrajectory played{.unit = unit == Units::Auto ? Units::Radians : unit};
+    const auto toRadians =
+        radiansPerUnit(played.unit, prepared->trajectory.encodedMatrix, prepared->space.encodedFovMm);
+    if (!toRadians) {
+        throw refusal(text("a trajectory in {} needs the field of view", nameOf(unit)),
+                      "Give it in millimetres with [[fov]].");
+    }
+    Point scale{};
+    std::ranges::transform(*toRadians, scale.begin(), [](double factor) { return factor > 0 ? 1 / factor : 0; });
+    const Image list = usedTrajectory(*prepared, scale);
+    played.values = list.realValues(list.values);
+    played.shape = shapeOfList(list);
+    return played;
+}
+
+} // namespace volute
