@@ -1,7 +1,5 @@
 #include "app/commands.hpp"
 #include "app/terminal.hpp"
-#include "core/base/scope_exit.hpp"
-#include "core/io/arrays/npy.hpp"
 #include "core/pipeline/stages/reading.hpp"
 #include "core/pipeline/trajectory_job.hpp"
 
@@ -10,45 +8,44 @@
 namespace volute::app {
 namespace {
 
-void writeTrajectory(const Arguments& arguments, Report& report) {
-    const std::string input = arguments.get("INPUT");
-    const std::string output = arguments.get("--output");
-    const Overwrite overwrite = arguments.has("--force") ? Overwrite::Yes : Overwrite::No;
-    const Recipe recipe = recipeFrom(arguments);
-    std::vector<std::string> inputs = inputFiles(input, recipe);
-    inputs.insert(inputs.end(), arguments.has("--recipe") ? 1 : 0, arguments.get("--recipe"));
-    requireDistinct({output}, inputs);
-    requireSavable(Saved::Trajectory, output, overwrite);
-    const auto unit = [&] {
-        try {
-            return parseChoice<Units>(arguments.get("--unit", "auto"));
-        } catch (const Error& error) {
-            throw error.about("--unit");
-        }
-    }();
-    TerminalObserver observer(arguments.has("--quiet"));
-    const PlayedTrajectory played = [&] {
-        try {
-            return playedTrajectory(input, recipe, unit, report, observer);
-        } catch (...) {
-            throw currentError(input);
-        }
-    }();
-    Outputs outputs(overwrite);
-    writeNpy<float>(outputs.file(output), played.values, played.shape, false);
-    outputs.commit();
-    observer.clearLine();
-    printFindings(std::cerr, std::exchange(report.findings, {}), arguments.has("--quiet"));
-    if (!arguments.has("--quiet")) {
-        std::cerr << text("volute: wrote {} (shape {}; {})\n", printable(output), join(played.shape, ", "),
-                          nameOf(played.unit));
+Units unitFrom(const Arguments& arguments) {
+    try {
+        return parseChoice<Units>(arguments.get("--unit", "auto"));
+    } catch (const Error& error) {
+        throw error.about("--unit");
     }
 }
 
 Exit runTraj(const Arguments& arguments) {
+    const std::string input = arguments.get("INPUT");
+    const std::string output = arguments.get("--output");
+    const Overwrite overwrite = arguments.has("--force") ? Overwrite::Yes : Overwrite::No;
+    const Recipe recipe = recipeFrom(arguments);
+    const Units unit = unitFrom(arguments);
+    std::vector<std::string> inputs = inputFiles(input, recipe);
+    inputs.insert(inputs.end(), arguments.has("--recipe") ? 1 : 0, arguments.get("--recipe"));
+    requireDistinct({output}, inputs);
+    requireSavable(Saved::Trajectory, output, overwrite);
+
     Report report;
-    const ScopeExit tell([&] { printFindings(std::cerr, report.findings, true); });
-    writeTrajectory(arguments, report);
+    PlayedTrajectory played;
+    Outputs outputs(overwrite);
+    OutputFile& file = outputs.file(output);
+    try {
+        TerminalObserver observer(arguments.has("--quiet"));
+        played = writeTrajectory(file, input, recipe, unit, report, observer);
+    } catch (...) {
+        report.error = currentError(input);
+    }
+    printFindings(std::cerr, report.findings, arguments.has("--quiet"));
+    if (report.error) {
+        return printError(*report.error);
+    }
+    outputs.commit();
+    if (!arguments.has("--quiet")) {
+        std::cerr << text("volute: wrote {} ({}, in {})\n", printable(output), join(played.shape, "x"),
+                          nameOf(played.unit));
+    }
     return Exit::Done;
 }
 

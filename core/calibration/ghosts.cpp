@@ -106,9 +106,13 @@ std::pair<double, double> leastGhost(const HalfImages& halves, double widest) {
         for (std::size_t column = 0; column < columns; ++column) {
             const double turns = halves.angleAt(column, cells, phase) / (2 * pi);
             const double place = (turns - std::floor(turns)) * ghostPhases;
-            const auto below = static_cast<std::size_t>(place);
-            const double* row = &sums[column * ghostPhases];
-            cost += std::lerp(row[below % ghostPhases], row[(below + 1) % ghostPhases], place - std::floor(place));
+            // On the parabola through the three nearest entries.
+            const auto nearest = static_cast<std::size_t>(std::lround(place));
+            const auto at = [&](std::size_t ahead) {
+                return sums[column * ghostPhases + (nearest + ahead) % ghostPhases];
+            };
+            const double part = place - static_cast<double>(nearest);
+            cost += at(0) + part * (at(1) - at(ghostPhases - 1) + part * (at(1) + at(ghostPhases - 1) - 2 * at(0))) / 2;
         }
         return cost;
     };

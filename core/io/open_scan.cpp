@@ -77,9 +77,12 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
         scan.hasHeader = true;
         if (hash && request.trajectory.empty()) {
             missTrajectory(missingSequence(input, *hash), request, findings);
-            applySelection(scan, request.selection, findings);
-        } else if (!scan.readouts.empty()) {
+        }
+        if (scan.hasSamples() && (!hash || !request.trajectory.empty())) {
             completeRecordScan(scan, request, findings);
+        } else if (!scan.readouts.empty()) {
+            applySelection(scan, request.selection, findings);
+            applySplit(scan, request.split);
         }
     } else {
         scan = openArrayScan(request, findings);

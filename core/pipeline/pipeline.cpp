@@ -160,6 +160,16 @@ void chooseDevice(const Job& job, const Demand& demand, Runner& runner, JobResul
     runner.record(deviceEntry(*results.backend, true));
 }
 
+/// A sequence alone states its space, and keeps no points.
+void describeSequence(PreparedScan& prepared, Structure structure, const Recipe& recipe, Findings& findings) {
+    const Scan& scan = prepared.scan;
+    const Extent matrix = scan.encoded.matrix.value_or(Extent{1, 1, 1});
+    prepared.trajectory.encodedMatrix = matrix;
+    prepared.trajectory.structure = structure;
+    prepared.units = statedUnits(scan, scan.encoded).value_or(UnitDecision());
+    prepared.space = imageSpace(scan, recipe, matrix, findings);
+}
+
 /// As far as the scan goes: it may lack a trajectory or samples.
 std::shared_ptr<const PreparedScan> describeScan(Scan scan, const Recipe& recipe, Backend& host, Runner& runner) {
     const auto prepared = std::make_shared<PreparedScan>(std::move(scan));
@@ -169,6 +179,12 @@ std::shared_ptr<const PreparedScan> describeScan(Scan scan, const Recipe& recipe
                                                    : binByCounters(prepared->scan, notes, recipe.selection.takesAll());
         });
         runner.record(scanEntry(*prepared));
+        if (const auto structure = fromName<Structure>(prepared->scan.encoding.type);
+            structure && !prepared->scan.hasSamples()) {
+            runner.run(Stage::Units, [&](Notes& notes) { describeSequence(*prepared, *structure, recipe, notes); });
+            runner.record(unitsEntry(*prepared));
+            runner.record(spaceEntry(*prepared));
+        }
         return prepared;
     }
     layOut(*prepared, recipe, runner);

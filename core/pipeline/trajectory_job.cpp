@@ -1,6 +1,7 @@
 #include "core/pipeline/trajectory_job.hpp"
 
 #include "core/io/arrays/array_file.hpp"
+#include "core/io/arrays/npy.hpp"
 #include "core/io/arrays/response_file.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/io/raw/pulseq/playback.hpp"
@@ -38,8 +39,8 @@ void delaySamples(std::span<Point> points, const DelayChoice& choice, double dwe
     std::ranges::for_each(points, [](Point& k) { k = scale * k; });
 }
 
-PlayedTrajectory ofSequence(const std::string& path, const Recipe& recipe, Units unit, Findings& findings,
-                            Observer& observer) {
+PlayedTrajectory writeSequence(OutputFile& file, const std::string& path, const Recipe& recipe, Units unit,
+                               Findings& findings, Observer& observer) {
     requireFitsSequence(recipe, unit);
     const pulseq::Playback playback(pulseq::readSequence(path));
     if (playback.events.empty()) {
@@ -55,13 +56,16 @@ PlayedTrajectory ofSequence(const std::string& path, const Recipe& recipe, Units
     PlayedTrajectory played{.shape = {0, 3}, .unit = unit == Units::Auto ? Units::CyclesPerMetre : unit};
     std::ranges::for_each(playback.events,
                           [&](const pulseq::Event& event) { played.shape[0] += playback.adcOf(event).samples; });
-    requireMemory(bytesOf(played.shape[0], 3 * sizeof(float) + (tracker ? sizeof(Deviation) : 0)),
-                  path + ": its trajectory");
-    played.values.resize(3 * played.shape[0]);
+    writeNpy<float>(file, {}, played.shape, false);
+    constexpr std::size_t pieceValues = std::size_t{1} << 18;
+    std::vector<float> piece;
     const double scale = played.unit == Units::RadiansPerMetre ? 2 * pi : 1;
     Array<Point> points;
-    for (float* next = played.values.data(); const pulseq::Event& event : playback.events) {
+    for (const pulseq::Event& event : playback.events) {
         observer.throwIfStopped();
+        if (const std::size_t samples = playback.adcOf(event).samples; samples > points.capacity()) {
+            requireMemory(bytesOf(samples, 3 * sizeof(Point)), path + ": its trajectory");
+        }
         points.resize(playback.adcOf(event).samples);
         playback.pointsOf(event, points);
         if (tracker) {
@@ -71,9 +75,14 @@ PlayedTrajectory ofSequence(const std::string& path, const Recipe& recipe, Units
         if (recipe.delays.mode == DelayChoice::Mode::Given) {
             delaySamples(points, recipe.delays, playback.adcOf(event).dwell);
         }
-        for (const Point& k : points) {
+        piece.resize(piece.size() + 3 * points.size());
+        for (auto next = piece.end() - 3 * std::ssize(points); const Point& k : points) {
             next =
                 std::ranges::transform(k, next, [scale](double part) { return static_cast<float>(scale * part); }).out;
+        }
+        if (piece.size() >= pieceValues || &event == &playback.events.back()) {
+            file.write(std::as_bytes(std::span(piece)));
+            piece.clear();
         }
     }
     return played;
@@ -86,12 +95,12 @@ bool isBareTrajectory(const ArrayName& name, const FileFormat& format, const Rec
 
 } // namespace
 
-PlayedTrajectory playedTrajectory(const std::string& input, const Recipe& recipe, Units unit, Report& report,
-                                  Observer& observer) {
+PlayedTrajectory writeTrajectory(OutputFile& file, const std::string& input, const Recipe& recipe, Units unit,
+                                 Report& report, Observer& observer) {
     const ArrayName name(input);
     const FileFormat& format = recogniseFormat(name);
     if (&format == &pulseqFormat) {
-        return ofSequence(name.path, recipe, unit, report.findings, observer);
+        return writeSequence(file, name.path, recipe, unit, report.findings, observer);
     }
     Job job{input, recipe, Goal::Description};
     job.recipe.check = Checking::Off;
@@ -108,8 +117,8 @@ PlayedTrajectory playedTrajectory(const std::string& input, const Recipe& recipe
     Point scale{};
     std::ranges::transform(*toRadians, scale.begin(), [](double factor) { return factor > 0 ? 1 / factor : 0; });
     const Image list = usedTrajectory(*prepared, scale);
-    played.values = list.realValues(list.values);
     played.shape = shapeOfList(list);
+    writeNpy<float>(file, list.realValues(list.values), played.shape, false);
     return played;
 }
 

@@ -4,16 +4,16 @@
 
 namespace volute {
 
+/// What was written.
 struct PlayedTrajectory {
-    /// With the components fastest.
-    Array<float> values;
+    /// With the components last.
     std::vector<std::size_t> shape;
     Units unit = Units::Radians;
 };
 
-/// After all that the recipe does to it. Of a Pulseq file alone, it is every ADC sample in the order of the file, on
-/// the sequence's own three axes.
-PlayedTrajectory playedTrajectory(const std::string& input, const Recipe& recipe, Units unit, Report& report,
-                                  Observer& observer);
+/// Writes it as NPY, after all that the recipe does to it. Of a Pulseq file alone, it is every ADC sample in the order
+/// of the file, on the sequence's own three axes.
+PlayedTrajectory writeTrajectory(OutputFile& file, const std::string& input, const Recipe& recipe, Units unit,
+                                 Report& report, Observer& observer);
 
 } // namespace volute

@@ -66,6 +66,7 @@ void CoilSurvey::add(const SamplePiece& piece, std::size_t coil, SpikeFinder& fi
     for (const std::size_t place : finder.find(coil, sizes)) {
         spikes.push_back(piece.first() + place);
         sizes[place / groupValues] = 0;
+        spikePower_ += squaredMagnitude(samples[place]);
     }
     addLevels(samples, sizes, piece.first(), cells);
 }
@@ -108,6 +109,11 @@ void CoilSurvey::addLevels(std::span<const Complex> samples, std::span<const flo
 double CoilSurvey::contrast() const {
     std::vector<float> sizes = typicalSizes_;
     return sizes.empty() ? std::numeric_limits<double>::infinity() : calmPeak / median(sizes);
+}
+
+double CoilSurvey::spikesOverTypical() const {
+    // The largest part in a group of noise is about twice a sample's size.
+    return spikePower_ > 0 ? spikePower_ * std::pow(2 * contrast() / calmPeak, 2) : 0;
 }
 
 const ClippingLevel* CoilSurvey::clipping(std::size_t samples) const {

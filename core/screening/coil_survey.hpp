@@ -41,6 +41,8 @@ public:
     [[nodiscard]] double contrast() const;
     /// Whether neighbouring samples are unrelated. A point-like object has no contrast either, but is not that.
     [[nodiscard]] bool isRough() const { return std::abs(neighbourProducts_) < 0.7 * power_; }
+    /// The energy of its spikes over that of a typical sample, which in most scans is noise.
+    [[nodiscard]] double spikesOverTypical() const;
     /// The level at which the samples are cut off, if they are.
     [[nodiscard]] const ClippingLevel* clipping(std::size_t samples) const;
 
@@ -60,6 +62,7 @@ private:
     std::vector<float> typicalSizes_;
     std::complex<double> neighbourProducts_;
     double power_ = 0;
+    double spikePower_ = 0;
     ClippingLevel parts_;
     ClippingLevel magnitudes_;
 };

@@ -138,13 +138,23 @@ public:
             }
             spikes.add(inCoil);
         }
-        reportTally(findings_, "spike", spikes,
-                    text("Found {} far above the signal round {}", counted(spikes.count, "sample"),
-                         spikes.count == 1 ? "it" : "them"),
-                    dropped ? "each such position is left out of all coils" : "a spike draws stripes across the image",
-                    {text("{}If they recur, have the scanner checked for arcing or loose metal.",
-                          dropped ? "" : text("Leave them out with [[spikes drop]]. ")),
-                     {setting("spikes", "drop")}});
+        const std::string found = text("Found {} far above the signal round {}", counted(spikes.count, "sample"),
+                                       spikes.count == 1 ? "it" : "them");
+        const Remedy remedy(text("{}If they recur, have the scanner checked for arcing or loose metal.",
+                                 dropped ? "" : text("Leave them out with [[spikes drop]]. ")),
+                            {setting("spikes", "drop")});
+        // Even if all were in one image, their stripes would have under a quarter of its noise.
+        const auto inImage = static_cast<double>(std::min(scan_.sampleCount(), volumeOf(trajectory_.encodedMatrix)));
+        const auto isFaint = [&](std::size_t coil) { return surveys_[coil].spikesOverTypical() < inImage / 16; };
+        if (spikes.count > 0 && std::ranges::all_of(store_.fileCoils, isFaint)) {
+            findings_.note("spike", found + "; the stripes that they draw are far below the noise.", remedy,
+                           spikes.count, spikes.first);
+        } else {
+            reportTally(findings_, "spike", spikes, found,
+                        dropped ? "each such position is left out of all coils"
+                                : "a spike draws stripes across the image",
+                        remedy);
+        }
         const double calm = mostOf([](const CoilSurvey& coil) { return coil.calmPeak; });
         store_.exponent =
             std::ilogb(dropped && calm > 0 ? calm : mostOf([](const CoilSurvey& coil) { return coil.values.largest; }));

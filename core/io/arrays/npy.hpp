@@ -22,7 +22,7 @@ struct NpyHeader {
 NpyHeader readNpyHeader(const std::function<void(std::span<std::byte>)>& read, const InputFile& file);
 
 StoredArray openNpy(const std::string& path);
-/// Of Complex, float or std::int32_t.
+/// Of Complex, float or std::int32_t. The caller may write further values after these.
 template <class Value>
 void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector<std::size_t>& shape,
               bool firstAxisFastest);

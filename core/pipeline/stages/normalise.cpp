@@ -51,11 +51,9 @@ void requireSwappable(const Scan& scan, const AxisMap& map, std::size_t storedDi
 
 UnitDecision unitsOf(const Scan& scan, const Recipe& recipe, const Trajectory& trajectory, std::size_t dimensions,
                      const StatedSpace& space, Findings& findings) {
-    if (const auto unit = fromName<Units>(scan.trajectoryUnit);
-        unit && space.matrix && (recipe.units == Units::Auto || recipe.units == unit)) {
-        if (const auto scale = radiansPerUnit(*unit, *space.matrix, space.fovMm)) {
-            return {*unit, *scale, *space.matrix, "its format fixes that unit"};
-        }
+    if (const auto stated = statedUnits(scan, space);
+        stated && (recipe.units == Units::Auto || recipe.units == stated->units)) {
+        return *stated;
     }
     if (scan.generator.empty()) {
         return decideUnits(trajectory.points, trajectory.runStart, dimensions, space, recipe.units, findings);
@@ -72,6 +70,16 @@ UnitDecision unitsOf(const Scan& scan, const Recipe& recipe, const Trajectory& t
 }
 
 } // namespace
+
+std::optional<UnitDecision> statedUnits(const Scan& scan, const StatedSpace& encoded) {
+    const auto unit = fromName<Units>(scan.trajectoryUnit);
+    if (!unit || !encoded.matrix) {
+        return std::nullopt;
+    }
+    const auto scale = radiansPerUnit(*unit, *encoded.matrix, encoded.fovMm);
+    return scale ? std::optional(UnitDecision{*unit, *scale, *encoded.matrix, "its format fixes that unit"})
+                 : std::nullopt;
+}
 
 NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
     NormalisedScan result{.weights = std::move(scan.weights), .weightsName = scan.weightsName};

@@ -8,6 +8,9 @@ namespace volute {
 /// The space that the scan was designed for, from the options first and then the header.
 StatedSpace encodedSpace(const Scan& scan, const Recipe& recipe, std::size_t dimensions);
 
+/// Nothing unless the scan's format fixes its trajectory's unit.
+std::optional<UnitDecision> statedUnits(const Scan& scan, const StatedSpace& encoded);
+
 /// The image to make, and how it relates to the encoded space.
 struct ImageSpace {
     Extent matrix{1, 1, 1};

@@ -45,6 +45,9 @@ std::size_t largestComponent(const Point& vector) {
 /// Its x and y are the two other axes in their order, turned into the plane.
 Directions axesAcross(const Point& normal) {
     const std::size_t across = largestComponent(normal);
+    if (normal == unitDirections[2]) {
+        return unitDirections;
+    }
     const Point x = orthonormal(normal, unitDirections[across == 0 ? 1 : 0]).second;
     return {x, (across == 1 ? -1 : 1) * cross(normal, x), normal};
 }
@@ -130,7 +133,9 @@ Point selectingGradient(const Playback& playback, const Event& event) {
 }
 
 Point normalAlong(const Point& gradient) {
-    return withoutNegativeZero(std::copysign(1 / length(gradient), gradient[largestComponent(gradient)]) * gradient);
+    const std::size_t axis = largestComponent(gradient);
+    const Point normal = std::copysign(1 / length(gradient), gradient[axis]) * gradient;
+    return normal[axis] > 1 - 1e-9 ? unitDirections[axis] : normal;
 }
 
 Planes planesOf(const Playback& playback, const Array<Path>& paths, const std::vector<std::size_t>& used) {

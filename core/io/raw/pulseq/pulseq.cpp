@@ -68,11 +68,11 @@ void placePlanes(Scan& scan, const Planes& planes, const EventOf& events, bool i
     }
 }
 
-void layPoints(Scan& scan, const Playback& playback, const Planes& planes, const EventOf& events) {
-    requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point), playback.sequence.path + ": its trajectory");
-    scan.trajectory.reserve(scan.sampleCount());
+/// A sequence alone is only measured, since a long one's points take longer to store than to compute.
+void layPoints(Scan& scan, const Playback& playback, const Planes& planes, const EventOf& events, bool keepsPoints,
+               Findings& findings) {
     Array<Point> points;
-    for (const Readout& readout : scan.readouts) {
+    const PointSource pointsOf = [&](const Readout& readout) {
         const std::size_t event = eventAt(events, readout);
         points.resize(readout.samples);
         playback.pointsOf(playback.events[event], points, readout.discardedBefore);
@@ -80,7 +80,19 @@ void layPoints(Scan& scan, const Playback& playback, const Planes& planes, const
             const Directions& axes = planes.all[planes.ofEvent[event]].axes;
             std::ranges::for_each(points, [&](Point& k) { k = {dot(k, axes[0]), dot(k, axes[1]), 0}; });
         }
-        scan.trajectory.insert(scan.trajectory.end(), points.begin(), points.end());
+        return std::span(points);
+    };
+    const Point edge = inferSpace(playback.sequence, planes, pointsOf, scan, findings);
+    if (keepsPoints) {
+        requireMemory(static_cast<double>(scan.sampleCount()) * sizeof(Point),
+                      playback.sequence.path + ": its trajectory");
+        scan.trajectory.reserve(scan.sampleCount());
+        for (const Readout& readout : scan.readouts) {
+            std::ranges::transform(pointsOf(readout), std::back_inserter(scan.trajectory), [&](const Point& k) {
+                return Point{std::clamp(k[0], -edge[0], edge[0]), std::clamp(k[1], -edge[1], edge[1]),
+                             std::clamp(k[2], -edge[2], edge[2])};
+            });
+        }
     }
     scan.trajectoryColumns = planes.isVolume ? 3 : 2;
     scan.trajectoryUnit = nameOf(Units::CyclesPerMetre);
@@ -208,8 +220,7 @@ Scan SequenceScan::layOver(Scan records, const ScanRequest& request, const std::
     }
     const bool isOpposed = scan.isFromSiemens() && (!request.plusSign || scan.format.starts_with("Siemens"));
     placePlanes(scan, sorting_->planes, events, isOpposed, findings);
-    layPoints(scan, *playback_, sorting_->planes, events);
-    inferSpace(sequence, sorting_->planes, scan, findings);
+    layPoints(scan, *playback_, sorting_->planes, events, static_cast<bool>(records.readSamples), findings);
     scan.predictDeviations = deviationsOf(playback_, sorting_, events);
     return scan;
 }

@@ -1,6 +1,7 @@
 #include "core/io/raw/pulseq/space.hpp"
 
 #include "core/data/limits.hpp"
+#include "core/data/trajectory.hpp"
 #include "core/trajectory/units.hpp"
 
 namespace volute::pulseq {
@@ -40,42 +41,53 @@ double commonStep(std::vector<double> values, double negligible) {
     return std::ranges::all_of(values, isWhole) ? step : 0;
 }
 
-Spread spreadOf(const Scan& scan) {
-    Spread spread{scan.trajectory.front(), scan.trajectory.front()};
-    for (const Point& k : scan.trajectory) {
+/// Counts the steps of a readout that run along one axis alone, and all of them, at every 16th sample.
+void countStraight(std::span<const Point> points, Point& straight, double& all) {
+    for (std::size_t i = 0; i + 1 < points.size(); i += 16) {
+        const Point step = points[i + 1] - points[i];
         for (std::size_t axis = 0; axis < 3; ++axis) {
-            spread.least[axis] = std::min(spread.least[axis], k[axis]);
-            spread.most[axis] = std::max(spread.most[axis], k[axis]);
+            straight[axis] += step[axis] * step[axis] > 0.99998 * dot(step, step) ? 1 : 0;
         }
-        spread.radiusInPlane = std::max(spread.radiusInPlane, k[0] * k[0] + k[1] * k[1]);
-        spread.radius = std::max(spread.radius, dot(k, k));
+        all += 1;
+    }
+}
+
+Spread spreadOf(const Scan& scan, const PointSource& pointsOf) {
+    const Point start = pointsOf(scan.readouts.front())[0];
+    Spread spread{start, start};
+    std::array<std::vector<double>, 3> firsts;
+    Point widest{};
+    double steps = 0;
+    for (const Readout& readout : scan.readouts) {
+        const std::span<const Point> points = pointsOf(readout);
+        Point least = points[0];
+        Point most = least;
+        for (const Point& k : points) {
+            least = {std::min(least[0], k[0]), std::min(least[1], k[1]), std::min(least[2], k[2])};
+            most = {std::max(most[0], k[0]), std::max(most[1], k[1]), std::max(most[2], k[2])};
+            spread.radiusInPlane = std::max(spread.radiusInPlane, k[0] * k[0] + k[1] * k[1]);
+            spread.radius = std::max(spread.radius, dot(k, k));
+        }
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            spread.least[axis] = std::min(spread.least[axis], least[axis]);
+            spread.most[axis] = std::max(spread.most[axis], most[axis]);
+            widest[axis] = std::max(widest[axis], most[axis] - least[axis]);
+            firsts.at(axis).push_back(least[axis]);
+        }
+        countStraight(points, spread.straight, steps);
     }
     spread.radiusInPlane = std::sqrt(spread.radiusInPlane);
     spread.radius = std::sqrt(spread.radius);
+    spread.straight = (1 / std::max(1.0, steps)) * spread.straight;
     const double negligible = 1e-4 * spread.radius;
-    const std::size_t stride = 1 + scan.trajectory.size() / 100'000;
-    const double share = static_cast<double>(stride) / static_cast<double>(scan.trajectory.size());
-    for (std::size_t i = 0; i + 1 < scan.trajectory.size(); i += stride) {
-        const Point step = scan.trajectory[i + 1] - scan.trajectory[i];
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-            spread.straight[axis] += std::abs(step[axis]) > 0.99999 * length(step) ? share : 0;
-        }
-    }
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        std::vector<double> values;
-        bool isLevel = true;
-        for (const Readout& readout : scan.readouts) {
-            const auto at = [&](std::size_t eighths) {
-                return scan.trajectory[readout.first + (readout.samples - 1) * eighths / 8][axis];
-            };
-            values.push_back(at(0));
-            isLevel = isLevel && std::abs(at(3) - at(0)) < negligible && std::abs(at(8) - at(0)) < negligible;
+        if (widest[axis] < negligible) {
+            spread.step[axis] = commonStep(firsts.at(axis), negligible);
+        } else if (spread.straight[axis] > 0.7) {
+            spread.step[axis] = commonStep(
+                mapped<std::vector<double>>(pointsOf(scan.readouts.front()), [&](const Point& k) { return k[axis]; }),
+                negligible);
         }
-        if (!isLevel && spread.straight[axis] > 0.7) {
-            const auto line = std::span(scan.trajectory).first(scan.readouts.front().samples);
-            values = mapped<std::vector<double>>(line, [&](const Point& k) { return k[axis]; });
-        }
-        spread.step[axis] = isLevel || spread.straight[axis] > 0.7 ? commonStep(values, negligible) : 0;
     }
     return spread;
 }
@@ -112,15 +124,22 @@ std::optional<Point> statedFovOf(const Sequence& sequence, const Planes& planes)
     return std::min(fov[0], fov[1]) > 0 ? std::optional(fov) : std::nullopt;
 }
 
-Point sampledFov(Scan& scan, const Spread& spread, std::size_t dimensions, Findings& findings) {
+Point sampledFov(const Scan& scan, const PointSource& pointsOf, const Spread& spread, std::size_t dimensions,
+                 Findings& findings) {
     Point fov{};
     if (std::ranges::count(std::span(spread.step).first(dimensions), 0) > 0) {
         // As cycles per pixel of a matrix whose edge is at k-max, the spacing gives that matrix.
-        const auto perPixel =
-            mapped<Array<Point>>(scan.trajectory, [&](const Point& k) { return (0.5 / spread.radius) * k; });
+        constexpr std::size_t enoughPoints = std::size_t{1} << 21;
+        Array<Point> perPixel;
+        std::vector<std::size_t> runStart{0};
+        for (auto readout = scan.readouts.begin(); readout != scan.readouts.end() && perPixel.size() < enoughPoints;
+             ++readout) {
+            std::ranges::transform(pointsOf(*readout), std::back_inserter(perPixel),
+                                   [&](const Point& k) { return (0.5 / spread.radius) * k; });
+            runStart.push_back(perPixel.size());
+        }
         Findings unseen;
-        const Extent matrix =
-            inferMatrix(perPixel, scan.runStarts(dimensions), dimensions, Units::CyclesPerPixel, {}, unseen);
+        const Extent matrix = inferMatrix(perPixel, runStart, dimensions, Units::CyclesPerPixel, {}, unseen);
         std::ranges::fill(std::span(fov).first(dimensions), static_cast<double>(matrix[0]) / (2 * spread.radius));
     }
     for (std::size_t axis = 0; axis < dimensions; ++axis) {
@@ -136,23 +155,32 @@ Point sampledFov(Scan& scan, const Spread& spread, std::size_t dimensions, Findi
 /// The side that holds lines from `least` to `most`, in cells.
 double latticeSide(double least, double most, double step) {
     const double side =
-        std::ceil(std::max(most - least + std::min(step, 1.0), 2 * std::max(-least, most)) - 2 * slackCells);
+        std::ceil(std::max({2.0, most - least + std::min(step, 1.0), 2 * std::max(-least, most)}) - 2 * slackCells);
     // Partial Fourier can leave out the one line that is farthest from the centre.
     const bool isPartial = std::min(-least, most) < 0.9 * std::max(-least, most);
     return isPartial && std::fmod(side, 4) == 2 && side > 16 ? side + 2 : side;
 }
 
+/// The even side that holds a trajectory of this width in cells, and that of its image. Ramps and spirals overshoot a
+/// little, so a width that is not whole goes down to a multiple of 8 just below it.
+std::pair<double, double> sidesFor(double width) {
+    const double side = 2 * std::max(1.0, std::ceil(width / 2 - slackCells));
+    const double below = 8 * std::floor(width / 8);
+    return {side, std::abs(std::remainder(width, 1)) > 2 * slackCells && below > 0.975 * width ? below : side};
+}
+
 } // namespace
 
-void inferSpace(const Sequence& sequence, const Planes& planes, Scan& scan, Findings& findings) {
+Point inferSpace(const Sequence& sequence, const Planes& planes, const PointSource& pointsOf, Scan& scan,
+                 Findings& findings) {
     const std::size_t dimensions = planes.isVolume ? 3 : 2;
-    const Spread spread = spreadOf(scan);
+    const Spread spread = spreadOf(scan, pointsOf);
     if (spread.radius < 1e-3) {
         throw refusal(sequence.path + ": its ADC events stay at the centre of k-space, as in spectroscopy",
                       "Give the sequence of an imaging scan.");
     }
     const std::optional<Point> stated = statedFovOf(sequence, planes);
-    const Point fov = stated ? *stated : sampledFov(scan, spread, dimensions, findings);
+    const Point fov = stated ? *stated : sampledFov(scan, pointsOf, spread, dimensions, findings);
     // A round trajectory reaches its full radius along an axis only by chance.
     const double widest = std::max(spread.reach(0), spread.reach(1));
     const bool isRound = std::ranges::max(spread.straight) < 0.7 && spread.radiusInPlane < 1.15 * widest;
@@ -168,12 +196,11 @@ void inferSpace(const Sequence& sequence, const Planes& planes, Scan& scan, Find
                 step * fov[axis] < 0.99 ? std::round(1e3 / (step * fov[axis])) / 1e3 * fov[axis] : fov[axis];
             encoded[axis] = latticeSide(spread.least[axis] * encodedFov[axis], spread.most[axis] * encodedFov[axis],
                                         step * encodedFov[axis]);
+            intended[axis] = std::max(2.0, std::ceil(encoded[axis] * fov[axis] / encodedFov[axis] - 2 * slackCells));
         } else {
             const double inPlane = isRound && axis < 2 ? spread.radiusInPlane : spread.reach(axis);
-            encoded[axis] = 2 * std::max(1.0, std::ceil((isBall ? spread.radius : inPlane) * fov[axis] - slackCells));
+            std::tie(encoded[axis], intended[axis]) = sidesFor(2 * (isBall ? spread.radius : inPlane) * fov[axis]);
         }
-        encoded[axis] = std::max(encoded[axis], 2.0);
-        intended[axis] = std::max(2.0, std::ceil(encoded[axis] * fov[axis] / encodedFov[axis] - 2 * slackCells));
     }
     const auto inMm = [](const Point& metres) {
         return Point{std::round(1e7 * metres[0]) / 1e4, std::round(1e7 * metres[1]) / 1e4,
@@ -191,12 +218,10 @@ void inferSpace(const Sequence& sequence, const Planes& planes, Scan& scan, Find
     for (std::size_t axis = 0; axis < dimensions; ++axis) {
         edge[axis] = 1000 * encoded[axis] / (2 * inMm(encodedFov)[axis]);
     }
-    if (spread.reach(0) > edge[0] || spread.reach(1) > edge[1] || spread.reach(2) > edge[2]) {
-        for (Point& k : scan.trajectory) {
-            std::ranges::transform(k, edge, k.begin(),
-                                   [](double part, double most) { return std::clamp(part, -most, most); });
-        }
-    }
+    const bool isLattice = std::ranges::count(std::span(spread.step).first(dimensions), 0) == 0;
+    const Structure level = dimensions == 3 && spread.step[2] > 0 ? Structure::Stack : Structure::Free;
+    scan.encoding.type = nameOf(isLattice ? Structure::Lattice : level);
+    return edge;
 }
 
 } // namespace volute::pulseq

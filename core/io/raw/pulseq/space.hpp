@@ -4,8 +4,12 @@
 
 namespace volute::pulseq {
 
-/// Gives a scan the matrix and field of view that its trajectory, in cycles per metre, was designed for. Points that
-/// rounding has put just beyond the matrix are brought to its edge.
-void inferSpace(const Sequence& sequence, const Planes& planes, Scan& scan, Findings& findings);
+/// A readout's points on its image's axes, in cycles per metre. They are valid until the next call.
+using PointSource = std::function<std::span<Point>(const Readout&)>;
+
+/// Gives a scan the matrix and field of view that its trajectory was designed for, and its structure as its type.
+/// Returns the edge of that matrix, which rounding may have put points just beyond.
+Point inferSpace(const Sequence& sequence, const Planes& planes, const PointSource& pointsOf, Scan& scan,
+                 Findings& findings);
 
 } // namespace volute::pulseq
