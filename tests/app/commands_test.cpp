@@ -1,5 +1,7 @@
 #include "core/selftest/exact_sum.hpp"
 #include "tests/app/program.hpp"
+#include "tests/support/pulseq_fixture.hpp"
+#include "tests/support/vendor_fixture.hpp"
 
 #include <QCryptographicHash>
 #include <QProcess>
@@ -82,6 +84,37 @@ private slots:
         QCOMPARE(volute("recon scan.h5 -o c.npy --matrix 20x20 --recipe r.toml --report c.json"), 0);
         QCOMPARE(npy("c.npy").size(), 400U);
         QCOMPARE(json("c.json")["recipe"]["density"], "pipe");
+    }
+
+    void infoAndTrajTakeASequenceAlone() {
+        SequenceWriter sequence;
+        for (std::size_t line = 0; line < 16; ++line) {
+            sequence.excite();
+            sequence.read({-40, 5 * fromCentre(line, 16), 0}, {5, 0, 0}, 16);
+        }
+        writeFile(scratch_->path("lines.seq"), sequence.contents());
+        QCOMPARE(volute("info lines.seq"), 0);
+        VERIFY_CONTAINS(output_, "16x16");
+        QCOMPARE(volute("traj lines.seq -o k.npy"), 0);
+        const Array<Complex> k = npy("k.npy");
+        QCOMPARE(k.size(), 3 * sequence.points.size());
+        for (std::size_t i = 0; i < k.size(); ++i) {
+            VERIFY_BELOW(std::abs(k[i].real() - sequence.points[i / 3][i % 3]), 1e-4);
+        }
+        QCOMPARE(volute("recon lines.seq -o image.npy"), 2);
+        VERIFY_CONTAINS(errors_, "holds no samples");
+    }
+
+    void aStreamComesThroughStandardInput() {
+        const std::string stream = mrdStream(headerFor({64, 64, 1}), recordsOf(standardScan()));
+        writeFile(scratch_->path("scan.stream"), stream);
+        QCOMPARE(volute("recon scan.stream -o filed.npy"), 0);
+        QProcess process;
+        start(process, "recon - -o piped.npy");
+        process.write(QByteArray::fromStdString(stream));
+        process.closeWriteChannel();
+        QCOMPARE(finish(process), 0);
+        QCOMPARE(contents("piped.npy"), contents("filed.npy"));
     }
 
     void aRefusalLeavesAReportAndNoImage() {

@@ -3,6 +3,7 @@
 #include "tests/app/program.hpp"
 #include "tests/support/ismrmrd_fixture.hpp"
 #include "tests/support/phantoms.hpp"
+#include "tests/support/pulseq_fixture.hpp"
 
 #include <QDirIterator>
 #include <QRegularExpression>
@@ -79,6 +80,22 @@ private slots:
         }
         QCOMPARE(volute("replay bundle.h5 -o second.npy"), 0);
         VERIFY_CONTAINS(output_, "came in with the data.\nThe image is reproduced bit for bit");
+        QCOMPARE(contents("second.npy"), contents("first.npy"));
+    }
+
+    void aBundleKeepsTheTimesOfASequence() {
+        SequenceWriter sequence;
+        sequence.excite();
+        for (std::size_t line = 0; line < 16; ++line) {
+            sequence.read({-40, 5 * fromCentre(line, 16), 0}, {2.5, 0, 0}, 32);
+        }
+        writeFile(scratch_->path("train.seq"), sequence.contents());
+        const auto slope = [](const TestArray::Index& i) { return static_cast<double>(i[0] + 2 * i[1]); };
+        writeNpyArray(scratch_->path("scan.npy"), {{16, 32}, true, slope}, "<c8", false);
+        writeNpyArray(scratch_->path("field.npy"), {{16, 16}, false, slope}, "<f4", false);
+        QCOMPARE(volute("recon scan.npy --traj train.seq --field-map field.npy -o first.npy --capture bundle.h5"), 0);
+        QVERIFY(QFile::remove(scratch_->path("train.seq").c_str()));
+        QCOMPARE(volute("replay bundle.h5 -o second.npy"), 0);
         QCOMPARE(contents("second.npy"), contents("first.npy"));
     }
 

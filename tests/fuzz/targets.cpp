@@ -7,7 +7,9 @@
 #include "core/io/open_scan.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_record.hpp"
 #include "core/recipe/recipe_file.hpp"
+#include "core/io/raw/pulseq/playback.hpp"
 
+#include <filesystem>
 #include <fstream>
 
 namespace volute::test {
@@ -19,6 +21,26 @@ constexpr double mostValues = 1 << 20;
 std::string written(const std::string& path, std::string_view bytes) {
     std::ofstream(path, std::ios::binary).write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
     return path;
+}
+
+/// Each file but the last ends at a zero byte.
+void writeFiles(const std::vector<std::string>& paths, std::string_view bytes) {
+    for (const std::string& path : paths) {
+        const std::string_view contents = bytes.substr(0, &path == &paths.back() ? bytes.size() : bytes.find('\0'));
+        written(path, contents);
+        bytes.remove_prefix(std::min(bytes.size(), contents.size() + 1));
+    }
+}
+
+void readSequenceAlone(const std::string& path) {
+    const pulseq::Playback playback(pulseq::readSequence(path));
+    double samples = 0;
+    std::ranges::for_each(playback.events, [&](const pulseq::Event& event) { samples += static_cast<double>(playback.adcOf(event).samples); });
+    if (samples < mostValues) {
+        Findings findings;
+        Observer observer;
+        static_cast<void>(openScan({.input = path, .onlyToDescribe = true}, findings, observer));
+    }
 }
 
 void readArrays(const std::string& path) {
@@ -47,6 +69,18 @@ void readScan(const std::string& path, const std::string& trajectory) {
         Binning binning = binByCounters(scan, findings);
         timeFrames(scan, binning, findings);
     }
+}
+
+/// The three parameter files, and values that serve as the samples and perhaps as the trajectory.
+void readBruker(const std::string& folder, std::string_view bytes) {
+    std::filesystem::remove_all(folder);
+    std::filesystem::create_directory(folder);
+    const std::string data = folder + (bytes.find("ACQ_jobs") == std::string_view::npos ? "/fid" : "/rawdata.job0");
+    writeFiles({folder + "/acqp", folder + "/method", folder + "/visu_pars", data}, bytes);
+    if (bytes.find("NPro") != std::string_view::npos) {
+        std::filesystem::copy_file(data, folder + "/traj");
+    }
+    readScan(folder, "");
 }
 
 /// The file is its own heap, and begins with the place to read.
@@ -97,7 +131,7 @@ void readRecipe(const std::string& path) {
 std::string parseAs(std::string_view target, std::string_view bytes, const std::string& folder) {
     const std::string path = folder + "/input";
     const std::map<std::string_view, const FileFormat*> formats{
-        {"npy", &npyFormat}, {"npz", &npzFormat}, {"text", &textFormat}, {"twix", &twixFormat}};
+        {"npy", &npyFormat}, {"npz", &npzFormat}, {"text", &textFormat}, {"twix", &twixFormat}, {"pulseq", &pulseqFormat}, {"stream", &mrdStreamFormat}, {"mrd2", &mrd2Format}};
     try {
         // Finding out what else it is takes a process, and with it most of the fuzzer's time.
         if (formats.contains(target) && !formats.at(target)->recognises(ArrayName(written(path, bytes)))) {
@@ -106,11 +140,22 @@ std::string parseAs(std::string_view target, std::string_view bytes, const std::
         if (target == "recipe") {
             readRecipe(written(path, bytes));
         } else if (target == "cfl") {
-            // The header, a zero byte, and the values.
-            const std::size_t end = std::min(bytes.find('\0'), bytes.size());
-            written(path + ".hdr", bytes.substr(0, end));
-            readArrays(written(path + ".cfl", bytes.substr(std::min(end + 1, bytes.size()))));
-            readScan(path + ".cfl", "cartesian");
+            
+            writeFiles({path + ".hdr", path + ".cfl"}, bytes);
+            readArrays(path + ".cfl");
+readScan(path + ".cfl", "cartesian");
+        } else if (target == "pulseq") {
+            readSequenceAlone(path);
+        } else if (target == "bruker") {
+            readBruker(folder + "/scan", bytes);
+        } else if (target == "philips") {
+            writeFiles({path + ".list", path + ".sin", path + ".data"}, bytes);
+            if (!philipsFormat.recognises(ArrayName(path + ".list"))) {
+                return "not of this format";
+            }
+            readScan(path + ".list", bytes.size() % 2 == 0 ? "" : "golden");
+        } else if (target == "stream" || target == "mrd2") {
+            readScan(path, "");
         } else if (target == "heap") {
             readHeap(written(path, bytes), bytes);
         } else if (target == "records") {

@@ -2,6 +2,8 @@
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/mishaps.hpp"
+#include "core/io/arrays/array_file.hpp"
+#include "tests/support/pulseq_fixture.hpp"
 
 #include <QDir>
 
@@ -39,6 +41,8 @@ double meanPower(const Image& image, const Region& region, double power) {
 double streaks(const Image& image, const Region& background, const Region& object) {
     return std::sqrt(meanPower(image, background, 2)) / meanPower(image, object, 1);
 }
+
+StoredValues loaded(const std::string& name) { return openArrays(ArrayName(name)).front().load(); }
 
 } // namespace
 
@@ -106,6 +110,13 @@ private slots:
         add("cartesian-twix/gre.dat", "", "160x160 radians, 2 coils, 160 readouts", "");
         add("lung-3d-twix/demo_dixon.dat", "traj=lung-3d-twix/traj.npy readouts=0:2000:2",
             "64x64x64 cycles-per-pixel, 1 coil, 1000 readouts", "undersampled");
+        add("pulseq-radial/meas_MID00118_FID33075_sol24.dat", "", "256x256 cycles-per-m, 4 coils, 256 readouts", "");
+        add("pulseq-orientation/meas_MID00107_FID33064_sol12.dat", "", "256x256 cycles-per-m, 4 coils, 256 readouts", "");
+        add("pulseq-3echo/02_GRE_3echoes.dat", "", "256x256 cycles-per-m, 1 coil, 768 readouts", "");
+        add("pulseq-epi-split/06_EPI_singleTraj.dat", "", "128x128 cycles-per-m, 4 coils, 1 readout", "model-mismatch");
+        add("bruker-spiral", "", "64x64 cycles-per-fov, 1 coil, 8 readouts", "");
+        add("bruker-pv5-3planes", "", "128x128 radians, 1 coil, 384 readouts", "");
+        add("philips-radial/raw_207.list", "traj=philips-radial/traj.npy", "64x64x64 cycles-per-pixel, 1 coil, 2400 readouts", "undersampled");
     }
 
     void eachOpensWithItsFilesMatrixAndFieldOfView() {
@@ -218,9 +229,47 @@ private slots:
         VERIFY_BELOW(centreToAirMm(run(converted, options("sign=plus")).image, 192 - 56), -1);
     }
 
+    void sequencesGiveTheKSpaceOfOtherReaders() {
+        const QFileInfoList files = QDir("pulseq-files/expected").entryInfoList({"*.npz"});
+        QCOMPARE(files.size(), 16);
+        for (const QFileInfo& file : files) {
+            const pulseq::Playback playback(pulseq::readSequence(text("pulseq-files/{}.seq", file.completeBaseName().toStdString())));
+            const Array<Point> points = pointsIn(playback);
+            const StoredValues indices = loaded(file.filePath().toStdString() + ":index");
+            const StoredValues wanted = loaded(file.filePath().toStdString() + ":k");
+            double error = 0;
+            double kMax = 0;
+            for (std::size_t i = 0; i < wanted.count; ++i) {
+                error = std::max(error, std::abs(points.at(std::lround(indices.at(i / 3).real()))[i % 3] - wanted.at(i)));
+                kMax = std::max(kMax, std::abs(wanted.at(i)));
+            }
+            VERIFY_BELOW(error, 0.0005 * kMax);
+        }
+    }
+
+    void everyFormOfMrdGivesOneImage() {
+        const Image wanted = run("mrd-streams/radial.h5").image;
+        for (const char* name : {"radial_v1.stream", "radial_v2.1.1.mrd", "radial_v2.2.1.mrd"}) {
+            QVERIFY(sameBits(run(text("mrd-streams/{}", name)).image.values, wanted.values));
+        }
+    }
+
+    /// The figure is the squared gradient over the energy.
+    void echoesAndFocusSharpenARealSpiral() {
+        const auto sharpnessWith = [](const std::string& settings) {
+            Image image = run("spiral-two-echo/echoes.npy", options("traj=spiral-two-echo/resphantom2.mat:ks traj-units=cycles-per-pixel matrix=160x160 dwell=4 "
+                                                                    "axes=echo,sample,readout " + settings)).image;
+            image.values.resize(160 * 160);
+            return std::pow(sharpness(image) * meanPower(image, {0, 160, 0, 160}, 1), 2) / meanPower(image, {0, 160, 0, 160}, 2);
+        };
+        const double plain = sharpnessWith("");
+        QCOMPARE_GT(sharpnessWith("field-map=echoes echo-times=2.524,7.132"), 1.3 * plain);
+        QCOMPARE_GT(sharpnessWith("field-map=auto readouts=:16"), 1.2 * plain);
+    }
+
     void filesWithNothingToReconstructSayWhatTheyAre() {
         for (const auto& [name, cause] :
-             {std::pair("spiral_example.h5", "protocol"), {"image.h5", "ISMRMRD images"}, {"a.mrd", "MRD version 2"}}) {
+             {std::pair("spiral_example.h5", "protocol"), {"image.h5", "ISMRMRD images"}, {"../mrd-streams/fork_epsi.mrd2", "a fork of MRD version 2"}}) {
             VERIFY_CONTAINS(refusalOf([own = name] { run(text("nothing-to-reconstruct/{}", own)); }), cause);
         }
     }

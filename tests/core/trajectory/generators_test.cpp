@@ -77,7 +77,7 @@ private slots:
         for (const auto& [settings, degrees] : {std::pair("traj=radial", 180.0 / 101),
                                                 {"traj=golden", 111.24611797},
                                                 {"traj=tiny-golden", 23.62814346},
-                                                {"traj=radial spoke-angle=-3.5", -3.5}}) {
+                                                {"traj=radial-360", 360.0 / 101}, {"traj=radial spoke-angle=-3.5", -3.5}}) {
             VERIFY_BELOW(difference(recordsOf(spokesAt(degrees, 101)), headerFor(square), settings), 1e-4);
         }
     }
@@ -130,6 +130,53 @@ private slots:
         VERIFY_BELOW(difference(recordsOf(acquire(object, cube, {TrajectoryKind::Koosh, 300, 16})), headerFor(cube),
                                 "traj=koosh"),
                      1e-4);
+    }
+
+    void spokesFromTheCentreWaitAndRise() {
+        Acquired scan{.samplesPerReadout = 64};
+        const auto areaAt = [](double sample) { return sample < 12 ? std::pow(std::max(0.0, sample - 2), 2) / 20 : sample - 7; };
+        for (std::size_t i = 0; i < 202 * 64; ++i) {
+            const std::size_t spoke = i / 64;
+            const auto k = std::polar(pi * areaAt(static_cast<double>(i % 64)) / areaAt(64), 2 * pi * static_cast<double>(spoke) / 202);
+            scan.points.push_back({k.real(), k.imag(), 0});
+        }
+        scan.samples = exactForward(asymmetricObject(), square, scan.points);
+        VERIFY_BELOW(difference(recordsOf(scan), headerFor(square), "traj=centre-out ramp=10:2"), 1e-4);
+    }
+
+    /// By the formulas of Chan et al. (2009) and Piccini et al. (2011).
+    void spokesInAVolumeFollowTheirPapers() {
+        const Extent cube{16, 16, 16};
+        Array<Complex> object = ball(cube, 3);
+        std::ranges::rotate(object, object.begin() + 2 + 16 + 512);
+        for (const bool isGolden : {true, false}) {
+            Acquired scan{cube, 32, {}, 3};
+            for (std::size_t spoke = 0; spoke < 13 * 34; ++spoke) {
+                const std::size_t shot = spoke / 13;
+                const auto n = static_cast<double>(isGolden ? spoke : spoke % 13 * 34 + shot + 1);
+                const double polar = isGolden ? std::acos(std::fmod(0.465571231876768 * n, 1)) : pi / 2 * std::sqrt(n / (13 * 34));
+                const auto across = std::polar(std::sin(polar), n * (isGolden ? 2 * pi * 0.682327803828019 : pi * (3 - std::sqrt(5))));
+                for (std::size_t sample = 0; sample < 32; ++sample) {
+                    scan.points.push_back(pi / 16 * fromCentre(sample, 32) * Point{across.real(), across.imag(), std::cos(polar)});
+                }
+            }
+            scan.samples = exactForward(object, cube, scan.points);
+            VERIFY_BELOW(difference(recordsOf(scan), headerFor(cube), isGolden ? "traj=golden-means" : "traj=phyllotaxis interleaves=34"), 1e-3);
+        }
+    }
+
+    void trimmedSamplesAreLeftOutAndTheOthersStay() {
+        std::vector<Record> records = recordsOf(standardScan());
+        for (Record& record : records) {
+            record.samples[2] = record.samples[127] = 1e3;
+        }
+        const Array<Complex> trimmed = runRecords(path_, withoutTrajectory(records), headerFor(square), "traj=radial trim=3:1").image.values;
+        for (Record& record : records) {
+            record.discardBefore = 3;
+            record.discardAfter = 1;
+        }
+        VERIFY_BELOW(relativeError(trimmed, runRecords(path_, records, headerFor(square)).image.values), 1e-4);
+        VERIFY_CONTAINS(refusalOf([&] { run(path_, options("trim=100:28")); }), "--trim");
     }
 
     void theSpiralKeepsToItsLimitsAndToNyquist() {
