@@ -25,7 +25,8 @@ constexpr std::size_t longestName = 200;
 std::string absoluteName(const std::string& spelled) {
     ArrayName name(spelled);
     std::error_code error;
-    const fs::path path = fs::absolute(name.path, error);
+    fs::path path = fs::absolute(name.path, error);
+    path = path.has_filename() ? path : path.parent_path();
     const fs::path folder = fs::weakly_canonical(path.parent_path(), error);
     name.path = error ? path : folder / path.filename();
     return name.spelled();

@@ -262,9 +262,7 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
         kernel[axis] = std::min(sizes.kernel, (box[axis] + 1) / 2);
         // With lines at even spacing alone, any maps explain the data as well as the true ones.
         if (filled[axis] < std::min<std::size_t>(3, box[axis])) {
-            throw refusal("this Cartesian scan has no calibration lines at the centre of k-space, so its coil maps "
-                          "cannot be estimated",
-                          {"Give them with [[maps]], or use [[method gridding]].", {setting("method", "gridding")}});
+            throw noCalibrationLines();
         }
         enough = enough && filled[axis] >= 2 * kernel[axis] - 1;
     }

@@ -98,7 +98,8 @@ float turnsToAdd(const Array<std::size_t>& part, const Array<float>& trust, cons
     }
     double best = -std::round(mean / total);
     double most = -std::numeric_limits<double>::infinity();
-    for (const double nearest = best; const double more : {0, -1, 1, -2, 2}) {
+    const double inwards = mean / total + best > 0 ? -1 : 1;
+    for (const double nearest = best; const double more : {0.0, inwards, -inwards, 2 * inwards, -2 * inwards}) {
         double agreement = 0;
         double strength = 0;
         for (const EchoPair& pair : pairs) {
@@ -121,8 +122,8 @@ float turnsToAdd(const Array<std::size_t>& part, const Array<float>& trust, cons
 } // namespace
 
 Array<float> fieldFromEchoes(std::span<const EchoPair> pairs, const Extent& matrix) {
-    const EchoPair& closest =
-        *std::ranges::min_element(pairs, {}, [](const EchoPair& pair) { return std::abs(pair.seconds); });
+    const EchoPair& closest = *std::ranges::min_element(
+        pairs, {}, [](const EchoPair& pair) { return std::pair(pair.isRough, std::abs(pair.seconds)); });
     const Array<Complex> smooth = blurred(closest.product, matrix, 1);
     const Array<float> trust = trustIn(closest.product, smooth, matrix);
     auto turns =
@@ -142,8 +143,8 @@ Array<float> fieldFromEchoes(std::span<const EchoPair> pairs, const Extent& matr
         double sum = 0;
         double weight = 1e-300;
         for (const EchoPair& pair : pairs.first(trust[voxel] > 0 ? pairs.size() : 0)) {
-            const std::complex<double> rest =
-                std::complex<double>(pair.product[voxel]) * std::polar(1.0, 2 * pi * start * pair.seconds);
+            const std::complex<double> rest = std::complex<double>(pair.product[voxel]) *
+                                              std::polar(pair.isRough ? 0.0 : 1.0, 2 * pi * start * pair.seconds);
             sum -= std::abs(rest) * pair.seconds * std::arg(rest) / (2 * pi);
             weight += std::abs(rest) * pair.seconds * pair.seconds;
         }
@@ -156,8 +157,8 @@ Autofocus::Autofocus(const Extent& matrix, double seconds)
     : matrix_(matrix),
       cell_(std::max<std::size_t>(1, std::ranges::max(matrix) / (dimensionsOf(matrix) == 2 ? 64 : 32))) {
     std::ranges::transform(matrix, coarse_.begin(), [this](std::size_t side) { return divideUp(side, cell_); });
-    // In eighths of a turn over the readout, which is the least blur that shows, up to three turns.
-    for (int step = -24; step <= 24; ++step) {
+    // In eighths of a turn over the readout, which is the least blur that shows.
+    for (int step = -8 * mostTurns; step <= 8 * mostTurns; ++step) {
         frequencies_.push_back(step / (8 * seconds));
     }
 }

@@ -14,6 +14,8 @@ struct EchoPair {
     double seconds; ///< from the first to the second
     /// Σ second · conj(first) over the coils.
     Array<Complex> product;
+    /// Their readouts run opposite ways, so their phase is good only for telling whole turns apart.
+    bool isRough = false;
 };
 
 /// The pair that is closest in time is unwrapped from its strongest voxels on. The others refine it, and decide between
@@ -23,6 +25,9 @@ Array<float> fieldFromEchoes(std::span<const EchoPair> pairs, const Extent& matr
 /// Finds, round each voxel, the frequency at which the image is sharpest (compare Man, Pauly and Macovski 1997).
 class Autofocus {
 public:
+    /// Over a readout, either way.
+    static constexpr int mostTurns = 3;
+
     /// For readouts of this length.
     Autofocus(const Extent& matrix, double seconds);
 

@@ -3,6 +3,7 @@
 #include "core/base/statistics.hpp"
 #include "core/nufft/host_nufft.hpp"
 
+#include <map>
 #include <numeric>
 
 namespace volute {
@@ -36,7 +37,9 @@ struct HalfImages {
     }
 };
 
-HalfImages halfImages(Backend& backend, const Readouts& readouts, std::size_t axis, double delay, double width) {
+/// `ofEdges` differentiates them twice across the lines, which also removes what a smooth phase adds.
+HalfImages halfImages(Backend& backend, const Readouts& readouts, std::size_t axis, double delay, double width,
+                      bool ofEdges) {
     const Sampling& sampling = readouts.sampling;
     Array<Point> points = sampling.points;
     applyDelays(points, sampling.runStart, {{delay, delay}});
@@ -53,8 +56,9 @@ HalfImages halfImages(Backend& backend, const Readouts& readouts, std::size_t ax
                 weight > 0) {
                 const std::size_t half = step > 0 ? 0 : 1;
                 places.at(half).push_back((2 * pi / ghostSide) * Point{cell[axis], cell[1 - axis], 0});
-                factors.at(half).emplace_back(i,
-                                              std::polar(weight, dot(points[i] - sampling.points[i], readouts.shift)));
+                factors.at(half).emplace_back(
+                    i, (ofEdges ? std::pow(cell[1 - axis], 2) : 1) *
+                           std::polar(weight, dot(points[i] - sampling.points[i], readouts.shift)));
             }
         }
     }
@@ -80,6 +84,24 @@ HalfImages halfImages(Backend& backend, const Readouts& readouts, std::size_t ax
     return halves;
 }
 
+/// Whether the lines near the centre are evenly spaced, and all read equally often. Others draw ghosts of their own.
+bool areEven(const Sampling& sampling, std::size_t axis) {
+    std::map<long, std::size_t> lines;
+    for (std::size_t run = 0; run < sampling.runs(); ++run) {
+        for (std::size_t i = sampling.runStart[run]; i + 1 < sampling.runStart[run + 1]; ++i) {
+            const Point cell = sampling.inCells(sampling.points[i]);
+            if ((cell[axis] < 0) != (sampling.points[i + 1][axis] < 0) && std::abs(cell[1 - axis]) < ghostReach) {
+                ++lines[std::lround(8 * cell[1 - axis] + 0.13)];
+            }
+        }
+    }
+    std::vector<long> gaps;
+    for (auto line = lines.begin(); line != lines.end() && std::next(line) != lines.end(); ++line) {
+        gaps.push_back(line->second == std::next(line)->second ? std::next(line)->first - line->first : 0);
+    }
+    return !gaps.empty() && 2 * std::ranges::max(gaps) < 3 * std::ranges::min(gaps);
+}
+
 /// Lines that lie between each other give images that are orthogonal in each column.
 bool areInterleaved(const HalfImages& halves) {
     std::vector<std::complex<double>> sums(halves.matrix[0]);
@@ -91,16 +113,36 @@ bool areInterleaved(const HalfImages& halves) {
     return overlap < 0.15 * std::accumulate(halves.power.begin(), halves.power.end(), 0.0);
 }
 
-/// The shift in cells and the phase, by a search on ever finer grids.
-std::pair<double, double> leastGhost(const HalfImages& halves, double widest) {
+/// For each column and each phase between the halves, the sum of the magnitudes, as a share of the planned image's.
+std::vector<double> magnitudeSums(const HalfImages& halves) {
     const std::size_t columns = halves.matrix[0];
     std::vector<double> sums(columns * ghostPhases);
+    double planned = 1e-300;
     for (std::size_t step = 0; step < ghostPhases; ++step) {
         const std::complex<double> turn = std::polar(1.0, 2 * pi * static_cast<double>(step) / ghostPhases);
         for (std::size_t pixel = 0; pixel < halves.power.size(); ++pixel) {
             sums[pixel % columns * ghostPhases + step] += halves.magnitudeAt(pixel, turn);
+            planned += step == 0 ? halves.magnitudeAt(pixel, 1) : 0;
         }
     }
+    std::ranges::for_each(sums, [planned](double& sum) { sum /= planned; });
+    return sums;
+}
+
+struct GhostFit {
+    double cells;
+    double phase;
+    double gain;
+};
+
+/// Searches on ever finer grids. Where an object overlaps its ghost, a wrong phase can lower the image's sum of
+/// magnitudes, but edges seldom overlap. So those decide, and the image only where they drown in noise.
+GhostFit leastGhost(const HalfImages& halves, const HalfImages& edges, double widest) {
+    constexpr double imageShare = 0.12;
+    const std::size_t columns = halves.matrix[0];
+    std::vector<double> sums = magnitudeSums(edges);
+    std::ranges::transform(sums, magnitudeSums(halves), sums.begin(),
+                           [](double a, double b) { return std::lerp(a, b, imageShare); });
     const auto costOf = [&](double cells, double phase) {
         double cost = 0;
         for (std::size_t column = 0; column < columns; ++column) {
@@ -134,7 +176,17 @@ std::pair<double, double> leastGhost(const HalfImages& halves, double widest) {
             }
         }
     }
-    return best;
+    return {best.first, best.second, costOf(0, 0) - least};
+}
+
+/// A quarter turn more swaps the image and its ghost. After a large correction, the object belongs in the middle.
+double unswapped(const HalfImages& halves, double phase) {
+    std::array<double, 2> energies{};
+    for (std::size_t pixel = 0; pixel < halves.power.size(); ++pixel) {
+        const bool isOuter = std::abs(fromCentre(pixel / halves.matrix[0], ghostSide)) > ghostSide / 4.0;
+        energies.at(isOuter ? 1 : 0) += std::pow(halves.magnitudeAt(pixel, std::polar(1.0, 2 * phase)), 2);
+    }
+    return std::abs(phase) > 0.25 && energies[1] > 1.3 * energies[0] ? phase - std::copysign(pi / 2, phase) : phase;
 }
 
 } // namespace
@@ -164,33 +216,32 @@ std::optional<GhostEstimate> estimateGhost(Backend& backend, const Readouts& rea
         }
     }
     const double cellsPerSample = median(speeds);
-    if (cellsPerSample == 0) {
+    if (cellsPerSample == 0 || !areEven(sampling, axis)) {
         return std::nullopt;
     }
     const double width = cellsPerSample < 0.55 ? 2 : 1;
-    const HalfImages planned = halfImages(backend, readouts, axis, 0, width);
+    const auto imagesAt = [&](double delay, bool ofEdges) {
+        return halfImages(backend, readouts, axis, delay, width, ofEdges);
+    };
+    const HalfImages planned = imagesAt(0, false);
     if (!areInterleaved(planned)) {
         return std::nullopt;
     }
-    const auto [cells, phase] = leastGhost(planned, widestShiftCells);
+    const auto [cells, phase, gain] = leastGhost(planned, imagesAt(0, true), widestShiftCells);
     double change = 0;
     double energy = 0;
-    std::array<double, 2> sums{};
     for (std::size_t pixel = 0; pixel < planned.power.size(); ++pixel) {
-        const double before = planned.magnitudeAt(pixel, 1);
         const double after =
             planned.magnitudeAt(pixel, std::polar(1.0, planned.angleAt(pixel % planned.matrix[0], cells, phase)));
-        change += (after - before) * (after - before);
+        change += std::pow(after - planned.magnitudeAt(pixel, 1), 2);
         energy += after * after;
-        sums = {sums[0] + before, sums[1] + after};
     }
     // Once more on the moved points, which also bring the phase that a scanner's shift leaves.
-    const double delay = cells / cellsPerSample;
-    const HalfImages moved = halfImages(backend, readouts, axis, delay, width);
-    const double rest = leastGhost(moved, widestShiftCells / 16).first;
-    const double settled = delay + rest / cellsPerSample;
-    return GhostEstimate{settled, leastGhost(halfImages(backend, readouts, axis, settled, width), 0).second,
-                         std::sqrt(change / energy), 1 - sums[1] / sums[0]};
+    double delay = cells / cellsPerSample;
+    delay += leastGhost(imagesAt(delay, false), imagesAt(delay, true), widestShiftCells / 16).cells / cellsPerSample;
+    const HalfImages settled = imagesAt(delay, false);
+    return GhostEstimate{delay, unswapped(settled, leastGhost(settled, imagesAt(delay, true), 0).phase),
+                         std::sqrt(change / energy), gain};
 }
 
 } // namespace volute

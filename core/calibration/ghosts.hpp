@@ -13,14 +13,15 @@ struct GhostEstimate {
     double phase = 0;
     /// The part by which the two change the image.
     double effect = 0;
-    /// The part by which they lower the sum of its magnitudes. A ghost adds to that sum, and chance adds little.
+    /// The part by which they lower the sum of its edges. A ghost adds to that sum, and chance adds little.
     double gain = 0;
 };
 
 /// The axis along which these steps of k go to and fro, if they are those of parallel lines.
 std::optional<std::size_t> alternatingAxis(std::span<const Point> steps);
 
-/// The delay and phase that leave the least sum of magnitudes in one image. Nothing if the lines repeat each other.
+/// The delay and phase that leave the least sum of edges in one image. Nothing if the lines repeat each other, or are
+/// uneven.
 std::optional<GhostEstimate> estimateGhost(Backend& backend, const Readouts& readouts, std::size_t axis);
 
 } // namespace volute

@@ -30,6 +30,31 @@ CoilMaps withSupport(Backend& backend, CoilBlocks blocks, const Extent& matrix) 
 
 } // namespace
 
+Error noCalibrationLines() {
+    return refusal(
+        "this Cartesian scan has no calibration lines at the centre of k-space, so its coil maps cannot be estimated",
+        {"Give them with [[maps]], or use [[method gridding]].", {setting("method", "gridding")}});
+}
+
+bool skipsLines(std::span<const Measurement> frames, const Extent& matrix, std::size_t axis) {
+    std::vector<double> lines;
+    for (const Measurement& frame : frames) {
+        for (const Point& k : frame.points) {
+            const double cell = k[axis] * static_cast<double>(matrix[axis]) / (2 * pi);
+            const auto within = [&](double cells) {
+                return std::ranges::any_of(lines, [&](double line) { return std::abs(line - cell) < cells; });
+            };
+            if (std::abs(cell) < 5 && !within(0.05)) {
+                if (within(1.9)) {
+                    return false;
+                }
+                lines.push_back(cell);
+            }
+        }
+    }
+    return lines.size() > 1;
+}
+
 double foldedShare(std::span<const Measurement> frames, const Extent& matrix) {
     const bool flat = dimensionsOf(matrix) == 2;
     const Extent box = limitedTo(matrix, flat ? 19 : 9);

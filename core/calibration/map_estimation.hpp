@@ -30,6 +30,11 @@ void referPhase(Backend& backend, CoilMaps& maps, const NufftShape& shape, std::
 /// Cartesian scans, whose calibration lines ESPIRiT looks for itself.
 double foldedShare(std::span<const Measurement> frames, const Extent& matrix);
 
+/// Whether the centre has only lines across this axis, two cells or more apart. Their samples may lie anywhere, as on
+/// echo-planar ramps.
+bool skipsLines(std::span<const Measurement> frames, const Extent& matrix, std::size_t axis);
+Error noCalibrationLines();
+
 /// ESPIRiT (Uecker et al. 2014), from the centre of k-space of all the frames. Nothing if the scan is Cartesian and has
 /// too few calibration lines; it is refused if it has none.
 std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape,

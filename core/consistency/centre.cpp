@@ -127,6 +127,10 @@ std::vector<Sheet> sheetsOf(const CheckedScan& scan, const Bin& bin) {
     std::map<long, Sheet> byLevel;
     for (const std::size_t index : bin.readouts) {
         const Readout& readout = scan.scan.readouts[index];
+        if (scan.scan.encoding.segmentsAreHalves &&
+            readout.segment != scan.scan.readouts[bin.readouts.front()].segment) {
+            continue;
+        }
         for (auto run = std::ranges::lower_bound(trajectory.runStart, readout.first);
              *run < readout.first + readout.samples; ++run) {
             std::size_t used = run[0];

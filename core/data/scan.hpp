@@ -71,6 +71,8 @@ struct Readout {
     /// For how long off-resonance has acted at its first stored sample: the time since the excitation, which each
     /// refocusing pulse negates. Only a sequence file tells.
     std::optional<float> dephasingSeconds;
+    /// Of its slice along the normal, where a sequence file tells that and nothing tells the pose.
+    float heightMm = 0;
 
     [[nodiscard]] std::size_t storedSamples() const { return discardedBefore + samples + discardedAfter; }
     /// The three counters that exports have as one axis, with the phase fastest.
@@ -136,6 +138,8 @@ struct StatedEncoding {
     std::optional<double> echoSpacingMs;
     /// The encoded field of view over the image's, for a header that states neither.
     Point oversampling{1, 1, 1};
+    /// The segments follow the two halves of a pulse, so they differ, and only their sum is the slice.
+    bool segmentsAreHalves = false;
 };
 
 struct GradientResponse;

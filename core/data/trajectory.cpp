@@ -19,8 +19,9 @@ bool goesOn(std::span<const Point> points, std::size_t before, std::size_t first
            length(points[first]) > 2 * length(gap);
 }
 
-/// Whether a run is the next line of an echo-planar train: it turns back beside the one before it.
-bool turnsBack(const Trajectory& trajectory, std::size_t run) {
+/// Whether a run is the next line of an echo-planar train: it turns back beside the one before it. Lines that all run
+/// one way look like those of any Cartesian scan, so they count only if the user says that there is a train.
+bool isNextInTrain(const Trajectory& trajectory, std::size_t run, bool mayFlyBack) {
     constexpr double widestBlip = 17;
     const auto cellAt = [&](std::size_t position) { return trajectory.points[position] * trajectory.cellsPerRadian(); };
     const Point start = cellAt(trajectory.runStart[run - 1]);
@@ -31,12 +32,14 @@ bool turnsBack(const Trajectory& trajectory, std::size_t run) {
     // Opposed spokes share their middle, and lines do not.
     const Point aside = 0.5 * (first + end - start - turn);
     const double blip = span > 0 ? length(cross(aside, turn - start)) / span : 0;
-    return dot(turn - start, end - first) < -0.999 * span * distance(first, end) && blip > 0.4 && blip < widestBlip &&
-           distance(turn, first) < widestBlip && span > 4 * blip;
+    const double cosine = dot(turn - start, end - first) / (span * distance(first, end));
+    const bool turnsBack = cosine < -0.999 && distance(turn, first) < widestBlip;
+    return (turnsBack || (mayFlyBack && cosine > 0.999)) && blip > 0.4 && blip < widestBlip && span > 4 * blip;
 }
 
 void setClocks(Trajectory& trajectory, const Scan& scan, std::optional<double> dwellMicroseconds,
-               std::optional<double> echoSpacingMs) {
+               std::optional<double> givenSpacingMs) {
+    const std::optional<double> echoSpacingMs = givenSpacingMs ? givenSpacingMs : scan.encoding.echoSpacingMs;
     const std::vector<std::size_t>& starts = trajectory.runStart;
     for (std::size_t run = 0; run < trajectory.runs(); ++run) {
         const Readout& readout = scan.readoutAt(starts[run]);
@@ -54,7 +57,8 @@ void setClocks(Trajectory& trajectory, const Scan& scan, std::optional<double> d
                 clock.samplesBefore += elapsed;
                 clock.startSeconds = last.startSeconds;
             } else if (before.slice == readout.slice && before.echo == readout.echo &&
-                       before.frame() == readout.frame() && turnsBack(trajectory, run)) {
+                       before.frame() == readout.frame() &&
+                       isNextInTrain(trajectory, run, givenSpacingMs.has_value())) {
                 clock.startSeconds =
                     last.startSeconds +
                     (echoSpacingMs ? *echoSpacingMs / 1000 : last.dwellSeconds * static_cast<double>(elapsed));
@@ -69,7 +73,7 @@ void setClocks(Trajectory& trajectory, const Scan& scan, std::optional<double> d
 
 void Trajectory::survey(const Scan& scan, std::optional<double> dwellMicroseconds,
                         std::optional<double> echoSpacingMs) {
-    setClocks(*this, scan, dwellMicroseconds, echoSpacingMs ? echoSpacingMs : scan.encoding.echoSpacingMs);
+    setClocks(*this, scan, dwellMicroseconds, echoSpacingMs);
     // Points that are wild or not finite will be left out, and have no say.
     const auto isTame = [](const Point& k) { return dot(k, k) < 16 * pi * pi; };
     for (std::size_t run = 0; run < runs() && dimensions() == 3; ++run) {

@@ -43,7 +43,7 @@ Scan openWithSequence(const FileFormat& format, const std::string& path, const s
     request.takesAllRecords = true;
     Scan records = format.openRecords != nullptr
                        ? format.openRecords(ArrayName(request.input), request, findings, observer)
-                       : openArrayOfEvents(request, sequence.samplesInEachCoil(), sequence.longestEvent(), findings);
+                       : openArrayOfEvents(request, sequence.sizes(), findings);
     records.hasHeader = format.openRecords != nullptr;
     request.axes.resize(records.hasHeader ? request.axes.size() : 0);
     Scan scan = sequence.layOver(std::move(records), request, hash, findings);

@@ -53,6 +53,34 @@ bool peaksAtStart(const Scan& scan) {
     return median(places) < 0.25;
 }
 
+bool peaksAwayFromCentre(const Scan& scan) {
+    const Readout& first = scan.readouts.front();
+    std::multimap<double, Readout> byDistance;
+    for (const Readout& readout : scan.readouts) {
+        if (readout.slice == first.slice && readout.echo == first.echo && readout.frame() == first.frame()) {
+            const auto points = std::span(scan.trajectory).subspan(readout.first, readout.samples);
+            byDistance.emplace(length(std::ranges::min(points, {}, [](const Point& k) { return dot(k, k); })), readout);
+        }
+    }
+    if (byDistance.size() < 16 || scan.unpackingBytes > 0) {
+        return false;
+    }
+    const auto energiesOf = [&](auto begin, auto end) {
+        std::vector<Readout> readouts;
+        std::transform(begin, end, std::back_inserter(readouts), [](const auto& entry) { return entry.second; });
+        std::vector<double> energies;
+        forEachEnergy(scan, spreadOf(readouts, 256), [&](const Readout& /*readout*/, std::span<const double> energy) {
+            energies.push_back(std::accumulate(energy.begin(), energy.end(), 0.0));
+        });
+        std::ranges::sort(energies, std::greater());
+        return energies;
+    };
+    // The two strongest may be spikes.
+    const auto outer = std::next(byDistance.begin(), std::ssize(byDistance) / 4);
+    return energiesOf(outer, byDistance.end())[2] >
+           10 * energiesOf(byDistance.begin(), std::next(byDistance.begin(), 3))[0];
+}
+
 void settleReversedCentres(Scan& scan, Findings& findings) {
     using Kind = std::pair<std::size_t, std::size_t>; // stored samples, centre
     const auto kindOf = [](const Readout& readout) { return Kind(readout.storedSamples(), readout.centreSample); };

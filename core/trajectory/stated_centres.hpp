@@ -12,6 +12,9 @@ void settleReversedCentres(Scan& scan, Findings& findings);
 /// Whether the readouts are strongest in their first quarter, as those from the centre are.
 bool peaksAtStart(const Scan& scan);
 
+/// Whether lines of the first image far from the centre of k-space have far more signal than those through it.
+bool peaksAwayFromCentre(const Scan& scan);
+
 /// Warns if the signal clearly peaks in another partition than `centre`. The points are in radians, in the plane.
 void checkCentrePartition(const Scan& scan, std::span<const Point> points, std::size_t centre, Findings& findings);
 

@@ -91,7 +91,9 @@ private slots:
         }
         writeFile(scratch_->path("train.seq"), sequence.contents());
         const auto slope = [](const TestArray::Index& i) { return static_cast<double>(i[0] + 2 * i[1]); };
-        writeNpyArray(scratch_->path("scan.npy"), {{16, 32}, true, slope}, "<c8", false);
+        writeNpyArray(scratch_->path("scan.npy"),
+                      {{16, 32}, true, [&](const auto& i) { return i[0] == 3 && i[1] == 5 ? NAN : slope(i); }}, "<c8",
+                      false);
         writeNpyArray(scratch_->path("field.npy"), {{16, 16}, false, slope}, "<f4", false);
         QCOMPARE(volute("recon scan.npy --traj train.seq --field-map field.npy -o first.npy --capture bundle.h5"), 0);
         QVERIFY(QFile::remove(scratch_->path("train.seq").c_str()));

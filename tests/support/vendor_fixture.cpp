@@ -22,7 +22,8 @@ constexpr std::string_view smallSchema =
     R"({"stream":{"items":[{"tag":"note","type":"string"},{"tag":"acquisition","type":"Mrd.Acquisition"}]}}}]},"types":[)"
     R"({"name":"Size","fields":[{"name":"x","type":"uint32"},{"name":"y","type":"uint32"},{"name":"z","type":"uint32"}]},)"
     R"({"name":"Space","fields":[{"name":"matrixSize","type":"Mrd.Size"},{"name":"fieldOfViewMm","type":"Mrd.Size"}]},)"
-    R"({"name":"Encoding","fields":[{"name":"reconSpace","type":"Mrd.Space"},{"name":"encodedSpace","type":"Mrd.Space"}]},)"
+    R"({"name":"Encoding","fields":[{"name":"reconSpace","type":"Mrd.Space"},{"name":"encodedSpace","type":"Mrd.Space"},)"
+    R"({"name":"trajectory","type":"Mrd.Kind"}]},{"name":"Kind","values":[{"symbol":"radial","value":2}]},)"
     R"({"name":"Header","fields":[{"name":"encoding","type":{"vector":{"items":"Mrd.Encoding"}}}]},)"
     R"({"name":"Counters","fields":[{"name":"contrast","type":[null,"uint32"]}]},)"
     R"({"name":"Head","fields":[{"name":"coolant","type":"float64"},{"name":"idx","type":"Mrd.Counters"},)"
@@ -58,9 +59,9 @@ std::pair<std::string, std::string> philipsFiles(const std::map<std::string, std
     for (const Record& record : records) {
         const std::size_t count = record.samples.size() / record.coils;
         for (std::size_t coil = record.coils; coil-- > 0;) {
-            list += text("  {} 0 {} 0 {} {} {} 0 0 {} 0 0 0 1 0 0 0 0 0 {} {}\r\n", record.flags.empty() ? "STD" : "NOI",
-                         record.repetition, record.echo, record.slice, 3 * coil, firstLine + record.line,
-                         count * sizeof(Complex), data.size());
+            list += text("  {} 0 {} 0 {} {} {} 0 0 {} 0 0 0 1 0 0 0 0 0 {} {}\r\n",
+                         record.flags.empty() ? "STD" : "NOI", record.repetition, record.echo, record.slice, 3 * coil,
+                         firstLine + record.line, count * sizeof(Complex), data.size());
             data += rawValues(std::span(record.samples).subspan(coil * count, count));
         }
     }
@@ -89,11 +90,12 @@ std::string mrd2File(std::size_t side, const std::vector<Record>& records) {
     const std::string space = varint(side) + varint(side) + varint(1) + varint(200) + varint(200) + varint(4);
     std::string bytes = "yardl" + rawBytes(std::uint32_t{1}) + varint(smallSchema.size()) + std::string(smallSchema);
     // A header with one encoding, a block with a note, and a block of acquisitions.
-    bytes += "\1\1" + space + space + std::string("\1\0\2hi", 5) + varint(records.size());
+    bytes += "\1\1" + space + space + std::string("\4\1\0\2hi", 6) + varint(records.size());
     for (const Record& record : records) {
         bytes += "\1\2" + varint(record.points.size());
         for (const std::size_t axis : {0, 1}) {
-            std::ranges::for_each(record.points, [&](const Point& k) { bytes += rawBytes(static_cast<float>(k[axis])); });
+            std::ranges::for_each(record.points,
+                                  [&](const Point& k) { bytes += rawBytes(static_cast<float>(k[axis])); });
         }
         bytes += rawBytes(4.2) + "\1" + varint(record.echo) + varint(flagBits(record));
         bytes += varint(record.coils) + varint(record.points.size()) + rawValues(record.samples);

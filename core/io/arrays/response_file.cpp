@@ -62,12 +62,36 @@ std::vector<double> statedFrequencies(const std::string& path, const StoredArray
         if (std::ranges::adjacent_find(hertz, fails) == hertz.end() && hertz[0] <= 0 && hertz[count - 2] > 0) {
             return hertz;
         }
+        if (hertz.front() > hertz.back()) {
+            throw refusal(array.label() + ": its frequencies fall", "Reverse them, and the response with them.");
+        }
     }
     return {};
 }
 
 bool passesSteadyGradients(const GradientResponse::Gains& gains) {
     return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) { return std::abs(gains[axis][axis] - 1.0F) < 0.1; });
+}
+
+void judgeResponse(const GradientResponse& response, Findings& findings) {
+    constexpr double hertz = 1000;
+    Point lateMicroseconds{};
+    double gainError = 0;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        lateMicroseconds[axis] = -1e6 * std::arg(response.at(hertz)[axis][axis]) / (2 * pi * hertz);
+        gainError = std::max(gainError, std::abs(response.at(0)[axis][axis].real() - 1.0));
+    }
+    if (std::ranges::max(lateMicroseconds) < -0.5) {
+        findings.warn(
+            "girf-doubtful",
+            text("By the response, every gradient comes early, by {} µs or more.", -std::ranges::max(lateMicroseconds)),
+            "If it was transformed with the other sign, conjugate it.");
+    } else if (gainError > 0.025) {
+        findings.warn(
+            "girf-doubtful",
+            text("The response changes a steady gradient by {}%, and the image's size with it.", 100 * gainError),
+            "Unless that is true, scale it to 1 at 0 Hz.");
+    }
 }
 
 } // namespace
@@ -120,6 +144,7 @@ GradientResponse readGradientResponse(const std::string& name, std::optional<dou
              layout.output.size > 1 ? "cross terms" : "no cross terms", response.hasB0 ? " and B0" : "",
              response.hertz.back() / 1000, isStated || bandwidthKhz ? "" : " if it was measured in steps of 10 µs"),
         isStated || bandwidthKhz ? "" : "The file states no frequencies. [[girf-bandwidth]] gives their span.");
+    judgeResponse(response, findings);
     return response;
 }
 

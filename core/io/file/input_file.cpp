@@ -73,7 +73,9 @@ InputFile::InputFile(std::string path) : path_(std::move(path)), descriptor_(ope
 InputFile::~InputFile() { ::close(descriptor_); }
 
 Error InputFile::damaged(const std::string& cause) const {
-    return refusal(text("{}: {}", path_, cause), "Copy or export the file again.");
+    return isStandardInput(path_) ? refusal(text("{}: in standard input, {}", path_, cause),
+                                            "Check that the program before the pipe ran to its end.")
+                                  : refusal(text("{}: {}", path_, cause), "Copy or export the file again.");
 }
 
 void InputFile::requireSize(double bytes) const {

@@ -16,8 +16,8 @@ Json secondsOf(const std::vector<std::optional<double>>& milliseconds) {
     if (milliseconds.empty() || !std::ranges::all_of(milliseconds, [](const auto& ms) { return ms.has_value(); })) {
         return {};
     }
-    const auto seconds =
-        mapped<std::vector<double>>(milliseconds, [](const auto& ms) { return ms.value_or(0) / 1000; });
+    const auto seconds = mapped<std::vector<double>>(
+        milliseconds, [](const auto& ms) { return std::round(1e9 * ms.value_or(0)) / 1e12; });
     return std::ranges::count(seconds, seconds.front()) == std::ssize(seconds) ? Json(seconds.front()) : Json(seconds);
 }
 
@@ -42,7 +42,7 @@ std::string bidsSidecar(const Image& image) {
     const Study::Technique& technique = study.technique;
     const auto number = [](const std::string& written, double divisor = 1) {
         const double value = parseReal(written).value_or(0);
-        return value > 0 ? Json(value / divisor) : Json();
+        return value > 0 ? Json(std::round(1e9 * value) / (1e9 * divisor)) : Json();
     };
     const std::optional<double> step = image.frameSeconds();
     const auto frames = std::ranges::find(image.axes, AxisKind::Frame, &Axis::kind);

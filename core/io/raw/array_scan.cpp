@@ -93,9 +93,10 @@ void requireOneArray(const std::vector<StoredArray>& data) {
 }
 
 /// The samples are on the axis that is as long as an event, or else on the fastest. The coils are on the one without
-/// which the array has the sequence's samples. Nothing if no axis can be that.
+/// which the array has the sequence's samples; nothing if no axis can be that. Of several others, one that is as long
+/// as the sequence's slices, echoes or partitions counts those.
 std::optional<ArrayAxes> axesOfEvents(ArrayAxes axes, const StoredArray& data, std::size_t total,
-                                      std::size_t longestEvent, Findings& findings) {
+                                      const EventSizes& events, Findings& findings) {
     using enum AxisRole;
     std::ranges::sort(axes, {}, &ArrayAxis::stride);
     const auto has = [&](AxisRole role) { return std::ranges::count(axes, role, &ArrayAxis::role) > 0; };
@@ -117,17 +118,28 @@ std::optional<ArrayAxes> axesOfEvents(ArrayAxes axes, const StoredArray& data, s
         coilAxes.back()->role = Coil;
     }
     const std::vector<ArrayAxis*> sampleAxes =
-        has(Sample) ? std::vector<ArrayAxis*>() : openOfSize(static_cast<double>(longestEvent));
+        has(Sample) ? std::vector<ArrayAxis*>() : openOfSize(static_cast<double>(events.longest));
     if (!sampleAxes.empty()) {
         sampleAxes.front()->role = Sample;
     }
+    const auto isOpen = [](const ArrayAxis& axis) { return !axis.role; };
+    for (const auto& [role, size] : events.axes) {
+        const std::vector<ArrayAxis*> alike = openOfSize(static_cast<double>(size));
+        if (has(Sample) && !has(role) && alike.size() == 1 && std::ranges::count_if(axes, isOpen) > 1 &&
+            std::ranges::count(events.axes, size, &std::pair<const AxisRole, std::size_t>::second) == 1) {
+            alike.front()->role = role;
+        }
+    }
+    const bool isOrderGuessed = std::ranges::count_if(axes, isOpen) > (has(Sample) ? 1 : 2);
     std::ranges::for_each(axes,
                           [&](ArrayAxis& axis) { axis.role = axis.role.value_or(has(Sample) ? Readout : Sample); });
     std::ranges::sort(axes, {}, &ArrayAxis::position);
-    if (coilAxes.size() > 1 || sampleAxes.size() > 1) {
-        findings.warn("axes-guessed",
-                      text("Axes of equal size are taken as ({}), by their order in memory.", describeRoles(axes)),
-                      "Name each axis with [[axes]].");
+    if (coilAxes.size() > 1 || sampleAxes.size() > 1 || isOrderGuessed) {
+        findings.warn(
+            "axes-guessed",
+            text("The sequence does not tell all axes apart. They are taken as ({}), by their order in memory.",
+                 describeRoles(axes)),
+            "Name each axis with [[axes]].");
     }
     return has(Sample) ? std::optional(axes) : std::nullopt;
 }
@@ -184,20 +196,19 @@ ArrayAxes uncut(ArrayAxes axes, const StoredArray& data) {
 
 } // namespace
 
-Scan openArrayOfEvents(const ScanRequest& request, const std::vector<std::size_t>& totals, std::size_t longestEvent,
-                       Findings& findings) {
+Scan openArrayOfEvents(const ScanRequest& request, const EventSizes& events, Findings& findings) {
     const std::vector<StoredArray> data = dataCandidates(request, candidatesIn(ArrayName(request.input).path));
     requireOneArray(data);
-    for (const std::size_t total : totals) {
+    for (const std::size_t total : events.totals) {
         if (const auto axes =
-                axesOfEvents(statedAxes(data.front(), request.axes), data.front(), total, longestEvent, findings)) {
+                axesOfEvents(statedAxes(data.front(), request.axes), data.front(), total, events, findings)) {
             Scan scan = scanOver(data.front(), *axes, request, findings);
             scan.name = request.input;
             return scan;
         }
     }
     throw refusal(text("the shapes do not match: {} has {} in each coil, and the data is {}", request.trajectory,
-                       counted(totals.front(), "sample"), data.front().describe()),
+                       counted(events.totals.front(), "sample"), data.front().describe()),
                   "Give the sequence of this scan. If it was played several times or stopped early, name each axis "
                   "with [[axes]].");
 }

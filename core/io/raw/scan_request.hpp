@@ -27,6 +27,8 @@ struct ScanRequest {
     Merge merge = Merge::None;
     /// A sequence will tell what each record is for, so a reader lists them all, whatever their roles.
     bool takesAllRecords = false;
+    /// The job moves the image's centre from the isocentre to the scan's position.
+    bool shiftsToPosition = false;
 
     [[nodiscard]] std::optional<Generator> generator() const { return fromName<Generator>(trajectory); }
 };

@@ -9,9 +9,15 @@ namespace volute {
 /// A scan whose samples are one array, with its trajectory and weights, and only the selected readouts.
 Scan openArrayScan(const ScanRequest& request, Findings& findings);
 
-/// The rows of an array as records for a sequence, which has one of these numbers of samples in each coil.
-Scan openArrayOfEvents(const ScanRequest& request, const std::vector<std::size_t>& totals, std::size_t longestEvent,
-                       Findings& findings);
+/// What a sequence says of an array's shape.
+struct EventSizes {
+    /// The samples that it may have in each coil, the likeliest first.
+    std::vector<std::size_t> totals;
+    std::size_t longest;
+    std::map<AxisRole, std::size_t> axes;
+};
+/// The rows of an array, as records for a sequence.
+Scan openArrayOfEvents(const ScanRequest& request, const EventSizes& events, Findings& findings);
 
 /// Throws the refusal, or notes it for a scan that is only described.
 void missTrajectory(const Error& error, const ScanRequest& request, Findings& findings);

@@ -248,7 +248,7 @@ void correctDelays(PreparedScan& prepared, const Recipe& recipe, const DelayCorr
 void checkGhosts(const PreparedScan& prepared, const Recipe& recipe, Backend& backend, Findings& findings) {
     // A ghost lies in the dark, so it shows sooner than streaks do.
     constexpr double visibleGhost = 0.08;
-    constexpr double clearGain = 0.02;
+    constexpr double clearGain = 0.01;
     const std::optional<std::size_t> axis = echoPlanarAxis(prepared);
     const bool isEstimated =
         recipe.delays.mode == DelayChoice::Mode::Auto || recipe.delays.mode == DelayChoice::Mode::Refine;

@@ -80,7 +80,9 @@ ImageSpace imageSpace(const Scan& scan, const Recipe& recipe, const Extent& enco
         firstFov({recipe.fovMm, recipe.encodedFovMm || !intendedFits ? std::nullopt : scan.intended.fovMm, encodedFov},
                  dimensions);
     space.gain = std::sqrt(static_cast<double>(volumeOf(space.matrix)) / static_cast<double>(volumeOf(encodedMatrix)));
-    const Point oversampling = intendedFits ? scan.encoding.oversampling : Point{1, 1, 1};
+    const Point oversampling = intendedFits || (recipe.matrix && encodedMatrix == scan.encoded.matrix)
+                                   ? scan.encoding.oversampling
+                                   : Point{1, 1, 1};
     bool zoomed = false;
     for (std::size_t axis = 0; axis < dimensions; ++axis) {
         const double zoom =

@@ -63,6 +63,17 @@ private:
     FourierOperator fourier_;
 };
 
+/// Whether the readouts of two echoes run opposite ways. A delay then gives their images different phases.
+bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t second) {
+    const auto wayOf = [&](std::size_t echo) {
+        const std::vector<std::size_t>& members = prepared.binning.bins[echo * prepared.binning.slices()].readouts;
+        const Readout& readout = prepared.scan.readouts[members.empty() ? 0 : members.front()];
+        return prepared.trajectory.points[readout.first + readout.samples - 1] -
+               prepared.trajectory.points[readout.first];
+    };
+    return dot(wayOf(first), wayOf(second)) < -0.9 * length(wayOf(first)) * length(wayOf(second));
+}
+
 class FieldFinder {
 public:
     FieldFinder(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Observer& observer)
@@ -111,8 +122,9 @@ private:
             std::ranges::find(prepared_.binning.axes, AxisKind::Echo, &Axis::kind)->coordinates;
         std::vector<EchoPair> pairs;
         for (const auto& [first, second] : echoes) {
-            EchoPair& pair = pairs.emplace_back(
-                EchoPair{(times[second] - times[first]) / 1000, Array<Complex>(volumeOf(prepared_.space.matrix))});
+            EchoPair& pair = pairs.emplace_back(EchoPair{(times[second] - times[first]) / 1000,
+                                                         Array<Complex>(volumeOf(prepared_.space.matrix)),
+                                                         echoes.size() > 1 && areOpposed(prepared_, first, second)});
             const auto earlier = samplesOf(slice, first);
             const auto later = samplesOf(slice, second);
             if (!earlier || !later) {
@@ -137,17 +149,6 @@ private:
     Backend& backend_;
     Observer& observer_;
 };
-
-/// Whether the readouts of two echoes run opposite ways. A delay then gives their images different phases.
-bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t second) {
-    const auto wayOf = [&](std::size_t echo) {
-        const std::vector<std::size_t>& members = prepared.binning.bins[echo * prepared.binning.slices()].readouts;
-        const Readout& readout = prepared.scan.readouts[members.empty() ? 0 : members.front()];
-        return prepared.trajectory.points[readout.first + readout.samples - 1] -
-               prepared.trajectory.points[readout.first];
-    };
-    return dot(wayOf(first), wayOf(second)) < -0.9 * length(wayOf(first)) * length(wayOf(second));
-}
 
 std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared, Findings& findings) {
     constexpr std::size_t mostPairs = 5;
@@ -175,6 +176,10 @@ std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared
         throw refusal(
             text("a field map needs echoes at different times, and these are at {} ms", join(echoes.coordinates, ", ")),
             "Give their times with [[echo-times]].");
+    }
+    if (apart == 2) {
+        pairs.resize(std::min(pairs.size(), mostPairs - 1));
+        pairs.push_back({0, 1});
     }
     return pairs;
 }
@@ -230,16 +235,17 @@ Array<float> findFieldMap(const CalibratedScan& scan, const Recipe& recipe, Back
     const std::size_t echoes = prepared.binning.axes.sizeOf(AxisKind::Echo);
     const bool hasEchoes = echoes > 1 && !areSpinEchoes(prepared);
     if (!hasEchoes && recipe.fieldMap == FieldMapSource::Echoes) {
-        throw refusal(text("[[field-map echoes]] needs two gradient echoes or more, and the scan has {}",
-                           echoes > 1 ? "spin echoes" : "one"),
-                      {"Name an axis of echoes with [[axes]] or [[split]], or use [[field-map auto]].",
-                       {setting("field-map", "auto")}});
+        throw refusal(
+            text("[[field-map echoes]] needs two gradient echoes or more, and the scan has {}",
+                 echoes > 1 ? "spin echoes" : "one"),
+            {"Name an axis of echoes with [[axes]] or [[split]] and do not [[merge]] them, or use [[field-map auto]].",
+             {setting("field-map", "auto")}});
     }
     if (!hasEchoes && !blursInRings(scan)) {
         notes.warn(
             "no-field-map",
             "Off-resonance is not corrected. With one echo it shows only as the blur of readouts that go out from the "
-            "centre, such as spirals.",
+            "centre, or only into it.",
             {"Give [[field-map]] a map, or leave it out.", {setting("field-map", "none")}});
         return {};
     }
@@ -252,6 +258,11 @@ Array<float> findFieldMap(const CalibratedScan& scan, const Recipe& recipe, Back
                           std::back_inserter(hertz));
     }
     const auto [lowest, highest] = std::ranges::minmax(hertz);
+    if (!hasEchoes && std::max(-lowest, highest) * scan.longestSeconds() > 0.9 * Autofocus::mostTurns) {
+        notes.warn("field-map-doubtful",
+                   "The focus lies at the end of the range that is searched, so the field may be stronger.",
+                   "Give [[field-map]] a map, or acquire a second echo.");
+    }
     const bool isTurned = recipe.sign == TransformSign::Plus;
     notes.note("off-resonance-corrected",
                text("The field map from {} runs from {} to {} Hz.",

@@ -142,16 +142,24 @@ void placeByOptions(const Scan& scan, const Recipe& recipe, SlicePoses& poses) {
                       "Give [[orientation]] too.");
     }
     const double thickness = statedFov(scan, recipe).value_or(Point{})[2];
-    if (poses.size() > 1 && !known && !recipe.sliceSpacingMm && thickness == 0) {
+    std::map<std::uint64_t, double> heights;
+    for (const Readout& readout : scan.readouts) {
+        heights.emplace(readout.slice, known
+                                           ? dot(poses[readout.slice].position - middle.position, middle.directions[2])
+                                           : readout.heightMm);
+    }
+    const double middleHeight = std::next(heights.begin(), std::ssize(heights) / 2)->second;
+    const bool hasHeights = known || scan.varies(&Readout::heightMm);
+    if (poses.size() > 1 && !hasHeights && !recipe.sliceSpacingMm && thickness == 0) {
         throw refusal("the distance between the slices is not known", "Give [[slice-spacing]] in millimetres.");
     }
     const Directions directions = recipe.orientation.value_or(middle.directions);
-    const Point centre = recipe.positionMm.value_or(known ? middle.position : Point{});
+    const Point centre = recipe.positionMm.value_or(known ? middle.position : middleHeight * directions[2]);
     double fromMiddle = -std::floor(static_cast<double>(poses.size()) / 2);
     for (auto& entry : poses) {
         Pose& pose = entry.second;
-        const double height = known && !recipe.sliceSpacingMm
-                                  ? dot(pose.position - middle.position, middle.directions[2])
+        const double height = hasHeights && !recipe.sliceSpacingMm
+                                  ? heights[entry.first] - middleHeight
                                   : fromMiddle * recipe.sliceSpacingMm.value_or(thickness);
         pose = {centre + height * directions[2], directions};
         fromMiddle += 1;

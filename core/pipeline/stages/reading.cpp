@@ -19,7 +19,8 @@ Scan readScan(const std::string& input, const Recipe& recipe, Findings& findings
                      .plusSign = recipe.sign == TransformSign::Plus,
                      .onlyToDescribe = onlyToDescribe,
                      .trim = recipe.trim,
-                     .merge = recipe.merge},
+                     .merge = recipe.merge,
+                     .shiftsToPosition = recipe.fovShift.toPosition},
                     findings, observer);
 }
 

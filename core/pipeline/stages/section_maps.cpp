@@ -39,6 +39,9 @@ SectionMaps estimateMaps(const Section& section, std::size_t frames, const Nufft
     const auto series = section.measurements.subspan(
         static_cast<std::size_t>(first - section.measurements.begin()) / frames * frames, frames);
     const bool isAliased = choice == MapsMethod::Auto && foldedShare(series, shape.matrix) > 0;
+    if (isAliased && (skipsLines(series, shape.matrix, 0) || skipsLines(series, shape.matrix, 1))) {
+        throw noCalibrationLines();
+    }
     const bool triesEspirit = choice == MapsMethod::Espirit || (choice == MapsMethod::Auto && !isAliased);
     std::optional<CoilMaps> espirit =
         triesEspirit ? espiritMaps(backend, series, shape, observer, mostHeld) : std::nullopt;

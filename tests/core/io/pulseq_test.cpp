@@ -19,11 +19,11 @@ void readLine(SequenceWriter& sequence, std::size_t line, double way = 1) {
     sequence.read(cell * Point{way > 0 ? -32.0 : 31.0, fromCentre(line, side), 0}, {way * cell, 0, 0}, side);
 }
 
-SequenceWriter plainLines(double zMm = 0) {
+SequenceWriter plainLines(double zMm = 0, std::size_t stride = 37) {
     SequenceWriter sequence;
     for (std::size_t line = 0; line < side; ++line) {
         sequence.excite(zMm);
-        readLine(sequence, line * 37 % side);
+        readLine(sequence, line * stride % side);
     }
     return sequence;
 }
@@ -44,7 +44,8 @@ void scale(Record& record, std::size_t factor) {
 double errorOfMultiples(const Image& image) {
     double largest = 0;
     for (std::size_t volume = 0; volume < image.volumes(); ++volume) {
-        const auto wanted = mapped<Array<Complex>>(asymmetricObject(), [&](Complex value) { return value * static_cast<float>(volume + 1); });
+        const auto wanted = mapped<Array<Complex>>(
+            asymmetricObject(), [&](Complex value) { return value * static_cast<float>(volume + 1); });
         largest = std::max(largest, magnitudeError(image.volume(volume), wanted));
     }
     return largest;
@@ -67,14 +68,18 @@ class PulseqTest : public QObject {
         return pulseq::Playback(pulseq::readSequence(path_));
     }
 
-    Result runWith(const SequenceWriter& sequence, const std::vector<Record>& records, const std::string& settings = {}) {
+    Result runWith(const SequenceWriter& sequence, const std::vector<Record>& records,
+                   const std::string& settings = {}) {
         writeFile(path_, sequence.contents());
         return runRecords(scratch_.path("scan.h5"), records, "", text("traj={} {}", path_, settings));
     }
 
     static std::string twixOf(const std::string& md5, const std::vector<Record>& records) {
-        return twixMeasurement(TwixVersion::Vb, text("<ParamString.\"tSequenceVariant\"> {{ \"{}\" }}\n"
-                                                     "sKSpace.ucTrajectory = 0x1\nsKSpace.lBaseResolution = 256\n", md5), records);
+        return twixMeasurement(TwixVersion::Vb,
+                               text("<ParamString.\"tSequenceVariant\"> {{ \"{}\" }}\n"
+                                    "sKSpace.ucTrajectory = 0x1\nsKSpace.lBaseResolution = 256\n",
+                                    md5),
+                               records);
     }
 
 private slots:
@@ -115,11 +120,13 @@ private slots:
     void aRampIsTheSameInEachFormAndTurnsWithItsBlock() {
         const QFETCH(QString, times);
         const QFETCH(QString, shapes);
-        const Array<Point> points = pointsIn(play(text(
-            "[VERSION]\nmajor 1\nminor 5\nrevision 1\n[DEFINITIONS]\nBlockDurationRaster 1e-05\nGradientRasterTime 1e-05\n"
-            "[BLOCKS]\n1 4 0 1 0 0 1 1\n[GRADIENTS]\n1 1e6 0 1e6 1 {} 0\n[ADC]\n1 10 4000 0 0 0 0 0 0\n[EXTENSIONS]\n1 1 1 0\n"
-            "extension ROTATIONS 1\n1 0.5 0.5 0.5 0.5\n[SHAPES]\nshape_id 1\nnum_samples {}",
-            times.toStdString(), shapes.toStdString())));
+        const Array<Point> points =
+            pointsIn(play(text("[VERSION]\nmajor 1\nminor 5\nrevision 1\n[DEFINITIONS]\nBlockDurationRaster "
+                               "1e-05\nGradientRasterTime 1e-05\n"
+                               "[BLOCKS]\n1 4 0 1 0 0 1 1\n[GRADIENTS]\n1 1e6 0 1e6 1 {} 0\n[ADC]\n1 10 4000 0 0 0 0 0 "
+                               "0\n[EXTENSIONS]\n1 1 1 0\n"
+                               "extension ROTATIONS 1\n1 0.5 0.5 0.5 0.5\n[SHAPES]\nshape_id 1\nnum_samples {}",
+                               times.toStdString(), shapes.toStdString())));
         QCOMPARE(points.size(), 10U);
         for (std::size_t i = 0; i < points.size(); ++i) {
             const double seconds = 4e-6 * (static_cast<double>(i) + 0.5);
@@ -154,7 +161,8 @@ private slots:
         VERIFY_BELOW(distance(affine.steps[2], {0, 0, 10}) + std::abs(affine.origin[2] + 4), 1e-4);
         VERIFY_BELOW(distance(affine.steps[0], {200.0 / side, 0, 0}), 1e-4);
         // Half a pulse, a navigator, and the way to the centre of the line.
-        VERIFY_BELOW(std::abs(parseReal(result.image.study.technique.echoMs.at(0)).value_or(0) - (0.6 + 1.44 + 1.025)), 0.006);
+        VERIFY_BELOW(std::abs(parseReal(result.image.study.technique.echoMs.at(0)).value_or(0) - (0.6 + 1.44 + 1.025)),
+                     0.006);
         QCOMPARE(sizesOf(runWith(sequence, records, "merge=both").image), "64x64, 2 slices, 1 echo, 1 frame");
     }
 
@@ -185,11 +193,50 @@ private slots:
         const auto valueAt = [&](std::size_t coil, std::size_t readout, std::size_t sample) {
             return records[readout].samples[sample] * (coil == 0 ? 0.6F : 0.8F);
         };
-        for (const TestArray& array : {TestArray{{2, side, side}, true, [&](const auto& i) { return valueAt(i[0], i[1], i[2]); }},
-                                       TestArray{{side, 2, side}, true, [&](const auto& i) { return valueAt(i[1], i[0], i[2]); }}}) {
+        for (const TestArray& array :
+             {TestArray{{2, side, side}, true, [&](const auto& i) { return valueAt(i[0], i[1], i[2]); }},
+              TestArray{{side, 2, side}, true, [&](const auto& i) { return valueAt(i[1], i[0], i[2]); }}}) {
             writeNpyArray(scratch_.path("scan.npy"), array, "<c8", false);
             VERIFY_BELOW(errorOfMultiples(run(scratch_.path("scan.npy"), options("traj=" + path_)).image), 2e-3);
         }
+    }
+
+    void anArrayMayHaveAnAxisForInterleavedSlices() {
+        SequenceWriter sequence;
+        for (std::size_t shot = 0; shot < 3 * side; ++shot) {
+            sequence.label("SLC", static_cast<int>(shot % 3));
+            sequence.excite(std::array{-8, 8, 0}.at(shot % 3));
+            readLine(sequence, shot / 3);
+        }
+        const std::vector<Record> records = recordsFor(sequence);
+        writeFile(path_, sequence.contents());
+        const auto valueAt = [&](const TestArray::Index& i) {
+            return records[3 * i[1]].samples[i[2]] * std::array{1.0F, 3.0F, 2.0F}.at(i[0]);
+        };
+        for (const bool isFortran : {false, true}) {
+            writeNpyArray(scratch_.path("scan.npy"), {{3, side, side}, true, valueAt}, "<c8", isFortran);
+            const Image image =
+                run(scratch_.path("scan.npy"), options("axes=slice,readout,sample orientation=axial traj=" + path_))
+                    .image;
+            VERIFY_BELOW(errorOfMultiples(image), 2e-3);
+            VERIFY_BELOW(distance(image.geometry.affine(image.matrix).value_or(Affine{}).steps[2], {0, 0, 8}), 1e-4);
+        }
+        VERIFY_CONTAINS(
+            refusalOf([&] { run(scratch_.path("scan.npy"), options("axes=echo,readout,sample traj=" + path_)); }),
+            "'echo' has the size 3");
+    }
+
+    void linesInAnotherOrderOrLengthAreNamed() {
+        const SequenceWriter linear = plainLines(0, 1);
+        std::vector<Record> records = recordsFor(linear);
+        QCOMPARE(warningsOf(runWith(linear, records).report.findings), "");
+        std::ranges::rotate(records, records.begin() + 20);
+        VERIFY_CONTAINS(warningsOf(runWith(linear, records).report.findings), "sequence-differs");
+        std::ranges::for_each(records, [](Record& record) {
+            record.points.clear();
+            record.samples.resize(side / 2);
+        });
+        VERIFY_CONTAINS(refusalOf([&] { runWith(linear, records); }), "with their oversampling");
     }
 
     void twixFindsItsSequenceAndJoinsSplitEvents() {
@@ -198,15 +245,18 @@ private slots:
         writeFile(folder.path("a.seq"), plainLines(1).contents());
         writeFile(folder.path("meas.dat"), twixOf(sequence.md5(), recordsFor(sequence, side / 4)));
         VERIFY_CONTAINS(refusalOf([&] { run(folder.path("meas.dat")); }), "a.seq beside it is another");
-        QCOMPARE(warningsOf(run(folder.path("meas.dat"), options("traj=" + folder.path("a.seq"))).report.findings), "sequence-differs");
+        QCOMPARE(warningsOf(run(folder.path("meas.dat"), options("traj=" + folder.path("a.seq"))).report.findings),
+                 "sequence-differs");
 
-        writeFile(folder.path("b.seq"), QByteArray::fromStdString(sequence.contents()).replace("\n", "\r\n").toStdString());
+        writeFile(folder.path("b.seq"),
+                  QByteArray::fromStdString(sequence.contents()).replace("\n", "\r\n").toStdString());
         const Result result = run(folder.path("meas.dat"));
         VERIFY_BELOW(errorOfMultiples(result.image), 2e-3);
         QCOMPARE(warningsOf(result.report.findings), "");
         QVERIFY(std::ranges::count(result.report.inputs, folder.path("b.seq")) == 1);
 
-        writeFile(folder.path("b.seq"), QByteArray::fromStdString(sequence.contents()).replace("0.005", "0.004").toStdString());
+        writeFile(folder.path("b.seq"),
+                  QByteArray::fromStdString(sequence.contents()).replace("0.005", "0.004").toStdString());
         VERIFY_CONTAINS(messageOf(run(folder.path("meas.dat")).report.findings, "sequence-differs"), "edited");
     }
 
@@ -229,12 +279,13 @@ private slots:
 
     void aDamagedFileIsRefusedWithItsCause() {
         const QByteArray sound = QByteArray::fromStdString(plainLines().contents());
-        for (const auto& [from, to, cause] : {std::tuple("minor 5", "minor 6", "its version is 1.6.0"),
-                                              {"\n997\n", "\n996\n", "shape 1 does not have the 1000 samples"},
-                                              {"\n1 120 1 ", "\n1 120 7 ", "pulse 7 is not in the file"},
-                                              {"\n1 120 1 ", "\n1 20 1 ", "block 1 ends before its events do"},
-                                              {" 10000 ", " 1O000 ", "'1O000' is not a usable number"},
-                                              {"FOV", "RequiredExtensions SHIMS\nFOV", "requires the extension SHIMS"}}) {
+        for (const auto& [from, to, cause] :
+             {std::tuple("minor 5", "minor 6", "its version is 1.6.0"),
+              {"\n997\n", "\n996\n", "shape 1 does not have the 1000 samples"},
+              {"\n1 120 1 ", "\n1 120 7 ", "pulse 7 is not in the file"},
+              {"\n1 120 1 ", "\n1 20 1 ", "block 1 ends before its events do"},
+              {" 10000 ", " 1O000 ", "'1O000' is not a usable number"},
+              {"FOV", "RequiredExtensions SHIMS\nFOV", "requires the extension SHIMS"}}) {
             const std::string damaged = QByteArray(sound).replace(from, to).toStdString();
             VERIFY_CONTAINS(refusalOf([&] { play(damaged); }), cause);
         }

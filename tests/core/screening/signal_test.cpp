@@ -86,8 +86,9 @@ private slots:
 
     void aSpikeThatDrownsInTheNoiseIsOnlyANote() {
         constexpr float deviation = 0.01F;
-        Acquired noisy = clean_;
-        std::ranges::transform(noisy.samples, noise(noisy.samples.size(), 5), noisy.samples.begin(), [](Complex signal, Complex random) { return signal + deviation * random; });
+        Acquired noisy = standardScan(4);
+        std::ranges::transform(noisy.samples, noise(noisy.samples.size(), 5), noisy.samples.begin(),
+                               [&](Complex signal, Complex random) { return signal + deviation * random; });
         for (const auto& [height, warnings] : {std::pair(12.0F, ""), {100, "spike"}}) {
             noisy.at(40, 1, 5) = height * deviation;
             QCOMPARE(tallyOf(findingsOf(noisy), "spike"), "1 at readout 40, coil 1, sample 5");

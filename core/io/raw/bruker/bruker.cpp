@@ -148,11 +148,32 @@ void shiftSamples(const Encoding& encoding, const std::vector<Point>& shifts, co
     }
 }
 
+void requireFittingRequest(const ScanRequest& request, const Protocol& protocol, const Encoding& encoding,
+                           const std::string& path) {
+    if (request.trajectory.empty() && !encoding.isKnown() && protocol.method.has("PVM_EpiNShots")) {
+        throw refusal(path + ": is an echo-planar scan, whose trajectory ParaVision does not store",
+                      "Give that with [[traj]].");
+    }
+    if (request.trajectory.empty() && !encoding.isKnown() && !request.onlyToDescribe) {
+        throw refusal(path + ": is not Cartesian, and its folder has no file traj",
+                      "Copy the scan's whole folder, or give the trajectory with [[traj]].");
+    }
+    if (request.shiftsToPosition && encoding.isKnown()) {
+        throw refusal(
+            text("{}: is centred on its position as it is read, and [[fov-shift position]] would move it again", path),
+            {"Use [[fov-shift none]].", {setting("fov-shift", "none")}});
+    }
+}
+
 Scan openFolder(const ArrayName& input, const ScanRequest& request, Findings& findings, Observer& /*observer*/) {
     const Folder folder(input.path);
     if (!isFile(folder.data)) {
         throw refusal(input.path + ": has no fid and no rawdata.job0",
                       "Copy the scan's whole folder, with its raw data. ParaVision can be set to discard that.");
+    }
+    if (!isFile(folder.acqp) || !isFile(folder.method)) {
+        throw refusal(text("{}: has no {}", input.path, isFile(folder.acqp) ? "method" : "acqp"),
+                      "Copy the scan's whole folder.");
     }
     const Protocol protocol{Parameters(folder.acqp), Parameters(folder.method),
                             folder.image.empty() ? Parameters() : Parameters(folder.image)};
@@ -165,10 +186,7 @@ Scan openFolder(const ArrayName& input, const ScanRequest& request, Findings& fi
     const Objects objects(protocol.acqp);
     const auto encoding =
         std::make_shared<const Encoding>(protocol, storage, storage.scans / images, folder.trajectory);
-    if (protocol.method.has("PVM_EpiNShots") && request.trajectory.empty() && !encoding->hasTrajectory()) {
-        throw refusal(input.path + ": is an echo-planar scan, whose trajectory ParaVision does not store",
-                      "Give that with [[traj]].");
-    }
+    requireFittingRequest(request, protocol, *encoding, input.path);
     const std::vector<SlicePlace> places = placesOf(protocol, objects.slices, findings);
     const std::vector<Acquisition> acquisitions = listScans(protocol, storage, objects, *encoding, places);
     Scan scan{.name = input.path, .format = "Bruker ParaVision", .study = studyOf(protocol), .tickMs = 1};
@@ -198,7 +216,7 @@ Scan openFolder(const ArrayName& input, const ScanRequest& request, Findings& fi
         return place.shift * Point{1 / fov[0], 1 / fov[1], fov[2] > 0 ? 1 / fov[2] : 0};
     });
     const bool isShifted = std::ranges::count(shifts, Point{}) < std::ssize(shifts);
-    if (isShifted && !encoding->isKnown()) {
+    if (isShifted && !encoding->isKnown() && !request.shiftsToPosition) {
         findings.warn("geometry-unconfirmed",
                       "The scan is off the isocentre and has no trajectory of its own, so its image is not centred on "
                       "its position.",

@@ -47,7 +47,26 @@ std::vector<Point> centresOfImages(const Parameters& image) {
 void compareWithImages(const Protocol& protocol, const std::vector<SlicePlace>& places, Findings& findings) {
     const std::vector<Point> centres = centresOfImages(protocol.image);
     const double slackMm = 0.5 + 0.02 * protocol.method.number("PVM_Fov", 0);
+    const std::vector<double> rows = protocol.image.numbers("VisuCoreOrientation");
+    // The scanner may store an image with its axes in any order and sense.
+    const auto liesAlongImages = [&](const Directions& axes) {
+        bool found = rows.size() < 9;
+        for (std::size_t first = 0; first + 9 <= rows.size() && !found; first += 9) {
+            const auto along = [&](std::size_t own, std::size_t row) {
+                return std::abs(dot(axes.at(own), {rows[first + 3 * row], rows[first + 3 * row + 1],
+                                                   rows[first + 3 * row + 2]})) > 0.999;
+            };
+            found = (along(2, 2) || protocol.acqp.count("ACQ_dim") == 3) &&
+                    (along(0, 0) || along(0, 1) || along(0, 2)) && (along(1, 0) || along(1, 1) || along(1, 2));
+        }
+        return found;
+    };
     for (const SlicePlace& place : places) {
+        if (!liesAlongImages(place.pose.directions)) {
+            findings.warn("geometry-unconfirmed", "The scan's gradients lie at an angle to the scanner's own image.",
+                          "Compare the two images. [[orientation]] corrects the geometry.");
+            return;
+        }
         const Point& own = place.pose.position;
         const auto apart = [&](const Point& centre) { return distance(centre, own); };
         if (const Point nearest = centres.empty() ? own : std::ranges::min(centres, {}, apart);
@@ -97,8 +116,12 @@ Study studyOf(const Protocol& protocol) {
                           positive(acqp.number("ACQ_repetition_time", method.number("PVM_RepetitionTime", 0))),
                       .flipDegrees = positive(acqp.number("ACQ_flip_angle", 0))}};
     study.technique.echoMs = mapped<std::vector<std::string>>(acqp.numbers("ACQ_echo_time"), positive);
-    if (const double inversion = acqp.number("ACQ_inversion_time", 0); inversion > 0) {
-        study.technique.inversionMs = {positive(inversion)};
+    if (acqp.number("ACQ_inversion_time", 0) > 0) {
+        study.technique.inversionMs = mapped<std::vector<std::string>>(acqp.numbers("ACQ_inversion_time"), positive);
+    }
+    if (const std::vector<double> waits = acqp.numbers("ACQ_repetition_time");
+        std::ranges::adjacent_find(waits, std::not_equal_to{}) != waits.end()) {
+        study.technique.repetitionMs.clear();
     }
     return study;
 }
@@ -142,11 +165,12 @@ std::vector<SlicePlace> placesOf(const Protocol& protocol, const std::vector<std
     }
     compareWithImages(protocol, places, findings);
     const auto isShifted = [](const SlicePlace& place) { return place.shift != Point{}; };
-    if (findings.find("geometry-unconfirmed") == nullptr && std::ranges::any_of(places, isShifted)) {
-        findings.note(
-            "geometry-unconfirmed",
-            "The image's centre is moved by the scan's offsets, in a way that no scanner's image has confirmed.",
-            "Compare it once with the scanner's own image.");
+    const bool isFeetFirst = acqp.word("ACQ_patient_pos").starts_with("Foot");
+    if (findings.find("geometry-unconfirmed") == nullptr && (isFeetFirst || std::ranges::any_of(places, isShifted))) {
+        findings.note("geometry-unconfirmed",
+                      text("The geometry of a scan {} has not been confirmed by any scanner's image.",
+                           isFeetFirst ? "that lies feet first" : "with offsets"),
+                      "Compare it once with the scanner's own image.");
     }
     return places;
 }

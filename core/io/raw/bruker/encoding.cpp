@@ -92,6 +92,16 @@ void Encoding::readTrajectory(const Protocol& protocol, const std::string& path,
                                 file.size(), dimensions_, counted(spokes, "readout"), counted(samples_, "sample"),
                                 scansInImage));
     }
+    // Only a spiral states its length. Spokes have a few samples more than points, at most.
+    const bool isWhole = method.has("PVM_SpiralSize")
+                             ? method.count("PVM_SpiralSize") <= pointsInSpoke_
+                             : static_cast<double>(pointsInSpoke_) + method.number("PostPoints", 0) >=
+                                   0.75 * static_cast<double>(samples_);
+    if (!isWhole) {
+        throw file.damaged(text("it is truncated, or of another scan: it has {} for a readout of {}",
+                                counted(pointsInSpoke_, "point"),
+                                counted(method.count("PVM_SpiralSize", samples_), "sample")));
+    }
     linesInPartition_ = spokes;
     const double before = method.number("PVM_SpiralNavSize", 0) + method.number("PVM_SpiralPreSize", 0);
     leading_ = static_cast<std::size_t>(std::clamp(before, 0.0, static_cast<double>(samples_ - pointsInSpoke_)));

@@ -182,7 +182,7 @@ void requireImaging(const Mrd2Listing& listing, const std::string& protocol, con
                                ? "an MRD version 2 file"
                                : text("a Yardl file of the protocol '{}'", printable(protocol.substr(0, 40))),
                            others.empty() ? "" : ", only " + others),
-                      "Open the stream of raw data.");
+                      "Open the stream of single acquisitions, as a converter writes it.");
     }
     if (!listing.hasEncoding && !listing.hasTrajectoryField && request.trajectory.empty()) {
         throw refusal(text("{}: is written by a fork of MRD version 2, whose schema has no trajectory. Its header "
@@ -205,7 +205,7 @@ Scan openMrd2(const ArrayName& input, const ScanRequest& request, Findings& find
                       "Write it with MRD's binary writer.");
     }
     Mrd2Listing listing;
-    const std::string protocol =
+    const auto [protocol, bytesLeft] =
         yardl::decode(file, 16, [&](std::string_view step, const Value& value, std::size_t offset) {
             observer.step("read", offset, file.size());
             if (step == "header") {
@@ -220,6 +220,11 @@ Scan openMrd2(const ArrayName& input, const ScanRequest& request, Findings& find
             }
         });
     requireImaging(listing, protocol, input.path, request);
+    noteBytesAfterStream(bytesLeft, findings);
+    if (const std::size_t buckets = listing.others["AcquisitionBucket"]; buckets > 0) {
+        findings.warn("scan-incomplete", text("The acquisitions in {} are not read.", counted(buckets, "bucket")),
+                      "Write them to the stream one by one.", buckets);
+    }
     if (listing.withPhases > 0) {
         findings.warn(
             "corrections-unapplied",

@@ -221,4 +221,12 @@ void readFromStream(const std::string& path, const std::vector<StreamPlace>& pla
     contents.samples = reader(&StreamPlace::samples, false);
 }
 
+void noteBytesAfterStream(std::size_t bytes, Findings& findings) {
+    // Some writers close twice.
+    if (bytes > 2) {
+        findings.warn("other-measurements", text("The {} bytes after the end of the stream are not read.", bytes),
+                      "If they are another scan, write that to a stream of its own.");
+    }
+}
+
 } // namespace volute

@@ -38,4 +38,6 @@ struct StreamPlace {
 void readFromStream(const std::string& path, const std::vector<StreamPlace>& places, bool byComponent,
                     MrdContents& contents);
 
+void noteBytesAfterStream(std::size_t bytes, Findings& findings);
+
 } // namespace volute

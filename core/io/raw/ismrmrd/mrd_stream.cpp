@@ -192,12 +192,8 @@ Scan openStream(const ArrayName& input, const ScanRequest& request, Findings& fi
                            "its copy is incomplete.",
                            counted(walk.places.size(), "acquisition")),
                       "If it ran to its end, copy or convert it again, and let the writer close its stream.");
-    } else if (walk.offset + 2 < file.size()) {
-        findings.warn(
-            "other-measurements",
-            text("The {} bytes after the message that closes the stream are not read.", file.size() - walk.offset),
-            "If they are another scan, write that to a stream of its own.");
     }
+    noteBytesAfterStream(file.size() - walk.offset, findings);
     readFromStream(input.path, walk.places, false, walk.contents);
     Scan scan{.name = input.path, .format = "MRD stream"};
     fillMrdScan(std::move(walk.contents), request, scan, findings, observer);

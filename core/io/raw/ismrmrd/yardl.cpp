@@ -364,8 +364,8 @@ const Value& Value::item(std::size_t index) const { return index < parts.size() 
 
 bool Value::hasField(std::string_view name) const { return std::ranges::count(parts, name, &Value::field) > 0; }
 
-std::string decode(const InputFile& file, std::size_t mostItems,
-                   const std::function<void(std::string_view, const Value&, std::size_t)>& visit) {
+Ending decode(const InputFile& file, std::size_t mostItems,
+              const std::function<void(std::string_view, const Value&, std::size_t)>& visit) {
     Decoder decoder(file, mostItems);
     decoder.skip(magic.size());
     if (const std::uint64_t version = decoder.littleEndian(4); version != 1) {
@@ -386,7 +386,7 @@ std::string decode(const InputFile& file, std::size_t mostItems,
             visitOne(*type->parts.front().second);
         }
     }
-    return schema.protocol.name;
+    return {schema.protocol.name, file.size() - decoder.offset()};
 }
 
 } // namespace volute::yardl

@@ -36,10 +36,15 @@ struct Value {
     [[nodiscard]] bool hasField(std::string_view name) const;
 };
 
+struct Ending {
+    std::string protocol;
+    std::size_t bytesLeft;
+};
+
 /// Visits the value of each step of the file's protocol, and each item of a step that is a stream, with the step's name
-/// and the place that has been reached. Returns the protocol's name. Arrays of integers keep their items, up to
+/// and the place that has been reached.  Arrays of integers keep their items, up to
 /// `mostItems`.
-std::string decode(const InputFile& file, std::size_t mostItems,
-                   const std::function<void(std::string_view, const Value&, std::size_t)>& visit);
+Ending decode(const InputFile& file, std::size_t mostItems,
+              const std::function<void(std::string_view, const Value&, std::size_t)>& visit);
 
 } // namespace volute::yardl

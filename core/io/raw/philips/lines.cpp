@@ -2,6 +2,8 @@
 
 #include "core/data/limits.hpp"
 
+#include <utility>
+
 namespace volute::philips {
 namespace {
 
@@ -16,6 +18,11 @@ Lines::Lines(const Settings& list, std::int64_t mix, const std::string& path)
         const std::string range = upperAxis(axis, "_range");
         lengths_[axis] =
             std::round(resolution * list.number("k" + lowercase(upperAxis(axis, "_oversample_factor")), 1, {mix}));
+        // Parallel imaging is listed as a factor under 1: the lines of a smaller field of view, which lie further
+        // apart.
+        if (axis > 0 && lengths_[axis] >= 1 && lengths_[axis] < resolution) {
+            spacing_[axis] = resolution / std::exchange(lengths_[axis], resolution);
+        }
         shown_[axis] =
             list.has(range) ? std::abs(list.number(range, 0, {mix}, 1) - list.number(range, 0, {mix})) + 1 : resolution;
     }
@@ -43,7 +50,7 @@ Lines::Line Lines::lineOf(std::int64_t echo, std::int64_t location, std::int64_t
         view.centre[axis] = (start + view.directions[axis] * middle) / lengths_[axis];
         view.firstKx = list_.number("kx_range", -std::floor(lengths_[0] / 2), {mix_, echo});
     }
-    const Point k{view.firstKx, static_cast<double>(ky), static_cast<double>(kz)};
+    const Point k = spacing_ * Point{view.firstKx, static_cast<double>(ky), static_cast<double>(kz)};
     return {k * view.directions, view.directions[0], dot(k, view.centre), view.centre[0]};
 }
 

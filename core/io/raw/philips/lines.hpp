@@ -37,6 +37,7 @@ private:
     std::size_t dimensions_;
     Point lengths_{1, 1, 1};
     Point shown_{1, 1, 1};
+    Point spacing_{1, 1, 1};
     std::map<std::pair<std::int64_t, std::int64_t>, View> views_;
 };
 

@@ -299,6 +299,12 @@ Scan openExport(const ArrayName& input, const ScanRequest& request, Findings& fi
         reportCorrections(listed, scan, findings);
     } else {
         describeSpokes(list.settings, protocol, mix, scan);
+        if (const double factor = list.settings.number("kx_oversample_factor", 1, {mix});
+            protocolPath.empty() && factor > 1) {
+            findings.note("protocol-file",
+                          text("The readouts are oversampled by {}, which an inferred matrix includes.", factor),
+                          "Give the scanner's matrix with [[matrix]], together with its [[fov]].");
+        }
     }
     const auto offsets = std::make_shared<const std::vector<std::vector<std::size_t>>>(
         mapped<std::vector<std::vector<std::size_t>>>(records, [](const Record& record) {

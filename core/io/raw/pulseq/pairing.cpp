@@ -57,7 +57,13 @@ std::optional<Pairing> pairKept(const std::vector<Readout>& records, Kept ofReco
     const std::size_t again =
         totalOf(sorting.readouts, [&](const Readout& event) { return isKept(event, ofEvents) && onceOf(event) == 0; });
     const bool repeats = found > once && again > 0 && (found - once) % again == 0;
-    if (!std::array{found == once, repeats, found < once}.at(static_cast<std::size_t>(fit))) {
+    // As many records as events did not stop early: they are shorter.
+    const bool stops =
+        found < once &&
+        std::ranges::count_if(
+            records, [&](const Readout& one) { return isKept(one, ofRecords); }) !=
+            std::ranges::count_if(sorting.readouts, [&](const Readout& one) { return isKept(one, ofEvents); });
+    if (!std::array{found == once, repeats, stops}.at(static_cast<std::size_t>(fit))) {
         return std::nullopt;
     }
     Pairing pairing{.runs = repeats ? 1 + (found - once) / again : 1};

@@ -42,14 +42,40 @@ std::size_t largestComponent(const Point& vector) {
                                     vector.begin());
 }
 
-/// Its x and y are the two other axes in their order, turned into the plane.
-Directions axesAcross(const Point& normal) {
-    const std::size_t across = largestComponent(normal);
+/// Its x and y are the two other axes in their order, turned into the plane. A tilted one has come from the axis on
+/// which the field of view is thin, if there is one.
+Directions axesAcross(const Point& normal, const Point& fov) {
     if (normal == unitDirections[2]) {
         return unitDirections;
     }
+    const auto thinnest = static_cast<std::size_t>(std::ranges::min_element(fov) - fov.begin());
+    const bool isThin = fov[thinnest] < 0.2 * std::ranges::max(fov) && std::abs(normal[thinnest]) > 0.02;
+    const std::size_t across = isThin ? thinnest : largestComponent(normal);
     const Point x = orthonormal(normal, unitDirections[across == 0 ? 1 : 0]).second;
-    return {x, (across == 1 ? -1 : 1) * cross(normal, x), normal};
+    return {x, std::copysign(1, across == 1 ? -normal[across] : normal[across]) * cross(normal, x), normal};
+}
+
+/// Where all readouts of a plane are parallel lines, its nearest axis turns to lie along them.
+void alignWithLines(Planes& planes, const Array<Path>& paths, const std::vector<std::size_t>& used) {
+    // Four times the angle is the same for all four ways along a grid.
+    std::vector<std::pair<std::complex<double>, double>> sums(planes.all.size());
+    for (const std::size_t index : used) {
+        const Directions& axes = planes.all[planes.ofEvent[index]].axes;
+        const Point way = paths[index].last - paths[index].first;
+        const bool isStraight = length(cross(way, paths[index].nearest - paths[index].first)) < 1e-3 * dot(way, way);
+        sums[planes.ofEvent[index]].first +=
+            std::polar(isStraight ? 1.0 : 0.0, 4 * std::atan2(dot(way, axes[1]), dot(way, axes[0])));
+        sums[planes.ofEvent[index]].second += 1;
+    }
+    for (std::size_t plane = 0; plane < sums.size(); ++plane) {
+        const auto [sum, count] = sums[plane];
+        if (const double angle = std::arg(sum) / 4;
+            count >= 8 && std::abs(sum) > 0.9999 * count && std::abs(angle) > 0.01) {
+            const auto [x, y, z] = planes.all[plane].axes;
+            planes.all[plane].axes = {std::cos(angle) * x + std::sin(angle) * y,
+                                      std::cos(angle) * y - std::sin(angle) * x, z};
+        }
+    }
 }
 
 /// The least and the most of k along a direction.
@@ -87,7 +113,8 @@ std::optional<Planes> planesByPulses(const Playback& playback, const std::vector
             if (planes.all.size() == mostPlanes) {
                 return std::nullopt;
             }
-            planes.all.push_back({axesAcross(normal), offset, selects ? 0 : hertz});
+            planes.all.push_back(
+                {axesAcross(normal, playback.sequence.fov().value_or(Point{})), offset, selects ? 0 : hertz});
         }
     }
     return planes;
@@ -174,6 +201,7 @@ Planes planesOf(const Playback& playback, const Array<Path>& paths, const std::v
         planes = std::ranges::any_of(planes.all, isTurned) ? single : planes;
     }
     sortPlanes(planes);
+    alignWithLines(planes, paths, used);
     std::ranges::for_each(planes.all,
                           [&](Plane& plane) { plane.axes = planes.isVolume ? unitDirections : plane.axes; });
     return planes;

@@ -2,9 +2,11 @@
 
 #include "core/io/formats.hpp"
 #include "core/io/raw/acquisitions.hpp"
+#include "core/io/raw/pulseq/array_order.hpp"
 #include "core/io/raw/pulseq/pairing.hpp"
 #include "core/io/raw/pulseq/signature.hpp"
 #include "core/io/raw/pulseq/space.hpp"
+#include "core/trajectory/stated_centres.hpp"
 #include "core/trajectory/units.hpp"
 
 namespace volute {
@@ -52,6 +54,10 @@ void placePlanes(Scan& scan, const Planes& planes, const EventOf& events, bool i
         Pose& pose = readout.pose;
         const Plane& plane = planes.all[planes.ofEvent[eventAt(events, readout)]];
         const auto [x, y, z] = pose.directions;
+        if (!pose.isValid()) {
+            readout.heightMm = static_cast<float>(1000 * dot(plane.offset, plane.axes[2]));
+            continue;
+        }
         const Directions frame{x, y, isOpposed ? cross(x, y) : z};
         pose.position = pose.position + (isPlaced ? 0 : 1000 * sign) * fromComponents(frame, plane.offset);
         for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -145,25 +151,29 @@ SequenceScan::SequenceScan(const std::string& path, Findings& findings)
     : playback_(std::make_shared<const Playback>(readSequence(path))),
       sorting_(std::make_shared<const Sorting>(sortEvents(*playback_, findings))) {}
 
-std::vector<std::size_t> SequenceScan::samplesInEachCoil() const { return likelyTotals(*sorting_); }
-
-std::size_t SequenceScan::longestEvent() const {
-    return sorting_->readouts.empty() ? 0 : std::ranges::max(sorting_->readouts, {}, &Readout::samples).samples;
+EventSizes SequenceScan::sizes() const {
+    return {likelyTotals(*sorting_),
+            sorting_->readouts.empty() ? 0 : std::ranges::max(sorting_->readouts, {}, &Readout::samples).samples,
+            sizesOfAxes(*playback_, *sorting_)};
 }
 
 Scan SequenceScan::layOver(Scan records, const ScanRequest& request, const std::string& hash,
                            Findings& findings) const {
     const Sequence& sequence = playback_->sequence;
     const bool isConfirmed = !hash.empty() && confirmSequence(sequence.path, hash, findings);
+    const std::size_t samples = records.sampleCount();
+    if (!records.hasHeader) {
+        orderAsPlayed(records.readouts, *playback_, *sorting_);
+    }
     const std::optional<Pairing> paired =
         playback_->events.empty() ? std::nullopt
                                   : pairRecords(records.readouts, *playback_, *sorting_, !records.hasHeader);
     if (!paired || (!hash.empty() && !isConfirmed && (paired->runs > 1 || paired->missing > 0))) {
         throw refusal(text("{} is not the sequence of this scan: it has {} with {}, and the scan has {} with {}",
                            sequence.path, counted(playback_->events.size(), "ADC event"),
-                           counted(samplesInEachCoil()[0], "sample"), counted(records.readouts.size(), "readout"),
-                           records.sampleCount()),
-                      "Give the file that the scanner ran with [[traj]].");
+                           counted(likelyTotals(*sorting_)[0], "sample"), counted(records.readouts.size(), "readout"),
+                           samples),
+                      "Give the file that the scanner ran with [[traj]], and the samples with their oversampling.");
     }
     const Pairing& pairing = *paired;
     reportFit(pairing, sequence.path, isConfirmed, findings);
@@ -221,6 +231,13 @@ Scan SequenceScan::layOver(Scan records, const ScanRequest& request, const std::
     const bool isOpposed = scan.isFromSiemens() && (!request.plusSign || scan.format.starts_with("Siemens"));
     placePlanes(scan, sorting_->planes, events, isOpposed, findings);
     layPoints(scan, *playback_, sorting_->planes, events, static_cast<bool>(records.readSamples), findings);
+    scan.encoding.segmentsAreHalves = scan.varies(&Readout::segment);
+    if (records.readSamples && scan.encoding.type == nameOf(Structure::Lattice) && peaksAwayFromCentre(scan)) {
+        findings.warn(
+            "sequence-differs",
+            text("The signal is strongest in lines that {} puts far from the centre of k-space.", sequence.path),
+            "Give the sequence of this scan, and its readouts in the order of their acquisition, not sorted by line.");
+    }
     scan.predictDeviations = deviationsOf(playback_, sorting_, events);
     return scan;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/io/raw/pulseq/sorting.hpp"
-#include "core/io/raw/scan_request.hpp"
+#include "core/io/raw/scan_sources.hpp"
 
 namespace volute::pulseq {
 
@@ -10,9 +10,7 @@ class SequenceScan {
 public:
     SequenceScan(const std::string& path, Findings& findings);
 
-    /// The likeliest first.
-    [[nodiscard]] std::vector<std::size_t> samplesInEachCoil() const;
-    [[nodiscard]] std::size_t longestEvent() const;
+    [[nodiscard]] EventSizes sizes() const;
 
     /// From a scan of all a file's records, one whose readouts are the ADC events, with their trajectory. `hash` is the
     /// MD5 in the file's header, if it has one.

@@ -42,6 +42,9 @@ std::vector<double> Sequence::numbers(const std::string& key) const {
 
 std::optional<Point> Sequence::fov() const {
     std::vector<double> sides = numbers("FOV");
+    if (sides.size() == 1) {
+        sides.resize(3, double{sides[0]});
+    }
     if (sides.size() < 2 || sides.size() > 3 || std::ranges::min(sides) < 0 || std::ranges::max(sides) > 1e4 ||
         std::ranges::max(sides) < 1e-5) {
         return std::nullopt;

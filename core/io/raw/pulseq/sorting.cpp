@@ -41,6 +41,7 @@ public:
         if (planes.all.size() > 1 && !varies(Label::Slc, used_)) {
             inferred.push_back(text("{} slices, by the frequencies and gradients of their pulses", planes.all.size()));
         }
+        const std::size_t ofSlices = inferred.size();
         if (const std::size_t echoes = varies(Label::Eco, used_) ? 1 : findEchoes(); echoes > 1) {
             inferred.push_back(
                 text("{} echoes, which measure the same k-space at other times after the excitation", echoes));
@@ -52,9 +53,10 @@ public:
             }
         }
         if (!inferred.empty()) {
-            findings.note("sequence-sorted",
-                          text("Without labels for them, the sequence shows {}.", join(inferred, "; and ")),
-                          "To combine echoes or frames in one image, use [[merge]].");
+            findings.note(
+                "sequence-sorted", text("Without labels for them, the sequence shows {}.", join(inferred, "; and ")),
+                inferred.size() > ofSlices ? Remedy("To combine echoes or frames in one image, use [[merge]].")
+                                           : Remedy());
         }
         if (std::ranges::any_of(used_, [&](std::size_t index) { return events_[index][Label::Sms] != 0; })) {
             findings.warn("slices-overlap",
@@ -133,18 +135,35 @@ private:
 
     void setAsideNavigators() {
         setAsideFixedEchoes(shots());
+        setAsideUnencodedTrains(shots());
         // Echo-planar trains begin with lines that have no blip between them. The last may also be the image's.
         for (const Indices& shot : shots()) {
             const auto after = std::ranges::find_if_not(shot, [&](std::size_t index) { return meet(index, shot[0]); });
-            if (after - shot.begin() < 2 || shot.end() - after < 8 || meet(after[0], after[1])) {
+            if (shot.end() - after < 8 || meet(after[0], after[1])) {
                 continue;
             }
             const bool returns =
                 std::any_of(after, shot.end(), [&](std::size_t index) { return meet(index, shot[0]); });
             const auto stepTo = [&](auto line) { return distance(paths_[line[0]].nearest, paths_[line[-1]].nearest); };
-            const bool isImages = !returns && stepTo(after) < 1.5 * stepTo(after + 1);
+            const bool isImages = !returns && (after - shot.begin() == 1 || stepTo(after) < 1.5 * stepTo(after + 1));
             std::for_each(shot.begin(), after - (isImages ? 1 : 0),
                           [&](std::size_t index) { readouts_[index].role = ReadoutRole::Navigator; });
+        }
+    }
+
+    /// Among trains that move from line to line, a few whose echoes all take one line are their reference.
+    void setAsideUnencodedTrains(const std::vector<Indices>& trains) {
+        const auto staysPut = [&](const Indices& shot) {
+            return std::ranges::all_of(shot, [&](std::size_t index) { return meet(index, shot[0]); });
+        };
+        const auto isReference = [&](const Indices& shot) { return shot.size() > 2 && staysPut(shot); };
+        if (2 * std::ranges::count_if(trains, staysPut) > std::ssize(trains)) {
+            return;
+        }
+        for (const Indices& shot : trains) {
+            for (const std::size_t index : isReference(shot) ? shot : Indices()) {
+                readouts_[index].role = ReadoutRole::Navigator;
+            }
         }
     }
 
@@ -196,9 +215,9 @@ private:
     }
 
     void setCounters(const Planes& planes) {
-        std::map<std::pair<std::int32_t, std::uint32_t>, std::size_t> slices;
+        std::map<std::pair<std::uint32_t, std::int32_t>, std::size_t> slices;
         std::ranges::for_each(used_,
-                              [&](std::size_t index) { slices[{events_[index][Label::Slc], planes.ofEvent[index]}]; });
+                              [&](std::size_t index) { slices[{planes.ofEvent[index], events_[index][Label::Slc]}]; });
         for (std::size_t rank = 0; auto& slice : slices) {
             slice.second = rank++;
         }
@@ -213,7 +232,7 @@ private:
                 return static_cast<std::uint16_t>(std::min<std::size_t>(event[label] - least[label], largestCounter));
             };
             Readout& readout = readouts_[index];
-            readout.slice = slices[{event[Label::Slc], planes.ofEvent[index]}];
+            readout.slice = slices[{planes.ofEvent[index], event[Label::Slc]}];
             readout.echo = counter(Label::Eco);
             readout.phase = counter(Label::Phs);
             readout.repetition = counter(Label::Rep);

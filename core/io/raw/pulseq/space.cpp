@@ -108,7 +108,8 @@ std::optional<Point> statedFovOf(const Sequence& sequence, const Planes& planes)
     }
     // Slices that are turned may still have their field of view listed as that of x, y and the thickness.
     const auto isTurned = [&](const Plane& plane) {
-        return std::ranges::max(plane.axes[2]) < 1 - 1e-6 || plane.axes != planes.all[0].axes;
+        return std::ranges::max(plane.axes[2]) < 1 - 1e-6 || std::ranges::max(plane.axes[0]) < 1 - 1e-6 ||
+               plane.axes != planes.all[0].axes;
     };
     if (std::ranges::any_of(planes.all, isTurned) || std::min(fov[0], fov[1]) < 0.1 * std::ranges::max(fov)) {
         Point sorted = *stated;
@@ -118,6 +119,8 @@ std::optional<Point> statedFovOf(const Sequence& sequence, const Planes& planes)
     if (const std::vector<double> thickness = sequence.numbers("SliceThickness");
         thickness.size() == 1 && thickness[0] > 0) {
         fov[2] = thickness[0];
+    } else if (sequence.numbers("FOV").size() == 1) {
+        fov[2] = 0;
     } else if (planes.all.size() > 1 && planes.all[0].offset != planes.all[1].offset) {
         fov[2] = std::min(fov[2], distance(planes.all[0].offset, planes.all[1].offset));
     }
@@ -152,6 +155,14 @@ Point sampledFov(const Scan& scan, const PointSource& pointsOf, const Spread& sp
     return fov;
 }
 
+/// Whether lines and their samples are whole cells apart, or whole parts of one.
+bool fitsSteps(const Point& fov, const Point& step) {
+    return std::ranges::all_of(std::array{0, 1}, [&](int axis) {
+        const double cells = step[axis] * fov[axis];
+        return cells > 0 && std::abs(std::remainder(std::max(cells, 1 / cells), 1)) < 0.01;
+    });
+}
+
 /// The side that holds lines from `least` to `most`, in cells.
 double latticeSide(double least, double most, double step) {
     const double side =
@@ -180,7 +191,10 @@ Point inferSpace(const Sequence& sequence, const Planes& planes, const PointSour
                       "Give the sequence of an imaging scan.");
     }
     const std::optional<Point> stated = statedFovOf(sequence, planes);
-    const Point fov = stated ? *stated : sampledFov(scan, pointsOf, spread, dimensions, findings);
+    Point fov = stated ? *stated : sampledFov(scan, pointsOf, spread, dimensions, findings);
+    if (!fitsSteps(fov, spread.step) && fitsSteps({fov[1], fov[0], 0}, spread.step)) {
+        std::swap(fov[0], fov[1]);
+    }
     // A round trajectory reaches its full radius along an axis only by chance.
     const double widest = std::max(spread.reach(0), spread.reach(1));
     const bool isRound = std::ranges::max(spread.straight) < 0.7 && spread.radiusInPlane < 1.15 * widest;
