@@ -55,7 +55,7 @@ private slots:
 
     void completionOffersCommandsFlagsAndValues() {
         QCOMPARE(completionsOf("re"), "recon replay");
-        QCOMPARE(completionsOf("recon scan.h5 --me"), "--method --memory");
+        QCOMPARE(completionsOf("recon scan.h5 --me"), "--method --memory --merge");
         QCOMPARE(completionsOf("batch --method t"), "tv temporal-tv");
         QCOMPARE(completionsOf("bench nufft --ru"), "--runs");
         QCOMPARE(completionsOf("recon -o i"), "");

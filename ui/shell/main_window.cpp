@@ -233,7 +233,7 @@ QString MainWindow::folder() const { return QFileInfo(QString::fromStdString(doc
 
 void MainWindow::chooseScan() {
     chooseFile(this, tr("Open a scan"), folder(),
-               tr("Scans (*.%1);;All files (*)").arg(asText(join(scanFormatEndings(), " *."))), {},
+               tr("Scans (*.%1 acqp);;All files (*)").arg(asText(join(scanFormatEndings(), " *."))), {},
                [this](const QString& path) { openFile(path); });
 }
 
