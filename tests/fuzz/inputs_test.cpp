@@ -4,8 +4,8 @@
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/twix_fixture.hpp"
 #include "tests/support/pulseq_fixture.hpp"
+#include "tests/support/twix_fixture.hpp"
 #include "tests/support/vendor_fixture.hpp"
 
 #include <QDir>
@@ -28,29 +28,46 @@ std::string sequenceSeed(int minor) {
 }
 
 std::string brukerSeed(const std::map<std::string, std::string>& storage, const char* encoding, const char* value) {
-    std::map<std::string, std::string> acqp{{"ACQ_dim", "2"}, {"NI", "2"}, {"NSLICES", "2"}, {"ACQ_obj_order", "1 0"},
-                                            {"ACQ_word_size", "_32_BIT"}, {"ACQ_phase1_offset", "@2*(1)"},
+    std::map<std::string, std::string> acqp{{"ACQ_dim", "2"},
+                                            {"NI", "2"},
+                                            {"NSLICES", "2"},
+                                            {"ACQ_obj_order", "1 0"},
+                                            {"ACQ_word_size", "_32_BIT"},
+                                            {"ACQ_phase1_offset", "@2*(1)"},
                                             {"ACQ_time", "<11:59:49 5 Nov 2013>"},
                                             {"ACQ_grad_matrix", "1 0 0 0 1 0 0 0 1 0 1 0 1 0 0 0 0 1"}};
     acqp.insert(storage.begin(), storage.end());
-    return brukerParameters(acqp) + '\0' + brukerParameters({{"PVM_Matrix", "4 2"}, {"PVM_Fov", "9 9"}, {encoding, value}}) + '\0' +
-           brukerParameters({{"VisuCorePosition", "1 2 3"}, {"VisuCoreOrientation", "1 0 0 0 1 0 0 0 1"}, {"VisuCoreExtent", "9 9"}}) +
+    return brukerParameters(acqp) + '\0' +
+           brukerParameters({{"PVM_Matrix", "4 2"}, {"PVM_Fov", "9 9"}, {encoding, value}}) + '\0' +
+           brukerParameters({{"VisuCorePosition", "1 2 3"},
+                             {"VisuCoreOrientation", "1 0 0 0 1 0 0 0 1"},
+                             {"VisuCoreExtent", "9 9"}}) +
            '\0' + rawValues(std::vector<double>(16, 0.25));
 }
 
 std::vector<std::string> scannerSeedsOf(std::string_view target) {
-    std::vector<Record> records(2, {.coils = 2, .points = Array<Point>(4, {0.1, 0.2, 0}), .samples = Array<Complex>(8, 1)});
+    std::vector<Record> records(
+        2, {.coils = 2, .points = Array<Point>(4, {0.1, 0.2, 0}), .samples = Array<Complex>(8, 1)});
     records[1].line = 1;
-    const auto [list, data] = philipsFiles({{"kx_range", "-2 1"}, {"ky_range", "-1 0"}, {"X-resolution", "4"},
-                                            {"Y-resolution", "2"}, {"Y_range", "1 0"}}, records, -1);
-    const std::string protocol = "01 00 00: voxel_sizes : 2 2 5\n01 01 00: echo_times : 4\n01 00 00: recon_resolutions : 4 2\n";
+    const auto [list, data] = philipsFiles(
+        {{"kx_range", "-2 1"}, {"ky_range", "-1 0"}, {"X-resolution", "4"}, {"Y-resolution", "2"}, {"Y_range", "1 0"}},
+        records, -1);
+    const std::string protocol =
+        "01 00 00: voxel_sizes : 2 2 5\n01 01 00: echo_times : 4\n01 00 00: recon_resolutions : 4 2\n";
     return std::map<std::string_view, std::vector<std::string>>{
-        {"pulseq", {sequenceSeed(3), sequenceSeed(5),
-                    "[VERSION]\nmajor 1\nminor 4\n[DEFINITIONS]\nBlockDurationRaster 1e-05\nGradientRasterTime 1e-05\nFOV 0.2 0.2\n"
-                    "[BLOCKS]\n1 4 0 1 2 0 1 1\n[GRADIENTS]\n1 1e6 1 0 0\n2 1e6 1 1 0\n[ADC]\n1 10 4000 0 0 0\n[EXTENSIONS]\n1 1 1 0\n"
-                    "extension ROTATIONS 1\n1 1 0 0 1\n[SHAPES]\nshape_id 1\nnum_samples 4\n1\n1\n2\n"}},
-        {"bruker", {brukerSeed({{"ACQ_size", "8 2"}}, "PVM_EncSteps1", "-1 0"), brukerSeed({{"ACQ_jobs", "(8, 1, 1, 4, 1, 9, 4, 4)"}}, "NPro", "2")}},
-        {"philips", {list + '\0' + protocol + '\0' + data, list + '\0' + protocol + " \n01 00 00: k_space_traj_type : 1\n" + '\0' + data}},
+        {"pulseq",
+         {sequenceSeed(3), sequenceSeed(5),
+          "[VERSION]\nmajor 1\nminor 4\n[DEFINITIONS]\nBlockDurationRaster 1e-05\nGradientRasterTime 1e-05\nFOV 0.2 "
+          "0.2\n"
+          "[BLOCKS]\n1 4 0 1 2 0 1 1\n[GRADIENTS]\n1 1e6 1 0 0\n2 1e6 1 1 0\n[ADC]\n1 10 4000 0 0 0\n[EXTENSIONS]\n1 1 "
+          "1 0\n"
+          "extension ROTATIONS 1\n1 1 0 0 1\n[SHAPES]\nshape_id 1\nnum_samples 4\n1\n1\n2\n"}},
+        {"bruker",
+         {brukerSeed({{"ACQ_size", "8 2"}}, "PVM_EncSteps1", "-1 0"),
+          brukerSeed({{"ACQ_jobs", "(8, 1, 1, 4, 1, 9, 4, 4)"}}, "NPro", "2")}},
+        {"philips",
+         {list + '\0' + protocol + '\0' + data,
+          list + '\0' + protocol + " \n01 00 00: k_space_traj_type : 1\n" + '\0' + data}},
         {"stream", {mrdStream(headerFor({4, 4, 1}), records)}},
         {"mrd2", {mrd2File(4, records)}}}[target];
 }
@@ -97,7 +114,8 @@ std::vector<std::string> seedsOf(std::string_view target, const Scratch& scratch
         // The place of object 2 in a collection at byte 16, and that collection with two objects and its free space.
         using Words = std::array<std::uint64_t, 2>;
         return {rawBytes(hdf5::HeapPlace{3, 16, 2}) + std::string("GCOL\1\0\0\0", 8) + rawBytes(std::uint64_t{88}) +
-                rawBytes(Words{1, 8}) + std::string(8, 1) + rawBytes(Words{2, 12}) + std::string(16, 2) + rawBytes(Words{0, 16})};
+                rawBytes(Words{1, 8}) + std::string(8, 1) + rawBytes(Words{2, 12}) + std::string(16, 2) +
+                rawBytes(Words{0, 16})};
     }
     if (target == "records") {
         std::string seed = headerFor({4, 4, 1}) + '\0';

@@ -6,8 +6,8 @@
 #include "core/io/hdf5/hdf5_writer.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/io/raw/ismrmrd/ismrmrd_record.hpp"
-#include "core/recipe/recipe_file.hpp"
 #include "core/io/raw/pulseq/playback.hpp"
+#include "core/recipe/recipe_file.hpp"
 
 #include <filesystem>
 #include <fstream>
@@ -35,7 +35,9 @@ void writeFiles(const std::vector<std::string>& paths, std::string_view bytes) {
 void readSequenceAlone(const std::string& path) {
     const pulseq::Playback playback(pulseq::readSequence(path));
     double samples = 0;
-    std::ranges::for_each(playback.events, [&](const pulseq::Event& event) { samples += static_cast<double>(playback.adcOf(event).samples); });
+    std::ranges::for_each(playback.events, [&](const pulseq::Event& event) {
+        samples += static_cast<double>(playback.adcOf(event).samples);
+    });
     if (samples < mostValues) {
         Findings findings;
         Observer observer;
@@ -131,7 +133,8 @@ void readRecipe(const std::string& path) {
 std::string parseAs(std::string_view target, std::string_view bytes, const std::string& folder) {
     const std::string path = folder + "/input";
     const std::map<std::string_view, const FileFormat*> formats{
-        {"npy", &npyFormat}, {"npz", &npzFormat}, {"text", &textFormat}, {"twix", &twixFormat}, {"pulseq", &pulseqFormat}, {"stream", &mrdStreamFormat}, {"mrd2", &mrd2Format}};
+        {"npy", &npyFormat},       {"npz", &npzFormat},          {"text", &textFormat}, {"twix", &twixFormat},
+        {"pulseq", &pulseqFormat}, {"stream", &mrdStreamFormat}, {"mrd2", &mrd2Format}};
     try {
         // Finding out what else it is takes a process, and with it most of the fuzzer's time.
         if (formats.contains(target) && !formats.at(target)->recognises(ArrayName(written(path, bytes)))) {
@@ -140,10 +143,10 @@ std::string parseAs(std::string_view target, std::string_view bytes, const std::
         if (target == "recipe") {
             readRecipe(written(path, bytes));
         } else if (target == "cfl") {
-            
+
             writeFiles({path + ".hdr", path + ".cfl"}, bytes);
             readArrays(path + ".cfl");
-readScan(path + ".cfl", "cartesian");
+            readScan(path + ".cfl", "cartesian");
         } else if (target == "pulseq") {
             readSequenceAlone(path);
         } else if (target == "bruker") {

@@ -24,9 +24,11 @@ std::size_t idOf(std::vector<std::string>& rows, const std::string& row) {
 
 void SequenceWriter::block(const Point& gradient, double flatSeconds, std::size_t rf, std::size_t adc) {
     const long long microseconds = std::llround(1e6 * (flatSeconds + 2 * rampSeconds));
-    std::string row = text("{} {}", minor_ >= 4 ? microseconds / 10 : idOf(rows_["DELAYS"], text("{}", microseconds)), rf);
+    std::string row =
+        text("{} {}", minor_ >= 4 ? microseconds / 10 : idOf(rows_["DELAYS"], text("{}", microseconds)), rf);
     for (const double height : gradient) {
-        row += text(" {}", height == 0 ? 0 : idOf(rows_["TRAP"], text("{} 100 {} 100 0", exact(height), microseconds - 200)));
+        row += text(" {}",
+                    height == 0 ? 0 : idOf(rows_["TRAP"], text("{} 100 {} 100 0", exact(height), microseconds - 200)));
     }
     rows_["BLOCKS"].push_back(text("{} {}{}", row, adc, minor_ >= 3 ? text(" {}", std::exchange(nextLabel_, 0)) : ""));
     k_ = k_ + (flatSeconds + rampSeconds) * gradient;
@@ -34,8 +36,9 @@ void SequenceWriter::block(const Point& gradient, double flatSeconds, std::size_
 }
 
 void SequenceWriter::pulse(double amplitudeHertz, double offsetHertz, char use, double gradient) {
-    const std::string row = minor_ >= 5 ? text("{} 1 2 0 500 100 0 0 {} 0 {}", amplitudeHertz, exact(offsetHertz), use)
-                                        : text("{} 1 2{} 100 {} 0", amplitudeHertz, minor_ == 4 ? " 0" : "", exact(offsetHertz));
+    const std::string row =
+        minor_ >= 5 ? text("{} 1 2 0 500 100 0 0 {} 0 {}", amplitudeHertz, exact(offsetHertz), use)
+                    : text("{} 1 2{} 100 {} 0", amplitudeHertz, minor_ == 4 ? " 0" : "", exact(offsetHertz));
     block({0, 0, gradient}, pulseSeconds, idOf(rows_["RF"], row));
 }
 
@@ -58,7 +61,8 @@ void SequenceWriter::wait(double seconds) { block({}, seconds - 2 * rampSeconds)
 void SequenceWriter::read(const Point& first, const Point& step, std::size_t samples) {
     constexpr double windingSeconds = 400e-6;
     const Point gradient = (1 / sampleSeconds) * step;
-    block((1 / (windingSeconds + rampSeconds)) * (first - (rampSeconds + sampleSeconds) / 2 * gradient - k_), windingSeconds);
+    block((1 / (windingSeconds + rampSeconds)) * (first - (rampSeconds + sampleSeconds) / 2 * gradient - k_),
+          windingSeconds);
     for (std::size_t i = 0; i < samples; ++i) {
         points.push_back(first + static_cast<double>(i) * step);
         dephasing.push_back(dephased_ + rampSeconds + (static_cast<double>(i) + 0.5) * sampleSeconds);
@@ -68,12 +72,14 @@ void SequenceWriter::read(const Point& first, const Point& step, std::size_t sam
 }
 
 void SequenceWriter::label(const std::string& name, int value) {
-    nextLabel_ = idOf(rows_["EXTENSIONS"], text("1 {} {}", idOf(rows_["LABELSET"], text("{} {}", value, name)), nextLabel_));
+    nextLabel_ =
+        idOf(rows_["EXTENSIONS"], text("1 {} {}", idOf(rows_["LABELSET"], text("{} {}", value, name)), nextLabel_));
 }
 
 std::string SequenceWriter::body() const {
     std::string all = text("# Pulseq sequence file\n\n[VERSION]\nmajor 1\nminor {}\nrevision 0\n\n[DEFINITIONS]\n"
-                           "FOV 0.2 0.2 0.005\n", minor_);
+                           "FOV 0.2 0.2 0.005\n",
+                           minor_);
     all += minor_ >= 4 ? "BlockDurationRaster 1e-05\nGradientRasterTime 1e-05\nRadiofrequencyRasterTime 1e-06\n" : "";
     for (const auto& [section, rows] : rows_) {
         all += section == "LABELSET" ? "\nextension LABELSET 1\n" : text("\n[{}]\n", section);
@@ -81,7 +87,8 @@ std::string SequenceWriter::body() const {
             all += text("{} {}\n", id, rows[id - 1]);
         }
     }
-    return all + "\n[SHAPES]\n\nshape_id 1\nnum_samples 1000\n1\n0\n0\n997\n\nshape_id 2\nnum_samples 1000\n0\n0\n998\n\n";
+    return all +
+           "\n[SHAPES]\n\nshape_id 1\nnum_samples 1000\n1\n0\n0\n997\n\nshape_id 2\nnum_samples 1000\n0\n0\n998\n\n";
 }
 
 std::string SequenceWriter::md5() const {

@@ -5,7 +5,9 @@
 // Files of Bruker, Philips and MRD, by the descriptions of their formats.
 namespace volute::test {
 
-template <class T> std::string rawBytes(const T& value) { return {reinterpret_cast<const char*>(&value), sizeof value}; }
+template <class T> std::string rawBytes(const T& value) {
+    return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 template <class Values> std::string rawValues(const Values& values) {
     return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0])};
 }

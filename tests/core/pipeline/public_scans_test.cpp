@@ -1,8 +1,8 @@
+#include "core/io/arrays/array_file.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/mishaps.hpp"
-#include "core/io/arrays/array_file.hpp"
 #include "tests/support/pulseq_fixture.hpp"
 
 #include <QDir>
@@ -111,12 +111,14 @@ private slots:
         add("lung-3d-twix/demo_dixon.dat", "traj=lung-3d-twix/traj.npy readouts=0:2000:2",
             "64x64x64 cycles-per-pixel, 1 coil, 1000 readouts", "undersampled");
         add("pulseq-radial/meas_MID00118_FID33075_sol24.dat", "", "256x256 cycles-per-m, 4 coils, 256 readouts", "");
-        add("pulseq-orientation/meas_MID00107_FID33064_sol12.dat", "", "256x256 cycles-per-m, 4 coils, 256 readouts", "");
+        add("pulseq-orientation/meas_MID00107_FID33064_sol12.dat", "", "256x256 cycles-per-m, 4 coils, 256 readouts",
+            "");
         add("pulseq-3echo/02_GRE_3echoes.dat", "", "256x256 cycles-per-m, 1 coil, 768 readouts", "");
         add("pulseq-epi-split/06_EPI_singleTraj.dat", "", "128x128 cycles-per-m, 4 coils, 1 readout", "model-mismatch");
         add("bruker-spiral", "", "64x64 cycles-per-fov, 1 coil, 8 readouts", "");
         add("bruker-pv5-3planes", "", "128x128 radians, 1 coil, 384 readouts", "");
-        add("philips-radial/raw_207.list", "traj=philips-radial/traj.npy", "64x64x64 cycles-per-pixel, 1 coil, 2400 readouts", "undersampled");
+        add("philips-radial/raw_207.list", "traj=philips-radial/traj.npy",
+            "64x64x64 cycles-per-pixel, 1 coil, 2400 readouts", "undersampled");
     }
 
     void eachOpensWithItsFilesMatrixAndFieldOfView() {
@@ -233,14 +235,16 @@ private slots:
         const QFileInfoList files = QDir("pulseq-files/expected").entryInfoList({"*.npz"});
         QCOMPARE(files.size(), 16);
         for (const QFileInfo& file : files) {
-            const pulseq::Playback playback(pulseq::readSequence(text("pulseq-files/{}.seq", file.completeBaseName().toStdString())));
+            const pulseq::Playback playback(
+                pulseq::readSequence(text("pulseq-files/{}.seq", file.completeBaseName().toStdString())));
             const Array<Point> points = pointsIn(playback);
             const StoredValues indices = loaded(file.filePath().toStdString() + ":index");
             const StoredValues wanted = loaded(file.filePath().toStdString() + ":k");
             double error = 0;
             double kMax = 0;
             for (std::size_t i = 0; i < wanted.count; ++i) {
-                error = std::max(error, std::abs(points.at(std::lround(indices.at(i / 3).real()))[i % 3] - wanted.at(i)));
+                error =
+                    std::max(error, std::abs(points.at(std::lround(indices.at(i / 3).real()))[i % 3] - wanted.at(i)));
                 kMax = std::max(kMax, std::abs(wanted.at(i)));
             }
             VERIFY_BELOW(error, 0.0005 * kMax);
@@ -257,10 +261,16 @@ private slots:
     /// The figure is the squared gradient over the energy.
     void echoesAndFocusSharpenARealSpiral() {
         const auto sharpnessWith = [](const std::string& settings) {
-            Image image = run("spiral-two-echo/echoes.npy", options("traj=spiral-two-echo/resphantom2.mat:ks traj-units=cycles-per-pixel matrix=160x160 dwell=4 "
-                                                                    "axes=echo,sample,readout " + settings)).image;
+            Image image =
+                run("spiral-two-echo/echoes.npy",
+                    options(
+                        "traj=spiral-two-echo/resphantom2.mat:ks traj-units=cycles-per-pixel matrix=160x160 dwell=4 "
+                        "axes=echo,sample,readout " +
+                        settings))
+                    .image;
             image.values.resize(160 * 160);
-            return std::pow(sharpness(image) * meanPower(image, {0, 160, 0, 160}, 1), 2) / meanPower(image, {0, 160, 0, 160}, 2);
+            return std::pow(sharpness(image) * meanPower(image, {0, 160, 0, 160}, 1), 2) /
+                   meanPower(image, {0, 160, 0, 160}, 2);
         };
         const double plain = sharpnessWith("");
         QCOMPARE_GT(sharpnessWith("field-map=echoes echo-times=2.524,7.132"), 1.3 * plain);
@@ -268,8 +278,9 @@ private slots:
     }
 
     void filesWithNothingToReconstructSayWhatTheyAre() {
-        for (const auto& [name, cause] :
-             {std::pair("spiral_example.h5", "protocol"), {"image.h5", "ISMRMRD images"}, {"../mrd-streams/fork_epsi.mrd2", "a fork of MRD version 2"}}) {
+        for (const auto& [name, cause] : {std::pair("spiral_example.h5", "protocol"),
+                                          {"image.h5", "ISMRMRD images"},
+                                          {"../mrd-streams/fork_epsi.mrd2", "a fork of MRD version 2"}}) {
             VERIFY_CONTAINS(refusalOf([own = name] { run(text("nothing-to-reconstruct/{}", own)); }), cause);
         }
     }

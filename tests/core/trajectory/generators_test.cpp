@@ -77,7 +77,8 @@ private slots:
         for (const auto& [settings, degrees] : {std::pair("traj=radial", 180.0 / 101),
                                                 {"traj=golden", 111.24611797},
                                                 {"traj=tiny-golden", 23.62814346},
-                                                {"traj=radial-360", 360.0 / 101}, {"traj=radial spoke-angle=-3.5", -3.5}}) {
+                                                {"traj=radial-360", 360.0 / 101},
+                                                {"traj=radial spoke-angle=-3.5", -3.5}}) {
             VERIFY_BELOW(difference(recordsOf(spokesAt(degrees, 101)), headerFor(square), settings), 1e-4);
         }
     }
@@ -134,10 +135,13 @@ private slots:
 
     void spokesFromTheCentreWaitAndRise() {
         Acquired scan{.samplesPerReadout = 64};
-        const auto areaAt = [](double sample) { return sample < 12 ? std::pow(std::max(0.0, sample - 2), 2) / 20 : sample - 7; };
+        const auto areaAt = [](double sample) {
+            return sample < 12 ? std::pow(std::max(0.0, sample - 2), 2) / 20 : sample - 7;
+        };
         for (std::size_t i = 0; i < 202 * 64; ++i) {
             const std::size_t spoke = i / 64;
-            const auto k = std::polar(pi * areaAt(static_cast<double>(i % 64)) / areaAt(64), 2 * pi * static_cast<double>(spoke) / 202);
+            const auto k = std::polar(pi * areaAt(static_cast<double>(i % 64)) / areaAt(64),
+                                      2 * pi * static_cast<double>(spoke) / 202);
             scan.points.push_back({k.real(), k.imag(), 0});
         }
         scan.samples = exactForward(asymmetricObject(), square, scan.points);
@@ -154,14 +158,19 @@ private slots:
             for (std::size_t spoke = 0; spoke < 13 * 34; ++spoke) {
                 const std::size_t shot = spoke / 13;
                 const auto n = static_cast<double>(isGolden ? spoke : spoke % 13 * 34 + shot + 1);
-                const double polar = isGolden ? std::acos(std::fmod(0.465571231876768 * n, 1)) : pi / 2 * std::sqrt(n / (13 * 34));
-                const auto across = std::polar(std::sin(polar), n * (isGolden ? 2 * pi * 0.682327803828019 : pi * (3 - std::sqrt(5))));
+                const double polar =
+                    isGolden ? std::acos(std::fmod(0.465571231876768 * n, 1)) : pi / 2 * std::sqrt(n / (13 * 34));
+                const auto across =
+                    std::polar(std::sin(polar), n * (isGolden ? 2 * pi * 0.682327803828019 : pi * (3 - std::sqrt(5))));
                 for (std::size_t sample = 0; sample < 32; ++sample) {
-                    scan.points.push_back(pi / 16 * fromCentre(sample, 32) * Point{across.real(), across.imag(), std::cos(polar)});
+                    scan.points.push_back(pi / 16 * fromCentre(sample, 32) *
+                                          Point{across.real(), across.imag(), std::cos(polar)});
                 }
             }
             scan.samples = exactForward(object, cube, scan.points);
-            VERIFY_BELOW(difference(recordsOf(scan), headerFor(cube), isGolden ? "traj=golden-means" : "traj=phyllotaxis interleaves=34"), 1e-3);
+            VERIFY_BELOW(difference(recordsOf(scan), headerFor(cube),
+                                    isGolden ? "traj=golden-means" : "traj=phyllotaxis interleaves=34"),
+                         1e-3);
         }
     }
 
@@ -170,7 +179,8 @@ private slots:
         for (Record& record : records) {
             record.samples[2] = record.samples[127] = 1e3;
         }
-        const Array<Complex> trimmed = runRecords(path_, withoutTrajectory(records), headerFor(square), "traj=radial trim=3:1").image.values;
+        const Array<Complex> trimmed =
+            runRecords(path_, withoutTrajectory(records), headerFor(square), "traj=radial trim=3:1").image.values;
         for (Record& record : records) {
             record.discardBefore = 3;
             record.discardAfter = 1;
