@@ -50,7 +50,7 @@ Array<float> smoothedField(const Array<float>& hertz, const Array<float>& weight
 
 /// From 0 for noise to 1 for the bright parts of the object. The phase of noise differs from voxel to voxel.
 Array<float> trustIn(const Array<Complex>& product, const Array<Complex>& smooth, const Extent& matrix) {
-    Array<float> powers = mapped<Array<float>>(product, [](Complex value) { return std::abs(value); });
+    auto powers = mapped<Array<float>>(product, [](Complex value) { return std::abs(value); });
     const Array<float> around = blurred(powers, matrix, 1);
     const double bright = quantile(powers, 0.99);
     Array<float> trust(product.size());

@@ -54,4 +54,9 @@ void forEachLineOfWords(std::string_view contents,
     }
 }
 
+std::size_t lineOf(std::string_view word, std::string_view contents) {
+    const auto before = static_cast<std::size_t>(&word.front() - &contents.front());
+    return 1 + static_cast<std::size_t>(std::ranges::count(contents.substr(0, before), '\n'));
+}
+
 } // namespace volute

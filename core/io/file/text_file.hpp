@@ -18,4 +18,7 @@ std::string readTextFile(const std::string& path, std::size_t mostBytes);
 /// Visits each line that has any words. These are parted by blanks and tabs, and are views of the text.
 void forEachLineOfWords(std::string_view contents, const std::function<void(std::span<const std::string_view>)>& visit);
 
+/// Counted from 1, for a word that lies within the contents.
+std::size_t lineOf(std::string_view word, std::string_view contents);
+
 } // namespace volute

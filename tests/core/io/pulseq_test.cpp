@@ -175,7 +175,7 @@ private slots:
             sequence.label("ECO", shot <= side ? 1 : 0);
             sequence.excite();
             readLine(sequence, (shot - (shot > 9 ? 1 : 0)) % side);
-            factors.push_back((shot <= side ? 2 : 1) * (isNavigator ? 50 : 1));
+            factors.push_back(isNavigator ? 100 : 2 - shot / (side + 1));
         }
         std::vector<Record> records = recordsFor(sequence);
         for (std::size_t i = 0; i < records.size(); ++i) {

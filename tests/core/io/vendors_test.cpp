@@ -80,7 +80,7 @@ private slots:
         const std::vector<Record> records = cartesianRecords();
         std::vector<int> steps;
         std::string fid;
-        for (std::size_t scan = 0; scan < 2 * 64; ++scan) {
+        for (std::size_t scan = 0; scan < 128; ++scan) {
             const std::size_t line = scan * 37 % 64;
             steps.insert(steps.end(), scan < 64 ? 1 : 0, static_cast<int>(line) - 32);
             // The second slice comes first, and each has two echoes.
@@ -166,7 +166,7 @@ private slots:
             2e-3);
         settings["Y_range"] = "31 -32";
         Array<Complex> mirrored = imageFor().values;
-        for (std::size_t i = 0; i < 32 * 64; ++i) {
+        for (std::size_t i = 0; i < mirrored.size() / 2; ++i) {
             std::swap(mirrored[i], mirrored[(63 - i / 64) * 64 + i % 64]);
         }
         VERIFY_BELOW(errorOf(mirrored, gain), 2e-3);

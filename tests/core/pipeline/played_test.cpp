@@ -27,7 +27,7 @@ Point spiralAt(std::size_t arm, double sample) {
 
 Acquired plannedSpiral() {
     Acquired scan{.samplesPerReadout = 600};
-    for (std::size_t i = 0; i < 16 * 600; ++i) {
+    for (std::size_t i = 0; i < 16 * scan.samplesPerReadout; ++i) {
         scan.points.push_back(spiralAt(i / 600, static_cast<double>(i % 600)));
     }
     scan.samples = exactForward(asymmetricObject(), square, scan.points);
@@ -38,7 +38,7 @@ Acquired plannedSpiral() {
 Acquired echoPlanar(double ahead = 0) {
     Acquired scan;
     Array<Point> played;
-    for (std::size_t i = 0; i < 64 * 128; ++i) {
+    for (std::size_t i = 0; i < 64 * scan.samplesPerReadout; ++i) {
         const double way = i / 128 % 2 == 0 ? 1 : -1;
         scan.points.push_back(pi / 32 *
                               Point{way * (static_cast<double>(i % 128) - 63.5) / 2, fromCentre(i / 128, 64), 0});

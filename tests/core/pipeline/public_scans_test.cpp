@@ -268,7 +268,7 @@ private slots:
                         "axes=echo,sample,readout " +
                         settings))
                     .image;
-            image.values.resize(160 * 160);
+            image.values.resize(volumeOf(image.matrix));
             return std::pow(sharpness(image) * meanPower(image, {0, 160, 0, 160}, 1), 2) /
                    meanPower(image, {0, 160, 0, 160}, 2);
         };

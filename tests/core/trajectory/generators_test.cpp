@@ -138,7 +138,7 @@ private slots:
         const auto areaAt = [](double sample) {
             return sample < 12 ? std::pow(std::max(0.0, sample - 2), 2) / 20 : sample - 7;
         };
-        for (std::size_t i = 0; i < 202 * 64; ++i) {
+        for (std::size_t i = 0; i < 202 * scan.samplesPerReadout; ++i) {
             const std::size_t spoke = i / 64;
             const auto k = std::polar(pi * areaAt(static_cast<double>(i % 64)) / areaAt(64),
                                       2 * pi * static_cast<double>(spoke) / 202);
@@ -155,7 +155,7 @@ private slots:
         std::ranges::rotate(object, object.begin() + 2 + 16 + 512);
         for (const bool isGolden : {true, false}) {
             Acquired scan{cube, 32, {}, 3};
-            for (std::size_t spoke = 0; spoke < 13 * 34; ++spoke) {
+            for (std::size_t spoke = 0; spoke < 442; ++spoke) {
                 const std::size_t shot = spoke / 13;
                 const auto n = static_cast<double>(isGolden ? spoke : spoke % 13 * 34 + shot + 1);
                 const double polar =

@@ -68,7 +68,7 @@ std::vector<std::string> Parameters::words(const std::string& name) const {
             }
         }
         limits::require(static_cast<double>(found.size()) +
-                            static_cast<double>(repeats) * static_cast<double>(1 + next.size() / 64),
+                            static_cast<double>(repeats) * std::ceil(static_cast<double>(next.size() + 1) / 64),
                         limits::parameterValues, path_, "values of " + name);
         found.insert(found.end(), std::exchange(repeats, 1), next);
     }

@@ -157,7 +157,9 @@ private:
         if (axes.is_number()) {
             type.lengths.resize(std::min(axes.get<std::size_t>(), limits::axes));
         } else {
-            std::transform(axes.begin(), axes.end(), std::back_inserter(type.lengths), lengthIn);
+            for (const Json& axis : axes) {
+                type.lengths.push_back(lengthIn(axis));
+            }
         }
         return &add(std::move(type));
     }

@@ -77,7 +77,7 @@ ListFile readList(const std::string& path, const std::function<void(const Vector
                 const auto value = words.size() == Columns + 1 ? integerIn(words[column + 1]) : std::nullopt;
                 if (!value) {
                     throw refusal(text("{}: line {} is not a type and {} whole numbers", path,
-                                       1 + std::count(contents.data(), words[0].data(), '\n'), std::size_t{Columns}),
+                                       lineOf(words[0], contents), std::size_t{Columns}),
                                   "Copy or export the file again.");
                 }
                 vector.values.at(column) = *value;

@@ -95,7 +95,7 @@ std::size_t SequenceText::whole(std::string_view word) const {
 }
 
 Error SequenceText::wrong(std::string_view word, const std::string& cause) const {
-    return refusal(text("{}: line {}: {}", path_, 1 + std::count(contents_.data(), word.data(), '\n'), cause),
+    return refusal(text("{}: line {}: {}", path_, lineOf(word, contents_), cause),
                    "Check that the Pulseq file is whole, or write it again.");
 }
 
