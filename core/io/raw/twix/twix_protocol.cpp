@@ -164,7 +164,7 @@ Study readStudy(const ProtocolText& source) {
 
 std::optional<std::string> pulseqHashIn(const std::string& contents) {
     const ProtocolText source(contents);
-    if (const std::string variant = lowercase(source.parameter("String", "tSequenceVariant"));
+    if (std::string variant = lowercase(source.parameter("String", "tSequenceVariant"));
         variant.size() == 32 && variant.find_first_not_of("0123456789abcdef") == std::string::npos) {
         return variant;
     }
