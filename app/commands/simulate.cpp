@@ -30,7 +30,7 @@ double parseNoise(const std::string& value) {
 
 Delays parseGivenDelays(const std::string& value) {
     const DelayChoice choice = parseDelays(value);
-    if (choice.mode == DelayChoice::Mode::Auto || choice.mode == DelayChoice::Mode::Refine) {
+    if (choice.isEstimated()) {
         throw refusal("a simulation has nothing to estimate its delays from", "Give them in samples, as X:Y:XY.");
     }
     if (choice.inMicroseconds || choice.isForAllAxes) {

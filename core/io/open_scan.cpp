@@ -67,8 +67,7 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
     const std::optional<std::string> hash = format.sequenceHash != nullptr ? format.sequenceHash(input) : std::nullopt;
     Scan scan;
     if (&format == &pulseqFormat && !request.trajectory.empty()) {
-        throw refusal(input.path + ": is a Pulseq sequence, which holds no samples",
-                      "Give the scan as the input, and this file with [[traj]].");
+        throw pulseq::noSamplesIn(input.path);
     }
     if (const std::string sequence = sequenceFor(request, input, hash); !sequence.empty()) {
         scan = openWithSequence(format, sequence, hash.value_or(""), request, findings, observer);

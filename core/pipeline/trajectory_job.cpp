@@ -13,10 +13,9 @@ namespace {
 
 /// Refuses options that need a scan.
 void requireFitsSequence(const Recipe& recipe, Units unit) {
-    const bool estimates =
-        recipe.delays.mode == DelayChoice::Mode::Auto || recipe.delays.mode == DelayChoice::Mode::Refine;
     for (const Option& option : recipeOptions()) {
-        const bool applies = option.name.starts_with("girf") || (option.name == "delays" && !estimates) ||
+        const bool applies = option.name.starts_with("girf") ||
+                             (option.name == "delays" && !recipe.delays.isEstimated()) ||
                              option.place.first == OptionGroup::Computing;
         if (!applies && option.get(recipe) != option.get({})) {
             throw refusal(text("[[{} {}]] needs a scan, and this is a sequence alone", option.name, option.get(recipe)),
@@ -29,13 +28,10 @@ void requireFitsSequence(const Recipe& recipe, Units unit) {
 }
 
 void delaySamples(std::span<Point> points, const DelayChoice& choice, double dwell) {
-    Delays delays = choice.given;
-    delays.terms[3] = delays.terms[choice.isForAllAxes ? 0 : 3];
-    std::ranges::for_each(delays.terms, [&](double& term) { term *= choice.inMicroseconds ? 1e-6 / dwell : 1; });
     // Delays pass over points that are far beyond π.
     constexpr double scale = 0x1p20;
     std::ranges::for_each(points, [](Point& k) { k = (1 / scale) * k; });
-    applyDelays(points, std::array<std::size_t, 2>{0, points.size()}, delays);
+    applyDelays(points, std::array<std::size_t, 2>{0, points.size()}, choice.inSamples(3, dwell));
     std::ranges::for_each(points, [](Point& k) { k = scale * k; });
 }
 

@@ -193,6 +193,17 @@ std::string formatFovShift(const FovShift& shift) {
     return shift.mm == Point{} ? "none" : formatPosition(shift.mm);
 }
 
+Delays DelayChoice::inSamples(std::size_t dimensions, double dwellSeconds) const {
+    Delays delays = given;
+    if (isForAllAxes && dimensions == 3) {
+        delays.terms[3] = delays.terms[0];
+    }
+    if (inMicroseconds) {
+        std::ranges::for_each(delays.terms, [&](double& term) { term *= 1e-6 / dwellSeconds; });
+    }
+    return delays;
+}
+
 DelayChoice parseDelays(const std::string& value) {
     if (const auto* mode = std::ranges::find(delayModes, lowercase(trim(value))); mode != delayModes.end()) {
         return {static_cast<DelayChoice::Mode>(mode - delayModes.begin())};

@@ -55,6 +55,9 @@ struct DelayChoice {
     bool isForAllAxes = false;
 
     bool operator==(const DelayChoice&) const = default;
+    [[nodiscard]] bool isEstimated() const { return mode == Mode::Auto || mode == Mode::Refine; }
+    /// The given ones, for a trajectory with this time between its samples.
+    [[nodiscard]] Delays inSamples(std::size_t dimensions, double dwellSeconds) const;
 };
 /// "none", "auto" or "refine"; or "X:Y:XY", "X:Y:XY:Z:XZ:YZ" or one number for all axes, perhaps followed by "us".
 DelayChoice parseDelays(const std::string& value);

@@ -19,12 +19,13 @@ void forEachUsed(const Scan& scan, const Trajectory& trajectory, const Bin& bin,
 
 /// The box round the samples, in cells, and the ellipsoid in it.
 struct CellBox {
-    Point cellsPerRadian{};
+    Point cellsPerRadian;
     Point least{};
     Extent size{1, 1, 1};
     Point perKMax{};
 
-    CellBox(const Scan& scan, const Trajectory& trajectory, const Bin& bin) {
+    CellBox(const Scan& scan, const Trajectory& trajectory, const Bin& bin)
+        : cellsPerRadian(trajectory.cellsPerRadian()) {
         Point most{};
         forEachUsed(scan, trajectory, bin, [&](std::size_t /*position*/, const Point& k) {
             for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -33,7 +34,6 @@ struct CellBox {
             }
         });
         for (std::size_t axis = 0; axis < 3; ++axis) {
-            cellsPerRadian[axis] = static_cast<double>(trajectory.encodedMatrix[axis]) / (2 * pi);
             // One line or plane says nothing of how far k-space goes across it.
             if (most[axis] - least[axis] < 1e-6 && trajectory.encodedMatrix[axis] > 2) {
                 least[axis] = -(most[axis] = pi);

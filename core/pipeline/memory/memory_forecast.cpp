@@ -31,8 +31,7 @@ Footprint weighingBytes(const JobSize& size, const Backend& backend) {
 }
 
 Footprint delayBytes(const JobSize& size) {
-    const DelayChoice::Mode mode = size.recipe.delays.mode;
-    if (mode == DelayChoice::Mode::None || mode == DelayChoice::Mode::Given) {
+    if (!size.recipe.delays.isEstimated()) {
         return {};
     }
     // Up to 2000 readouts of one slice. The fit keeps about a dozen blocks of their central fifth.

@@ -174,15 +174,10 @@ std::string describeDelay(const Trajectory& trajectory, double samples) {
 }
 
 Delays givenDelays(const Trajectory& trajectory, const DelayChoice& choice) {
-    Delays delays = choice.given;
-    if (choice.isForAllAxes && trajectory.dimensions() == 3) {
-        delays.terms[3] = delays.terms[0];
-    }
     if (choice.inMicroseconds) {
         requireDwell(trajectory, "a delay in microseconds");
-        std::ranges::for_each(delays.terms,
-                              [&](double& term) { term *= 1e-6 / trajectory.clocks.front().dwellSeconds; });
     }
+    const Delays delays = choice.inSamples(trajectory.dimensions(), trajectory.clocks.front().dwellSeconds);
     requireAxes(delays, trajectory.dimensions());
     return delays;
 }
@@ -249,10 +244,8 @@ void checkGhosts(const PreparedScan& prepared, const Recipe& recipe, Backend& ba
     // A ghost lies in the dark, so it shows sooner than streaks do.
     constexpr double visibleGhost = 0.08;
     constexpr double clearGain = 0.01;
-    const std::optional<std::size_t> axis = echoPlanarAxis(prepared);
-    const bool isEstimated =
-        recipe.delays.mode == DelayChoice::Mode::Auto || recipe.delays.mode == DelayChoice::Mode::Refine;
-    const auto ghost = axis && !isEstimated ? findGhost(prepared, recipe, *axis, backend) : std::nullopt;
+    const std::optional<std::size_t> axis = recipe.delays.isEstimated() ? std::nullopt : echoPlanarAxis(prepared);
+    const auto ghost = axis ? findGhost(prepared, recipe, *axis, backend) : std::nullopt;
     if (ghost && ghost->effect > visibleGhost && ghost->gain > clearGain) {
         findings.warn(
             "model-mismatch",

@@ -38,7 +38,6 @@ public:
                    hertz.empty() ? OffResonance{} : OffResonance{hertz, seconds_}, scan.observer) {}
 
     [[nodiscard]] std::size_t lanes() const { return fourier_.lanes(); }
-    [[nodiscard]] const Array<float>& seconds() const { return seconds_; }
 
     /// [voxel][lane], as if all voxels were at this frequency.
     Array<Complex> block(std::size_t firstCoil, double hertz = 0) {
@@ -63,11 +62,15 @@ private:
     FourierOperator fourier_;
 };
 
+const Readout& firstOfEcho(const PreparedScan& prepared, std::size_t echo) {
+    const std::vector<std::size_t>& members = prepared.binning.bins[echo * prepared.binning.slices()].readouts;
+    return prepared.scan.readouts[members.empty() ? 0 : members.front()];
+}
+
 /// Whether the readouts of two echoes run opposite ways. A delay then gives their images different phases.
 bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t second) {
     const auto wayOf = [&](std::size_t echo) {
-        const std::vector<std::size_t>& members = prepared.binning.bins[echo * prepared.binning.slices()].readouts;
-        const Readout& readout = prepared.scan.readouts[members.empty() ? 0 : members.front()];
+        const Readout& readout = firstOfEcho(prepared, echo);
         return prepared.trajectory.points[readout.first + readout.samples - 1] -
                prepared.trajectory.points[readout.first];
     };
@@ -77,7 +80,8 @@ bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t sec
 class FieldFinder {
 public:
     FieldFinder(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Observer& observer)
-        : scan_(scan), prepared_(scan.prepared), recipe_(recipe), backend_(backend), observer_(observer) {}
+        : scan_(scan), prepared_(scan.prepared), recipe_(recipe), backend_(backend), observer_(observer),
+          longestSeconds_(scan.longestSeconds()) {}
 
     /// `pairs` are of echoes.
     [[nodiscard]] Array<float> fromEchoes(std::size_t slice,
@@ -85,7 +89,7 @@ public:
         Array<float> hertz = fromEchoes(slice, pairs, {});
         // The images were blurred or shifted by the field that they show, so they are made once more with it.
         const auto [lowest, highest] = std::ranges::minmax(hertz);
-        const double turns = std::max(-lowest, highest) * scan_.longestSeconds();
+        const double turns = std::max(-lowest, highest) * longestSeconds_;
         return turns > 0.25 && turns < 16 ? fromEchoes(slice, pairs, hertz) : hertz;
     }
 
@@ -96,7 +100,7 @@ public:
             return Array<float>(voxels);
         }
         CoilGridder gridder(scan_, *samples, {}, backend_);
-        Autofocus focus(prepared_.space.matrix, scan_.longestSeconds());
+        Autofocus focus(prepared_.space.matrix, longestSeconds_);
         for (const double hertz : focus.frequencies()) {
             Array<float> power(voxels);
             for (std::size_t coil = 0; coil < scan_.coils.coils; coil += gridder.lanes()) {
@@ -148,6 +152,7 @@ private:
     const Recipe& recipe_;
     Backend& backend_;
     Observer& observer_;
+    double longestSeconds_;
 };
 
 std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared, Findings& findings) {
@@ -186,10 +191,7 @@ std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared
 
 /// Spin echoes have no phase of off-resonance, however late they are.
 bool areSpinEchoes(const PreparedScan& prepared) {
-    const auto startOf = [&](std::size_t echo) {
-        const std::vector<std::size_t>& members = prepared.binning.bins[echo * prepared.binning.slices()].readouts;
-        return prepared.scan.readouts[members.empty() ? 0 : members.front()].dephasingSeconds;
-    };
+    const auto startOf = [&](std::size_t echo) { return firstOfEcho(prepared, echo).dephasingSeconds; };
     return startOf(0) && std::abs(startOf(0).value_or(0) - startOf(1).value_or(0)) < 5e-5;
 }
 

@@ -18,7 +18,6 @@ public:
 
     [[nodiscard]] bool hasTrajectory() const { return !points_.empty(); }
     [[nodiscard]] bool isKnown() const { return hasTrajectory() || !lines_.empty(); }
-    [[nodiscard]] std::size_t linesInPartition() const { return linesInPartition_; }
     [[nodiscard]] std::size_t columns() const { return columns_; }
     /// Of a stored sample, in cycles per encoded field of view.
     [[nodiscard]] Point cellsAt(const Readout& readout, std::size_t sample) const;

@@ -147,6 +147,11 @@ void reportFit(const Pairing& pairing, const std::string& path, bool isConfirmed
 
 } // namespace
 
+Error noSamplesIn(const std::string& path) {
+    return refusal(path + ": is a Pulseq sequence, which holds no samples",
+                   "Give the scan as the input, and this file with [[traj]].");
+}
+
 SequenceScan::SequenceScan(const std::string& path, Findings& findings)
     : playback_(std::make_shared<const Playback>(readSequence(path))),
       sorting_(std::make_shared<const Sorting>(sortEvents(*playback_, findings))) {}
@@ -244,10 +249,8 @@ Scan SequenceScan::layOver(Scan records, const ScanRequest& request, const std::
 
 Scan SequenceScan::alone(const ScanRequest& request, Findings& findings) const {
     const std::string& path = playback_->sequence.path;
-    const Error noSamples = refusal(path + ": is a Pulseq sequence, which holds no samples",
-                                    "Give the scan as the input, and this file with [[traj]].");
     if (!request.onlyToDescribe) {
-        throw Error(noSamples);
+        throw noSamplesIn(path);
     }
     Scan records{.name = path,
                  .format = "Pulseq",
@@ -266,8 +269,8 @@ Scan SequenceScan::alone(const ScanRequest& request, Findings& findings) const {
         scan = layOver(std::move(records), request, "", findings);
     }
     scan.coils = 0;
-    scan.readSamples = [noSamples](const Scan& /*part*/, std::span<Complex> /*out*/, Observer& /*observer*/) {
-        throw Error(noSamples);
+    scan.readSamples = [path](const Scan& /*part*/, std::span<Complex> /*out*/, Observer& /*observer*/) {
+        throw noSamplesIn(path);
     };
     return scan;
 }

@@ -5,6 +5,9 @@
 
 namespace volute::pulseq {
 
+/// For a sequence that is given in place of a scan.
+Error noSamplesIn(const std::string& path);
+
 /// A sequence that is ready to be laid over the samples of a file.
 class SequenceScan {
 public:
