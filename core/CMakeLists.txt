@@ -30,8 +30,8 @@ target_link_libraries(volute-base PUBLIC fmt::fmt Threads::Threads)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_VERSION="${PROJECT_VERSION}")
 
 # The numerics, free of file formats.
-volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration consistency analysis
-  methods simulation selftest)
+volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration gating consistency
+  contrast analysis methods simulation selftest)
 add_library(volute_numerics STATIC ${sources})
 target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.

@@ -46,6 +46,20 @@ __global__ void dotRowsKernel(items::DotRows<wideLanes> work) {
     }
 }
 
+using PatchScratch = std::array<items::ShrinkPatches::Scratch, 4>;
+
+__global__ void shrinkPatchesKernel(items::ShrinkPatches work) {
+    if (const std::size_t i = globalThread(); i < items::placesIn(work.box)) {
+        work.shrink(placeOf(i, work.box), DeviceAccess{}, sharedMemory<PatchScratch>()[threadIdx.x]);
+    }
+}
+
+void launch(Stream& stream, const items::ShrinkPatches& work) {
+    constexpr std::size_t threads = std::tuple_size_v<PatchScratch>;
+    stream.launch(items::ShrinkPatches::stage, shrinkPatchesKernel, divideUp(items::placesIn(work.box), threads),
+                  threads, sizeof(PatchScratch), work);
+}
+
 template <class Work> void launch(Stream& stream, const Work& work) {
     launchItems(stream, Work::stage, itemKernel<Work>, items::placesIn(work.box), work);
 }

@@ -81,14 +81,34 @@ class CudaFilter final : public GridFilter {
 public:
     CudaFilter(FftPlans& ffts, std::shared_ptr<Planner::Grid> grid, const GridPlan& plan, Input response,
                const Observer& observer)
-        : stream_(ffts.stream()), observer_(observer), grid_(std::move(grid)),
-          gains_(stream_.allocate<Complex>(volumeOf(plan.grid()), toeplitzPurpose)),
+        : stream_(ffts.stream()), observer_(observer), grid_(std::move(grid)), cells_(volumeOf(plan.grid())),
+          channels_(plan.channels), gains_(stream_.allocate<Complex>(response.size(), toeplitzPurpose)),
           padder_(stream_, plan, Deapodiser::Origin::Corner) {
-        Deapodiser(stream_, plan.ofWholeGrid()).toGrid(response, gains_);
+        const std::size_t entries = entriesIn(plan, response.size());
+        Deapodiser centring(stream_, plan.ofWholeGrid());
+        for (std::size_t entry = 0; entry < entries; ++entry) {
+            centring.toGrid(response.part(entry, entries), Output(gains_).part(entry, entries));
+        }
         Fft(ffts, plan.grid(), 1).forward(gains_);
     }
 
-    void apply(Output image) override { filter(Input(image), image); }
+    void apply(Output image) override {
+        if (channels_ == 1) {
+            filter(Input(image), image);
+            return;
+        }
+        observer_.throwIfStopped();
+        const Output grids = grid_->values;
+        for (std::size_t channel = 0; channel < channels_; ++channel) {
+            padder_.toGrid(image.part(channel, channels_), grids.part(channel, channels_));
+        }
+        grid_->fft.forward(grid_->values);
+        mixChannels(stream_, grids, gains_, cells_, channels_);
+        grid_->fft.backward(grid_->values);
+        for (std::size_t channel = 0; channel < channels_; ++channel) {
+            padder_.toImage(grids.part(channel, channels_), image.part(channel, channels_));
+        }
+    }
     void applyMapped(const MappedImage& from, const CombinedImage& to) override { filter(from, to); }
 
 private:
@@ -104,6 +124,8 @@ private:
     Stream& stream_;
     const Observer& observer_;
     std::shared_ptr<Planner::Grid> grid_;
+    std::size_t cells_;
+    std::size_t channels_;
     Buffer<Complex> gains_;
     Deapodiser padder_;
 };
@@ -112,13 +134,14 @@ private:
 
 // It comes first in each plan, so that a job that cannot fit is refused before the planning.
 std::shared_ptr<Planner::Grid> Planner::gridFor(const GridPlan& plan, std::size_t usedPlanes, const char* purpose) {
-    std::weak_ptr<Grid>& known = grids_[{plan.grid(), plan.lanes, usedPlanes}];
+    std::weak_ptr<Grid>& known = grids_[{plan.grid(), plan.lanes, plan.channels, usedPlanes}];
     std::shared_ptr<Grid> grid = known.lock();
     if (!grid) {
         // cuFFT allocates its tables itself, and so goes before the values can take the last of the memory.
         Fft fft(ffts_, plan.grid(), shapeOf(plan).groupLanes(), usedPlanes);
         known = grid = std::make_shared<Grid>(
-            Grid{ffts_.stream().allocate<Complex>(volumeOf(plan.grid()) * plan.lanes, purpose), std::move(fft)});
+            Grid{ffts_.stream().allocate<Complex>(volumeOf(plan.grid()) * plan.lanes * plan.channels, purpose),
+                 std::move(fft)});
     }
     return grid;
 }
@@ -140,7 +163,7 @@ std::unique_ptr<GridFilter> Planner::filter(const GridPlan& plan, Input response
 // cuFFT's work area is taken to be as large as the grids of one call, which is the most that it asks for these sizes.
 PlanBytes Planner::bytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const {
     const double image = bytesOf(volumeOf(plan.grid()), sizeof(Complex));
-    const Footprint grid{.device = bytesOf(image, plan.lanes + shapeOf(plan).groupLanes())};
+    const Footprint grid{.device = bytesOf(image, plan.lanes * plan.channels + shapeOf(plan).groupLanes())};
     if (kind == PlanKind::Filter) {
         return {{.device = image}, grid, {.device = image}};
     }

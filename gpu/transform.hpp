@@ -24,7 +24,7 @@ private:
 
     FftPlans ffts_;
     GpuTuning tuning_;
-    std::map<std::tuple<Extent, std::size_t, std::size_t>, std::weak_ptr<Grid>> grids_;
+    std::map<std::tuple<Extent, std::size_t, std::size_t, std::size_t>, std::weak_ptr<Grid>> grids_;
 };
 
 } // namespace volute::gpu

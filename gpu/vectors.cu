@@ -1,5 +1,7 @@
 #include "gpu/vectors.hpp"
 
+#include "core/compute/grid_plan.hpp"
+#include "core/compute/items/item.hpp"
 #include "gpu/kernel_support.cuh"
 
 #include <limits>
@@ -79,7 +81,43 @@ __global__ void applyGainsKernel(DeviceSpan<Pair> grid, DeviceSpan<const Pair> g
     }
 }
 
+__global__ void mixChannelsKernel(DeviceSpan<Pair> grid, DeviceSpan<const Pair> gains, std::size_t cells,
+                                  unsigned channels) {
+    const std::size_t i = globalThread();
+    const std::size_t pitch = grid.size() / channels;
+    if (i >= pitch) {
+        return;
+    }
+    const auto gainOf = [&](std::size_t entry) { return Pair(gains[entry * cells + i % cells])[0]; };
+    const bool isComplex = gains.size() > realEntry(channels, 0) * cells;
+    std::array<Pair, mostMixedChannels> in;
+    VOLUTE_UNROLLED
+    for (unsigned channel = 0; channel < mostMixedChannels; ++channel) {
+        in[channel] = channel < channels ? Pair(grid[channel * pitch + i]) : Pair{};
+    }
+    for (unsigned row = 0; row < channels; ++row) {
+        Pair sum{};
+        VOLUTE_UNROLLED
+        for (unsigned column = 0; column < mostMixedChannels; ++column) {
+            if (column >= channels) {
+                break;
+            }
+            const unsigned high = row > column ? row : column;
+            const unsigned low = row + column - high;
+            const float imag = isComplex && low < high ? gainOf(imaginaryEntry(channels, high, low)) : 0;
+            const Pair term = product({{gainOf(realEntry(high, low)), row > column ? imag : -imag}}, in[column]);
+            sum = {{sum[0] + term[0], sum[1] + term[1]}};
+        }
+        grid[row * pitch + i] = sum;
+    }
+}
+
 } // namespace
+
+void mixChannels(Stream& stream, Output grid, Input gains, std::size_t cells, std::size_t channels) {
+    launchItems(stream, "the Toeplitz form", mixChannelsKernel, grid.size() / channels, stream.view(grid).as<Pair>(),
+                stream.view(gains).as<Pair>(), cells, static_cast<unsigned>(channels));
+}
 
 void applyGains(Stream& stream, Output grid, Input gains) {
     launchItems(stream, "the Toeplitz form", applyGainsKernel, gains.size(), stream.view(grid).as<Pair>(),

@@ -17,5 +17,7 @@ void combine(Stream& stream, Complex a, Input x, Complex b, Output y);
 
 /// grid[coil, cell] *= Re gains[cell]
 void applyGains(Stream& stream, Output grid, Input gains);
+/// The same for grids of [channel][lane][cell], with the gains of a matrix as [entry][cell].
+void mixChannels(Stream& stream, Output grid, Input gains, std::size_t cells, std::size_t channels);
 
 } // namespace volute::gpu

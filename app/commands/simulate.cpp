@@ -49,9 +49,15 @@ std::vector<Fault> parseFaults(const std::string& value) {
 
 Simulation simulationFrom(const Arguments& arguments) {
     Simulation simulation;
+    Life& life = simulation.life = {arguments.has("--dynamic"), arguments.has("--beating") || arguments.has("--ecg"),
+                                    arguments.has("--breathing"), arguments.has("--inversion"), arguments.has("--ecg")};
+    if (arguments.has("--repetition-time")) {
+        life.repetitionMs = parseFlag(arguments, "--repetition-time", "", numberBetween(0.1, 1000));
+    }
+    const char* inPlane = life.moves() || life.isInverted ? "golden" : "radial";
     const bool matrixIs3d = dimensionsOf(parseFlag(arguments, "--matrix", "1x1", parseMatrix)) == 3;
     const TrajectoryKind kind =
-        parseFlag(arguments, "--traj", matrixIs3d ? "koosh" : "radial", parseChoice<TrajectoryKind>);
+        parseFlag(arguments, "--traj", matrixIs3d ? "koosh" : inPlane, parseChoice<TrajectoryKind>);
     simulation.matrix =
         parseFlag(arguments, "--matrix", kind == TrajectoryKind::Koosh ? "64x64x64" : "192x192", parseMatrix);
     simulation.fovMm = expandFov(parseFlag(arguments, "--fov", "240", parseFov), dimensionsOf(simulation.matrix));
@@ -69,7 +75,7 @@ Simulation simulationFrom(const Arguments& arguments) {
         parseFlag(arguments, "--dwell", exact(simulation.dwellMicroseconds), numberBetween(0.001, 1e5));
     simulation.delays = parseFlag(arguments, "--delays", "none", parseGivenDelays);
     simulation.offResonanceHz = parseFlag(arguments, "--off-resonance", "0", numberBetween(-1e4, 1e4));
-    simulation.dynamic = arguments.has("--dynamic");
+
     return simulation;
 }
 
@@ -120,23 +126,30 @@ Command simulateCommand() {
         "Write an ISMRMRD scan of an analytic phantom.",
         {{"-o,--output", "FILE.h5", "The scan to write.", true},
          {"--traj", "NAME",
-          text("One of: {} (3D radial). Default: radial, or koosh for a 3D matrix.",
+          text("One of: {} (3D radial). Default: radial, golden for a phantom that moves or is inverted, or koosh for "
+               "a 3D matrix.",
                join(allNames<TrajectoryKind>(), ", "))},
          {"--traj-units", "NAME", text("The unit to store it in: {}. Default: cycles-per-pixel.", join(units, ", "))},
          {"--matrix", "XxY[xZ]", "Default: 192x192, or 64x64x64 for koosh."},
          {"--fov", "X[xY[xZ]]", "In mm. Default: 240, with 5 mm slices."},
          {"--coils", "COUNT", "Default: 8."},
-         {"--readouts", "COUNT", "Spokes or arms. By default enough for Nyquist."},
+         {"--readouts", "COUNT",
+          "Spokes or arms. By default enough for Nyquist, and at least 6000 with motion or 1000 after an inversion."},
          {"--samples", "COUNT", "In each readout. By default oversampled twice."},
          {"--noise", "SIGMA",
           "Deviation of the real and imaginary part of each sample; the phantom is 0 to 1. Default: 0."},
-         {"--seed", "NUMBER", "For the noise. Default: 1."},
+         {"--seed", "NUMBER", "For the noise and the rhythms. Default: 1."},
          {"--fault", "NAME,...", text("Plant faults: {}.", join(allNames<Fault>(), ", "))},
          {"--dwell", "MICROSECONDS", "The time between samples. Default: 4."},
          {"--delays", "X:Y:XY", "Gradient delays in samples, which the stored trajectory does not show."},
          {"--off-resonance", "HZ", "At the centre; it runs from 0 to twice that along x, and half as steeply along y."},
          {"--save-field-map", "FILE", "Write that field, for `recon --field-map`: .npy, .cfl or .nii."},
          {"--dynamic", "", "Let the phantom take up contrast during the scan."},
+         {"--beating", "", "Let its two dark parts beat, about 70 times a minute."},
+         {"--ecg", "", "The same, with an ECG's stamps on the readouts."},
+         {"--breathing", "", "Let it move along y, about 15 times a minute."},
+         {"--inversion", "", "Invert it before the first readout. Its T1 is 900 ms, with parts from 400 to 2000 ms."},
+         {"--repetition-time", "MS", "The time between readouts. Default: 3 with motion, and 4 after an inversion."},
          {"--force", "", "Overwrite an existing file."},
          {"--quiet", "", "Print only errors."}},
         runSimulate};

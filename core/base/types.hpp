@@ -36,11 +36,6 @@ struct Shape {
     std::size_t lanes = 1;
 
     [[nodiscard]] std::size_t values() const { return volumeOf(matrix) * frames * lanes; }
-    /// Those of space and time that are longer than 1.
-    [[nodiscard]] std::size_t axes() const {
-        return static_cast<std::size_t>(std::ranges::count_if(std::array{matrix[0], matrix[1], matrix[2], frames},
-                                                              [](std::size_t size) { return size > 1; }));
-    }
 };
 
 constexpr double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }

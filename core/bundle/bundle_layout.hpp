@@ -21,6 +21,14 @@ template <class AnyReadout, class Visit> void forEachColumn(AnyReadout& readout,
 }
 inline constexpr std::size_t readoutColumns = 25;
 
+/// The same for scan/times, which a scan with a header has.
+template <class AnyReadout, class Visit> void forEachTime(AnyReadout& readout, const Visit& visit) {
+    const auto all = [&](auto&... fields) { (visit(fields), ...); };
+    all(readout.phase, readout.repetition, readout.set, readout.timeStamp, readout.physiologyStamps[0],
+        readout.physiologyStamps[1]);
+}
+inline constexpr std::size_t timeColumns = 6;
+
 /// The values of scan/header. Each space is a matrix and a field of view, with zeros for what is not stated.
 enum Header : std::uint8_t {
     Coils = 0,

@@ -122,6 +122,21 @@ void readOptionalParts(const BundleFile& file, Scan& scan) {
             scan.readouts[index].dephasingSeconds = seconds[index];
         }
     }
+    if (const char* name = "scan/times"; file.has(name)) {
+        const auto rows = file.read<std::array<double, timeColumns>>(name, H5T_NATIVE_DOUBLE, timeColumns);
+        const Array<double> tick = file.read<double>("scan/tick", H5T_NATIVE_DOUBLE);
+        file.require(rows.size() == scan.readouts.size() && tick.size() == 1 && tick[0] >= 0 && tick[0] < 1e6, name);
+        for (std::size_t index = 0; index < rows.size(); ++index) {
+            const double* next = rows[index].data();
+            forEachTime(scan.readouts[index], [&]<class Field>(Field& field) {
+                file.require(*next >= 0 && *next <= (sizeof(Field) == 2 ? UINT16_MAX : UINT32_MAX), name);
+                field = static_cast<Field>(*next++);
+            });
+            scan.readouts[index].timeStamp *= tick[0] > 0 ? 1 : 0;
+        }
+        scan.hasHeader = true;
+        scan.tickMs = tick[0];
+    }
     if (const char* name = "scan/oversampling"; file.has(name)) {
         const Array<Point> factors = file.read<Point>(name, H5T_NATIVE_DOUBLE, 3);
         file.require(factors.size() == 1 && isFinite(factors[0]) && std::ranges::min(factors[0]) > 0, name);

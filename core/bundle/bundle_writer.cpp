@@ -2,6 +2,7 @@
 #include "core/base/text.hpp"
 #include "core/bundle/bundle.hpp"
 #include "core/bundle/bundle_layout.hpp"
+#include "core/data/clock.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/io/onnx/onnx.hpp"
 #include "core/recipe/option.hpp"
@@ -137,7 +138,7 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
     const std::string written = outputs.file(path).hiddenName();
     double bytes = (1 << 20) +
                    bytesOf(scan.sampleCount(), scan.coils * sizeof(Complex) + sizeof(Point) + sizeof(float)) +
-                   bytesOf(scan.readouts.size(), readoutColumns, sizeof(double)) + bytesOf(mask.size()) +
+                   bytesOf(scan.readouts.size(), readoutColumns + timeColumns, sizeof(double)) + bytesOf(mask.size()) +
                    bytesOf(lastGood != nullptr ? lastGood->values.size() : 0, sizeof(Complex));
     const auto isModel = [](const std::string& option) { return recipeOption(option).value.file == FileKind::Model; };
     for (const auto& [option, source] : bundle.files) {
@@ -167,6 +168,15 @@ void writeBundle(const std::string& path, const Bundle& bundle, const std::vecto
     }
     if (scan.encoding.oversampling != StatedEncoding().oversampling) {
         writer.add("scan/oversampling", H5T_NATIVE_DOUBLE, {3}, scan.encoding.oversampling.data());
+    }
+    if (scan.hasHeader) {
+        Array<double> times;
+        for (const Readout& readout : scan.readouts) {
+            forEachTime(readout, [&](auto field) { times.push_back(static_cast<double>(field)); });
+        }
+        const double tickMs = tickMsOf(scan);
+        writer.add("scan/times", H5T_NATIVE_DOUBLE, {scan.readouts.size(), timeColumns}, times.data());
+        writer.add("scan/tick", H5T_NATIVE_DOUBLE, {1}, &tickMs);
     }
     writer.addReadouts("scan/readouts", "scan/samples", scan, observer);
     writer.addReadouts("scan/noise_readouts", "scan/noise", scan.only(ReadoutRole::Noise), observer);

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/data/timing.hpp"
 #include "core/pipeline/stages/device.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/recipe/option.hpp"
@@ -63,7 +64,14 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
         placed.thirdColumn = scan.trajectoryColumns == 3 ? ThirdColumn::Kz : placed.thirdColumn;
     }
     placed.echoSpacingMs = placed.echoSpacingMs ? placed.echoSpacingMs : scan.encoding.echoSpacingMs;
-    if (placed.echoTimesMs.empty() && placed.fieldMap != FieldMapSource::None) {
+
+    if (!placed.repetitionMs && placed.regroups() && (tickMsOf(scan) == 0 || !scan.varies(&Readout::timeStamp))) {
+        placed.repetitionMs = parseReal(scan.study.technique.repetitionMs);
+    }
+    if (placed.inversionTimesMs.empty() && placed.hasCourse()) {
+        placed.inversionTimesMs = statedInversionTimes(scan);
+    }
+    if (placed.echoTimesMs.empty() && (placed.fieldMap != FieldMapSource::None || placed.hasCourse())) {
         const Axes axes = binByCounters(scan, unseen).axes;
         placed.echoTimesMs = std::ranges::find(axes, AxisKind::Echo, &Axis::kind)->coordinates;
     }
@@ -97,7 +105,7 @@ Report::Replay compareWithCapture(const BundleTexts& captured, const Report& rep
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
     Report::Replay replay{digestOf(report, image) == captured.digest, captured.outcome};
     const Recipe recipe = parseRecipe(captured.recipe, "recipe");
-    for (const auto& [option, name] : usedFiles(recipe, {FileKind::Calibration})) {
+    for (const auto& [option, name] : usedFiles(recipe, {FileKind::Calibration, FileKind::Table})) {
         replay.differences.push_back(text("the file of {}, which a bundle does not hold", option));
     }
     if (captured.version != version) {

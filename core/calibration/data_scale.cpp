@@ -63,13 +63,13 @@ double noisePower(std::span<const Measurement> measurements, double kMax) {
 
 } // namespace
 
-DataScale estimateScale(std::span<const Measurement> measurements, const Extent& matrix) {
+DataScale estimateScale(std::span<const Measurement> measurements, const Extent& matrix, std::size_t together) {
     double energy = 0;
     double cells = 0;
     double kMax = 0;
     double images = 0;
     for (const Measurement& measurement : measurements) {
-        images += measurement.points.empty() ? 0 : 1;
+        images += measurement.points.empty() ? 0 : 1 / static_cast<double>(together);
         energy += measurement.points.empty() ? 0 : measurement.energy();
         cells = std::accumulate(measurement.weights.begin(), measurement.weights.end(), cells);
         for (const Point& k : measurement.points) {

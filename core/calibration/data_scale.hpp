@@ -18,7 +18,7 @@ struct DataScale {
     [[nodiscard]] double noiseInImage() const { return noise * std::sqrt(coverage); }
 };
 
-/// Of measurements that are to be treated alike.
-DataScale estimateScale(std::span<const Measurement> measurements, const Extent& matrix);
+/// Of measurements that are to be treated alike. So many of them are weighted to fill k-space together.
+DataScale estimateScale(std::span<const Measurement> measurements, const Extent& matrix, std::size_t together = 1);
 
 } // namespace volute

@@ -51,6 +51,7 @@ public:
 };
 
 /// A planned convolution of one block of images, in place: pad, FFT, multiply by real gains, inverse FFT, crop.
+/// With several channels, the gains are a Hermitian matrix in each cell.
 class GridFilter {
 public:
     virtual ~GridFilter() = default;
@@ -58,6 +59,16 @@ public:
     /// Only where Preferences::fusesMaps holds.
     virtual void applyMapped(const MappedImage& /*from*/, const CombinedImage& /*to*/) { refuseMaps(); }
 };
+
+/// How many responses a filter is given. Throws unless they make a real or a complex matrix.
+inline std::size_t entriesIn(const GridPlan& plan, std::size_t responseValues) {
+    const std::size_t entries = responseValues / volumeOf(plan.grid());
+    if (plan.channels > mostMixedChannels || entries * volumeOf(plan.grid()) != responseValues ||
+        (entries != realEntry(plan.channels, 0) && entries != plan.channels * plan.channels)) {
+        throw std::length_error("a filter's response does not fit its plan");
+    }
+    return entries;
+}
 
 enum class PlanKind : std::uint8_t { Transform, Convolution, Filter };
 
@@ -165,11 +176,13 @@ public:
     virtual std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) = 0;
     virtual std::unique_ptr<GridConvolution> planConvolution(GridPlan plan, const Observer& observer) = 0;
     /// The gains are the real part of the unscaled FFT of `response`: one image of the grid's size, with its origin at
-    /// floor(N/2). The plan needs no samples.
+    /// floor(N/2). Several channels have one for each entry of their matrix, as `realEntry` orders them. The plan needs
+    /// no samples.
     virtual std::unique_ptr<GridFilter> planFilter(GridPlan plan, Input response, const Observer& observer) = 0;
     /// The coils in a block, from the problem's shape alone. The plan's lanes and samples need not be set yet.
     [[nodiscard]] virtual std::size_t lanesFor(const GridPlan& plan, std::size_t samples, std::size_t coils) const = 0;
-    /// The plan's samples need not be placed yet, and placing them is not counted.
+    /// The plan's samples need not be placed yet, and placing them is not counted. A filter keeps the gains of one
+    /// entry.
     [[nodiscard]] virtual PlanBytes planBytes(PlanKind kind, const GridPlan& plan, std::size_t samples) const = 0;
 
     // For core/compute/operations.hpp, which is what others call.

@@ -13,6 +13,14 @@ inline constexpr std::size_t minKernelWidth = 3;
 inline constexpr std::size_t maxKernelWidth = 8;
 /// Coils in a wide block: eight complex floats fill a cache line.
 inline constexpr std::size_t wideLanes = 8;
+inline constexpr std::size_t mostMixedChannels = 16;
+
+/// A Hermitian matrix as real numbers: first the real parts of its lower triangle, row by row, and then the imaginary
+/// parts below its diagonal, unless it is real.
+constexpr std::size_t realEntry(std::size_t row, std::size_t column) { return row * (row + 1) / 2 + column; }
+constexpr std::size_t imaginaryEntry(std::size_t side, std::size_t row, std::size_t column) {
+    return realEntry(side, 0) + realEntry(row - 1, column);
+}
 
 /// In 3D the rows are taken in strips this wide, so that what neighbouring rows share is still in a CPU's L2 cache.
 inline constexpr std::uint32_t stripCells = 208;
@@ -41,6 +49,8 @@ struct GridPlan {
     std::size_t width = minKernelWidth;
     /// From Backend::lanesFor. A block is an image (x fastest) or a sample list with `lanes` coils side by side.
     std::size_t lanes = 1;
+    /// Of a filter: the blocks that it takes one after the other, and mixes in each cell of the grid.
+    std::size_t channels = 1;
     std::array<GridAxis, 3> axes;
     /// Sorted by their first cell: by its plane, its strip, its row and its x. Then in the order of their sources.
     UnclearedArray<GridSample> samples;

@@ -18,6 +18,9 @@ struct Matrix {
 
     Wide& operator()(std::size_t row, std::size_t column) { return entries[row * columns + column]; }
     const Wide& operator()(std::size_t row, std::size_t column) const { return entries[row * columns + column]; }
+    [[nodiscard]] bool isReal() const {
+        return std::ranges::all_of(entries, [](Wide entry) { return entry.imag() == 0; });
+    }
 };
 
 Matrix product(const Matrix& left, const Matrix& right);

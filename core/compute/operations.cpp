@@ -42,6 +42,26 @@ Array<std::uint32_t> bandsOf(const Array<float>& entries, std::size_t rows) {
     return bands;
 }
 
+Array<Adjacent> adjacentFrames(std::size_t frames, const std::vector<NextFrames>& times) {
+    if (times.size() > mostTimeAxes) {
+        throw std::length_error("a series has too many axes of time");
+    }
+    Array<Adjacent> all;
+    for (const NextFrames& next : times) {
+        Backend::requireSize(next.size(), frames);
+        const std::size_t first = all.size();
+        for (std::uint32_t frame = 0; frame < frames; ++frame) {
+            all.push_back({next[frame], frame});
+        }
+        for (std::uint32_t frame = 0; frame < frames; ++frame) {
+            if (next[frame] != frame) {
+                all.at(first + next[frame]).previous = frame;
+            }
+        }
+    }
+    return all;
+}
+
 } // namespace
 
 void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor, Store store) {
@@ -106,16 +126,46 @@ void haarShrink(Backend& backend, const Shape& shape, std::size_t step, float th
     runHaar<HaarGather>(backend, shape, step, View<const Value>{corners.address, corners.size}, image);
 }
 
-void variationAscend(Backend& backend, const Shape& shape, Input image, float step, float spaceRadius, float timeRadius,
-                     Output dual) {
-    backend.run({VariationAscend{boxOf(shape), viewOf(backend, image, shape.values()),
-                                 viewOf(backend, dual, shape.values() * shape.axes()), step, spaceRadius, timeRadius}});
+Variation::Variation(Backend& backend, const Shape& shape, const std::vector<NextFrames>& times)
+    : backend_(&backend), shape_(shape),
+      axes_(std::ranges::count_if(shape.matrix, [](std::size_t side) { return side > 1; }) + times.size()),
+      frames_(backend.upload(adjacentFrames(shape.frames, times))) {}
+
+void Variation::ascend(Input image, float step, float spaceRadius, std::span<const float> timeRadii,
+                       Output dual) const {
+    Backend::requireSize(timeRadii.size() * shape_.frames, frames_.size());
+    std::array<float, mostTimeAxes> radii{};
+    std::ranges::copy(timeRadii, radii.begin());
+    backend_->run({VariationAscend{boxOf(shape_), viewOf(*backend_, frames_), viewOf(*backend_, image, shape_.values()),
+                                   viewOf(*backend_, dual, shape_.values() * axes_), step, spaceRadius, radii}});
 }
 
-void variationDescend(Backend& backend, const Shape& shape, Input given, Input dual, Output image) {
-    backend.run({VariationDescend{boxOf(shape), viewOf(backend, given, shape.values()),
-                                  viewOf(backend, dual, shape.values() * shape.axes()),
-                                  viewOf(backend, image, shape.values())}});
+void Variation::descend(Input given, Input dual, Output image) const {
+    backend_->run({VariationDescend{
+        boxOf(shape_), viewOf(*backend_, frames_), viewOf(*backend_, given, shape_.values()),
+        viewOf(*backend_, dual, shape_.values() * axes_), viewOf(*backend_, image, shape_.values())}});
+}
+
+Extent lowRankPatch(const Shape& shape) {
+    const bool isVolume = dimensionsOf(shape.matrix) == 3;
+    if (shape.frames <= Jacobi::mostSide) {
+        return isVolume ? Extent{4, 4, 4} : Extent{8, 8, 1};
+    }
+    return isVolume ? Extent{4, 2, 2} : Extent{4, 4, 1};
+}
+
+void shrinkPatches(Backend& backend, const Shape& shape, const Extent& shift, float threshold, float share,
+                   Input series, Output sum) {
+    const Extent patch = lowRankPatch(shape);
+    Extent start{};
+    Extent count{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        start[axis] = shift[axis] % patch[axis];
+        count[axis] = divideUp(shape.matrix[axis] + start[axis], patch[axis]);
+    }
+    backend.run({ShrinkPatches{boxOf(Shape{count}), boxOf(shape), boxOf(Shape{patch}), boxOf(Shape{start}),
+                               viewOf(backend, series, shape.values()), viewOf(backend, sum, shape.values()), threshold,
+                               share}});
 }
 
 Inverses invertMatrices(Backend& backend, Input matrices, std::size_t side) {

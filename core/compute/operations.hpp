@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/compute/backend.hpp"
+#include "core/compute/items/variation.hpp"
 
 // The item kernels on buffers. Each function checks its sizes, so that a wrong buffer is an exception.
 namespace volute {
@@ -44,10 +45,31 @@ void haarSmooth(Backend& backend, const Shape& shape, std::size_t step, Input fi
 void haarShrink(Backend& backend, const Shape& shape, std::size_t step, float threshold, Input coarse, Output cells,
                 Output fine);
 
-// See items/variation.hpp. `dual` holds shape.axes() series.
-void variationAscend(Backend& backend, const Shape& shape, Input image, float step, float spaceRadius, float timeRadius,
-                     Output dual);
-void variationDescend(Backend& backend, const Shape& shape, Input given, Input dual, Output image);
+/// Along one axis of time, the frame that follows each frame. One that has none names itself.
+using NextFrames = std::vector<std::uint32_t>;
+
+/// The steps of items/variation.hpp, for a series with up to four axes of time.
+class Variation {
+public:
+    Variation(Backend& backend, const Shape& shape, const std::vector<NextFrames>& times);
+
+    /// Of space and time. The dual holds so many series.
+    [[nodiscard]] std::size_t axes() const { return axes_; }
+    void ascend(Input image, float step, float spaceRadius, std::span<const float> timeRadii, Output dual) const;
+    void descend(Input given, Input dual, Output image) const;
+
+private:
+    Backend* backend_;
+    Shape shape_;
+    std::size_t axes_;
+    Buffer<items::Adjacent> frames_;
+};
+
+/// The patches of the low-rank penalty: the largest for which items/low_rank.hpp can take so many frames.
+Extent lowRankPatch(const Shape& shape);
+/// Adds share times the series with each patch's singular values lowered. The patches start `shift` before the image.
+void shrinkPatches(Backend& backend, const Shape& shape, const Extent& shift, float threshold, float share,
+                   Input series, Output sum);
 
 struct Inverses {
     enum class Verdict : std::uint8_t { Good, IllConditioned, Singular };

@@ -168,6 +168,11 @@ bool reportWinner(const CheckedScan& scan, const SheetSurvey& survey, Sheet runs
     return true;
 }
 
+bool isRegrouped(const CheckedScan& scan) {
+    return std::ranges::any_of(std::array{"readouts-per-frame", "gating", "bins"},
+                               [&](const char* option) { return scan.options.contains(option); });
+}
+
 void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, const std::vector<double>& noise,
               Findings& findings) {
     // Faint slices and outer partitions matter little, and have the least certain figures.
@@ -182,8 +187,7 @@ void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, 
     const bool isSuspect = worst.misfit.isKnown()
                                ? concernOf(worst) > std::pow(worst.isWellMixed ? visibleMisfit : suspectMisfit, 2)
                                : worst.overlaps;
-    if (Sheet joined =
-            withLaterFrames(scan, worst, isSuspect && scan.options.contains("readouts-per-frame") ? 512 : 64);
+    if (Sheet joined = withLaterFrames(scan, worst, isSuspect && isRegrouped(scan) ? 512 : 64);
         !joined.empty() && reportWinner(scan, worst, std::move(joined), noise, findings)) {
         return;
     }

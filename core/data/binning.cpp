@@ -59,6 +59,50 @@ Ranks rankWithLostFrames(const Scan& scan) {
     return ranks;
 }
 
+/// Whether each phase has its own time after the ECG's trigger, as in a cine.
+bool spansHeartbeats(const Scan& scan) {
+    std::map<std::uint64_t, std::array<double, 2>> sums;
+    for (const Readout& readout : scan.readouts) {
+        sums[readout.phase][0] += readout.physiologyStamps[0];
+        sums[readout.phase][1] += 1;
+    }
+    const auto meanOf = [](const auto& entry) { return entry.second[0] / entry.second[1]; };
+    return std::ranges::adjacent_find(sums, std::greater_equal{}, meanOf) == sums.end() &&
+           meanOf(*sums.rbegin()) > 3 * meanOf(*sums.begin());
+}
+
+/// The phase and the repetition counter, as far as they vary within a set. Each frame is followed by the one with the
+/// next value of one counter and the same of the others.
+std::vector<TimeAxis> timesOfCounters(const Scan& scan, const Ranks& frames) {
+    // An array's frames may be more than the phase has room for in the key.
+    const bool hasRepetitions = scan.varies(&Readout::repetition);
+    const std::uint64_t phaseBits = hasRepetitions ? 0xffffU : 0xffffffffU;
+    const auto along = [&](TimeKind kind, std::uint64_t bits) {
+        std::map<std::uint64_t, std::vector<std::uint32_t>> lines;
+        for (const auto& [key, rank] : frames) {
+            lines[key & ~bits].push_back(static_cast<std::uint32_t>(rank));
+        }
+        TimeAxis axis{kind, 1, std::vector<std::uint32_t>(frames.size())};
+        for (const auto& [others, line] : lines) {
+            const TimeAxis own = TimeAxis::regular(kind, line.size(), 1, line.size());
+            for (std::size_t place = 0; place < line.size(); ++place) {
+                axis.next[line[place]] = line[own.next[place]];
+            }
+            axis.size = std::max(axis.size, line.size());
+        }
+        return axis;
+    };
+    const TimeAxis repetitions = along(TimeKind::Time, 0xffffffffU & ~phaseBits);
+    const TimeKind plain = repetitions.size > 1 ? TimeKind::Phase : TimeKind::Time;
+    std::vector<TimeAxis> times{along(spansHeartbeats(scan) ? TimeKind::Heart : plain, phaseBits), repetitions};
+    std::erase_if(times, [](const TimeAxis& time) { return time.size == 1; });
+    // Two counters that step together count one series.
+    if (const TimeAxis both = along(TimeKind::Time, 0xffffffffU); times.empty() && both.size > 1) {
+        times.push_back(both);
+    }
+    return times;
+}
+
 std::vector<Pose> slicePoses(const Scan& scan, const Ranks& slices, Findings& findings) {
     std::vector<Pose> poses(slices.size());
     for (const Readout& readout : scan.readouts) {
@@ -147,7 +191,10 @@ Binning binByCounters(const Scan& scan, Findings& findings, bool isWhole) {
         std::ranges::transform(times, std::back_inserter(echo.coordinates),
                                [](const std::string& time) { return parseReal(time).value_or(0); });
     }
-    Binning binning({slice, echo, {AxisKind::Frame, frames.size()}}, std::move(poses));
+    Axis frame{.kind = AxisKind::Frame, .size = frames.size(), .times = timesOfCounters(scan, frames)};
+    frame.cyclic =
+        frame.times.size() == 1 && frame.times[0].kind == TimeKind::Heart && frame.times[0].size == frame.size;
+    Binning binning({slice, echo, frame}, std::move(poses));
     for (std::size_t index = 0; const Readout& readout : scan.readouts) {
         const std::size_t bin =
             slices.at(readout.slice) + slice.size * (echoes.at(readout.echo) + echo.size * frames.at(readout.frame()));
@@ -155,10 +202,8 @@ Binning binByCounters(const Scan& scan, Findings& findings, bool isWhole) {
     }
     if (binning.bins.size() > 1) {
         const std::vector<std::string> sizes = binning.axes.describeSizes();
-        findings.note(
-            "several-images",
-            text("The scan holds {}, {} and {}; each is reconstructed on its own.", sizes[0], sizes[1], sizes[2]), {},
-            binning.bins.size());
+        findings.note("several-images", text("The scan holds {}, {} and {}.", sizes[0], sizes[1], sizes[2]), {},
+                      binning.bins.size());
     }
     return binning;
 }
@@ -172,48 +217,6 @@ std::vector<std::string> echoTimesOf(const Scan& scan) {
         times.push_back(place < stated.size() ? stated[place] : "");
     }
     return times;
-}
-
-Binning binIntoFrames(const Scan& scan, const Trajectory& trajectory, const Binning& byCounters, std::size_t perFrame,
-                      Findings& findings) {
-    const auto partitionOf = [&](const Readout& readout) {
-        const auto points = std::span(trajectory.points).subspan(readout.first, readout.samples);
-        const auto tame = std::ranges::find_if(points, [](const Point& k) { return std::abs(k[2]) < 2 * pi; });
-        return trajectory.runsAreLevel && tame != points.end() ? std::lround((*tame)[2] * 1e4) : 0;
-    };
-    Axes axes = byCounters.axes;
-    const std::size_t before = axes.back().size;
-    const std::size_t series = axes.volumes() / before;
-    const std::vector<std::size_t> binOf = byCounters.binOfReadouts(scan);
-    std::map<std::pair<std::size_t, long>, std::size_t> counts;
-    std::vector<std::size_t> frameOf;
-    std::size_t most = 0;
-    for (std::size_t readout = 0; readout < binOf.size(); ++readout) {
-        std::size_t& count = counts[{binOf[readout] % series, partitionOf(scan.readouts[readout])}];
-        frameOf.push_back(count++ / perFrame);
-        most = std::max(most, count);
-    }
-    if (most < perFrame) {
-        throw refusal(
-            text("[[readouts-per-frame]] is {}, and an image has only {}", perFrame, counted(most, "readout")),
-            "Give a smaller number.");
-    }
-    const std::size_t frames = axes.back().size = most / perFrame;
-    Binning binning(axes, byCounters.poses);
-    std::size_t leftOut = 0;
-    for (std::size_t readout = 0; readout < binOf.size(); ++readout) {
-        if (frameOf[readout] < frames) {
-            binning.bins[binOf[readout] % series + series * frameOf[readout]].readouts.push_back(readout);
-        } else {
-            ++leftOut;
-        }
-    }
-    findings.note("frames-regrouped",
-                  text("The readouts make {} of {}{}{}", counted(frames, "frame"), perFrame,
-                       before > 1 ? text(", in place of the file's {}", before) : "",
-                       leftOut > 0 ? text("; the last {} do not fill one and are left out.", leftOut) : "."),
-                  {}, frames);
-    return binning;
 }
 
 } // namespace volute

@@ -29,8 +29,12 @@ struct Binning {
     std::vector<Bin> bins;
     /// One for each slice, or none if any slice has no single valid pose.
     std::vector<Pose> poses;
+    /// For each frame, if the frames were cut by the time since an inversion.
+    std::vector<double> inversionMs;
 
     [[nodiscard]] std::size_t slices() const { return axes.sizeOf(AxisKind::Slice); }
+    /// The images that one frame has.
+    [[nodiscard]] std::size_t frameStride() const { return bins.size() / axes.sizeOf(AxisKind::Frame); }
     /// For each of a scan's readouts, its last bin or `none`.
     [[nodiscard]] std::vector<std::size_t> binOfReadouts(const Scan& scan) const;
 };
@@ -41,10 +45,5 @@ Binning binByCounters(const Scan& scan, Findings& findings, bool isWhole = false
 
 /// The header's echo times in the order of the echo axis; empty where it has none.
 std::vector<std::string> echoTimesOf(const Scan& scan);
-
-/// Cuts each image's readouts, in the order of the file, into frames of `perFrame`; in a stack, that many in each
-/// partition. Those that do not fill a last frame belong to no bin.
-Binning binIntoFrames(const Scan& scan, const Trajectory& trajectory, const Binning& byCounters, std::size_t perFrame,
-                      Findings& findings);
 
 } // namespace volute

@@ -5,8 +5,9 @@
 namespace volute {
 
 std::optional<double> Image::frameSeconds() const {
-    const auto frames = std::ranges::find(axes, AxisKind::Frame, &Axis::kind);
-    return frames == axes.end() ? std::nullopt : frames->step();
+    const Axes all = axes.expanded().arranged({AxisKind::Heart, AxisKind::Breathing, AxisKind::Frame});
+    const bool isTimed = !all.empty() && (all.front().kind == AxisKind::Heart || all.front().kind == AxisKind::Frame);
+    return isTimed ? all.front().step() : std::nullopt;
 }
 
 Array<float> Image::realValues(std::span<const Complex> some) const {

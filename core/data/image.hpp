@@ -56,6 +56,10 @@ struct Image {
     std::string deidentification; ///< how that was anonymised, if it was
     std::string recipe;           ///< as TOML
 
+    [[nodiscard]] bool isMap() const { return part == ImagePart::Real; }
+    [[nodiscard]] std::string shownUnit() const { return part == ImagePart::Phase ? "rad" : unit; }
+    /// "T1 (ms)"
+    [[nodiscard]] std::string label() const { return unit.empty() ? quantity : quantity + " (" + unit + ")"; }
     [[nodiscard]] std::size_t volumes() const { return axes.volumes(); }
     [[nodiscard]] std::size_t slices() const { return axes.sizeOf(AxisKind::Slice); }
     [[nodiscard]] std::span<const Complex> volume(std::size_t index) const {
@@ -65,7 +69,7 @@ struct Image {
         return std::span(values).subspan(index * volumeOf(matrix), volumeOf(matrix));
     }
     [[nodiscard]] Timing timeOf(std::size_t volume) const { return volume < times.size() ? times[volume] : Timing{}; }
-    /// In seconds, if the frames are evenly spaced.
+    /// In seconds, if the frames are evenly spaced along the first axis of time.
     [[nodiscard]] std::optional<double> frameSeconds() const;
     /// The phase in radians or the real part if that is the part, and else the magnitude.
     [[nodiscard]] Array<float> realValues(std::span<const Complex> some) const;

@@ -9,15 +9,6 @@ namespace {
 
 constexpr double secondsInDay = 86400;
 
-/// ISMRMRD leaves the tick to the vendor. Writers without a scanner follow Siemens. 0 if it is not known.
-double tickOf(const Scan& scan) {
-    constexpr double siemensTickMs = 2.5;
-    if (scan.tickMs > 0) {
-        return scan.tickMs;
-    }
-    return scan.study.technique.vendor.empty() || scan.isFromSiemens() ? siemensTickMs : 0;
-}
-
 /// The counter that steps through the header's inversion times: the first that has as many values as they.
 std::function<std::size_t(const Readout&)> inversionCounter(const Scan& scan) {
     const std::size_t times = scan.study.technique.inversionMs.size();
@@ -42,12 +33,22 @@ std::function<std::size_t(const Readout&)> inversionCounter(const Scan& scan) {
 } // namespace
 
 std::vector<Timing> timingOf(const Scan& scan, const Binning& binning) {
-    const double tickMs = tickOf(scan);
+    const double tickMs = tickMsOf(scan);
     const bool stamped = tickMs > 0 && scan.varies(&Readout::timeStamp);
-    const bool triggered = tickMs > 0 && scan.varies(&Readout::phase) && scan.varies(&Readout::physiologyStamps);
+    const Axes axes = binning.axes.expanded();
+    const Axis heart = axes.named(AxisKind::Heart);
+    const std::size_t gated = heart.size * axes.sizeOf(AxisKind::Breathing);
+    const bool triggered =
+        gated == 1 && tickMs > 0 && scan.varies(&Readout::phase) && scan.varies(&Readout::physiologyStamps);
     const auto inversion = inversionCounter(scan);
     std::vector<Timing> times(binning.bins.size());
     for (std::size_t bin = 0; bin < times.size(); ++bin) {
+        if (!heart.coordinates.empty()) {
+            times[bin].triggerMs = 1000 * heart.coordinates[axes.along(AxisKind::Heart, bin)];
+        }
+        if (!binning.inversionMs.empty()) {
+            times[bin].inversionMs = binning.inversionMs[axes.along(AxisKind::Frame, bin)];
+        }
         const std::vector<std::size_t>& members = binning.bins[bin].readouts;
         if (members.empty()) {
             continue;
@@ -70,23 +71,33 @@ std::vector<Timing> timingOf(const Scan& scan, const Binning& binning) {
                                   [&](std::size_t member) { ticks += scan.readouts[member].physiologyStamps[0]; });
             times[bin].triggerMs = ticks * tickMs / static_cast<double>(members.size());
         }
-        if (inversion && allShare(inversion)) {
+        if (binning.inversionMs.empty() && inversion && allShare(inversion)) {
             times[bin].inversionMs = parseReal(scan.study.technique.inversionMs[inversion(first)]);
         }
+    }
+    // The states of one frame were taken side by side.
+    const std::size_t stride = binning.frameStride();
+    for (std::size_t bin = 0; bin < times.size(); ++bin) {
+        times[bin].startSeconds = times[bin - bin / stride % gated * stride].startSeconds;
     }
     return times;
 }
 
-void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
+void timeFrames(const Scan& scan, const ReadoutClock& clock, Binning& binning, Findings& findings) {
     Axis& frames = *std::ranges::find(binning.axes, AxisKind::Frame, &Axis::kind);
     if (frames.size < 2) {
         return;
     }
-    if (tickOf(scan) == 0 && scan.varies(&Readout::timeStamp)) {
+    const bool isCounted = clock.source == ReadoutClock::Source::Given;
+    if (!isCounted && tickMsOf(scan) == 0 && scan.varies(&Readout::timeStamp)) {
         findings.note("frame-times",
                       "The tick of this vendor's time stamps is not known, so exports carry no frame times.");
     }
-    const std::vector<Timing> times = timingOf(scan, binning);
+    std::vector<Timing> times = timingOf(scan, binning);
+    for (std::size_t bin = 0; bin < times.size() && isCounted; ++bin) {
+        const std::vector<std::size_t>& members = binning.bins[bin].readouts;
+        times[bin].startSeconds = members.empty() ? std::nullopt : std::optional(clock.seconds[members.front()]);
+    }
     const bool cine = times.front().triggerMs && !scan.varies(&Readout::repetition) && !scan.varies(&Readout::set);
     std::vector<double> seconds;
     for (std::size_t frame = 0; frame < frames.size; ++frame) {
@@ -100,9 +111,16 @@ void timeFrames(const Scan& scan, Binning& binning, Findings& findings) {
     frames.coordinates = seconds;
     frames.unit = "s";
     const std::optional<double> step = frames.step();
-    findings.note("frame-times",
-                  step ? text("The frames are {} s apart, by time stamps in ticks of {} ms.", *step, tickOf(scan))
-                       : "The frames are not evenly spaced in time, so NIfTI carries no time step.");
+    const std::string source =
+        isCounted && !cine ? clock.describe() : text("time stamps in ticks of {} ms", tickMsOf(scan));
+    findings.note("frame-times", step ? text("The frames are {} s apart, by {}.", *step, source)
+                                      : "The frames are not evenly spaced in time, so NIfTI carries no time step.");
+}
+
+std::vector<double> statedInversionTimes(const Scan& scan) {
+    return mapped<std::vector<double>>(scan.study.technique.inversionMs, [](const std::string& time) {
+        return std::clamp(parseReal(time).value_or(0), 0.0, 1e5);
+    });
 }
 
 } // namespace volute

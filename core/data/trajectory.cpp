@@ -97,4 +97,10 @@ void Trajectory::survey(const Scan& scan, std::optional<double> dwellMicrosecond
     }
 }
 
+long Trajectory::levelOf(const Readout& readout) const {
+    const auto own = std::span(points).subspan(readout.first, readout.samples);
+    const auto tame = std::ranges::find_if(own, [](const Point& k) { return std::abs(k[2]) < 2 * pi; });
+    return runsAreLevel && tame != own.end() ? std::lround((*tame)[2] * 1e4) : 0;
+}
+
 } // namespace volute

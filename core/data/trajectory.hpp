@@ -73,6 +73,9 @@ struct Trajectory {
         return rescale * k;
     }
 
+    /// The same number for all readouts of a stack's partition, and 0 where there are no partitions.
+    [[nodiscard]] long levelOf(const Readout& readout) const;
+
     /// Sets the structure from the points, and the clocks from the readouts, whose times may be overridden.
     void survey(const Scan& scan, std::optional<double> dwellMicroseconds, std::optional<double> echoSpacingMs = {});
     [[nodiscard]] Point cellsPerRadian() const {

@@ -13,11 +13,34 @@ struct IdleModel final : LinearOperator {
     void normal(Input /*x*/, Output /*out*/) override {}
 };
 
+std::vector<Penalty> penaltiesOf(const Task& task, PenaltyWeights weights) {
+    const Shape& shape = task.model.domain();
+    const double lambda = task.scaledLambda();
+    std::vector<TimeWeight> times;
+    for (const TimeAxis& time : task.priors.times) {
+        if (const double weight = weights[nameOf(time.kind)]; weight > 0) {
+            times.push_back({time.next, weight});
+        }
+    }
+    std::vector<Penalty> penalties;
+    if (weights["low-rank"] > 0) {
+        penalties.push_back(lowRankPenalty(task.backend(), shape, lambda * weights["low-rank"]));
+    }
+    if (weights["wavelet"] > 0) {
+        penalties.push_back(waveletPenalty(task.backend(), shape, lambda * weights["wavelet"]));
+    }
+    if (weights["space"] > 0 || !times.empty()) {
+        penalties.push_back(variationPenalty(task.backend(), shape, lambda, weights["space"], times));
+    }
+    return penalties;
+}
+
 } // namespace
 
 bool Method::takes(const std::string& option) const { return std::ranges::count(split(options, " "), option) > 0; }
 
-Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const NetworkSettings& network) const {
+Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const NetworkSettings& network,
+                              const Priors& priors) const {
     if (footprint != nullptr) {
         return footprint(backend, series, network);
     }
@@ -25,14 +48,15 @@ Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const
         IdleModel model(counter, series, series);
         model.lipschitz = 1;
         const BackProjection data{{counter.borrowBytes(nullptr), series.values()}, 1};
-        solve({model, data, {}, 0, 1, {}, {}, network});
+        solve({model, data, {}, 0, 1, {}, {}, network, priors});
     });
 }
 
-Solved solveSparse(const Task& task, std::vector<Penalty> penalties) {
+Solved solveSparse(const Task& task, PenaltyWeights weights) {
+    std::ranges::for_each(task.priors.weights, [&](const auto& given) { weights[given.first] = given.second; });
     constexpr double firstLambda = 0.04;
     const double lambda = task.scaledLambda();
-    return {solveByFista({task.model, task.data, std::move(penalties)},
+    return {solveByFista({task.model, task.data, penaltiesOf(task, std::move(weights))},
                          {.iterations = task.iterations,
                           .hook = task.hook,
                           // A small lambda means clean data, whose fine detail is worth the wait.

@@ -5,6 +5,8 @@
 #include "core/data/axes.hpp"
 #include "core/solvers/problem.hpp"
 
+#include <map>
+
 namespace volute {
 
 namespace network {
@@ -20,7 +22,20 @@ struct NetworkSettings {
     double unit = 1;
 };
 
-/// One solve: of one image, or of all those along the axis that the method couples.
+/// What penalties act on, beside the axes of time.
+inline constexpr std::array spacePenalties{"space", "wavelet", "low-rank"};
+
+/// Multiples of lambda, by the names of those and of the kinds of time. What is not named has 0.
+using PenaltyWeights = std::map<std::string, double>;
+
+struct Priors {
+    /// The user's, which go before the method's own.
+    PenaltyWeights weights;
+    /// Over the frames of a solve.
+    std::vector<TimeAxis> times;
+};
+
+/// One solve: of one image, of all those that the method couples, or of the coefficients of their basis.
 struct Task {
     LinearOperator& model;
     const BackProjection& data;
@@ -31,6 +46,7 @@ struct Task {
     IterationHook hook;
     const Observer& observer;
     NetworkSettings network;
+    Priors priors;
 
     [[nodiscard]] Backend& backend() const { return model.backend(); }
     /// The lambda of a norm, in the data's units.
@@ -53,12 +69,18 @@ struct Solved {
     std::vector<LayerStatistics> layers;
 };
 
+/// The images of a slice that are solved together.
+enum class Coupling : std::uint8_t {
+    None,
+    OneAxis, ///< the frames, or the echoes if there is one frame
+    BothAxes
+};
+
 struct Method {
     const char* name;
     /// The options that it takes among those that only some methods do, with spaces between them.
     std::string_view options;
-    /// The axis whose images are solved together.
-    std::optional<AxisKind> couples;
+    Coupling couples = Coupling::None;
     std::size_t iterations = 0;
     /// About how often a solve with the defaults applies its model, which decides for or against the Toeplitz form.
     std::size_t operatorUses = iterations;
@@ -75,8 +97,8 @@ struct Method {
     [[nodiscard]] bool iterates() const { return solve != nullptr; }
     [[nodiscard]] bool takes(const std::string& option) const;
     /// What a solve holds beside its model and data.
-    [[nodiscard]] Footprint bytesNeeded(const Backend& backend, const Shape& series,
-                                        const NetworkSettings& network) const;
+    [[nodiscard]] Footprint bytesNeeded(const Backend& backend, const Shape& series, const NetworkSettings& network,
+                                        const Priors& priors = {}) const;
 };
 
 // The table of methods, in the order in which users see them. Each is defined in a file of its own.
@@ -87,7 +109,9 @@ struct Method {
     ENTRY(waveletMethod) \
     ENTRY(tvMethod) \
     ENTRY(temporalTvMethod) \
-    ENTRY(learnedMethod)
+    ENTRY(learnedMethod) \
+    ENTRY(lowRankMethod) \
+    ENTRY(subspaceMethod)
 // clang-format on
 
 #define VOLUTE_DECLARE(method) extern const Method method;
@@ -98,7 +122,7 @@ inline constexpr std::array methods{VOLUTE_METHODS(VOLUTE_ADDRESS)};
 #undef VOLUTE_ADDRESS
 
 /// FISTA with the start and the stopping rule that all sparse methods share.
-Solved solveSparse(const Task& task, std::vector<Penalty> penalties);
+Solved solveSparse(const Task& task, PenaltyWeights weights);
 
 /// Whether a stack may be solved slice by slice with this network, or with none.
 bool solvesSlices(const network::Model* model);

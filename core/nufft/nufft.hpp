@@ -2,6 +2,8 @@
 
 #include "core/compute/backend.hpp"
 
+#include <functional>
+
 namespace volute {
 
 struct NufftShape {
@@ -56,8 +58,22 @@ private:
 std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point> points,
                                          std::span<const float> weights, const NufftShape& shape, std::size_t lanes,
                                          const Observer& observer);
-/// The shape's lanes must be set.
-PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape);
+
+/// A Hermitian matrix for each sample, as the real numbers that `realEntry` orders.
+struct WeightMatrix {
+    std::size_t side = 1;
+    bool isReal = true;
+    /// Of all samples.
+    std::function<Array<Complex>(std::size_t entry)> valuesOf;
+
+    [[nodiscard]] std::size_t entries() const { return isReal ? realEntry(side, 0) : side * side; }
+};
+// The shape's lanes must be set for these two.
+/// The same for so many blocks at once, whose samples the matrices mix (Mani et al. 2015; Tamir et al. 2017).
+std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point> points, const WeightMatrix& weights,
+                                         const NufftShape& shape, const Observer& observer);
+PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape,
+                        const WeightMatrix& weights = {});
 
 /// Whether this many uses repay its planning. The answer follows from the arguments alone.
 bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size_t samples, std::size_t uses);

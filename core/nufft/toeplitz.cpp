@@ -3,39 +3,45 @@
 #include "core/nufft/kernel_design.hpp"
 
 namespace volute {
-namespace {
 
-/// t[d] = Σ w exp(i k·d) / V, with 1 / cells for the two unscaled FFTs. The adjoint itself divides by sqrt(cells).
-Buffer<Complex> pointSpread(Backend& backend, std::span<const Point> points, std::span<const float> weights,
-                            const NufftShape& shape, const Extent& grid, const Observer& observer) {
-    const double scale = 1 / (static_cast<double>(volumeOf(shape.matrix)) * std::sqrt(volumeOf(grid)));
-    Buffer<Complex> response = backend.allocate<Complex>(volumeOf(grid));
-    Nufft(backend, points, {grid, 1, shape.tolerance}, observer)
-        .adjoint(backend.upload(Array<Complex>(weights.begin(), weights.end())), response);
-    backend.scale(scale, response);
-    return response;
+std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point> points, const WeightMatrix& weights,
+                                         const NufftShape& shape, const Observer& observer) {
+    GridPlan plan = designFilter(shape.matrix);
+    plan.lanes = shape.lanes;
+    plan.channels = weights.side;
+    // t[d] = Σ w exp(i k·d) / V, with 1 / cells for the two unscaled FFTs. The adjoint itself divides by sqrt(cells).
+    const std::size_t cells = volumeOf(plan.grid());
+    Buffer<Complex> response = backend.allocate<Complex>(cells * weights.entries());
+    {
+        Nufft nufft(backend, points, {plan.grid(), 1, shape.tolerance}, observer);
+        for (std::size_t entry = 0; entry < weights.entries(); ++entry) {
+            nufft.adjoint(backend.upload(weights.valuesOf(entry)), Output(response).part(entry, weights.entries()));
+        }
+    }
+    backend.scale(1 / (static_cast<double>(volumeOf(shape.matrix)) * std::sqrt(cells)), response);
+    return backend.planFilter(std::move(plan), response, observer);
 }
-
-} // namespace
 
 std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point> points,
                                          std::span<const float> weights, const NufftShape& shape, std::size_t lanes,
                                          const Observer& observer) {
-    GridPlan plan = designFilter(shape.matrix);
-    plan.lanes = lanes;
-    const Buffer<Complex> response = pointSpread(backend, points, weights, shape, plan.grid(), observer);
-    return backend.planFilter(std::move(plan), response, observer);
+    const auto values = [&](std::size_t /*entry*/) { return Array<Complex>(weights.begin(), weights.end()); };
+    return planToeplitz(backend, points, {.valuesOf = values}, {shape.matrix, shape.coils, shape.tolerance, lanes},
+                        observer);
 }
 
-PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape) {
+PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape,
+                        const WeightMatrix& weights) {
     GridPlan plan = designFilter(shape.matrix);
     plan.lanes = shape.lanes;
+    plan.channels = weights.side;
     PlanBytes bytes = backend.planBytes(PlanKind::Filter, plan, 0);
+    bytes.kept = weights.entries() * bytes.kept;
     const PlanBytes spread = Nufft::bytesNeeded(backend, samples, {plan.grid(), 1, shape.tolerance});
     const Footprint spreading = spread.running() + spread.planning + backend.complexBytes(samples);
     // The point-spread function is made before the filter, and so in its place.
     const Footprint beyond{spreading.host - bytes.running().host, spreading.device - bytes.running().device};
-    bytes.planning = backend.complexBytes(volumeOf(plan.grid())) + mostOf(bytes.planning, beyond);
+    bytes.planning = backend.complexBytes(volumeOf(plan.grid()), weights.entries()) + mostOf(bytes.planning, beyond);
     return bytes;
 }
 

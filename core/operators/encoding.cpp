@@ -23,8 +23,8 @@ bool fusesMaps(const Backend& backend, const NufftShape& shape, bool fieldMap) {
 
 Encoding::Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
                    std::span<const float> hertz, std::size_t uses, const Observer& observer)
-    : LinearOperator(backend, {shape.matrix, frames.size()},
-                     {{sampleCount(frames) * shape.blocks(), 1, 1}, 1, shape.lanes}),
+    : ScanOperator(backend, {shape.matrix, frames.size()},
+                   {{sampleCount(frames) * shape.blocks(), 1, 1}, 1, shape.lanes}),
       maps_(maps.blocks), fused_(fusesMaps(backend, shape, !hertz.empty())) {
     for (const Measurement& frame : frames) {
         transforms_.push_back(frame.points.empty()

@@ -7,7 +7,7 @@ namespace volute {
 
 /// A = W^½ F S, from a series of frames to their samples in all coils (Pruessmann et al. 2001), as
 /// [frame][block][sample][lane]. The loop over blocks is inside it, so only one block of coil images exists at a time.
-class Encoding final : public LinearOperator {
+class Encoding final : public ScanOperator {
 public:
     /// A frame may have no samples. The shape's lanes must be set, and the other arguments must outlive this object.
     Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
@@ -19,8 +19,7 @@ public:
     void forward(Input series, Output samples) override;
     void adjoint(Input samples, Output series) override;
     void normal(Input series, Output out) override;
-    /// Of the measured samples times W^½. They pass through in pieces, and do not stay on the device.
-    BackProjection backProject();
+    BackProjection backProject() override;
 
 private:
     /// Calls visit(transform, frame, block, first), where `first` is the start of their samples in the range.

@@ -44,6 +44,14 @@ struct BackProjection {
     double energy = 0;     ///< yᴴ y
 };
 
+/// An operator that knows the samples which it models.
+class ScanOperator : public LinearOperator {
+public:
+    using LinearOperator::LinearOperator;
+    /// Of the measured samples times W^½. They do not stay on the device.
+    virtual BackProjection backProject() = 0;
+};
+
 /// Operators that are applied one after the other, from the first in the list.
 class Chain final : public LinearOperator {
 public:

@@ -3,6 +3,8 @@
 #include "core/data/trajectory.hpp"
 #include "core/density/density.hpp"
 
+#include <numeric>
+
 namespace volute {
 
 namespace {
@@ -74,6 +76,37 @@ double Measurement::energy() const {
         sum = weightedEnergy(values, coils, std::span(weights).subspan(first), sum);
     });
     return sum;
+}
+
+Measurement pooled(std::span<const Measurement> frames) {
+    Measurement all{.coils = std::ranges::max_element(frames, {}, &Measurement::coils)->coils};
+    std::vector<std::size_t> ends(frames.size());
+    std::transform_inclusive_scan(frames.begin(), frames.end(), ends.begin(), std::plus{},
+                                  [](const Measurement& frame) { return frame.points.size(); });
+    const auto join = [&](auto member) {
+        for (const Measurement& frame : frames) {
+            (all.*member).reserve((frame.*member).empty() ? 0 : ends.back());
+            std::ranges::copy(frame.*member, std::back_inserter(all.*member));
+        }
+    };
+    join(&Measurement::points);
+    join(&Measurement::weights);
+    join(&Measurement::seconds);
+    join(&Measurement::timePoints);
+    all.rows = [frames, ends](std::span<const std::size_t> samples, std::size_t firstCoil, std::size_t lanes,
+                              Complex* out) {
+        Array<std::size_t> own;
+        for (std::size_t done = 0; done < samples.size(); done += own.size()) {
+            const auto frame = static_cast<std::size_t>(std::ranges::upper_bound(ends, samples[done]) - ends.begin());
+            const std::size_t first = ends[frame] - frames[frame].points.size();
+            own.clear();
+            for (std::size_t i = done; i < samples.size() && samples[i] >= first && samples[i] < ends[frame]; ++i) {
+                own.push_back(samples[i] - first);
+            }
+            frames[frame].rows(own, firstCoil, lanes, out + done * lanes);
+        }
+    };
+    return all;
 }
 
 double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes, Output block,

@@ -15,12 +15,17 @@ struct Measurement {
     Array<float> seconds;
     std::size_t coils = 0;
     RowSource rows;
+    /// For each sample, its row in a temporal basis; only with one.
+    Array<std::uint32_t> timePoints;
 
     /// [sample][coil]
     [[nodiscard]] Array<Complex> rowsOf(std::span<const std::size_t> samples) const;
     /// Σ w |y|²
     [[nodiscard]] double energy() const;
 };
+
+/// The samples of all frames, one frame after the other. The frames must outlive the result.
+Measurement pooled(std::span<const Measurement> frames);
 
 /// Fills a block of [row][lane]. If there are weights, returns Σ w |value|².
 double uploadBlock(Backend& backend, const RowSource& source, std::size_t firstCoil, std::size_t lanes, Output block,

@@ -24,11 +24,14 @@ std::vector<Array<std::size_t>> partitionsOf(const Measurement& measurement, std
 
 } // namespace
 
-bool isFullStack(const Measurement& measurement, const Extent& matrix) {
+bool isFullStack(const Measurement& measurement, const Extent& matrix, bool comparesWeights) {
+    const auto agree = [](const auto& values, std::size_t a, std::size_t b) {
+        return values.empty() || values[a] == values[b];
+    };
     const auto samePlace = [&](std::size_t a, std::size_t b) {
         const Point apart = measurement.points[a] - measurement.points[b];
-        return std::abs(apart[0]) + std::abs(apart[1]) < 1e-6 &&
-               (measurement.seconds.empty() || measurement.seconds[a] == measurement.seconds[b]);
+        return std::abs(apart[0]) + std::abs(apart[1]) < 1e-6 && agree(measurement.seconds, a, b) &&
+               agree(measurement.timePoints, a, b) && (!comparesWeights || agree(measurement.weights, a, b));
     };
     const std::vector<Array<std::size_t>> partitions = partitionsOf(measurement, matrix[2]);
     return partitions.size() > 1 && std::ranges::all_of(partitions, [&](const Array<std::size_t>& partition) {
@@ -47,6 +50,9 @@ std::vector<Measurement> splitIntoSlices(const Measurement& stack, const Extent&
         }
         if (!stack.seconds.empty()) {
             plane.seconds.push_back(stack.seconds[sample]);
+        }
+        if (!stack.timePoints.empty()) {
+            plane.timePoints.push_back(stack.timePoints[sample]);
         }
     }
     std::vector<Array<Complex>> values(matrix[2]);

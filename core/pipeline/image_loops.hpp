@@ -4,6 +4,7 @@
 #include "core/pipeline/runner.hpp"
 #include "core/pipeline/stages/calibrated_scan.hpp"
 #include "core/pipeline/stages/side_images.hpp"
+#include "core/pipeline/stages/slice_problem.hpp"
 
 namespace volute {
 
@@ -21,6 +22,10 @@ struct Images {
     /// The deviation of each voxel's noise, and that times the coils' sensitivity.
     std::optional<Image> noise;
     std::optional<Image> noiseInCoils;
+    /// For a fit: [solve][vector][voxel] of the job's basis, in the order of solving.
+    Array<Complex> coefficients;
+    /// The part of each voxel's energy that a fit explains.
+    std::optional<Image> fitQuality;
 };
 
 /// What an iterative method takes beside the scan, and is asked for beside the image.
@@ -35,6 +40,10 @@ struct SolveExtras {
 
 /// For each image: density, then method.
 Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Runner& runner);
+
+/// The density stage of one slice's images, for an iterative method.
+SliceProblem measureSlice(const CalibratedScan& scan, const Recipe& recipe, const SolveOrder& order, std::size_t slice,
+                          MemoryPlanner& memory, Backend& backend, Runner& runner, Observer& observer);
 
 /// For each slice: density. For each of its sections: coils. For each of that section's solves: method.
 Images solveImages(const CalibratedScan& scan, const Recipe& recipe, const SolveExtras& extras, MemoryPlanner& memory,

@@ -1,22 +1,13 @@
 #include "core/base/observer.hpp"
-#include "core/operators/encoding.hpp"
-#include "core/operators/stack.hpp"
 #include "core/pipeline/image_loops.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/solve_extras.hpp"
+#include "core/pipeline/stages/solve_model.hpp"
 
 #include <set>
 
 namespace volute {
 namespace {
-
-/// The operator of one solve with its data, and what they refer to.
-struct SolveModel {
-    std::shared_ptr<const SliceProblem> problem;
-    std::shared_ptr<SectionMaps> maps;
-    std::unique_ptr<Encoding> encoding;
-    BackProjection data;
-};
 
 void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
     const SolverLog& log = solved.solution.log;
@@ -46,19 +37,13 @@ public:
     IterativeLoop(const CalibratedScan& scan, const Recipe& recipe, const SolveExtras& extras, MemoryPlanner& memory,
                   Backend& backend, Runner& runner)
         : scan_(scan), prepared_(scan.prepared), recipe_(recipe), method_(*recipe.method), extras_(extras),
-          model_(extras.model), memory_(memory), backend_(backend), runner_(runner), axes_(prepared_.binning.axes),
-          order_(Axes(axes_.rbegin(), axes_.rend()).arranged({method_.couples.value_or(AxisKind::Frame)})),
-          perSlice_(axes_.volumes() / prepared_.binning.slices()),
-          perSolve_(method_.couples ? axes_.sizeOf(*method_.couples) : 1), images_{prepared_.blankImage()},
+          model_(extras.model), memory_(memory), backend_(backend), runner_(runner),
+          order_(prepared_.binning.axes, recipe, prepared_.course), images_{prepared_.blankImage()},
           limit_(recipe.iterations.value_or(method_.iterations)) {}
 
     Images run() && {
         publish();
-        if (method_.couples && perSolve_ == 1) {
-            throw refusal(
-                text("{} needs several {}s, and the scan has one", method_.name, nameOf(*method_.couples)),
-                {"Cut it into frames with [[readouts-per-frame]], or use [[method tv]].", {setting("method", "tv")}});
-        }
+        runner_.run(Stage::Method, [&](Notes& notes) { judgeOrder(order_, recipe_, notes); });
         readSideInputs();
         for (std::size_t slice = 0; slice < prepared_.binning.slices(); ++slice) {
             PartObserver part(runner_.observer(), slice, prepared_.binning.slices());
@@ -69,10 +54,6 @@ public:
     }
 
 private:
-    /// The job's index for one of a slice's images.
-    [[nodiscard]] std::size_t indexOf(std::size_t slice, std::size_t image) const {
-        return axes_.volumeFrom(order_, slice * perSlice_ + image);
-    }
     /// From the solution to the image, apart from the samples' power of two.
     [[nodiscard]] double gain() const { return solutionGain(prepared_, recipe_) / supplied_.scale; }
     /// A section's part of an array over one slice or volume.
@@ -107,6 +88,10 @@ private:
         if (extras_.noiseDeviation) {
             images_.noise = images_.noiseInCoils = prepared_.blankImage();
         }
+        if (prepared_.course.basis && recipe_.fit.kind != FitKind::None) {
+            images_.coefficients.resize(prepared_.binning.bins.size() / order_.perSolve * order_.rank *
+                                        volumeOf(prepared_.space.matrix));
+        }
         if (model_ == nullptr) {
             return;
         }
@@ -118,65 +103,21 @@ private:
         }
     }
 
-    SliceProblem measureSlice(std::size_t slice, Observer& observer) {
-        SliceProblem problem{.matrix = solvedMatrix(prepared_, recipe_)};
-        problem.isStack = dimensionsOf(problem.matrix) == 3 && solvesSlices(model_);
-        const auto density = [&](std::size_t image, const auto& work) {
-            return runner_.retried(backend_, [&](Backend& device) {
-                return runner_.run(
-                    Stage::Density, [&](Notes& notes) { return work(device, notes); }, indexOf(slice, image));
-            });
-        };
-        for (std::size_t image = 0; image < perSlice_; ++image) {
-            observer.step("density", 0, 1);
-            const std::size_t index = indexOf(slice, image);
-            auto [measured, method] = density(image, [&](Backend& device, Notes& notes) {
-                return measureImage(scan_, recipe_, index, device, notes, observer);
-            });
-            problem.densities.insert(problem.densities.end(), method ? 1 : 0, method.value_or(DensityMethod::Auto));
-            // The partitions of a bin with weights do not count alike, so they cannot be transformed on their own.
-            problem.isStack = problem.isStack && prepared_.binning.bins[index].weights.empty() &&
-                              (measured.points.empty() || isFullStack(measured, problem.matrix));
-            problem.measurements.push_back(std::move(measured));
-        }
-        if (std::ranges::all_of(problem.measurements, [](const Measurement& image) { return image.points.empty(); })) {
-            return problem;
-        }
-        memory_.learnStack(problem.isStack, prepared_.samples);
-        if (problem.isStack) {
-            problem.measurements = runner_.run(Stage::Density, [&](Notes& notes) {
-                return splitStacks(std::move(problem.measurements), problem.matrix, scan_, notes);
-            });
-            problem.matrix[2] = 1;
-        }
-        for (std::size_t index = 0; index < problem.measurements.size() && !recipe_.hasOwnWeights(); ++index) {
-            Measurement& measured = problem.measurements[index];
-            measured.weights = index >= perSlice_ || measured.points.empty()
-                                   ? problem.measurements[index % perSlice_].weights
-                                   : density(index, [&](Backend& device, Notes& notes) {
-                                         return preconditionerOf(measured, problem.matrix, device, notes, observer);
-                                     });
-        }
-        problem.scale = runner_.run(
-            Stage::Density, [&](Notes& /*notes*/) { return estimateScale(problem.measurements, problem.matrix); });
-        if (scan_.coils.inEachSlice > 0) {
-            runner_.run(Stage::Coils, [&](Notes& /*notes*/) { compressEachSlice(problem, perSlice_, scan_, recipe_); });
-        }
-        return problem;
-    }
-
     void runSlice(std::size_t slice, Observer& observer) {
-        const auto measure = [&] { return std::make_shared<SliceProblem>(measureSlice(slice, observer)); };
+        const auto measure = [&] {
+            return std::make_shared<SliceProblem>(
+                measureSlice(scan_, recipe_, order_, slice, memory_, backend_, runner_, observer));
+        };
         const std::shared_ptr<const SliceProblem> problem =
             runner_.cached({Outdates::Maps, "problem", {slice}}, measure, memory_.hasRoomToKeep());
         std::ranges::copy(problem->densities, std::back_inserter(images_.densities));
         const std::size_t emptyBefore = images_.empty.size();
-        for (std::size_t image = 0; image < perSlice_; ++image) {
+        for (std::size_t image = 0; image < order_.perSlice; ++image) {
             if (problem->measurements[image].points.empty()) {
-                images_.empty.push_back(indexOf(slice, image));
+                images_.empty.push_back(order_.indexOf(slice, image));
             }
         }
-        if (images_.empty.size() == emptyBefore + perSlice_) {
+        if (images_.empty.size() == emptyBefore + order_.perSlice) {
             return;
         }
         memory_.learnStack(problem->isStack, prepared_.samples);
@@ -187,14 +128,14 @@ private:
         summary_.lambdas.push_back(
             recipe_.lambda.value_or(parseReal(rounded(method_.lambda(problem->scale))).value_or(0)));
         publish();
-        const std::vector<Section> sections = sectionsOf(*problem, slice, perSlice_, prepared_.space.matrix[2]);
+        const std::vector<Section> sections = sectionsOf(*problem, slice, order_.perSlice, prepared_.space.matrix[2]);
         for (std::size_t index = 0; index < sections.size(); ++index) {
             PartObserver part(observer, index, sections.size());
             summary_ = runner_.retried(
                 backend_, [&](Backend& device) { return runSection(problem, sections[index], device, part); });
             publish();
         }
-        runner_.noteFinished(images_.image, indexOf(slice, perSlice_ - 1));
+        runner_.noteFinished(images_.image, order_.indexOf(slice, order_.perSlice - 1));
     }
 
     SectionMaps mapsOf(const Section& section, const NufftShape& shape, Backend& backend, Observer& observer) const {
@@ -206,9 +147,8 @@ private:
                                                             : supplied_.rows};
             return suppliedMaps(own, section.slice * volumeOf(whole) + z * volumeOf(shape.matrix), shape, backend);
         }
-        const std::size_t frames = !order_.empty() && order_.front().kind == AxisKind::Frame ? order_.front().size : 1;
-        return estimateMaps(section, frames, shape, recipe_.maps, coilsOf(section), memory_.residence().mapBlocks,
-                            backend, observer);
+        return estimateMaps(section, order_, prepared_, shape, recipe_.maps, coilsOf(section),
+                            memory_.residence().mapBlocks, backend, observer);
     }
 
     /// Returns the summary with this section's solves in it.
@@ -225,7 +165,8 @@ private:
         };
         const std::size_t z = section.z.value_or(0);
         const auto maps = runner_.cached(
-            mapsKey(section.slice, z), [&] { return runner_.run(Stage::Coils, calibrate, indexOf(section.slice, 0)); },
+            mapsKey(section.slice, z),
+            [&] { return runner_.run(Stage::Coils, calibrate, order_.indexOf(section.slice, 0)); },
             memory_.hasRoomToKeep());
         if (const std::optional<MapsMethod> method = maps->method) {
             usedMaps_.insert(*method);
@@ -234,26 +175,61 @@ private:
             storeMaps(maps->sensitivities(backend), shape.matrix, supplied_.scale, section, scan_, *images_.maps);
         }
         Report::SolverSummary summary = summary_;
-        for (std::size_t first = 0; first < perSlice_; first += perSolve_) {
-            PartObserver part(observer, first / perSolve_, perSlice_ / perSolve_);
-            const std::size_t image = indexOf(section.slice, first);
+        std::vector<std::array<double, 2>> fitted;
+        for (std::size_t first = 0; first < order_.perSlice; first += order_.perSolve) {
+            PartObserver part(observer, first / order_.perSolve, order_.perSlice / order_.perSolve);
+            const std::size_t image = order_.indexOf(section.slice, first);
             const auto plan = [&] {
-                auto encoding = std::make_unique<Encoding>(backend, section.measurements.subspan(first, perSolve_),
-                                                           shape, maps->maps, partOf(scan_.fieldMapOf(image), section),
-                                                           method_.operatorUses, runner_.observer());
-                BackProjection data = encoding->backProject();
-                return std::make_shared<SolveModel>(SolveModel{problem, maps, std::move(encoding), std::move(data)});
+                auto model = std::make_shared<SolveModel>(
+                    SolveModel{problem, maps, section.measurements.subspan(first, order_.perSolve), shape,
+                               partOf(scan_.fieldMapOf(image), section)});
+                if (const std::optional<Basis>& given = prepared_.course.basis; recipe_.hasBasis()) {
+                    model->basis =
+                        (given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, backend, part)).vectors;
+                }
+                model->encoding = model->encodingOf(model->measurements, method_, backend, runner_.observer());
+                model->data = std::make_shared<BackProjection>(model->encoding->backProject());
+                return model;
             };
             const auto method = [&](Notes& notes) {
                 const auto model =
                     runner_.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
                 Solved solved = solve(*model, section, first, notes, part);
-                addSolve(summary, solved, model->data.energy);
-                measureNoise(*model, section, shape, first, solved.solution.series);
+                addSolve(summary, solved, model->data->energy);
+                summary.rank = std::max(summary.rank, model->basis ? model->basis->columns : 0);
+                fitted.push_back(solved.solution.fitted);
+                measureNoise(*model, section, first, solved.solution.series);
             };
             runner_.run(Stage::Method, method, image);
         }
+        shareFactor(section, fitted);
         return summary;
+    }
+
+    /// Replaces the factors that fit each image to its data by the one that fits all, so that their ratios stay true.
+    void shareFactor(const Section& section, const std::vector<std::array<double, 2>>& fitted) {
+        std::array<double, 2> all{};
+        std::ranges::for_each(fitted, [&](const auto& own) { all = {all[0] + own[0], all[1] + own[1]}; });
+        for (std::size_t image = 0; image < order_.perSlice && fitted.size() > 1; ++image) {
+            if (const auto [withData, modelled] = fitted[image / order_.perSolve]; withData > 0 && modelled > 0) {
+                std::ranges::for_each(partOf(images_.image.volume(order_.indexOf(section.slice, image)), section),
+                                      [factor = static_cast<float>(all[0] / all[1] * modelled / withData)](
+                                          Complex& value) { value *= factor; });
+            }
+        }
+    }
+
+    [[nodiscard]] Task taskOf(const SolveModel& model, ScanOperator& encoding, const BackProjection& data,
+                              const Section& section, IterationHook hook) const {
+        return {encoding,
+                data,
+                model.problem->scale,
+                summary_.lambdas.back(),
+                limit_,
+                std::move(hook),
+                runner_.observer(),
+                networkOf(section),
+                model.basis ? Priors{order_.priors.weights} : order_.priors};
     }
 
     Solved solve(const SolveModel& model, const Section& section, std::size_t first, Notes& notes, Observer& observer) {
@@ -261,27 +237,23 @@ private:
         const CoilMaps& maps = model.maps->maps;
         const Extent& matrix = model.problem->matrix;
         const double unit = std::ldexp(gain(), prepared_.samples.exponent);
-        const std::size_t image = indexOf(section.slice, first);
+        const std::size_t image = order_.indexOf(section.slice, first);
         const Extent shown = shownOf(section);
-        // Brings solved frames to the scan's scale, and crops each into its place.
-        const auto finish = [&](const Buffer<Complex>& solved, const auto& placeOf) {
-            Array<Complex> series(solved.size());
-            const ValueScan found = scan_.rescale(backend, solved, matrix, gain(), series);
-            for (std::size_t frame = 0; frame < perSolve_; ++frame) {
-                crop(std::span(series).subspan(frame * volumeOf(matrix), volumeOf(matrix)), matrix, placeOf(frame),
-                     shown);
+        const auto cropEach = [&](std::span<const Complex> series, const auto& placeOf) {
+            for (std::size_t frame = 0; frame < series.size() / volumeOf(matrix); ++frame) {
+                crop(series.subspan(frame * volumeOf(matrix), volumeOf(matrix)), matrix, placeOf(frame), shown);
             }
-            return found;
         };
         const auto hook = [&](const SolverLog& log, Input series) {
             const auto fetch = [&] {
                 Buffer<Complex> solved = backend.allocate<Complex>(series.size());
                 maps.turnIntoImages(backend, series, solved);
-                Image iterate{shown,
-                              {{method_.couples.value_or(AxisKind::Frame), perSolve_}},
-                              {},
-                              Array<Complex>(volumeOf(shown) * perSolve_)};
-                finish(solved, [&](std::size_t frame) { return iterate.volume(frame); });
+                Array<Complex> unknowns(solved.size());
+                scan_.rescale(backend, solved, matrix, gain(), unknowns);
+                Image iterate{
+                    shown, {{AxisKind::Frame, order_.perSolve}}, {}, Array<Complex>(volumeOf(shown) * order_.perSolve)};
+                cropEach(model.imagesOf(std::move(unknowns), prepared_.course),
+                         [&](std::size_t frame) { return iterate.volume(frame); });
                 return iterate;
             };
             const std::size_t iteration = log.residuals.size();
@@ -293,20 +265,27 @@ private:
             observer.step("method", iteration, limit_);
             return runner_.observer().takeFinishRequest();
         };
-        Solved solved = method_.solve({*model.encoding, model.data, model.problem->scale, summary_.lambdas.back(),
-                                       limit_, hook, runner_.observer(), networkOf(section)});
-        auto& [series, log] = solved.solution;
+        Solved solved = method_.solve(taskOf(model, *model.encoding, *model.data, section, hook));
+        Solution& solution = solved.solution;
         if (images_.support && !solved.support.empty()) {
             crop(Array<Complex>(solved.support.begin(), solved.support.end()), matrix,
                  partOf(images_.support->volume(image), section), shown);
         }
-        std::ranges::for_each(log.largest, [&](double& largest) { largest *= unit; });
-        if (log.stop == StopReason::Early) {
-            limit_ = log.residuals.size(); // so that the other images look alike
+        std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= unit; });
+        if (solution.log.stop == StopReason::Early) {
+            limit_ = solution.log.residuals.size(); // so that the other images look alike
         }
-        maps.turnIntoImages(backend, series, series);
-        notes.values = finish(series, [&](std::size_t frame) {
-            return partOf(images_.image.volume(indexOf(section.slice, first + frame)), section);
+        maps.turnIntoImages(backend, solution.series, solution.series);
+        Array<Complex> unknowns(solution.series.size());
+        notes.values = scan_.rescale(backend, solution.series, matrix, gain(), unknowns);
+        if (const std::size_t voxels = volumeOf(prepared_.space.matrix); !images_.coefficients.empty()) {
+            const std::size_t start = (section.slice * order_.perSlice + first) / order_.perSolve * order_.rank;
+            cropEach(unknowns, [&](std::size_t k) {
+                return partOf(std::span(images_.coefficients).subspan((start + k) * voxels, voxels), section);
+            });
+        }
+        cropEach(model.imagesOf(std::move(unknowns), prepared_.course), [&](std::size_t frame) {
+            return partOf(images_.image.volume(order_.indexOf(section.slice, first + frame)), section);
         });
         return solved;
     }
@@ -322,39 +301,32 @@ private:
     }
 
     /// Solves again with more noise in the samples, and takes the spread (pseudo-replicas; Robson et al. 2008).
-    void measureNoise(const SolveModel& model, const Section& section, const NufftShape& shape, std::size_t first,
+    void measureNoise(const SolveModel& model, const Section& section, std::size_t first,
                       const Buffer<Complex>& solved) {
         constexpr std::size_t replicas = 16;
         if (!extras_.noiseDeviation || !images_.noise || !images_.noiseInCoils) {
             return;
         }
         Backend& backend = model.encoding->backend();
-        const std::size_t image = indexOf(section.slice, first);
-        Array<float> variance(solved.size());
+        const NufftShape& shape = model.shape;
+        Array<float> variance(volumeOf(shape.matrix) * order_.perSolve);
         for (std::size_t replica = 0; replica < replicas; ++replica) {
-            const std::vector<Measurement> noisy =
-                withNoise(section.measurements.subspan(first, perSolve_), *extras_.noiseDeviation, replica);
-            Encoding encoding(backend, noisy, shape, model.maps->maps, partOf(scan_.fieldMapOf(image), section),
-                              method_.operatorUses, runner_.observer());
-            const auto hook = [&](const SolverLog& /*log*/, Input /*series*/) {
-                runner_.observer().throwIfStopped();
-                return false;
-            };
+            const std::vector<Measurement> noisy = withNoise(model.measurements, *extras_.noiseDeviation, replica);
+            const auto encoding = model.encodingOf(noisy, method_, backend, runner_.observer());
             Buffer<Complex> series =
-                method_
-                    .solve({encoding, encoding.backProject(), model.problem->scale, summary_.lambdas.back(), limit_,
-                            hook, runner_.observer(), networkOf(section)})
+                method_.solve(taskOf(model, *encoding, encoding->backProject(), section, stoppable(runner_.observer())))
                     .solution.series;
             model.maps->maps.turnIntoImages(backend, series, series);
             backend.addScaled(-1, solved, series);
-            std::ranges::transform(backend.download(series), variance, variance.begin(), [](Complex change, float sum) {
-                return sum + static_cast<float>(squaredMagnitude(change) / replicas);
-            });
+            std::ranges::transform(model.imagesOf(backend.download(series), prepared_.course), variance,
+                                   variance.begin(), [](Complex change, float sum) {
+                                       return sum + static_cast<float>(squaredMagnitude(change) / replicas);
+                                   });
         }
         const Array<Complex> sensitivities = model.maps->sensitivities(backend);
         const std::size_t voxels = volumeOf(shape.matrix);
-        for (std::size_t frame = 0; frame < perSolve_; ++frame) {
-            const std::size_t volume = indexOf(section.slice, first + frame);
+        for (std::size_t frame = 0; frame < order_.perSolve; ++frame) {
+            const std::size_t volume = order_.indexOf(section.slice, first + frame);
             const Array<Complex> deviation =
                 smoothedDeviation(std::span(variance).subspan(frame * voxels, voxels), shape.matrix,
                                   std::ldexp(gain(), prepared_.samples.exponent));
@@ -381,8 +353,13 @@ private:
             const Report& report = runner_.report();
             const bool ranInFull = !recipe_.lambda && limit_ >= method_.iterations && scan_.coils.coils > 1;
             if (ranInFull && report.consistency && report.findings.find("model-mismatch") == nullptr) {
-                judgeResidual(summary_.residual, noiseResidual_, *report.consistency, static_cast<bool>(supplied_.rows),
-                              notes);
+                recipe_.hasBasis() ? judgeBasis(summary_.residual, noiseResidual_, *report.consistency, notes)
+                                   : judgeResidual(summary_.residual, noiseResidual_, *report.consistency,
+                                                   static_cast<bool>(supplied_.rows), notes);
+            }
+            if (recipe_.hasBasis() && !prepared_.course.basis) {
+                notes.note("subspace", text("The basis is learned from the scan at a low resolution, and has up to {}.",
+                                            counted(summary_.rank, "vector")));
             }
             if (summary_.stoppedEarly) {
                 notes.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),
@@ -400,11 +377,7 @@ private:
     MemoryPlanner& memory_;
     Backend& backend_;
     Runner& runner_;
-    const Axes& axes_;
-    /// Of solving: the axis that the method couples is fastest, and the slices are slowest.
-    Axes order_;
-    std::size_t perSlice_;
-    std::size_t perSolve_;
+    SolveOrder order_;
     SuppliedMaps supplied_;
     Array<std::uint8_t> support_;
 

@@ -6,11 +6,14 @@ namespace volute {
 
 Demand demandOf(const JobSize& size) {
     const Method& method = *size.recipe.method;
-    const std::size_t sections = size.stack ? size.solvedMatrix[2] : 1;
+    const std::size_t sections = size.sections();
     NufftShape shape{method.iterates() ? size.solvedMatrix : size.matrix, size.coils};
     shape.matrix[2] /= sections;
+    const SolveOrder order = size.order();
+    const std::size_t transformed =
+        order.rank > 0 ? size.axes.volumes() / order.perSolve * order.rank : size.axes.volumes();
     Demand demand{
-        static_cast<double>(size.axes.volumes() * sections),
+        static_cast<double>(transformed * sections),
         transformWork(shape, size.imageSamples / sections) *
             static_cast<double>(std::max<std::size_t>(size.segments, 1)),
         [size](const Backend& backend) { return peakOf(forecastMemory(size, {.mapBlocks = 1}, backend)).device; }};

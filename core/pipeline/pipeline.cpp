@@ -7,7 +7,9 @@
 #include "core/io/onnx/onnx.hpp"
 #include "core/pipeline/job_demand.hpp"
 #include "core/pipeline/side_jobs.hpp"
+#include "core/pipeline/stages/framing.hpp"
 #include "core/pipeline/stages/own_field_map.hpp"
+#include "core/pipeline/stages/parameter_fit.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/reading.hpp"
 #include "core/pipeline/summaries.hpp"
@@ -36,12 +38,7 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
         runner.run(Stage::Units, [&](Notes& notes) { return placeImage(prepared, recipe, reference, notes); });
     runner.record(spaceEntry(prepared));
 
-    if (const auto perFrame = recipe.readoutsPerFrame) {
-        prepared.binning = runner.run(Stage::Correct, [&](Notes& notes) {
-            return binIntoFrames(scan, prepared.trajectory, prepared.binning, *perFrame, notes);
-        });
-    }
-    runner.run(Stage::Read, [&](Notes& notes) { timeFrames(scan, prepared.binning, notes); });
+    runner.run(Stage::Correct, [&](Notes& notes) { cutFrames(prepared, recipe, notes); });
     runner.record(scanEntry(prepared));
 }
 
@@ -81,6 +78,14 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
         Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });
     runner.record(rangeEntry(range));
     runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
+    if (recipe.gates() || recipe.hasFile("readout-weights")) {
+        runner.run(Stage::Correct,
+                   [&](Notes& notes) { gateFrames(prepared, recipe, backend.hostThreads(), notes, observer); });
+        runner.record(scanEntry(prepared));
+    }
+    if (prepared.gating) {
+        runner.record(gatingEntry(*prepared.gating));
+    }
     const Findings holes = runner.run(Stage::Screen, [&](Notes& notes) {
         prepared.body = measureBody(trajectory, prepared.samples, backend.hostThreads());
         prepared.filling = {prepared.scan, trajectory, prepared.binning, prepared.samples, backend.hostThreads()};
@@ -121,22 +126,43 @@ CalibratedScan calibrate(const PreparedScan& prepared, const Recipe& recipe, boo
     return scan;
 }
 
+/// Gives the series its study and times. Returns the map that takes its place, if one is fitted.
+std::optional<Image> completeSeries(Images& images, const CalibratedScan& scan, const Recipe& recipe, Runner& runner) {
+    const PreparedScan& prepared = scan.prepared;
+    images.image.study = prepared.scan.study;
+    images.image.study.technique.echoMs = echoTimesOf(prepared.scan);
+    images.image.times = timingOf(prepared.scan, prepared.binning);
+    if (recipe.fit.kind == FitKind::None) {
+        return std::nullopt;
+    }
+    ParameterMaps maps = runner.run(Stage::Method, [&](Notes& notes) {
+        return fitParameter(images.image, images.coefficients, scan, recipe, notes);
+    });
+    images.fitQuality = std::move(maps.quality);
+    return std::move(maps.values);
+}
+
 Image finishImages(Images images, const PreparedScan& prepared, const Recipe& recipe, Backend& backend,
                    Runner& runner) {
     Image& image = images.image;
     if (!images.empty.empty()) {
-        runner.run(Stage::Method, [&](Notes& notes) { noteEmptyImages(image.axes, images.empty, recipe, notes); });
+        runner.run(Stage::Method,
+                   [&](Notes& notes) { noteEmptyImages(prepared.binning.axes, images.empty, recipe, notes); });
     }
     runner.record(densityEntry(prepared, images.densities));
-    for (std::size_t slice = 0; slice < image.slices() && recipe.shading == Shading::Correct; ++slice) {
+    for (std::size_t slice = 0; slice < image.slices() && recipe.shading == Shading::Correct && !image.isMap();
+         ++slice) {
         runner.retried(backend, [&](Backend& device) {
             runner.run(Stage::Method, [&](Notes& notes) { correctShading(device, image, slice, notes); });
         });
     }
-    image.study = prepared.scan.study;
-    image.study.technique.echoMs = echoTimesOf(prepared.scan);
-    image.times = timingOf(prepared.scan, prepared.binning);
     applyExportOptions(runner.report().recipe, image);
+    runner.record([quantity = image.quantity, unit = image.unit](Report& report) {
+        if (report.image) {
+            report.image->quantity = quantity;
+            report.image->unit = unit;
+        }
+    });
     runner.record([peak = backend.deviceMemory().value_or(DeviceMemory{}).peak](Report& report) {
         report.peakDeviceBytes = peak;
     });
@@ -195,6 +221,11 @@ std::shared_ptr<const PreparedScan> describeScan(Scan scan, const Recipe& recipe
 
 void runStages(Job& job, Runner& runner, JobResults& results) {
     const Recipe& recipe = job.recipe;
+    runner.run(Stage::Read, [&](Notes& notes) { chooseMethodForFit(job.recipe, notes); });
+    runner.record([method = recipe.method, chooses = recipe.choosesMethod](Report& report) {
+        report.recipe.method = method;
+        report.recipe.choosesMethod = chooses;
+    });
     results.calibrated.reset();
     auto earlier = std::exchange(results.prepared, nullptr);
 
@@ -239,7 +270,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         [&](const MemoryPlan& plan) { runner.record([plan](Report& report) { report.memory = plan; }); });
     runner.hasRoomOn = [&](const Backend& cpu) { return memory.hasRoomOn(cpu); };
     const bool needsSamples =
-        job.goal == Goal::Images || memory.needsSamples() || recipe.fieldMap != FieldMapSource::None;
+        job.goal == Goal::Images || memory.needsSamples() || recipe.fieldMap != FieldMapSource::None || recipe.gates();
 
     results.prepared = runner.cached({Outdates::Preparing, "prepared"}, [&] {
         memory.learnHeaders(*stored);
@@ -289,12 +320,16 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     }
     Images images = recipe.method->iterates() ? solveImages(scan, recipe, extras, memory, backend, runner)
                                               : gridImages(scan, recipe, backend, runner);
+    std::optional<Image> map = completeSeries(images, scan, recipe, runner);
     if (!job.saves.empty()) {
         results.saved = runner.run(Stage::Export, [&](Notes& /*notes*/) {
             return savedArrays(job.saves, scan, recipe, extras, images, backend, runner.observer());
         });
     }
-    results.support = std::move(images.support);
+    if (map) {
+        images.image = std::move(*map);
+    }
+    results.support = map ? std::nullopt : std::move(images.support);
     results.image = finishImages(std::move(images), prepared, recipe, backend, runner);
 }
 

@@ -12,7 +12,12 @@
 namespace volute {
 namespace {
 
-bool isList(Saved what) { return what == Saved::Weights || what == Saved::Trajectory; }
+/// Marks an array that keeps an axis for the heart and one for the breathing, even if either has one bin.
+constexpr const char* weightsInBoth = "weights in bins";
+
+bool isList(Saved what) {
+    return what == Saved::Weights || what == Saved::Trajectory || what == Saved::Gating || what == Saved::Bins;
+}
 
 /// Of a complex sample as the method sees it: from the noise scan, or else from outer k-space.
 double sampleNoise(const CalibratedScan& scan, const Recipe& recipe, Observer& observer) {
@@ -130,6 +135,52 @@ Image usedWeights(const PreparedScan& prepared, const Recipe& recipe, Backend& b
     return list;
 }
 
+/// A row for each readout of the file, which is `absent` for those that make no image.
+Image tableOver(const Scan& scan, const Extent& columns, float absent,
+                const std::function<void(std::size_t, std::span<Complex>)>& fill) {
+    const std::size_t rows = std::max(scan.readoutsInFile, scan.readouts.back().fileIndex + 1);
+    Image table{.matrix = columns,
+                .axes = {{AxisKind::Frame, rows}},
+                .values = Array<Complex>(volumeOf(columns) * rows, absent),
+                .part = ImagePart::Real};
+    for (std::size_t readout = 0; readout < scan.readouts.size(); ++readout) {
+        fill(readout, table.volume(scan.readouts[readout].fileIndex));
+    }
+    return table;
+}
+
+Image usedSignals(const PreparedScan& prepared, const Gating& gating) {
+    constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
+    return tableOver(prepared.scan, {3, 1, 1}, unknown, [&](std::size_t readout, std::span<Complex> row) {
+        row[0] = static_cast<float>(prepared.clock.seconds[readout]);
+        row[1] = gating.heart ? gating.heart->values[readout] : unknown;
+        row[2] = gating.breathing ? gating.breathing->values[readout] : unknown;
+    });
+}
+
+/// As numbers if they are hard, and else as weights.
+Image usedBins(const Scan& scan, const States& states) {
+    const std::size_t fast = states.axes.front().size;
+    const std::size_t slow = states.count() / fast;
+    if (std::ranges::all_of(states.shares,
+                            [](const auto& own) { return own.empty() || (own.size() == 1 && own[0].weight == 1); })) {
+        return tableOver(scan, {states.axes.size(), 1, 1}, -1, [&](std::size_t readout, std::span<Complex> row) {
+            for (const States::Share& share : states.shares[readout]) {
+                const Extent place = placeIn({fast, slow, 1}, share.state);
+                std::transform(place.begin(), place.begin() + std::ssize(row), row.begin(),
+                               [](std::size_t bin) { return static_cast<float>(bin); });
+            }
+        });
+    }
+    Image table = tableOver(scan, {slow, fast, 1}, 0, [&](std::size_t readout, std::span<Complex> row) {
+        std::ranges::for_each(states.shares[readout], [&](const States::Share& share) {
+            row[share.state % fast * slow + share.state / fast] = share.weight;
+        });
+    });
+    table.quantity = states.axes.size() > 1 ? weightsInBoth : "";
+    return table;
+}
+
 /// Voxel by voxel, and 0 where the divisor is.
 Image quotientOf(Image image, const char* quantity, const std::function<double(std::size_t, std::size_t)>& divisorAt) {
     for (std::size_t i = 0; i < image.values.size(); ++i) {
@@ -154,7 +205,7 @@ Image usedTrajectory(const PreparedScan& prepared, const Point& scale) {
 
 std::vector<std::size_t> shapeOfList(const Image& list) {
     std::vector<std::size_t> shape(list.matrix.begin(), list.matrix.end());
-    std::ranges::transform(list.axes, std::back_inserter(shape), &Axis::size);
+    std::ranges::transform(list.axes.expanded(), std::back_inserter(shape), &Axis::size);
     std::ranges::reverse(shape);
     std::erase(shape, 1);
     return shape;
@@ -184,6 +235,8 @@ void stageSaved(Saved what, const std::string& path, const Image& array, Outputs
     std::vector<std::size_t> shape = shapeOfList(array);
     if (!isList(what)) {
         std::ranges::reverse(shape);
+    } else if (array.quantity == weightsInBoth) {
+        shape = {array.volumes(), array.matrix[1], array.matrix[0]};
     }
     const auto reals = mapped<Array<float>>(array.values, [](Complex value) { return value.real(); });
     writeNpy<float>(outputs.file(path), reals, shape, !isList(what));
@@ -199,6 +252,13 @@ SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan,
     }
     if (wanted.contains(Saved::FieldMap) && scan.hertz.empty()) {
         throw refusal("the job has no field map to save", {"Use [[field-map auto]].", {setting("field-map", "auto")}});
+    }
+    if ((wanted.contains(Saved::Gating) && (!recipe.gating.isOn() || recipe.hasFile("bins"))) ||
+        (wanted.contains(Saved::Bins) && !recipe.gates())) {
+        throw refusal("the job finds no gating signals or bins to save", "Give [[gating]], and leave [[bins]] out.");
+    }
+    if (wanted.contains(Saved::FitQuality) && recipe.fit.kind == FitKind::None) {
+        throw refusal("the job has no fit whose quality could be saved", "Give [[fit]].");
     }
     const bool wantsNoise = wanted.contains(Saved::Snr) || wanted.contains(Saved::GFactor);
     return {.wantsMaps = wanted.contains(Saved::Maps),
@@ -225,6 +285,12 @@ SavedArrays savedArrays(const std::set<Saved>& wanted, const CalibratedScan& sca
             return usedTrajectory(scan.prepared);
         case Saved::FieldMap:
             return usedFieldMap(scan, recipe);
+        case Saved::Gating:
+            return scan.prepared.gating ? usedSignals(scan.prepared, *scan.prepared.gating) : Image();
+        case Saved::Bins:
+            return scan.prepared.gating ? usedBins(scan.prepared.scan, scan.prepared.gating->states) : Image();
+        case Saved::FitQuality:
+            return std::move(images.fitQuality).value_or(Image());
         case Saved::GFactor:
             return quotientOf(
                 std::move(images.noiseInCoils).value_or(Image()), "g-factor",

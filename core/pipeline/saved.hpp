@@ -8,12 +8,25 @@
 namespace volute {
 
 /// What a job can write beside its image.
-enum class Saved : std::uint8_t { Maps, CoilImages, Weights, Trajectory, Psf, Snr, GFactor, FieldMap };
+enum class Saved : std::uint8_t {
+    Maps,
+    CoilImages,
+    Weights,
+    Trajectory,
+    Psf,
+    Snr,
+    GFactor,
+    FieldMap,
+    Gating,
+    Bins,
+    FitQuality
+};
 template <>
-inline constexpr std::array enumNames<Saved>{"maps", "coil-images", "weights",  "trajectory",
-                                             "psf",  "snr",         "g-factor", "field-map"};
+inline constexpr std::array enumNames<Saved>{"maps",     "coil-images", "weights", "trajectory", "psf",        "snr",
+                                             "g-factor", "field-map",   "gating",  "bins",       "fit-quality"};
 
 /// Of the weights and the trajectory, the matrix counts components and samples, and the axes the readouts.
+/// The gating and the bins have the readouts on their slowest axis.
 using SavedArrays = std::map<Saved, Image>;
 
 /// Refuses, before any work, a file that cannot hold it or cannot be written.

@@ -19,7 +19,7 @@ struct QuietObserver final : Observer {
 /// A penalty in time can fill one frame's gaps only from frames that have other gaps.
 bool framesDiffer(const PreparedScan& prepared) {
     const Binning& binning = prepared.binning;
-    const std::size_t stride = binning.bins.size() / binning.axes.sizeOf(AxisKind::Frame);
+    const std::size_t stride = binning.frameStride();
     const auto markOf = [&](std::size_t frame) {
         const Bin& bin = binning.bins[frame * stride];
         const Readout& readout = prepared.scan.readouts[bin.readouts.empty() ? 0 : bin.readouts.front()];
@@ -34,13 +34,17 @@ std::pair<const Method*, std::string> methodFor(const PreparedScan& prepared, co
     if (aliasing > 0.1 && framesDiffer(prepared)) {
         return {&temporalTvMethod, text("each frame's {}, and other frames fill the gaps", filled)};
     }
+    if (aliasing > 0.1 && recipe.fit.isOverEchoes()) {
+        return {&lowRankMethod, text("each echo's {}, and the other echoes help", filled)};
+    }
     if (aliasing > 0.05) {
         return {&waveletMethod, text("the {}, which leaves streaks that a prior must clear", filled)};
     }
     if (recipe.hasFieldMap() || recipe.hasFile("maps") || recipe.hasFile("maps-from")) {
         return {&senseMethod, text("the {}, and a model makes full use of the supplied maps", filled)};
     }
-    const bool needsPhase = recipe.part == ImagePart::Phase || recipe.part == ImagePart::ComplexValue;
+    const bool needsPhase =
+        recipe.part == ImagePart::Phase || recipe.part == ImagePart::ComplexValue || recipe.fit.kind == FitKind::B0;
     if (prepared.samples.coils() > 1 && (needsPhase || prepared.trajectory.structure != Structure::Lattice)) {
         return {&senseMethod, text("the {}, and coil maps combine the {} coils with their phase and the least noise",
                                    filled, prepared.samples.coils())};
@@ -161,6 +165,17 @@ Image borrowMaps(const PreparedScan& prepared, const Recipe& recipe, const std::
         return maps;
     } catch (const Error& error) {
         throw error.about(name);
+    }
+}
+
+void chooseMethodForFit(Recipe& recipe, Findings& findings) {
+    const bool isOpen = recipe.choosesMethod || !recipe.method->iterates();
+    const bool needsBasis = recipe.fit.isRecovery() || recipe.fit.kind == FitKind::Dictionary;
+    if (isOpen && (needsBasis || (recipe.fit.kind == FitKind::B0 && !recipe.choosesMethod))) {
+        recipe.method = needsBasis ? &subspaceMethod : &senseMethod;
+        recipe.choosesMethod = false;
+        findings.note("method-chosen", text("The method is {}, because the fit needs the signal's {}.",
+                                            recipe.method->name, needsBasis ? "sign at each time point" : "phase"));
     }
 }
 

@@ -13,4 +13,7 @@ const Method* chooseMethod(const Scan& scan, const Recipe& recipe, Backend& back
 Image borrowMaps(const PreparedScan& prepared, const Recipe& recipe, const std::shared_ptr<Backend>& backend,
                  Findings& findings, Observer& observer);
 
+/// Gives a fit a method that can serve it, in place of gridding or of `auto`.
+void chooseMethodForFit(Recipe& recipe, Findings& findings);
+
 } // namespace volute

@@ -62,6 +62,17 @@ ReportEntry delaysEntry(const Delays& delays, bool replacesOption) {
     };
 }
 
+ReportEntry gatingEntry(const Gating& gating) {
+    const auto brief = [](std::optional<GatingSignal> signal) {
+        if (signal) {
+            signal->values = {};
+        }
+        return signal;
+    };
+    return [summary = Gating{brief(gating.heart), brief(gating.breathing), gating.beats, gating.irregularBeats}](
+               Report& report) { report.gating = summary; };
+}
+
 ReportEntry rangeEntry(const RangeCheck& check) {
     return [check](Report& report) {
         if (report.trajectory) {
@@ -96,8 +107,8 @@ void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     if (!unused.empty()) {
         findings.note("option-unused", text("This reconstruction has no use for {}.", join(unused, " or ")),
                       "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]] and [[support]] "
-                      "the learned one, [[dwell]] and [[echo-spacing]] a correction that depends on time, and "
-                      "[[spoke-angle]], [[ramp]] and [[interleaves]] a generator that has them.",
+                      "the learned one, and [[basis]] and [[rank]] the subspace. The others need the option or "
+                      "generator that their help names.",
                       unused.size());
     }
 }
@@ -132,11 +143,13 @@ void noteEmptyImages(const Axes& axes, const std::vector<std::size_t>& empty, co
         throw refusal("no sample is left after those out of range or not finite",
                       "Check [[traj-units]] and [[encoded-matrix]].");
     }
-    findings.warn("empty-image",
-                  text("{} of {} images have no usable sample and are {}; the first is {}.", empty.size(),
-                       axes.volumes(), recipe.method->couples ? "filled from their neighbours" : "left zero",
-                       axes.describe(std::ranges::min(empty))),
-                  "Check whether the scan was stopped early.", empty.size());
+    findings.warn(
+        "empty-image",
+        text("{} of {} images have no usable sample and are {}; the first is {}.", empty.size(), axes.volumes(),
+             recipe.method->couples != Coupling::None ? "filled from their neighbours" : "left zero",
+             axes.describe(std::ranges::min(empty))),
+        Remedy(recipe.gates() ? "Use fewer bins, or soft ones." : "Check whether the scan was stopped early."),
+        empty.size());
 }
 
 } // namespace volute

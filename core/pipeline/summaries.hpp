@@ -12,6 +12,7 @@ ReportEntry scanEntry(const PreparedScan& prepared);
 ReportEntry unitsEntry(const PreparedScan& prepared);
 ReportEntry spaceEntry(const PreparedScan& prepared);
 ReportEntry delaysEntry(const Delays& delays, bool replacesOption);
+ReportEntry gatingEntry(const Gating& gating);
 ReportEntry rangeEntry(const RangeCheck& check);
 ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<DensityMethod>& used);
 

@@ -1,6 +1,19 @@
 #include "core/recipe/option.hpp"
 
 namespace volute {
+namespace {
+
+Outdates outdatedByOptions(const Recipe& before, const Recipe& after) {
+    Outdates first = Outdates::Nothing;
+    for (const Option& option : recipeOptions()) {
+        if (option.get(before) != option.get(after)) {
+            first = std::min(first, option.outdates);
+        }
+    }
+    return first;
+}
+
+} // namespace
 
 std::string Recipe::file(const std::string& option) const {
     const auto found = files.find(recipeOption(option).name);
@@ -61,16 +74,15 @@ Outdates outdatedBy(const Recipe& before, const Recipe& after) {
     if (usedFiles(before, {FileKind::OverReadouts}) != usedFiles(after, {FileKind::OverReadouts})) {
         return Outdates::Reading;
     }
+    // What is solved together decides the frames, and which holes in k-space matter.
+    if (before.method->couples != after.method->couples || before.hasBasis() != after.hasBasis()) {
+        return std::min(Outdates::Preparing, outdatedByOptions(before, after));
+    }
     // Gridding takes the coils as they are. Files decide the matrix that is solved for, and whether a stack is split.
     const auto files = [](const Recipe& recipe) { return usedFiles(recipe, {FileKind::OverImage, FileKind::Model}); };
     const bool sameCoils = before.method->iterates() == after.method->iterates() && files(before) == files(after);
-    Outdates first = sameCoils && before.choosesMethod == after.choosesMethod ? Outdates::Nothing : Outdates::Coils;
-    for (const Option& option : recipeOptions()) {
-        if (option.get(before) != option.get(after)) {
-            first = std::min(first, option.outdates);
-        }
-    }
-    return first;
+    const bool isSame = sameCoils && before.choosesMethod == after.choosesMethod;
+    return std::min(isSame ? Outdates::Nothing : Outdates::Coils, outdatedByOptions(before, after));
 }
 
 } // namespace volute

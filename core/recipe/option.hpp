@@ -10,14 +10,15 @@ namespace volute {
 enum class Outdates : std::uint8_t { Reading, Preparing, Coils, Maps, Operator, Solving, Export, Nothing };
 
 /// The headings under which the window shows options.
-enum class OptionGroup : std::uint8_t { Method, Trajectory, Image, Samples, File, Geometry, Computing, Export };
+enum class OptionGroup : std::uint8_t { Method, Trajectory, Image, Time, Samples, File, Geometry, Computing, Export };
 template <>
 inline constexpr std::array enumNames<OptionGroup>{
-    "Method", "Trajectory", "Image", "Samples and coils", "How the file is read", "Geometry", "Computing", "Export"};
+    "Method",   "Trajectory", "Image", "Motion and contrast", "Samples and coils", "How the file is read",
+    "Geometry", "Computing",  "Export"};
 
 /// What a side input holds. A bundle stores arrays over the image and models whole, and those over the readouts as part
 /// of its scan.
-enum class FileKind : std::uint8_t { None, OverReadouts, OverImage, Model, Reference, Calibration };
+enum class FileKind : std::uint8_t { None, OverReadouts, OverImage, Model, Reference, Calibration, Table };
 
 /// How an option is written, and where a recipe keeps it.
 struct OptionValue {

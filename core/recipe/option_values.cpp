@@ -268,9 +268,9 @@ std::string formatRamp(const SpokeRamp& ramp) {
     return exact(ramp.samples) + (ramp.delay != 0 ? ":" + exact(ramp.delay) : "");
 }
 
-std::vector<double> parseEchoTimes(const std::string& value) { return listOf<double>(value, numberBetween(0, 1e5)); }
+std::vector<double> parseMilliseconds(const std::string& value) { return listOf<double>(value, numberBetween(0, 1e5)); }
 
-std::string formatEchoTimes(const std::vector<double>& times) { return join(times, ",", exact); }
+std::string formatMilliseconds(const std::vector<double>& times) { return join(times, ",", exact); }
 
 Split parseSplit(const std::string& value) {
     const std::vector<std::string> pieces = split(lowercase(value), ":@");

@@ -72,8 +72,8 @@ SpokeRamp parseRamp(const std::string& value);
 std::string formatRamp(const SpokeRamp& ramp);
 
 /// "2.5,7.1".
-std::vector<double> parseEchoTimes(const std::string& value);
-std::string formatEchoTimes(const std::vector<double>& times);
+std::vector<double> parseMilliseconds(const std::string& value);
+std::string formatMilliseconds(const std::vector<double>& times);
 
 // These three are written by their own `describe`.
 Split parseSplit(const std::string& value);

@@ -56,6 +56,12 @@ OptionValue reversalValue() {
     return value;
 }
 
+OptionValue fitValue() {
+    OptionValue value = textValue("NAME", &Recipe::fit, parseFit, formatFit);
+    value.choices = allNames<FitKind>();
+    return value;
+}
+
 std::string defaultIterations() {
     return join(std::span(methods).subspan(1), ", ",
                 [](const Method* method) { return text("{} for {}", method->iterations, method->name); });
@@ -110,6 +116,13 @@ bool hasFieldMap(const Recipe& recipe) { return recipe.hasFieldMap(); }
 bool hasResponse(const Recipe& recipe) { return recipe.hasFile("girf"); }
 bool needsDwell(const Recipe& recipe) {
     return hasFieldMap(recipe) || hasResponse(recipe) || recipe.delays.inMicroseconds;
+}
+
+bool cutsFrames(const Recipe& recipe) { return recipe.readoutsPerFrame.has_value(); }
+bool hasCourse(const Recipe& recipe) { return recipe.hasCourse(); }
+bool matchesDictionary(const Recipe& recipe) { return recipe.fit.kind == FitKind::Dictionary; }
+bool hasInversion(const Recipe& recipe) {
+    return recipe.fit.isRecovery() || (recipe.hasBasis() && recipe.basis == BasisChoice::InversionRecovery);
 }
 
 Generator generatorOf(const Recipe& recipe) {
@@ -188,7 +201,7 @@ const std::vector<Option>& recipeOptions() {
          "Decorrelate the coils by the noise scan; auto does so in iterative methods."},
         {"shading", "Shading", {Group::Image, 2}, Solving, choice(&Recipe::shading),
          "correct divides the image by its own smooth brightness."},
-        {"readouts-per-frame", "Readouts per frame", {Group::Method, 7}, Preparing,
+        {"readouts-per-frame", "Readouts per frame", {Group::Time, 0}, Preparing,
          count(&Recipe::readoutsPerFrame, limits::readouts),
          "Cut the readouts into frames of this many; in a stack, this many in each partition."},
         {"delays", "Delays", {Group::Trajectory, 4}, Preparing,
@@ -309,12 +322,43 @@ const std::vector<Option>& recipeOptions() {
         {"merge", "Merge", {Group::File, 11}, Reading, choice(&Recipe::merge),
          "Combine in one image the echoes or frames that counters or a sequence's timing tell apart."},
         {"echo-times", "Echo times (ms)", {Group::Samples, 13}, Preparing,
-         textValue("MS,...", &Recipe::echoTimesMs, parseEchoTimes, formatEchoTimes),
-         "The time of each echo, for --field-map and for exports. By default the scan's."},
+         textValue("MS,...", &Recipe::echoTimesMs, parseMilliseconds, formatMilliseconds),
+         "The time of each echo, for --field-map, --fit and exports. By default the scan's."},
         {"echo-spacing", "Echo spacing (ms)", {Group::Samples, 14}, Preparing,
          real("MS", &Recipe::echoSpacingMs, 0.001, 1000),
          "The time from one line of an echo-planar train to the next, for --field-map. By default the scan's.",
          hasFieldMap},
+        {"repetition-time", "Repetition time (ms)", {Group::Time, 3}, Preparing, real("MS", &Recipe::repetitionMs, 0.01, 1e5),
+         "The time from one readout of a slice and echo to the next. By default the time stamps', or else the header's."},
+        {"gating", "Gating", {Group::Time, 2}, Preparing,
+         textValue("heart=N,breathing=N", &Recipe::gating, parseGating, formatGating),
+         "Bins for the heartbeat, the breathing or both. Add soft, invert, pulse=BPM or from=monitor|navigators|centre."},
+        {"bins", "Own bins", {Group::Time, 4}, Preparing, file("ARRAY", FileKind::Table),
+         "Each readout's bin, its bins of heart and breathing, or its weight in each bin."},
+        {"readout-weights", "Readout weights", {Group::Time, 5}, Preparing, file("ARRAY", FileKind::Table),
+         "How much each readout counts, as for soft gating."},
+        {"frame-step", "Frame step", {Group::Time, 1}, Preparing, count(&Recipe::frameStep, limits::readouts),
+         "Start a frame of --readouts-per-frame after every so many readouts, for a sliding window.", cutsFrames},
+        {"penalties", "Penalties", {Group::Method, 7}, Solving,
+         textValue("NAME=WEIGHT,...", &Recipe::penalties, parsePenalties, formatPenalties),
+         "Multiples of lambda, in place of the method's own: for wavelet, for low-rank, and for total variation along "
+         "space, time, phase, heart, breathing or echo."},
+        {"basis", "Basis", {Group::Time, 7}, Preparing, choiceOrArray(&Recipe::basis, FileKind::Table),
+         "For --method subspace: a model, or an array that is a basis or a dictionary. auto takes the model of --fit, or "
+         "else learns from the scan."},
+        {"rank", "Rank", {Group::Time, 8}, Preparing, count(&Recipe::rank, mostMixedChannels),
+         "The number of vectors in that basis. By default as many as its curves need."},
+        {"fit", "Fit", {Group::Time, 6}, Preparing, fitValue(),
+         "Write a map in place of the images: a time in ms, b0 in Hz, or dictionary:NAME for one of its parameters."},
+        {"dictionary", "Dictionary", {Group::Time, 9}, Preparing, file("FILE", FileKind::Table),
+         "The atoms for --fit dictionary, with their parameters beside them. By default the file of --basis.",
+         matchesDictionary},
+        {"inversion-times", "Inversion times (ms)", {Group::Time, 10}, Preparing,
+         textValue("MS,...", &Recipe::inversionTimesMs, parseMilliseconds, formatMilliseconds),
+         "The time of each frame or echo since the inversion, or one time for a train's first readout. By default the "
+         "scan's.", hasInversion},
+        {"train-length", "Train length", {Group::Time, 11}, Preparing, count(&Recipe::trainLength, limits::readouts),
+         "The readouts from one inversion to the next. By default a train lasts until the time stamps pause.", hasCourse},
     };
     // clang-format on
     return options;

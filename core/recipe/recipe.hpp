@@ -5,6 +5,7 @@
 #include "core/density/density.hpp"
 #include "core/methods/method.hpp"
 #include "core/recipe/option_values.hpp"
+#include "core/recipe/time_values.hpp"
 #include "core/screening/screening.hpp"
 #include "core/trajectory/generators.hpp"
 #include "core/trajectory/third_column.hpp"
@@ -34,6 +35,9 @@ template <> inline constexpr std::array enumNames<ReadoutPhase>{"none", "alterna
 /// Where a field map comes from that is not in a file.
 enum class FieldMapSource : std::uint8_t { None, Echoes, Auto };
 template <> inline constexpr std::array enumNames<FieldMapSource>{"none", "echoes", "auto"};
+
+enum class BasisChoice : std::uint8_t { Auto, InversionRecovery, Decay };
+template <> inline constexpr std::array enumNames<BasisChoice>{"auto", "inversion-recovery", "decay"};
 
 /// Everything that decides a reconstruction, as plain data. options.cpp declares each option's name and help.
 struct Recipe {
@@ -95,6 +99,15 @@ struct Recipe {
     Merge merge = Merge::None;
     std::optional<SpokeRamp> ramp;
     std::optional<std::size_t> interleaves;
+    std::optional<double> repetitionMs;
+    GatingChoice gating;
+    std::optional<std::size_t> frameStep;
+    PenaltyWeights penalties;
+    BasisChoice basis = BasisChoice::Auto;
+    std::optional<std::size_t> rank;
+    FitChoice fit;
+    std::vector<double> inversionTimesMs;
+    std::optional<std::size_t> trainLength;
     /// The side inputs, by the options that name them. A file takes the place of its option's choice.
     std::map<std::string, std::string> files;
 
@@ -105,6 +118,14 @@ struct Recipe {
     [[nodiscard]] bool hasFile(const std::string& option) const { return !file(option).empty(); }
 
     [[nodiscard]] bool hasFieldMap() const { return fieldMap != FieldMapSource::None || hasFile("field-map"); }
+
+    /// Whether frames are parted by the body's state.
+    [[nodiscard]] bool gates() const { return gating.isOn() || hasFile("bins"); }
+    [[nodiscard]] bool hasBasis() const { return method->takes("basis"); }
+    /// Whether a basis or a fit follows the signal through time.
+    [[nodiscard]] bool hasCourse() const { return hasBasis() || fit.kind != FitKind::None; }
+    /// Whether the frames may be others than the file's counters give.
+    [[nodiscard]] bool regroups() const { return readoutsPerFrame || gates() || hasCourse(); }
 
     /// Whether an iterative method weighs the samples as gridding would, in place of its preconditioner.
     [[nodiscard]] bool hasOwnWeights() const {

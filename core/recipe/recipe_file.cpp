@@ -151,7 +151,7 @@ std::string embeddedRecipe(const Recipe& recipe) {
 }
 
 void applyExportOptions(const Recipe& recipe, Image& image) {
-    image.part = recipe.part;
+    image.part = image.isMap() ? image.part : recipe.part;
     image.series = recipe.series;
     image.method = recipe.method->name;
     image.bids = recipe.bids;

@@ -42,6 +42,9 @@ struct Report {
         bool hasGeometry = false;
         std::string density; ///< the method, or where the weights came from
         Geometry geometry;
+        /// Of a fitted map.
+        std::string quantity = "signal";
+        std::string unit;
     };
     struct CoilSummary {
         std::size_t used = 0; ///< after compression
@@ -53,6 +56,8 @@ struct Report {
         std::size_t solves = 0;
         std::size_t converged = 0;
         bool stoppedEarly = false;
+        /// The most vectors in a basis, or 0.
+        std::size_t rank = 0;
         /// The most and the largest among the solves. Those with next to no signal have no say in the residual.
         std::size_t iterations = 0;
         double residual = 0;
@@ -92,6 +97,8 @@ struct Report {
     std::optional<TrajectorySummary> trajectory;
     std::optional<ImageSummary> image;
     std::optional<Delays> delays;
+    /// Without its values and states.
+    std::optional<Gating> gating;
     std::optional<Consistency> consistency;
     std::optional<CoilSummary> coils;
     std::optional<SolverSummary> solver;

@@ -66,7 +66,7 @@ Json toJson(const DeviceInfo& device) {
 
 Json toJson(const Report::ScanSummary& scan) {
     Json axes = Json::array();
-    for (const auto& [kind, size, coordinates, unit, cyclic] : scan.axes.arranged()) {
+    for (const auto& [kind, size, coordinates, unit, cyclic, times] : scan.axes.expanded().arranged()) {
         axes.push_back(
             {{"name", nameOf(kind)}, {"size", size}, {"coordinates", coordinates}, {"unit", unit}, {"cyclic", cyclic}});
     }
@@ -99,7 +99,22 @@ Json toJson(const Report::ImageSummary& image) {
     return {{"matrix", firstOf(image.matrix, dimensionsOf(image.matrix))},
             {"fov_mm", image.fovMm ? firstOf(*image.fovMm, (*image.fovMm)[2] > 0 ? 3 : 2) : Json()},
             {"has_geometry", image.hasGeometry},
-            {"density", image.density.empty() ? Json() : Json(image.density)}};
+            {"density", image.density.empty() ? Json() : Json(image.density)},
+            {"quantity", image.quantity},
+            {"unit", image.unit}};
+}
+
+Json toJson(const Gating& gating) {
+    const auto signalJson = [](const std::optional<GatingSignal>& signal) {
+        return signal ? Json{{"source", signal->source},
+                             {"certainty", signal->certainty},
+                             {"per_minute", signal->perMinute}}
+                      : Json();
+    };
+    return {{"heart", signalJson(gating.heart)},
+            {"breathing", signalJson(gating.breathing)},
+            {"beats", gating.beats},
+            {"irregular_beats", gating.irregularBeats}};
 }
 
 Json toJson(const Consistency& consistency) {
@@ -130,6 +145,7 @@ Json toJson(const Report::SolverSummary& solver) {
             {"stopped_early", solver.stoppedEarly},
             {"iterations", solver.iterations},
             {"residual", solver.residual},
+            {"rank", solver.rank > 0 ? Json(solver.rank) : Json()},
             {"first_residuals", solver.firstResiduals},
             {"first_largest", solver.firstLargest},
             {"network", layers.empty() ? Json() : Json{{"support_share", solver.supportShare}, {"layers", layers}}}};
@@ -318,6 +334,7 @@ std::string reportJson(const Report& report) {
               {"trajectory", toJson(report.trajectory)},
               {"image", toJson(report.image)},
               {"delays", toJson(report.delays)},
+              {"gating", toJson(report.gating)},
               {"consistency", toJson(report.consistency)},
               {"coils", toJson(report.coils)},
               {"solver", toJson(report.solver)},

@@ -1,11 +1,14 @@
 // The kernels of core/compute/items.
 #include "core/base/text.hpp"
+#include "core/compute/linear_algebra.hpp"
 #include "core/compute/operations.hpp"
+#include "core/data/axes.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 namespace volute::selftest {
 namespace {
@@ -147,13 +150,54 @@ Case variationCase(const Shape& shape) {
     const Array<Complex> in = noise(shape.values(), 8);
     const auto compute = [=](Backend& backend) {
         Buffer<Complex> image = backend.upload(in);
-        Buffer<Complex> dual = zeros(backend, in.size() * shape.axes());
-        variationAscend(backend, shape, image, 0.25F, 0.75F, 0.5F, dual);
-        variationDescend(backend, shape, image, dual, image);
+        const Variation variation(backend, shape,
+                                  {TimeAxis::regular(TimeKind::Time, shape.frames, 1, shape.frames).next});
+        Buffer<Complex> dual = zeros(backend, in.size() * variation.axes());
+        variation.ascend(image, 0.25F, 0.75F, std::array{0.5F}, dual);
+        variation.descend(image, dual, image);
         return Results{backend.download(image)};
     };
     return {text("total variation, {}, {}", describe(shape.matrix), counted(shape.frames, "frame")), itemRounding,
             compute, [=] { return Results{exactVariationStep(shape, in, 0.25, 0.75, 0.5)}; }};
+}
+
+/// Against the eigenvectors of each patch's Xᴴ X.
+Case lowRankCase(const Shape& shape, const Extent& shift, float threshold) {
+    const Array<Complex> in = noise(shape.values(), 9);
+    const auto compute = [=](Backend& backend) {
+        Buffer<Complex> sum = zeros(backend, in.size());
+        shrinkPatches(backend, shape, shift, threshold, 0.5F, backend.upload(in), sum);
+        return Results{backend.download(sum)};
+    };
+    const auto expected = [=] {
+        const std::size_t voxels = volumeOf(shape.matrix);
+        const Extent size = lowRankPatch(shape);
+        std::map<Extent, std::vector<std::size_t>> patches;
+        for (std::size_t voxel = 0; voxel < voxels; ++voxel) {
+            const Extent at = placeIn(shape.matrix, voxel);
+            patches[{(at[0] + shift[0]) / size[0], (at[1] + shift[1]) / size[1], (at[2] + shift[2]) / size[2]}]
+                .push_back(voxel);
+        }
+        Array<Complex> out(in.size());
+        for (const auto& [place, own] : patches) {
+            Matrix x{own.size(), shape.frames};
+            const auto indexOf = [&, &members = own](std::size_t i) {
+                return i % x.columns * voxels + members[i / x.columns];
+            };
+            std::ranges::generate(x.entries, [&, i = std::size_t{0}]() mutable { return in[indexOf(i++)]; });
+            const auto [squares, vectors] = eigensystemOf(product(adjointOf(x), x));
+            Matrix gains{x.columns, x.columns};
+            for (std::size_t k = 0; k < x.columns; ++k) {
+                gains(k, k) = squares[k] > threshold * threshold ? 0.5 - 0.5 * threshold / std::sqrt(squares[k]) : 0;
+            }
+            for (std::size_t i = 0;
+                 const Wide value : product(product(x, vectors), product(gains, adjointOf(vectors))).entries) {
+                out[indexOf(i++)] = Complex(value);
+            }
+        }
+        return Results{out};
+    };
+    return {text("low rank, {}, {}", describe(shape.matrix), counted(shape.frames, "frame")), 1e-4, compute, expected};
 }
 
 /// Unitary matrices with their rows reversed, whose inverses are their adjoints; among them one with two equal rows,
@@ -201,11 +245,14 @@ std::vector<Case> itemCases() {
                             haarCase({{13, 10, 1}, 2}, 2, 0.5F),
                             haarCase({{7, 6, 5}, 1}, 4, 0.4F),
                             variationCase({{7, 6, 5}, 3}),
+                            lowRankCase({{13, 10, 1}, 5}, {2, 2, 0}, 8),
                             inverseCase(3)};
     std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
-    cases.insert(cases.end(), {productsCase(0, 8), productsCase(9001, 1), haarCase({{70, 67, 1}, 1}, 1, 0),
-                               haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{3, 2, 2}, 1}, 4, 0.3F),
-                               variationCase({{70, 67, 1}, 1}), variationCase({{1, 9, 1}, 4}), inverseCase(16)});
+    cases.insert(cases.end(),
+                 {productsCase(0, 8), productsCase(9001, 1), haarCase({{70, 67, 1}, 1}, 1, 0),
+                  haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{3, 2, 2}, 1}, 4, 0.3F), variationCase({{70, 67, 1}, 1}),
+                  variationCase({{1, 9, 1}, 4}), lowRankCase({{7, 6, 5}, 16}, {1, 0, 3}, 9),
+                  lowRankCase({{9, 7, 1}, 21}, {0, 2, 0}, 6), inverseCase(16)});
     return cases;
 }
 

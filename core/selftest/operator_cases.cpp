@@ -4,10 +4,12 @@
 #include "core/nufft/trajectory_gradient.hpp"
 #include "core/operators/encoding.hpp"
 #include "core/operators/fourier.hpp"
+#include "core/operators/subspace.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace volute::selftest {
 namespace {
@@ -114,6 +116,53 @@ Case encodingCase(const Definition& exact, std::size_t uses) {
             compute, expected};
 }
 
+/// Σ conj(φ_k) Fᴴ W F φ_l x_l, for which the filter mixes its channels.
+Case subspaceCase(const Definition& exact, std::size_t rank, bool isReal) {
+    const std::size_t coils = exact.shape.coils;
+    const std::size_t voxels = volumeOf(exact.shape.matrix);
+    const Array<Complex> images = noise(voxels * rank, 13);
+    const Array<Complex> maps = noise(voxels * coils, 14);
+    Measurement all{exact.points, positiveNoise(exact.points.size(), 15),   {}, coils,
+                    {},           Array<std::uint32_t>(exact.points.size())};
+    std::iota(all.timePoints.begin(), all.timePoints.end(), 0);
+    const Matrix basis{exact.points.size(), rank,
+                       mapped<Array<Wide>>(noise(exact.points.size() * rank, 16),
+                                           [=](Wide value) { return isReal ? value.real() : value; })};
+    const auto compute = [=](Backend& backend) {
+        const Observer observer;
+        NufftShape shape = exact.shape;
+        shape.lanes = coils;
+        Blocks blocks;
+        blocks.push_back(backend.upload(maps));
+        CoilMaps sensitivities{{backend, std::move(blocks)}, backend.allocate<Complex>(0)};
+        Buffer<Complex> out = backend.allocate<Complex>(images.size());
+        SubspaceEncoding(backend, {&all, 1}, basis, shape, sensitivities, {}, observer)
+            .normal(backend.upload(images), out);
+        return Results{backend.download(out)};
+    };
+    const auto expected = [=] {
+        std::vector<Exact> samples(exact.points.size() * coils);
+        for (std::size_t k = 0; k < rank; ++k) {
+            const Array<Complex> own = exact.forward(
+                tabulate(maps.size(), [&](std::size_t i) { return maps[i] * images[k * voxels + i / coils]; }));
+            for (std::size_t i = 0; i < own.size(); ++i) {
+                samples[i] += basis(i / coils, k) * Exact(own[i] * all.weights[i / coils]);
+            }
+        }
+        Array<Complex> out(images.size());
+        for (std::size_t k = 0; k < rank; ++k) {
+            const Array<Complex> back = exact.adjoint(
+                tabulate(samples.size(), [&](std::size_t i) { return std::conj(basis(i / coils, k)) * samples[i]; }));
+            for (std::size_t i = 0; i < maps.size(); ++i) {
+                out[k * voxels + i / coils] += std::conj(maps[i]) * back[i];
+            }
+        }
+        return Results{out};
+    };
+    return {text("{} subspace of rank {}, {}", isReal ? "real" : "complex", rank, describeShape(exact.shape)),
+            2 * exact.shape.tolerance, compute, expected};
+}
+
 /// Against central differences of the definition.
 Case gradientCase(Definition exact, double shift) {
     std::ranges::for_each(exact.points,
@@ -170,7 +219,8 @@ Case offResonanceCase(Definition exact, float rangeHz) {
 
 std::vector<Case> operatorCases() {
     std::vector<Case> cases{toeplitzCase(definition({13, 10, 1}, 8)), encodingCase(definition({13, 10, 1}, 8), 1),
-                            encodingCase(definition({13, 10, 1}, 2), 1)};
+                            encodingCase(definition({13, 10, 1}, 2), 1),
+                            subspaceCase(definition({9, 6, 1}, 1), 2, false)};
     std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
     for (const std::size_t uses : {1, 1000}) {
         cases.insert(cases.end(),
@@ -179,7 +229,8 @@ std::vector<Case> operatorCases() {
     }
     cases.insert(cases.end(),
                  {toeplitzCase(definition({16, 33, 1}, 1)), toeplitzCase(definition({7, 8, 5}, 8)),
-                  toeplitzCase(definition({9, 1, 6}, 1)), gradientCase(definition({7, 8, 5}, 8), 0),
+                  toeplitzCase(definition({9, 1, 6}, 1)), subspaceCase(definition({7, 4, 5}, 8), 3, true),
+                  subspaceCase(definition({13, 10, 1}, 8), 5, false), gradientCase(definition({7, 8, 5}, 8), 0),
                   offResonanceCase(definition({13, 10, 1}, 8), 300), offResonanceCase(definition({7, 8, 5}, 1), 40),
                   offResonanceCase(definition({13, 10, 1}, 1), 0)});
     for (const double shift : {0.0, pi, 2 * pi, 4.3 * pi, 1000 * pi}) {

@@ -3,9 +3,12 @@
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/cpu/vector_kernels.hpp"
+#include "core/data/clock.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/data/selection.hpp"
 #include "core/simulation/phantom.hpp"
+
+#include <numeric>
 
 namespace volute {
 namespace {
@@ -32,6 +35,7 @@ Array<Complex> measure(const Simulation& simulation, const TrajectoryDesign& des
                        ThreadPool& pool, Observer& observer) {
     const bool throughCentre = design.kind == TrajectoryKind::Radial || design.kind == TrajectoryKind::Golden;
     const Phantom phantom(dimensionsOf(simulation.matrix), simulation.coils);
+    const Lifetime lifetime(simulation.life, design.readouts, simulation.seed);
     const double scale = std::sqrt(volumeOf(simulation.matrix));
     Array<Complex> values(simulation.coils * points.size());
     constexpr std::size_t samplesPerStep = std::size_t{1} << 16;
@@ -49,9 +53,7 @@ Array<Complex> measure(const Simulation& simulation, const TrajectoryDesign& des
                 const double turns = simulation.offResonanceHz * 1e-6 * simulation.dwellMicroseconds *
                                      (throughCentre ? fromCentre(sample, design.samples) : static_cast<double>(sample));
                 phantom.spectrum(Point{cycles(0), cycles(1), cycles(2)} + turns * fieldSlope, byCoil,
-                                 simulation.dynamic
-                                     ? (static_cast<double>(readout) + 0.5) / static_cast<double>(design.readouts)
-                                     : 0);
+                                 lifetime.at(readout));
                 const std::complex<double> factor = std::polar(scale, -2 * pi * turns);
                 for (std::size_t coil = 0; coil < simulation.coils; ++coil) {
                     values[coil * points.size() + i] = Complex(byCoil[coil] * factor);
@@ -103,6 +105,42 @@ void plantFaults(const Simulation& simulation, const Scan& scan, Array<Complex>&
     }
 }
 
+/// One that changes needs more readouts, in an order that covers k-space at all times.
+TrajectoryDesign designOf(const Simulation& simulation, std::size_t side) {
+    const Life& life = simulation.life;
+    TrajectoryDesign design = simulation.trajectory.completedFor(side);
+    if (!life.moves() && !life.isInverted) {
+        return design;
+    }
+    TrajectoryDesign longer = design;
+    longer.readouts = simulation.trajectory.readouts > 0
+                          ? design.readouts
+                          : std::max<std::size_t>(design.readouts, life.isInverted ? 1000 : 6000);
+    if (design.kind == TrajectoryKind::Spiral || design.kind == TrajectoryKind::Koosh) {
+        longer.arms = TrajectoryDesign{design.kind}.completedFor(side).readouts;
+        longer.samples = TrajectoryDesign{design.kind, 0, simulation.trajectory.samples}.completedFor(side).samples;
+        longer.stride = static_cast<std::size_t>(0.4142 * static_cast<double>(longer.readouts)) + 1;
+        while (std::gcd(longer.stride, longer.readouts) > 1) {
+            ++longer.stride;
+        }
+    }
+    return longer;
+}
+
+void stampReadouts(const Simulation& simulation, Scan& scan) {
+    const Life& life = simulation.life;
+    const Lifetime lifetime(life, scan.readouts.size(), simulation.seed);
+    const auto ticksOf = [](double seconds) {
+        return static_cast<std::uint32_t>(std::llround(1000 * seconds / siemensTickMs));
+    };
+    for (Readout& readout : scan.readouts) {
+        readout.timeStamp = ticksOf(12 * 3600 + lifetime.secondsAt(readout.fileIndex));
+        readout.physiologyStamps[0] = life.hasEcg ? ticksOf(lifetime.sinceTriggerAt(readout.fileIndex)) : 0;
+    }
+    scan.study.technique.repetitionMs = exact(life.stepMs());
+    scan.study.technique.flipDegrees = life.isInverted ? exact(Life::flipDegrees) : "";
+}
+
 /// Leaves out the spokes that end near the y axis.
 void loseSector(Scan& scan) {
     trimReadouts(scan, [&](const Readout& readout) {
@@ -131,7 +169,7 @@ Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& obse
                       "Use another [[traj]].");
     }
     const std::size_t side = std::ranges::max(simulation.matrix);
-    const TrajectoryDesign design = simulation.trajectory.completedFor(side);
+    const TrajectoryDesign design = designOf(simulation, side);
     requireMemory(static_cast<double>(design.readouts) * static_cast<double>(design.samples) *
                       static_cast<double>(2 * sizeof(Point) + 2 * simulation.coils * sizeof(Complex)),
                   "the simulation", "Use a smaller [[matrix]], or fewer [[readouts]] or [[coils]].");
@@ -139,7 +177,7 @@ Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& obse
     Scan scan;
     scan.name = scan.format = "simulation";
     scan.coils = simulation.coils;
-    scan.study.technique = {.vendor = "Volute simulation", .frequencyHz = "63866000"};
+    scan.study.technique = {.vendor = simulationVendor, .frequencyHz = "63866000"};
     scan.encoded = scan.intended = {simulation.matrix, simulation.fovMm};
     scan.trajectoryColumns = dimensions;
     scan.trajectory = makeTrajectory(design, side);
@@ -150,6 +188,9 @@ Scan simulateScan(const Simulation& simulation, ThreadPool& pool, Observer& obse
                                  .samples = design.samples,
                                  .dwellMicroseconds = simulation.dwellMicroseconds,
                                  .pose = axial});
+    }
+    if (simulation.life.isTimed()) {
+        stampReadouts(simulation, scan);
     }
     Array<Point> taken =
         simulation.delays == Delays{} ? scan.trajectory : delayedPoints(design, side, simulation.delays);

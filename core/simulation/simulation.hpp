@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/thread_pool.hpp"
+#include "core/simulation/life.hpp"
 #include "core/trajectory/delays.hpp"
 #include "core/trajectory/designs.hpp"
 #include "core/trajectory/units.hpp"
@@ -27,8 +28,7 @@ struct Simulation {
     Delays delays;
     /// At the centre. See simulatedFieldMap.
     double offResonanceHz = 0;
-    /// Whether the phantom takes up contrast from the first readout to the last.
-    bool dynamic = false;
+    Life life;
 
     [[nodiscard]] bool has(Fault fault) const { return std::ranges::count(faults, fault) > 0; }
 };

@@ -105,7 +105,7 @@ Solution solveByConjugateGradients(const Problem& problem, const SolverSettings&
         return monitor.goesOn(2 * withData - modelled, solver.relativeResidual() <= settings.tolerance, x);
     });
     backend.scale(modelled > 0 ? withData / modelled : 1, x);
-    return {std::move(x), std::move(monitor.log)};
+    return {std::move(x), std::move(monitor.log), {withData, modelled}};
 }
 
 } // namespace volute

@@ -45,7 +45,8 @@ double estimateLipschitz(Backend& backend, Monitor& monitor, Output v, Output ma
     return margin * eigenvalue;
 }
 
-/// The prox of all penalties over L. Quadratic ones, with a total lambda of μ, scale v and raise L to L + μ.
+/// The prox of all penalties over L. Quadratic ones, with a total lambda of μ, scale v and raise L to L + μ. Each of
+/// several others has a dual variable u: what it takes from v.
 class JointProx {
 public:
     JointProx(Backend& backend, const std::vector<Penalty>& penalties, std::size_t size) : backend_(backend) {
@@ -56,28 +57,25 @@ public:
                 quadratic_ += penalty.lambda;
             }
         }
-        while (proximal_.size() > 1 && scratch_.size() < 2) {
-            scratch_.push_back(backend.allocate<Complex>(size));
+        while (proximal_.size() > 1 && duals_.size() < proximal_.size()) {
+            duals_.push_back(zeros(backend, size));
         }
     }
 
     void apply(Output v, double boost, double lipschitz) {
-        const auto count = static_cast<double>(proximal_.size());
-        const auto thresholdOf = [&](const Penalty& penalty) {
-            return count * penalty.lambda * boost / (lipschitz + quadratic_);
-        };
         if (quadratic_ > 0) {
             backend_.scale(lipschitz / (lipschitz + quadratic_), v);
         }
-        if (proximal_.size() == 1) {
-            proximal_[0]->prox(v, thresholdOf(*proximal_[0]));
-        } else if (proximal_.size() > 1) {
-            backend_.copy(v, scratch_[0]);
-            backend_.clear(v);
-            for (const Penalty* penalty : proximal_) {
-                backend_.copy(scratch_[0], scratch_[1]);
-                penalty->prox(scratch_[1], thresholdOf(*penalty));
-                backend_.addScaled(1 / count, scratch_[1], v);
+        std::ranges::for_each(duals_, [&](const Buffer<Complex>& u) { backend_.addScaled(-1, u, v); });
+        for (std::size_t index = 0; index < proximal_.size(); ++index) {
+            // u ← z - prox(z), where z is v less the other duals
+            if (!duals_.empty()) {
+                backend_.addScaled(1, v, duals_[index]);
+                backend_.copy(duals_[index], v);
+            }
+            proximal_[index]->prox(v, proximal_[index]->lambda * boost / (lipschitz + quadratic_));
+            if (!duals_.empty()) {
+                backend_.addScaled(-1, v, duals_[index]);
             }
         }
     }
@@ -86,7 +84,7 @@ private:
     Backend& backend_;
     std::vector<const Penalty*> proximal_;
     double quadratic_ = 0;
-    std::vector<Buffer<Complex>> scratch_;
+    std::vector<Buffer<Complex>> duals_;
 };
 
 } // namespace

@@ -30,17 +30,40 @@ Penalty waveletPenalty(Backend& backend, const Shape& shape, double lambda) {
     return {lambda, prox};
 }
 
-Penalty variationPenalty(Backend& backend, const Shape& shape, double lambda, double spaceWeight) {
+Penalty variationPenalty(Backend& backend, const Shape& shape, double lambda, double spaceWeight,
+                         const std::vector<TimeWeight>& times) {
     constexpr std::size_t dualSteps = 2;
-    const FiniteDifferences differences(backend, shape);
-    const auto p = sharedBuffer(zeros(backend, differences.range().values()));
+    const auto differences =
+        std::make_shared<FiniteDifferences>(backend, shape, mapped<std::vector<NextFrames>>(times, &TimeWeight::next));
+    const auto p = sharedBuffer(zeros(backend, differences->range().values()));
     const auto x = sharedBuffer(backend.allocate<Complex>(shape.values()));
-    const auto prox = [=, &backend, step = 1 / differences.normBound()](Output v, double t) {
+    const auto prox = [=, step = 1 / differences->normBound()](Output v, double t) {
+        std::array<float, items::mostTimeAxes> radii{};
+        std::ranges::transform(times, radii.begin(),
+                               [t](const TimeWeight& time) { return static_cast<float>(t * time.weight); });
+        const Variation& steps = differences->steps();
         for (std::size_t done = 0; done < dualSteps; ++done) {
-            variationDescend(backend, shape, v, *p, *x); // x = v - Dᴴ p
-            variationAscend(backend, shape, *x, step, static_cast<float>(t * spaceWeight), static_cast<float>(t), *p);
+            steps.descend(v, *p, *x); // x = v - Dᴴ p
+            steps.ascend(*x, step, static_cast<float>(t * spaceWeight), std::span(radii).first(times.size()), *p);
         }
-        variationDescend(backend, shape, v, *p, v);
+        steps.descend(v, *p, v);
+    };
+    return {lambda, prox};
+}
+
+Penalty lowRankPenalty(Backend& backend, const Shape& shape, double lambda) {
+    const Extent patch = lowRankPatch(shape);
+    const std::size_t shifts = patch[0] / 2;
+    const double noiseNorm = std::sqrt(volumeOf(patch)) + std::sqrt(shape.frames);
+    const auto given = sharedBuffer(backend.allocate<Complex>(shape.values()));
+    const auto prox = [=, &backend](Output v, double t) {
+        backend.copy(v, *given);
+        backend.clear(v);
+        for (std::size_t shift = 0; shift < shifts; ++shift) {
+            const auto along = [&](std::size_t axis) { return shift * patch[axis] / shifts; };
+            shrinkPatches(backend, shape, {along(0), along(1), along(2)}, static_cast<float>(t * noiseNorm),
+                          1 / static_cast<float>(shifts), *given, v);
+        }
     };
     return {lambda, prox};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compute/backend.hpp"
+#include "core/compute/operations.hpp"
 
 #include <functional>
 
@@ -19,8 +19,18 @@ inline Penalty tikhonovPenalty(double lambda) { return {lambda}; }
 /// the prox of the proximal average of their L1 norms, so it needs no random shifts and the iteration settles.
 Penalty waveletPenalty(Backend& backend, const Shape& shape, double lambda);
 
-/// Isotropic total variation in space, times `spaceWeight`, plus the L1 norm of the differences between frames. The
-/// prox takes a few steps on the dual (Chambolle 2004), which go on from those of the call before.
-Penalty variationPenalty(Backend& backend, const Shape& shape, double lambda, double spaceWeight = 1);
+struct TimeWeight {
+    NextFrames next;
+    double weight = 1;
+};
+
+/// Isotropic total variation in space, times `spaceWeight`, plus the L1 norm of the differences along each axis of
+/// time. The prox takes a few steps on the dual (Chambolle 2004), which go on from those of the call before.
+Penalty variationPenalty(Backend& backend, const Shape& shape, double lambda, double spaceWeight = 1,
+                         const std::vector<TimeWeight>& times = {});
+
+/// The nuclear norms of small patches through all frames, as the proximal average over a few shifts of their grid. Each
+/// is weighted by the largest singular value that noise of deviation 1 would have.
+Penalty lowRankPenalty(Backend& backend, const Shape& shape, double lambda);
 
 } // namespace volute

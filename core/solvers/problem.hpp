@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/observer.hpp"
 #include "core/operators/linear_operator.hpp"
 #include "core/solvers/penalties.hpp"
 
@@ -25,10 +26,19 @@ struct SolverLog {
 struct Solution {
     Buffer<Complex> series;
     SolverLog log;
+    /// Re xᴴ Aᴴ y and xᴴ Aᴴ A x, if the series has been multiplied by their ratio.
+    std::array<double, 2> fitted{};
 };
 
 /// Told the log and the series after each iteration. It may throw, or return true to keep that series.
 using IterationHook = std::function<bool(const SolverLog& log, Input series)>;
+/// For a solve that shows nothing.
+inline IterationHook stoppable(const Observer& observer) {
+    return [&observer](const SolverLog& /*log*/, Input /*series*/) {
+        observer.throwIfStopped();
+        return false;
+    };
+}
 
 struct SolverSettings {
     std::size_t iterations = 1;
@@ -46,8 +56,8 @@ struct SolverSettings {
 /// that fits it best to the data.
 Solution solveByConjugateGradients(const Problem& problem, const SolverSettings& settings);
 
-/// From zero (Beck and Teboulle 2009). Several penalties with a prox stand in as their proximal average (Yu 2013),
-/// which lies slightly below their sum.
+/// From zero (Beck and Teboulle 2009). With several penalties it is a primal-dual method: each iteration takes one step
+/// on the image and one on each penalty's dual variable, and a fixed point minimises the exact sum.
 Solution solveByFista(const Problem& problem, const SolverSettings& settings);
 
 struct Alternation {

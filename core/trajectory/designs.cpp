@@ -15,6 +15,9 @@ Point onSphere(double z, double azimuth) {
 
 Point designedPoint(const TrajectoryDesign& design, double side, double readout, double sample) {
     const auto readouts = static_cast<double>(design.readouts);
+    readout = design.stride > 1
+                  ? static_cast<double>(static_cast<std::size_t>(readout) * design.stride % design.readouts)
+                  : readout;
     const auto samples = static_cast<double>(design.samples);
     const double along = std::max(0.0, sample) / samples;
     const double throughCentre = 2 * pi * (sample - std::floor(samples / 2)) / samples;
@@ -26,7 +29,8 @@ Point designedPoint(const TrajectoryDesign& design, double side, double readout,
     case TrajectoryKind::Spiral: {
         // Archimedean, with neighbouring arms 0.8 of a cell apart. Like a scanner's, it starts slowly.
         const double radius = along / std::sqrt(0.1 + 0.9 * along);
-        return polar(pi * radius, (pi * side / 0.8 * radius + 2 * pi * readout) / readouts);
+        const double turns = design.arms > 0 ? readouts / static_cast<double>(design.arms) : 1;
+        return polar(pi * radius, (pi * side / 0.8 * radius * turns + 2 * pi * readout) / readouts);
     }
     case TrajectoryKind::Koosh:
         return withoutNegativeZero((pi * along) *
@@ -69,8 +73,8 @@ TrajectoryDesign TrajectoryDesign::completedFor(std::size_t side) const {
         return {kind, orElse(readouts, pi * n * n), orElse(samples, n)};
     }
     if (kind == TrajectoryKind::Spiral) {
-        const std::size_t arms = orElse(readouts, std::max(16.0, n / 8));
-        return {kind, arms, orElse(samples, 2.5 * n * n / static_cast<double>(arms))};
+        const std::size_t count = orElse(readouts, std::max(16.0, n / 8));
+        return {kind, count, orElse(samples, 2.5 * n * n / static_cast<double>(count))};
     }
     return {kind, orElse(readouts, pi / 2 * n), orElse(samples, 2 * n)};
 }

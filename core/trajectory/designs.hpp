@@ -15,6 +15,10 @@ struct TrajectoryDesign {
     TrajectoryKind kind = TrajectoryKind::Radial;
     std::size_t readouts = 0;
     std::size_t samples = 0;
+    /// The readouts are taken this many apart, round and round. It shares no factor with their number.
+    std::size_t stride = 1;
+    /// How many of a spiral's readouts fill k-space, if not all.
+    std::size_t arms = 0;
 
     /// Replaces each count that is 0 by one that meets Nyquist on a matrix of this side, with readouts
     /// oversampled twice.

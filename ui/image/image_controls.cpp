@@ -119,7 +119,8 @@ AxisSliders::AxisSliders(QWidget* parent)
             emit moved(axis);
         });
     }
-    grid->addWidget(play_, of(AxisKind::Frame), 3);
+    grid->addWidget(play_, of(AxisKind::Frame), 3, static_cast<int>(rows_.size() - of(AxisKind::Frame)), 1,
+                    Qt::AlignTop);
     play_->setCheckable(true);
     cine_.setInterval(80);
     connect(play_, &QToolButton::toggled, this, [this](bool playing) {
@@ -127,7 +128,7 @@ AxisSliders::AxisSliders(QWidget* parent)
         playing ? cine_.start() : cine_.stop();
     });
     connect(&cine_, &QTimer::timeout, this, [this] {
-        QSlider& frames = *rows_[of(AxisKind::Frame)].slider;
+        QSlider& frames = *rows_[playedAxis()].slider;
         frames.setValue((frames.value() + 1) % (frames.maximum() + 1));
     });
 }
@@ -150,7 +151,8 @@ void AxisSliders::setAxis(AxisKind kind, const Axes& axes) {
 }
 
 std::size_t AxisSliders::volumeIn(const Axes& axes) const {
-    return std::accumulate(axes.rbegin(), axes.rend(), std::size_t{0}, [this](std::size_t slower, const Axis& axis) {
+    const Axes all = axes.expanded();
+    return std::accumulate(all.rbegin(), all.rend(), std::size_t{0}, [this](std::size_t slower, const Axis& axis) {
         return slower * axis.size + std::min(at(of(axis.kind)), axis.size - 1);
     });
 }
@@ -166,10 +168,18 @@ void AxisSliders::setLength(std::size_t axis, std::size_t length, bool visible) 
     for (QWidget* part : std::array<QWidget*, 3>{name, slider, value}) {
         part->setVisible(visible && length > 1);
     }
-    if (axis == of(AxisKind::Frame)) {
-        play_->setVisible(visible && length > 1);
-        play_->setChecked(play_->isChecked() && length > 1);
+    const bool plays = !rows_[playedAxis()].slider->isHidden();
+    play_->setVisible(plays);
+    play_->setChecked(play_->isChecked() && plays);
+}
+
+std::size_t AxisSliders::playedAxis() const {
+    for (const AxisKind kind : {AxisKind::Heart, AxisKind::Breathing}) {
+        if (rows_[of(kind)].slider->maximum() > 0) {
+            return of(kind);
+        }
     }
+    return of(AxisKind::Frame);
 }
 
 std::size_t AxisSliders::at(std::size_t axis) const { return static_cast<std::size_t>(rows_[axis].slider->value()); }

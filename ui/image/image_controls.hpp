@@ -87,6 +87,8 @@ private:
     };
 
     void showValue(std::size_t axis);
+    /// The fastest axis of time.
+    [[nodiscard]] std::size_t playedAxis() const;
 
     std::array<Row, 3 + enumNames<AxisKind>.size()> rows_{};
     QToolButton* play_;

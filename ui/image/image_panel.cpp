@@ -294,7 +294,7 @@ void ImagePanel::fitSliders() {
     }
     for (std::size_t index = 0; index < enumNames<AxisKind>.size(); ++index) {
         if (const auto kind = static_cast<AxisKind>(index); kind != AxisKind::Coil) {
-            sliders_->setAxis(kind, whole.axes);
+            sliders_->setAxis(kind, whole.axes.expanded());
         } else if (derived_ || !toolbar_->showsDerived()) {
             sliders_->setAxis(kind, displayed.axes);
         }

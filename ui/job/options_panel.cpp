@@ -94,7 +94,7 @@ QWidget* OptionsPanel::makeControl(const Option& option) {
     } else {
         auto* box = new Steady<QComboBox>;
         std::ranges::for_each(option.value.choices, [box](const std::string& choice) { box->addItem(asText(choice)); });
-        box->setEditable(option.value.file != FileKind::None);
+        box->setEditable(option.value.file != FileKind::None || option.value.type == Option::Type::Text);
         box->setInsertPolicy(QComboBox::NoInsert);
         connect(box, &QComboBox::textActivated, this, set);
         control = box;

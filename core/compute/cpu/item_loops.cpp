@@ -23,9 +23,13 @@ template <class Work> void runPlaces(const Work work, std::size_t begin, std::si
     }
 }
 
+// Fewer where each place takes long.
+template <class Work> constexpr std::size_t placesInTask = 2048;
+template <> constexpr std::size_t placesInTask<SumPieces> = 128;
+template <> constexpr std::size_t placesInTask<ShrinkPatches> = 8;
+
 template <class Work> void run(const Work& work, ThreadPool& pool) {
-    // Each of a normalisation's sums is long.
-    constexpr std::size_t placesPerTask = std::is_same_v<Work, SumPieces> ? 128 : 2048;
+    constexpr std::size_t placesPerTask = placesInTask<Work>;
     const std::size_t count = placesIn(work.box);
     const auto task = [&](std::size_t index, std::size_t /*worker*/) {
         runPlaces(work, index * placesPerTask, std::min(count, (index + 1) * placesPerTask));

@@ -24,7 +24,7 @@ PaddedFft::PaddedFft(const GridPlan& plan, Workspace& workspace, const Observer&
     : plan_(plan), workspace_(workspace), observer_(observer), acrossPlanes_(plan.planeAxis(), ColumnFft::Width::Broad),
       sliceValues_(sliceValuesOf(plan)), slicePitch_(slicePitchOf(plan)),
       imageRow_(plan.axes[0].imageSize * plan.lanes), gridRow_(plan.rowPitch() * plan.lanes) {
-    workspace.slices.reserve(slicePitch_ * plan.planeAxis().gridSize);
+    workspace.slices.reserve(slicePitch_ * plan.planeAxis().gridSize * plan.channels);
     workspace.lines.reserve(scratchValuesOf(plan), workspace.pool.size());
     if (plan.lanes == 1) {
         oneLaneAlongX_ = std::make_unique<RowFft>(plan.axes[0]);
@@ -37,28 +37,33 @@ PaddedFft::PaddedFft(const GridPlan& plan, Workspace& workspace, const Observer&
 }
 
 double PaddedFft::workspaceBytes(const GridPlan& plan, std::size_t threads) {
-    return bytesOf(slicePitchOf(plan), plan.planeAxis().gridSize, sizeof(Complex)) +
+    return bytesOf(slicePitchOf(plan), plan.planeAxis().gridSize, plan.channels, sizeof(Complex)) +
            bytesOf(scratchValuesOf(plan), threads, sizeof(Complex));
 }
 
 template <class Work> void PaddedFft::forColumns(const Work& work) {
     const std::size_t step = plan_.lanes == 1 && plan_.dimensions == 2 ? broadColumns : columnsPerTask;
+    const std::size_t tasks = divideUp(sliceValues_, step);
     const auto task = [&](std::size_t index, std::size_t worker) {
         observer_.throwIfStopped();
-        work(index * step, std::min(step, sliceValues_ - index * step), workspace_.lines[worker]);
+        const std::size_t channel = index / tasks;
+        const std::size_t first = index % tasks * step;
+        work(channel * plan_.voxels() * plan_.lanes + first,
+             workspace_.slices[0] + channel * slicePitch_ * plan_.planeAxis().gridSize + first,
+             std::min(step, sliceValues_ - first), workspace_.lines[worker]);
     };
-    workspace_.pool.run(divideUp(sliceValues_, step), std::cref(task));
+    workspace_.pool.run(tasks * plan_.channels, std::cref(task));
 }
 
 void PaddedFft::imageToSlices(const Complex* image) {
-    forColumns([&](std::size_t first, std::size_t columns, Complex* scratch) {
-        acrossPlanes_.toGrid(image + first, sliceValues_, workspace_.slices[0] + first, slicePitch_, columns, scratch);
+    forColumns([&](std::size_t first, Complex* slices, std::size_t columns, Complex* scratch) {
+        acrossPlanes_.toGrid(image + first, sliceValues_, slices, slicePitch_, columns, scratch);
     });
 }
 
 void PaddedFft::slicesToImage(Complex* image) {
-    forColumns([&](std::size_t first, std::size_t columns, Complex* scratch) {
-        acrossPlanes_.toImage(workspace_.slices[0] + first, slicePitch_, image + first, sliceValues_, columns, scratch);
+    forColumns([&](std::size_t first, const Complex* slices, std::size_t columns, Complex* scratch) {
+        acrossPlanes_.toImage(slices, slicePitch_, image + first, sliceValues_, columns, scratch);
     });
 }
 

@@ -15,9 +15,10 @@ public:
 
     static double workspaceBytes(const GridPlan& plan, std::size_t threads);
 
+    // Of all the channels.
     void imageToSlices(const Complex* image);
     void slicesToImage(Complex* image);
-    /// `cells` are rows of GridPlan::rowPitch().
+    /// `cells` are rows of GridPlan::rowPitch(). The planes of the channels are numbered one after the other.
     void sliceToPlane(std::size_t plane, Complex* cells, std::size_t worker);
     /// Overwrites the cells too.
     void planeToSlice(std::size_t plane, Complex* cells, std::size_t worker);

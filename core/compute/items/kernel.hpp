@@ -4,6 +4,7 @@
 #include "core/compute/items/features.hpp"
 #include "core/compute/items/haar.hpp"
 #include "core/compute/items/inverse.hpp"
+#include "core/compute/items/low_rank.hpp"
 #include "core/compute/items/moments.hpp"
 #include "core/compute/items/rows.hpp"
 #include "core/compute/items/variation.hpp"
@@ -16,8 +17,9 @@ namespace volute::items {
 struct Kernel {
     std::variant<ScaleRows<1>, ScaleRows<8>, DotRows<1>, DotRows<8>, InverseRoot, AlongAxis<1>, AlongAxis<8>,
                  HaarSmooth<2>, HaarSmooth<3>, HaarShrink<2>, HaarShrink<3>, HaarGather<2>, HaarGather<3>,
-                 VariationAscend, VariationDescend, Invert, Convolve, MapChannels<1>, MapChannels<8>, Pairwise<1>,
-                 Pairwise<8>, Blend<1>, Blend<8>, SumPieces, FindMoments, Standardise, ImageToChannels, ChannelsToImage>
+                 VariationAscend, VariationDescend, ShrinkPatches, Invert, Convolve, MapChannels<1>, MapChannels<8>,
+                 Pairwise<1>, Pairwise<8>, Blend<1>, Blend<8>, SumPieces, FindMoments, Standardise, ImageToChannels,
+                 ChannelsToImage>
         chosen;
 };
 

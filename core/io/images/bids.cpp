@@ -45,9 +45,9 @@ std::string bidsSidecar(const Image& image) {
         return value > 0 ? Json(std::round(1e9 * value) / (1e9 * divisor)) : Json();
     };
     const std::optional<double> step = image.frameSeconds();
-    const auto frames = std::ranges::find(image.axes, AxisKind::Frame, &Axis::kind);
-    const bool uneven = !step && frames != image.axes.end() && frames->coordinates.size() > 1 &&
-                        std::ranges::is_sorted(frames->coordinates);
+    const std::vector<double> starts = image.axes.named(AxisKind::Frame).coordinates;
+    const bool isGated = image.axes.expanded().size() > image.axes.size();
+    const bool uneven = !step && !isGated && starts.size() > 1 && std::ranges::is_sorted(starts);
     const Json all{
         {"Modality", "MR"},
         {"MagneticFieldStrength", number(technique.fieldTesla)},
@@ -70,10 +70,11 @@ std::string bidsSidecar(const Image& image) {
         {"TriggerDelayTime", byVolume(image, [](std::size_t /*echo*/, const Timing& time) { return time.triggerMs; })},
         // In BIDS this is the time from one volume to the next, and the sequence's TR has the longer name.
         {"RepetitionTime", step ? Json(*step) : Json()},
-        {"VolumeTiming", uneven ? Json(frames->coordinates) : Json()},
+        {"VolumeTiming", uneven ? Json(starts) : Json()},
         {"RepetitionTimeExcitation", number(technique.repetitionMs, 1000)},
         {"FlipAngle", number(technique.flipDegrees)},
-        {"Units", image.part == ImagePart::Phase ? "rad" : "arbitrary"},
+        {"Units", image.shownUnit().empty() ? "arbitrary" : image.shownUnit()},
+        {"Description", image.isMap() ? image.label() : ""},
         {"ReconstructionMethod", image.method},
         {"ConversionSoftware", "Volute"},
         {"ConversionSoftwareVersion", version}};

@@ -49,7 +49,15 @@ struct Scale {
     double white = pi;
 
     explicit Scale(const Image& image) {
-        if (image.part != ImagePart::Phase) {
+        if (image.isMap()) {
+            const auto [least, most] =
+                std::ranges::minmax(image.values, {}, [](Complex value) { return value.real(); });
+            // A power of ten, so that a viewer shows round figures, and 0 as 0.
+            const double range = std::max(0.0F, most.real()) - std::min(0.0F, least.real());
+            slope = range > 0 ? std::pow(10, std::ceil(std::log10(range / (largestStored - 1)))) : 1;
+            intercept = slope * std::floor(std::min(0.0F, least.real()) / slope);
+            white = image.displayWhite();
+        } else if (image.part != ImagePart::Phase) {
             const double largest = std::abs(std::ranges::max(
                 image.values, {}, [](Complex value) { return std::norm(std::complex<double>(value)); }));
             slope = largest > 0 ? largest / largestStored : 1;
@@ -110,17 +118,53 @@ Attributes seriesAttributes(const Image& image, const Scale& scale) {
         {DCM_WindowWidth, toText(width)}};
 }
 
-/// Numbers stay clear of the scanner's own.
-Attributes seriesNames(const Image& image, const std::string& digest) {
+/// Viewers then show a map's values in its unit.
+Attributes mapAttributes(const Image& image, const Scale& scale) {
+    const double black = scale.intercept < 0 ? -scale.white : 0;
+    return {{DCM_ImageType, text(R"(DERIVED\SECONDARY\{})", image.quantity == "T1" ? "T1 MAP" : "OTHER")},
+            {DCM_RescaleIntercept, decimal(scale.intercept)},
+            {DCM_RescaleSlope, decimal(scale.slope)},
+            {DCM_RescaleType, image.unit.empty() ? "US" : image.unit},
+            {DCM_WindowCenter, decimal((scale.white + black) / 2)},
+            {DCM_WindowWidth, decimal(std::max(1.0, scale.white - black))}};
+}
+
+/// Each state of breathing is a series of its own. Numbers stay clear of the scanner's own.
+Attributes seriesNames(const Image& image, const std::string& digest, std::size_t state) {
     const std::size_t mark = parseCount(digest.substr(0, 8), 16).value_or(0);
+    const std::string part = image.part == ImagePart::Phase ? "phase" : "magnitude";
     const std::string own = text("Volute {}{}{} {}, research only", image.method, image.method.empty() ? "" : " ",
-                                 image.part == ImagePart::Phase ? "phase" : "magnitude", digest.substr(0, 4));
-    return {{DCM_SeriesNumber, toText(image.series.number.value_or(10000 + mark % 90000))},
-            {DCM_SeriesDescription, image.series.description.empty() ? own : image.series.description}};
+                                 image.isMap() ? label(image.label(), shortString) : part, digest.substr(0, 4));
+    const std::string lead = image.axes.expanded().sizeOf(AxisKind::Breathing) > 1 ? text("Breathing {}: ", state) : "";
+    return {{DCM_SeriesInstanceUID, uidFrom("series " + digest + lead)},
+            {DCM_SeriesNumber,
+             toText(std::min<std::size_t>(image.series.number.value_or(10000 + mark % 90000) + state, INT32_MAX))},
+            {DCM_SeriesDescription,
+             label(lead + (image.series.description.empty() ? own : image.series.description), longString)}};
+}
+
+/// In one series.
+std::size_t framesOf(const Axes& expanded) {
+    return expanded.sizeOf(AxisKind::Heart) * expanded.sizeOf(AxisKind::Frame);
+}
+
+/// What a viewer needs to play a heartbeat. Nothing unless the series is one.
+Attributes cineAttributes(const Image& image) {
+    const std::vector<TimeAxis> times = image.axes.named(AxisKind::Frame).times;
+    if (times.empty() || times.front().kind != TimeKind::Heart) {
+        return {};
+    }
+    Attributes attributes{{DCM_CardiacNumberOfImages, toText(times.front().size)}};
+    if (const double beat = times.front().beatSeconds; beat > 0) {
+        attributes.insert(attributes.end(), {{DCM_NominalInterval, toText(std::lround(1000 * beat))},
+                                             {DCM_HeartRate, toText(std::lround(60 / beat))}});
+    }
+    return attributes;
 }
 
 Attributes mrAttributes(const Image& image) {
     const Study::Technique& technique = image.study.technique;
+    const std::size_t frames = framesOf(image.axes.expanded());
     Attributes attributes{{DCM_SOPClassUID, UID_MRImageStorage},
                           {DCM_PatientPosition, oneOf(technique.patientPosition,
                                                       {"HFS", "HFP", "HFDR", "HFDL", "FFS", "FFP", "FFDR", "FFDL"})},
@@ -132,8 +176,7 @@ Attributes mrAttributes(const Image& image) {
     addKnown(attributes, {{DCM_MagneticFieldStrength, decimalFrom(technique.fieldTesla)},
                           {DCM_ImagingFrequency, decimalFrom(technique.frequencyHz, 1e-6)},
                           {DCM_FlipAngle, decimalFrom(technique.flipDegrees)},
-                          {DCM_NumberOfTemporalPositions,
-                           image.axes.sizeOf(AxisKind::Frame) > 1 ? toText(image.axes.sizeOf(AxisKind::Frame)) : ""}});
+                          {DCM_NumberOfTemporalPositions, frames > 1 ? toText(frames) : ""}});
     if (const auto affine = image.geometry.affine(image.matrix); affine && image.slices() * image.matrix[2] > 1) {
         attributes.emplace_back(DCM_SpacingBetweenSlices, decimal(std::round(1e4 * length(affine->steps[2])) / 1e4));
     }
@@ -157,7 +200,9 @@ Attributes placeAttributes(const Image& image, const Point& voxelMm, const Pose&
 Attributes timeAttributes(const Image& image, std::size_t volume, bool isMr) {
     const Timing time = image.timeOf(volume);
     const std::size_t echo = image.axes.along(AxisKind::Echo, volume);
-    const std::size_t frame = image.axes.along(AxisKind::Frame, volume);
+    const Axes axes = image.axes.expanded();
+    const std::size_t frame =
+        axes.along(AxisKind::Heart, volume) + axes.sizeOf(AxisKind::Heart) * axes.along(AxisKind::Frame, volume);
     const std::vector<std::string>& echoMs = image.study.technique.echoMs;
     Attributes attributes{{DCM_AcquisitionNumber, toText(frame + 1)}};
     if (time.startSeconds) {
@@ -171,9 +216,9 @@ Attributes timeAttributes(const Image& image, std::size_t volume, bool isMr) {
                                              {DCM_ScanOptions, time.triggerMs ? "CG" : ""}});
         const std::optional<double> step = image.frameSeconds();
         addKnown(attributes, {{DCM_InversionTime, time.inversionMs ? decimal(*time.inversionMs) : ""},
-                              {DCM_TriggerTime, time.triggerMs ? decimal(*time.triggerMs) : ""},
                               {DCM_TemporalResolution, step ? decimal(1000 * *step) : ""}});
     }
+    addKnown(attributes, {{DCM_TriggerTime, time.triggerMs ? decimal(*time.triggerMs) : ""}});
     return attributes;
 }
 
@@ -204,8 +249,7 @@ Attributes identifiers(const Image& image, const std::string& digest, bool place
     const bool framed = isUid(study.frameOfReferenceUid);
     const std::string examination =
         framed ? text("{} {} {}", study.frameOfReferenceUid, study.patientId, study.patientName) : digest;
-    Attributes attributes{{DCM_StudyInstanceUID, isUid(stated) ? stated : uidFrom("study " + examination)},
-                          {DCM_SeriesInstanceUID, uidFrom("series " + digest)}};
+    Attributes attributes{{DCM_StudyInstanceUID, isUid(stated) ? stated : uidFrom("study " + examination)}};
     if (placed) {
         attributes.emplace_back(DCM_FrameOfReferenceUID,
                                 framed ? study.frameOfReferenceUid : uidFrom("frame " + digest));
@@ -215,28 +259,34 @@ Attributes identifiers(const Image& image, const std::string& digest, bool place
 
 /// Viewers show the stored numbers. The true values are in a mapping of their own, since a rescale slope of 1e-9
 /// leaves many of them with one grey level.
-void addValueMapping(DcmDataset& dataset, const Scale& scale, bool phase) {
+void addValueMapping(DcmDataset& dataset, const Scale& scale, const Image& image) {
+    const bool phase = image.part == ImagePart::Phase;
+    const std::string name = image.isMap() ? label(image.quantity, shortString) : "";
+    const auto either = [&](const char* ofSignal) { return name.empty() ? ofSignal : name.c_str(); };
+    const std::string own = image.shownUnit();
+    const std::string meaning = own.empty() ? "no units" : own;
     DcmItem* mapping = nullptr;
     DcmItem* unit = nullptr;
     requireGood(dataset.findOrCreateSequenceItem(DCM_RealWorldValueMappingSequence, mapping));
-    requireGood(
-        mapping->putAndInsertString(DCM_LUTExplanation, phase ? "Phase" : "Signal on the scale of the raw data"));
-    requireGood(mapping->putAndInsertString(DCM_LUTLabel, phase ? "PHASE" : "SIGNAL"));
+    requireGood(mapping->putAndInsertString(DCM_LUTExplanation,
+                                            either(phase ? "Phase" : "Signal on the scale of the raw data")));
+    requireGood(mapping->putAndInsertString(DCM_LUTLabel, either(phase ? "PHASE" : "SIGNAL")));
     requireGood(mapping->putAndInsertUint16(DcmTag(DCM_RealWorldValueFirstValueMapped, EVR_US), 0));
     requireGood(mapping->putAndInsertUint16(DcmTag(DCM_RealWorldValueLastValueMapped, EVR_US),
                                             static_cast<Uint16>(largestStored)));
     requireGood(mapping->putAndInsertFloat64(DCM_RealWorldValueIntercept, scale.intercept));
     requireGood(mapping->putAndInsertFloat64(DCM_RealWorldValueSlope, scale.slope));
     requireGood(mapping->findOrCreateSequenceItem(DCM_MeasurementUnitsCodeSequence, unit));
-    requireGood(unit->putAndInsertString(DCM_CodeValue, phase ? "rad" : "1"));
+    requireGood(unit->putAndInsertString(DCM_CodeValue, own.empty() ? "1" : own.c_str()));
     requireGood(unit->putAndInsertString(DCM_CodingSchemeDesignator, "UCUM"));
-    requireGood(unit->putAndInsertString(DCM_CodeMeaning, phase ? "radian" : "no units"));
+    requireGood(unit->putAndInsertString(DCM_CodeMeaning, phase ? "radian" : meaning.c_str()));
 }
 
 /// In memory, so that only OutputFile meets a full disk.
-Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixels, const Scale& scale, bool phase) {
+Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixels, const Scale& scale,
+                        const Image& image) {
     DcmFileFormat file;
-    addValueMapping(*file.getDataset(), scale, phase);
+    addValueMapping(*file.getDataset(), scale, image);
     for (const auto& [tag, value] : attributes) {
         requireGood(file.getDataset()->putAndInsertString(tag, value.c_str()));
     }
@@ -268,13 +318,15 @@ void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
     Attributes common = studyAttributes(image);
     const auto append = [](Attributes& to, const Attributes& more) { to.insert(to.end(), more.begin(), more.end()); };
     append(common, seriesAttributes(image, scale));
+    append(common, image.isMap() ? mapAttributes(image, scale) : Attributes());
+    append(common, cineAttributes(image));
     append(common, placed ? mrAttributes(image)
                           : Attributes{{DCM_SOPClassUID, UID_SecondaryCaptureImageStorage},
                                        {DCM_ConversionType, "WSD"},
                                        {DCM_PatientOrientation, ""}});
     const std::string digest = digestOf(image, common);
     append(common, identifiers(image, digest, placed));
-    append(common, seriesNames(image, digest));
+    const Axes axes = image.axes.expanded();
 
     OutputFolder& folder = outputs.folder(path, isOwnDicom);
     Array<Uint16> pixels(planePixels);
@@ -287,6 +339,7 @@ void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
                             {DCM_InstanceNumber, toText(plane + 1)},
                             {DCM_Columns, toText(order.size(0))},
                             {DCM_Rows, toText(order.size(1))}});
+        append(attributes, seriesNames(image, digest, axes.along(AxisKind::Breathing, volume)));
         append(attributes, timeAttributes(image, volume, placed));
         if (voxelMm) {
             // The distance between rows comes first.
@@ -301,7 +354,7 @@ void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
             const auto [x, y] = order.source(pixel % order.size(0), pixel / order.size(0));
             pixels[pixel] = scale.stored(values[y * image.matrix[0] + x]);
         }
-        folder.add(encode(attributes, pixels, scale, image.part == ImagePart::Phase));
+        folder.add(encode(attributes, pixels, scale, image));
     }
 }
 

@@ -30,7 +30,7 @@ void writePart(OutputFile& file, const Image& image, std::span<const Complex> va
 
 void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
     std::vector<std::size_t> shape(image.matrix.begin(), image.matrix.end());
-    std::ranges::transform(image.axes, std::back_inserter(shape), &Axis::size);
+    std::ranges::transform(image.axes.expanded(), std::back_inserter(shape), &Axis::size);
     std::erase(shape, 1);
     OutputFile& file = outputs.file(path);
     writeNpy<Complex>(file, {}, shape, true);
@@ -40,15 +40,18 @@ void exportNpy(const std::string& path, const Image& image, Outputs& outputs) {
 void exportCfl(const std::string& path, const Image& image, Outputs& outputs) {
     std::vector<std::size_t> shape(bart::dimensions, 1);
     std::ranges::copy(image.matrix, shape.begin());
-    const auto dimensionOf = [](const Axis& axis) {
-        return std::array{bart::slice, bart::echo, bart::time, bart::coil}.at(static_cast<std::size_t>(axis.kind));
+    const Axes axes = image.axes.expanded();
+    const std::size_t frames = axes.size() > image.axes.size() ? bart::secondTime + 1 : bart::time;
+    const auto dimensionOf = [frames](const Axis& axis) {
+        return std::array{bart::slice, bart::echo, frames, bart::coil, bart::time, bart::secondTime}.at(
+            static_cast<std::size_t>(axis.kind));
     };
-    Axes stored = image.axes;
+    Axes stored = axes;
     std::ranges::sort(stored, {}, dimensionOf);
     std::ranges::for_each(stored, [&](const Axis& axis) { shape[dimensionOf(axis)] = axis.size; });
     OutputFile& file = startCfl(cflStem(path), shape, outputs);
     for (std::size_t index = 0; index < image.volumes(); ++index) {
-        writePart(file, image, image.volume(image.axes.volumeFrom(stored, index)));
+        writePart(file, image, image.volume(axes.volumeFrom(stored, index)));
     }
 }
 

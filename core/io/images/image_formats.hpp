@@ -12,8 +12,8 @@ namespace volute {
 void writePng(const std::string& path, const Image& image, Outputs& outputs);
 
 /// NIfTI-1 float32 or complex64, compressed if the path ends in `.gz`, with the recipe as a comment extension. The
-/// sform and qform are set only if the image has an affine. Axes: x, y, z or slice; then those of frame, echo and
-/// (in 3D) slab that are longer than 1.
+/// sform and qform are set only if the image has an affine. Axes: x, y, z or slice; then those of heart, breathing,
+/// frame, echo and (in 3D) slab that are longer than 1.
 void writeNifti(const std::string& path, const Image& image, Outputs& outputs);
 
 /// NAME.json, for NAME.nii or NAME.nii.gz.

@@ -20,10 +20,14 @@ ISMRMRD::ISMRMRD_ImageHeader headOf(const Image& image, std::size_t index, const
     if (image.part == ImagePart::ComplexValue) {
         head.image_type = ISMRMRD_IMTYPE_COMPLEX;
     }
+    head.image_type = image.isMap() ? std::uint16_t{ISMRMRD_IMTYPE_REAL} : head.image_type;
     head.image_index = narrow(index + 1);
     head.slice = narrow(image.axes.along(AxisKind::Slice, index));
     head.contrast = narrow(image.axes.along(AxisKind::Echo, index));
-    head.repetition = narrow(image.axes.along(AxisKind::Frame, index));
+    const Axes axes = image.axes.expanded();
+    head.phase = narrow(axes.along(AxisKind::Heart, index));
+    head.set = narrow(axes.along(AxisKind::Breathing, index));
+    head.repetition = narrow(axes.along(AxisKind::Frame, index));
     // Directions of zero say that there is no geometry.
     const Pose pose = image.geometry.poses.empty() ? Pose{} : image.geometry.poses[head.slice];
     for (std::size_t axis = 0; axis < 3; ++axis) {

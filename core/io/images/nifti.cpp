@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/dicom_values.hpp"
 #include "core/io/file/input_file.hpp"
 
 #include <nifti2_io.h>
@@ -50,8 +51,9 @@ void setOrientation(nifti_1_header& header, const Affine& lps) {
 /// The axes in the order of the file. The slices of a 2D image take the place of z.
 Axes storedAxes(const Image& image) {
     using enum AxisKind;
-    return dimensionsOf(image.matrix) == 3 ? image.axes.arranged({Frame, Echo})
-                                           : image.axes.arranged({Slice, Frame, Echo});
+    const Axes axes = image.axes.expanded();
+    return dimensionsOf(image.matrix) == 3 ? axes.arranged({Heart, Breathing, Frame, Echo})
+                                           : axes.arranged({Slice, Heart, Breathing, Frame, Echo});
 }
 
 nifti_1_header headerOf(const Image& image, const std::string& path) {
@@ -59,8 +61,8 @@ nifti_1_header headerOf(const Image& image, const std::string& path) {
     std::vector<std::size_t> sizes(image.matrix.begin(),
                                    image.matrix.end() - (!isVolume && image.slices() > 1 ? 1 : 0));
     std::ranges::transform(storedAxes(image), std::back_inserter(sizes), &Axis::size);
-    if (std::ranges::max(sizes) > 32767) {
-        throw refusal(path + ": NIfTI holds at most 32767 values along an axis", "Write .npy or .cfl.");
+    if (std::ranges::max(sizes) > 32767 || sizes.size() > 7) {
+        throw refusal(path + ": NIfTI holds at most seven axes, with 32767 values along each", "Write .npy or .cfl.");
     }
     nifti_1_header header{};
     header.sizeof_hdr = sizeof header;
@@ -72,6 +74,11 @@ nifti_1_header headerOf(const Image& image, const std::string& path) {
     header.bitpix = image.part == ImagePart::ComplexValue ? 64 : 32;
     header.scl_slope = 1;
     text("Volute {}. {}", version, researchNotice).copy(header.descrip, sizeof header.descrip - 1);
+    if (image.isMap()) {
+        header.intent_code = NIFTI_INTENT_ESTIMATE;
+        dicom::label(image.label(), sizeof header.intent_name - 1)
+            .copy(header.intent_name, sizeof header.intent_name - 1);
+    }
     std::string_view("n+1").copy(header.magic, 3);
     if (const auto& voxel = image.geometry.voxelMm) {
         header.xyzt_units = NIFTI_UNITS_MM;
@@ -242,12 +249,13 @@ void writeNifti(const std::string& path, const Image& image, Outputs& outputs) {
     sink.write(std::as_bytes(std::span(&header, 1)));
     sink.write(std::as_bytes(std::span(extension)));
 
+    const Axes axes = image.axes.expanded();
     const Axes stored = storedAxes(image);
     // Planes at a time, unless they are too long for one call of zlib.
     const std::size_t planeValues = image.matrix[0] * image.matrix[1];
     const std::size_t pieceValues = planeValues > std::size_t{1} << 24 ? image.matrix[0] : planeValues;
     for (std::size_t index = 0; index < image.volumes(); ++index) {
-        const auto volume = image.volume(image.axes.volumeFrom(stored, index));
+        const auto volume = image.volume(axes.volumeFrom(stored, index));
         for (std::size_t first = 0; first < volume.size(); first += pieceValues) {
             const auto piece = volume.subspan(first, pieceValues);
             if (image.part == ImagePart::ComplexValue) {

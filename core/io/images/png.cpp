@@ -41,6 +41,8 @@ void writePng(const std::string& path, const Image& image, Outputs& outputs) {
     const std::size_t height = divideUp(tiles.size(), columns) * tileHeight;
 
     const double white = image.displayWhite();
+    const bool isSigned =
+        image.isMap() && std::ranges::any_of(image.values, [](Complex value) { return value.real() < 0; });
     const Extent strides{1, matrix[0], matrix[0] * matrix[1]};
     Array<std::uint8_t> pixels(width * height);
     for (std::size_t index = 0; index < tiles.size(); ++index) {
@@ -51,8 +53,9 @@ void writePng(const std::string& path, const Image& image, Outputs& outputs) {
         for (std::size_t row = 0; row < matrix[down]; ++row) {
             for (std::size_t column = 0; column < matrix[across]; ++column) {
                 const Complex value = plane[row * strides[down] + column * strides[across]];
-                const double level = image.part == ImagePart::Phase ? std::max(0.0, 0.5 + std::arg(value) / (2 * pi))
-                                                                    : std::abs(value) / white;
+                const double size = isSigned ? 0.5 + value.real() / white / 2 : std::abs(value) / white;
+                const double level =
+                    std::max(0.0, image.part == ImagePart::Phase ? 0.5 + std::arg(value) / (2 * pi) : size);
                 corner[row * width + column] = static_cast<std::uint8_t>(std::lround(255 * std::min(1.0, level)));
             }
         }

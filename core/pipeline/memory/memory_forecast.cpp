@@ -5,6 +5,8 @@
 #include "core/methods/gridding.hpp"
 #include "core/methods/method.hpp"
 #include "core/operators/encoding.hpp"
+#include "core/operators/subspace.hpp"
+#include "core/pipeline/stages/solve_model.hpp"
 
 namespace volute {
 namespace {
@@ -39,6 +41,12 @@ Footprint delayBytes(const JobSize& size) {
                   bytesOf(size.fileCoils * 7 / 5 + 3 * wideLanes, sizeof(Complex)) + 2 * listedBytes(size));
 }
 
+Footprint gatingBytes(const JobSize& size) {
+    const std::size_t watched =
+        size.readouts / size.axes.sizeOf(AxisKind::Slice) / size.axes.sizeOf(AxisKind::Echo) / size.sections();
+    return onHost(size.recipe.gating.isOn() ? gating::centreRecordingBytes(watched, size.fileCoils) : 0);
+}
+
 /// Two echoes are gridded side by side, in frames that fill k-space, and a few volumes are kept of each pair.
 Footprint fieldFindingBytes(const JobSize& size, const Backend& backend) {
     if (size.recipe.fieldMap == FieldMapSource::None) {
@@ -56,12 +64,10 @@ Footprint fieldFindingBytes(const JobSize& size, const Backend& backend) {
            stretchBytes(size);
 }
 
-std::size_t sectionsOf(const JobSize& size) { return size.stack ? size.solvedMatrix[2] : 1; }
-
 NufftShape solvedShape(const JobSize& size, const Backend& backend) {
     NufftShape shape{size.solvedMatrix, size.coils, size.recipe.tolerance};
-    shape.matrix[2] /= sectionsOf(size);
-    shape.lanes = Nufft::lanesFor(backend, size.imageSamples / sectionsOf(size), shape);
+    shape.matrix[2] /= size.sections();
+    shape.lanes = Nufft::lanesFor(backend, size.imageSamples / size.sections(), shape);
     return shape;
 }
 
@@ -75,35 +81,54 @@ Forecast griddingStages(const JobSize& size, const Backend& backend) {
 Forecast iterativeStages(const JobSize& size, const Residence& residence, const Backend& backend) {
     const Recipe& recipe = size.recipe;
     const NufftShape shape = solvedShape(size, backend);
-    const std::size_t samples = size.imageSamples / sectionsOf(size);
+    const std::size_t samples = size.imageSamples / size.sections();
     const Footprint values =
         onHost(size.stack ? size.sliceSamples : 0, std::max(size.coils, size.stackCoils), sizeof(Complex));
-    const Footprint listed = onHost(size.sliceSamples, listedBytes(size) + sizeof(float)) + values + stretchBytes(size);
+    const Footprint listed =
+        onHost(size.sliceSamples, listedBytes(size) + (recipe.hasBasis() ? 2 : 1) * sizeof(float)) + values +
+        stretchBytes(size);
     const Footprint splitting = onHost(size.stack ? size.imageSamples : 0, listedBytes(size) + 2 * sizeof(std::size_t));
-    const Footprint weighing =
-        recipe.hasOwnWeights() ? weighingBytes(size, backend) : preconditioningBytes(backend, samples, shape.matrix);
 
     const MapBytes maps = mapBytes(backend, shape, residence.mapBlocks);
     const auto central =
         static_cast<std::size_t>(size.centralShare * static_cast<double>(size.sliceSamples) /
-                                 static_cast<double>(size.axes.sizeOf(AxisKind::Echo) * sectionsOf(size)));
+                                 static_cast<double>(size.axes.sizeOf(AxisKind::Echo) * size.sections()));
     const bool estimated = estimatedMapBlocks(size, backend) > 0;
 
     const Footprint coils =
         estimated ? mostOf((recipe.maps == MapsMethod::Joint ? jointBytes : espiritBytes)(backend, shape, central),
                            maps.kept + maps.making)
                   : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
-    const std::size_t frames = recipe.method->couples ? size.axes.sizeOf(*recipe.method->couples) : 1;
+    const SolveOrder order = size.order();
+    const std::size_t frames = order.perSolve;
     NetworkSettings network{size.model};
     if (recipe.support == SupportChoice::None && !recipe.hasFile("support")) {
         network.support.emplace();
     }
-    const Footprint solver = recipe.method->bytesNeeded(backend, {shape.matrix, frames}, network);
-    const PlanBytes encoding =
-        Encoding::bytesNeeded(backend, shape, frames, samples, size.segments, recipe.method->operatorUses);
-    return {{"density", listed + mostOf(splitting, weighing)},
-            {"coils", listed + coils},
-            {"method", listed + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
+    // Frames differ in size, and those of a solve have at most the slice's samples between them.
+    const std::size_t inSolve = std::min(samples * frames, divideUp(size.sliceSamples, size.sections()));
+    const bool hasBasis = order.rank > 0;
+    const Footprint solver =
+        recipe.method->bytesNeeded(backend, {shape.matrix, hasBasis ? order.rank : frames}, network,
+                                   hasBasis ? Priors{order.priors.weights} : order.priors);
+    PlanBytes encoding =
+        hasBasis ? SubspaceEncoding::bytesNeeded(backend, shape, order.rank, order.hasRealBasis, inSolve, size.segments)
+                 : Encoding::bytesNeeded(backend, shape, frames, frames > 1 ? divideUp(inSolve, frames) : samples,
+                                         size.segments, recipe.method->operatorUses);
+    if (hasBasis) {
+        encoding.planning =
+            mostOf(encoding.planning, onHost(volumeOf(shape.matrix), frames + order.rank, sizeof(Complex)));
+        encoding.planning =
+            mostOf(encoding.planning, size.course.basis ? Footprint() : learningBytes(backend, shape, order, inSolve));
+    }
+    const Footprint weighing = recipe.hasOwnWeights()
+                                   ? weighingBytes(size, backend)
+                                   : preconditioningBytes(backend, hasBasis ? inSolve : samples, shape.matrix) +
+                                         onHost(hasBasis ? inSolve : 0, sizeof(Point));
+    return {
+        {"density", listed + mostOf(splitting, weighing)},
+        {"coils", listed + coils + onHost(size.course.inverts ? inSolve / 2 : 0, sizeof(Point) + 2 * sizeof(float))},
+        {"method", listed + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
 }
 
 } // namespace
@@ -136,6 +161,12 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
         filling.host +=
             bytesOf(volumeOf(size.solvedMatrix), size.axes.sizeOf(AxisKind::Slice), size.fileCoils, sizeof(Complex));
     }
+    if (size.recipe.fit.kind != FitKind::None) {
+        // The coefficients, two maps, and one volume's fits.
+        const std::size_t maps = size.axes.volumes() / std::max<std::size_t>(size.course.images(), 1);
+        filling.host += bytesOf(volumeOf(size.matrix), maps * ((size.course.basis ? size.order().rank : 0) + 3) + 4,
+                                sizeof(Complex));
+    }
     // The other side inputs stay as they are in their files.
     std::ranges::for_each(size.fileBytes,
                           [&](const auto& file) { filling.host += file.first == "field-map" ? 0 : file.second; });
@@ -143,7 +174,8 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
     // The trajectory is unpacked beside its stored form.
     Forecast stages{
         {"read", mostOf(opened + onHost(size.positions, sizeof(Point)), scan + onHost(size.unpackingBytes))},
-        {"correct", scan + mostOf(delayBytes(size), field + onHost(fieldFile) + fieldFindingBytes(size, backend))}};
+        {"correct", scan + mostOf(mostOf(delayBytes(size), gatingBytes(size)),
+                                  field + onHost(fieldFile) + fieldFindingBytes(size, backend))}};
     for (const auto& [name, own] :
          !size.recipe.method->iterates() ? griddingStages(size, backend) : iterativeStages(size, residence, backend)) {
         stages.emplace_back(name, filling + own);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/pipeline/stages/solve_order.hpp"
 #include "core/recipe/recipe.hpp"
 
 namespace volute {
@@ -18,6 +19,8 @@ struct JobSize {
     Extent encodedMatrix{1, 1, 1};
     Extent solvedMatrix{1, 1, 1};
     Axes axes;
+    /// Without its lists.
+    TimeCourse course;
     /// The most positions in one image and in one slice.
     std::size_t imageSamples = 0;
     std::size_t sliceSamples = 0;
@@ -35,6 +38,9 @@ struct JobSize {
     std::size_t exportBytesPerVoxel = 0;
     /// Of the learned method.
     const network::Model* model = nullptr;
+
+    [[nodiscard]] SolveOrder order() const { return {axes, recipe, course}; }
+    [[nodiscard]] std::size_t sections() const { return stack ? solvedMatrix[2] : 1; }
 };
 
 /// What stays in memory. None of it changes a result.

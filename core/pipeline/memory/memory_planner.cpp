@@ -6,6 +6,7 @@
 #include "core/io/images/resampling.hpp"
 #include "core/network/image_network.hpp"
 #include "core/operators/stack.hpp"
+#include "core/pipeline/stages/framing.hpp"
 #include "core/pipeline/stages/slice_problem.hpp"
 #include "core/recipe/option.hpp"
 
@@ -81,22 +82,25 @@ void MemoryPlanner::learnHeaders(const Scan& scan) {
     // Up to here, the trajectory is read in well under a second, and the better plan that it gives is worth the wait.
     constexpr std::size_t fewPositions = std::size_t{1} << 20;
     const std::optional<Extent> matrix = statedMatrix(scan, recipe);
-    if (size_.positions <= fewPositions || scan.trajectory.empty() || !matrix || recipe.readoutsPerFrame) {
+    if (size_.positions <= fewPositions || scan.trajectory.empty() || !matrix || recipe.regroups()) {
         return;
     }
     Findings unseen;
     countSamples(scan, binByCounters(scan, unseen, recipe.selection.takesAll()), size_);
     size_.matrix = size_.encodedMatrix = size_.solvedMatrix = *matrix;
-    size_.stack = solvesSlices(size_.model) && dimensionsOf(*matrix) == 3; // which needs the least
+    size_.stack = solvesSlices() && dimensionsOf(*matrix) == 3; // which needs the least
     fit();
 }
 
 void MemoryPlanner::learnLayout(const PreparedScan& prepared) {
-    if (size_.longestRun > 0 && size_.solvedMatrix == solvedMatrix(prepared, size_.recipe)) {
+    if (size_.longestRun > 0 && size_.solvedMatrix == solvedMatrix(prepared, size_.recipe) && !prepared.gating) {
         return;
     }
     const Recipe& recipe = size_.recipe;
-    const Bin& largest = countSamples(prepared.scan, prepared.binning, size_);
+    const Binning binning = expectedBinning(prepared, recipe);
+    const Bin& largest = countSamples(prepared.scan, binning, size_);
+    size_.course = prepared.course;
+    size_.course.pointOfReadout = {};
     const std::vector<std::size_t>& starts = prepared.trajectory.runStart;
     for (std::size_t run = 1; run < starts.size(); ++run) {
         size_.longestRun = std::max(size_.longestRun, starts[run] - starts[run - 1]);
@@ -111,12 +115,12 @@ void MemoryPlanner::learnLayout(const PreparedScan& prepared) {
     size_.encodedMatrix = prepared.trajectory.encodedMatrix;
     size_.solvedMatrix = solvedMatrix(prepared, recipe);
     const bool iterative = recipe.method->iterates();
-    size_.stack =
-        iterative && solvesSlices(size_.model) && dimensionsOf(size_.matrix) == 3 && prepared.trajectory.runsAreLevel;
+    size_.stack = iterative && solvesSlices() && dimensionsOf(size_.matrix) == 3 && prepared.trajectory.runsAreLevel;
     if (size_.stack) {
         fit();
-        const Measurement first{.points = usedSamples(prepared, largest).second};
-        size_.stack = !first.points.empty() && isFullStack(first, size_.solvedMatrix);
+        auto [indices, points] = usedSamples(prepared, largest);
+        const Measurement first{std::move(points), largest.weightsAt(prepared.scan, indices)};
+        size_.stack = !first.points.empty() && isFullStack(first, size_.solvedMatrix, true);
     }
     if (iterative) {
         const Extent& solved = size_.solvedMatrix;
@@ -152,9 +156,7 @@ void MemoryPlanner::learnStack(bool stack, const SampleStore& samples) {
 }
 
 bool MemoryPlanner::hasRoomToKeep() const {
-    const std::optional<AxisKind> coupled = size_.recipe.method->couples;
-    const std::size_t solves =
-        size_.axes.volumes() / (coupled ? size_.axes.sizeOf(*coupled) : 1) * (size_.stack ? size_.matrix[2] : 1);
+    const std::size_t solves = size_.axes.volumes() / size_.order().perSolve * (size_.stack ? size_.matrix[2] : 1);
     constexpr double generous = 4.0 * (1 << 30);
     const Footprint kept =
         (solves - 1) * Footprint{plan_.peak.host - plan_.stages.front().second.host + 1e6, plan_.peak.device};

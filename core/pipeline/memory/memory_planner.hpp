@@ -27,6 +27,7 @@ public:
     /// For a scan whose samples turn out not to be the stack that its trajectory is, or the other way round.
     void learnStack(bool stack, const SampleStore& samples);
 
+    [[nodiscard]] bool solvesSlices() const { return volute::solvesSlices(size_.model); }
     [[nodiscard]] const Residence& residence() const { return plan_.residence; }
     /// Whether what all solves set up may stay in memory, beside the job.
     [[nodiscard]] bool hasRoomToKeep() const;

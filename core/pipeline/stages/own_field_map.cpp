@@ -13,7 +13,7 @@ namespace {
 /// One echo of one slice, in as many frames as it takes to fill k-space.
 Bin pooledFrames(const PreparedScan& prepared, std::size_t slice, std::size_t echo) {
     const Binning& binning = prepared.binning;
-    const std::size_t stride = binning.bins.size() / binning.axes.sizeOf(AxisKind::Frame);
+    const std::size_t stride = binning.frameStride();
     const double wanted = 1.5 / std::max(0.01, prepared.filling.share());
     Bin pooled;
     double frames = 0;
@@ -65,16 +65,6 @@ private:
 const Readout& firstOfEcho(const PreparedScan& prepared, std::size_t echo) {
     const std::vector<std::size_t>& members = prepared.binning.bins[echo * prepared.binning.slices()].readouts;
     return prepared.scan.readouts[members.empty() ? 0 : members.front()];
-}
-
-/// Whether the readouts of two echoes run opposite ways. A delay then gives their images different phases.
-bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t second) {
-    const auto wayOf = [&](std::size_t echo) {
-        const Readout& readout = firstOfEcho(prepared, echo);
-        return prepared.trajectory.points[readout.first + readout.samples - 1] -
-               prepared.trajectory.points[readout.first];
-    };
-    return dot(wayOf(first), wayOf(second)) < -0.9 * length(wayOf(first)) * length(wayOf(second));
 }
 
 class FieldFinder {
@@ -155,6 +145,48 @@ private:
     double longestSeconds_;
 };
 
+/// Spin echoes have no phase of off-resonance, however late they are.
+bool areSpinEchoes(const PreparedScan& prepared) {
+    const auto startOf = [&](std::size_t echo) { return firstOfEcho(prepared, echo).dephasingSeconds; };
+    return startOf(0) && std::abs(startOf(0).value_or(0) - startOf(1).value_or(0)) < 5e-5;
+}
+
+/// Off-resonance blurs where time follows the distance from the centre. Elsewhere it shifts, which no focus shows.
+bool blursInRings(const CalibratedScan& scan) {
+    const auto [indices, points] = usedSamples(scan.prepared, pooledFrames(scan.prepared, 0, 0));
+    if (indices.empty()) {
+        return false;
+    }
+    const Array<float> seconds = scan.secondsOf(indices);
+    const auto [earliest, latest] = std::ranges::minmax(seconds);
+    // The time at each radius must be nearly the same in all directions.
+    constexpr std::size_t rings = 16;
+    std::array<std::array<double, 3>, rings> sums{};
+    for (std::size_t i = 0; i < points.size(); ++i) {
+        const double radius =
+            std::hypot(points[i][0], points[i][1], scan.prepared.trajectory.runsAreLevel ? 0 : points[i][2]);
+        auto& [count, sum, squares] = sums[std::min(rings - 1, static_cast<std::size_t>(radius / pi * rings))];
+        count += 1;
+        sum += seconds[i];
+        squares += double{seconds[i]} * seconds[i];
+    }
+    double scatter = 0;
+    std::ranges::for_each(
+        sums, [&](const auto& ring) { scatter += ring[0] > 0 ? ring[2] - ring[1] * ring[1] / ring[0] : 0; });
+    return std::sqrt(scatter / static_cast<double>(points.size())) < 0.1 * (latest - earliest);
+}
+
+} // namespace
+
+bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t second) {
+    const auto wayOf = [&](std::size_t echo) {
+        const Readout& readout = firstOfEcho(prepared, echo);
+        return prepared.trajectory.points[readout.first + readout.samples - 1] -
+               prepared.trajectory.points[readout.first];
+    };
+    return dot(wayOf(first), wayOf(second)) < -0.9 * length(wayOf(first)) * length(wayOf(second));
+}
+
 std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared, Findings& findings) {
     constexpr std::size_t mostPairs = 5;
     const Axis& echoes = *std::ranges::find(prepared.binning.axes, AxisKind::Echo, &Axis::kind);
@@ -188,39 +220,6 @@ std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared
     }
     return pairs;
 }
-
-/// Spin echoes have no phase of off-resonance, however late they are.
-bool areSpinEchoes(const PreparedScan& prepared) {
-    const auto startOf = [&](std::size_t echo) { return firstOfEcho(prepared, echo).dephasingSeconds; };
-    return startOf(0) && std::abs(startOf(0).value_or(0) - startOf(1).value_or(0)) < 5e-5;
-}
-
-/// Off-resonance blurs where time follows the distance from the centre. Elsewhere it shifts, which no focus shows.
-bool blursInRings(const CalibratedScan& scan) {
-    const auto [indices, points] = usedSamples(scan.prepared, pooledFrames(scan.prepared, 0, 0));
-    if (indices.empty()) {
-        return false;
-    }
-    const Array<float> seconds = scan.secondsOf(indices);
-    const auto [earliest, latest] = std::ranges::minmax(seconds);
-    // The time at each radius must be nearly the same in all directions.
-    constexpr std::size_t rings = 16;
-    std::array<std::array<double, 3>, rings> sums{};
-    for (std::size_t i = 0; i < points.size(); ++i) {
-        const double radius =
-            std::hypot(points[i][0], points[i][1], scan.prepared.trajectory.runsAreLevel ? 0 : points[i][2]);
-        auto& [count, sum, squares] = sums[std::min(rings - 1, static_cast<std::size_t>(radius / pi * rings))];
-        count += 1;
-        sum += seconds[i];
-        squares += double{seconds[i]} * seconds[i];
-    }
-    double scatter = 0;
-    std::ranges::for_each(
-        sums, [&](const auto& ring) { scatter += ring[0] > 0 ? ring[2] - ring[1] * ring[1] / ring[0] : 0; });
-    return std::sqrt(scatter / static_cast<double>(points.size())) < 0.1 * (latest - earliest);
-}
-
-} // namespace
 
 Array<float> findFieldMap(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Notes& notes,
                           Observer& observer) {

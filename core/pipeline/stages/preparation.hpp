@@ -76,6 +76,9 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
 void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,
                    Findings& findings);
 
+/// The same for a basis, which is the likelier cause.
+void judgeBasis(double residual, double noiseResidual, const Consistency& consistency, Findings& findings);
+
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
                       const Observer& observer);
 

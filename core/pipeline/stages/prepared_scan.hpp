@@ -1,9 +1,11 @@
 #pragma once
 
 #include "core/calibration/body_extent.hpp"
+#include "core/contrast/time_course.hpp"
 #include "core/data/binning.hpp"
 #include "core/data/image.hpp"
 #include "core/data/sample_store.hpp"
+#include "core/gating/gating.hpp"
 #include "core/pipeline/stages/normalise.hpp"
 #include "core/screening/undersampling.hpp"
 #include "core/trajectory/delays.hpp"
@@ -19,7 +21,11 @@ struct PreparedScan : NormalisedScan {
     Scan scan;
     /// As it was read, with its trajectory in the file's unit. Only a session keeps it.
     std::shared_ptr<const Scan> stored;
+    ReadoutClock clock;
+    TimeCourse course;
     Binning binning;
+    /// Once the binning has the body's states in it.
+    std::optional<Gating> gating;
     ImageSpace space;
     Geometry geometry;
     SampleStore samples;

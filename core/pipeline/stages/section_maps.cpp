@@ -3,6 +3,35 @@
 #include <algorithm>
 
 namespace volute {
+namespace {
+
+/// Unless they are the frames of one echo, they are copied into `picked`.
+std::span<const Measurement> calibratingImages(std::span<const Measurement> all, const SolveOrder& order,
+                                               const PreparedScan& prepared, std::vector<Measurement>& picked) {
+    const auto hasSamples = [](const Measurement& image) { return !image.points.empty(); };
+    const std::size_t frames = prepared.binning.axes.sizeOf(AxisKind::Frame);
+    if (const TimeCourse& course = prepared.course; course.inverts) {
+        for (std::size_t image = 0; image < all.size(); ++image) {
+            const std::size_t index = order.indexOf(0, image);
+            const bool isFirstEcho =
+                course.axis == AxisKind::Echo || prepared.binning.axes.along(AxisKind::Echo, index) == 0;
+            picked.insert(picked.end(), isFirstEcho && course.isLate(prepared.binning.axes, index) ? 1 : 0, all[image]);
+        }
+    } else if (order.runsOverEchoes() && order.perSolve > 1) {
+        // Echoes that are solved together may be too thin to calibrate on, and the next ones differ least.
+        const double wanted = 0.3 / std::max(0.01, prepared.filling.share() * static_cast<double>(frames));
+        for (std::size_t image = 0; image < all.size(); ++image) {
+            picked.insert(picked.end(), static_cast<double>(image % order.perSolve) < wanted ? 1 : 0, all[image]);
+        }
+    }
+    if (std::ranges::any_of(picked, hasSamples)) {
+        return picked;
+    }
+    const auto first = static_cast<std::size_t>(std::ranges::find_if(all, hasSamples) - all.begin());
+    return all.subspan(first / frames * frames, frames);
+}
+
+} // namespace
 
 Array<Complex> SectionMaps::sensitivities(Backend& backend) {
     requireMemory(bytesOf(volumeOf(matrix), coils + wideLanes + 1, sizeof(Complex)), "saving the coil maps");
@@ -29,15 +58,14 @@ SectionMaps suppliedMaps(const SuppliedMaps& supplied, std::size_t firstVoxel, c
     return {uploadMaps(backend, rows, shape), shape.matrix, std::nullopt, shape.coils};
 }
 
-SectionMaps estimateMaps(const Section& section, std::size_t frames, const NufftShape& shape, MapsMethod choice,
-                         const CoilPlan& coils, std::size_t mostHeld, Backend& backend, Observer& observer) {
+SectionMaps estimateMaps(const Section& section, const SolveOrder& order, const PreparedScan& prepared,
+                         const NufftShape& shape, MapsMethod choice, const CoilPlan& coils, std::size_t mostHeld,
+                         Backend& backend, Observer& observer) {
     if (shape.coils == 1) {
         return {uploadMaps(backend, heldRows(Array<Complex>(volumeOf(shape.matrix), 1), 1), shape), shape.matrix};
     }
-    const auto first =
-        std::ranges::find_if(section.measurements, [](const Measurement& image) { return !image.points.empty(); });
-    const auto series = section.measurements.subspan(
-        static_cast<std::size_t>(first - section.measurements.begin()) / frames * frames, frames);
+    std::vector<Measurement> picked;
+    const std::span<const Measurement> series = calibratingImages(section.measurements, order, prepared, picked);
     const bool isAliased = choice == MapsMethod::Auto && foldedShare(series, shape.matrix) > 0;
     if (isAliased && (skipsLines(series, shape.matrix, 0) || skipsLines(series, shape.matrix, 1))) {
         throw noCalibrationLines();

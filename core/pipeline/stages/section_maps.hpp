@@ -20,9 +20,10 @@ struct SectionMaps {
 SectionMaps suppliedMaps(const SuppliedMaps& supplied, std::size_t firstVoxel, const NufftShape& shape,
                          Backend& backend);
 
-/// From the first of the section's series of so many `frames` that has samples. All echoes take its maps, so that
-/// differences in phase between them are kept.
-SectionMaps estimateMaps(const Section& section, std::size_t frames, const NufftShape& shape, MapsMethod choice,
-                         const CoilPlan& coils, std::size_t mostHeld, Backend& backend, Observer& observer);
+/// From the frames of the first echo that has samples. All echoes take its maps, so that differences in phase between
+/// them are kept. After an inversion only the later half counts, in which no tissue changes its sign.
+SectionMaps estimateMaps(const Section& section, const SolveOrder& order, const PreparedScan& prepared,
+                         const NufftShape& shape, MapsMethod choice, const CoilPlan& coils, std::size_t mostHeld,
+                         Backend& backend, Observer& observer);
 
 } // namespace volute

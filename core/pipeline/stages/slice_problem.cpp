@@ -37,8 +37,8 @@ double solutionGain(const PreparedScan& prepared, const Recipe& recipe) {
 }
 
 std::pair<Measurement, std::optional<DensityMethod>> measureImage(const CalibratedScan& scan, const Recipe& recipe,
-                                                                  std::size_t image, Backend& backend, Notes& notes,
-                                                                  Observer& observer) {
+                                                                  std::size_t image, std::size_t timePoint,
+                                                                  Backend& backend, Notes& notes, Observer& observer) {
     const PreparedScan& prepared = scan.prepared;
     const Bin& bin = prepared.binning.bins[image];
     Measurement measurement{.coils = scan.coils.coils};
@@ -56,6 +56,11 @@ std::pair<Measurement, std::optional<DensityMethod>> measureImage(const Calibrat
         const double gain = solutionGain(prepared, recipe);
         const auto factor = static_cast<float>(1 / (pixelRatio(prepared.space) * gain * gain));
         std::ranges::for_each(measurement.weights, [factor](float& weight) { weight *= factor; });
+    }
+    if (const std::vector<std::uint32_t>& own = prepared.course.pointOfReadout; recipe.hasBasis()) {
+        measurement.timePoints = mapped<Array<std::uint32_t>>(indices, [&](std::size_t index) {
+            return own.empty() ? static_cast<std::uint32_t>(timePoint) : own[prepared.scan.readoutIndexAt(index)];
+        });
     }
     if (!indices.empty()) {
         measurement.seconds = scan.secondsForField(indices);
@@ -80,12 +85,24 @@ std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Exte
     return split;
 }
 
-Array<float> preconditionerOf(const Measurement& measurement, const Extent& matrix, Backend& backend, Notes& notes,
-                              Observer& observer) {
-    Array<float> weights = preconditioningWeights(backend, measurement.points, matrix, observer);
-    std::ranges::transform(measurement.weights, weights, weights.begin(), std::multiplies{});
-    notes.values = cpu::scanValues(weights, 0);
-    return weights;
+void precondition(std::span<Measurement> measurements, const Extent& matrix, Backend& backend, Notes& notes,
+                  Observer& observer) {
+    Array<Point> joined;
+    for (const Measurement& measurement : measurements.subspan(0, measurements.size() > 1 ? measurements.size() : 0)) {
+        joined.insert(joined.end(), measurement.points.begin(), measurement.points.end());
+    }
+    const Array<Point>& points = measurements.size() > 1 ? joined : measurements.front().points;
+    if (points.empty()) {
+        return;
+    }
+    const Array<float> all = preconditioningWeights(backend, points, matrix, observer);
+    notes.values = cpu::scanValues(all, 0);
+    for (auto next = all.begin(); Measurement & measurement : measurements) {
+        measurement.weights.resize(measurement.points.size(), 1);
+        std::ranges::transform(measurement.weights, std::ranges::subrange(next, all.end()), measurement.weights.begin(),
+                               std::multiplies{});
+        next += std::ssize(measurement.points);
+    }
 }
 
 void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe) {

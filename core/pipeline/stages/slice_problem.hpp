@@ -2,6 +2,7 @@
 
 #include "core/calibration/data_scale.hpp"
 #include "core/pipeline/stages/calibrated_scan.hpp"
+#include "core/pipeline/stages/solve_order.hpp"
 #include "core/pipeline/stages/weighting.hpp"
 
 namespace volute {
@@ -37,18 +38,19 @@ Extent solvedMatrix(const PreparedScan& prepared, const Recipe& recipe);
 double solutionGain(const PreparedScan& prepared, const Recipe& recipe);
 
 /// The samples of one image, with the density weights that the recipe asks for in place of a preconditioner. Returns
-/// their method too, if there are any.
+/// their method too, if there are any. With a basis, the samples are at this time point unless the readouts have their
+/// own.
 std::pair<Measurement, std::optional<DensityMethod>> measureImage(const CalibratedScan& scan, const Recipe& recipe,
-                                                                  std::size_t image, Backend& backend, Notes& notes,
-                                                                  Observer& observer);
+                                                                  std::size_t image, std::size_t timePoint,
+                                                                  Backend& backend, Notes& notes, Observer& observer);
 
 /// From [image] to [z][image], for images that are full stacks or empty.
 std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Extent& matrix, const CalibratedScan& scan,
                                      Findings& findings);
 
-/// Times the weights that the measurement has from its bin.
-Array<float> preconditionerOf(const Measurement& measurement, const Extent& matrix, Backend& backend, Notes& notes,
-                              Observer& observer);
+/// Weighs measurements that fill k-space together, on top of the weights that they have from their bins.
+void precondition(std::span<Measurement> measurements, const Extent& matrix, Backend& backend, Notes& notes,
+                  Observer& observer);
 
 /// Gives each z of a problem with so many images coils of its own.
 void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe);

@@ -5,6 +5,8 @@
 #include "core/screening/completeness.hpp"
 #include "core/trajectory/coverage.hpp"
 
+#include <utility>
+
 namespace volute {
 namespace {
 
@@ -27,6 +29,16 @@ std::vector<Fix> enlargements(const PreparedScan& prepared) {
              "Enlarge the field of view by half"}};
 }
 
+/// The readouts that fill each other's holes.
+Binning solvedTogether(const Scan& scan, const Binning& byCounters, bool withEchoes) {
+    Binning pooled = pooledFrames(scan, byCounters);
+    for (std::size_t bin = pooled.slices(); bin < pooled.bins.size() && withEchoes; ++bin) {
+        std::ranges::copy(std::exchange(pooled.bins[bin].readouts, {}),
+                          std::back_inserter(pooled.bins[bin % pooled.slices()].readouts));
+    }
+    return pooled;
+}
+
 void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
     const Extent solved = solvedMatrix(prepared, recipe);
     const std::string evidence = text("The oversampled readouts show signal out to {} times the field of view",
@@ -47,10 +59,15 @@ void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& fin
 Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
     Findings unseen;
     Findings holes;
-    const Binning byCounters = recipe.readoutsPerFrame ? binByCounters(prepared.scan, unseen) : prepared.binning;
-    reportGaps(prepared.scan, prepared.trajectory, byCounters, holes);
+    const Binning byCounters = recipe.regroups() ? binByCounters(prepared.scan, unseen) : prepared.binning;
+    const bool poolsFrames = recipe.gates() || recipe.method->couples != Coupling::None;
+    const SolveOrder order(prepared.binning.axes, recipe, prepared.course);
+    const bool poolsEchoes = order.perSolve > 1 && (order.runsOverEchoes() || order.perSolve == order.perSlice) &&
+                             byCounters.axes.sizeOf(AxisKind::Echo) > 1;
+    reportGaps(prepared.scan, prepared.trajectory,
+               poolsFrames ? solvedTogether(prepared.scan, byCounters, poolsEchoes) : byCounters, holes);
     const bool hasHole = holes.warningCount() > 0;
-    if (recipe.readoutsPerFrame && !hasHole) {
+    if (recipe.regroups() && recipe.method->couples == Coupling::None && !hasHole) {
         reportGaps(prepared.scan, prepared.trajectory, prepared.binning, holes, true);
     }
     if (recipe.selection.takesAll() && !recipe.split) {
@@ -77,7 +94,7 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
                                 : prepared.filling.aliasing(std::sqrt(bySize));
     // Gridding's weights say it for a Cartesian scan.
     const bool isSaid = !method.iterates() && prepared.trajectory.structure == Structure::Lattice;
-    if (aliasing < faintAliasing || method.couples || isSaid) {
+    if (aliasing < faintAliasing || method.couples != Coupling::None || isSaid) {
         return;
     }
     const std::string message = text("The samples of an image fill {}% of k-space, which is undersampled for {}. "
@@ -93,8 +110,8 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
     const bool shows = aliasing > strongAliasing ||
                        (!method.iterates() && aliasing > std::max(visibleAliasing, prepared.filling.noiseShare()));
     // Frames that the user cut are known to be short.
-    recipe.readoutsPerFrame || !shows ? findings.note("undersampled", message, remedy)
-                                      : findings.warn("undersampled", message, remedy);
+    (recipe.regroups() && recipe.fit.kind == FitKind::None) || !shows ? findings.note("undersampled", message, remedy)
+                                                                      : findings.warn("undersampled", message, remedy);
 }
 
 void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,
@@ -115,6 +132,16 @@ void judgeResidual(double residual, double noiseResidual, const Consistency& con
                   remedy);
 }
 
+void judgeBasis(double residual, double noiseResidual, const Consistency& consistency, Findings& findings) {
+    if (residual > 0.12 + (std::isnan(consistency.misfit) ? 0 : consistency.misfit) + 1.5 * noiseResidual) {
+        findings.warn("basis-misfit",
+                      text("The basis and the coil maps leave {}% of the samples unexplained, where noise leaves {}%.",
+                           std::lround(100 * residual), std::lround(100 * noiseResidual)),
+                      "Check that [[basis]] describes this scan, check [[train-length]] and the order of the readouts, "
+                      "or raise [[rank]].");
+    }
+}
+
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
                       const Observer& observer) {
     std::map<std::string, std::string> given;
@@ -123,8 +150,13 @@ Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, Thread
             given[option.name] = value;
         }
     }
-    return checkConsistency({prepared.scan, prepared.trajectory, prepared.samples, prepared.binning, pool, observer,
-                             given, prepared.delays.terms,
+    // Soon after an inversion, readouts are meant to disagree.
+    Binning settled = prepared.binning;
+    for (std::size_t bin = 0; bin < settled.bins.size() && prepared.course.inverts; ++bin) {
+        settled.bins[bin] = prepared.course.isLate(settled.axes, bin) ? settled.bins[bin] : Bin();
+    }
+    return checkConsistency({prepared.scan, prepared.trajectory, prepared.samples, settled, pool, observer, given,
+                             prepared.delays.terms,
                              [&](const Readout& readout) { return scannerShift(prepared, recipe, readout); },
                              prepared.body.width, enlargements(prepared)},
                             findings);

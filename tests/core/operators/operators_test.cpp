@@ -66,7 +66,20 @@ private slots:
         all["encoding"] = std::make_unique<Encoding>(backend, frames, shape, maps, std::span<float>(), 1, observer_);
         all["encoding with a field map"] =
             std::make_unique<Encoding>(backend, frames, shape, maps, hertz, 1, observer_);
-        all["differences"] = std::make_unique<FiniteDifferences>(backend, Shape{matrix, 3});
+        all["differences"] =
+            std::make_unique<FiniteDifferences>(backend, Shape{matrix, 6},
+                                                std::vector{TimeAxis::regular(TimeKind::Heart, 3, 1, 6).next,
+                                                            TimeAxis::regular(TimeKind::Time, 2, 3, 6).next});
+        std::vector timed = frames;
+        for (Measurement& frame : timed) {
+            frame.timePoints = mapped<Array<std::uint32_t>>(
+                frame.weights, [](float weight) { return static_cast<std::uint32_t>(4 * weight); });
+        }
+        const Matrix basis{7, 3, mapped<Array<Wide>>(noise(21, 4), std::identity{})};
+        all["subspace"] =
+            std::make_unique<SubspaceEncoding>(backend, timed, basis, shape, maps, std::span<float>(), observer_);
+        all["subspace with a field map"] =
+            std::make_unique<SubspaceEncoding>(backend, timed, basis, shape, maps, hertz, observer_);
         all["separable"] = std::make_unique<Chain>(separableMap(backend, limitedTo(matrix, 5), matrix, 8, entry));
         all["interpolation"] =
             std::make_unique<Chain>(cubicInterpolation(backend, limitedTo(matrix, 6), matrix, matrix, 8));
@@ -187,4 +200,6 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(OperatorsTest)
+#include "core/data/axes.hpp"
+#include "core/operators/subspace.hpp"
 #include "operators_test.moc"

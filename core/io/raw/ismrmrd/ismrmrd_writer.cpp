@@ -14,6 +14,8 @@ ISMRMRD::ISMRMRD_AcquisitionHeader headOf(const Scan& scan, const Readout& reado
     head.version = 1;
     head.scan_counter = static_cast<std::uint32_t>(readout.fileIndex);
     head.idx.kspace_encode_step_1 = static_cast<std::uint16_t>(readout.fileIndex);
+    head.acquisition_time_stamp = readout.timeStamp;
+    head.physiology_time_stamp[0] = readout.physiologyStamps[0];
     head.number_of_samples = static_cast<std::uint16_t>(readout.samples);
     head.available_channels = head.active_channels = static_cast<std::uint16_t>(scan.coils);
     head.trajectory_dimensions = static_cast<std::uint16_t>(scan.trajectoryColumns);

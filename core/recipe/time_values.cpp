@@ -1,0 +1,91 @@
+#include "core/recipe/time_values.hpp"
+
+#include "core/recipe/option_values.hpp"
+
+namespace volute {
+namespace {
+
+/// NAME or NAME=VALUE, with commas between them. Refuses a name that is not among these, or comes twice.
+std::map<std::string, std::string> namedValues(const std::string& value, const std::vector<std::string>& names,
+                                               const char* example) {
+    std::map<std::string, std::string> given;
+    for (const std::string& piece : split(lowercase(value), ",")) {
+        const std::vector<std::string> sides = split(piece, "=");
+        if (sides.size() > 2 || std::ranges::count(names, sides[0]) == 0 ||
+            !given.emplace(sides[0], sides.size() == 2 ? sides[1] : "").second) {
+            throw refusal(text("'{}' cannot stand in '{}'", piece, value),
+                          text("Write it as {}, with each of these at most once: {}.", example, join(names, ", ")));
+        }
+    }
+    return given;
+}
+
+} // namespace
+
+GatingChoice parseGating(const std::string& value) {
+    constexpr const char* example = "heart=20,breathing=4";
+    GatingChoice choice;
+    if (lowercase(trim(value)) == "none") {
+        return choice;
+    }
+    for (const auto& [name, given] :
+         namedValues(value, {"heart", "breathing", "soft", "invert", "from", "pulse"}, example)) {
+        if (name == "from") {
+            choice.source = parseChoice<GatingSource>(given == "center" ? "centre" : given);
+        } else if (name == "pulse") {
+            choice.pulse = numberBetween(10, 1000)(given);
+        } else if (name == "heart" || name == "breathing") {
+            (name == "heart" ? choice.heart : choice.breathing) =
+                given.empty() ? 1 : countBetween(given, 1, GatingChoice::mostBins);
+        } else if (given.empty()) {
+            (name == "soft" ? choice.soft : choice.inverts) = true;
+        } else {
+            throw refusal(text("{} takes no value", name), text("Write it alone, as in {},{}.", example, name));
+        }
+    }
+    if (!choice.isOn()) {
+        throw refusal(text("'{}' names neither the heart nor the breathing", value), text("Write it as {}.", example));
+    }
+    return choice;
+}
+
+std::string formatGating(const GatingChoice& choice) {
+    std::vector<std::string> pieces{choice.heart > 0 ? text("heart={}", choice.heart) : "",
+                                    choice.breathing > 0 ? text("breathing={}", choice.breathing) : "",
+                                    choice.soft ? "soft" : "",
+                                    choice.inverts ? "invert" : "",
+                                    choice.source != GatingSource::Auto ? "from=" + nameOf(choice.source) : "",
+                                    choice.pulse ? "pulse=" + exact(*choice.pulse) : ""};
+    std::erase(pieces, "");
+    return join(pieces, ",");
+}
+
+PenaltyWeights parsePenalties(const std::string& value) {
+    std::vector<std::string> names(spacePenalties.begin(), spacePenalties.end());
+    std::ranges::copy(allNames<TimeKind>(), std::back_inserter(names));
+    PenaltyWeights weights;
+    for (const auto& [name, given] : namedValues(value, names, "heart=1,space=0.2")) {
+        weights[name] = given.empty() ? 1 : numberBetween(0, 1e4)(given);
+    }
+    return weights;
+}
+
+std::string formatPenalties(const PenaltyWeights& weights) {
+    return join(weights, ",", [](const auto& entry) { return entry.first + "=" + exact(entry.second); });
+}
+
+FitChoice parseFit(const std::string& value) {
+    constexpr std::string_view named = "dictionary:";
+    const std::string_view given = trim(value);
+    if (lowercase(given).starts_with(named)) {
+        return {FitKind::Dictionary, std::string(trim(given.substr(named.size())))};
+    }
+    return {
+        parseChoice<FitKind>(given.ends_with('*') ? std::string(given.substr(0, given.size() - 1)) + "star" : value)};
+}
+
+std::string formatFit(const FitChoice& choice) {
+    return nameOf(choice.kind) + (choice.parameter.empty() ? "" : ":" + choice.parameter);
+}
+
+} // namespace volute
