@@ -24,7 +24,7 @@ struct Argument {
     /// Whether it takes any number of values.
     [[nodiscard]] bool repeats() const { return !names.starts_with('-') && placeholder.ends_with("..."); }
     /// Whether the flag may be given again, with a pair each time.
-    [[nodiscard]] bool gathers() const { return placeholder.starts_with("NAME="); }
+    [[nodiscard]] bool gathers() const { return placeholder == "NAME=FILE"; }
 };
 
 /// What was typed, by each argument's last name. A flag that was given has an empty value.

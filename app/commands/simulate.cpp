@@ -145,7 +145,7 @@ Command simulateCommand() {
          {"--off-resonance", "HZ", "At the centre; it runs from 0 to twice that along x, and half as steeply along y."},
          {"--save-field-map", "FILE", "Write that field, for `recon --field-map`: .npy, .cfl or .nii."},
          {"--dynamic", "", "Let the phantom take up contrast during the scan."},
-         {"--beating", "", "Let its two dark parts beat, about 70 times a minute."},
+         {"--beating", "", "Give it two bright ventricles that beat, about 70 times a minute."},
          {"--ecg", "", "The same, with an ECG's stamps on the readouts."},
          {"--breathing", "", "Let it move along y, about 15 times a minute."},
          {"--inversion", "", "Invert it before the first readout. Its T1 is 900 ms, with parts from 400 to 2000 ms."},

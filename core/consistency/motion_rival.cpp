@@ -92,15 +92,19 @@ Rival motionRival(const Contest& contest, const MotionFit& fit, Displacement mot
         std::ranges::for_each(knot.pixels, [](double& pixels) { pixels = std::round(pixels * 100) / 100 + 0.0; });
         farthest = std::max(farthest, std::round(10 * length(knot.pixels)) / 10);
     }
+    // A bin of breathing has a width of its own.
+    const auto& options = contest.scan.options;
+    const bool isGated = options.contains("bins") ||
+                         (options.contains("gating") && options.at("gating").find("breathing") != std::string::npos);
+    const bool isStack = contest.scan.trajectory.dimensions() > contest.centre.dimensions;
+    const Remedy undo(text("Use [[motion {}]].{}{}", describe(motion),
+                           isStack ? " In a stack, a shift along z is not seen, and stays." : "",
+                           jumps ? "" : text(" If it is breathing, use [[gating breathing=1]].")),
+                      {setting("motion", describe(motion))});
     return {contest.ratioOf(fit.fitsOf(motion), true),
             jumps ? text("the body moved by {} pixels at readout {}", farthest, motion.knots.back().readout)
                   : text("the body moved during the scan, by up to {} pixels", farthest),
-            {text("Use [[motion {}]].{}", describe(motion),
-                  contest.scan.trajectory.dimensions() > contest.centre.dimensions
-                      ? " In a stack, a shift along z is not seen, and stays."
-                      : ""),
-             {setting("motion", describe(motion))}},
-            false,
+            isGated && !jumps ? Remedy("More bins leave less motion in each.") : undo, isGated && !jumps,
             jumps ? std::optional(std::max(contest.overall, std::min(0.6 * contest.misfit.value(), 0.1 * farthest)))
                   : std::nullopt};
 }

@@ -3,14 +3,14 @@
 namespace volute::gating {
 namespace {
 
-/// How often a standardised curve goes from well below its mean to well above it, or back.
-double swingsOf(const Curve& curve) {
-    double swings = 0;
-    double side = curve.front() < 0 ? -1 : 1;
-    for (const double value : curve) {
-        if (value * side < -0.3) {
+/// When a standardised curve goes from well below its mean to well above it, or back.
+Curve swingsOf(const Breathing& breathing) {
+    Curve swings;
+    double side = breathing.depth.front() < 0 ? -1 : 1;
+    for (std::size_t i = 0; i < breathing.depth.size(); ++i) {
+        if (breathing.depth[i] * side < -0.3) {
             side = -side;
-            ++swings;
+            swings.push_back(breathing.seconds[i]);
         }
     }
     return swings;
@@ -36,9 +36,11 @@ Breathing findBreathing(const Recording& recording, double pace, bool isBelt) {
     const double chance = shareByChance(recording, (fastest - slowest) * pace);
 
     Breathing found{recording.seconds(), standardised(lowPass(mix, 0.8 * perHertz))};
-    const double breaths = swingsOf(found.depth) / 2;
-    found.perMinute = 60 * breaths / recording.duration();
-    const bool repeats = breaths >= 1.5 && found.perMinute > 50 * slowest * pace;
+    const Curve swings = swingsOf(found);
+    const std::size_t breaths = swings.empty() ? 0 : (swings.size() - 1) / 2;
+    found.perMinute = breaths > 0 ? 60 * static_cast<double>(breaths) / (swings[2 * breaths] - swings[0]) : 0;
+    const bool repeats =
+        breaths > 0 && static_cast<double>(swings.size()) > 1.5 * slowest * pace * recording.duration();
     found.certainty = repeats ? std::clamp((share - chance) / (1 - chance), 0.0, 1.0) : 0;
     if (isBelt) {
         return productsOf({found.depth}, steady)(0, 0).real() < 0 ? inverted(std::move(found)) : found;

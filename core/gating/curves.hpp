@@ -17,6 +17,8 @@ struct Recording {
     double start = 0;
     double step = 1;
     Curves channels;
+    /// Of MR signals: how their overall strength changes.
+    Curve strength;
 
     [[nodiscard]] std::size_t size() const { return channels.empty() ? 0 : channels.front().size(); }
     [[nodiscard]] double duration() const { return step * static_cast<double>(size()); }

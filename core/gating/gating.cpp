@@ -131,8 +131,8 @@ Shares binsAt(double place, std::size_t count, bool isCyclic, bool soft) {
         const double inWidths = (isCyclic ? std::remainder(offset, 1.0) : offset) / width;
         const bool isInside =
             count > 1 ? bin == std::min(count - 1, static_cast<std::size_t>(place / width)) : std::abs(inWidths) <= 0.5;
-        if (isInside || (soft && std::abs(inWidths) < 1.25)) {
-            shares.push_back({bin, isInside ? 1 : static_cast<float>(std::exp(2 - 4 * std::abs(inWidths)))});
+        if (isInside || (soft && std::abs(inWidths) < 0.9)) {
+            shares.push_back({bin, isInside ? 1 : static_cast<float>(std::exp(4 - 8 * std::abs(inWidths)))});
         }
     }
     return shares;

@@ -110,29 +110,25 @@ void align(const Curves& channels, std::size_t harmonics, double frequency, Curv
     }
 }
 
-/// Where in its cycle the mean beat is farthest from where it rests.
-double endOfSystole(const Curves& channels, const Curve& cycles, std::size_t harmonics) {
+/// Blood is bright, so this is where in its cycle the mean beat has the least signal.
+double endOfSystole(const Curve& strength, const Curve& cycles, std::size_t harmonics) {
     constexpr std::size_t steps = 100;
     Curve phases(steps);
     std::ranges::generate(phases, [next = 0.0]() mutable { return next++ / steps; });
-    Curve distances(steps);
-    for (const Curve& beat :
-         mixed(harmonicsOf(phases, harmonics), regression(harmonicsOf(cycles, harmonics), channels), channels.size())) {
-        std::ranges::transform(distances, beat, distances.begin(), [mean = meanOf(beat)](double sum, double value) {
-            return sum + std::pow(value - mean, 2);
-        });
-    }
-    return phases[static_cast<std::size_t>(std::ranges::max_element(distances) - distances.begin())];
+    const Curve beat =
+        mixed(harmonicsOf(phases, harmonics), regression(harmonicsOf(cycles, harmonics), {strength}), 1).front();
+    return phases[static_cast<std::size_t>(std::ranges::min_element(beat) - beat.begin())];
 }
 
-Curves withoutBreathing(const Recording& recording, double pace) {
+void removeBreathing(Recording& recording, double pace) {
     const Breathing breathing = findBreathing(recording, pace);
     Curves powers{Curve(recording.size(), 1)};
     for (int power = 1; power <= 3 && breathing.certainty >= leastCertainty; ++power) {
         powers.push_back(mapped<Curve>(breathing.depth, [&](double depth) { return std::pow(depth, power); }));
     }
-    return mapped<Curves>(unexplained(recording.channels, powers),
-                          [&](const Curve& curve) { return highPass(curve, 0.5 * pace * recording.step); });
+    const auto fast = [&](const Curve& curve) { return highPass(curve, 0.5 * pace * recording.step); };
+    recording.channels = mapped<Curves>(unexplained(recording.channels, powers), fast);
+    recording.strength = fast(unexplained({recording.strength}, powers).front());
 }
 
 } // namespace
@@ -142,7 +138,7 @@ Heartbeats findHeartbeats(Recording recording, double pace) {
     constexpr double systoleShare = 0.38;
     const double perHertz = pace * recording.step;
     const double slowest = 0.6 * perHertz;
-    recording.channels = withoutBreathing(recording, pace);
+    removeBreathing(recording, pace);
     const Curves white = whitened(recording.channels, 0.05, 8);
     Tone best;
     for (int step = 0; step < 32; ++step) {
@@ -163,7 +159,8 @@ Heartbeats findHeartbeats(Recording recording, double pace) {
     for (int step = 0; step < 8; ++step) {
         align(recording.channels, harmonics, frequency, found.cycles);
     }
-    const double start = endOfSystole(recording.channels, found.cycles, harmonics) - systoleShare;
+    const double start =
+        endOfSystole(recording.strength, found.cycles, std::min<std::size_t>(harmonics, 2)) - systoleShare;
     for (double least = -1e9; double& cycles : found.cycles) {
         cycles = std::max(cycles - start, least);
         least = cycles + 0.01 * frequency;

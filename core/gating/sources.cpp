@@ -1,6 +1,7 @@
 #include "core/gating/sources.hpp"
 
 #include "core/base/footprint.hpp"
+#include "core/base/statistics.hpp"
 
 namespace volute::gating {
 namespace {
@@ -78,19 +79,21 @@ Curves centreValues(const Observed& observed, std::span<const Passage> passages)
     return values;
 }
 
-/// A level, a drift, and three rates at which the signal may settle.
-Curves settlingCurves(const Curve& seconds) {
-    const double span = seconds.back() - seconds.front() + finestSeconds;
-    Curves curves{Curve(seconds.size(), 1),
-                  mapped<Curve>(seconds, [&](double at) { return (at - seconds.front()) / span; })};
-    for (const double lasting : {0.05, 0.15, 0.45}) {
-        curves.push_back(mapped<Curve>(seconds, [&](double at) { return std::exp((seconds.front() - at) / lasting); }));
+/// Whether the signal starts far from where it stays, as on its way to the steady state.
+bool settles(const Curve& seconds, const Curves& values) {
+    Curve energies(seconds.size());
+    for (const Curve& curve : values) {
+        std::ranges::transform(energies, curve, energies.begin(),
+                               [](double sum, double value) { return sum + value * value; });
     }
-    return curves;
+    const auto early = std::ranges::upper_bound(seconds, seconds.front() + 0.1) - seconds.begin();
+    Curve later(energies.begin() + std::ssize(energies) / 4, energies.end());
+    return meanOf({energies.begin(), energies.begin() + early}) > 3 * quantile(later, 0.95);
 }
 
 /// The products of the direction's components, of two degrees in turn. They span its harmonics up to the higher one.
-void addHarmonics(std::span<const Passage> passages, bool isLevel, Curves& curves) {
+Curves directionHarmonics(std::span<const Passage> passages, bool isLevel) {
+    Curves curves;
     const int highest = std::min(isLevel ? 6 : 4, static_cast<int>(std::sqrt(passages.size()) / 3));
     for (int degree = std::max(1, highest - 1); degree <= highest; ++degree) {
         for (int x = 0; x <= degree; ++x) {
@@ -102,10 +105,11 @@ void addHarmonics(std::span<const Passage> passages, bool isLevel, Curves& curve
             }
         }
     }
+    return curves;
 }
 
-/// Without what the regressors explain, unless that leaves only rounding.
-Recording cleaned(const Curve& seconds, Curves values, const Curves& regressors, double pace) {
+/// Without their level, their settling and what the regressors explain. Zero if that leaves only rounding.
+Recording cleaned(const Curve& seconds, Curves values, Curves regressors, double pace) {
     const auto largestOf = [](const Curves& curves) {
         double largest = 0;
         std::ranges::for_each(curves,
@@ -113,11 +117,22 @@ Recording cleaned(const Curve& seconds, Curves values, const Curves& regressors,
         return largest;
     };
     const double before = largestOf(values);
+    const Matrix levels{values.size(), 1, mapped<Array<Wide>>(values, meanOf)};
+    regressors.emplace_back(seconds.size(), 1);
     values = unexplained(std::move(values), regressors);
+    if (settles(seconds, values)) {
+        for (const double lasting : {0.1, 0.3, 0.9}) {
+            regressors.push_back(
+                mapped<Curve>(seconds, [&](double at) { return std::exp((seconds.front() - at) / lasting); }));
+        }
+        values = unexplained(std::move(values), regressors);
+    }
     if (largestOf(values) < 1e-5 * before) {
         std::ranges::for_each(values, [](Curve& curve) { std::ranges::fill(curve, 0); });
     }
-    return resampled(seconds, values, finestSeconds / pace);
+    Recording recording = resampled(seconds, values, finestSeconds / pace);
+    recording.strength = mixed(recording.channels, levels, 1).front();
+    return recording;
 }
 
 Recording strongestOf(Recording recording) {
@@ -151,9 +166,9 @@ Recording centreRecording(const Observed& observed) {
         }
         const auto seconds =
             mapped<Curve>(passages, [&](const Passage& passage) { return observed.clock.seconds[passage.readout]; });
-        Curves regressors = settlingCurves(seconds);
-        addHarmonics(passages, observed.trajectory.runsAreLevel, regressors);
-        Recording own = cleaned(seconds, centreValues(observed, passages), regressors, observed.pace);
+
+        Recording own = cleaned(seconds, centreValues(observed, passages),
+                                directionHarmonics(passages, observed.trajectory.runsAreLevel), observed.pace);
         if (all.channels.empty()) {
             all = std::move(own);
             continue;
@@ -217,7 +232,7 @@ Recording navigatorRecording(const Observed& observed) {
     if (!std::ranges::is_sorted(seconds) || seconds.front() == seconds.back()) {
         return {};
     }
-    return strongestOf(cleaned(seconds, std::move(parts), settlingCurves(seconds), observed.pace));
+    return strongestOf(cleaned(seconds, std::move(parts), {}, observed.pace));
 }
 
 Curve stampedTriggers(const Observed& observed, std::size_t monitor) {

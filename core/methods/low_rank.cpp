@@ -9,7 +9,7 @@ const Method lowRankMethod{
     .options = "maps lambda iterations penalties",
     .couples = Coupling::BothAxes,
     .iterations = 60,
-    .lambda = [](const DataScale& data) { return waveletMethod.lambda(data); },
+    .lambda = [](const DataScale& data) { return 0.5 * waveletMethod.lambda(data); },
     .solve = [](const Task& task) { return solveSparse(task, {{"low-rank", 1}, {"space", 0.2}}); }};
 
 } // namespace volute

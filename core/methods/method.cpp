@@ -52,7 +52,7 @@ Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const
     });
 }
 
-Solved solveSparse(const Task& task, PenaltyWeights weights) {
+Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
     std::ranges::for_each(task.priors.weights, [&](const auto& given) { weights[given.first] = given.second; });
     constexpr double firstLambda = 0.04;
     const double lambda = task.scaledLambda();
@@ -60,7 +60,7 @@ Solved solveSparse(const Task& task, PenaltyWeights weights) {
                          {.iterations = task.iterations,
                           .hook = task.hook,
                           // A small lambda means clean data, whose fine detail is worth the wait.
-                          .tolerance = std::clamp(0.35 * task.lambda, 2e-4, 1e-3),
+                          .tolerance = std::clamp(0.35 * task.lambda, 2e-4, loosest),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1})};
 }
 

@@ -122,7 +122,8 @@ inline constexpr std::array methods{VOLUTE_METHODS(VOLUTE_ADDRESS)};
 #undef VOLUTE_ADDRESS
 
 /// FISTA with the start and the stopping rule that all sparse methods share.
-Solved solveSparse(const Task& task, PenaltyWeights weights);
+/// `weights` are the method's own, and `loosest` bounds the tolerance.
+Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest = 1e-3);
 
 /// Whether a stack may be solved slice by slice with this network, or with none.
 bool solvesSlices(const network::Model* model);

@@ -32,6 +32,12 @@ void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
     summary.stoppedEarly = summary.stoppedEarly || log.stop == StopReason::Early;
 }
 
+double lostShare(const Report::SolverSummary& summary) {
+    double energy = 1e-300;
+    std::ranges::for_each(summary.residuals, [&](const auto& solve) { energy += solve.first; });
+    return summary.lostEnergy / energy;
+}
+
 class IterativeLoop {
 public:
     IterativeLoop(const CalibratedScan& scan, const Recipe& recipe, const SolveExtras& extras, MemoryPlanner& memory,
@@ -185,7 +191,7 @@ private:
                                partOf(scan_.fieldMapOf(image), section)});
                 if (const std::optional<Basis>& given = prepared_.course.basis; recipe_.hasBasis()) {
                     model->basis =
-                        (given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, backend, part)).vectors;
+                        given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, backend, part);
                 }
                 model->encoding = model->encodingOf(model->measurements, method_, backend, runner_.observer());
                 model->data = std::make_shared<BackProjection>(model->encoding->backProject());
@@ -196,7 +202,10 @@ private:
                     runner_.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
                 Solved solved = solve(*model, section, first, notes, part);
                 addSolve(summary, solved, model->data->energy);
-                summary.rank = std::max(summary.rank, model->basis ? model->basis->columns : 0);
+                if (const std::optional<Basis>& basis = model->basis) {
+                    summary.rank = std::max(summary.rank, basis->vectors.columns);
+                    summary.lostEnergy += basis->lost * model->data->energy;
+                }
                 fitted.push_back(solved.solution.fitted);
                 measureNoise(*model, section, first, solved.solution.series);
             };
@@ -358,8 +367,7 @@ private:
                                                    static_cast<bool>(supplied_.rows), notes);
             }
             if (recipe_.hasBasis() && !prepared_.course.basis) {
-                notes.note("subspace", text("The basis is learned from the scan at a low resolution, and has up to {}.",
-                                            counted(summary_.rank, "vector")));
+                describeLearnedBasis(summary_.rank, lostShare(summary_), notes);
             }
             if (summary_.stoppedEarly) {
                 notes.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),

@@ -58,6 +58,8 @@ struct Report {
         bool stoppedEarly = false;
         /// The most vectors in a basis, or 0.
         std::size_t rank = 0;
+        /// Of the samples, as far as the bases leave out their curves.
+        double lostEnergy = 0;
         /// The most and the largest among the solves. Those with next to no signal have no say in the residual.
         std::size_t iterations = 0;
         double residual = 0;

@@ -39,7 +39,7 @@ double Lifetime::contractionAt(double heartPhase) {
 
 Moment Lifetime::at(std::size_t readout) const {
     Moment moment{life_.dynamic ? (static_cast<double>(readout) + 0.5) / static_cast<double>(readouts_) : 0,
-                  life_.beats ? contractionAt(heartPhaseAt(readout)) : 0,
+                  life_.beats ? std::optional(contractionAt(heartPhaseAt(readout))) : std::nullopt,
                   life_.breathes ? std::pow(std::sin(pi * phaseIn(breaths_, secondsAt(readout))), 4) : 0};
     if (life_.isInverted) {
         // Each step is a pulse and then a wait: M ← M · cos α · E + 1 - E.

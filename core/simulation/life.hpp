@@ -2,8 +2,6 @@
 
 #include "core/simulation/phantom.hpp"
 
-#include <optional>
-
 namespace volute {
 
 /// How the phantom moves and changes while it is scanned.

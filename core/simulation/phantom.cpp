@@ -49,7 +49,10 @@ Parts partsAt(const Moment& moment) {
             part.value =
                 part.value + part.bolus * std::pow(3 * uptake * std::exp(1 - 3 * uptake), 3) + part.gathered * uptake;
         }
-        part.radii = (index == 2 || index == 3 ? 1 - 0.4 * moment.contraction : 1) * part.radii;
+        if (moment.contraction && (index == 2 || index == 3)) {
+            part.radii = (1 - 0.4 * *moment.contraction) * part.radii;
+            part.value -= 2 * restingParts[index].value;
+        }
         part.centre[1] += 0.04 * moment.breath;
         if (moment.magnetisation) {
             const std::size_t outer = std::min<std::size_t>(index, 2) - (index > 0 ? 1 : 0);

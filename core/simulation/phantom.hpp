@@ -4,6 +4,7 @@
 #include "core/base/types.hpp"
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,8 +14,8 @@ namespace volute {
 struct Moment {
     /// A contrast agent passes quickly through one part, and gathers slowly in another.
     double uptake = 0;
-    /// The two dark parts shrink, as ventricles do.
-    double contraction = 0;
+    /// With it, the two dark parts are bright and shrink, as ventricles do.
+    std::optional<double> contraction;
     /// The whole moves along y.
     double breath = 0;
     /// The magnetisation of a tissue with this T1 in ms, if it is not 1.

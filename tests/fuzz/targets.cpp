@@ -69,7 +69,7 @@ void readScan(const std::string& path, const std::string& trajectory) {
     scan.readSamples(scan, samples, observer);
     if (scan.readouts.size() <= 16) {
         Binning binning = binByCounters(scan, findings);
-        timeFrames(scan, binning, findings);
+        timeFrames(scan, {}, binning, findings);
     }
 }
 

@@ -78,6 +78,8 @@ private slots:
         for (const char* settings :
              {"method=sense virtual-coils=10", "method=wavelet maps=joint", "method=tv shading=correct",
               "method=learned", "method=temporal-tv readouts-per-frame=8", "method=sense field-map=FIELD",
+              "method=low-rank readouts-per-frame=4 penalties=time=1",
+              "method=subspace basis=inversion-recovery repetition-time=200 rank=3",
               "field-map=FIELD delays=refine virtual-coils=1"}) {
             QTest::newRow(settings) << settings;
         }

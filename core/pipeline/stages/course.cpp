@@ -59,8 +59,8 @@ TimeCourse afterInversion(PreparedScan& prepared, const Recipe& recipe, Findings
                                                                    [](double seconds) { return 1000 * seconds; });
         findings.note(
             "trains",
-            text("The readouts are taken as {} of {} over {} ms, by {}, with the first {} ms after an inversion.",
-                 counted(course.trains, "train"), course.points, course.ms.back(), prepared.clock.describe(),
+            text("The readouts are taken as {} of {} over {} s, by {}, with the first {} ms after an inversion.",
+                 counted(course.trains, "train"), course.points, course.ms.back() / 1000, prepared.clock.describe(),
                  course.delayMs),
             "Correct that with [[train-length]] and [[inversion-times]].");
     } else if (const std::size_t frames = framesOf(prepared, recipe); frames != times.size()) {
@@ -177,9 +177,9 @@ TimeCourse planCourse(PreparedScan& prepared, const Recipe& recipe, Findings& fi
         course.basis = basisOf(recoveryCurves(course.ms), recipe.rank, 1e-4, 6);
     }
     if (const auto& basis = course.basis) {
-        findings.note("subspace", text("The basis has {} over {}, and holds {}% of its curves' energy.",
+        findings.note("subspace", text("The basis has {} over {}, and leaves out {}% of its curves' energy.",
                                        counted(basis->vectors.columns, "vector"), counted(course.points, "time point"),
-                                       100 * (1 - basis->lost)));
+                                       std::round(1e5 * basis->lost) / 1e3));
     }
     return course;
 }

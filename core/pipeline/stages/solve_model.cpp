@@ -53,7 +53,8 @@ std::pair<double, double> frequenciesIn(const Matrix& series, std::span<const do
 std::unique_ptr<ScanOperator> SolveModel::encodingOf(std::span<const Measurement> measured, const Method& method,
                                                      Backend& backend, const Observer& observer) const {
     if (basis) {
-        return std::make_unique<SubspaceEncoding>(backend, measured, *basis, shape, maps->maps, hertz, observer);
+        return std::make_unique<SubspaceEncoding>(backend, measured, basis->vectors, shape, maps->maps, hertz,
+                                                  observer);
     }
     return std::make_unique<Encoding>(backend, measured, shape, maps->maps, hertz, method.operatorUses, observer);
 }
@@ -62,7 +63,7 @@ Array<Complex> SolveModel::imagesOf(Array<Complex> unknowns, const TimeCourse& c
     if (!basis) {
         return unknowns;
     }
-    const Matrix weights = course.inImages(*basis);
+    const Matrix weights = course.inImages(basis->vectors);
     const std::size_t voxels = volumeOf(shape.matrix);
     Array<Complex> images(weights.rows * voxels);
     for (std::size_t entry = 0; entry < weights.entries.size(); ++entry) {

@@ -12,7 +12,7 @@ struct SolveModel {
     NufftShape shape;
     std::span<const float> hertz;
     /// If the unknowns are its coefficients.
-    std::optional<Matrix> basis;
+    std::optional<Basis> basis;
     std::unique_ptr<ScanOperator> encoding;
     std::shared_ptr<const BackProjection> data;
 

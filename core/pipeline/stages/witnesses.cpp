@@ -133,13 +133,25 @@ void judgeResidual(double residual, double noiseResidual, const Consistency& con
 }
 
 void judgeBasis(double residual, double noiseResidual, const Consistency& consistency, Findings& findings) {
-    if (residual > 0.12 + (std::isnan(consistency.misfit) ? 0 : consistency.misfit) + 1.5 * noiseResidual) {
+    if (residual > std::hypot(0.2 + (std::isnan(consistency.misfit) ? 0 : consistency.misfit), 1.1 * noiseResidual)) {
         findings.warn("basis-misfit",
                       text("The basis and the coil maps leave {}% of the samples unexplained, where noise leaves {}%.",
                            std::lround(100 * residual), std::lround(100 * noiseResidual)),
                       "Check that [[basis]] describes this scan, check [[train-length]] and the order of the readouts, "
                       "or raise [[rank]].");
     }
+}
+
+void describeLearnedBasis(std::size_t rank, double lost, Findings& findings) {
+    const std::string message = text("The basis is learned from the scan at a low resolution. It has up to {}, and "
+                                     "leaves out {}% of that series' energy.",
+                                     counted(rank, "vector"), std::round(1e4 * lost) / 100);
+    if (lost < 0.01) {
+        findings.note("subspace", message);
+        return;
+    }
+    findings.warn("basis-misfit", message + " What moves or changes is blurred.",
+                  {"Raise [[rank]], or use [[method temporal-tv]].", {setting("method", "temporal-tv")}});
 }
 
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,

@@ -156,6 +156,44 @@ class DicomTest : public QObject {
     }
 
 private slots:
+    void aGatedSeriesPlaysAndEachFormatKeepsItsAxes() {
+        const Scratch scratch;
+        const Image image = Whole(simulated(livingPhantom({.beats = true, .breathes = true, .repetitionMs = 20}, 700)),
+                                  "gating=heart=4,breathing=2")
+                                .image();
+        for (const char* name : {"cine.dcm", "cine.cfl", "cine.npy", "cine.nii"}) {
+            exportImage(scratch.path(name), image, Overwrite::No);
+        }
+        const QFileInfoList files = QDir(scratch.path("cine.dcm").c_str()).entryInfoList(QDir::Files, QDir::Name);
+        QCOMPARE(files.size(), 8);
+        DicomFile second(files[1].filePath().toStdString());
+        DicomFile inhaled(files[5].filePath().toStdString());
+        QCOMPARE(second[DCM_CardiacNumberOfImages], "4");
+        VERIFY_BELOW(std::abs(second[DCM_TriggerTime].toDouble() - 857 * 1.5 / 4), 12);
+        QCOMPARE(inhaled[DCM_TriggerTime], second[DCM_TriggerTime]);
+        QVERIFY(inhaled[DCM_SeriesInstanceUID] != second[DCM_SeriesInstanceUID]);
+        const auto shapeOf = [&](const char* name) { return openArrays(ArrayName(scratch.path(name))).front().shape; };
+        QCOMPARE(shapeOf("cine.npy"), (std::vector<std::size_t>{32, 32, 4, 2}));
+        QVERIFY(shapeOf("cine.cfl").at(10) == 4 && shapeOf("cine.cfl").at(11) == 2);
+        QCOMPARE(openNiftiArray(scratch.path("cine.nii")).value_or(NiftiArray()).array.shape,
+                 (std::vector<std::size_t>{32, 32, 1, 4, 2}));
+    }
+
+    void aMapKeepsItsSignAndUnit() {
+        const Scratch scratch;
+        const Image map{.matrix = {2, 2, 1},
+                        .values = {-41.5F, 0, 12.25F, 300},
+                        .quantity = "off-resonance",
+                        .unit = "Hz",
+                        .part = ImagePart::Real};
+        exportImage(scratch.path("map.dcm"), map, Overwrite::No);
+        DicomFile file(QDir(scratch.path("map.dcm").c_str()).entryInfoList(QDir::Files).at(0).filePath().toStdString());
+        VERIFY_BELOW(std::abs(file.valueAt(0) + 41.5) + std::abs(file.valueAt(1)) + std::abs(file.valueAt(3) - 300),
+                     0.01);
+        QCOMPARE(file[DCM_RescaleType], "Hz");
+        QCOMPARE(file[DCM_RescaleSlope].toDouble(), file[DCM_RealWorldValueSlope].toDouble());
+    }
+
     void dciodvfyFindsNoError() {
         REQUIRE_TOOL("dciodvfy");
         const auto check = [this](const char* kind) {
@@ -380,4 +418,7 @@ private slots:
 };
 
 QTEST_GUILESS_MAIN(DicomTest)
+#include "core/io/arrays/array_file.hpp"
+#include "core/io/images/image_formats.hpp"
 #include "dicom_test.moc"
+#include "tests/support/life.hpp"

@@ -161,11 +161,13 @@ private slots:
     }
 
     void temporalTvBeatsTvFrameByFrame() {
-        const Scan scan = simulated(
-            {.trajectory = {TrajectoryKind::Golden, 83, 128}, .matrix = {64, 64, 1}, .noise = 0.02, .dynamic = true});
+        const Scan scan = simulated({.trajectory = {TrajectoryKind::Golden, 83, 128},
+                                     .matrix = {64, 64, 1},
+                                     .noise = 0.02,
+                                     .life = {.dynamic = true}});
         Array<float> truth;
         for (int frame = 0; frame < 10; ++frame) {
-            std::ranges::copy(Phantom(2, 8).picture({64, 64, 1}, (8 * frame + 4) / 83.0), std::back_inserter(truth));
+            std::ranges::copy(Phantom(2, 8).picture({64, 64, 1}, {(8 * frame + 4) / 83.0}), std::back_inserter(truth));
         }
         const Result temporal = run(scan, options("method=temporal-tv readouts-per-frame=8"));
         VERIFY_CONTAINS(messageOf(temporal.report.findings, "frames-regrouped"), "10 frames of 8; the last 3");
