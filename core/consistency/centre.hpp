@@ -25,6 +25,8 @@ struct CheckedScan {
     double bodyWidth = 1;
     /// What would enlarge the field of view, if its size is known.
     std::vector<Fix> enlargements;
+    /// Whether a bin is known to hold stretches that differ, from several beats or from a recovery.
+    bool isPieced = false;
 
     /// As the options that reread a scan count its readouts, as `split` does, and as golden angles do.
     Ranking inPartition = rankInPlanes(scan, trajectory.points);

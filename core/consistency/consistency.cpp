@@ -168,11 +168,6 @@ bool reportWinner(const CheckedScan& scan, const SheetSurvey& survey, Sheet runs
     return true;
 }
 
-bool isRegrouped(const CheckedScan& scan) {
-    return std::ranges::any_of(std::array{"readouts-per-frame", "gating", "bins"},
-                               [&](const char* option) { return scan.options.contains(option); });
-}
-
 void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, const std::vector<double>& noise,
               Findings& findings) {
     // Faint slices and outer partitions matter little, and have the least certain figures.
@@ -187,7 +182,8 @@ void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, 
     const bool isSuspect = worst.misfit.isKnown()
                                ? concernOf(worst) > std::pow(worst.isWellMixed ? visibleMisfit : suspectMisfit, 2)
                                : worst.overlaps;
-    if (Sheet joined = withLaterFrames(scan, worst, isSuspect && isRegrouped(scan) ? 512 : 64);
+    if (Sheet joined = withLaterFrames(
+            scan, worst, isSuspect && (scan.isPieced || scan.options.contains("readouts-per-frame")) ? 512 : 64);
         !joined.empty() && reportWinner(scan, worst, std::move(joined), noise, findings)) {
         return;
     }
@@ -197,7 +193,7 @@ void diagnose(const CheckedScan& scan, const std::vector<SheetSurvey>& surveys, 
     const std::optional<std::size_t> coil = outstanding(worst.byCoil);
     const bool coilFails = coil && worst.byCoil[*coil].squared() > std::max(0.3, 10 * worst.misfit.squared() / 3) &&
                            worst.byCoil[*coil].signal * static_cast<double>(10 * noise.size()) > worst.misfit.signal;
-    if (concernOf(worst) > unexplainedMisfit * unexplainedMisfit || coilFails || hasBreak(worst)) {
+    if (concernOf(worst) > unexplainedMisfit * unexplainedMisfit || coilFails || (!scan.isPieced && hasBreak(worst))) {
         Location first;
         const std::string place = whereItLies(scan, worst, first);
         findings.warn(

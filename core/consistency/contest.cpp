@@ -97,6 +97,13 @@ Entry simplestWinner(const Contest& contest, std::vector<std::pair<const Entrant
         entered, [&](const auto& entry) { return entry.second.isExpected && entry.second.ratio == best; });
     const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
     const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
+    // On spokes, a reversal mimics a delay of one sample and turns the image. So it loses to delays that do better.
+    const auto delays =
+        std::ranges::find_if(entered, [](const auto& entry) { return entry.first->enter == gradientDelays; });
+    std::erase_if(entered, [&, byDelays = delays == entered.end() ? 1 : delays->second.ratio](const auto& entry) {
+        return entry.first->enter == reversedReadouts && byDelays < 0.85 * entry.second.ratio &&
+               entry.second.ratio * contest.misfit.squared() > visibleMisfit * visibleMisfit;
+    });
     for (auto& [entrant, rival] : entered) {
         // No cut in time follows a heartbeat closely, so expected change need only explain a part of a mild misfit.
         const bool isMild = rival.isExpected && rival.ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
@@ -292,7 +299,9 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
         // A sound scan is spared the rest, once something harmless explains most. A generated order is a guess, though.
         const bool isGuessed = entrant.enter == otherAngle && !contest.scan.scan.generator.empty();
         const bool isSettled = best < tie / 2 || (seemsSound && !isGuessed);
-        const bool applies = entrant.rereads || (!joinsFrames && contest.misfit.isKnown());
+        const bool splits = entrant.enter == repeatedImages || entrant.enter == mergedImages;
+        const bool applies =
+            entrant.rereads || (!joinsFrames && contest.misfit.isKnown() && (!splits || !contest.scan.isPieced));
         const bool mayMatter = entrant.hasOwnEffect || contest.overall > visibleMisfit || contest.misfit.value() > 0.2;
         Entry entry = !isSettled && applies && mayMatter ? entrant.enter(contest) : Entry();
         if (!entry) {

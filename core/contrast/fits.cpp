@@ -84,6 +84,23 @@ VoxelFit ExponentialFit::operator()(std::span<const Wide> channels) const {
     return fit;
 }
 
+// The steady state is A = M0 · T1* / T1 (Deichmann and Haase 1992), and the start A - B = M0 · (1 - 2 exp(-delay /
+// T1)). So T1* · (B / A - 1) = T1 · (2 exp(-delay / T1) - 1), which rises with T1 from 0.6 times the delay on.
+double correctedT1(const VoxelFit& recovery, double delayMs) {
+    const double apparent = recovery.value * (recovery.depth - 1);
+    const auto isBeyond = [&](double t1) { return t1 * (2 * std::exp(-delayMs / t1) - 1) >= apparent; };
+    double low = 0.6 * delayMs + 1e-6;
+    double high = std::abs(apparent) + 2 * delayMs + 1;
+    if (isBeyond(low)) {
+        return 0;
+    }
+    for (int step = 0; step < 40; ++step) {
+        const double middle = (low + high) / 2;
+        (isBeyond(middle) ? high : low) = middle;
+    }
+    return high;
+}
+
 DictionaryMatch::DictionaryMatch(const Matrix& atoms, std::vector<double> values)
     : atoms_(divideUp(atoms.columns, block) * atoms.rows * 2), values_(std::move(values)) {
     Array<Wide> own(atoms.rows);

@@ -46,6 +46,9 @@ private:
     std::vector<std::pair<double, Wide>> parts_;
 };
 
+/// T1 from a recovery that was read from `delayMs` after a perfect inversion on; 0 if none explains it.
+double correctedT1(const VoxelFit& recovery, double delayMs);
+
 /// The atom that is nearest in direction.
 class DictionaryMatch {
 public:

@@ -48,10 +48,14 @@ TimeCourse courseOfTrains(const Scan& scan, const ReadoutClock& clock, std::opti
             isStamped && train.start
                 ? now - clock.seconds[train.last] - step * static_cast<double>(counts[index] - counts[train.last])
                 : 0;
-        if (length ? counts[index] >= train.first + *length : pause > std::max(4 * step, 0.05)) {
-            course.pauseMs =
-                isStamped ? std::optional(std::min(1000 * pause, course.pauseMs.value_or(1e300))) : std::nullopt;
-            train = {train.number + 1, counts[index] - (length ? counts[index] % *length : 0)};
+        const std::size_t begun = counts[index] - std::min(counts[index], clock.leadIn[index]);
+        train.first = train.start ? train.first : begun;
+        if (length ? counts[index] >= train.first + *length : clock.isPause(pause)) {
+            course.pauseMs = isStamped && train.start
+                                 ? std::optional(std::min(1000 * pause, course.pauseMs.value_or(1e300)))
+                                 : std::nullopt;
+            train = {train.number + (train.start ? 1 : 0),
+                     length ? counts[index] - (counts[index] - train.first) % *length : begun};
         }
         const std::size_t point = counts[index] - train.first;
         if (point >= mostPoints) {
@@ -65,8 +69,12 @@ TimeCourse courseOfTrains(const Scan& scan, const ReadoutClock& clock, std::opti
         sums.resize(std::max(sums.size(), point + 1));
         sums[point] = {sums[point][0] + now - train.start.value_or(0), sums[point][1] + 1};
     }
-    course.points = sums.size();
-    for (std::size_t point = 0; point < sums.size() && clock.source != ReadoutClock::Source::None; ++point) {
+    course.firstPoint = std::ranges::min(course.pointOfReadout);
+    std::ranges::for_each(course.pointOfReadout,
+                          [&](std::uint32_t& point) { point -= static_cast<std::uint32_t>(course.firstPoint); });
+    course.points = sums.size() - course.firstPoint;
+    for (std::size_t point = course.firstPoint; point < sums.size() && clock.source != ReadoutClock::Source::None;
+         ++point) {
         const auto [sum, count] = sums[point];
         course.ms.push_back(1000 * (isStamped && count > 0 ? sum / count : step * static_cast<double>(point)));
     }

@@ -13,6 +13,10 @@ struct TimeCourse {
     /// 0 if it is all the images that are solved together, gated ones included.
     std::size_t points = 0;
     std::size_t pointsInImage = 1;
+    /// Of a train, the excitations before the first that has a readout. They are not among the points.
+    std::size_t firstPoint = 0;
+    /// With those, and with any after the last readout that is selected.
+    std::size_t wholePoints = 0;
     /// For each readout, if each excitation of a train is a time point. Otherwise each image is one.
     std::vector<std::uint32_t> pointOfReadout;
     /// For each point, if it is known: since the train's first readout, the inversion or the excitation.

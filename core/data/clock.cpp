@@ -3,6 +3,7 @@
 #include "core/base/statistics.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -50,16 +51,30 @@ std::vector<std::size_t> playedOrder(const Scan& scan, const std::vector<long>& 
     return order;
 }
 
-/// For each readout, those of its slice and echo before it that are not selected. They took their time all the same.
-std::vector<std::size_t> skippedBefore(const Scan& scan) {
+/// For each readout, those of its slice and echo before it that make no image but took their time. Sets the lead-ins.
+std::vector<std::size_t> skippedBefore(const Scan& scan, ReadoutClock& clock) {
+    std::vector<Readout> played = scan.only(ReadoutRole::Dummy).readouts;
+    std::ranges::copy(scan.beforeSelection.empty() ? scan.readouts : scan.beforeSelection, std::back_inserter(played));
+    std::ranges::stable_sort(played, {}, &Readout::fileIndex);
+    struct Line {
+        std::size_t skipped = 0;
+        std::size_t leadIn = 0;
+        double last = 0;
+    };
+    std::map<std::array<std::uint64_t, 2>, Line> lines;
     std::vector<std::size_t> skipped(scan.readouts.size());
-    std::map<std::array<std::uint64_t, 2>, std::size_t> counts;
-    for (std::size_t kept = 0; const Readout& readout : scan.beforeSelection) {
-        std::size_t& count = counts[{readout.slice, readout.echo}];
+    clock.leadIn = skipped;
+    for (std::size_t kept = 0; const Readout& readout : played) {
+        Line& line = lines[{readout.slice, readout.echo}];
+        const double now =
+            clock.source == ReadoutClock::Source::Stamps ? secondsSinceFirst(scan, readout.timeStamp) : 0;
+        line.leadIn = clock.isPause(now - std::exchange(line.last, now)) ? 0 : line.leadIn;
         if (kept < skipped.size() && scan.readouts[kept].fileIndex == readout.fileIndex) {
-            skipped[kept++] = count;
+            clock.leadIn[kept] = std::exchange(line.leadIn, 0);
+            skipped[kept++] = line.skipped;
         } else {
-            ++count;
+            ++line.skipped;
+            ++line.leadIn;
         }
     }
     return skipped;
@@ -102,7 +117,7 @@ ReadoutClock::ReadoutClock(const Scan& scan, const Trajectory& trajectory, std::
         std::ranges::stable_sort(order, {}, [&](std::size_t index) { return seconds[index]; });
     }
     const bool isStack = std::ranges::count(levels, levels.front()) < std::ssize(levels);
-    const std::vector<std::size_t> skipped = skippedBefore(scan);
+    const std::vector<std::size_t> skipped = skippedBefore(scan, *this);
     std::map<std::array<std::uint64_t, 4>, std::size_t> places;
     std::map<std::array<std::uint64_t, 2>, std::size_t> counts;
     for (const std::size_t index : order) {
@@ -129,6 +144,18 @@ std::string ReadoutClock::describe() const {
     }
     return text("{} repetition time of {} ms", source == Source::Given ? "a" : "the header's",
                 1000 * repetitionSeconds);
+}
+
+void judgeClock(const Scan& scan, const ReadoutClock& clock, Findings& findings) {
+    const double stated = parseReal(scan.study.technique.repetitionMs).value_or(0);
+    if (clock.source == ReadoutClock::Source::Stamps && stated > 0 && 1000 * clock.repetitionSeconds > 1.5 * stated) {
+        findings.warn("times-doubtful",
+                      text("By their stamps, in ticks of {} ms, the readouts are {} ms apart, and the header's TR is "
+                           "{} ms. Times go by the stamps.",
+                           tickMsOf(scan), 1000 * clock.repetitionSeconds, stated),
+                      {"Give the true time from one readout to the next with [[repetition-time]].",
+                       {setting("repetition-time", exact(stated))}});
+    }
 }
 
 } // namespace volute

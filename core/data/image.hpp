@@ -58,8 +58,11 @@ struct Image {
 
     [[nodiscard]] bool isMap() const { return part == ImagePart::Real; }
     [[nodiscard]] std::string shownUnit() const { return part == ImagePart::Phase ? "rad" : unit; }
-    /// "T1 (ms)"
-    [[nodiscard]] std::string label() const { return unit.empty() ? quantity : quantity + " (" + unit + ")"; }
+    /// "T1 (ms)". The quantity is cut if the whole would be longer than `most`.
+    [[nodiscard]] std::string label(std::size_t most = 80) const {
+        const std::string ending = unit.empty() ? "" : " (" + unit + ")";
+        return quantity.substr(0, most - ending.size()) + ending;
+    }
     [[nodiscard]] std::size_t volumes() const { return axes.volumes(); }
     [[nodiscard]] std::size_t slices() const { return axes.sizeOf(AxisKind::Slice); }
     [[nodiscard]] std::span<const Complex> volume(std::size_t index) const {

@@ -17,7 +17,7 @@ struct Recording {
     double start = 0;
     double step = 1;
     Curves channels;
-    /// Of MR signals: how their overall strength changes.
+    /// Of MR signals: how their overall strength changes, as a part of its mean.
     Curve strength;
 
     [[nodiscard]] std::size_t size() const { return channels.empty() ? 0 : channels.front().size(); }

@@ -18,10 +18,16 @@ public:
 
     [[nodiscard]] std::pair<Heartbeats, std::string> heartbeats() {
         const double pace = observed_.pace;
-        const auto stamped = [&](std::size_t monitor) { return heartbeatsFrom(stampedTriggers(observed_, monitor)); };
+        const auto triggered = [&](const Curve& triggers) {
+            // So slow a pulse is more likely a monitor that misses every other beat, so the other sources get a try.
+            Heartbeats beats = heartbeatsFrom(triggers);
+            beats.certainty *= beats.seconds.size() > 1 && beats.seconds[1] - beats.seconds[0] > 1.4 / pace ? 0.6 : 1;
+            return beats;
+        };
+        const auto stamped = [&](std::size_t monitor) { return triggered(stampedTriggers(observed_, monitor)); };
         const auto recorded = [&](std::uint16_t id) {
             const Recording wave = waveformRecording(observed_, waveforms_, id);
-            return wave.size() > 0 ? heartbeatsFrom(triggersIn(wave, pace)) : Heartbeats();
+            return wave.size() > 0 ? triggered(triggersIn(wave, pace)) : Heartbeats();
         };
         const auto seen = [&](const Recording& signals) {
             return signals.size() > 3 ? findHeartbeats(signals, pace) : Heartbeats();
@@ -58,6 +64,15 @@ private:
         std::function<Signal()> find;
     };
 
+    [[nodiscard]] bool covers(const Curve& seconds) const {
+        const auto isCovered = [&](std::size_t index) {
+            return observed_.clock.seconds[index] > seconds.front() - 0.3 &&
+                   observed_.clock.seconds[index] < seconds.back() + 0.3;
+        };
+        return !seconds.empty() &&
+               10 * std::ranges::count_if(observed_.readouts, isCovered) >= 9 * std::ssize(observed_.readouts);
+    }
+
     /// The first that is beyond doubt, or else the most certain.
     template <class Signal>
     std::pair<Signal, std::string> best(const char* what, std::initializer_list<Candidate<Signal>> candidates) const {
@@ -65,7 +80,7 @@ private:
         for (const auto& [kind, name, find] : candidates) {
             if ((choice_ == GatingSource::Auto || choice_ == kind) && found.first.certainty < 0.7) {
                 Signal signal = find();
-                if (!signal.seconds.empty() && (found.second.empty() || signal.certainty > found.first.certainty)) {
+                if (covers(signal.seconds) && (found.second.empty() || signal.certainty > found.first.certainty)) {
                     found = {std::move(signal), name};
                 }
             }
@@ -76,11 +91,11 @@ private:
                           "Leave from= out, so that any source may serve.");
         }
         if (found.second.empty()) {
-            throw refusal(
-                text("nothing in the scan shows the {}: it has no monitor's signal, and neither its navigators nor the "
-                     "centre of its k-space are read often enough or ever change",
-                     what),
-                "Check [[repetition-time]], or give your own [[bins]].");
+            throw refusal(text("nothing shows the {} throughout the scan: no monitor does, and neither navigators nor "
+                               "the centre of k-space are read often and all along, or they never change",
+                               what),
+                          "A stack needs its partitions in the innermost loop. Check [[repetition-time]], or give your "
+                          "own [[bins]].");
         }
         return found;
     }
@@ -95,6 +110,33 @@ private:
     std::optional<Recording> centre_;
     std::optional<Recording> navigators_;
 };
+
+/// The readouts of each slice, in the order of time. Sets and echoes that follow each other are apart.
+std::vector<std::vector<std::size_t>> takenTogether(const Scan& scan, const ReadoutClock& clock) {
+    std::map<std::array<std::uint64_t, 3>, std::vector<std::size_t>> series;
+    for (std::size_t index = 0; const Readout& readout : scan.readouts) {
+        series[{readout.slice, readout.set, readout.echo}].push_back(index++);
+    }
+    // An array's order says nothing of time.
+    const auto placeOf = [&](std::size_t index) {
+        return scan.hasHeader && clock.source != ReadoutClock::Source::Stamps ? static_cast<double>(index)
+                                                                              : clock.seconds[index];
+    };
+    std::vector<std::vector<std::size_t>> groups;
+    for (const auto& [key, own] : series) {
+        const auto joins = [&, &members = own](const std::vector<std::size_t>& group) {
+            return scan.readouts[group.front()].slice == scan.readouts[members.front()].slice &&
+                   placeOf(members.front()) <= placeOf(group.back()) &&
+                   placeOf(group.front()) <= placeOf(members.back());
+        };
+        const auto group = std::ranges::find_if(groups, joins);
+        std::ranges::copy(own, std::back_inserter(group != groups.end() ? *group : groups.emplace_back()));
+    }
+    for (std::vector<std::size_t>& group : groups) {
+        std::ranges::stable_sort(group, {}, [&](std::size_t index) { return clock.seconds[index]; });
+    }
+    return groups;
+}
 
 /// For each of the slice's readouts, when its sweep passed the centre of k-space. Its own time, if sweeps last longer.
 Curve sweepSeconds(const Observed& observed, double longest) {
@@ -138,9 +180,10 @@ Shares binsAt(double place, std::size_t count, bool isCyclic, bool soft) {
     return shares;
 }
 
-void keepLeastCertain(GatingSignal& signal, const std::string& source, double certainty) {
+void keepLeastCertain(GatingSignal& signal, const std::string& source, const std::string& where, double certainty) {
     if (signal.source.empty() || certainty < signal.certainty) {
         signal.source = source;
+        signal.where = where;
         signal.certainty = certainty;
     }
 }
@@ -198,9 +241,9 @@ void describeSignal(const GatingSignal& signal, const char* what, const std::str
     }
     findings.warn(
         "gating-doubtful",
-        text("No clear {} shows in {}: the certainty is {}%. Its bins may be no better than chance.", what,
-             signal.source, percent),
-        "Check [[repetition-time]] and that the readouts are in the order of time. For a small animal, add its "
+        text("No clear {} shows in {}{}: the certainty is {}%. Its bins may be no better than chance.", what,
+             signal.source, signal.where, percent),
+        "Check [[repetition-time]] and that the readouts are in the order of time. For a child or an animal, add its "
         "pulse to [[gating]], as in pulse=450. Or give your own [[bins]].");
 }
 
@@ -242,10 +285,7 @@ Gating gateScan(const Scan& scan, const Trajectory& trajectory, const SampleStor
                 const GatingChoice& choice, ThreadPool& pool, Findings& findings, Observer& observer) {
     clock.require(text("[[gating]]"));
     const std::size_t count = scan.readouts.size();
-    std::map<std::uint64_t, std::vector<std::size_t>> slices;
-    for (std::size_t index = 0; index < count; ++index) {
-        slices[scan.readouts[index].slice].push_back(index);
-    }
+    const std::vector<std::vector<std::size_t>> slices = takenTogether(scan, clock);
     const std::vector<Waveform> waveforms = scan.readWaveforms ? scan.readWaveforms() : std::vector<Waveform>();
     Gating gating;
     GatingSignal heart{.values = std::vector<float>(count)};
@@ -254,19 +294,21 @@ Gating gateScan(const Scan& scan, const Trajectory& trajectory, const SampleStor
     double beatSeconds = 0;
     bool knowsEnds = true;
     const double share = 1 / static_cast<double>(slices.size());
-    for (auto& [slice, readouts] : slices) {
-        std::ranges::stable_sort(readouts, {}, [&](std::size_t index) { return clock.seconds[index]; });
+    for (const std::vector<std::size_t>& readouts : slices) {
+        const std::string where = slices.size() > 1 ? text(" of the slice or set that starts at readout {}",
+                                                           scan.readouts[readouts.front()].fileIndex)
+                                                    : "";
         const Observed observed{
             scan, trajectory, samples, clock, readouts, choice.pulse.value_or(adultPulse) / adultPulse, pool, observer};
         Sources sources(observed, waveforms, choice.source);
         if (choice.heart > 0) {
             const auto [beats, source] = sources.heartbeats();
-            keepLeastCertain(heart, source, beats.certainty);
+            keepLeastCertain(heart, source, where, beats.certainty);
             beatSeconds += share * placeInBeats(observed, beats, gating, heart.values);
         }
         if (choice.breathing > 0) {
             const auto [breaths, source] = sources.breathing();
-            keepLeastCertain(breathing, source, breaths.certainty);
+            keepLeastCertain(breathing, source, where, breaths.certainty);
             breathing.perMinute += share * breaths.perMinute;
             knowsEnds = knowsEnds && (breaths.knowsEnds || choice.inverts);
             placeInBreaths(observed, choice.inverts ? inverted(breaths) : breaths, breathing.values, ranks);

@@ -34,6 +34,8 @@ struct GatingChoice {
 /// How one of the two signals was found, in the slice where it is least certain.
 struct GatingSignal {
     std::string source;
+    /// Which slice that is, if there are several.
+    std::string where;
     double certainty = 1;
     double perMinute = 0;
     /// For each readout: the part of its beat that has passed, which is NaN in an irregular one; or the depth of

@@ -39,6 +39,15 @@ Tone toneAt(const Curves& channels, double frequency, double halfWidth) {
     return {frequency, 2 * powers[0] / static_cast<double>(size), product(best, shifted).entries};
 }
 
+Tone strongestTone(const Curves& channels, double slowest, double fastest, double halfWidth) {
+    Tone best;
+    for (int step = 0; slowest * std::pow(1.05, step) < std::min(fastest, 0.45); ++step) {
+        Tone tone = toneAt(channels, slowest * std::pow(1.05, step), halfWidth);
+        best = tone.power > best.power ? std::move(tone) : best;
+    }
+    return best;
+}
+
 Curve cyclesOf(const Tone& tone) {
     Curve cycles(tone.amplitude.size());
     for (std::size_t i = 1; i < cycles.size(); ++i) {
@@ -120,7 +129,22 @@ double endOfSystole(const Curve& strength, const Curve& cycles, std::size_t harm
     return phases[static_cast<std::size_t>(std::ranges::min_element(beat) - beat.begin())];
 }
 
-void removeBreathing(Recording& recording, double pace) {
+/// The amplitude of noise in a band varies by half of its mean, and that of a heart hardly at all.
+double steadinessOf(const Tone& tone) {
+    const auto sizes = mapped<Curve>(tone.amplitude, [](Wide value) { return std::abs(value); });
+    return (0.5 - std::sqrt(std::max(0.0, varianceIn({sizes}) / std::pow(meanOf(sizes), 2) - 1))) / 0.4;
+}
+
+/// Whether what a rhythm leaves has a steady one that is several times as fast. The first is then a small body's
+/// breathing.
+bool hasFasterRhythm(const Curves& rest, double frequency) {
+    const Curves white = whitened(rest, 0.05, 4);
+    const Tone tone = strongestTone(white, 2.5 * frequency, 8 * frequency, 0.3 * frequency);
+    return tone.power > 0.25 && steadinessOf(toneAt(white, tone.frequency, 0.2 * tone.frequency)) > 0.6;
+}
+
+/// Returns whether it was an adult's beyond doubt.
+bool removeBreathing(Recording& recording, double pace) {
     const Breathing breathing = findBreathing(recording, pace);
     Curves powers{Curve(recording.size(), 1)};
     for (int power = 1; power <= 3 && breathing.certainty >= leastCertainty; ++power) {
@@ -129,6 +153,7 @@ void removeBreathing(Recording& recording, double pace) {
     const auto fast = [&](const Curve& curve) { return highPass(curve, 0.5 * pace * recording.step); };
     recording.channels = mapped<Curves>(unexplained(recording.channels, powers), fast);
     recording.strength = fast(unexplained({recording.strength}, powers).front());
+    return powers.size() > 1 && breathing.perMinute < 33 * pace;
 }
 
 } // namespace
@@ -138,15 +163,9 @@ Heartbeats findHeartbeats(Recording recording, double pace) {
     constexpr double systoleShare = 0.38;
     const double perHertz = pace * recording.step;
     const double slowest = 0.6 * perHertz;
-    removeBreathing(recording, pace);
+    const bool breathes = removeBreathing(recording, pace);
     const Curves white = whitened(recording.channels, 0.05, 8);
-    Tone best;
-    for (int step = 0; step < 32; ++step) {
-        if (const double frequency = slowest * std::pow(1.05, step); frequency < 0.45) {
-            Tone tone = toneAt(white, frequency, halfWidthHertz * perHertz);
-            best = tone.power > best.power ? std::move(tone) : best;
-        }
-    }
+    const Tone best = strongestTone(white, slowest, 3.5 * perHertz, halfWidthHertz * perHertz);
     if (best.power == 0) {
         return {};
     }
@@ -166,12 +185,12 @@ Heartbeats findHeartbeats(Recording recording, double pace) {
         least = cycles + 0.01 * frequency;
     }
 
-    // The amplitude of noise in a band varies by half of its mean, and that of a heart hardly at all.
-    const auto sizes = mapped<Curve>(wide.amplitude, [](Wide value) { return std::abs(value); });
-    const double variation = std::sqrt(std::max(0.0, varianceIn({sizes}) / std::pow(meanOf(sizes), 2) - 1));
     const double aboveChance = best.power / shareByChance(recording, 2 * halfWidthHertz * pace);
     const bool repeats = found.cycles.back() - found.cycles.front() >= 3;
-    found.certainty = repeats ? std::clamp(std::min((0.5 - variation) / 0.4, aboveChance - 1), 0.0, 1.0) : 0;
+    found.certainty = repeats ? std::clamp(std::min(steadinessOf(wide), aboveChance - 1), 0.0, 1.0) : 0;
+    if (!breathes && hasFasterRhythm(unexplained(white, harmonicsOf(found.cycles, harmonics)), frequency)) {
+        found.certainty = std::min(found.certainty, leastCertainty / 2);
+    }
     return found;
 }
 

@@ -31,7 +31,7 @@ struct Heartbeats {
     double certainty = 0;
 };
 
-/// Finds the strongest steady rhythm from 36 to 160 a minute, and then aligns each beat with their mean. The cycles
+/// Finds the strongest steady rhythm from 36 to 210 a minute, and then aligns each beat with their mean. The cycles
 /// start where an ECG's would, judged by the end of systole.
 Heartbeats findHeartbeats(Recording recording, double pace);
 

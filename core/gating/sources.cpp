@@ -117,7 +117,9 @@ Recording cleaned(const Curve& seconds, Curves values, Curves regressors, double
         return largest;
     };
     const double before = largestOf(values);
-    const Matrix levels{values.size(), 1, mapped<Array<Wide>>(values, meanOf)};
+    Matrix levels{values.size(), 1, mapped<Array<Wide>>(values, meanOf)};
+    std::ranges::for_each(levels.entries, [power = product(adjointOf(levels), levels)(0, 0).real() +
+                                                   1e-300](Wide& level) { level /= power; });
     regressors.emplace_back(seconds.size(), 1);
     values = unexplained(std::move(values), regressors);
     if (settles(seconds, values)) {

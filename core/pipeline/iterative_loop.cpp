@@ -130,9 +130,10 @@ private:
         noiseResidual_ =
             std::max(noiseResidual_, problem->scale.scale > 0.2 * largestScale_ ? problem->scale.noiseResidual : 0);
         largestScale_ = std::max(largestScale_, problem->scale.scale);
-        // Rounded, so that the figure shown is the one used.
+        // A map must be true before it is smooth. Rounded, so that the figure shown is the one used.
+        const double share = recipe_.fit.kind != FitKind::None ? 0.35 : 1;
         summary_.lambdas.push_back(
-            recipe_.lambda.value_or(parseReal(rounded(method_.lambda(problem->scale))).value_or(0)));
+            recipe_.lambda.value_or(parseReal(rounded(share * method_.lambda(problem->scale))).value_or(0)));
         publish();
         const std::vector<Section> sections = sectionsOf(*problem, slice, order_.perSlice, prepared_.space.matrix[2]);
         for (std::size_t index = 0; index < sections.size(); ++index) {
@@ -367,7 +368,10 @@ private:
                                                    static_cast<bool>(supplied_.rows), notes);
             }
             if (recipe_.hasBasis() && !prepared_.course.basis) {
-                describeLearnedBasis(summary_.rank, lostShare(summary_), notes);
+                describeBasis(text("has up to {}, from {} the scan shows at a low resolution",
+                                   counted(summary_.rank, "vector"),
+                                   recipe_.basis == BasisChoice::Decay ? "decays at the frequencies that" : "what"),
+                              lostShare(summary_), notes);
             }
             if (summary_.stoppedEarly) {
                 notes.warn("stopped-early", text("The solver was stopped after {}.", counted(limit_, "iteration")),

@@ -84,14 +84,16 @@ std::vector<std::size_t> loopsOf(const Scan& scan) {
     const std::size_t total = scan.readouts.size();
     std::set<std::size_t> periods{1, total};
     const auto addLoop = [&](auto counter) {
-        const auto isAsFirst = [&](const Readout& readout) { return readout.*counter == scan.readouts[0].*counter; };
+        const auto isAsFirst = [&](const Readout& readout) {
+            return std::invoke(counter, readout) == std::invoke(counter, scan.readouts[0]);
+        };
         const auto changes = std::ranges::find_if_not(scan.readouts, isAsFirst);
         periods.insert(static_cast<std::size_t>(changes - scan.readouts.begin()));
         periods.insert(
             static_cast<std::size_t>(std::find_if(changes, scan.readouts.end(), isAsFirst) - scan.readouts.begin()));
     };
-    std::ranges::for_each(
-        std::array{&Readout::slice, &Readout::echo, &Readout::phase, &Readout::partition, &Readout::average}, addLoop);
+    std::ranges::for_each(std::array{&Readout::slice, &Readout::echo, &Readout::partition, &Readout::average}, addLoop);
+    addLoop(&Readout::frame);
     std::vector<std::size_t> loops;
     for (auto period = std::next(periods.begin()); period != periods.end(); ++period) {
         if (scan.hasHeader || *period % *std::prev(period) != 0) {

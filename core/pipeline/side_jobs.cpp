@@ -44,7 +44,7 @@ std::pair<const Method*, std::string> methodFor(const PreparedScan& prepared, co
         return {&senseMethod, text("the {}, and a model makes full use of the supplied maps", filled)};
     }
     const bool needsPhase =
-        recipe.part == ImagePart::Phase || recipe.part == ImagePart::ComplexValue || recipe.fit.kind == FitKind::B0;
+        recipe.part == ImagePart::Phase || recipe.part == ImagePart::ComplexValue || recipe.fit.isOverEchoes();
     if (prepared.samples.coils() > 1 && (needsPhase || prepared.trajectory.structure != Structure::Lattice)) {
         return {&senseMethod, text("the {}, and coil maps combine the {} coils with their phase and the least noise",
                                    filled, prepared.samples.coils())};
@@ -171,11 +171,12 @@ Image borrowMaps(const PreparedScan& prepared, const Recipe& recipe, const std::
 void chooseMethodForFit(Recipe& recipe, Findings& findings) {
     const bool isOpen = recipe.choosesMethod || !recipe.method->iterates();
     const bool needsBasis = recipe.fit.isRecovery() || recipe.fit.kind == FitKind::Dictionary;
-    if (isOpen && (needsBasis || (recipe.fit.kind == FitKind::B0 && !recipe.choosesMethod))) {
+    if (isOpen && (needsBasis || (recipe.fit.isOverEchoes() && !recipe.choosesMethod))) {
         recipe.method = needsBasis ? &subspaceMethod : &senseMethod;
         recipe.choosesMethod = false;
-        findings.note("method-chosen", text("The method is {}, because the fit needs the signal's {}.",
-                                            recipe.method->name, needsBasis ? "sign at each time point" : "phase"));
+        findings.note("method-chosen", text("The method is {}, because the fit needs {}.", recipe.method->name,
+                                            needsBasis ? "the signal's sign at each time point"
+                                                       : "the coils combined with their phase"));
     }
 }
 

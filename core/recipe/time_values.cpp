@@ -13,7 +13,7 @@ std::map<std::string, std::string> namedValues(const std::string& value, const s
         const std::vector<std::string> sides = split(piece, "=");
         if (sides.size() > 2 || std::ranges::count(names, sides[0]) == 0 ||
             !given.emplace(sides[0], sides.size() == 2 ? sides[1] : "").second) {
-            throw refusal(text("'{}' cannot stand in '{}'", piece, value),
+            throw refusal(text("'{}' is unknown, or is given twice", piece),
                           text("Write it as {}, with each of these at most once: {}.", example, join(names, ", ")));
         }
     }
@@ -78,9 +78,9 @@ FitChoice parseFit(const std::string& value) {
     constexpr std::string_view named = "dictionary:";
     const std::string_view given = trim(value);
     if (lowercase(given).starts_with(named)) {
-        return {FitKind::Dictionary, std::string(trim(given.substr(named.size())))};
+        return FitChoice(FitKind::Dictionary, std::string(trim(given.substr(named.size()))));
     }
-    return {
+    return FitChoice{
         parseChoice<FitKind>(given.ends_with('*') ? std::string(given.substr(0, given.size() - 1)) + "star" : value)};
 }
 

@@ -18,6 +18,9 @@ enum class FitKind : std::uint8_t { None, T1, T1Star, T2Star, B0, Dictionary };
 template <> inline constexpr std::array enumNames<FitKind>{"none", "t1", "t1star", "t2star", "b0", "dictionary"};
 
 struct FitChoice {
+    FitChoice() = default;
+    explicit FitChoice(FitKind chosen, std::string name = {}) : kind(chosen), parameter(std::move(name)) {}
+
     FitKind kind = FitKind::None;
     /// The dictionary's array of the values that are mapped, if it has several.
     std::string parameter;

@@ -35,7 +35,7 @@ std::vector<Example> examples() {
         {"dynamic",
          QObject::tr("Contrast passing through"),
          QObject::tr("Golden-angle spokes, cut into frames."),
-         {.trajectory = {Golden, 252}, .matrix = {128, 128, 1}, .noise = 0.01, .dynamic = true},
+         {.trajectory = {Golden, 252}, .matrix = {128, 128, 1}, .noise = 0.01, .life = {.dynamic = true}},
          {"method=temporal-tv", "readouts-per-frame=21"}},
         {"volume",
          QObject::tr("3D radial scan"),

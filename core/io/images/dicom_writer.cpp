@@ -134,7 +134,7 @@ Attributes seriesNames(const Image& image, const std::string& digest, std::size_
     const std::size_t mark = parseCount(digest.substr(0, 8), 16).value_or(0);
     const std::string part = image.part == ImagePart::Phase ? "phase" : "magnitude";
     const std::string own = text("Volute {}{}{} {}, research only", image.method, image.method.empty() ? "" : " ",
-                                 image.isMap() ? label(image.label(), shortString) : part, digest.substr(0, 4));
+                                 image.isMap() ? image.label(shortString) : part, digest.substr(0, 4));
     const std::string lead = image.axes.expanded().sizeOf(AxisKind::Breathing) > 1 ? text("Breathing {}: ", state) : "";
     return {{DCM_SeriesInstanceUID, uidFrom("series " + digest + lead)},
             {DCM_SeriesNumber,

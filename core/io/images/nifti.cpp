@@ -4,7 +4,6 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/data/limits.hpp"
-#include "core/io/file/dicom_values.hpp"
 #include "core/io/file/input_file.hpp"
 
 #include <nifti2_io.h>
@@ -76,8 +75,7 @@ nifti_1_header headerOf(const Image& image, const std::string& path) {
     text("Volute {}. {}", version, researchNotice).copy(header.descrip, sizeof header.descrip - 1);
     if (image.isMap()) {
         header.intent_code = NIFTI_INTENT_ESTIMATE;
-        dicom::label(image.label(), sizeof header.intent_name - 1)
-            .copy(header.intent_name, sizeof header.intent_name - 1);
+        image.label(sizeof header.intent_name - 1).copy(header.intent_name, sizeof header.intent_name - 1);
     }
     std::string_view("n+1").copy(header.magic, 3);
     if (const auto& voxel = image.geometry.voxelMm) {

@@ -52,6 +52,11 @@ std::vector<Readout> ReadoutWalk::readouts() const {
     const std::vector<std::size_t> lines = counters(AxisRole::Readout);
     const std::vector<std::size_t> partitions = counters(AxisRole::Partition);
     const std::size_t samples = axes_[sampleAxis_].size;
+    // Of several axes of frames, the fastest counts phases and the others repetitions, if those have room for them.
+    const auto fastest = std::ranges::find_if(
+        readoutAxes_, [&](std::size_t axis) { return axes_[axis].role == AxisRole::Frame && axes_[axis].size > 1; });
+    const std::size_t count = frames.empty() ? 1 : std::ranges::max(frames) + 1;
+    const std::size_t phases = fastest != readoutAxes_.end() && count <= UINT16_MAX ? axes_[*fastest].size : count;
     std::vector<Readout> list(slices.size());
     for (std::size_t i = 0; i < list.size(); ++i) {
         list[i] = {.fileIndex = i,
@@ -59,7 +64,8 @@ std::vector<Readout> ReadoutWalk::readouts() const {
                    .samples = samples,
                    .slice = slices[i],
                    .echo = echoes[i],
-                   .phase = frames[i],
+                   .phase = frames[i] % phases,
+                   .repetition = static_cast<std::uint16_t>(frames[i] / phases),
                    .average = averages[i],
                    .line = lines[i],
                    .partition = partitions[i]};

@@ -1,6 +1,7 @@
 // Which time points a basis or a fit has, and where its basis comes from.
 #include "core/data/timing.hpp"
 #include "core/pipeline/stages/framing.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/tables.hpp"
 
 #include <numeric>
@@ -32,6 +33,7 @@ TimeCourse overTrains(PreparedScan& prepared, const Recipe& recipe, std::optiona
     }
     TimeCourse course = courseOfTrains(prepared.scan, prepared.clock, length);
     course.delayMs = delayMs;
+    course.wholePoints = length.value_or(0);
     course.pointsInImage =
         std::min(course.points, recipe.readoutsPerFrame.value_or(divideUp(course.points, defaultFrames)));
     prepared.binning = binByCourse(prepared.scan, prepared.binning, course);
@@ -60,8 +62,8 @@ TimeCourse afterInversion(PreparedScan& prepared, const Recipe& recipe, Findings
         findings.note(
             "trains",
             text("The readouts are taken as {} of {} over {} s, by {}, with the first {} ms after an inversion.",
-                 counted(course.trains, "train"), course.points, course.ms.back() / 1000, prepared.clock.describe(),
-                 course.delayMs),
+                 counted(course.trains, "train"), course.firstPoint + course.points, course.ms.back() / 1000,
+                 prepared.clock.describe(), course.delayMs),
             "Correct that with [[train-length]] and [[inversion-times]].");
     } else if (const std::size_t frames = framesOf(prepared, recipe); frames != times.size()) {
         course.axis = AxisKind::Echo;
@@ -84,8 +86,14 @@ TimeCourse afterInversion(PreparedScan& prepared, const Recipe& recipe, Findings
 /// One of the array's sides must count the readouts of a train, the frames or the echoes.
 TimeCourse asInFile(const CurveFile& file, PreparedScan& prepared, const Recipe& recipe) {
     const auto fits = [&](std::size_t count) { return count > 1 && std::ranges::count(file.sides(), count) > 0; };
+    const Scan& scan = prepared.scan;
+    const Readout& last = scan.readouts.back();
+    const auto unselected = std::ranges::count_if(scan.beforeSelection, [&](const Readout& readout) {
+        return readout.fileIndex > last.fileIndex && readout.slice == last.slice && readout.echo == last.echo;
+    });
     const std::size_t excitations =
-        std::ranges::max(prepared.scan.hasHeader ? prepared.clock.excitations : prepared.clock.sweeps) + 1;
+        std::ranges::max(scan.hasHeader ? prepared.clock.excitations : prepared.clock.sweeps) + 1 +
+        static_cast<std::size_t>(unselected);
     if (recipe.trainLength || fits(excitations)) {
         return overTrains(prepared, recipe, recipe.trainLength.value_or(excitations), 0);
     }
@@ -109,9 +117,9 @@ TimeCourse asInFile(const CurveFile& file, PreparedScan& prepared, const Recipe&
                   remedy);
 }
 
-Basis basisInFile(CurveFile& file, std::size_t points, std::optional<std::size_t> rank, bool isDictionary) {
+Basis basisInFile(CurveFile& file, const TimeCourse& course, std::optional<std::size_t> rank, bool isDictionary) {
     constexpr std::size_t enoughAtoms = 2000;
-    file.load(points);
+    file.load(course);
     if (file.count() <= mostMixedChannels && !isDictionary) {
         Matrix vectors = orthogonalised(file.curves(0, std::min(file.count(), rank.value_or(mostMixedChannels))));
         const Matrix squares = product(adjointOf(vectors), vectors);
@@ -166,20 +174,25 @@ TimeCourse planCourse(PreparedScan& prepared, const Recipe& recipe, Findings& fi
     } else if (file) {
         course = asInFile(*file, prepared, recipe);
     }
+    if (const double latest = course.ms.empty() ? 1e9 : std::ranges::max(course.ms);
+        latest < (recovers ? 20 : 0.2) && (recovers || decays)) {
+        findings.warn("times-doubtful", text("The latest time is only {} ms.", latest),
+                      "Give times in milliseconds, and not in seconds.");
+    }
     course.inverts = recovers || !course.pointOfReadout.empty();
     if (dictionary) {
-        dictionary->load(course.points);
+        dictionary->load(course);
         std::ignore = dictionary->parameter(recipe.fit.parameter); // so that a wrong name is refused before the work
     }
     if (recipe.hasBasis() && file && model == BasisChoice::Auto) {
-        course.basis = basisInFile(*file, course.points, recipe.rank, dictionary && dictionary->name() == file->name());
+        course.basis = basisInFile(*file, course, recipe.rank, dictionary && dictionary->name() == file->name());
     } else if (recipe.hasBasis() && recovers) {
         course.basis = basisOf(recoveryCurves(course.ms), recipe.rank, 1e-4, 6);
     }
     if (const auto& basis = course.basis) {
-        findings.note("subspace", text("The basis has {} over {}, and leaves out {}% of its curves' energy.",
-                                       counted(basis->vectors.columns, "vector"), counted(course.points, "time point"),
-                                       std::round(1e5 * basis->lost) / 1e3));
+        describeBasis(
+            text("has {} over {}", counted(basis->vectors.columns, "vector"), counted(course.points, "time point")),
+            basis->lost, findings);
     }
     return course;
 }

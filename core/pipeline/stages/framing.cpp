@@ -20,8 +20,16 @@ void cutFrames(PreparedScan& prepared, const Recipe& recipe, Findings& findings)
     if (recipe.regroups() || recipe.repetitionMs || recipe.hasFile("readout-weights")) {
         prepared.clock = {scan, prepared.trajectory, recipe.repetitionMs};
     }
+    if (!recipe.repetitionMs && (recipe.gating.isOn() || recipe.fit.isRecovery())) {
+        judgeClock(scan, prepared.clock, findings);
+    }
     if (recipe.repetitionMs && scan.study.technique.repetitionMs.empty()) {
         scan.study.technique.repetitionMs = exact(*recipe.repetitionMs);
+    }
+    if ((recipe.gates() || recipe.hasFile("readout-weights")) &&
+        prepared.trajectory.runs() > 2 * scan.readouts.size() && prepared.clock.sweepCount() == 1) {
+        throw refusal("gating deals out readouts, and the scan is one flat list of samples",
+                      "Save the samples and the trajectory with an axis that counts the readouts.");
     }
     if (recipe.hasCourse()) {
         prepared.course = planCourse(prepared, recipe, findings);

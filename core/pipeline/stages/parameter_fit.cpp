@@ -6,6 +6,8 @@
 #include "core/pipeline/stages/own_field_map.hpp"
 #include "core/pipeline/stages/tables.hpp"
 
+#include <set>
+
 namespace volute {
 namespace {
 
@@ -58,11 +60,11 @@ public:
     ParameterMaps run() && {
         const FitKind kind = recipe_.fit.kind;
         const VoxelModel model = kind == FitKind::Dictionary ? dictionaryModel() : ownModel();
-        const double faint = 0.05 * 0.05 * brightEnergy();
+        findLevels();
         for (std::size_t volume = 0; volume < map_.volumes(); ++volume) {
             const Volumes channels = channelsOf(volume);
             start_ = kind == FitKind::B0 ? unwrappedField(channels) : Array<float>();
-            fitVolume(volume, channels, model, faint);
+            fitVolume(volume, channels, model);
         }
         judge();
         return {std::move(map_), std::move(quality_)};
@@ -95,22 +97,26 @@ private:
         return energy;
     }
 
-    [[nodiscard]] double brightEnergy() const {
+    /// The darkest fifth of an image is taken for noise, if it is dark enough for that.
+    void findLevels() {
         double bright = 0;
+        double dark = std::numeric_limits<double>::infinity();
         Array<double> energies(volumeOf(map_.matrix));
         for (std::size_t volume = 0; volume < map_.volumes(); ++volume) {
             std::ranges::generate(energies, [channels = channelsOf(volume), voxel = std::size_t{0}]() mutable {
                 return energyAt(channels, voxel++);
             });
             bright = std::max(bright, quantile(energies, 0.99));
+            dark = std::min(dark, quantile(energies, 0.2));
         }
-        return bright;
+        faint_ = std::max(0.03 * 0.03 * bright, dark < 0.08 * 0.08 * bright ? 8 * dark : 0);
+        strong_ = std::max(0.2 * 0.2 * bright, 2 * faint_);
     }
 
     VoxelModel dictionaryModel() {
         constexpr std::size_t atomsAtOnce = 256;
         CurveFile file(dictionaryOf(recipe_));
-        file.load(course_.points);
+        file.load(course_);
         auto [name, values] = file.parameter(recipe_.fit.parameter);
         nameAfter(name, map_);
         Matrix atoms{channelsOf(0).size(), file.count()};
@@ -122,14 +128,20 @@ private:
             }
         });
         requireChannels(2);
-        return [match = DictionaryMatch(atoms, std::move(values))](std::span<Wide> channels, std::size_t /*voxel*/) {
-            return match(channels);
+        // A value at the end of a range may lie beyond it.
+        const auto [least, most] = std::ranges::minmax(values);
+        const bool isRange = name != "index" && std::set(values.begin(), values.end()).size() > 4;
+        return [=, least = least, most = most,
+                match = DictionaryMatch(atoms, std::move(values))](std::span<Wide> channels, std::size_t /*voxel*/) {
+            VoxelFit fit = match(channels);
+            fit.isSound = !isRange || (fit.value > least && fit.value < most);
+            return fit;
         };
     }
 
     VoxelModel ownModel() {
         const FitKind kind = recipe_.fit.kind;
-        map_.quantity = std::array{"", "T1", "T1*", "T2*", "off-resonance"}.at(static_cast<std::size_t>(kind));
+        map_.quantity = std::array{"", "T1", "T1*", "T2*", "B0"}.at(static_cast<std::size_t>(kind));
         map_.unit = kind == FitKind::B0 ? "Hz" : "ms";
         if (kind == FitKind::B0) {
             return [this, isBipolar = areOpposed(scan_.prepared, 0, 1)](std::span<Wide> echoes, std::size_t voxel) {
@@ -147,9 +159,8 @@ private:
                 return exponential(channels);
             }
             VoxelFit fit = exponential(channels);
-            // Deichmann and Haase 1992, with the recovery before the first readout as in Deichmann 2005.
-            fit.value = kind == FitKind::T1 ? fit.value * (fit.depth - 1) + 2 * delay : fit.value;
-            fit.isSound = fit.isSound && fit.depth > (kind == FitKind::T1 ? 1 : 0) && fit.value < 1e5;
+            fit.value = kind == FitKind::T1 ? correctedT1(fit, delay) : fit.value;
+            fit.isSound = fit.isSound && fit.depth > 0 && fit.value > 0 && fit.value < 1e5;
             fit.value = fit.isSound ? fit.value : 0;
             return fit;
         };
@@ -179,7 +190,7 @@ private:
         return fieldFromEchoes(mapped<std::vector<EchoPair>>(chosen, pairOf), map_.matrix);
     }
 
-    void fitVolume(std::size_t volume, const Volumes& channels, const VoxelModel& model, double faint) {
+    void fitVolume(std::size_t volume, const Volumes& channels, const VoxelModel& model) {
         constexpr std::size_t voxelsAtOnce = 256;
         Array<VoxelFit> fits(volumeOf(map_.matrix));
         scan_.pool.run(divideUp(fits.size(), voxelsAtOnce), [&](std::size_t task, std::size_t /*worker*/) {
@@ -188,51 +199,70 @@ private:
             for (std::size_t voxel = task * voxelsAtOnce; voxel < std::min(fits.size(), (task + 1) * voxelsAtOnce);
                  ++voxel) {
                 std::ranges::transform(channels, own.begin(), [&](const auto& channel) { return channel[voxel]; });
-                fits[voxel] = energyAt(channels, voxel) > faint ? model(own, voxel) : VoxelFit();
+                fits[voxel] = energyAt(channels, voxel) > faint_ ? model(own, voxel) : VoxelFit();
             }
         });
         for (std::size_t voxel = 0; voxel < fits.size(); ++voxel) {
             const VoxelFit& fit = fits[voxel];
             map_.volume(volume)[voxel] = static_cast<float>(fit.value);
             quality_.volume(volume)[voxel] = static_cast<float>(fit.isSound ? std::clamp(fit.quality, 0.0, 1.0) : 0);
-            // Faint voxels are mostly noise and edges, and have no say in the verdict.
-            if (energyAt(channels, voxel) > 16 * faint) {
+
+            if (energyAt(channels, voxel) > strong_) {
                 qualities_.push_back(static_cast<float>(fit.quality));
-                strongValues_.insert(strongValues_.end(), fit.isSound ? 1 : 0, static_cast<float>(fit.value));
+                strongValues_.push_back(static_cast<float>(fit.value));
+                sound_ += fit.isSound ? 1 : 0;
             }
         }
     }
 
     void judge() {
-        const double sound = static_cast<double>(strongValues_.size()) /
-                             static_cast<double>(std::max<std::size_t>(qualities_.size(), 1));
+        const double sound =
+            static_cast<double>(sound_) / static_cast<double>(std::max<std::size_t>(qualities_.size(), 1));
         const double quality = median(qualities_);
         const double middle = median(strongValues_);
-        findings_.note("fitted",
-                       text("The output is a map of {}. In the brighter voxels its median is {}, nine in ten lie from "
-                            "{} to {}, and the "
-                            "model explains {}% of the signal.",
-                            map_.label(), middle, quantile(strongValues_, 0.05), quantile(strongValues_, 0.95),
-                            100 * quality),
-                       "It is 0 where there is next to no signal. [[save]] fit-quality=FILE shows where to trust it.");
-        if (sound < 0.7 || quality < 0.9) {
-            const char* remedy = recipe_.fit.isOverEchoes() ? "Check [[echo-times]] and the order of the echoes. Fat, "
-                                                              "or echoes too close for the decay, also do this."
-                                                            : "Check that the scan is what the model describes, and "
-                                                              "check [[train-length]] and the order of the readouts.";
+        findings_.note(
+            "fitted",
+            text("The output is a map of {}. In the brighter voxels its median is {}, nine in ten lie from "
+                 "{} to {}, and the "
+                 "model explains {}% of the signal.",
+                 map_.label(), middle, quantile(strongValues_, 0.05), quantile(strongValues_, 0.95), 100 * quality),
+            text("{}It is 0 where there is next to no signal. [[save]] fit-quality=FILE shows where to trust it.",
+                 recipe_.fit.kind == FitKind::B0 ? text("The body's mean is taken to lie within ±{} Hz. ",
+                                                        500 / std::abs(course_.ms[1] - course_.ms[0]))
+                                                 : ""));
+        const long unsound = std::lround(100 - 100 * sound);
+        const char* remedy = recipe_.fit.isOverEchoes()
+                                 ? "Check [[echo-times]] and the order of the echoes. Fat also does this."
+                                 : "Check that the scan is what the model describes, and check [[train-length]] and "
+                                   "the order of the readouts.";
+        if (quality < 0.9) {
+            findings_.warn(
+                "fit-doubtful",
+                text("The model leaves {}% of the signal's energy unexplained.", std::lround(100 - 100 * quality)),
+                remedy);
+        } else if (sound < 0.95 && recipe_.fit.kind == FitKind::Dictionary) {
+            findings_.warn(
+                "fit-doubtful",
+                text("In {}% of the brighter voxels, {} is at an end of the dictionary's range, and may lie beyond it.",
+                     unsound, map_.quantity),
+                "Make a dictionary with a wider range.");
+        } else if (sound < 0.9 && recipe_.fit.isRecovery()) {
+            findings_.warn(
+                "fit-doubtful",
+                text("In {}% of the brighter voxels, the signal does not recover from an inversion, and the map is 0.",
+                     unsound),
+                remedy);
+        } else if (sound < 0.7) {
             findings_.warn("fit-doubtful",
-                           sound < 0.7
-                               ? text("In {}% of the brighter voxels, the signal does not {} as the model needs.",
-                                      std::lround(100 - 100 * sound),
-                                      recipe_.fit.isRecovery() ? "recover from an inversion" : "decay")
-                               : text("The model leaves {}% of the signal's energy unexplained.",
-                                      std::lround(100 - 100 * quality)),
-                           remedy);
+                           text("In {}% of the brighter voxels, no decay shows from {} to {} ms, and the map has the "
+                                "end of its range.",
+                                unsound, std::ranges::min(course_.ms), std::ranges::max(course_.ms)),
+                           "A long T2* needs later echoes, or less noise. Otherwise check the order of the echoes.");
         } else if (recipe_.fit.kind == FitKind::T1 && course_.trains > 1 &&
-                   course_.pauseMs.value_or(1e300) < 3 * middle) {
+                   course_.pauseMs.value_or(1e300) < 3 * quantile(strongValues_, 0.95)) {
             findings_.warn("fit-doubtful",
                            text("The trains are only {} ms apart, so tissue does not relax fully before each "
-                                "inversion, and T1 comes out too short.",
+                                "inversion, and a long T1 comes out too short.",
                                 course_.pauseMs.value_or(0)),
                            "Select the first train with [[readouts]], or match a [[dictionary]] that knows the pause.");
         }
@@ -248,6 +278,10 @@ private:
     Image quality_;
     /// Of the frequency, in the volume that is being fitted.
     Array<float> start_;
+    /// Energies below which a voxel is not fitted, and has no say in the verdict.
+    double faint_ = 0;
+    double strong_ = 0;
+    std::size_t sound_ = 0;
     Array<float> qualities_;
     Array<float> strongValues_;
 };

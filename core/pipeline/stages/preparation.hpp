@@ -79,8 +79,8 @@ void judgeResidual(double residual, double noiseResidual, const Consistency& con
 /// The same for a basis, which is the likelier cause.
 void judgeBasis(double residual, double noiseResidual, const Consistency& consistency, Findings& findings);
 
-/// Warns if it has lost a visible part of the series that it was learned from.
-void describeLearnedBasis(std::size_t rank, double lost, Findings& findings);
+/// Warns if it has lost a visible part of the curves that it was made from.
+void describeBasis(const std::string& what, double lost, Findings& findings);
 
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
                       const Observer& observer);

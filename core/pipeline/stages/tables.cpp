@@ -3,6 +3,7 @@
 #include "core/io/arrays/array_file.hpp"
 
 #include <numeric>
+#include <ranges>
 
 namespace volute {
 namespace {
@@ -36,6 +37,13 @@ public:
     [[nodiscard]] const std::vector<std::size_t>& sides() const { return sides_; }
     [[nodiscard]] std::size_t columns() const { return values_.count / array_.shape[rowAxis_]; }
     [[nodiscard]] bool isWhole() const { return isWhole_; }
+    /// Whether it says yes or no for each bin. Two columns of bins' numbers would not always add up to 1.
+    [[nodiscard]] bool isMask() const {
+        return array_.isLogical ||
+               std::ranges::all_of(std::views::iota(std::size_t{0}, rows_.size()), [this](std::size_t row) {
+                   return at(row, 0) * at(row, 1) == 0 && at(row, 0) + at(row, 1) == 1;
+               });
+    }
     /// The first of the other axes is fastest among the columns.
     [[nodiscard]] double at(std::size_t readout, std::size_t column) const {
         std::size_t index = 0;
@@ -118,7 +126,7 @@ std::vector<std::size_t> readNumbers(const ReadoutTable& table, const std::strin
     for (std::size_t i = 0; i < states.shares.size() * most.size(); ++i) {
         const double bin = table.at(i / most.size(), i % most.size());
         most[i % most.size()] = std::max(most[i % most.size()], bin);
-        least = std::min(least, bin);
+        least = bin >= 0 ? std::min(least, bin) : least;
     }
     const double first = least == 1 ? 1 : 0;
     if (first == 1) {
@@ -161,8 +169,8 @@ States readBins(const std::string& name, const PreparedScan& prepared, const Gat
     std::erase(stated, 0);
     States states{.shares = std::vector<std::vector<States::Share>>(prepared.scan.readouts.size())};
     std::vector<std::size_t> sizes = table.sides();
-    const bool areNumbers =
-        sizes.empty() || (sizes == std::vector<std::size_t>{2} && table.isWhole() && stated != sizes);
+    const bool areNumbers = sizes.empty() || (sizes == std::vector<std::size_t>{2} && table.isWhole() &&
+                                              stated != sizes && !table.isMask());
     if (sizes.size() > 2 || (areNumbers && !table.isWhole())) {
         throw refusal(
             name + ": is neither bins nor weights in bins",
@@ -213,7 +221,10 @@ CurveFile::CurveFile(const std::string& name) : name_(name), arrays_(openArrays(
     std::ranges::copy(sides, sides_.begin());
 }
 
-void CurveFile::load(std::size_t points) {
+void CurveFile::load(const TimeCourse& course) {
+    const std::size_t points = std::max(course.wholePoints, course.firstPoint + course.points);
+    firstPoint_ = course.firstPoint;
+    points_ = course.points;
     if (sides_[0] != points && sides_[1] != points) {
         throw refusal(
             text("{} has no axis for the scan's {}", array_.describe(), counted(points, "time point")),
@@ -229,11 +240,12 @@ void CurveFile::load(std::size_t points) {
 }
 
 Matrix CurveFile::curves(std::size_t first, std::size_t number, std::size_t step) const {
-    Matrix some{sides_[timeSide_], number};
+    Matrix some{points_, number};
     const bool timeIsFastest = array_.firstAxisFastest == (timeSide_ == 0);
     for (std::size_t i = 0; i < some.entries.size(); ++i) {
         const std::size_t curve = first + i % number * step;
-        some.entries[i] = values_.at(timeIsFastest ? curve * some.rows + i / number : i / number * count() + curve);
+        const std::size_t point = firstPoint_ + i / number;
+        some.entries[i] = values_.at(timeIsFastest ? curve * sides_[timeSide_] + point : point * count() + curve);
     }
     return some;
 }

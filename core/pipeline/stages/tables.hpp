@@ -19,8 +19,8 @@ public:
 
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::array<std::size_t, 2> sides() const { return sides_; }
-    /// Says which side is time, and reads the values. Refuses a length that it has not.
-    void load(std::size_t points);
+    /// Says which side is time, and reads the values. Refuses curves that have not the course's points.
+    void load(const TimeCourse& course);
 
     [[nodiscard]] std::size_t count() const { return sides_[1 - timeSide_]; }
     /// So many of them from `first` on, a `step` apart.
@@ -35,6 +35,9 @@ private:
     StoredArray array_;
     std::array<std::size_t, 2> sides_{1, 1};
     std::size_t timeSide_ = 0;
+    /// The part of them that the course has.
+    std::size_t firstPoint_ = 0;
+    std::size_t points_ = 0;
     StoredValues values_;
 };
 

@@ -133,7 +133,7 @@ void judgeResidual(double residual, double noiseResidual, const Consistency& con
 }
 
 void judgeBasis(double residual, double noiseResidual, const Consistency& consistency, Findings& findings) {
-    if (residual > std::hypot(0.2 + (std::isnan(consistency.misfit) ? 0 : consistency.misfit), 1.1 * noiseResidual)) {
+    if (residual > std::hypot(0.1 + (std::isnan(consistency.misfit) ? 0 : consistency.misfit), 1.1 * noiseResidual)) {
         findings.warn("basis-misfit",
                       text("The basis and the coil maps leave {}% of the samples unexplained, where noise leaves {}%.",
                            std::lround(100 * residual), std::lround(100 * noiseResidual)),
@@ -142,16 +142,15 @@ void judgeBasis(double residual, double noiseResidual, const Consistency& consis
     }
 }
 
-void describeLearnedBasis(std::size_t rank, double lost, Findings& findings) {
-    const std::string message = text("The basis is learned from the scan at a low resolution. It has up to {}, and "
-                                     "leaves out {}% of that series' energy.",
-                                     counted(rank, "vector"), std::round(1e4 * lost) / 100);
+void describeBasis(const std::string& what, double lost, Findings& findings) {
+    const std::string message =
+        text("The basis {}, and leaves out {}% of its curves' energy.", what, std::round(1e5 * lost) / 1e3);
     if (lost < 0.01) {
         findings.note("subspace", message);
         return;
     }
-    findings.warn("basis-misfit", message + " What moves or changes is blurred.",
-                  {"Raise [[rank]], or use [[method temporal-tv]].", {setting("method", "temporal-tv")}});
+    findings.warn("basis-misfit", message + " What moves or changes is then not shown truly.",
+                  "Raise [[rank]]. For motion, use [[method temporal-tv]].");
 }
 
 Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings,
@@ -170,7 +169,7 @@ Consistency checkScan(const PreparedScan& prepared, const Recipe& recipe, Thread
     return checkConsistency({prepared.scan, prepared.trajectory, prepared.samples, settled, pool, observer, given,
                              prepared.delays.terms,
                              [&](const Readout& readout) { return scannerShift(prepared, recipe, readout); },
-                             prepared.body.width, enlargements(prepared)},
+                             prepared.body.width, enlargements(prepared), recipe.gates() || prepared.course.inverts},
                             findings);
 }
 

@@ -1,6 +1,7 @@
 // Bases, subspaces and fits, against phantoms whose relaxation is known.
 #include "core/base/statistics.hpp"
 #include "core/contrast/fits.hpp"
+#include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/life.hpp"
@@ -106,7 +107,19 @@ private slots:
     }
 
     void readoutsThatAreLeftOutKeepTheirTime() {
-        VERIFY_BELOW(errorOf(Whole(recovery_, "fit=t1 readouts=12:").image(), std::identity{}, 0.5), 0.02);
+        const Whole selected(recovery_, "fit=t1 readouts=40:");
+        VERIFY_BELOW(errorOf(selected.image(), std::identity{}, 0.5), 0.02);
+        QCOMPARE(warningsOf(selected.report.findings), "");
+        Scan scan = recovery_;
+        scan.auxiliary[ReadoutRole::Dummy].assign(scan.readouts.begin(), scan.readouts.begin() + 40);
+        trimReadouts(scan, [](const Readout& readout) { return readout.fileIndex < 40 ? 0 : readout.samples; });
+        VERIFY_BELOW(errorOf(Whole(scan, "fit=t1").image(), std::identity{}, 0.5), 0.02);
+    }
+
+    void aDelayIsCorrectedExactly() {
+        // T1 = 500 ms, T1* = 350 ms, and 300 ms of free recovery.
+        const double start = 1 - 2 * std::exp(-0.6);
+        VERIFY_BELOW(std::abs(correctedT1({.value = 350, .depth = 1 - start / 0.7}, 300) - 500), 1e-3);
     }
 
     void framesCanBeFittedToo() {
@@ -146,13 +159,19 @@ private slots:
         Image map = Whole(recovery_, "fit=dictionary dictionary=" + scratch_.path("atoms.npy")).image();
         std::ranges::for_each(map.values, [&](Complex& atom) { atom = static_cast<float>(t1Of(atom.real())); });
         VERIFY_BELOW(errorOf(map, std::identity{}, 0.5), 0.015);
+        QCOMPARE(warningsOf(Whole(recovery_, "fit=dictionary readouts=0:400 dictionary=" + scratch_.path("atoms.npy"))
+                                .report.findings),
+                 "");
+        VERIFY_CONTAINS(
+            warningsOf(Whole(recovery_, "method=subspace rank=1 basis=" + scratch_.path("atoms.npy")).report.findings),
+            "basis-misfit");
         VERIFY_CONTAINS(refusalOf([&] { Whole(echoes_, "method=subspace basis=" + scratch_.path("atoms.npy")); }),
                         "200 by 500");
     }
 
     void echoesGiveDecayAndFrequency() {
         const auto decay = [](double t1) { return t1 / 20; };
-        for (const char* method : {"gridding", "sense", "subspace basis=decay"}) {
+        for (const char* method : {"low-rank", "sense", "subspace basis=decay"}) {
             VERIFY_BELOW(errorOf(Whole(echoes_, text("fit=t2star method={}", method)).image(), decay, 0.5), 0.02);
         }
         const Whole field(echoes_, "fit=b0");
@@ -205,4 +224,3 @@ private slots:
 
 QTEST_APPLESS_MAIN(ContrastTest)
 #include "contrast_test.moc"
-#include "core/selftest/exact_sum.hpp"

@@ -85,6 +85,26 @@ private slots:
         VERIFY_BELOW(std::abs(job.gating().heart.value_or(GatingSignal()).perMinute - 420), 15);
     }
 
+    void aSmallAnimalsBreathingIsNoHeartbeat() {
+        QCOMPARE(warningsOf(Whole(scan_, "gating=heart=4 repetition-time=1 check=off").report.findings),
+                 "gating-doubtful");
+    }
+
+    void setsThatFollowEachOtherHaveSignalsOfTheirOwn() {
+        Scan scan = scan_;
+        std::ranges::for_each(scan.readouts,
+                              [](Readout& readout) { readout.set = readout.fileIndex < readouts / 2 ? 0 : 1; });
+        const Whole job(scan, "gating=heart=4 check=off");
+        QCOMPARE(job.image().volumes(), 8U);
+        VERIFY_BELOW(phaseError(job.gating(), truth_).second, 0.03);
+    }
+
+    void stampsThatContradictTheHeaderAreDoubted() {
+        Scan scan = scan_;
+        scan.study.technique.repetitionMs = "2.4";
+        QCOMPARE(warningsOf(Whole(scan, "gating=heart=2 check=off").report.findings), "times-doubtful");
+    }
+
     void stampsServeFirstAndIrregularBeatsAreLeftOut() {
         Scan scan = scan_;
         // Beats of 140 readouts, of which the fourth comes after 80.

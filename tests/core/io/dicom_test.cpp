@@ -1,6 +1,9 @@
+#include "core/io/arrays/array_file.hpp"
 #include "core/io/images/export_image.hpp"
+#include "core/io/images/image_formats.hpp"
 #include "tests/support/checks.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/life.hpp"
 #include "tests/support/markers.hpp"
 #include "tests/support/tools.hpp"
 
@@ -418,7 +421,4 @@ private slots:
 };
 
 QTEST_GUILESS_MAIN(DicomTest)
-#include "core/io/arrays/array_file.hpp"
-#include "core/io/images/image_formats.hpp"
 #include "dicom_test.moc"
-#include "tests/support/life.hpp"

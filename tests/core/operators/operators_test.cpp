@@ -1,10 +1,12 @@
 // The adjoint test of every linear operator, and the parts that the conformance suite does not reach.
 #include "core/calibration/map_estimation.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
+#include "core/data/axes.hpp"
 #include "core/nufft/nufft.hpp"
 #include "core/operators/differences.hpp"
 #include "core/operators/encoding.hpp"
 #include "core/operators/separable.hpp"
+#include "core/operators/subspace.hpp"
 #include "core/operators/weighted_fourier.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
@@ -200,6 +202,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(OperatorsTest)
-#include "core/data/axes.hpp"
-#include "core/operators/subspace.hpp"
 #include "operators_test.moc"
