@@ -46,18 +46,22 @@ __global__ void dotRowsKernel(items::DotRows<wideLanes> work) {
     }
 }
 
+/// As many as fit into shared memory.
 using PatchScratch = std::array<items::ShrinkPatches::Scratch, 4>;
 
 __global__ void shrinkPatchesKernel(items::ShrinkPatches work) {
-    if (const std::size_t i = globalThread(); i < items::placesIn(work.box)) {
+    constexpr std::size_t patches = std::tuple_size_v<PatchScratch>;
+    if (const std::size_t i = blockIdx.x * patches + threadIdx.x;
+        threadIdx.x < patches && i < items::placesIn(work.box)) {
         work.shrink(placeOf(i, work.box), DeviceAccess{}, sharedMemory<PatchScratch>()[threadIdx.x]);
     }
 }
 
 void launch(Stream& stream, const items::ShrinkPatches& work) {
-    constexpr std::size_t threads = std::tuple_size_v<PatchScratch>;
-    stream.launch(items::ShrinkPatches::stage, shrinkPatchesKernel, divideUp(items::placesIn(work.box), threads),
-                  threads, sizeof(PatchScratch), work);
+
+    stream.launch(items::ShrinkPatches::stage, shrinkPatchesKernel,
+                  divideUp(items::placesIn(work.box), std::tuple_size_v<PatchScratch>), warpLanes, sizeof(PatchScratch),
+                  work);
 }
 
 template <class Work> void launch(Stream& stream, const Work& work) {

@@ -88,6 +88,21 @@ std::pair<Matrix, double> gaussNewtonStep(const Array<Complex>& residuals, const
     return {std::move(step), gain};
 }
 
+/// On spokes, a reversal moves each sample as a delay of about one would, so the samples cannot tell the two apart.
+void offerDelaysToo(std::vector<std::pair<const Entrant*, Rival>>& entered) {
+    const auto rivalOf = [&](auto enter) {
+        return std::ranges::find_if(entered, [&](const auto& entry) { return entry.first->enter == enter; });
+    };
+    const auto delays = rivalOf(gradientDelays);
+    const auto reversal = rivalOf(reversedReadouts);
+    if (delays != entered.end() && reversal != entered.end() && delays->second.ratio < reversal->second.ratio + tie) {
+        Remedy& remedy = reversal->second.remedy;
+        remedy.text += text(" Gradient delays explain it as well, and give an image that is turned by 180°. If the "
+                            "readouts were stored as they were taken, use [[delays auto]] instead.");
+        remedy.fixes.push_back(setting("delays", "auto"));
+    }
+}
+
 /// `best` is the least ratio of all, and `bestReading` that of the rivals that only reread the scan.
 Entry simplestWinner(const Contest& contest, std::vector<std::pair<const Entrant*, Rival>> entered, double best,
                      double bestReading) {
@@ -97,13 +112,6 @@ Entry simplestWinner(const Contest& contest, std::vector<std::pair<const Entrant
         entered, [&](const auto& entry) { return entry.second.isExpected && entry.second.ratio == best; });
     const double readingMark = std::min(bestReading, 2.5 * best + (changeLeads ? 0.1 : 0));
     const double slack = std::min(tie, visibleMisfit * visibleMisfit / contest.misfit.squared());
-    // On spokes, a reversal mimics a delay of one sample and turns the image. So it loses to delays that do better.
-    const auto delays =
-        std::ranges::find_if(entered, [](const auto& entry) { return entry.first->enter == gradientDelays; });
-    std::erase_if(entered, [&, byDelays = delays == entered.end() ? 1 : delays->second.ratio](const auto& entry) {
-        return entry.first->enter == reversedReadouts && byDelays < 0.85 * entry.second.ratio &&
-               entry.second.ratio * contest.misfit.squared() > visibleMisfit * visibleMisfit;
-    });
     for (auto& [entrant, rival] : entered) {
         // No cut in time follows a heartbeat closely, so expected change need only explain a part of a mild misfit.
         const bool isMild = rival.isExpected && rival.ratio * contest.misfit.squared() < grossMisfit * grossMisfit;
@@ -319,6 +327,7 @@ Entry winnerOf(const Contest& contest, bool joinsFrames) {
         entry->reading.reset();
         entered.emplace_back(&entrant, std::move(*entry));
     }
+    offerDelaysToo(entered);
     return simplestWinner(contest, std::move(entered), best, bestReading);
 }
 

@@ -135,14 +135,6 @@ double steadinessOf(const Tone& tone) {
     return (0.5 - std::sqrt(std::max(0.0, varianceIn({sizes}) / std::pow(meanOf(sizes), 2) - 1))) / 0.4;
 }
 
-/// Whether what a rhythm leaves has a steady one that is several times as fast. The first is then a small body's
-/// breathing.
-bool hasFasterRhythm(const Curves& rest, double frequency) {
-    const Curves white = whitened(rest, 0.05, 4);
-    const Tone tone = strongestTone(white, 2.5 * frequency, 8 * frequency, 0.3 * frequency);
-    return tone.power > 0.25 && steadinessOf(toneAt(white, tone.frequency, 0.2 * tone.frequency)) > 0.6;
-}
-
 /// Returns whether it was an adult's beyond doubt.
 bool removeBreathing(Recording& recording, double pace) {
     const Breathing breathing = findBreathing(recording, pace);
@@ -156,14 +148,13 @@ bool removeBreathing(Recording& recording, double pace) {
     return powers.size() > 1 && breathing.perMinute < 33 * pace;
 }
 
-} // namespace
-
-Heartbeats findHeartbeats(Recording recording, double pace) {
+/// With the breathing removed.
+Heartbeats strongestRhythm(const Recording& recording, double pace) {
     constexpr double halfWidthHertz = 0.2;
     constexpr double systoleShare = 0.38;
     const double perHertz = pace * recording.step;
     const double slowest = 0.6 * perHertz;
-    const bool breathes = removeBreathing(recording, pace);
+
     const Curves white = whitened(recording.channels, 0.05, 8);
     const Tone best = strongestTone(white, slowest, 3.5 * perHertz, halfWidthHertz * perHertz);
     if (best.power == 0) {
@@ -188,8 +179,36 @@ Heartbeats findHeartbeats(Recording recording, double pace) {
     const double aboveChance = best.power / shareByChance(recording, 2 * halfWidthHertz * pace);
     const bool repeats = found.cycles.back() - found.cycles.front() >= 3;
     found.certainty = repeats ? std::clamp(std::min(steadinessOf(wide), aboveChance - 1), 0.0, 1.0) : 0;
-    if (!breathes && hasFasterRhythm(unexplained(white, harmonicsOf(found.cycles, harmonics)), frequency)) {
-        found.certainty = std::min(found.certainty, leastCertainty / 2);
+    return found;
+}
+
+/// Whether a faster rhythm keeps in step with a slower one, as its harmonic does.
+bool isHarmonic(const Curve& faster, const Curve& slower) {
+    const double times = std::round((faster.back() - faster.front()) / (slower.back() - slower.front()));
+    Wide sum;
+    for (std::size_t i = 0; i < faster.size(); ++i) {
+        sum += std::polar(1.0, 2 * pi * (faster[i] - times * slower[i]));
+    }
+    return std::abs(sum) > 0.7 * static_cast<double>(faster.size());
+}
+
+} // namespace
+
+Heartbeats findHeartbeats(const Recording& recording, double pace) {
+    Recording rest = recording;
+    const bool breathes = removeBreathing(rest, pace);
+    Heartbeats found = strongestRhythm(rest, pace);
+    if (breathes || found.certainty < leastCertainty) {
+        return found;
+    }
+    // It may be the breathing of a small body. Taken for that, it leaves a rhythm of its own.
+    constexpr double breathsInSecond = 0.25;
+    const double smaller = (found.cycles.back() - found.cycles.front()) / recording.duration() / breathsInSecond;
+    rest = recording;
+    removeBreathing(rest, smaller);
+    if (const Heartbeats faster = strongestRhythm(rest, smaller);
+        faster.certainty > 0.7 && !isHarmonic(faster.cycles, found.cycles)) {
+        found.certainty = leastCertainty / 2;
     }
     return found;
 }

@@ -33,7 +33,7 @@ struct Heartbeats {
 
 /// Finds the strongest steady rhythm from 36 to 210 a minute, and then aligns each beat with their mean. The cycles
 /// start where an ECG's would, judged by the end of systole.
-Heartbeats findHeartbeats(Recording recording, double pace);
+Heartbeats findHeartbeats(const Recording& recording, double pace);
 
 /// From rising times. Nothing unless there are three or more.
 Heartbeats heartbeatsFrom(const Curve& triggers);

@@ -38,7 +38,8 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
         runner.run(Stage::Units, [&](Notes& notes) { return placeImage(prepared, recipe, reference, notes); });
     runner.record(spaceEntry(prepared));
 
-    runner.run(Stage::Correct, [&](Notes& notes) { cutFrames(prepared, recipe, notes); });
+    runner.run(recipe.regroups() ? Stage::Correct : Stage::Read,
+               [&](Notes& notes) { cutFrames(prepared, recipe, notes); });
     runner.record(scanEntry(prepared));
 }
 

@@ -40,10 +40,13 @@ SliceProblem measureSlice(const CalibratedScan& scan, const Recipe& recipe, cons
     // The images of a basis fill k-space together.
     const std::size_t together = recipe.hasBasis() && !recipe.hasOwnWeights() ? order.perSolve : 1;
     for (std::size_t first = 0; first < order.perSlice && !recipe.hasOwnWeights(); first += together) {
-        density(first, [&](Backend& device, Notes& notes) {
-            precondition(std::span(problem.measurements).subspan(first, together), problem.matrix, device, notes,
-                         observer);
+        const auto own = std::span(problem.measurements).subspan(first, together);
+        auto weights = density(first, [&](Backend& device, Notes& notes) {
+            return preconditionersOf(own, problem.matrix, device, notes, observer);
         });
+        for (std::size_t index = 0; index < together; ++index) {
+            own[index].weights = std::move(weights[index]);
+        }
     }
     for (std::size_t index = order.perSlice; index < problem.measurements.size() && !recipe.hasOwnWeights(); ++index) {
         problem.measurements[index].weights = problem.measurements[index % order.perSlice].weights;

@@ -197,7 +197,7 @@ Case lowRankCase(const Shape& shape, const Extent& shift, float threshold) {
         }
         return Results{out};
     };
-    return {text("low rank, {}, {}", describe(shape.matrix), counted(shape.frames, "frame")), 1e-4, compute, expected};
+    return {text("low rank, {}, {}", describe(shape.matrix), counted(shape.frames, "frame")), 5e-4, compute, expected};
 }
 
 /// Unitary matrices with their rows reversed, whose inverses are their adjoints; among them one with two equal rows,

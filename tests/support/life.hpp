@@ -18,10 +18,12 @@ struct Whole {
     Report report;
     JobResults results;
 
-    Whole(const Scan& scan, const std::string& settings, std::set<Saved> saves = {}) {
+    Whole(Scan scan, const std::string& settings, std::set<Saved> saves = {}) {
         static Observer quiet;
-        results = runJob({"scan", options("device=cpu " + settings), Goal::Images, 0, scan, nullptr, std::move(saves)},
-                         report, quiet);
+        const Recipe recipe = options("device=cpu " + settings);
+        scan.readoutsInFile = scan.readouts.back().fileIndex + 1;
+        applySelection(scan, recipe.selection, report.findings);
+        results = runJob({"scan", recipe, Goal::Images, 0, std::move(scan), nullptr, std::move(saves)}, report, quiet);
     }
     [[nodiscard]] const Image& image() const { return results.image; }
     [[nodiscard]] const Binning& binning() const { return results.prepared->binning; }

@@ -85,24 +85,26 @@ std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Exte
     return split;
 }
 
-void precondition(std::span<Measurement> measurements, const Extent& matrix, Backend& backend, Notes& notes,
-                  Observer& observer) {
+std::vector<Array<float>> preconditionersOf(std::span<const Measurement> measurements, const Extent& matrix,
+                                            Backend& backend, Notes& notes, Observer& observer) {
     Array<Point> joined;
     for (const Measurement& measurement : measurements.subspan(0, measurements.size() > 1 ? measurements.size() : 0)) {
         joined.insert(joined.end(), measurement.points.begin(), measurement.points.end());
     }
     const Array<Point>& points = measurements.size() > 1 ? joined : measurements.front().points;
+    std::vector<Array<float>> parts(measurements.size());
     if (points.empty()) {
-        return;
+        return parts;
     }
     const Array<float> all = preconditioningWeights(backend, points, matrix, observer);
     notes.values = cpu::scanValues(all, 0);
-    for (auto next = all.begin(); Measurement & measurement : measurements) {
-        measurement.weights.resize(measurement.points.size(), 1);
-        std::ranges::transform(measurement.weights, std::ranges::subrange(next, all.end()), measurement.weights.begin(),
-                               std::multiplies{});
-        next += std::ssize(measurement.points);
+    auto next = all.begin();
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+        parts[index].assign(next, next + std::ssize(measurements[index].points));
+        std::ranges::transform(measurements[index].weights, parts[index], parts[index].begin(), std::multiplies{});
+        next += std::ssize(parts[index]);
     }
+    return parts;
 }
 
 void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe) {

@@ -48,9 +48,9 @@ std::pair<Measurement, std::optional<DensityMethod>> measureImage(const Calibrat
 std::vector<Measurement> splitStacks(std::vector<Measurement> stacks, const Extent& matrix, const CalibratedScan& scan,
                                      Findings& findings);
 
-/// Weighs measurements that fill k-space together, on top of the weights that they have from their bins.
-void precondition(std::span<Measurement> measurements, const Extent& matrix, Backend& backend, Notes& notes,
-                  Observer& observer);
+/// For measurements that fill k-space together. Times the weights that they have from their bins.
+std::vector<Array<float>> preconditionersOf(std::span<const Measurement> measurements, const Extent& matrix,
+                                            Backend& backend, Notes& notes, Observer& observer);
 
 /// Gives each z of a problem with so many images coils of its own.
 void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe);

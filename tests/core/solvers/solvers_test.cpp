@@ -1,6 +1,7 @@
 // The solvers and penalties, on problems whose answers are known in closed form.
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/compute/watch.hpp"
+#include "core/data/axes.hpp"
 #include "core/selftest/cases.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "core/solvers/problem.hpp"
@@ -68,12 +69,26 @@ private slots:
             const Complex phase(0.6F, 0.8F);
             Diagonal problem{*backend_, Array<float>(8, 1),
                              tabulate(8, [&](std::size_t i) { return i < 2 ? phase : 0; })};
-            const Solution solution =
-                solveByFista(problem.with({variationPenalty(*backend_, shape, 0.3)}), {400, {}, 1e-7});
+            const Solution solution = solveByFista(
+                problem.with(
+                    {variationPenalty(*backend_, shape, 0.3, 1,
+                                      {{TimeAxis::regular(TimeKind::Time, shape.frames, 1, shape.frames).next}})}),
+                {400, {}, 1e-7});
             VERIFY_BELOW(relativeError(backend_->download(solution.series),
                                        tabulate(8, [&](std::size_t i) { return phase * (i < 2 ? 0.85F : 0.05F); })),
                          1e-3);
         }
+    }
+
+    /// A step in a cycle has two edges, so each side moves twice as far.
+    void aHeartbeatHasNoEnds() {
+        Diagonal problem{*backend_, Array<float>(8, 1), tabulate(8, [](std::size_t i) { return i < 2 ? 1 : 0; })};
+        const TimeWeight heart{TimeAxis::regular(TimeKind::Heart, 8, 1, 8).next, 0.5};
+        const Solution solution =
+            solveByFista(problem.with({variationPenalty(*backend_, {{1, 1, 1}, 8}, 0.6, 1, {heart})}), {400, {}, 1e-7});
+        VERIFY_BELOW(relativeError(backend_->download(solution.series),
+                                   tabulate(8, [](std::size_t i) { return i < 2 ? 0.7 : 0.1; })),
+                     1e-3);
     }
 
     /// Two L1 norms and a square: x = soft(y, a + b) / (1 + c).
