@@ -44,7 +44,7 @@ public:
                   Backend& backend, Runner& runner)
         : scan_(scan), prepared_(scan.prepared), recipe_(recipe), method_(*recipe.method), extras_(extras),
           model_(extras.model), memory_(memory), backend_(backend), runner_(runner),
-          order_(prepared_.binning.axes, recipe, prepared_.course), images_{prepared_.blankImage()},
+          order_(prepared_.binning.axes, recipe, prepared_.course),
           limit_(recipe.iterations.value_or(method_.iterations)) {}
 
     Images run() && {
@@ -116,6 +116,10 @@ private:
         };
         const std::shared_ptr<const SliceProblem> problem =
             runner_.cached({Outdates::Maps, "problem", {slice}}, measure, memory_.hasRoomToKeep());
+        // Not before, since measuring a stack takes more memory than solving it.
+        if (images_.image.values.empty()) {
+            images_.image = prepared_.blankImage();
+        }
         std::ranges::copy(problem->densities, std::back_inserter(images_.densities));
         const std::size_t emptyBefore = images_.empty.size();
         for (std::size_t image = 0; image < order_.perSlice; ++image) {
@@ -135,11 +139,12 @@ private:
         summary_.lambdas.push_back(
             recipe_.lambda.value_or(parseReal(rounded(share * method_.lambda(problem->scale))).value_or(0)));
         publish();
-        const std::vector<Section> sections = sectionsOf(*problem, slice, order_.perSlice, prepared_.space.matrix[2]);
-        for (std::size_t index = 0; index < sections.size(); ++index) {
-            PartObserver part(observer, index, sections.size());
-            summary_ = runner_.retried(
-                backend_, [&](Backend& device) { return runSection(problem, sections[index], device, part); });
+        const std::size_t sections = problem->isStack ? prepared_.space.matrix[2] : 1;
+        for (std::size_t z = 0; z < sections; ++z) {
+            PartObserver part(observer, z, sections);
+            const Section section = sectionOf(*problem, slice, order_.perSlice, z, sections);
+            summary_ =
+                runner_.retried(backend_, [&](Backend& device) { return runSection(problem, section, device, part); });
             publish();
         }
         runner_.noteFinished(images_.image, order_.indexOf(slice, order_.perSlice - 1));
@@ -188,8 +193,8 @@ private:
             const std::size_t image = order_.indexOf(section.slice, first);
             const auto plan = [&] {
                 auto model = std::make_shared<SolveModel>(
-                    SolveModel{problem, maps, section.measurements.subspan(first, order_.perSolve), shape,
-                               partOf(scan_.fieldMapOf(image), section)});
+                    SolveModel{problem, section.owner, maps, section.measurements.subspan(first, order_.perSolve),
+                               shape, partOf(scan_.fieldMapOf(image), section)});
                 if (const std::optional<Basis>& given = prepared_.course.basis; recipe_.hasBasis()) {
                     model->basis =
                         given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, backend, part);

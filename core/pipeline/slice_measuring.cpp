@@ -57,6 +57,9 @@ SliceProblem measureSlice(const CalibratedScan& scan, const Recipe& recipe, cons
     if (scan.coils.inEachSlice > 0) {
         runner.run(Stage::Coils, [&](Notes& /*notes*/) { compressEachSlice(problem, order.perSlice, scan, recipe); });
     }
+    for (Measurement& later : std::span(problem.measurements).subspan(order.perSlice)) {
+        later = {.coils = later.coils, .rows = std::move(later.rows)};
+    }
     return problem;
 }
 

@@ -57,7 +57,15 @@ def lung(volute: str, folder: Path, rng: np.random.Generator) -> None:
         return ((x / 0.42) ** 2 + (y / 0.3) ** 2 + (z / 0.45) ** 6 < 1) * np.where(air, 0.1 + 0.5 * moved, 0.8)
 
     corners = 0.45 * (np.array(list(np.ndindex(2, 2, 2))) * 2 - 1) * [0.7, 1, 0.6]
-    maps = np.array([np.exp(1j * (c[0] * 3 * y + c[2] * x)) / (0.1 + (x - c[0]) ** 2 + (y - c[1]) ** 2 + (z - c[2]) ** 2) for c in corners]) / 8
+    maps = (
+        np.array(
+            [
+                np.exp(1j * (c[0] * 3 * y + c[2] * x)) / (0.1 + (x - c[0]) ** 2 + (y - c[1]) ** 2 + (z - c[2]) ** 2)
+                for c in corners
+            ]
+        )
+        / 8
+    )
     index = np.arange(spokes)
     height, turn = 2 * (index * 0.4656 % 1) - 1, np.exp(2j * np.pi * 0.6823 * index)
     k = np.c_[pairs(np.sqrt(1 - height**2) * turn), height][:, None] * (np.arange(n) / (2 * n))[:, None]
@@ -89,7 +97,12 @@ def echoes(volute: str, folder: Path, rng: np.random.Generator, picture: str) ->
     fine = head * np.exp(-ms[:, None, None] * (1 / decay + 2e-3j * np.pi * hertz))
     k = pairs(np.exp(1j * GOLDEN * np.arange(count * spokes)).reshape(count, spokes, 1) * np.arange(-n, n) / (2 * n))
     maps = coil_maps(8, n, rng)
-    data = np.array([finufft.nufft2d2(*(np.pi * own.reshape(-1, 2).T).copy(), maps * image, isign=-1) for own, image in zip(k, fine, strict=True)])
+    data = np.array(
+        [
+            finufft.nufft2d2(*(np.pi * own.reshape(-1, 2).T).copy(), maps * image, isign=-1)
+            for own, image in zip(k, fine, strict=True)
+        ]
+    )
     data = data.reshape(count, 8, spokes, -1) / (4 * n) + noise(rng, (count, 8, spokes, 2 * n), 0.01)
     centre = np.fft.fftshift(np.fft.fft2(fine), (1, 2))[:, n // 2 : -n // 2, n // 2 : -n // 2]
     truth = abs(np.fft.ifft2(np.fft.ifftshift(centre * (np.hypot(*places(n)) <= 0.5), (1, 2)))).transpose(1, 2, 0) / 4
@@ -103,8 +116,8 @@ def echoes(volute: str, folder: Path, rng: np.random.Generator, picture: str) ->
 
 def stack(volute: str, folder: Path, rng: np.random.Generator) -> None:
     """The samples are those of a blob that beats and breathes, since only their number matters."""
-    n, spokes, coils = 256, 1600, 16
-    for partitions, extra in ((40, "--dry-run"), (6, "--iterations 3")):
+    n, spokes, coils = 256, 1500, 16
+    for partitions, extra in ((40, "--dry-run"), (4, "--iterations 3")):
         plane = pairs(np.outer(np.exp(1j * GOLDEN * np.arange(spokes)), np.arange(-n, n) / (2 * n)))
         k = np.zeros((spokes, partitions, 2 * n, 3), np.float32)
         k[..., :2], k[..., 2] = plane[:, None], (np.arange(partitions)[:, None] - partitions // 2) / partitions
@@ -117,8 +130,13 @@ def stack(volute: str, folder: Path, rng: np.random.Generator) -> None:
             blob = np.exp(-2j * np.pi * k[..., :2] @ place) / (1 + 4e4 * (k**2).sum(-1)) ** 0.75
             data[coil] = blob * (1 + gains[0] * motion[0] + gains[1] * motion[1]) + noise(rng, blob.shape, 1e-4)
         data.flush()
-        memory = recon(volute, folder, f"--axes coil,readout,partition,sample --matrix {n}x{n}x{partitions} --memory 7G "
-                       f"--repetition-time {120 / partitions} --gating heart=20,breathing=4 --method temporal-tv --virtual-coils {coils} {extra}")["memory"]
+        memory = recon(
+            volute,
+            folder,
+            f"--axes coil,readout,partition,sample --matrix {n}x{n}x{partitions} --memory 7G "
+            f"--repetition-time {120 / partitions} --gating heart=20,breathing=4 --method temporal-tv "
+            f"--virtual-coils {coils} {extra}",
+        )["memory"]
         forecast, measured = (memory[key]["host"] / 2**20 for key in ("forecast_bytes", "measured_bytes"))
         print(f"{partitions} partitions {extra:16} forecast {forecast:.0f} MiB, measured {measured:.0f} MiB")
 

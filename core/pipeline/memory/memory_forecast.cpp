@@ -84,9 +84,12 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     const std::size_t samples = size.imageSamples / size.sections();
     const Footprint values =
         onHost(size.stack ? size.sliceSamples : 0, std::max(size.coils, size.stackCoils), sizeof(Complex));
+    const double listBytes = listedBytes(size) + (recipe.hasBasis() ? 2 : 1) * sizeof(float);
+    const Footprint measured = onHost(size.sliceSamples, listBytes) + values + stretchBytes(size);
+    // Of a stack's lists, those of the first z stay, and are copied for the one that is solved.
     const Footprint listed =
-        onHost(size.sliceSamples, listedBytes(size) + (recipe.hasBasis() ? 2 : 1) * sizeof(float)) + values +
-        stretchBytes(size);
+        size.stack ? onHost(2 * size.sliceSamples / size.sections(), listBytes) + values + stretchBytes(size)
+                   : measured;
     const Footprint splitting = onHost(size.stack ? size.imageSamples : 0, listedBytes(size) + 2 * sizeof(std::size_t));
 
     const MapBytes maps = mapBytes(backend, shape, residence.mapBlocks);
@@ -126,7 +129,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
                                    : preconditioningBytes(backend, hasBasis ? inSolve : samples, shape.matrix) +
                                          onHost(hasBasis ? inSolve : 0, sizeof(Point));
     return {
-        {"density", listed + mostOf(splitting, weighing)},
+        {"density", measured + mostOf(splitting, weighing)},
         {"coils", listed + coils + onHost(size.course.inverts ? inSolve / 2 : 0, sizeof(Point) + 2 * sizeof(float))},
         {"method", listed + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
 }
@@ -178,7 +181,11 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
                                   field + onHost(fieldFile) + fieldFindingBytes(size, backend))}};
     for (const auto& [name, own] :
          !size.recipe.method->iterates() ? griddingStages(size, backend) : iterativeStages(size, residence, backend)) {
+        // A solver's images are made once its first slice is measured.
+        const bool isBeforeImages =
+            name == "density" && size.recipe.method->iterates() && size.axes.sizeOf(AxisKind::Slice) == 1;
         stages.emplace_back(name, filling + own);
+        stages.back().second.host -= isBeforeImages ? images * sizeof(Complex) : 0;
     }
     if (size.recipe.shading == Shading::Correct) {
         const std::size_t volume = volumeOf(size.matrix);

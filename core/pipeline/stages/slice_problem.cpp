@@ -119,18 +119,20 @@ void compressEachSlice(SliceProblem& problem, std::size_t images, const Calibrat
     }
 }
 
-std::vector<Section> sectionsOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t depth) {
-    const auto coilsOf = [&](std::size_t z) { return problem.coils.empty() ? nullptr : problem.coils[z].get(); };
+Section sectionOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t z,
+                  std::size_t depth) {
+    const std::size_t solved = problem.isStack ? problem.measurements.size() / images / 2 - depth / 2 + z : 0;
+    const CoilPlan* coils = problem.coils.empty() ? nullptr : problem.coils[solved].get();
     if (!problem.isStack) {
-        return {{slice, std::nullopt, problem.measurements, coilsOf(0)}};
+        return {slice, std::nullopt, problem.measurements, coils};
     }
-    const std::size_t first = problem.measurements.size() / images / 2 - depth / 2;
-    std::vector<Section> sections(depth);
-    for (std::size_t z = 0; z < depth; ++z) {
-        sections[z] = {slice, z, std::span(problem.measurements).subspan((first + z) * images, images),
-                       coilsOf(first + z)};
+    const auto first = std::span(problem.measurements).first(images);
+    const auto own = std::make_shared<std::vector<Measurement>>(first.begin(), first.end());
+    for (std::size_t image = 0; image < images; ++image) {
+        (*own)[image].coils = problem.measurements[solved * images + image].coils;
+        (*own)[image].rows = problem.measurements[solved * images + image].rows;
     }
-    return sections;
+    return {slice, z, *own, coils, own};
 }
 
 } // namespace volute

@@ -9,7 +9,8 @@ namespace volute {
 
 /// One slice or volume as the iterative methods take it: measured, weighted, and cut into slices if it is a stack.
 struct SliceProblem {
-    /// [z][image], in the order of solving. There is one z unless it is a stack.
+    /// [z][image], in the order of solving. There is one z unless it is a stack. Beyond the first z, a
+    /// stack keeps only the coils and rows, since the rest is the same.
     std::vector<Measurement> measurements;
     bool isStack = false;
     /// Of one solve.
@@ -27,6 +28,8 @@ struct Section {
     std::span<const Measurement> measurements;
     /// From the job's coils to its own, if it has some.
     const CoilPlan* coils = nullptr;
+    /// Holds the measurements, unless the problem does.
+    std::shared_ptr<const std::vector<Measurement>> owner;
 };
 
 /// A model must hold all that gave signal: the image, the encoded field of view, and a body beyond that.
@@ -55,7 +58,7 @@ std::vector<Array<float>> preconditionersOf(std::span<const Measurement> measure
 /// Gives each z of a problem with so many images coils of its own.
 void compressEachSlice(SliceProblem& problem, std::size_t images, const CalibratedScan& scan, const Recipe& recipe);
 
-/// Those that lie in the image.
-std::vector<Section> sectionsOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t depth);
+/// For a stack, the one at this z of an image that is so deep.
+Section sectionOf(const SliceProblem& problem, std::size_t slice, std::size_t images, std::size_t z, std::size_t depth);
 
 } // namespace volute

@@ -7,6 +7,7 @@ namespace volute {
 /// The operator of one solve with its data, and what they refer to.
 struct SolveModel {
     std::shared_ptr<const SliceProblem> problem;
+    std::shared_ptr<const std::vector<Measurement>> owner;
     std::shared_ptr<SectionMaps> maps;
     std::span<const Measurement> measurements;
     NufftShape shape;
