@@ -63,16 +63,19 @@ public:
     PlainFile(const std::string& path, const PlainLayout& layout) : file_(path), layout_(layout) {}
 
     void read(const Reading& reading) {
-        constexpr std::size_t shortestStretch = 32;
-        if (reading.starts.step == 1 && reading.scan.sampleCount() >= shortestStretch * reading.scan.readouts.size()) {
-            reading.forEachStretch([this](std::size_t offset, std::span<Complex> out) { readStretch(offset, out); });
-            return;
-        }
         std::size_t first = std::numeric_limits<std::size_t>::max();
         std::size_t end = 0;
         for (const Readout& readout : reading.scan.readouts) {
             first = std::min(first, reading.startOf(readout));
             end = std::max(end, reading.lastOf(readout) + reading.starts.coils.back() + 1);
+        }
+        // Short stretches are taken out of windows, unless they lie far apart. A call costs about as much as 500
+        // values.
+        const std::size_t readouts = reading.scan.readouts.size();
+        if (reading.starts.step == 1 &&
+            (reading.scan.sampleCount() >= 32 * readouts || first + 500 * readouts * reading.scan.coils < end)) {
+            reading.forEachStretch([this](std::size_t offset, std::span<Complex> out) { readStretch(offset, out); });
+            return;
         }
         for (; first < end; first += windowValues) {
             reading.observer.step("read", first, end);
