@@ -102,10 +102,10 @@ __global__ void mixChannelsKernel(DeviceSpan<Pair> grid, DeviceSpan<const Pair> 
             if (column >= channels) {
                 break;
             }
-            const unsigned high = row > column ? row : column;
-            const unsigned low = row + column - high;
-            const float imag = isComplex && low < high ? gainOf(imaginaryEntry(channels, high, low)) : 0;
-            const Pair term = product({{gainOf(realEntry(high, low)), row > column ? imag : -imag}}, in[column]);
+            const unsigned greater = row > column ? row : column;
+            const unsigned lesser = row + column - greater;
+            const float imag = isComplex && lesser < greater ? gainOf(imaginaryEntry(channels, greater, lesser)) : 0;
+            const Pair term = product({{gainOf(realEntry(greater, lesser)), row > column ? imag : -imag}}, in[column]);
             sum = {{sum[0] + term[0], sum[1] + term[1]}};
         }
         grid[row * pitch + i] = sum;

@@ -67,7 +67,7 @@ Breathing findBreathing(const Recording& recording, double pace, bool isBelt) {
     constexpr double fastest = 0.6;
     const double perHertz = pace * recording.step;
     // Weak directions are not raised to the strong ones' level, or the smoothest mix would win over the truest.
-    const Curves steady =
+    const auto steady =
         mapped<Curves>(recording.channels, [&](const Curve& curve) { return highPass(curve, 0.03 * perHertz); });
     const Curves white = whitened(steady, 0.02);
     const auto inBand = [&](const Curve& curve) {

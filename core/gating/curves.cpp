@@ -114,11 +114,10 @@ Matrix productsOf(const Curves& a, const Curves& b) {
 namespace {
 
 void addMix(const Curves& curves, const Matrix& weights, std::size_t column, double sign, Curve& sum) {
-    for (std::size_t row = 0; row < curves.size(); ++row) {
-        std::ranges::transform(sum, curves[row], sum.begin(),
-                               [weight = sign * weights(row, column).real()](double before, double value) {
-                                   return before + weight * value;
-                               });
+    for (std::size_t row = 0; const Curve& curve : curves) {
+        const double weight = sign * weights(row++, column).real();
+        std::ranges::transform(sum, curve, sum.begin(),
+                               [weight](double before, double value) { return before + weight * value; });
     }
 }
 

@@ -102,6 +102,16 @@ TableColumns chooseByTitles(const Words& titles, const std::string& path) {
             std::erase_if(columns.values, [&](std::size_t column) { return isBookkeeping(titles[column]); });
         }
     }
+    // Bins have the heart first.
+    const auto isCalled = [&](std::size_t column, const Words& names) {
+        const Words words = wordsOf(titles[column]);
+        return std::ranges::find_first_of(words, names) != words.end();
+    };
+    if (!columns.byName && columns.values.size() == 2 &&
+        (isCalled(columns.values[0], {"breathing", "resp", "respiratory", "respiration"}) ||
+         isCalled(columns.values[1], {"heart", "cardiac"}))) {
+        std::swap(columns.values[0], columns.values[1]);
+    }
     for (std::size_t column = 0; column < titles.size(); ++column) {
         if (std::ranges::count(columns.values, column) + std::ranges::count(columns.weights, column) == 0) {
             columns.leftOut.push_back(titles[column].empty() ? "the one without a title" : "'" + titles[column] + "'");

@@ -84,7 +84,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     const std::size_t samples = size.imageSamples / size.sections();
     const Footprint values =
         onHost(size.stack ? size.sliceSamples : 0, std::max(size.coils, size.stackCoils), sizeof(Complex));
-    const double listBytes = listedBytes(size) + (recipe.hasBasis() ? 2 : 1) * sizeof(float);
+    const double listBytes = listedBytes(size) + bytesOf(recipe.hasBasis() ? 2 : 1, sizeof(float));
     const Footprint measured = onHost(size.sliceSamples, listBytes) + values + stretchBytes(size);
     // Of a stack's lists, those of the first z stay, and are copied for the one that is solved.
     const Footprint listed =

@@ -3,6 +3,8 @@
 #include "tests/support/files.hpp"
 #include "tests/support/life.hpp"
 
+#include <fstream>
+
 using namespace volute;
 using namespace volute::test;
 
@@ -176,6 +178,16 @@ private slots:
                         "at most 2");
         VERIFY_CONTAINS(refusalWith("readout-weights=" + table({readouts}, [](const auto&) { return -1; })),
                         "negative");
+    }
+
+    void titlesSayWhichBinsAreWhich() {
+        std::ofstream file(scratch_.path("bins.csv"));
+        file << "breathing,heart\n";
+        for (std::size_t readout = 0; readout < readouts; ++readout) {
+            file << readout % 2 << ',' << readout % 3 << '\n';
+        }
+        file.close();
+        QCOMPARE(Whole(scan_, "bins=" + scratch_.path("bins.csv")).image().axes.expanded().sizeOf(AxisKind::Heart), 3U);
     }
 
     void aWeightOfZeroLeavesAReadoutOut() {
