@@ -49,7 +49,7 @@ public:
 
     Images run() && {
         publish();
-        runner_.run(Stage::Method, [&](Notes& notes) { judgeOrder(order_, recipe_, notes); });
+        runner_.run(Stage::Coils, [&](Notes& notes) { judgeOrder(order_, recipe_, notes); });
         readSideInputs();
         for (std::size_t slice = 0; slice < prepared_.binning.slices(); ++slice) {
             PartObserver part(runner_.observer(), slice, prepared_.binning.slices());
