@@ -72,8 +72,7 @@ void captureJob(const std::string& path, Scan scan, const Recipe& recipe, const 
         placed.inversionTimesMs = statedInversionTimes(scan);
     }
     if (placed.echoTimesMs.empty() && (placed.fieldMap != FieldMapSource::None || placed.hasCourse())) {
-        const Axes axes = binByCounters(scan, unseen).axes;
-        placed.echoTimesMs = std::ranges::find(axes, AxisKind::Echo, &Axis::kind)->coordinates;
+        placed.echoTimesMs = binByCounters(scan, unseen).axes.named(AxisKind::Echo).coordinates;
     }
 
     const Incident& incident = chiefIncident(report);

@@ -120,7 +120,7 @@ std::string whereItLies(const CheckedScan& scan, const SheetSurvey& survey, Loca
 /// A frame of few readouts can tell little, so the frames that follow it are added. Empty if there is no need or none.
 Sheet withLaterFrames(const CheckedScan& scan, const SheetSurvey& survey, std::size_t enoughRuns) {
     const Axes& axes = scan.binning.axes;
-    const std::size_t stride = axes.volumes() / axes.sizeOf(AxisKind::Frame);
+    const std::size_t stride = scan.binning.frameStride();
     const auto levelOf = [&](const Sheet& sheet) {
         return scan.dimensions() == 2 ? scan.trajectory.points[sheet[0].first + sheet[0].count / 2][2] : 0;
     };

@@ -145,8 +145,7 @@ void AxisSliders::showValue(std::size_t axis) {
 }
 
 void AxisSliders::setAxis(AxisKind kind, const Axes& axes) {
-    const auto found = std::ranges::find(axes, kind, &Axis::kind);
-    rows_[of(kind)].axis = found == axes.end() ? Axis{kind} : *found;
+    rows_[of(kind)].axis = axes.named(kind);
     setLength(of(kind), axes.sizeOf(kind), true);
 }
 

@@ -112,8 +112,7 @@ private:
 
     [[nodiscard]] Array<float> fromEchoes(std::size_t slice, const std::vector<std::array<std::size_t, 2>>& echoes,
                                           std::span<const float> hertz) const {
-        const std::vector<double>& times =
-            std::ranges::find(prepared_.binning.axes, AxisKind::Echo, &Axis::kind)->coordinates;
+        const std::vector<double> times = prepared_.binning.axes.named(AxisKind::Echo).coordinates;
         std::vector<EchoPair> pairs;
         for (const auto& [first, second] : echoes) {
             EchoPair& pair = pairs.emplace_back(EchoPair{(times[second] - times[first]) / 1000,
@@ -189,7 +188,7 @@ bool areOpposed(const PreparedScan& prepared, std::size_t first, std::size_t sec
 
 std::vector<std::array<std::size_t, 2>> echoPairsOf(const PreparedScan& prepared, Findings& findings) {
     constexpr std::size_t mostPairs = 5;
-    const Axis& echoes = *std::ranges::find(prepared.binning.axes, AxisKind::Echo, &Axis::kind);
+    const Axis echoes = prepared.binning.axes.named(AxisKind::Echo);
     if (echoes.coordinates.size() != echoes.size) {
         throw refusal(
             text("a field map from the scan's {} echoes needs their times, and it does not state them", echoes.size),
