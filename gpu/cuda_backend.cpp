@@ -176,4 +176,8 @@ KernelTimes timeKernels(Backend& backend, std::size_t runs, const std::function<
     return dynamic_cast<CudaBackend&>(backend).stream().bestTimesOf(runs, work);
 }
 
+void inStream(Backend& backend, void* stream, const std::function<void()>& work) {
+    dynamic_cast<CudaBackend&>(backend).stream().within(static_cast<cudaStream_t>(stream), work);
+}
+
 } // namespace volute::gpu

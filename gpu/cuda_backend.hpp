@@ -9,5 +9,6 @@ std::unique_ptr<Backend> makeCudaBackend(const GpuCard& card, const GpuSettings&
 
 /// GpuModule::timeKernels
 KernelTimes timeKernels(Backend& backend, std::size_t runs, const std::function<void()>& work);
+void inStream(Backend& backend, void* stream, const std::function<void()>& work);
 
 } // namespace volute::gpu

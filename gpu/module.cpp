@@ -1,4 +1,5 @@
 // What the module offers to the program that loads it.
+#include "core/base/scope_exit.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/gpu_module.hpp"
 #include "gpu/cuda_backend.hpp"
@@ -35,10 +36,24 @@ int requireDevice() {
     return driver;
 }
 
-GpuCard firstCard() {
+int currentOrdinal() {
+    int ordinal = 0;
+    check(cudaGetDevice(&ordinal), "asking for the current GPU");
+    return ordinal;
+}
+
+void onCard(int ordinal, const std::function<void()>& work) {
+    requireDevice();
+    const int before = currentOrdinal();
+    check(cudaSetDevice(ordinal), "choosing the GPU");
+    const ScopeExit back([=] { static_cast<void>(before == ordinal ? cudaSuccess : cudaSetDevice(before)); });
+    work();
+}
+
+GpuCard currentCard() {
     const int driver = requireDevice();
     cudaDeviceProp device{};
-    check(cudaGetDeviceProperties(&device, 0), "asking for its properties");
+    check(cudaGetDeviceProperties(&device, currentOrdinal()), "asking for its properties");
     GpuCard card{std::data(device.name), 10 * device.major + device.minor, device.multiProcessorCount,
                  static_cast<double>(device.totalGlobalMem), driver};
     constexpr int volta = 70;
@@ -57,7 +72,7 @@ std::pair<std::string, std::string> findFft(const GpuCard& card) {
     return {library.file, library.version};
 }
 
-std::unique_ptr<Backend> openBackend(const GpuSettings& settings) { return makeCudaBackend(firstCard(), settings); }
+std::unique_ptr<Backend> openBackend(const GpuSettings& settings) { return makeCudaBackend(currentCard(), settings); }
 
 double fftMilliseconds(const Extent& grid, std::size_t coils, std::size_t runs) {
     const auto stream = Stream::create();
@@ -66,7 +81,7 @@ double fftMilliseconds(const Extent& grid, std::size_t coils, std::size_t runs) 
     Buffer<Complex> values = stream->allocate<Complex>(count, "the benchmark");
     fill(*stream, zeros, 0);
     squareRoot(*stream, zeros, values);
-    FftPlans plans(*stream, CufftLibrary(firstCard()));
+    FftPlans plans(*stream, CufftLibrary(currentCard()));
     const auto inBatchesOf = [&](std::size_t batch) {
         Fft fft(plans, grid, batch);
         return stream->bestTimesOf(runs + 1, [&] { fft.forward(values); }).front().second;
@@ -87,7 +102,7 @@ double copyMilliseconds(std::size_t bytes, std::size_t runs) {
 const volute::GpuModule* voluteGpuModule() {
     using namespace volute::gpu;
     static const std::string version = volute::text("{}{}", VOLUTE_VERSION, volute::gpuInterface);
-    static const volute::GpuModule module{version.c_str(), firstCard,        findFft,    openBackend,
-                                          fftMilliseconds, copyMilliseconds, timeKernels};
+    static const volute::GpuModule module{version.c_str(),  currentCard, findFft, openBackend, fftMilliseconds,
+                                          copyMilliseconds, timeKernels, onCard,  inStream};
     return &module;
 }

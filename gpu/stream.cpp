@@ -22,7 +22,7 @@ public:
             if (!stream->reusesMemory_) {
                 stream->releaseSpare();
             }
-        } else if (block.address != nullptr) {
+        } else if (block.address != nullptr && !stream->withinCallers_) {
             stream->waitBeforeRelease();
         }
     }
@@ -191,6 +191,27 @@ KernelTimes Stream::bestTimesOf(std::size_t runs, const std::function<void()>& w
         std::ranges::transform(best, timesOf(work), best.begin(), std::ranges::min);
     }
     return best;
+}
+
+void Stream::within(cudaStream_t callers, const std::function<void()>& work) {
+    const auto pass = [this](cudaStream_t from, cudaStream_t to) {
+        constexpr const char* stage = "ordering its work with the caller's";
+        check(cudaEventRecord(turn_.get(), from), stage);
+        check(cudaStreamWaitEvent(to, turn_.get(), 0), stage);
+    };
+    if (!turn_) {
+        turn_ = makeEvent(cudaEventDisableTiming);
+    }
+    pass(callers, handle_);
+    withinCallers_ = true;
+    const ScopeExit ending([this] { withinCallers_ = false; });
+    try {
+        work();
+        pass(handle_, callers);
+    } catch (...) {
+        waitBeforeRelease(); // the caller will free what queued work still uses
+        throw;
+    }
 }
 
 void Stream::wait() {

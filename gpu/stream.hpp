@@ -40,7 +40,7 @@ public:
     /// Gives the memory that no buffer holds back to the driver.
     void releaseSpare() noexcept;
 
-    /// Device memory of the caller's, whose own work on it must have finished.
+    /// Device memory of the caller's, whose own work on it must have finished, or be queued in the stream of `within`.
     std::unique_ptr<Storage> borrow(void* address);
     [[nodiscard]] std::size_t heldBytes() const { return heldBytes_; }
     [[nodiscard]] std::size_t peakBytes() const { return peakBytes_; }
@@ -83,6 +83,9 @@ public:
 
     /// Returns when all queued work has run, and throws if any of it failed.
     void wait();
+
+    /// See GpuModule::inStream.
+    void within(cudaStream_t callers, const std::function<void()>& work);
 
     /// The device's time in each stage of what `work` queues, the best of the runs.
     KernelTimes bestTimesOf(std::size_t runs, const std::function<void()>& work);
@@ -132,6 +135,9 @@ private:
     /// Since the last wait. A kernel's fault shows only later, so any of these may be the cause of an error.
     std::vector<const char*> pendingStages_;
     std::optional<Failure> deferred_;
+    /// It passes the turn between this stream and a caller's. Made when first needed.
+    Event turn_;
+    bool withinCallers_ = false;
     /// Each launch, while work is timed.
     std::optional<std::vector<Timed>> timed_;
 };

@@ -3,12 +3,16 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/arrays/npy.hpp"
+#include "core/io/file/lent_files.hpp"
 #include "core/io/images/export_image.hpp"
 #include "core/nufft/host_nufft.hpp"
 #include "core/pipeline/pipeline.hpp"
 #include "core/pipeline/stages/device.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/wording.hpp"
+
+#include <numeric>
 
 namespace volute::api {
 namespace {
@@ -103,20 +107,67 @@ void Image::save(const std::string& path, bool overwrite) const {
     });
 }
 
-Image reconstruct(const std::string& input, const Options& options, const Progress& progress) {
-    CallerObserver observer(progress);
-    try {
-        return withPublicErrors(input, [&] {
-            const auto state = std::make_shared<Image::State>();
-            state->image = runJob({input, recipeOf(options)}, state->report, observer).image;
-            return Image(state);
-        });
-    } catch (const Error&) {
-        if (observer.thrown) {
-            std::rethrow_exception(observer.thrown);
+ArrayView::ArrayView(std::span<const std::complex<float>> values, std::vector<std::size_t> shape)
+    : bytes_(std::as_bytes(values)), shape_(std::move(shape)), type_("<c8") {}
+ArrayView::ArrayView(std::span<const std::complex<double>> values, std::vector<std::size_t> shape)
+    : bytes_(std::as_bytes(values)), shape_(std::move(shape)), type_("<c16") {}
+ArrayView::ArrayView(std::span<const float> values, std::vector<std::size_t> shape)
+    : bytes_(std::as_bytes(values)), shape_(std::move(shape)), type_("<f4") {}
+ArrayView::ArrayView(std::span<const double> values, std::vector<std::size_t> shape)
+    : bytes_(std::as_bytes(values)), shape_(std::move(shape)), type_("<f8") {}
+
+struct Internals {
+    static LentFile lent(const std::string& name, const ArrayView& array) {
+        const std::size_t count = array.bytes_.size() / parseCount(array.type_ + 2).value_or(1);
+        const double stated = std::accumulate(array.shape_.begin(), array.shape_.end(), 1.0,
+                                              [](double product, std::size_t size) { return bytesOf(product, size); });
+        if (stated != static_cast<double>(count)) {
+            throw refusal(text("{} has {}, which is not what the shape {} needs", name, counted(count, "value"),
+                               join(array.shape_, "x")),
+                          "Give the size of each axis, with the fastest last.");
         }
-        throw;
+        return {npyHead(array.type_, array.shape_, false), array.bytes_};
     }
+
+    static Image run(const std::string& input, const ArrayView* kspace, const Arrays& arrays, const Options& options,
+                     const Progress& progress) {
+        CallerObserver observer(progress);
+        try {
+            return withPublicErrors(input, [&] {
+                Recipe recipe = recipeOf(options);
+                std::map<std::string, LentFile> files;
+                if (kspace != nullptr) {
+                    files[input] = lent("it", *kspace);
+                }
+                for (const auto& [option, array] : arrays) {
+                    if (options.contains(option)) {
+                        throw refusal(text("[[{}]] is among both the options and the arrays", option),
+                                      "Leave one out.");
+                    }
+                    const std::string name = setToLentArray(option, recipe);
+                    files[name] = lent(name, array);
+                }
+                const LentFiles loan(std::move(files));
+                const auto state = std::make_shared<Image::State>();
+                state->image = runJob({input, recipe}, state->report, observer).image;
+                return Image(state);
+            });
+        } catch (const Error&) {
+            if (observer.thrown) {
+                std::rethrow_exception(observer.thrown);
+            }
+            throw;
+        }
+    }
+};
+
+Image reconstruct(const std::string& input, const Options& options, const Progress& progress) {
+    return Internals::run(input, nullptr, {}, options, progress);
+}
+
+Image reconstructArrays(const ArrayView& kspace, const Arrays& arrays, const Options& options,
+                        const Progress& progress) {
+    return Internals::run(LentFiles::nameFor("kspace"), &kspace, arrays, options, progress);
 }
 
 struct Nufft::State {

@@ -21,7 +21,9 @@ namespace {
 
 std::atomic<std::size_t> inUse{0};
 std::atomic<std::size_t> peak{0};
-thread_local std::optional<std::size_t> unpackingBudget;
+/// What this thread may still take: its job's budget, less what it has allocated and not freed since. Other jobs of the
+/// process, and their results, do not count.
+thread_local std::optional<double> unpackingBudget;
 
 constexpr std::size_t cacheLine = 64;
 constexpr std::size_t hugePage = std::size_t{2} << 20;
@@ -86,6 +88,9 @@ void* allocateCounted(std::size_t bytes) {
 #endif
     void* memory = bytes >= mappedFrom ? mapAligned(bytes) : ::operator new(bytes, std::align_val_t{cacheLine});
     const std::size_t now = inUse += bytes;
+    if (unpackingBudget) {
+        *unpackingBudget -= static_cast<double>(bytes);
+    }
     for (std::size_t seen = peak; seen < now && !peak.compare_exchange_weak(seen, now);) {
     }
     return memory;
@@ -93,6 +98,9 @@ void* allocateCounted(std::size_t bytes) {
 
 void releaseCounted(void* memory, std::size_t bytes) noexcept {
     inUse -= bytes;
+    if (unpackingBudget) {
+        *unpackingBudget += static_cast<double>(bytes);
+    }
     if (bytes >= mappedFrom) {
         munmap(memory, bytes);
     } else {
@@ -115,8 +123,8 @@ UnpackingBudget::UnpackingBudget(std::optional<std::size_t> bytes) : before_(std
 UnpackingBudget::~UnpackingBudget() { unpackingBudget = before_; }
 
 double roomInBudget() {
-    const std::size_t budget = unpackingBudget.value_or(unlimited);
-    return static_cast<double>(std::min(availableBytes(), budget - std::min(budget, bytesInUse())));
+    const auto available = static_cast<double>(availableBytes());
+    return std::clamp(unpackingBudget.value_or(available), 0.0, available);
 }
 
 std::size_t cgroupRoom(const std::string& listing, const std::string& root) {

@@ -32,7 +32,7 @@ public:
     UnpackingBudget& operator=(const UnpackingBudget&) = delete;
 
 private:
-    std::optional<std::size_t> before_;
+    std::optional<double> before_;
 };
 /// What that budget and the system both still have room for.
 double roomInBudget();

@@ -5,6 +5,7 @@
 #include "core/base/types.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cfenv>
@@ -44,8 +45,21 @@ struct ThreadPool::State {
     std::mutex errorMutex;
     std::exception_ptr error;
     std::vector<std::jthread> helpers;
+    pid_t process = ::getpid();
 
-    ~State() {
+    explicit State(std::size_t threads) {
+        try {
+            for (std::size_t worker = 1; worker < threads; ++worker) {
+                helpers.emplace_back(&State::serve, this, worker);
+            }
+        } catch (...) {
+            close();
+            throw;
+        }
+    }
+    ~State() { close(); }
+
+    void close() {
         closing = true;
         ++round;
         round.notify_all();
@@ -82,18 +96,23 @@ struct ThreadPool::State {
     }
 };
 
-ThreadPool::ThreadPool(std::size_t threads) : state_(std::make_unique<State>()) {
-    const std::size_t count = threads == 0 ? usableCores() : threads;
-    for (std::size_t worker = 1; worker < count; ++worker) {
-        state_->helpers.emplace_back(&State::serve, state_.get(), worker);
+ThreadPool::ThreadPool(std::size_t threads) : state_(std::make_unique<State>(threads == 0 ? usableCores() : threads)) {}
+
+// A forked process, such as a worker of a Python data loader, has none of the threads, and cannot join them.
+ThreadPool::~ThreadPool() {
+    if (state_->process != ::getpid()) {
+        std::ignore = state_.release();
     }
 }
-
-ThreadPool::~ThreadPool() = default;
 
 std::size_t ThreadPool::size() const { return state_->helpers.size() + 1; }
 
 void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, std::size_t)>& work) {
+    if (state_->process != ::getpid()) {
+        auto own = std::make_unique<State>(size());
+        std::ignore = state_.release();
+        state_ = std::move(own);
+    }
     State& state = *state_;
     state.work = &work;
     state.tasks = tasks;

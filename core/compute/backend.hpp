@@ -4,6 +4,7 @@
 #include "core/base/observer.hpp"
 #include "core/compute/buffer.hpp"
 #include "core/compute/grid_plan.hpp"
+#include "core/compute/strided.hpp"
 #include "core/compute/value_scan.hpp"
 
 #include <optional>
@@ -41,6 +42,10 @@ public:
     // Only where Preferences::fusesMaps holds.
     virtual void forwardMapped(const MappedImage& /*from*/, Output /*samples*/) { refuseMaps(); }
     virtual void adjointCombined(Input /*samples*/, const CombinedImage& /*to*/) { refuseMaps(); }
+    // The same bits between arrays in any layout, with up to the plan's lanes. A backend that cannot do this within its
+    // own first and last pass does nothing, and returns false.
+    virtual bool forwardStrided(const StridedInput& /*images*/, const StridedOutput& /*samples*/) { return false; }
+    virtual bool adjointStrided(const StridedInput& /*samples*/, const StridedOutput& /*images*/) { return false; }
 };
 
 /// Spreads real values onto the grid and interpolates them back, with no FFT between.
@@ -58,6 +63,8 @@ public:
     virtual void apply(Output image) = 0;
     /// Only where Preferences::fusesMaps holds.
     virtual void applyMapped(const MappedImage& /*from*/, const CombinedImage& /*to*/) { refuseMaps(); }
+    /// As GridTransform::forwardStrided, for one channel.
+    virtual bool applyStrided(const StridedInput& /*from*/, const StridedOutput& /*to*/) { return false; }
 };
 
 /// How many responses a filter is given. Throws unless they make a real or a complex matrix.

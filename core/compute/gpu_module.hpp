@@ -31,13 +31,14 @@ using KernelTimes = std::vector<std::pair<std::string, double>>;
 
 /// Follows the program's version in a module's. Raise it with each change to what the two share: this file, Backend or
 /// the item kernels.
-inline constexpr std::string_view gpuInterface = ", interface 3";
+inline constexpr std::string_view gpuInterface = ", interface 4";
 
 /// The CUDA backend is a module, so that the program starts on machines without the CUDA libraries.
 struct GpuModule {
     /// Of the Volute that it was built with, and gpuInterface. This member must stay first.
     const char* version;
-    /// The first visible GPU, which this does not start. Refuses, and says why, if there is none that can be used.
+    /// The thread's current GPU, which this does not start. That is the first one, unless the caller has chosen
+    /// another. Refuses, and says why, if there is none that can be used.
     GpuCard (*card)();
     /// Loads a cuFFT that suits a card, and returns its file and its version. Refuses if there is none.
     std::pair<std::string, std::string> (*findFft)(const GpuCard& card);
@@ -49,6 +50,11 @@ struct GpuModule {
     /// Of what `work` queues on a backend from this module, in the order of their first launches. Each is the best of
     /// the runs.
     KernelTimes (*timeKernels)(Backend& backend, std::size_t runs, const std::function<void()>& work);
+    /// Makes this visible GPU the thread's current one while `work` runs.
+    void (*onCard)(int ordinal, const std::function<void()>& work);
+    /// What `work` queues on a backend takes its place in a caller's CUDA stream: after all that is queued there, and
+    /// before all that will be. The host does not wait, not even when `work` lets go of borrowed memory.
+    void (*inStream)(Backend& backend, void* stream, const std::function<void()>& work);
 
     [[nodiscard]] std::unique_ptr<Backend> open(std::size_t threads) const { return openWith({threads}); }
 };

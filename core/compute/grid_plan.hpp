@@ -62,7 +62,8 @@ struct GridPlan {
     /// A row and a halo that takes the taps past its end. Odd, so that rows use different cache sets.
     [[nodiscard]] std::size_t rowPitch() const { return (axes[0].gridSize + maxKernelWidth) | 1U; }
     [[nodiscard]] Extent grid() const { return {axes[0].gridSize, axes[1].gridSize, axes[2].gridSize}; }
-    [[nodiscard]] std::size_t voxels() const { return axes[0].imageSize * axes[1].imageSize * axes[2].imageSize; }
+    [[nodiscard]] Extent matrix() const { return {axes[0].imageSize, axes[1].imageSize, axes[2].imageSize}; }
+    [[nodiscard]] std::size_t voxels() const { return volumeOf(matrix()); }
 
     /// A one-lane plan whose image is this one's grid, for a plain FFT.
     [[nodiscard]] GridPlan ofWholeGrid() const {

@@ -25,6 +25,16 @@ void runHaar(Backend& backend, const Shape& shape, std::size_t step, const Membe
 
 std::size_t widthFor(std::size_t lanes) { return lanes % wideLanes == 0 ? wideLanes : 1; }
 
+template <template <unsigned> class Family, class T>
+void runPacking(Backend& backend, const Strided<T>& array, std::size_t blockValues, Input from, Output to) {
+    const std::size_t lanes = blockValues / volumeOf(array.size);
+    Backend::requireSize(blockValues, lanes * volumeOf(array.size));
+    array.require(array.size, lanes);
+    runEither<Family, 8, 1>(
+        backend, widthFor(lanes) > 1, boxOf(lanes / widthFor(lanes), array.size[0], array.size[1], array.size[2]),
+        viewOf(backend, from), viewOf(backend, to), Strides{array.strides, array.laneStride, array.lanes});
+}
+
 Array<std::uint32_t> bandsOf(const Array<float>& entries, std::size_t rows) {
     const std::size_t columns = entries.size() / rows;
     Array<std::uint32_t> bands;
@@ -78,6 +88,14 @@ void dotRows(Backend& backend, Input left, Input right, Output out, Store store)
     runEither<DotRows, 8, 1>(backend, widthFor(lanes) > 1, boxOf(rows), viewOf(backend, left, rows * lanes),
                              viewOf(backend, right, rows * lanes), viewOf(backend, out, rows), narrow(lanes),
                              store == Store::Add);
+}
+
+void packLanes(Backend& backend, const StridedInput& array, Output block) {
+    runPacking<PackLanes>(backend, array, block.size(), array.values, block);
+}
+
+void unpackLanes(Backend& backend, Input block, const StridedOutput& array) {
+    runPacking<UnpackLanes>(backend, array, block.size(), block, array.values);
 }
 
 void inverseRoot(Backend& backend, RealInput squares, Input gate, float level, RealOutput out) {

@@ -19,6 +19,10 @@ void dotRows(Backend& backend, Input left, Input right, Output out, Store store 
 /// out[i] = 1 / sqrt(squares[i]); or 0 where that is 0, or where the real part of gate[i] is below `level`.
 void inverseRoot(Backend& backend, RealInput squares, Input gate, float level, RealOutput out);
 
+/// From a caller's layout into a block, with zeros in any further lanes; and back.
+void packLanes(Backend& backend, const StridedInput& array, Output block);
+void unpackLanes(Backend& backend, Input block, const StridedOutput& array);
+
 Buffer<Complex> zeros(Backend& backend, std::size_t count);
 
 /// A real matrix that acts along one axis of an array. Zeros at either end of a row cost nothing.

@@ -40,6 +40,7 @@ public:
     // Only where Preferences::fusesMaps holds.
     void forwardMapped(const MappedImage& from, Output samples) { transform_->forwardMapped(from, samples); }
     void adjointCombined(Input samples, const CombinedImage& to) { transform_->adjointCombined(samples, to); }
+    [[nodiscard]] GridTransform& transform() { return *transform_; }
 
     /// One block out of a host array [coil][value]; lanes past the last coil are zero.
     [[nodiscard]] Array<Complex> packBlock(std::span<const Complex> byCoil, std::size_t block) const;

@@ -7,9 +7,12 @@ namespace volute {
 TrajectoryGradient::TrajectoryGradient(Backend& backend, Nufft& nufft, const Extent& matrix)
     : backend_(backend), nufft_(nufft), ramped_(backend.allocate<Complex>(volumeOf(matrix) * nufft.lanes())) {
     Array<Complex> ramp(volumeOf(matrix));
-    for (std::size_t axis = 0; axis < dimensionsOf(matrix); ++axis) {
-        for (std::size_t voxel = 0; voxel < ramp.size(); ++voxel) {
-            ramp[voxel] = {0, -static_cast<float>(fromCentre(voxel, matrix)[axis])};
+    for (std::size_t axis = 0, run = 1; axis < dimensionsOf(matrix); run *= matrix[axis++]) {
+
+        for (auto next = ramp.begin(); next != ramp.end();) {
+            for (std::size_t n = 0; n < matrix[axis]; ++n) {
+                next = std::fill_n(next, run, Complex(0, -static_cast<float>(fromCentre(n, matrix[axis]))));
+            }
         }
         ramps_.push_back(backend.upload(ramp));
     }
@@ -20,19 +23,11 @@ void TrajectoryGradient::derivative(std::size_t axis, Input image, Output sample
     nufft_.forward(ramped_, samples);
 }
 
-Array<Point> TrajectoryGradient::pullBack(Input image, Input cotangent) {
-    Array<Point> gradient(cotangent.size() / nufft_.lanes());
-    Buffer<Complex> slopes = backend_.allocate<Complex>(cotangent.size());
-    Buffer<Complex> sums = backend_.allocate<Complex>(gradient.size());
+void TrajectoryGradient::pullBack(Input image, Input cotangent, Output slopes, Output gradient, Store store) {
     for (std::size_t axis = 0; axis < ramps_.size(); ++axis) {
         derivative(axis, image, slopes);
-        dotRows(backend_, cotangent, slopes, sums);
-        const Array<Complex> along = backend_.download(sums);
-        for (std::size_t point = 0; point < gradient.size(); ++point) {
-            gradient[point][axis] = along[point].real();
-        }
+        dotRows(backend_, cotangent, slopes, gradient.part(axis, ramps_.size()), store);
     }
-    return gradient;
 }
 
 } // namespace volute

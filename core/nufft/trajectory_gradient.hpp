@@ -16,8 +16,9 @@ public:
     TrajectoryGradient(Backend& backend, Nufft& nufft, const Extent& matrix);
 
     void derivative(std::size_t axis, Input image, Output samples);
-    /// For each point, the gradient of Re Σ conj(cotangent) · forward(image), summed over the lanes.
-    Array<Point> pullBack(Input image, Input cotangent);
+    /// The real part of `gradient`, which is [axis][point], is that of Re Σ conj(cotangent) · forward(image), summed
+    /// over the lanes. `slopes` is scratch of the cotangent's size.
+    void pullBack(Input image, Input cotangent, Output slopes, Output gradient, Store store);
 
 private:
     Backend& backend_;

@@ -222,26 +222,30 @@ void requireSavable(Saved what, const std::string& path, Overwrite overwrite) {
     requireExportable(path, ImagePart::Auto, overwrite);
 }
 
+SavedLayout layoutOfSaved(Saved what, const Image& array) {
+    SavedLayout layout{shapeOfList(array), !isList(what),
+                       isList(what) || array.part == ImagePart::Magnitude || array.part == ImagePart::Real};
+    if (!isList(what)) {
+        std::ranges::reverse(layout.shape);
+    } else if (array.quantity == weightsInBoth) {
+        layout.shape = {array.volumes(), array.matrix[1], array.matrix[0]};
+    }
+    return layout;
+}
+
 void stageSaved(Saved what, const std::string& path, const Image& array, Outputs& outputs) {
     if (what == Saved::Maps && array.slices() > 1 && !array.geometry.affine(array.matrix) &&
         lowercase(path).find(".nii") != std::string::npos) {
         throw refusal(path + ": without a geometry, NIfTI cannot tell the maps' slices from their coils",
                       "Save them as .npy or .cfl.");
     }
-    const bool isRealNpy =
-        (array.part == ImagePart::Magnitude || array.part == ImagePart::Real) && lowercase(path).ends_with(".npy");
-    if (!isList(what) && !isRealNpy) {
+    const SavedLayout layout = layoutOfSaved(what, array);
+    if (!layout.isReal || !lowercase(path).ends_with(".npy")) {
         stageImage(path, array, outputs);
         return;
     }
-    std::vector<std::size_t> shape = shapeOfList(array);
-    if (!isList(what)) {
-        std::ranges::reverse(shape);
-    } else if (array.quantity == weightsInBoth) {
-        shape = {array.volumes(), array.matrix[1], array.matrix[0]};
-    }
     const auto reals = mapped<Array<float>>(array.values, [](Complex value) { return value.real(); });
-    writeNpy<float>(outputs.file(path), reals, shape, !isList(what));
+    writeNpy<float>(outputs.file(path), reals, layout.shape, layout.firstAxisFastest);
 }
 
 SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan, const Recipe& recipe,

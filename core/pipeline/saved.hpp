@@ -33,6 +33,14 @@ using SavedArrays = std::map<Saved, Image>;
 void requireSavable(Saved what, const std::string& path, Overwrite overwrite);
 void stageSaved(Saved what, const std::string& path, const Image& array, Outputs& outputs);
 
+/// How .npy holds it.
+struct SavedLayout {
+    std::vector<std::size_t> shape;
+    bool firstAxisFastest;
+    bool isReal;
+};
+SavedLayout layoutOfSaved(Saved what, const Image& array);
+
 /// In radians per encoded pixel, times `scale`.
 Image usedTrajectory(const PreparedScan& prepared, const Point& scale = {1, 1, 1});
 

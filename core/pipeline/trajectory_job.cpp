@@ -85,24 +85,28 @@ PlayedTrajectory writeSequence(OutputFile& file, const std::string& path, const 
 }
 
 /// An array file that holds one array, and is given no other trajectory, is the trajectory itself.
-bool isBareTrajectory(const ArrayName& name, const FileFormat& format, const Recipe& recipe) {
-    return format.openRecords == nullptr && recipe.trajectory.empty() && openArrays(name).size() == 1;
+bool isBareTrajectory(const ArrayName& name, const Recipe& recipe) {
+    return recogniseFormat(name).openRecords == nullptr && recipe.trajectory.empty() && openArrays(name).size() == 1;
 }
 
 } // namespace
 
+std::shared_ptr<const PreparedScan> prepareTrajectory(const std::string& input, const Recipe& recipe, Report& report,
+                                                      Observer& observer) {
+    Job job{input, recipe, Goal::Description};
+    job.recipe.check = Checking::Off;
+    job.scan = isBareTrajectory(ArrayName(input), recipe) ? openTrajectory(input)
+                                                          : readScan(input, recipe, report.findings, observer);
+    return runJob(std::move(job), report, observer).prepared;
+}
+
 PlayedTrajectory writeTrajectory(OutputFile& file, const std::string& input, const Recipe& recipe, Units unit,
                                  Report& report, Observer& observer) {
     const ArrayName name(input);
-    const FileFormat& format = recogniseFormat(name);
-    if (&format == &pulseqFormat) {
+    if (&recogniseFormat(name) == &pulseqFormat) {
         return writeSequence(file, name.path, recipe, unit, report.findings, observer);
     }
-    Job job{input, recipe, Goal::Description};
-    job.recipe.check = Checking::Off;
-    job.scan = isBareTrajectory(name, format, recipe) ? openTrajectory(input)
-                                                      : readScan(input, recipe, report.findings, observer);
-    const std::shared_ptr<const PreparedScan> prepared = runJob(std::move(job), report, observer).prepared;
+    const std::shared_ptr<const PreparedScan> prepared = prepareTrajectory(input, recipe, report, observer);
     PlayedTrajectory played{.unit = unit == Units::Auto ? Units::Radians : unit};
     const auto toRadians =
         radiansPerUnit(played.unit, prepared->trajectory.encodedMatrix, prepared->space.encodedFovMm);

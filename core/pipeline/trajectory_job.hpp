@@ -11,6 +11,10 @@ struct PlayedTrajectory {
     Units unit = Units::Radians;
 };
 
+/// The stages up to `range`, for a scan or for an array that is a trajectory alone.
+std::shared_ptr<const PreparedScan> prepareTrajectory(const std::string& input, const Recipe& recipe, Report& report,
+                                                      Observer& observer);
+
 /// Writes it as NPY, after all that the recipe does to it. Of a Pulseq file alone, it is every ADC sample in the order
 /// of the file, on the sequence's own three axes.
 PlayedTrajectory writeTrajectory(OutputFile& file, const std::string& input, const Recipe& recipe, Units unit,

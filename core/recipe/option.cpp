@@ -1,4 +1,5 @@
 #include "core/recipe/option.hpp"
+#include "core/io/file/lent_files.hpp"
 
 namespace volute {
 namespace {
@@ -46,6 +47,16 @@ const Option& recipeOption(const std::string& name) {
     }
     throw refusal(text("'{}' is not an option", name),
                   text("The options are: {}.", join(options, ", ", &Option::name)));
+}
+
+std::string setToLentArray(const std::string& name, Recipe& recipe) {
+    const Option& option = recipeOption(name);
+    if (!option.takesArray()) {
+        throw refusal(text("[[{}]] does not take an array", name), text("Give it as {}.", option.value.placeholder));
+    }
+    std::string lent = LentFiles::nameFor(name);
+    option.set(recipe, lent);
+    return lent;
 }
 
 Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change) {

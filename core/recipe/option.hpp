@@ -54,11 +54,18 @@ struct Option {
     /// Whether the value stands without quotes in TOML and JSON.
     [[nodiscard]] bool isBare() const { return value.type >= Type::Count; }
     [[nodiscard]] bool namesFile(const std::string& given) const;
+    [[nodiscard]] bool takesArray() const {
+        return value.file != FileKind::None && value.file != FileKind::Model && value.file != FileKind::Reference;
+    }
 };
 
 const std::vector<Option>& recipeOptions();
 /// Refuses an unknown name.
 const Option& recipeOption(const std::string& name);
+
+/// Sets an option to an array of a caller's, and returns the name under which LentFiles must have it. Refuses an option
+/// that takes no array.
+std::string setToLentArray(const std::string& name, Recipe& recipe);
 
 /// With each value that names a file replaced by what `change` makes of it.
 Recipe withPaths(Recipe recipe, const std::function<std::string(const std::string&)>& change);

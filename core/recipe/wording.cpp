@@ -19,6 +19,27 @@ std::string withFlags(std::string_view message) {
     });
 }
 
+std::string keywordOf(std::string option) {
+    std::ranges::replace(option, '-', '_');
+    return option == "lambda" ? "lambda_" : option;
+}
+
+std::string withKeywords(std::string_view message) {
+    return reworded(message, [](const std::string& name, const std::string& value) -> std::string {
+        if (name == "input") {
+            return value;
+        }
+        if (name == "force") {
+            return "`overwrite=True`";
+        }
+        if (value.empty()) {
+            return text("`{}`", keywordOf(name));
+        }
+        const char* quote = parseReal(value) ? "" : "\"";
+        return text("`{}={}{}{}`", keywordOf(name), quote, value, quote);
+    });
+}
+
 std::string withLabels(std::string_view message) {
     return reworded(message, [](const std::string& name, const std::string& value) {
         return name == "input" ? value : text("“{}”", name == "force" ? "Replace" : labelled(name, value));

@@ -52,6 +52,30 @@ Case productsCase(std::size_t rows, std::size_t lanes) {
     return {text("products along {} rows of {}", rows, lanes), itemRounding, compute, expected};
 }
 
+/// From [lane][x][y][z] with gaps, into a block, and out again as [lane][z][y][x].
+Case packingCase(std::size_t used, std::size_t lanes) {
+    static constexpr Extent size{5, 4, 3};
+    static constexpr std::size_t voxels = volumeOf(size);
+    const Array<Complex> array = noise(2 * voxels * used, 7);
+    const auto compute = [=](Backend& backend) {
+        const Buffer<Complex> in = backend.upload(array);
+        Buffer<Complex> block = backend.allocate<Complex>(voxels * lanes);
+        Buffer<Complex> out = backend.allocate<Complex>(voxels * used);
+        packLanes(backend, {in, size, {24, 6, 2}, used, 2 * voxels}, block);
+        unpackLanes(backend, block, {out, size, {1, 5, 20}, used, voxels});
+        return Results{backend.download(block), backend.download(out)};
+    };
+    const auto valueAt = [=](std::size_t voxel, std::size_t lane) {
+        const auto [x, y, z] = placeIn(size, voxel);
+        return lane < used ? array[2 * (((lane * 5 + x) * 4 + y) * 3 + z)] : Complex();
+    };
+    const auto expected = [=] {
+        return Results{tabulate(voxels * lanes, [&](std::size_t i) { return valueAt(i / lanes, i % lanes); }),
+                       tabulate(voxels * used, [&](std::size_t i) { return valueAt(i % voxels, i / voxels); })};
+    };
+    return {text("packing {} of {} lanes", used, lanes), itemRounding, compute, expected};
+}
+
 Case axisCase(std::size_t stride) {
     constexpr std::size_t rows = 7;
     constexpr std::size_t columns = 5;
@@ -240,6 +264,7 @@ Case inverseCase(std::size_t side) {
 std::vector<Case> itemCases() {
     std::vector<Case> cases{productsCase(301, 16),
                             productsCase(301, 2),
+                            packingCase(11, 16),
                             axisCase(16),
                             axisCase(3),
                             haarCase({{13, 10, 1}, 2}, 2, 0.5F),
@@ -249,7 +274,7 @@ std::vector<Case> itemCases() {
                             inverseCase(3)};
     std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
     cases.insert(cases.end(),
-                 {productsCase(0, 8), productsCase(9001, 1), haarCase({{70, 67, 1}, 1}, 1, 0),
+                 {productsCase(0, 8), packingCase(2, 2), productsCase(9001, 1), haarCase({{70, 67, 1}, 1}, 1, 0),
                   haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{3, 2, 2}, 1}, 4, 0.3F), variationCase({{70, 67, 1}, 1}),
                   variationCase({{1, 9, 1}, 4}), lowRankCase({{7, 6, 5}, 16}, {1, 0, 3}, 9),
                   lowRankCase({{9, 7, 1}, 21}, {0, 2, 0}, 6), inverseCase(16)});

@@ -1,5 +1,6 @@
 // Operators that are built on the NUFFT: the Toeplitz form, the trajectory gradient and off-resonance.
 #include "core/base/text.hpp"
+#include "core/compute/operations.hpp"
 #include "core/nufft/nufft.hpp"
 #include "core/nufft/trajectory_gradient.hpp"
 #include "core/operators/encoding.hpp"
@@ -169,18 +170,22 @@ Case gradientCase(Definition exact, double shift) {
                           [&](Point& k) { k = k + shift * Point{1, -1, exact.shape.matrix[2] > 1 ? 1.0 : 0}; });
     const Array<Complex> image = noise(volumeOf(exact.shape.matrix) * exact.shape.coils, 4);
     const Array<Complex> cotangent = noise(exact.points.size() * exact.shape.coils, 5);
+    const std::size_t count = dimensionsOf(exact.shape.matrix) * exact.points.size();
     const auto compute = [=](Backend& backend) {
         const Observer observer;
         Nufft nufft(backend, exact.points, exact.shape, observer);
-        const Array<Point> gradient = TrajectoryGradient(backend, nufft, exact.shape.matrix)
-                                          .pullBack(backend.upload(image), backend.upload(cotangent));
-        return Results{tabulate(3 * gradient.size(), [&](std::size_t i) { return gradient[i / 3][i % 3]; })};
+        Buffer<Complex> slopes = backend.allocate<Complex>(cotangent.size());
+        Buffer<Complex> sums = zeros(backend, count);
+        TrajectoryGradient(backend, nufft, exact.shape.matrix)
+            .pullBack(backend.upload(image), backend.upload(cotangent), slopes, sums, Store::Add);
+        const Array<Complex> gradient = backend.download(sums);
+        return Results{tabulate(count, [&](std::size_t i) { return gradient[i].real(); })};
     };
     const auto difference = [=](std::size_t i) {
         constexpr double nudge = 1e-5;
-        const std::size_t sample = i / 3;
+        const std::size_t sample = i % exact.points.size();
         Point along{};
-        along[i % 3] = nudge;
+        along[i / exact.points.size()] = nudge;
         Exact sum;
         for (std::size_t coil = 0; coil < exact.shape.coils; ++coil) {
             const auto at = [&](double side) {
@@ -192,7 +197,7 @@ Case gradientCase(Definition exact, double shift) {
     };
     // The ramp stresses the image's border, where the transform is least accurate.
     return {text("trajectory gradient, {}, shifted by {}π", describeShape(exact.shape), shift / pi),
-            2 * exact.shape.tolerance, compute, [=] { return Results{tabulate(3 * exact.points.size(), difference)}; }};
+            2 * exact.shape.tolerance, compute, [=] { return Results{tabulate(count, difference)}; }};
 }
 
 Case offResonanceCase(Definition exact, float rangeHz) {

@@ -62,7 +62,7 @@ private slots:
         VERIFY_CONTAINS(contents("the logs/workloads.log").c_str(),
                         QRegularExpression(R"(\n  spreading +[\d.e-]+ +[\d.e-]+)"));
         VERIFY_CONTAINS(contents("the logs/jobs.log").c_str(), QRegularExpression(R"(stages:.* method \d)"));
-        QCOMPARE(QDir(scratch_->path("the logs").c_str()).entryList(QDir::Files).size(), 6);
+        QCOMPARE(QDir(scratch_->path("the logs").c_str()).entryList(QDir::Files).size(), 7);
     }
 
     void aStickyFaultIsNarrowedToItsCasesAndTheRestGoesOn() {

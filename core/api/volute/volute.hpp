@@ -38,6 +38,26 @@ private:
     std::runtime_error remedy_;
 };
 
+struct Internals;
+
+/// An array of the caller's, with its last axis fastest. Nothing is copied.
+class ArrayView {
+public:
+    ArrayView(std::span<const std::complex<float>> values, std::vector<std::size_t> shape);
+    ArrayView(std::span<const std::complex<double>> values, std::vector<std::size_t> shape);
+    ArrayView(std::span<const float> values, std::vector<std::size_t> shape);
+    ArrayView(std::span<const double> values, std::vector<std::size_t> shape);
+
+private:
+    friend struct Internals;
+    std::span<const std::byte> bytes_;
+    std::vector<std::size_t> shape_;
+    const char* type_;
+};
+
+/// For options that take an array: {{"traj", k}, {"maps", maps}}.
+using Arrays = std::map<std::string, ArrayView>;
+
 /// A reconstructed scan. Every value is finite, and copies share them.
 class Image {
 public:
@@ -54,7 +74,7 @@ public:
 
 private:
     struct State;
-    friend Image reconstruct(const std::string& input, const Options& options, const Progress& progress);
+    friend struct Internals;
     explicit Image(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
     std::shared_ptr<const State> state_;
@@ -62,6 +82,10 @@ private:
 
 /// Gives the same bits as `volute recon`.
 Image reconstruct(const std::string& input, const Options& options = {}, const Progress& progress = {});
+
+/// Gives the same bits as `volute recon` on these arrays as .npy files.
+Image reconstructArrays(const ArrayView& kspace, const Arrays& arrays, const Options& options = {},
+                        const Progress& progress = {});
 
 /// y[j] = V^(-1/2) · Σ_n x[n] · exp(-i k[j]·(n - c)), with c = floor(N/2) and V voxels. One thread may use it at a
 /// time.

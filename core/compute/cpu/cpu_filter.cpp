@@ -31,6 +31,20 @@ public:
     void apply(Output image) override {
         Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes * plan_.channels);
         fft_.imageToSlices(valuesOf(image));
+        filterSlices();
+        fft_.slicesToImage(valuesOf(image));
+    }
+
+    bool applyStrided(const StridedInput& from, const StridedOutput& to) override {
+        Backend::requireSize(plan_.channels, 1);
+        fft_.imageToSlices(from);
+        filterSlices();
+        fft_.slicesToImage(to);
+        return true;
+    }
+
+private:
+    void filterSlices() {
         workspace_->pool.run(plan_.planeAxis().gridSize, [this](std::size_t plane, std::size_t worker) {
             observer_.throwIfStopped();
             const std::size_t planes = plan_.planeAxis().gridSize;
@@ -43,10 +57,8 @@ public:
                 fft_.planeToSlice(channel * planes + plane, cells + channel * planeValuesOf(plan_), worker);
             }
         });
-        fft_.slicesToImage(valuesOf(image));
     }
 
-private:
     template <std::size_t Lanes> void multiply(std::size_t plane, std::size_t worker) {
         if (plan_.channels > 1) {
             forEachCell(plane, worker, Lanes, [this](const float* gains, Complex* cell) { mix<Lanes>(gains, cell); });

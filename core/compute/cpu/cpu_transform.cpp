@@ -17,25 +17,39 @@ public:
           fft_(plan_, *workspace_, observer) {}
 
     void forward(Input image, Output samples) override {
-        requireSizes(image, samples);
-        fft_.imageToSlices(valuesOf(image));
-        sweep_.interpolate(
-            [this](std::size_t plane, Complex* cells, std::size_t worker) { fft_.sliceToPlane(plane, cells, worker); },
-            valuesOf(samples));
+        forwardStrided(blockOf(image, plan_.matrix()), blockOf(samples, list()));
+    }
+    void adjoint(Input samples, Output image) override {
+        adjointStrided(blockOf(samples, list()), blockOf(image, plan_.matrix()));
     }
 
-    void adjoint(Input samples, Output image) override {
-        requireSizes(image, samples);
-        sweep_.spread(valuesOf(samples), [this](std::size_t plane, Complex* cells, std::size_t worker) {
+    bool forwardStrided(const StridedInput& images, const StridedOutput& samples) override {
+        fft_.imageToSlices(images);
+        sweep_.interpolate(
+            [this](std::size_t plane, Complex* cells, std::size_t worker) { fft_.sliceToPlane(plane, cells, worker); },
+            valuesIn(samples));
+        return true;
+    }
+
+    bool adjointStrided(const StridedInput& samples, const StridedOutput& images) override {
+        sweep_.spread(valuesIn(samples), [this](std::size_t plane, Complex* cells, std::size_t worker) {
             fft_.planeToSlice(plane, cells, worker);
         });
-        fft_.slicesToImage(valuesOf(image));
+        fft_.slicesToImage(images);
+        return true;
     }
 
 private:
-    void requireSizes(Input image, Input samples) const {
-        Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes);
-        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
+    [[nodiscard]] Extent list() const { return {plan_.samples.size(), 1, 1}; }
+
+    template <class T> [[nodiscard]] Strided<T> blockOf(BufferView<T> values, const Extent& size) const {
+        Backend::requireSize(values.size(), volumeOf(size) * plan_.lanes);
+        return Strided<T>::ofBlock(values, size, plan_.lanes);
+    }
+
+    template <class T> [[nodiscard]] SampleValues<T> valuesIn(const Strided<T>& samples) const {
+        samples.require(list(), plan_.lanes);
+        return {valuesOf(samples.values), samples.strides[0], samples.lanes, samples.laneStride};
     }
 
     GridPlan plan_;
@@ -57,14 +71,14 @@ public:
         Backend::requireSize(values.size(), samples_.size());
         Backend::requireSize(smoothed.size(), samples_.size());
         std::copy_n(valuesOf(values), values.size(), samples_.begin());
-        sweep_.spread(samples_.data(), [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
+        sweep_.spread({samples_.data(), 1, 1, 1}, [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
             forEachCell(plane, cells, [](float& stored, Complex cell) { stored = cell.real(); });
         });
         sweep_.interpolate(
             [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
                 forEachCell(plane, cells, [](float stored, Complex& cell) { cell = stored; });
             },
-            samples_.data());
+            {samples_.data(), 1, 1, 1});
         std::ranges::transform(samples_, valuesOf(smoothed), [](Complex value) { return value.real(); });
     }
 

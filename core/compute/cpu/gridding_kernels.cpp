@@ -2,6 +2,7 @@
 #include "core/compute/cpu/gridding_kernels.hpp"
 
 #include "core/compute/cpu/unrolled.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -93,11 +94,13 @@ private:
 /// it holds neighbouring cells, and the cells past Width get weight 0.
 template <std::size_t Dimensions, std::size_t Width, std::size_t Lanes> class Gridder {
 public:
+    using Values = SampleValues<const Complex>;
+
     explicit Gridder(const GridPlan& plan)
         : plan_(plan), rowTaps_(plan.axes[0]), rowFloats_(plan.rowPitch() * cellFloats),
           samplesEnd_(plan.samples.data() + plan.samples.size()) {}
 
-    HWY_INLINE void spread(const PlaneWindow& window, const Complex* values, Complex* patches) {
+    HWY_INLINE void spread(const PlaneWindow& window, const Values& values, Complex* patches) {
         const std::span<const GridSample> samples = window.samples;
         for (std::size_t begin = 0; begin < samples.size();) {
             std::size_t end = begin;
@@ -117,7 +120,8 @@ public:
         }
     }
 
-    HWY_INLINE void interpolate(const PlaneWindow& window, Complex* values) {
+    HWY_INLINE void interpolate(const PlaneWindow& window, const SampleValues<Complex> values) {
+        const bool together = liesTogether(values);
         for (std::size_t begin = 0; begin < window.samples.size(); begin += batchSamples) {
             const auto batch = window.samples.subspan(begin, std::min(batchSamples, window.samples.size() - begin));
             prepare(batch);
@@ -132,7 +136,11 @@ public:
                                       sums[v] = hn::MulAdd(weight[0], hn::LoadU(tag, row + v * vectorFloats), sums[v]);
                                   }
                               });
-                collapse(sums, i, values + batch[i].source * Lanes);
+                collapse(sums, i, together ? values.first + batch[i].source * values.stride : batchValues_[i].data());
+            }
+            for (std::size_t i = 0; i < batch.size() && !together; ++i) {
+                forEachLane(values, batch[i],
+                            [&](Complex& value, std::size_t lane) { copyValue(batchValues_[i][lane], value); });
             }
         }
     }
@@ -150,10 +158,32 @@ private:
         return first + denseSamples <= samples.size() && samples[first].cell == samples[first + denseSamples - 1].cell;
     }
 
+    /// Whether a sample's lanes can be taken as they lie. Others pass through `batchValues_`.
+    template <class T> static bool liesTogether(const SampleValues<T>& values) {
+        return !wide || (values.lanes == Lanes && values.laneStride == 1);
+    }
+
+    template <class T, class Visit>
+    static HWY_INLINE void forEachLane(const SampleValues<T>& values, const GridSample& sample, const Visit& visit) {
+        T* value = values.first + sample.source * values.stride;
+        VOLUTE_CPU_UNROLLED
+        for (std::size_t lane = 0; lane < Lanes; ++lane, value += values.laneStride) {
+            if (lane == values.lanes) {
+                break;
+            }
+            visit(*value, lane);
+        }
+    }
+
     /// Values lie in the trajectory's order, so each is a cache miss. One at a time, they hide behind the arithmetic.
-    HWY_INLINE void prefetchAhead(const GridSample& sample, const Complex* values) const {
-        if (&sample + prefetchSamples < samplesEnd_) {
-            __builtin_prefetch(values + (&sample)[prefetchSamples].source * Lanes);
+    template <class T> HWY_INLINE void prefetchAhead(const GridSample& sample, const SampleValues<T>& values) const {
+        if (liesTogether(values)) {
+            if (&sample + prefetchSamples < samplesEnd_) {
+                __builtin_prefetch(values.first + (&sample)[prefetchSamples].source * values.stride);
+            }
+        } else if (&sample + batchSamples < samplesEnd_) {
+            forEachLane(values, (&sample)[batchSamples],
+                        [](T& value, std::size_t /*lane*/) { __builtin_prefetch(&value, 0, 2); });
         }
     }
 
@@ -175,7 +205,7 @@ private:
     /// Samples of one cell go in pairs where the registers hold two rows, and then share their loads and stores. Every
     /// sum keeps its order.
     template <class Visit>
-    HWY_INLINE void forEachGroup(std::span<const GridSample> batch, const Complex* values, const Visit& visit) const {
+    HWY_INLINE void forEachGroup(std::span<const GridSample> batch, const Values& values, const Visit& visit) const {
         for (std::size_t i = 0; i < batch.size(); ++i) {
             prefetchAhead(batch[i], values);
             if constexpr (Dimensions == 3 && wide && cellVectors == 1) {
@@ -287,8 +317,15 @@ private:
 
     /// With `AtCell` false the target is a patch, which starts at the samples' common cell.
     template <bool AtCell>
-    HWY_NOINLINE void spreadBatch(std::span<const GridSample> batch, const Complex* values, const PlaneWindow& target,
+    HWY_NOINLINE void spreadBatch(std::span<const GridSample> batch, const Values& given, const PlaneWindow& target,
                                   std::size_t rowFloats) {
+        const Values values = given; // no store can change a copy
+        const bool together = liesTogether(values);
+        for (std::size_t i = 0; i < batch.size() && !together; ++i) {
+            batchValues_[i] = {};
+            forEachLane(values, batch[i],
+                        [&](const Complex& value, std::size_t lane) { copyValue(value, batchValues_[i][lane]); });
+        }
         prepare(batch);
         const std::size_t firstTap = target.firstTap;
         const std::size_t endTap = target.endTap;
@@ -296,7 +333,9 @@ private:
             std::array<Row, Count> rows;
             VOLUTE_CPU_UNROLLED
             for (std::size_t i = 0; i < Count; ++i) {
-                rows[i] = expand(values + batch[first + i].source * Lanes, first + i);
+                rows[i] = expand(together ? values.first + batch[first + i].source * values.stride
+                                          : batchValues_[first + i].data(),
+                                 first + i);
             }
             forEachRow<Count>(target, firstTap, endTap, first, AtCell ? batch[first].cell * cellFloats : 0, rowFloats,
                               [&](float* row, const std::array<Vector, Count>& weights)
@@ -329,7 +368,7 @@ private:
         }
     }
 
-    void spreadDenseCell(std::span<const GridSample> samples, const Complex* values, const PlaneWindow& window,
+    void spreadDenseCell(std::span<const GridSample> samples, const Values& values, const PlaneWindow& window,
                          Complex* patches) {
         const PlaneWindow total = emptyPatch(window, patches);
         spreadBatch<false>(samples.first(std::min(batchSamples, samples.size())), values, total, patchRowFloats);
@@ -344,6 +383,7 @@ private:
 
     alignas(64) std::array<std::array<float, batchSamples>, Dimensions> offsets_{};
     std::array<BatchWeights<Width>, Dimensions> weights_;
+    alignas(64) std::array<std::array<Complex, Lanes>, wide ? batchSamples : 1> batchValues_;
     std::array<typename RowTaps<Width>::Weights, wide ? 0 : batchSamples> rowWeights_;
     const GridPlan& plan_;
     std::conditional_t<wide, std::reference_wrapper<const GridAxis>, RowTaps<Width>> rowTaps_; ///< for one lane
@@ -352,11 +392,13 @@ private:
 };
 
 template <class Kernel>
-void spread(const GridPlan& plan, const PlaneWindow& window, const Complex* values, Complex* patches) {
+void spread(const GridPlan& plan, const PlaneWindow& window, const SampleValues<const Complex>& values,
+            Complex* patches) {
     Kernel(plan).spread(window, values, patches);
 }
 
-template <class Kernel> void interpolate(const GridPlan& plan, const PlaneWindow& window, Complex* values) {
+template <class Kernel>
+void interpolate(const GridPlan& plan, const PlaneWindow& window, const SampleValues<Complex>& values) {
     Kernel(plan).interpolate(window, values);
 }
 

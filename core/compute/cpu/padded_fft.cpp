@@ -1,6 +1,7 @@
 #include "core/compute/cpu/padded_fft.hpp"
 
 #include "core/base/footprint.hpp"
+#include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
 
@@ -8,6 +9,8 @@ namespace volute::cpu {
 namespace {
 
 constexpr std::size_t columnsPerTask = 8 * broadColumns;
+/// An odd number of cache lines.
+constexpr std::size_t tilePitch = columnsPerTask + wideLanes;
 
 /// Values in one plane of an image block.
 std::size_t sliceValuesOf(const GridPlan& plan) { return plan.voxels() / plan.planeAxis().imageSize * plan.lanes; }
@@ -50,20 +53,83 @@ template <class Work> void PaddedFft::forColumns(const Work& work) {
         const std::size_t first = index % tasks * step;
         work(channel * plan_.voxels() * plan_.lanes + first,
              workspace_.slices[0] + channel * slicePitch_ * plan_.planeAxis().gridSize + first,
-             std::min(step, sliceValues_ - first), workspace_.lines[worker]);
+             std::min(step, sliceValues_ - first), worker);
     };
     workspace_.pool.run(tasks * plan_.channels, std::cref(task));
 }
 
 void PaddedFft::imageToSlices(const Complex* image) {
-    forColumns([&](std::size_t first, Complex* slices, std::size_t columns, Complex* scratch) {
-        acrossPlanes_.toGrid(image + first, sliceValues_, slices, slicePitch_, columns, scratch);
+    forColumns([&](std::size_t first, Complex* slices, std::size_t columns, std::size_t worker) {
+        acrossPlanes_.toGrid(image + first, sliceValues_, slices, slicePitch_, columns, workspace_.lines[worker]);
     });
 }
 
 void PaddedFft::slicesToImage(Complex* image) {
-    forColumns([&](std::size_t first, const Complex* slices, std::size_t columns, Complex* scratch) {
-        acrossPlanes_.toImage(slices, slicePitch_, image + first, sliceValues_, columns, scratch);
+    forColumns([&](std::size_t first, const Complex* slices, std::size_t columns, std::size_t worker) {
+        acrossPlanes_.toImage(slices, slicePitch_, image + first, sliceValues_, columns, workspace_.lines[worker]);
+    });
+}
+
+template <class T> void PaddedFft::reserveTiles(const Strided<T>& images) {
+    images.require(plan_.matrix(), plan_.lanes);
+    workspace_.tiles.reserve(tilePitch * plan_.planeAxis().imageSize, workspace_.pool.size());
+}
+
+/// Calls move(the array's value, the tile's).
+template <class T, class Move>
+void PaddedFft::forTile(const Strided<T>& images, std::size_t first, std::size_t columns, Complex* tile,
+                        const Move& move) const {
+    constexpr std::size_t rowsAhead = 2;
+    const std::size_t lanes = plan_.lanes;
+    const std::size_t voxels = columns / lanes;
+    std::array<std::size_t, columnsPerTask> offsets{};
+    for (std::size_t i = 0; i < voxels; ++i) {
+        const std::size_t voxel = first / lanes + i;
+        offsets[i] = voxel % images.size[0] * images.strides[0] + voxel / images.size[0] * images.strides[1];
+    }
+    const std::size_t rows = plan_.planeAxis().imageSize;
+    const std::size_t rowStride = images.strides[plan_.dimensions - 1];
+    T* const values = valuesOf(images.values);
+    for (std::size_t row = 0; row < rows; ++row) {
+        for (std::size_t lane = 0; lane < images.lanes; ++lane) {
+            T* const start = values + row * rowStride + lane * images.laneStride;
+            for (std::size_t i = 0; i < voxels && row + rowsAhead < rows; i += wideLanes) {
+                __builtin_prefetch(start + rowsAhead * rowStride + offsets[i]);
+            }
+            Complex* const cells = tile + row * tilePitch + lane;
+            for (std::size_t i = 0; i < voxels; ++i) {
+                move(start[offsets[i]], cells[i * lanes]);
+            }
+        }
+    }
+}
+
+void PaddedFft::imageToSlices(const StridedInput& images) {
+    if (images.isBlock(plan_.lanes)) {
+        images.require(plan_.matrix(), plan_.lanes);
+        imageToSlices(valuesOf(images.values));
+        return;
+    }
+    reserveTiles(images);
+    forColumns([&](std::size_t first, Complex* slices, std::size_t columns, std::size_t worker) {
+        Complex* tile = workspace_.tiles[worker];
+        std::fill_n(tile, images.lanes < plan_.lanes ? tilePitch * plan_.planeAxis().imageSize : 0, Complex());
+        forTile(images, first, columns, tile, [](const Complex& value, Complex& cell) { copyValue(value, cell); });
+        acrossPlanes_.toGrid(tile, tilePitch, slices, slicePitch_, columns, workspace_.lines[worker]);
+    });
+}
+
+void PaddedFft::slicesToImage(const StridedOutput& images) {
+    if (images.isBlock(plan_.lanes)) {
+        images.require(plan_.matrix(), plan_.lanes);
+        slicesToImage(valuesOf(images.values));
+        return;
+    }
+    reserveTiles(images);
+    forColumns([&](std::size_t first, const Complex* slices, std::size_t columns, std::size_t worker) {
+        Complex* tile = workspace_.tiles[worker];
+        acrossPlanes_.toImage(slices, slicePitch_, tile, tilePitch, columns, workspace_.lines[worker]);
+        forTile(images, first, columns, tile, [](Complex& value, const Complex& cell) { copyValue(cell, value); });
     });
 }
 

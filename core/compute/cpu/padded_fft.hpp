@@ -3,6 +3,7 @@
 #include "core/compute/cpu/column_fft.hpp"
 #include "core/compute/cpu/row_fft.hpp"
 #include "core/compute/cpu/workspace.hpp"
+#include "core/compute/strided.hpp"
 
 namespace volute::cpu {
 
@@ -18,6 +19,9 @@ public:
     // Of all the channels.
     void imageToSlices(const Complex* image);
     void slicesToImage(Complex* image);
+    // Of one channel in any layout. A task's columns pass through a tile that stays in cache.
+    void imageToSlices(const StridedInput& images);
+    void slicesToImage(const StridedOutput& images);
     /// `cells` are rows of GridPlan::rowPitch(). The planes of the channels are numbered one after the other.
     void sliceToPlane(std::size_t plane, Complex* cells, std::size_t worker);
     /// Overwrites the cells too.
@@ -25,6 +29,10 @@ public:
 
 private:
     template <class Work> void forColumns(const Work& work);
+    template <class T> void reserveTiles(const Strided<T>& images);
+    template <class T, class Move>
+    void forTile(const Strided<T>& images, std::size_t first, std::size_t columns, Complex* tile,
+                 const Move& move) const;
     void rowToGrid(const Complex* image, Complex* grid, Complex* scratch) const;
     void rowToImage(const Complex* grid, Complex* image, Complex* scratch) const;
 

@@ -40,6 +40,8 @@ struct Workspace {
     // For each worker.
     Scratch lines;
     Scratch planes;
+    /// Only for images in a caller's layout, whose first use makes it.
+    Scratch tiles;
 };
 
 } // namespace volute::cpu

@@ -19,7 +19,7 @@ struct Kernel {
                  HaarSmooth<2>, HaarSmooth<3>, HaarShrink<2>, HaarShrink<3>, HaarGather<2>, HaarGather<3>,
                  VariationAscend, VariationDescend, ShrinkPatches, Invert, Convolve, MapChannels<1>, MapChannels<8>,
                  Pairwise<1>, Pairwise<8>, Blend<1>, Blend<8>, SumPieces, FindMoments, Standardise, ImageToChannels,
-                 ChannelsToImage>
+                 ChannelsToImage, PackLanes<1>, PackLanes<8>, UnpackLanes<1>, UnpackLanes<8>>
         chosen;
 };
 

@@ -64,6 +64,55 @@ template <unsigned Width> struct DotRows {
     }
 };
 
+/// Where the lanes of a block lie in a caller's array. See Strided.
+struct Strides {
+    std::array<std::size_t, 3> along;
+    std::size_t lane;
+    std::size_t lanes;
+
+    [[nodiscard]] VOLUTE_ITEM std::size_t of(const Place& place) const {
+        return place.along[1] * along[0] + place.along[2] * along[1] + place.along[3] * along[2];
+    }
+};
+
+/// The box is (lanes / Width, x, y, z).
+template <unsigned Width> struct PackLanes {
+    static constexpr const char* stage = "packing an array";
+    Box box;
+    View<const Value> array;
+    View<Value> block;
+    Strides strides;
+
+    template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
+        const std::size_t first = strides.of(place);
+        VOLUTE_UNROLLED
+        for (unsigned step = 0; step < Width; ++step) {
+            const std::size_t lane = std::size_t{place.along[0]} * Width + step;
+            at(block, place.index * Width + step) =
+                lane < strides.lanes ? at(array, first + lane * strides.lane) : Value{};
+        }
+    }
+};
+
+/// The box is (lanes / Width, x, y, z).
+template <unsigned Width> struct UnpackLanes {
+    static constexpr const char* stage = "unpacking an array";
+    Box box;
+    View<const Value> block;
+    View<Value> array;
+    Strides strides;
+
+    template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
+        const std::size_t first = strides.of(place);
+        VOLUTE_UNROLLED
+        for (unsigned step = 0; step < Width; ++step) {
+            if (const std::size_t lane = std::size_t{place.along[0]} * Width + step; lane < strides.lanes) {
+                at(array, first + lane * strides.lane) = at(block, place.index * Width + step);
+            }
+        }
+    }
+};
+
 /// The box is (values).
 struct InverseRoot {
     static constexpr const char* stage = "normalising the coil maps";

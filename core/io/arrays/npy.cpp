@@ -98,20 +98,22 @@ StoredArray openNpy(const std::string& path) {
     return array;
 }
 
+std::string npyHead(const std::string& type, const std::vector<std::size_t>& shape, bool firstAxisFastest) {
+    constexpr std::size_t leadBytes = 10;
+    constexpr std::size_t alignment = 64;
+    std::string header = text("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}{}), }}", type,
+                              firstAxisFastest ? "True" : "False", join(shape, ", "), shape.size() == 1 ? "," : "");
+    header.resize(divideUp(leadBytes + header.size() + 1, alignment) * alignment - leadBytes - 1, ' ');
+    header += '\n';
+    return std::string(npyMagic) +
+           std::string{1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)} + header;
+}
+
 template <class Value>
 void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector<std::size_t>& shape,
               bool firstAxisFastest) {
-    constexpr std::size_t leadBytes = 10;
-    constexpr std::size_t alignment = 64;
     const char* real = std::is_integral_v<Value> ? "<i4" : "<f4";
-    std::string header =
-        text("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}{}), }}", std::is_class_v<Value> ? "<c8" : real,
-             firstAxisFastest ? "True" : "False", join(shape, ", "), shape.size() == 1 ? "," : "");
-    header.resize(divideUp(leadBytes + header.size() + 1, alignment) * alignment - leadBytes - 1, ' ');
-    header += '\n';
-    file.write(npyMagic);
-    file.write(std::string{1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
-    file.write(header);
+    file.write(npyHead(std::is_class_v<Value> ? "<c8" : real, shape, firstAxisFastest));
     file.write(std::as_bytes(values));
 }
 

@@ -22,6 +22,8 @@ struct NpyHeader {
 NpyHeader readNpyHeader(const std::function<void(std::span<std::byte>)>& read, const InputFile& file);
 
 StoredArray openNpy(const std::string& path);
+/// What a file has before its values. The type is NumPy's code, such as "<c8".
+std::string npyHead(const std::string& type, const std::vector<std::size_t>& shape, bool firstAxisFastest);
 /// Of Complex, float or std::int32_t. The caller may write further values after these.
 template <class Value>
 void writeNpy(OutputFile& file, std::span<const Value> values, const std::vector<std::size_t>& shape,

@@ -1,6 +1,7 @@
 #include "core/io/file/input_file.hpp"
 
 #include "core/base/text.hpp"
+#include "core/io/file/lent_files.hpp"
 #include "core/io/file/sha256.hpp"
 
 #include <fcntl.h>
@@ -55,7 +56,13 @@ int openForReading(const std::string& path) {
 
 bool isStandardInput(const std::string& path) { return path == "-" || (path == "/dev/stdin" && !isFile(path)); }
 
-InputFile::InputFile(std::string path) : path_(std::move(path)), descriptor_(openForReading(path_)) {
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)), lent_(LentFiles::find(path_)),
+      descriptor_(lent_ != nullptr ? -1 : openForReading(path_)) {
+    if (lent_ != nullptr) {
+        size_ = lent_->head.size() + lent_->body.size();
+        return;
+    }
     if (descriptor_ < 0) {
         throw refusal(text("{}: cannot be opened: {}", path_, lastSystemError()),
                       "Check the path and its permissions.");
@@ -70,7 +77,11 @@ InputFile::InputFile(std::string path) : path_(std::move(path)), descriptor_(ope
     }
 }
 
-InputFile::~InputFile() { ::close(descriptor_); }
+InputFile::~InputFile() {
+    if (lent_ == nullptr) {
+        ::close(descriptor_);
+    }
+}
 
 Error InputFile::damaged(const std::string& cause) const {
     return isStandardInput(path_) ? refusal(text("{}: in standard input, {}", path_, cause),
@@ -87,6 +98,15 @@ void InputFile::requireSize(double bytes) const {
 
 void InputFile::read(std::size_t offset, std::span<std::byte> bytes) const {
     requireSize(static_cast<double>(offset) + static_cast<double>(bytes.size()));
+    if (lent_ != nullptr) {
+        for (const std::span<const std::byte> part : {std::as_bytes(std::span(lent_->head)), lent_->body}) {
+            const std::size_t skipped = std::min(offset, part.size());
+            const std::size_t count = std::min(bytes.size(), part.size() - skipped);
+            std::copy_n(part.data() + skipped, count, bytes.data());
+            bytes = bytes.subspan(count);
+            offset -= skipped;
+        }
+    }
     while (!bytes.empty()) {
         const ssize_t got = ::pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
         if (got < 0 && errno == EINTR) {
@@ -120,7 +140,7 @@ std::string InputFile::sha256() const {
 
 bool isFile(const std::string& path) {
     std::error_code ignored;
-    return std::filesystem::is_regular_file(path, ignored);
+    return LentFiles::find(path) != nullptr || std::filesystem::is_regular_file(path, ignored);
 }
 
 std::vector<std::string> filesBeside(const std::string& path, const std::string& ending) {

@@ -9,11 +9,13 @@
 
 namespace volute {
 
+struct LentFile;
+
 /// Whether this name stands for standard input.
 bool isStandardInput(const std::string& path);
 
 /// A file opened read-only. Opening refuses one that is missing, empty or not a file. Standard input is first copied to
-/// a temporary file without a name, since a scan is read more than once.
+/// a temporary file without a name, since a scan is read more than once. One of the LentFiles is read where it lies.
 class InputFile {
 public:
     explicit InputFile(std::string path);
@@ -40,6 +42,7 @@ public:
 
 private:
     std::string path_;
+    const LentFile* lent_;
     int descriptor_;
     std::size_t size_ = 0;
 };

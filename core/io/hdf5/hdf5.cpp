@@ -38,6 +38,7 @@ bool lastErrorIs(hid_t kind) {
 } // namespace
 
 Session::Session() {
+    H5Eget_auto2(H5E_DEFAULT, &printer_, &printerData_);
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
     constexpr H5Z_filter_t lzfNumber = 32000;
     static constexpr H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzfNumber, 0, 1, "lzf", nullptr, nullptr, unpackLzf};
@@ -46,6 +47,8 @@ Session::Session() {
         H5Zregister(&lzf);
     }
 }
+
+Session::~Session() { H5Eset_auto2(H5E_DEFAULT, printer_, printerData_); }
 
 std::string lastError() {
     std::string reason = "no reason given";

@@ -10,14 +10,19 @@
 
 namespace volute::hdf5 {
 
-/// Held while HDF5 is in use: not every build of it is thread-safe. It also stops HDF5 printing its errors.
+/// Held while HDF5 is in use: not every build of it is thread-safe. For so long, HDF5 prints no errors.
 /// A user's file is opened only inside `isolated`.
 class Session {
 public:
     Session();
+    ~Session();
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
 
 private:
     LibraryLock lock_;
+    H5E_auto2_t printer_ = nullptr;
+    void* printerData_ = nullptr;
 };
 
 /// Owns any HDF5 identifier.

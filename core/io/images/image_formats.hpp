@@ -10,6 +10,8 @@ namespace volute {
 /// An 8-bit picture of the magnitude or phase, x to the right and y downwards. A volume shows its three central planes;
 /// slices, echoes and frames are tiled, all in one grey scale.
 void writePng(const std::string& path, const Image& image, Outputs& outputs);
+/// What that writes.
+Array<std::byte> encodePng(const Image& image);
 
 /// NIfTI-1 float32 or complex64, compressed if the path ends in `.gz`, with the recipe as a comment extension. The
 /// sform and qform are set only if the image has an affine. Axes: x, y, z or slice; then those of heart, breathing,

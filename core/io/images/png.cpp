@@ -30,7 +30,7 @@ std::vector<Tile> tilesOf(const Image& image) {
 
 } // namespace
 
-void writePng(const std::string& path, const Image& image, Outputs& outputs) {
+Array<std::byte> encodePng(const Image& image) {
     const Extent& matrix = image.matrix;
     const bool isVolume = dimensionsOf(matrix) == 3;
     const std::vector<Tile> tiles = tilesOf(image);
@@ -69,9 +69,14 @@ void writePng(const std::string& path, const Image& image, Outputs& outputs) {
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
     Array<std::byte> encoded(size);
     if (png_image_write_to_memory(&png, encoded.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-        throw failure(text("{}: cannot be encoded: {}", path, png.message), "Write another format.");
+        throw failure(text("the image cannot be encoded as PNG: {}", png.message), "Write another format.");
     }
-    outputs.file(path).write(std::span(encoded).first(size));
+    encoded.resize(size);
+    return encoded;
+}
+
+void writePng(const std::string& path, const Image& image, Outputs& outputs) {
+    outputs.file(path).write(std::span<const std::byte>(encodePng(image)));
 }
 
 } // namespace volute

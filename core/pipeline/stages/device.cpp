@@ -91,6 +91,11 @@ Demand demandOfTransform(const NufftShape& shape, std::size_t samples) {
             }};
 }
 
+std::shared_ptr<Backend> checkedGpu(std::size_t threads) {
+    std::string_view code;
+    return openGpu({.device = Device::Cuda, .threads = threads}, {}, nullptr, loadGpuModule, code);
+}
+
 bool hasGpu() {
     try {
         const GpuModule& module = loadGpuModule();

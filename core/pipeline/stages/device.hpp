@@ -33,6 +33,9 @@ std::shared_ptr<Backend> chosenGpu(const Recipe& recipe, const Demand& demand, F
 /// That, or else the CPU.
 std::shared_ptr<Backend> makeBackend(const Recipe& recipe, const Demand& demand, Findings& findings);
 
+/// The thread's current GPU, once it has passed that check. An Error says why there is none.
+std::shared_ptr<Backend> checkedGpu(std::size_t threads);
+
 /// Whether there is a card and a cuFFT for it.
 bool hasGpu();
 /// The refusal of `--device cuda`.

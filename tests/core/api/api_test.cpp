@@ -41,6 +41,27 @@ private slots:
         QCOMPARE(kindOf([&] { image.save(scratch_->path("scan.h5"), true); }), api::Error::Kind::Refused);
     }
 
+    void arraysGiveTheImageOfTheirExactSamples() {
+        // Every line of an 8x6 grid, of one bright voxel at (2, -1) from the centre.
+        std::vector<double> k;
+        std::vector<Complex> kspace;
+        for (std::size_t i = 0; i < 48; ++i) {
+            const Point point = fromCentre(i, {8, 6, 1}) * Point{2 * pi / 8, 2 * pi / 6, 0};
+            k.insert(k.end(), {point[0], point[1]});
+            kspace.emplace_back(std::polar(1 / std::sqrt(48.0), point[1] - 2 * point[0]));
+        }
+        const api::Options options{{"matrix", "8x6"}, {"traj-units", "radians"}};
+        const api::Arrays arrays{{"traj", {k, {6, 8, 2}}}};
+        const api::Image image = api::reconstructArrays({kspace, {6, 8}}, arrays, options);
+        QVERIFY((image.shape() == std::array<std::size_t, 6>{8, 6, 1, 1, 1, 1}));
+        for (std::size_t voxel = 0; voxel < 48; ++voxel) {
+            VERIFY_BELOW(std::abs(std::abs(image.values()[voxel]) - (voxel == 2 * 8 + 6 ? 1.0 : 0.0)), 3e-4);
+        }
+        for (const api::Arrays& wrong : {api::Arrays{{"traj", {k, {6, 9, 2}}}}, {{"traj", {k, {6, 8, 2}}}, {"fov", {k, {96}}}}, {}}) {
+            QCOMPARE(kindOf([&] { api::reconstructArrays({kspace, {6, 8}}, wrong, options); }), api::Error::Kind::Refused);
+        }
+    }
+
     void errorsAndCancellationReachTheCaller() {
         const std::string scan = scratch_->path("scan.h5");
         QCOMPARE(kindOf([] { api::reconstruct("absent.h5"); }), api::Error::Kind::Refused);

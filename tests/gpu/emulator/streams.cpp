@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <deque>
 #include <memory>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names
 struct CUstream_st {
-    std::vector<std::function<void()>> queue;
+    std::deque<std::function<void()>> queue;
     /// Of all that was ever queued.
     std::size_t done = 0;
 };
@@ -32,22 +32,33 @@ std::atomic<std::size_t> queuedAnywhere{0};
 /// A fault in any stream stays, and ends all others too.
 std::atomic<cudaError_t> contextStatus{cudaSuccess};
 
-/// Runs so many of the queue's first entries.
+thread_local int currentDevice = 0;
+
+/// Runs so many of the queue's first entries. One that waits for another stream may come back to this one.
 void drain(cudaStream_t stream, std::size_t count) {
-    try {
-        for (std::size_t i = 0; i < count && contextStatus == cudaSuccess; ++i) {
-            stream->queue[i]();
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::function<void()> work = std::move(stream->queue.front());
+        stream->queue.pop_front();
+        ++stream->done;
+        try {
+            if (contextStatus == cudaSuccess) {
+                work();
+            }
+            if (i + 1 == count) {
+                checkMemory();
+            }
+        } catch (const Fault& fault) {
+            contextStatus = contextStatus == cudaSuccess ? fault.status : contextStatus.load();
         }
-        if (count > 0) {
-            checkMemory();
-        }
-    } catch (const Fault& fault) {
-        contextStatus = fault.status;
     }
-    stream->queue.erase(stream->queue.begin(), stream->queue.begin() + static_cast<std::ptrdiff_t>(count));
-    stream->done += count;
     if (queuedAnywhere.fetch_sub(count) == count) {
         forgetFreedMemory();
+    }
+}
+
+void drainTo(cudaStream_t stream, std::size_t position) {
+    if (stream != nullptr && position > stream->done) {
+        drain(stream, position - stream->done);
     }
 }
 
@@ -146,6 +157,19 @@ cudaError_t cudaGetDeviceCount(int* count) {
     return machine.devices == 0 ? cudaErrorNoDevice : plainStatus();
 }
 
+cudaError_t cudaGetDevice(int* device) {
+    *device = currentDevice;
+    return plainStatus();
+}
+
+cudaError_t cudaSetDevice(int device) {
+    if (device < 0 || device >= machine.devices) {
+        return cudaErrorInvalidValue;
+    }
+    currentDevice = device;
+    return plainStatus();
+}
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
     *properties = {
         {}, machine.architecture / 10, machine.architecture % 10, machine.multiprocessors, machine.totalBytes};
@@ -196,6 +220,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return callStatus();
 }
 
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+    const auto wait = [other = event->stream, position = event->position] { drainTo(other, position); };
+    // What the default stream would do next, its caller does on the host.
+    stream != nullptr ? enqueue(stream, wait) : wait();
+    return callStatus();
+}
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
     const cudaError_t status = callStatus();
     *event = status == cudaSuccess ? new CUevent_st : nullptr;
@@ -208,18 +239,18 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    enqueue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
     event->stream = stream;
-    event->position = stream->done + stream->queue.size();
+    if (stream != nullptr) {
+        enqueue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
+        event->position = stream->done + stream->queue.size();
+    }
     return callStatus();
 }
 
 // What was queued after the event still does not run.
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     ++counters.waits;
-    if (event->stream != nullptr && event->position > event->stream->done) {
-        drain(event->stream, event->position - event->stream->done);
-    }
+    drainTo(event->stream, event->position);
     return callStatus();
 }
 
