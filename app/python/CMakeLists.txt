@@ -48,6 +48,8 @@ if(VOLUTE_STABLE_PYTHON_HEADERS)
   set_target_properties(volute-python-stable PROPERTIES PREFIX "" SUFFIX .abi3.so CXX_VISIBILITY_PRESET hidden
     EXPORT_COMPILE_COMMANDS OFF)
   target_compile_definitions(volute-python-stable PRIVATE Py_LIMITED_API=0x030C0000 NB_DOMAIN=volute)
+  # The bundle's libraries then find each other without LD_LIBRARY_PATH, which would mislead Python's own.
+  target_link_options(volute-python-stable PRIVATE LINKER:--disable-new-dtags)
   target_include_directories(volute-python-stable SYSTEM PRIVATE ${VOLUTE_STABLE_PYTHON_HEADERS} ${NB_DIR}/include
     ${NB_DIR}/ext/robin_map/include)
 endif()

@@ -13,7 +13,11 @@ side = 48
 k = spokes(12, 2 * side)
 weights = volute.density_weights(k, (side, side)).clamp(max=1)
 denoiser = nn.Sequential(
-    nn.Conv2d(2, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 2, 3, padding=1)
+    nn.Conv2d(2, 16, 3, padding=1),
+    nn.ReLU(),
+    nn.Conv2d(16, 16, 3, padding=1),
+    nn.ReLU(),
+    nn.Conv2d(16, 2, 3, padding=1),
 )
 log_lambda = nn.Parameter(torch.tensor(-2.0))
 

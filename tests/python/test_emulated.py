@@ -13,7 +13,9 @@ from exact import error, fourier_matrix, noise, points
 import volute
 
 pytestmark = pytest.mark.skipif("emulated" not in os.environ.get("VOLUTE_CUDA_MODULE", ""), reason="no emulator")
-capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 class OnCard:
@@ -40,7 +42,9 @@ class OnCard:
 @pytest.fixture(autouse=True)
 def stand_in(monkeypatch):
     cuda = types.SimpleNamespace(get_current_stream=lambda card: types.SimpleNamespace(ptr=0))
-    cupy = types.SimpleNamespace(ndarray=OnCard, asarray=OnCard, cuda=cuda, empty=lambda *given: OnCard(np.empty(*given)))
+    cupy = types.SimpleNamespace(
+        ndarray=OnCard, asarray=OnCard, cuda=cuda, empty=lambda *given: OnCard(np.empty(*given))
+    )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
 
 

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def figures_of(example, *arguments):
-    command = [sys.executable, "-B",  ROOT / "docs/example" / example, *arguments]
+    command = [sys.executable, "-B", ROOT / "docs/example" / example, *arguments]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "FindingWarning" not in done.stderr
@@ -36,7 +36,10 @@ def test_training_lowers_the_error_on_unseen_pictures(example, steps):
 def test_coordinate_network(scan_file, tmp_path):
     before, after = figures_of("coordinate_network.py", scan_file, tmp_path / "image.npy", 300)
     assert after < 0.1 * before
-    assert error(np.abs(np.load(tmp_path / "image.npy")), np.abs(volute.reconstruct(scan_file, method="sense").values)) < 0.2
+    assert (
+        error(np.abs(np.load(tmp_path / "image.npy")), np.abs(volute.reconstruct(scan_file, method="sense").values))
+        < 0.2
+    )
 
 
 def test_the_readmes_lines(scan_file, tmp_path, monkeypatch):

@@ -37,14 +37,28 @@ def same_bits(a, b):
         ({}, ""),
         ({"method": "wavelet", "lambda_": 0.002, "iterations": 5}, "--method wavelet --lambda 0.002 --iterations 5"),
         ({"matrix": (32, 36), "fov": np.array([200.5, 210]), "check": False}, "--matrix 32x36 --fov 200.5x210"),
-        ({"readouts": slice(4, None, 2), "exclude_readouts": [6, range(20, 30)]}, "--readouts 4::2 --exclude-readouts 6,20:30"),
-        ({"delays": (0.25, -0.5, 0), "values": "phase", "method": "sense"}, "--delays 0.25:-0.5:0 --values phase --method sense"),
         (
-            {"method": "temporal-tv", "readouts_per_frame": 32, "iterations": np.int64(4), "penalties": {"time": 2, "space": 0.5}},
+            {"readouts": slice(4, None, 2), "exclude_readouts": [6, range(20, 30)]},
+            "--readouts 4::2 --exclude-readouts 6,20:30",
+        ),
+        (
+            {"delays": (0.25, -0.5, 0), "values": "phase", "method": "sense"},
+            "--delays 0.25:-0.5:0 --values phase --method sense",
+        ),
+        (
+            {
+                "method": "temporal-tv",
+                "readouts_per_frame": 32,
+                "iterations": np.int64(4),
+                "penalties": {"time": 2, "space": 0.5},
+            },
             "--method temporal-tv --readouts-per-frame 32 --iterations 4 --penalties time=2,space=0.5",
         ),
         ({"motion": [(0, 0, 0), (95, 1.5, -1)], "traj_axes": ("y", "-x")}, "--motion 0:0:0,95:1.5:-1 --traj-axes y,-x"),
-        ({"method": "sense", "phase_reference": [1, 0.5j], "virtual_coils": None}, "--method sense --phase-reference 1:0,0:0.5"),
+        (
+            {"method": "sense", "phase_reference": [1, 0.5j], "virtual_coils": None},
+            "--method sense --phase-reference 1:0,0:0.5",
+        ),
     ],
 )
 def test_a_file_gives_the_command_lines_bits(scan_file, exported, keywords, flags):
@@ -65,7 +79,11 @@ def test_a_file_gives_the_command_lines_bits(scan_file, exported, keywords, flag
 )
 def test_arrays_give_the_bits_of_their_files(scan_file, exported, tmp_path, arrange):
     scan = volute.read(scan_file)
-    arrays = {"kspace": scan.samples, "traj": scan.trajectory, "density": volute.density_weights(scan.trajectory, scan.matrix)}
+    arrays = {
+        "kspace": scan.samples,
+        "traj": scan.trajectory,
+        "density": volute.density_weights(scan.trajectory, scan.matrix),
+    }
     arrays = {name: arrange(array) for name, array in arrays.items()}
     arrays["maps"] = np.moveaxis(volute.coil_maps(scan_file), 0, -1)
     flags = []
@@ -105,7 +123,11 @@ def test_an_image_knows_its_axes_and_can_be_pickled(scan_file):
     image = volute.reconstruct(scan_file, readouts_per_frame=8)
     for same in (image, pickle.loads(pickle.dumps(image)), copy.deepcopy(image)):
         assert same.axes == ("x", "y", "frame")
-        assert (same.axes[0].coordinates[[0, 24]].tolist(), same.axes[0].unit, same.axes[2].size) == ([-120, 0], "mm", 12)
+        assert (same.axes[0].coordinates[[0, 24]].tolist(), same.axes[0].unit, same.axes[2].size) == (
+            [-120, 0],
+            "mm",
+            12,
+        )
         assert same_bits(np.asarray(same), image.values)
         assert json.dumps(same.report["scan"]["frames"]) == "12"
 
@@ -205,7 +227,9 @@ def test_read_gives_what_h5py_finds_in_the_file(scan_file):
     np.testing.assert_allclose(np.diff(scan.times), 4e-6, rtol=1e-3)
 
 
-@pytest.mark.parametrize("options", [{}, {"fov_shift": (20, -15)}, {"sign": "plus", "traj_axes": "y,x"}, {"matrix": (24, 32)}])
+@pytest.mark.parametrize(
+    "options", [{}, {"fov_shift": (20, -15)}, {"sign": "plus", "traj_axes": "y,x"}, {"matrix": (24, 32)}]
+)
 @pytest.mark.filterwarnings("ignore::volute.FindingWarning")
 def test_what_read_gives_makes_the_jobs_image(scan_file, options):
     scan = volute.read(scan_file, **options)

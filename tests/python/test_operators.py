@@ -73,7 +73,12 @@ def test_sense_is_the_exact_sum(coils, off_resonance):
 
 @pytest.mark.parametrize("matrix", [(13, 10), (5, 8, 7)])
 def test_the_toeplitz_form_has_weights_and_maps(matrix):
-    k, weights, maps, x = points(200, len(matrix), 9), noise(200, 2).real ** 2, noise((9, *matrix), 3), noise((3, *matrix), 1)
+    k, weights, maps, x = (
+        points(200, len(matrix), 9),
+        noise(200, 2).real ** 2,
+        noise((9, *matrix), 3),
+        noise((3, *matrix), 1),
+    )
     exact = fourier_matrix(k, matrix) * maps.reshape(9, 1, -1)
     wanted = np.einsum("cjn,j,cjm,bm->bn", exact.conj(), weights, exact, x.reshape(3, -1), optimize=True)
     assert error(volute.Toeplitz(k, matrix, weights=weights, maps=maps)(x), wanted.reshape(x.shape)) < 2e-4
@@ -82,7 +87,13 @@ def test_the_toeplitz_form_has_weights_and_maps(matrix):
 def test_each_operator_is_one_of_scipys_with_a_true_adjoint():
     k, maps = points(150, 2), noise((3, 8, 7), 1)
     sense = volute.Sense(k, maps)
-    for operator in (sense, volute.Nufft(k, (8, 7)), volute.Toeplitz(k, (8, 7)), volute.Weights(noise(150, 2)), volute.CoilMaps(maps)):
+    for operator in (
+        sense,
+        volute.Nufft(k, (8, 7)),
+        volute.Toeplitz(k, (8, 7)),
+        volute.Weights(noise(150, 2)),
+        volute.CoilMaps(maps),
+    ):
         linear = operator.to_scipy(batch=(2,))
         x, y = noise(linear.shape[1], 3), noise(linear.shape[0], 4)
         assert np.vdot(y, linear @ x) == pytest.approx(np.vdot(linear.H @ y, x), rel=1e-4)
@@ -100,7 +111,9 @@ def test_density_weights_are_the_area_of_each_samples_ring(flat):
 
 def test_coil_maps_explain_the_coil_images(scan_file):
     scan, maps = volute.read(scan_file), volute.CoilMaps(volute.coil_maps(scan_file))
-    coils = volute.Nufft(scan.trajectory, scan.matrix).adjoint(volute.density_weights(scan.trajectory, scan.matrix) * scan.samples)
+    coils = volute.Nufft(scan.trajectory, scan.matrix).adjoint(
+        volute.density_weights(scan.trajectory, scan.matrix) * scan.samples
+    )
     assert error(maps(maps.H(coils)), coils) < 0.1
 
 

@@ -22,7 +22,8 @@ def state():
     environment = ctypes.POINTER(ctypes.c_char_p).in_dll(libc, "environ")
     return repr([
         [status[key] for key in ("Umask", "SigBlk", "SigIgn", "Cpus_allowed", "Threads")],
-        int(status["SigCgt"], 16) & 0x7FFFFFFF, os.listdir("/proc/self/fd"), os.getcwd(), locale.setlocale(locale.LC_ALL),
+        int(status["SigCgt"], 16) & 0x7FFFFFFF,  # the rest are the C library's own, for threads
+        os.listdir("/proc/self/fd"), os.getcwd(), locale.setlocale(locale.LC_ALL),
         list(iter(iter(environment).__next__, None)), [resource.getrlimit(kind) for kind in range(16)],
         ctypes.CDLL("libm.so.6").fegetround(), numpy.float32(1e-40) * numpy.float32(2), numpy.geterr(),
         warnings.filters, logging.root.handlers, sys.getdlopenflags(), sys.meta_path,
@@ -65,7 +66,8 @@ with h5py.File({str(scan_file)!r}) as held:
     image = volute.reconstruct({str(scan_file)!r})
     image.save({str(tmp_path / "a.h5")!r})
     with h5py.File({str(tmp_path / "a.h5")!r}) as saved:
-        print(len(held["dataset/data"]), list(saved), volute.torch.nufft(torch.ones(4, 4), torch.zeros(1, 2)).real.round())
+        centre = volute.torch.nufft(torch.ones(4, 4), torch.zeros(1, 2))
+        print(len(held["dataset/data"]), list(saved), centre.real.round())
 """
     assert run(program) == "96 ['dataset'] tensor([4.])\n"
 

@@ -13,7 +13,9 @@ from volute.torch import data_consistency, forget_plans, nufft, nufft_adjoint
 
 
 def exact_matrix(k, matrix):
-    return torch.exp(-1j * (k.double() @ torch.tensor(offsets(matrix).T).to(k.device).double())) / np.sqrt(np.prod(matrix))
+    return torch.exp(-1j * (k.double() @ torch.tensor(offsets(matrix).T).to(k.device).double())) / np.sqrt(
+        np.prod(matrix)
+    )
 
 
 def exact_nufft(x, k):
@@ -50,7 +52,9 @@ def test_values_and_gradients_are_those_of_the_exact_sum(device, shape, reach, t
     matrix, batch = shape[-min(axes, len(shape)) :], shape[: -min(axes, len(shape))]
     x, y, k = leaves(device, noise(shape, 1), noise((*batch, 200), 2), points(200, len(matrix), reach))
     assert_same_gradients(nufft, exact_nufft, (x, k), 3e-4, twice)
-    assert_same_gradients(lambda y, k: nufft_adjoint(y, k, matrix), lambda y, k: exact_adjoint(y, k, matrix), (y, k), 3e-4, twice)
+    assert_same_gradients(
+        lambda y, k: nufft_adjoint(y, k, matrix), lambda y, k: exact_adjoint(y, k, matrix), (y, k), 3e-4, twice
+    )
 
 
 def test_gradients_are_finite_where_a_kernels_would_not_be(device):
@@ -63,10 +67,19 @@ def test_gradients_are_finite_where_a_kernels_would_not_be(device):
 
 
 def test_any_tensor_is_taken(device):
-    x, real, k = leaves(device, noise((9, 12, 5), 1), noise((2, 9, 12), 2).real.astype(float), points(80, 2).astype(float))
+    x, real, k = leaves(
+        device, noise((9, 12, 5), 1), noise((2, 9, 12), 2).real.astype(float), points(80, 2).astype(float)
+    )
     assert_same_gradients(nufft, exact_nufft, (real, k), 3e-4)
-    for view in (lambda x: x.permute(2, 0, 1), lambda x: x.mT.conj(), lambda x: x[1:2].expand(8, -1, -1), lambda x: x.conj().imag):
-        assert_same_gradients(lambda x, k, view=view: nufft(view(x), k), lambda x, k, view=view: exact_nufft(view(x), k), (x, k), 3e-4)
+    for view in (
+        lambda x: x.permute(2, 0, 1),
+        lambda x: x.mT.conj(),
+        lambda x: x[1:2].expand(8, -1, -1),
+        lambda x: x.conj().imag,
+    ):
+        assert_same_gradients(
+            lambda x, k, view=view: nufft(view(x), k), lambda x, k, view=view: exact_nufft(view(x), k), (x, k), 3e-4
+        )
     assert torch.equal(nufft(x, k.reshape(4, 20, 2).cpu()), nufft(x, k).reshape(9, 4, 20))
     assert torch.equal(torch.vmap(nufft, (2, None))(x, k), nufft(x.permute(2, 0, 1), k))
 
@@ -97,14 +110,21 @@ def test_operators_pass_gradients_on(device):
 def test_data_consistency_has_the_gradients_of_a_direct_solve(device, samples):
     matrix = (7, 9)
     inputs = leaves(
-        device, noise((2, *matrix), 1), noise((2, 3, samples), 2), points(samples, 2, 7), np.float32([[[0.5]], [[2]]]),
-        noise((3, *matrix), 3), 0.5 + noise(samples, 4).real ** 2,
+        device,
+        noise((2, *matrix), 1),
+        noise((2, 3, samples), 2),
+        points(samples, 2, 7),
+        np.float32([[[0.5]], [[2]]]),
+        noise((3, *matrix), 3),
+        0.5 + noise(samples, 4).real ** 2,
     )
 
     def direct(z, y, k, lambda_, maps, weights):
         encoding = (weights.sqrt()[:, None] * exact_matrix(k, matrix) * maps.reshape(3, 1, -1)).reshape(3 * samples, -1)
         right = (weights.sqrt() * y).flatten(1).cdouble() @ encoding.conj() + (lambda_ * z).flatten(1)
-        return torch.linalg.solve(encoding.mH @ encoding + lambda_ * torch.eye(63, device=device), right).reshape(z.shape)
+        return torch.linalg.solve(encoding.mH @ encoding + lambda_ * torch.eye(63, device=device), right).reshape(
+            z.shape
+        )
 
     def solved(z, y, k, lambda_, maps, weights):
         return data_consistency(z, y, k, lambda_, maps=maps, weights=weights, residual=1e-6, tolerance=1e-5)

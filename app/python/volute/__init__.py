@@ -7,7 +7,12 @@
 """
 
 import importlib
+import importlib.util
 from types import ModuleType
+
+# A Python with an OpenSSL of its own, such as conda's, cannot use the system's older one, which Volute would load.
+if importlib.util.find_spec("_ssl"):
+    importlib.import_module("_ssl")
 
 from volute import _native
 from volute._calibration import coil_maps, density_weights

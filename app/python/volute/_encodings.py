@@ -12,7 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volute import _native
-from volute._arrays import Array, beside, card_of, complex_values, constant, empty_beside, is_tensor, lent, on_host, stream_of
+from volute._arrays import (
+    Array,
+    beside,
+    card_of,
+    complex_values,
+    constant,
+    empty_beside,
+    is_tensor,
+    lent,
+    on_host,
+    stream_of,
+)
 from volute._findings import Refused
 from volute._operator import Operator, batch_of
 

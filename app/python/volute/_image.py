@@ -105,4 +105,4 @@ class Image:
         return f"<volute.Image of {self.quantity} by {self._method}: {sizes}; warnings: {codes or 'none'}>"
 
     def _repr_png_(self) -> bytes | None:
-        return self._outcome and self._outcome.png()
+        return self._outcome.png() if self._outcome else None

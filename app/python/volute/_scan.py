@@ -84,6 +84,10 @@ def _layout(facts: dict[str, Any]) -> tuple[int, ...]:
     return (len(lengths), int(lengths[0])) if lengths.min() == lengths.max() else (int(lengths.sum()),)
 
 
+def _records(columns: dict[str, NDArray[Any]]) -> NDArray[np.void]:
+    return np.rec.fromarrays(columns.values(), [(name, column.dtype) for name, column in columns.items()])
+
+
 def _number(text: str) -> float | str:
     try:
         return float(text)
@@ -114,7 +118,7 @@ def read(scan: Path | Array, *, recipe: Path | None = None, progress: Progress =
         times=facts["seconds"].reshape(layout) if facts["seconds"].size else None,
         matrix=tuple(facts["matrix"]) if has_points else None,
         fov=facts["fov"] and tuple(facts["fov"][:axes]),
-        readouts=np.asarray(np.rec.fromarrays(list(facts["readouts"].values()), names=list(facts["readouts"]))),
+        readouts=_records(facts["readouts"]),
         noise=facts["noise"].reshape(facts["coils"], facts["noise"].size // facts["coils"]),
         header=_header(facts["header"]),
         findings=tuple(facts["findings"]),

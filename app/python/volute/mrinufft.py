@@ -1,7 +1,7 @@
 """A back end for mri-nufft. Importing this module registers it.
 
-    import volute.mrinufft
-    operator = mrinufft.get_operator("volute")(samples, shape, n_coils=8, density=True)
+import volute.mrinufft
+operator = mrinufft.get_operator("volute")(samples, shape, n_coils=8, density=True)
 """
 
 from collections.abc import Iterator, Sequence
