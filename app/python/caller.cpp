@@ -2,6 +2,7 @@
 
 #include "core/recipe/wording.hpp"
 
+#include <cxxabi.h>
 #include <unistd.h>
 
 namespace volute::python {
@@ -9,6 +10,17 @@ namespace {
 
 /// Taking the GIL can cost 5 ms while another thread computes.
 constexpr double millisecondsBetweenCalls = 50;
+
+/// Python ends a thread that asks for the GIL too late by unwinding it, which C++ code would turn into an abort.
+template <class Work> void parkingAtExit(const Work& work) {
+    try {
+        work();
+    } catch (const abi::__forced_unwind&) {
+        while (true) {
+            ::pause();
+        }
+    }
+}
 
 nb::object findingsClass(const char* name) { return nb::module_::import_("volute._findings").attr(name); }
 
@@ -38,13 +50,17 @@ nb::tuple fixesToPython(const Remedy& remedy, const Recipe& recipe) {
 Caller::Caller(nb::handle callback) : callback_(callback), hearsSignals_(::gettid() == ::getpid()) {}
 
 void Caller::callPython(const std::function<void()>& call) const {
-    const nb::gil_scoped_acquire gil;
+    PyGILState_STATE before{};
     try {
-        call();
+        parkingAtExit([&] {
+            before = PyGILState_Ensure();
+            call();
+        });
     } catch (...) {
         thrown_ = std::current_exception();
         stopped_ = true;
     }
+    PyGILState_Release(before);
 }
 
 void Caller::progress(std::string_view stage, double fraction) {
@@ -72,20 +88,25 @@ bool Caller::stopRequested() const {
 
 void Caller::run(const std::function<void()>& work, const std::string& subject, const Report& report) {
     std::optional<Error> error;
-    {
-        const nb::gil_scoped_release release;
+    withoutGil([&] {
         try {
             work();
         } catch (...) {
             error = stopped_ ? error : currentError(subject);
         }
-    }
+    });
     if (thrown_) {
         std::rethrow_exception(thrown_);
     }
     if (error) {
         raiseInPython(*error, report);
     }
+}
+
+void withoutGil(const std::function<void()>& work) {
+    PyThreadState* thread = PyEval_SaveThread();
+    work();
+    parkingAtExit([&] { PyEval_RestoreThread(thread); });
 }
 
 nb::str toPython(std::string_view words) {

@@ -40,6 +40,9 @@ private:
     mutable std::exception_ptr thrown_;
 };
 
+/// `work` must not throw. A daemon thread that comes back after Python has begun to end stays here.
+void withoutGil(const std::function<void()>& work);
+
 /// Bytes that are not UTF-8, as in a file's name, become escapes.
 nb::str toPython(std::string_view words);
 /// As volute.Finding.

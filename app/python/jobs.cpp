@@ -79,7 +79,7 @@ void save(const Outcome& outcome, const nb::bytes& name, bool overwrites) {
     const std::string path = pathFrom(name);
     const Overwrite overwrite = overwrites ? Overwrite::Yes : Overwrite::No;
     const auto write = [&] {
-        requireDistinct(exportedFiles(path, outcome.image.bids), outcome.report.inputs);
+        requireDistinct(exportedFiles(path, outcome.image.bids), outcome.report.stamps.absolutePaths());
         requireExportable(path, outcome.image.part, overwrite, outcome.image.bids);
         exportImage(path, outcome.image, overwrite);
     };

@@ -12,6 +12,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <unistd.h>
+
 #include <mutex>
 
 namespace volute::python {
@@ -56,11 +58,17 @@ public:
         });
     }
 
-    /// The holder of the lock may need the GIL, to hear of signals.
+    /// The holder of the lock may need the GIL, to hear of signals. After a fork it may be gone, in the middle of a
+    /// call.
     void discard(std::unique_ptr<ArrayEncoding>& encoding) {
-        const nb::gil_scoped_release release;
-        const std::scoped_lock lock(mutex_);
-        encoding.reset();
+        if (process_ != ::getpid()) {
+            std::ignore = encoding.release();
+            return;
+        }
+        withoutGil([&] {
+            const std::scoped_lock lock(mutex_);
+            encoding.reset();
+        });
     }
 
     void requireOwn(int deviceType, int deviceId) const {
@@ -72,6 +80,7 @@ public:
 
 private:
     std::optional<int> card_;
+    pid_t process_ = ::getpid();
     const GpuModule* module_ = nullptr;
     std::shared_ptr<Backend> backend_;
     std::unique_ptr<BlockScratch> scratch_;
@@ -181,6 +190,13 @@ nb::tuple densityOf(const Points& k, std::size_t readoutSamples, const std::vect
     Caller caller;
     caller.run([&] {
         Scan scan{.trajectory = pointsFrom(k, false)};
+        if (const auto beyond = static_cast<std::size_t>(std::ranges::count_if(scan.trajectory, isOutOfRange));
+            beyond > 0) {
+            findings.warn(
+                "out-of-range",
+                text("{} of {} points lie beyond ±π, and are weighed where they fold to.", beyond, k.shape(0)),
+                "Bring k into radians per pixel with `normalise`, and take only the points that are `used`.", beyond);
+        }
         for (Point& point : scan.trajectory) {
             if (isOutOfRange(point)) {
                 std::ranges::for_each(point, [](double& part) { part = std::remainder(part, 2 * pi); });

@@ -1,6 +1,7 @@
 // A scan as arrays.
 #include "app/python/request.hpp"
 
+#include "core/io/open_scan.hpp"
 #include "core/pipeline/trajectory_job.hpp"
 #include "core/recipe/wording.hpp"
 
@@ -149,14 +150,20 @@ nb::dict normaliseArray(nb::handle given) {
     Request request(given);
     Report report;
     std::shared_ptr<const PreparedScan> prepared;
+    std::optional<std::size_t> sampleAxis;
     request.run(report, [&](const Recipe& recipe, Observer& observer) {
         prepared = prepareTrajectory(request.input(), recipe, report, observer);
+        if (LentFiles::find(request.input()) != nullptr && !prepared->scan.hasSamples()) {
+            sampleAxis = sampleAxisOfTrajectory(request.input());
+        }
         if (prepared->trajectory.points.empty()) {
             throw refusal("a sequence alone has no image, and so no radians per pixel",
                           "Give the scan, and the sequence with [[traj]].");
         }
     });
-    return trajectoryOf(*prepared, report);
+    nb::dict facts = trajectoryOf(*prepared, report);
+    facts["sample_axis"] = sampleAxis;
+    return facts;
 }
 
 } // namespace volute::python

@@ -102,7 +102,7 @@ std::string Image::reportJson() const {
 
 void Image::save(const std::string& path, bool overwrite) const {
     withPublicErrors(path, [&] {
-        requireDistinct(exportedFiles(path, state_->image.bids), state_->report.inputs);
+        requireDistinct(exportedFiles(path, state_->image.bids), state_->report.stamps.absolutePaths());
         exportImage(path, state_->image, overwrite ? Overwrite::Yes : Overwrite::No);
     });
 }

@@ -42,10 +42,11 @@ public:
     // Only where Preferences::fusesMaps holds.
     virtual void forwardMapped(const MappedImage& /*from*/, Output /*samples*/) { refuseMaps(); }
     virtual void adjointCombined(Input /*samples*/, const CombinedImage& /*to*/) { refuseMaps(); }
-    // The same bits between arrays in any layout, with up to the plan's lanes. A backend that cannot do this within its
-    // own first and last pass does nothing, and returns false.
-    virtual bool forwardStrided(const StridedInput& /*images*/, const StridedOutput& /*samples*/) { return false; }
-    virtual bool adjointStrided(const StridedInput& /*samples*/, const StridedOutput& /*images*/) { return false; }
+    // The same bits for images in any layout, with up to the plan's lanes. A backend that cannot pack them within its
+    // own first and last pass does nothing, and returns false. Samples are always a block: they are visited in the
+    // grid's order, where each lane would be a cache miss of its own, which costs more than a pass that packs them.
+    virtual bool forwardStrided(const StridedInput& /*images*/, Output /*samples*/) { return false; }
+    virtual bool adjointStrided(Input /*samples*/, const StridedOutput& /*images*/) { return false; }
 };
 
 /// Spreads real values onto the grid and interpolates them back, with no FFT between.

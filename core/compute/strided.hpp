@@ -42,7 +42,7 @@ template <class T> struct Strided {
 
     /// Kernels call this first, so that a wrong array is an exception and never a stray write.
     void require(const Extent& wanted, std::size_t mostLanes) const {
-        if (size != wanted || lanes == 0 || lanes > mostLanes || (volumeOf(size) > 0 && span() > values.size())) {
+        if (size != wanted || lanes == 0 || lanes > mostLanes || span() > values.size()) {
             throw std::length_error("an array does not have the shape that is needed");
         }
     }

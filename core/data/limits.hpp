@@ -26,6 +26,9 @@ inline constexpr std::size_t nesting = 64;                            ///< of an
 inline constexpr std::size_t expansion = 200;
 inline constexpr std::size_t freeExpansionBytes = std::size_t{256} << 20;
 
+/// No scanner encodes a smaller field of view, and none in metres reaches this.
+inline constexpr double smallestFovMm = 2;
+
 /// Smaller arrays beside others are parameters.
 inline constexpr double fewestValues = 16;
 

@@ -3,6 +3,7 @@
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/cfl.hpp"
 #include "core/io/formats.hpp"
+#include "core/io/raw/axis_roles.hpp"
 #include "core/io/raw/pulseq/pulseq.hpp"
 #include "core/io/raw/pulseq/signature.hpp"
 #include "core/io/raw/readout_walk.hpp"
@@ -52,6 +53,28 @@ Scan openWithSequence(const FileFormat& format, const std::string& path, const s
     return scan;
 }
 
+struct LoneTrajectory {
+    explicit LoneTrajectory(const std::string& name) {
+        const std::vector<StoredArray> arrays = candidatesIn(name);
+        const auto readings = trajectoryReadings(arrays.front());
+        if (arrays.size() > 1 || readings.empty() || readings.back().first.empty()) {
+            throw refusal("one trajectory is needed, and the file holds " + describeArrays(arrays), trajectoryRemedy);
+        }
+        array = arrays.front();
+        values = array.load();
+        // Without data to tell, the components are the axis that is fastest in memory.
+        const auto& [axes, components] = array.firstAxisFastest ? readings.front() : readings.back();
+        match = {axes, mapped<std::vector<std::size_t>>(axes, &ArrayAxis::stride), components};
+        std::ranges::for_each(match.data, [](ArrayAxis& axis) { axis.role = AxisRole::Readout; });
+        const auto strideOf = [this](std::size_t axis) { return match.strides[axis]; };
+        match.data[std::ranges::min(likelySampleAxes(values, match), {}, strideOf)].role = AxisRole::Sample;
+    }
+
+    StoredArray array;
+    StoredValues values;
+    Match match;
+};
+
 } // namespace
 
 Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer) {
@@ -93,25 +116,21 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
 }
 
 Scan openTrajectory(const std::string& name) {
-    const std::vector<StoredArray> arrays = candidatesIn(name);
-    const auto readings = trajectoryReadings(arrays.front());
-    if (arrays.size() > 1 || readings.empty() || readings.back().first.empty()) {
-        throw refusal("one trajectory is needed, and the file holds " + describeArrays(arrays), trajectoryRemedy);
-    }
-    // Without data to tell, the components are the axis that is fastest in memory.
-    const auto& [axes, components] = arrays.front().firstAxisFastest ? readings.front() : readings.back();
-    Match match{axes, std::vector<std::size_t>(axes.size()), components};
-    std::ranges::transform(axes, match.strides.begin(), &ArrayAxis::stride);
-    std::ranges::for_each(match.data, [](ArrayAxis& axis) { axis.role = AxisRole::Readout; });
-    std::ranges::min_element(match.data, {}, &ArrayAxis::stride)->role = AxisRole::Sample;
+    const LoneTrajectory lone(name);
     Scan scan;
     scan.name = name;
-    scan.format = arrays.front().formatName();
+    scan.format = lone.array.formatName();
     scan.layout = "no samples";
     scan.coils = 0;
-    scan.readouts = ReadoutWalk(match.data).readouts();
-    layTrajectory(scan, arrays.front(), arrays.front().load(), match);
+    scan.readouts = ReadoutWalk(lone.match.data).readouts();
+    scan.readoutsInFile = scan.readouts.size();
+    layTrajectory(scan, lone.array, lone.values, lone.match);
     return scan;
+}
+
+std::size_t sampleAxisOfTrajectory(const std::string& name) {
+    const LoneTrajectory lone(name);
+    return std::ranges::find(lone.match.data, AxisRole::Sample, &ArrayAxis::role)->position;
 }
 
 std::vector<std::string> filesNamedBy(const std::string& name) {

@@ -9,6 +9,8 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
 
 /// A trajectory without data, as a scan whose samples cannot be read.
 Scan openTrajectory(const std::string& name);
+/// The axis of that array along which its readouts run.
+std::size_t sampleAxisOfTrajectory(const std::string& name);
 
 /// The files on disk that an array's name stands for, as far as they can be told without opening them.
 std::vector<std::string> filesNamedBy(const std::string& name);

@@ -14,6 +14,15 @@ Output BlockScratch::take(Use use, std::size_t values) {
 
 ArrayEncoding::ArrayEncoding(BlockScratch& scratch, ArrayModel model, const Observer& observer)
     : scratch_(scratch), backend_(scratch.backend()), model_(std::move(model)), observer_(observer) {
+    try {
+        if (!model_.hertz.empty()) {
+            const auto [first, last] = std::ranges::minmax(model_.seconds);
+            FourierOperator::segmentsFor(model_.hertz, last - first);
+        }
+    } catch (const Error& error) {
+        throw refusal(error.what(),
+                      "Check that the map is in Hz and the times in seconds, and mask the noise outside the object.");
+    }
     if (!model_.weights.empty()) {
         Backend::requireSize(model_.weights.size(), model_.points.size());
         weights_ = backend_.upload(model_.weights);
@@ -95,16 +104,17 @@ void ArrayEncoding::combineCoils(const StridedOutput& image, std::size_t lanes, 
 
 void ArrayEncoding::toSamples(Plans& plans, const StridedInput& images, const StridedOutput& samples) {
     FourierOperator& fourier = fourierOf(plans);
-    if (fourier.segments() > 0 || !fourier.plain().transform().forwardStrided(images, samples)) {
-        const Input block = asBlock(images, fourier.lanes(), Use::CoilImages);
-        fillBlock(samples, fourier.lanes(), Use::Samples, [&](Output out) { fourier.forward(block, out); });
-    }
+    fillBlock(samples, fourier.lanes(), Use::Samples, [&](Output block) {
+        if (fourier.segments() > 0 || !fourier.plain().transform().forwardStrided(images, block)) {
+            fourier.forward(asBlock(images, fourier.lanes(), Use::CoilImages), block);
+        }
+    });
 }
 
 void ArrayEncoding::toImages(Plans& plans, const StridedInput& samples, const StridedOutput& images) {
     FourierOperator& fourier = fourierOf(plans);
-    if (fourier.segments() > 0 || !fourier.plain().transform().adjointStrided(samples, images)) {
-        const Input block = asBlock(samples, fourier.lanes(), Use::Samples);
+    const Input block = asBlock(samples, fourier.lanes(), Use::Samples);
+    if (fourier.segments() > 0 || !fourier.plain().transform().adjointStrided(block, images)) {
         fillBlock(images, fourier.lanes(), Use::CoilImages, [&](Output out) { fourier.adjoint(block, out); });
     }
 }

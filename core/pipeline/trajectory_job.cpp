@@ -95,8 +95,13 @@ std::shared_ptr<const PreparedScan> prepareTrajectory(const std::string& input, 
                                                       Observer& observer) {
     Job job{input, recipe, Goal::Description};
     job.recipe.check = Checking::Off;
-    job.scan = isBareTrajectory(ArrayName(input), recipe) ? openTrajectory(input)
-                                                          : readScan(input, recipe, report.findings, observer);
+    if (isBareTrajectory(ArrayName(input), recipe)) {
+        Scan& scan = job.scan.emplace(openTrajectory(input));
+        applySelection(scan, recipe.selection, report.findings);
+        applyTrim(scan, recipe.trim, report.findings);
+    } else {
+        job.scan = readScan(input, recipe, report.findings, observer);
+    }
     return runJob(std::move(job), report, observer).prepared;
 }
 

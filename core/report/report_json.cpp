@@ -229,14 +229,18 @@ Json memoryJson(const MemoryPlan& plan, const Report& report) {
 
 template <class Part> Json toJson(const std::optional<Part>& part) { return part ? toJson(*part) : Json(); }
 
-Json inputJson(const std::string& path) {
+Json inputJson(const std::string& path, const InputStamps& stamps) {
+    Json input{{"path", path}, {"bytes", nullptr}, {"sha256", nullptr}};
     try {
-        const InputFile file(path);
-        return {{"path", path}, {"bytes", file.size()}, {"sha256", file.sha256()}};
+        if (const auto same = stamps.pathIfUnchanged(path)) {
+            const InputFile file(*same);
+            input["sha256"] = file.sha256();
+            input["bytes"] = file.size();
+        }
     } catch (const Error&) {
-        // The report of a job that was refused for this very file.
-        return {{"path", path}, {"bytes", nullptr}, {"sha256", nullptr}};
+        return input; // the job was refused for this very file, or it was an array of the caller's
     }
+    return input;
 }
 
 /// Replaces the name wherever it is not part of a longer word, together with any :NAME of an array.
@@ -345,7 +349,7 @@ std::string reportJson(const Report& report) {
               {"bad_values", Json::array()},
               {"findings", Json::array()}};
     for (const std::string& path : report.inputs) {
-        json["inputs"].push_back(inputJson(path));
+        json["inputs"].push_back(inputJson(path, report.stamps));
     }
     for (const Report::Stage& stage : report.stages) {
         json["stages"].push_back({{"name", stage.name},

@@ -1,4 +1,5 @@
 import copy
+import hashlib
 import inspect
 import json
 import pickle
@@ -54,6 +55,7 @@ def same_bits(a, b):
             },
             "--method temporal-tv --readouts-per-frame 32 --iterations 4 --penalties time=2,space=0.5",
         ),
+        ({"exclude_readouts": np.where(np.arange(96) % 40 == 10), "field_map": False}, "--exclude-readouts 10,50,90"),
         ({"motion": [(0, 0, 0), (95, 1.5, -1)], "traj_axes": ("y", "-x")}, "--motion 0:0:0,95:1.5:-1 --traj-axes y,-x"),
         (
             {"method": "sense", "phase_reference": [1, 0.5j], "virtual_coils": None},
@@ -254,3 +256,30 @@ def test_normalise_finds_the_unit(factor, units):
     found = volute.normalise(np.asfortranarray(k * factor), matrix=(64, 64))
     assert (found.units, found.matrix, found.used.all()) == (units, (64, 64), True)
     np.testing.assert_allclose(found.points, k, atol=1e-5)
+
+
+@pytest.mark.parametrize("spokes", [64, 100])
+def test_normalise_finds_the_readouts_on_any_axis(spokes):
+    k, options = radial(spokes, 64), {"matrix": (32, 32), "delays": (0.5, 0.5, 0)}
+    moved = volute.normalise(k, **options).points
+    np.testing.assert_allclose(np.linalg.norm(moved - k, axis=-1)[:, 1:-1], np.pi / 64, rtol=1e-3)
+    assert same_bits(volute.normalise(k.swapaxes(0, 1), **options).points.swapaxes(0, 1), moved)
+    assert same_bits(volute.normalise(k, matrix=(32, 32), readouts=slice(5, 50), trim=(0, 3)).points, k[5:50, :-3])
+
+
+def test_a_field_of_view_in_metres_draws_a_warning():
+    with pytest.warns(volute.FindingWarning) as caught:
+        volute.normalise(radial(64, 64), matrix=(32, 32), fov=(0.24, 0.2))
+    assert [one.message.finding.fixes[0].options for one in caught] == [{"fov": "240x200"}]
+
+
+def test_an_input_stays_known_after_a_change_of_folder_or_of_the_file(scan_file, tmp_path, monkeypatch):
+    (tmp_path / "scan.h5").write_bytes(scan_file.read_bytes())
+    monkeypatch.chdir(tmp_path)
+    first, second = volute.reconstruct("scan.h5"), volute.reconstruct("scan.h5")
+    monkeypatch.chdir("/")
+    with pytest.raises(volute.Refused, match="is also an input"):
+        first.save(tmp_path / "scan.h5", overwrite=True)
+    assert first.report["inputs"][0]["sha256"] == hashlib.sha256(scan_file.read_bytes()).hexdigest()
+    (tmp_path / "scan.h5").write_text("another")
+    assert second.report["inputs"][0]["sha256"] is None

@@ -26,14 +26,14 @@ def test_one_word_changes_nothing_else(shape, coils, batch, with_maps, squeeze_d
     assert error(ours.data_consistency(x, y), theirs.adj_op(theirs.op(x).reshape(y.shape) - y)) < 3e-5
 
 
+@pytest.mark.filterwarnings("ignore:Samples will be rescaled")
 def test_its_conventions_and_its_tools_hold():
     with pytest.warns(UserWarning, match="rescaled"):
         ours, theirs = both(radial(60, 64) / (2 * np.pi), (32, 32))
     ours.compute_density(True)
-    theirs.compute_density({"name": "pipe", "eps": 1e-5})
     x = np.exp(-np.sum(np.square(np.mgrid[-16:16, -16:16] / 6), 0)).astype(np.complex64)
     assert error(ours.op(x), theirs.op(x)) < 3e-5
-    assert error(ours.adj_op(ours.op(x)), theirs.adj_op(theirs.op(x))) < 0.1
+    assert error(ours.adj_op(ours.op(x)), x) < 0.1
     times, hertz = np.tile(np.arange(64, dtype=np.float32) * 1e-4, 60), 30 * x.real
     corrected = [one.with_off_resonance_correction(times, hertz, interpolator="mti").op(x) for one in (ours, theirs)]
     assert error(*corrected) < 1e-4

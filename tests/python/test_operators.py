@@ -109,12 +109,19 @@ def test_density_weights_are_the_area_of_each_samples_ring(flat):
     np.testing.assert_allclose(weights[:, 70:120], np.tile(np.pi * cells[70:120] * 0.5 / 101, (101, 1)), rtol=0.02)
 
 
-def test_coil_maps_explain_the_coil_images(scan_file):
-    scan, maps = volute.read(scan_file), volute.CoilMaps(volute.coil_maps(scan_file))
-    coils = volute.Nufft(scan.trajectory, scan.matrix).adjoint(
-        volute.density_weights(scan.trajectory, scan.matrix) * scan.samples
-    )
-    assert error(maps(maps.H(coils)), coils) < 0.1
+def test_coil_maps_explain_the_coil_images_of_each_slice(scan_file):
+    scan = volute.read(scan_file)
+    slices = np.stack([scan.samples, 1j * scan.samples[::-1], np.roll(scan.samples, 1, 0)])
+    found = volute.coil_maps(slices, traj=scan.trajectory, matrix=scan.matrix, axes="slice,coil,readout,sample")
+    weights = volute.density_weights(scan.trajectory, scan.matrix)
+    for samples, values in zip([*slices, scan.samples], [*found, volute.coil_maps(scan_file)], strict=True):
+        coils, maps = volute.Nufft(scan.trajectory, scan.matrix).adjoint(weights * samples), volute.CoilMaps(values)
+        assert error(maps(maps.H(coils)), coils) < 0.1
+
+
+def test_weights_for_points_beyond_the_matrix_come_with_a_warning():
+    with pytest.warns(volute.FindingWarning, match="beyond ±π"):
+        volute.density_weights(2 * radial(40, 64), (16, 16))
 
 
 def test_any_array_with_dlpack_is_taken():
@@ -146,6 +153,10 @@ def test_an_operator_keeps_its_own_copies_and_can_be_pickled():
         (lambda k: volute.Nufft(k, (8, 8), tolerance=1e-9), "1e-5 to 1e-2"),
         (lambda k: volute.Nufft(k, (8, 8), field_map=np.zeros((8, 8))), "`times`"),
         (lambda k: volute.Nufft(k, (8, 8), field_map=np.zeros(8), times=np.zeros(50)), "`field_map` has the shape"),
+        (
+            lambda k: volute.Nufft(k, (8, 8), field_map=np.eye(8) * 90, times=np.arange(50))(np.eye(8)),
+            "times in seconds",
+        ),
         (lambda k: volute.Nufft(k, (8, 9))(np.zeros((9, 8))), r"must be \(8, 9\)"),
         (lambda k: volute.Nufft(k, (65536, 65536))(np.broadcast_to(np.complex64(0), (8, 65536, 65536))), "memory"),
         (lambda k: volute.Toeplitz(k, (8, 8), weights=np.ones(49)), "`weights` has the shape"),

@@ -39,10 +39,6 @@ def run(program):
 
 def test_it_leaves_the_process_as_it_found_it(scan_file, tmp_path):
     program = f"""
-# OpenBLAS ends its threads when a process forks, and starts them again when it needs them.
-if os.fork() == 0:
-    os._exit(0)
-os.wait()
 before = state()
 import volute
 image = volute.reconstruct({str(scan_file)!r}, method="sense")
@@ -106,3 +102,24 @@ def test_an_operator_works_in_a_forked_worker():
     worker.join(60)
     worker.kill()
     assert worker.exitcode == 0
+
+
+def test_files_are_read_while_other_threads_multiply_and_allocate(scan_file):
+    program = f"""
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "2"
+import threading, numpy, volute
+square, nufft = numpy.ones((300, 300)), volute.Nufft(numpy.ones((500, 2)), (32, 32))
+def keep(work):
+    while True:
+        work()
+for work in (lambda: square @ square, lambda: volute.read({str(scan_file)!r}), lambda: nufft.normal(square[:32, :32])):
+    threading.Thread(target=keep, args=[work], daemon=True).start()
+print(sum(len(volute.read({str(scan_file)!r}).samples) for _ in range(10)), flush=True)
+if os.fork() == 0:
+    print(nufft(square[:32, :32]).shape, flush=True)
+    os._exit(0)
+"""
+    # OpenBLAS would hang in that last fork, which is Python's own.
+    assert run(program.replace("os.fork() == 0", "False")) == "40\n"
+    assert run(program.replace("square @ square", "threading.Event().wait()") + "os.wait()") == "40\n(500,)\n"

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from exact import error, noise, offsets, points, radial
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import volute
 from volute.torch import data_consistency, forget_plans, nufft, nufft_adjoint
@@ -145,6 +146,44 @@ def test_data_consistency_keeps_its_images_apart_at_any_scale(device):
         data_consistency(z[0], y, k, 0, residual=1e-12)
     with pytest.raises(volute.Refused, match="`y` has the shape"):
         data_consistency(z, y, k, 0.1)
+
+
+def test_data_consistency_refuses_what_it_would_get_wrong():
+    z, y, k, maps = leaves("cpu", noise((6, 6), 1), noise((2, 40), 2), points(40, 2), noise((2, 6, 6), 3))
+    for lambda_, keywords in (
+        (torch.tensor(np.nan), {}),
+        (-1, {}),
+        (1, {"weights": -torch.ones(40)}),
+        (1, {"iterations": 0}),
+    ):
+        with pytest.raises(volute.Refused):
+            data_consistency(z, y, k, lambda_, maps=maps, **keywords)
+    with pytest.raises(volute.Refused, match="second derivative"):
+        torch.autograd.grad(data_consistency(z, y, k, 1, maps=maps).abs().sum(), z, create_graph=True)
+    fixed = maps.detach()
+    loss = data_consistency(z, y.detach(), k.detach(), 1, maps=fixed).abs().sum()
+    fixed *= 2
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+@pytest.mark.filterwarnings("error:Dynamo does not know")
+def test_pytorchs_modes_and_transforms():
+    x, k = leaves("cpu", noise((3, 9, 8), 1), points(40, 2, seed=8))
+    forget_plans()
+    found = torch.func.grad(lambda x, k: nufft(x, k).abs().sum(), (0, 1))(x, k)
+    assert max(map(error, found, torch.autograd.grad(exact_nufft(x, k).abs().sum(), (x, k)))) < 1e-3
+    assert error(nufft(x, k.bfloat16()), exact_nufft(x, k.bfloat16())) < 1e-4
+    sense = volute.Nufft(k.detach(), (9, 8)) @ volute.CoilMaps(noise((2, 9, 8), 2))
+    with torch.inference_mode():
+        wanted = sense(x)
+    assert torch.equal(sense(x), wanted)
+    assert error(torch.compile(lambda x: nufft(2 * x, k), backend="aot_eager")(x), exact_nufft(2 * x, k)) < 1e-4
+    assert torch.equal(torch.compile(lambda x: sense(x), backend="aot_eager")(x), wanted)
+    with pytest.raises(volute.Refused, match="trace"):
+        make_fx(lambda x: sense(x))(x)
+    with pytest.raises(volute.Refused, match="vmap"):
+        torch.vmap(nufft)(x, k.expand(3, -1, -1))
 
 
 def test_plans_are_reused_until_a_value_of_k_changes(device, monkeypatch):

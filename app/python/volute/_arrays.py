@@ -39,8 +39,10 @@ def stream_of(array: Array) -> int:
 
 
 def _known(array: Array) -> Array:
-    if is_tensor(array) or isinstance(array, np.ndarray):
+    if is_tensor(array):
         return array
+    if isinstance(array, np.ndarray):
+        return np.asarray(array)
     if card_of(array) is not None:
         cupy = importlib.import_module("cupy")
         return array if isinstance(array, cupy.ndarray) else cupy.from_dlpack(array)
@@ -49,7 +51,8 @@ def _known(array: Array) -> Array:
 
 def on_host(array: Array) -> NDArray[Any]:
     if is_tensor(array):
-        return np.asarray(array.numpy(force=True))
+        is_half = array.is_floating_point() and array.element_size() < 4
+        return np.asarray((array.float() if is_half else array).numpy(force=True))
     array = _known(array)
     return np.asarray(array if card_of(array) is None else array.get())
 
@@ -92,8 +95,11 @@ def empty_beside(model: Array, shape: Sequence[int]) -> Array:
 def beside(model: Array, array: Array) -> Array:
     """In the model's library and on its device."""
     if is_tensor(model):
-        own = array if is_tensor(array) else sys.modules["torch"].tensor(on_host(array).copy())
-        return own.to(model.device)
+        if not is_tensor(array):
+            host = on_host(array)
+            is_plain = host.flags.writeable and host.flags.forc
+            array = sys.modules["torch"].from_numpy(host if is_plain else host.copy())
+        return array.to(model.device)
     if isinstance(model, np.ndarray):
         return on_host(array)
     with model.device:

@@ -1,12 +1,36 @@
 """The derivatives of an encoding, for PyTorch."""
 
+import functools
+import sys
+from collections.abc import Callable
+from typing import ParamSpec
+
 import torch
 from torch import Tensor
 
 from volute._arrays import complex_values
 from volute._encodings import Encoding, Way
+from volute._findings import Refused
 
 _ADJOINT: dict[Way, Way] = {"forward": "adjoint", "adjoint": "forward", "normal": "normal", "toeplitz": "toeplitz"}
+
+
+Arguments = ParamSpec("Arguments")
+
+
+def uncompiled(function: Callable[Arguments, Tensor]) -> Callable[Arguments, Tensor]:
+    """As `torch.compiler.disable`, without its import of the compiler, which takes seconds."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Tensor:
+        return (torch.compiler.disable(function) if torch.compiler.is_compiling() else function)(*arguments, **keywords)
+
+    return call
+
+
+@uncompiled
+def applied(encoding: Encoding, way: Way, values: Tensor) -> Tensor:
+    return Transform.apply(values, None, encoding, way)
 
 
 def _differentiable_pull_back(encoding: Encoding, k: Tensor, images: Tensor, cotangent: Tensor) -> Tensor:
@@ -29,6 +53,9 @@ class Transform(torch.autograd.Function):
 
     @staticmethod
     def forward(values: Tensor, k: Tensor | None, encoding: Encoding, way: Way) -> Tensor:
+        tracer = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if getattr(tracer, "get_proxy_mode", lambda: None)():
+            raise Refused("a trace would hold an empty tensor in place of the NUFFT", "Trace the parts round it.")
         return encoding.compute(way, complex_values(values))
 
     @staticmethod
@@ -60,3 +87,19 @@ class Transform(torch.autograd.Function):
         info: object, axes: tuple[int | None, ...], values: Tensor, k: Tensor | None, encoding: Encoding, way: Way
     ) -> tuple[Tensor, int]:
         return Transform.apply(values.movedim(axes[0], 0), k, encoding, way), 0
+
+
+class Unwrapped(torch.autograd.Function):
+    """apply(function, *tensors) calls it with what `torch.func` has wrapped. Its result must be no tensor."""
+
+    @staticmethod
+    def forward(function: Callable[..., object], *tensors: Tensor) -> object:
+        return function(*tensors)
+
+    @staticmethod
+    def setup_context(ctx: object, inputs: object, output: object) -> None:
+        pass
+
+    @staticmethod
+    def vmap(*unused: object) -> None:
+        raise Refused("`vmap` cannot go over `k`", "Call the transform once for each trajectory.")

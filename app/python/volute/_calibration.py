@@ -26,7 +26,9 @@ def density_weights(k: Array, matrix: Sequence[int], *, density: str = "auto", t
     return returned_as(k, beside(complex_values(k), weights.reshape(points.shape[:-1])))
 
 
-def coil_maps(scan: Path | Array, *, progress: Progress = None, **options: Value) -> NDArray[np.complex64]:
+def coil_maps(
+    scan: Path | Array, *, recipe: Path | None = None, progress: Progress = None, **options: Value
+) -> NDArray[np.complex64]:
     """Estimates coil maps from the centre of k-space, as (coils, nx, ny[, nz]), or with slices (slices, coils, nx, ny).
 
     It takes a scan and options as `reconstruct` does, and `maps` is auto, espirit or joint. The maps are those of the
@@ -34,10 +36,10 @@ def coil_maps(scan: Path | Array, *, progress: Progress = None, **options: Value
     """
     if unused := sorted({"method", "iterations"} & options.keys()):
         raise Refused(f"coil maps do not depend on `{unused[0]}`", "Leave it out. `maps` chooses how they are found.")
-    with request(scan, "kspace", {**options, "method": "sense", "iterations": 1}, None, progress) as asked:
+    with request(scan, "kspace", {**options, "method": "sense", "iterations": 1}, recipe, progress) as asked:
         image = Image(_native.reconstruct(asked, ["maps"], False, b"", False))
     warn(finding for finding in image.findings if finding.stage != "method")
     space = [axis.size for axis in image.axes if axis in ("x", "y", "z")]
     slices = [axis.size for axis in image.axes if axis == "slice"]
-    maps = np.moveaxis(image.saved["maps"].reshape([*space, *slices, -1], order="F"), -1, 0)
-    return np.ascontiguousarray(np.moveaxis(maps, -1, 0) if slices else maps)
+    maps = image.saved["maps"].reshape([*space, -1, *slices], order="F")
+    return np.ascontiguousarray(maps.transpose(*range(maps.ndim - 1, len(space) - 1, -1), *range(len(space))))

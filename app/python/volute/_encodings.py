@@ -3,6 +3,7 @@
 import importlib
 import math
 import operator
+import os
 import threading
 import weakref
 from collections.abc import Sequence
@@ -34,11 +35,11 @@ class _Processors(threading.local):
     """The operators that a thread plans share its workers and scratch memory, which go with the last of them."""
 
     def __init__(self) -> None:
-        self._open = weakref.WeakValueDictionary[tuple[int | None, int], _native.Processor]()
+        self._open = weakref.WeakValueDictionary[tuple[int, int | None, int], _native.Processor]()
 
     def get(self, card: int | None, threads: int) -> _native.Processor:
-        found = self._open.get((card, threads))
-        return found or self._open.setdefault((card, threads), _native.Processor(card, threads))
+        key = os.getpid(), card, threads
+        return self._open.get(key) or self._open.setdefault(key, _native.Processor(card, threads))
 
 
 _processors = _Processors()
@@ -122,20 +123,21 @@ class Encoding(Operator):
             _over(field_map, "field_map", self.domain, repeats=False),
             _over(times, "times", points.shape[:-1]),
         )
-        self._plans: dict[int | None, _native.Plan] = {}
+        self._plans: dict[tuple[int, int | None], _native.Plan] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_plans": {}}
 
     def _plan_beside(self, array: Array) -> _native.Plan:
-        card = card_of(array)
-        if card not in self._plans:
+        # A forked process plans anew, since another thread may have been using the parent's plan.
+        key = _, card = os.getpid(), card_of(array)
+        if key not in self._plans:
             maps = None if self._maps is None else lent(beside(array, self._maps))
             processor = _processors.get(card, self._threads)
-            self._plans[card] = _native.Plan(
+            self._plans[key] = _native.Plan(
                 processor, self._k, self.domain, self._tolerance, *self._lists, maps, stream_of(array)
             )
-        return self._plans[card]
+        return self._plans[key]
 
     def _as_images(self, array: Array) -> object:
         return lent(array.reshape(-1, *self.domain))
@@ -163,7 +165,7 @@ class Encoding(Operator):
 
     def _apply(self, way: Way, values: Array) -> Array:
         if is_tensor(values):
-            return importlib.import_module("volute._autograd").Transform.apply(values, None, self, way)
+            return importlib.import_module("volute._autograd").applied(self, way, values)
         return self.compute(way, values)
 
     def _forward(self, x: Array) -> Array:
@@ -219,9 +221,10 @@ class Sense(Encoding):
         tolerance: float = 1e-4,
         threads: int = 0,
     ) -> None:
-        if len(maps.shape) not in (3, 4):
-            raise Refused(f"`maps` has the shape {tuple(maps.shape)}", "Give them as (coils, nx, ny[, nz]).")
-        super().__init__(k, maps.shape[1:], tolerance, threads, maps=maps, field_map=field_map, times=times)
+        shape = tuple(np.shape(maps))
+        if len(shape) not in (3, 4):
+            raise Refused(f"`maps` has the shape {shape}", "Give them as (coils, nx, ny[, nz]).")
+        super().__init__(k, shape[1:], tolerance, threads, maps=maps, field_map=field_map, times=times)
 
 
 class Toeplitz(Encoding):

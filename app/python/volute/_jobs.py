@@ -45,8 +45,10 @@ def reconstruct(
     capture, overwrite
         Where to write a failure bundle if a value goes bad, and whether it may replace a file.
     """
+    if not isinstance(save, str | list | tuple | set):
+        raise Refused(f"`save` cannot take {save!r}", "Give names, and find their arrays in the image's `saved`.")
+    saves = [save] if isinstance(save, str) else list(save)
     with request(scan, "kspace", options, recipe, progress) as asked:
-        saves = [save] if isinstance(save, str) else list(save)
         image = Image(_native.reconstruct(asked, saves, False, encoded(capture or ""), overwrite))
     if strict and (found := warnings_among(image.findings)):
         fixes = [fix for finding in found for fix in finding.fixes]

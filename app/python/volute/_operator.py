@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volute._arrays import Array, beside, card_of, complex_values, constant, is_tensor, returned_as
+from volute._arrays import Array, beside, complex_values, constant, returned_as
 from volute._findings import Refused
 
 if TYPE_CHECKING:
@@ -113,16 +113,11 @@ class _Product(Operator):
 
 
 class _Factors(Operator):
+    """The factors stay where they were given, and are copied for each array on another device."""
+
     def __init__(self, factors: Array, name: str) -> None:
         self._factors = complex_values(constant(factors, name))
-        self._placed: dict[object, Array] = {}
         self.range = tuple(self._factors.shape)
-
-    def _beside(self, array: Array) -> Array:
-        place = is_tensor(array), card_of(array)
-        if place not in self._placed:
-            self._placed[place] = beside(array, self._factors)
-        return self._placed[place]
 
 
 class Weights(_Factors):
@@ -136,11 +131,11 @@ class Weights(_Factors):
 
     def _forward(self, x: Array) -> Array:
         batch_of(x, self.domain)
-        return x * self._beside(x)
+        return x * beside(x, self._factors)
 
     def _adjoint(self, y: Array) -> Array:
         batch_of(y, self.range)
-        return y * self._beside(y).conj()
+        return y * beside(y, self._factors).conj()
 
 
 class CoilMaps(_Factors):
@@ -153,7 +148,7 @@ class CoilMaps(_Factors):
         self.domain = self.range[1:]
 
     def _forward(self, x: Array) -> Array:
-        return x.reshape(*batch_of(x, self.domain), 1, *self.domain) * self._beside(x)
+        return x.reshape(*batch_of(x, self.domain), 1, *self.domain) * beside(x, self._factors)
 
     def _adjoint(self, y: Array) -> Array:
-        return (y * self._beside(y).conj()).sum(len(batch_of(y, self.range)))
+        return (y * beside(y, self._factors).conj()).sum(len(batch_of(y, self.range)))

@@ -61,6 +61,8 @@ def encoded(path: Path) -> bytes:
 def _text_or_array(value: Value) -> bytes | NDArray[Any]:
     if isinstance(value, str | bytes | os.PathLike):
         return encoded(value)
+    if hasattr(value, "samples"):
+        raise Refused("a `Scan` is not an input", "Give its file, or its `samples` with `traj` and `matrix`.")
     array = on_host(value)
     if array.dtype.kind not in "biufc" or array.ndim == 0:
         raise Refused(
@@ -92,8 +94,12 @@ def _words(value: Value, separators: str) -> str:
 
 def _setting(option: _Option, value: Value) -> bytes | NDArray[Any]:
     if isinstance(value, bool | np.bool_):
-        words = ("off", "on") if "on" in option.choices else ("false", "true")
-        return words[int(value)].encode()
+        if option.default in ("false", "true"):
+            return b"true" if value else b"false"
+        for word in ("on", "auto") if value else ("off", "none"):
+            if word in option.choices:
+                return word.encode()
+        raise TypeError("no choice means this")
     if option.takes_array or isinstance(value, str | bytes | os.PathLike):
         return _text_or_array(value)
     # A range has the form START:STOP:STEP, so numbers in a sequence must not pass for one.
@@ -103,7 +109,10 @@ def _setting(option: _Option, value: Value) -> bytes | NDArray[Any]:
         )
     if "RE:IM" in option.placeholder and np.ndim(value) == 1:
         value = np.asarray(value, complex)
-    separators = ",:" if ",..." in option.placeholder else "x" if "xY" in option.placeholder else ":"
+    if option.placeholder.startswith("INDEX"):
+        separators = ","  # only a slice or a range is one, and what numpy.where gives is not
+    else:
+        separators = ",:" if ",..." in option.placeholder else "x" if "xY" in option.placeholder else ":"
     return encoded(_words(value, separators))
 
 
@@ -112,8 +121,10 @@ def _settings(keywords: Mapping[str, Value]) -> dict[str, bytes | NDArray[Any]]:
     for keyword, value in keywords.items():
         option = _OPTIONS.get("lambda_" if keyword == "lambda" else keyword)
         if option is None:
-            close = difflib.get_close_matches(keyword, _OPTIONS, 1)
-            hint = f"Did you mean `{close[0]}`?" if close else "See `help(volute.reconstruct)`."
+            close = difflib.get_close_matches(keyword, _OPTIONS, 1, 0.7)
+            hint = (
+                f"Did you mean `{close[0]}`?" if close else "The options are at the end of `help(volute.reconstruct)`."
+            )
             raise TypeError(f"`{keyword}` is not an option. {hint}")
         try:
             if value is not None:

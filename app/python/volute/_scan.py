@@ -1,5 +1,7 @@
 """Scans and trajectories as arrays."""
 
+import math
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -125,24 +127,31 @@ def read(scan: Path | Array, *, recipe: Path | None = None, progress: Progress =
     )
 
 
-def normalise(trajectory: Path | Array, **options: Value) -> Trajectory:
+def normalise(trajectory: Path | Array, *, recipe: Path | None = None, **options: Value) -> Trajectory:
     """Works out a trajectory's unit, and brings it into radians per pixel.
 
     It takes an array, its file, or a scan, with the options of `reconstruct`, such as `matrix`, `fov`, `traj_units`
-    and `delays`. An array whose components are last keeps its other axes. Any other becomes (readouts, samples, axes).
+    and `delays`. An array whose components are last keeps its other axes, unless readouts are left out or
+    trimmed. Any other becomes (readouts, samples, axes).
     """
-    layout = None
-    if not isinstance(trajectory, str | bytes) and not hasattr(trajectory, "__fspath__"):
+    shape = None
+    if not isinstance(trajectory, str | bytes | os.PathLike):
         trajectory = on_host(trajectory)
         if not np.iscomplexobj(trajectory) and trajectory.ndim > 1 and trajectory.shape[-1] in (2, 3):
-            trajectory, layout = np.ascontiguousarray(trajectory), trajectory.shape[:-1]
-    with request(trajectory, "trajectory", options, None, None) as asked:
+            trajectory, shape = np.ascontiguousarray(trajectory), list(trajectory.shape[:-1])
+    with request(trajectory, "trajectory", options, recipe, None) as asked:
         facts = _native.normalise(asked)
     warn(facts["findings"])
-    layout = layout or _layout(facts)
+
+    def laid_out(flat: NDArray[Any], *components: int) -> NDArray[Any]:
+        if shape is None or math.prod(shape) != facts["used"].size or (axis := facts["sample_axis"]) is None:
+            return flat.reshape(*_layout(facts), *components)
+        by_readout = flat.reshape(*shape[:axis], *shape[axis + 1 :], shape[axis], *components)
+        return np.moveaxis(by_readout, len(shape) - 1, axis)
+
     return Trajectory(
-        points=facts["points"].reshape(*layout, -1),
-        used=facts["used"].view(bool).reshape(layout),
+        points=laid_out(facts["points"], -1),
+        used=laid_out(facts["used"].view(bool)),
         matrix=tuple(facts["matrix"]),
         units=facts["units"],
         evidence=facts["evidence"],

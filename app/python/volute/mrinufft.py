@@ -21,9 +21,9 @@ __all__ = ["MRIVolute"]
 
 
 class MRIVolute(FourierOperatorBase):
-    """Takes the arguments of mri-nufft's FINUFFT back end, and has its scale and its guess at the samples' unit.
+    """Has mri-nufft's arguments, its scale and its guess at the samples' unit.
 
-    `eps` is the relative error, and at least 1e-5. `n_trans` and `upsampfac` are left to Volute.
+    Of FINUFFT's own, `eps` is the relative error, and at least 1e-5. `n_trans` and `upsampfac` are left to Volute.
     """
 
     backend = "volute"
@@ -114,9 +114,15 @@ class MRIVolute(FourierOperatorBase):
         return super().make_autograd(wrt_data=wrt_data, wrt_traj=wrt_traj, paired_batch=paired_batch)
 
     @classmethod
-    def pipe(cls, kspace_loc: Array, volume_shape: Sequence[int], **unused: object) -> NDArray[np.float32]:
-        """Pipe and Menon's weights, with which an image of ones comes back with a mean of 1."""
+    def pipe(
+        cls, kspace_loc: Array, volume_shape: Sequence[int], normalize: bool = True, **unused: object
+    ) -> NDArray[np.float32]:
+        """Volute's own weights after Pipe and Menon. Normalised, an image of ones comes back with a mean of 1."""
+        if unused:
+            warn([Finding("warning", "option-unused", f"Volute's weights do not take {', '.join(unused)}.")])
         operator = cls(kspace_loc, volume_shape)
         weights = density_weights(operator.samples, volume_shape, density="pipe")
+        if not normalize:
+            return np.asarray(weights * 2**operator.ndim, np.float32)
         ones = operator.adj_op(weights * operator.op(np.ones(volume_shape, np.complex64)))
         return np.asarray(weights / np.abs(ones).mean(), np.float32)

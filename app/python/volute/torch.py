@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from volute._arrays import complex_values
-from volute._autograd import Transform
+from volute._autograd import Transform, Unwrapped, uncompiled
 from volute._encodings import Encoding
 from volute._findings import Finding, Refused, warn
 
@@ -40,13 +40,18 @@ class _Plans(threading.local):
 
     def find(self, k: Tensor, matrix: Sequence[int], tolerance: float, weights: Tensor | None = None) -> Encoding:
         tensors = [tensor.detach() for tensor in (k, weights) if tensor is not None]
+        found: Encoding = Unwrapped.apply(lambda *plain: self._find(plain, matrix, tolerance), *tensors)
+        return found
+
+    def _find(self, tensors: Sequence[Tensor], matrix: Sequence[int], tolerance: float) -> Encoding:
         threads = torch.get_num_threads()
         settings = (*matrix, tolerance, threads, *((tensor.dtype, tensor.device) for tensor in tensors))
         for index, kept in enumerate(self.kept):
             if kept.settings == settings and all(map(torch.equal, kept.tensors, tensors)):
                 self.kept.insert(0, self.kept.pop(index))
                 return kept.encoding
-        encoding = Encoding(tensors[0], matrix, tolerance, threads, weights=None if weights is None else tensors[1])
+        k, weights, *_ = *tensors, None
+        encoding = Encoding(k, matrix, tolerance, threads, weights=weights)
         self.kept.insert(0, _Kept(settings, [tensor.clone() for tensor in tensors], encoding))
         while len(self.kept) > 1 and (len(self.kept) > _MOST_PLANS or self._samples() > _MOST_SAMPLES):
             self.kept.pop()
@@ -73,6 +78,7 @@ def _matrix_of(x: Tensor, k: Tensor) -> tuple[int, ...]:
     return tuple(x.shape[-k.shape[-1] :])
 
 
+@uncompiled
 def nufft(x: Tensor, k: Tensor, *, tolerance: float = 1e-4) -> Tensor:
     """From images (..., nx, ny[, nz]) to samples (..., samples), for k (samples, axes) in radians per pixel.
 
@@ -82,6 +88,7 @@ def nufft(x: Tensor, k: Tensor, *, tolerance: float = 1e-4) -> Tensor:
     return Transform.apply(complex_values(x), k, _plans.find(k, _matrix_of(x, k), tolerance), "forward")
 
 
+@uncompiled
 def nufft_adjoint(y: Tensor, k: Tensor, matrix: Sequence[int], *, tolerance: float = 1e-4) -> Tensor:
     """The adjoint of `nufft`, from samples to images of this matrix. It applies no density weights."""
     y, k = torch.as_tensor(y), torch.as_tensor(k)
@@ -108,12 +115,12 @@ def _conjugate_gradients(
             break
         mapped = system(direction)
         energy = dot(direction, mapped)
-        moves = (squared > enough) & (energy > 0)
-        step = torch.where(moves, squared / energy, 0)
+        rests = (squared <= enough) | (energy <= 0)  # which a NaN does not, so that it shows
+        step = torch.where(rests, 0, squared / energy)
         solution = solution + step * direction
         left = left - step * mapped
         before, squared = squared, dot(left, left)
-        direction = left + torch.where(moves, squared / before, 0) * direction
+        direction = left + torch.where(rests, 0, squared / before) * direction
     if iterations is None and (squared > enough).any():
         message = f"Conjugate gradients did not reach `residual={residual}` in {most} steps, so gradients are inexact."
         warn([Finding("warning", "not-converged", message, "Raise `lambda_` or `residual`, or state `iterations`.")])
@@ -125,17 +132,24 @@ class _Minimiser(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: torch.autograd.function.FunctionCtx, residual: Tensor, x: Tensor, solve: Callable[[Tensor], Tensor]
+        ctx: torch.autograd.function.FunctionCtx,
+        residual: Tensor,
+        x: Tensor,
+        solve: Callable[..., Tensor],
+        *system: Tensor | None,
     ) -> Tensor:
         ctx.solve = solve
+        ctx.save_for_backward(*system)
         return x.clone()
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.solve(gradient), None, None
+    def backward(ctx: torch.autograd.function.FunctionCtx, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise Refused("`data_consistency` has no second derivative", "Leave `create_graph` out.")
+        return ctx.solve(gradient, *ctx.saved_tensors), None, None, None, None
 
 
+@uncompiled
 def data_consistency(
     z: Tensor,
     y: Tensor,
@@ -165,7 +179,7 @@ def data_consistency(
     weights
         A real number for each sample, which is not negative.
     iterations, residual
-        So many steps, during which a GPU is never waited for. By default the solve goes on until its residual has
+        So many steps, none of which waits for a GPU. By default the solve goes on until its residual has
         fallen by that factor, and warns if 200 steps do not get there.
     """
     z, k = complex_values(torch.as_tensor(z)), torch.as_tensor(k)
@@ -174,11 +188,13 @@ def data_consistency(
     axes, coil_axis = tuple(range(-len(matrix), 0)), -len(matrix) - 1
     maps = None if maps is None else complex_values(torch.as_tensor(maps, device=z.device))
     weights = None if weights is None else torch.as_tensor(weights, device=z.device).float()
-    if not isinstance(lambda_, Tensor):
-        if not lambda_ >= 0:
-            raise Refused(f"`lambda_={lambda_}` is not a weight", "Give a number that is not negative.")
-        lambda_ = torch.full((), lambda_, device=z.device)
-    lambda_ = lambda_.to(z.device, torch.float32)
+    lambda_ = torch.as_tensor(lambda_, dtype=torch.float32)
+    for name, values in (("lambda_", lambda_), ("weights", weights)):
+        if values is not None and not ((values >= 0) & values.isfinite()).all():
+            raise Refused(f"`{name}` is negative or not finite", "If it is learned, learn its logarithm.")
+    if iterations is not None and iterations < 1:
+        raise Refused(f"`iterations={iterations}` takes no step", "Give 1 or more.")
+    lambda_ = lambda_.to(z.device)
     _require_shapes(z, y, k, lambda_, maps)
     encoding = _plans.find(k, matrix, tolerance, weights)
 
@@ -193,18 +209,18 @@ def data_consistency(
         weighted = misfit if weights is None else weights * misfit
         return combined(Transform.apply(weighted, k, encoding, "adjoint"), maps)
 
-    def solve(right: Tensor) -> Tensor:
+    def solve(right: Tensor, maps: Tensor | None, lambda_: Tensor) -> Tensor:
         def system(x: Tensor) -> Tensor:
             return combined(encoding.compute("normal", complex_values(to_coils(x, maps))), maps) + lambda_ * x
 
         return _conjugate_gradients(system, right, axes, iterations, residual)
 
     with torch.no_grad():
-        x = z + solve(descent(z))
+        x = z + solve(descent(z), maps, lambda_)
     if not torch.is_grad_enabled():
         return x
     learns_model = any(tensor is not None and tensor.requires_grad for tensor in (y, k, maps, weights))
-    return _Minimiser.apply(lambda_ * (z - x) + (descent(x) if learns_model else 0), x, solve)
+    return _Minimiser.apply(lambda_ * (z - x) + (descent(x) if learns_model else 0), x, solve, maps, lambda_)
 
 
 def _require_shapes(z: Tensor, y: Tensor, k: Tensor, lambda_: Tensor, maps: Tensor | None) -> None:

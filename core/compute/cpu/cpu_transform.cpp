@@ -16,23 +16,21 @@ public:
         : plan_(std::move(plan)), workspace_(std::move(workspace)), sweep_(plan_, *workspace_, observer),
           fft_(plan_, *workspace_, observer) {}
 
-    void forward(Input image, Output samples) override {
-        forwardStrided(blockOf(image, plan_.matrix()), blockOf(samples, list()));
-    }
-    void adjoint(Input samples, Output image) override {
-        adjointStrided(blockOf(samples, list()), blockOf(image, plan_.matrix()));
-    }
+    void forward(Input image, Output samples) override { forwardStrided(blockOf(image), samples); }
+    void adjoint(Input samples, Output image) override { adjointStrided(samples, blockOf(image)); }
 
-    bool forwardStrided(const StridedInput& images, const StridedOutput& samples) override {
+    bool forwardStrided(const StridedInput& images, Output samples) override {
+        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
         fft_.imageToSlices(images);
         sweep_.interpolate(
             [this](std::size_t plane, Complex* cells, std::size_t worker) { fft_.sliceToPlane(plane, cells, worker); },
-            valuesIn(samples));
+            valuesOf(samples));
         return true;
     }
 
-    bool adjointStrided(const StridedInput& samples, const StridedOutput& images) override {
-        sweep_.spread(valuesIn(samples), [this](std::size_t plane, Complex* cells, std::size_t worker) {
+    bool adjointStrided(Input samples, const StridedOutput& images) override {
+        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
+        sweep_.spread(valuesOf(samples), [this](std::size_t plane, Complex* cells, std::size_t worker) {
             fft_.planeToSlice(plane, cells, worker);
         });
         fft_.slicesToImage(images);
@@ -40,16 +38,9 @@ public:
     }
 
 private:
-    [[nodiscard]] Extent list() const { return {plan_.samples.size(), 1, 1}; }
-
-    template <class T> [[nodiscard]] Strided<T> blockOf(BufferView<T> values, const Extent& size) const {
-        Backend::requireSize(values.size(), volumeOf(size) * plan_.lanes);
-        return Strided<T>::ofBlock(values, size, plan_.lanes);
-    }
-
-    template <class T> [[nodiscard]] SampleValues<T> valuesIn(const Strided<T>& samples) const {
-        samples.require(list(), plan_.lanes);
-        return {valuesOf(samples.values), samples.strides[0], samples.lanes, samples.laneStride};
+    template <class T> [[nodiscard]] Strided<T> blockOf(BufferView<T> image) const {
+        Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes);
+        return Strided<T>::ofBlock(image, plan_.matrix(), plan_.lanes);
     }
 
     GridPlan plan_;
@@ -71,14 +62,14 @@ public:
         Backend::requireSize(values.size(), samples_.size());
         Backend::requireSize(smoothed.size(), samples_.size());
         std::copy_n(valuesOf(values), values.size(), samples_.begin());
-        sweep_.spread({samples_.data(), 1, 1, 1}, [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
+        sweep_.spread(samples_.data(), [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
             forEachCell(plane, cells, [](float& stored, Complex cell) { stored = cell.real(); });
         });
         sweep_.interpolate(
             [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
                 forEachCell(plane, cells, [](float stored, Complex& cell) { cell = stored; });
             },
-            {samples_.data(), 1, 1, 1});
+            samples_.data());
         std::ranges::transform(samples_, valuesOf(smoothed), [](Complex value) { return value.real(); });
     }
 

@@ -2,7 +2,6 @@
 #include "core/compute/cpu/gridding_kernels.hpp"
 
 #include "core/compute/cpu/unrolled.hpp"
-#include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -94,13 +93,11 @@ private:
 /// it holds neighbouring cells, and the cells past Width get weight 0.
 template <std::size_t Dimensions, std::size_t Width, std::size_t Lanes> class Gridder {
 public:
-    using Values = SampleValues<const Complex>;
-
     explicit Gridder(const GridPlan& plan)
         : plan_(plan), rowTaps_(plan.axes[0]), rowFloats_(plan.rowPitch() * cellFloats),
           samplesEnd_(plan.samples.data() + plan.samples.size()) {}
 
-    HWY_INLINE void spread(const PlaneWindow& window, const Values& values, Complex* patches) {
+    HWY_INLINE void spread(const PlaneWindow& window, const Complex* values, Complex* patches) {
         const std::span<const GridSample> samples = window.samples;
         for (std::size_t begin = 0; begin < samples.size();) {
             std::size_t end = begin;
@@ -120,8 +117,7 @@ public:
         }
     }
 
-    HWY_INLINE void interpolate(const PlaneWindow& window, const SampleValues<Complex> values) {
-        const bool together = liesTogether(values);
+    HWY_INLINE void interpolate(const PlaneWindow& window, Complex* values) {
         for (std::size_t begin = 0; begin < window.samples.size(); begin += batchSamples) {
             const auto batch = window.samples.subspan(begin, std::min(batchSamples, window.samples.size() - begin));
             prepare(batch);
@@ -136,11 +132,7 @@ public:
                                       sums[v] = hn::MulAdd(weight[0], hn::LoadU(tag, row + v * vectorFloats), sums[v]);
                                   }
                               });
-                collapse(sums, i, together ? values.first + batch[i].source * values.stride : batchValues_[i].data());
-            }
-            for (std::size_t i = 0; i < batch.size() && !together; ++i) {
-                forEachLane(values, batch[i],
-                            [&](Complex& value, std::size_t lane) { copyValue(batchValues_[i][lane], value); });
+                collapse(sums, i, values + batch[i].source * Lanes);
             }
         }
     }
@@ -153,37 +145,19 @@ private:
     static constexpr std::size_t rowsPerPlane = Dimensions == 3 ? Width : 1;
 
     using Row = std::array<Vector, rowVectors>;
+    /// Of two samples, one vector of each cell: as much as the registers hold.
+    using PairRows = std::array<std::array<Vector, Width>, 2>;
+    static constexpr bool takesPairs = wide && vectorFloats >= 8;
+    static constexpr std::size_t widestGap = 2;
 
     static bool startsDenseCell(std::span<const GridSample> samples, std::size_t first) {
         return first + denseSamples <= samples.size() && samples[first].cell == samples[first + denseSamples - 1].cell;
     }
 
-    /// Whether a sample's lanes can be taken as they lie. Others pass through `batchValues_`.
-    template <class T> static bool liesTogether(const SampleValues<T>& values) {
-        return !wide || (values.lanes == Lanes && values.laneStride == 1);
-    }
-
-    template <class T, class Visit>
-    static HWY_INLINE void forEachLane(const SampleValues<T>& values, const GridSample& sample, const Visit& visit) {
-        T* value = values.first + sample.source * values.stride;
-        VOLUTE_CPU_UNROLLED
-        for (std::size_t lane = 0; lane < Lanes; ++lane, value += values.laneStride) {
-            if (lane == values.lanes) {
-                break;
-            }
-            visit(*value, lane);
-        }
-    }
-
     /// Values lie in the trajectory's order, so each is a cache miss. One at a time, they hide behind the arithmetic.
-    template <class T> HWY_INLINE void prefetchAhead(const GridSample& sample, const SampleValues<T>& values) const {
-        if (liesTogether(values)) {
-            if (&sample + prefetchSamples < samplesEnd_) {
-                __builtin_prefetch(values.first + (&sample)[prefetchSamples].source * values.stride);
-            }
-        } else if (&sample + batchSamples < samplesEnd_) {
-            forEachLane(values, (&sample)[batchSamples],
-                        [](T& value, std::size_t /*lane*/) { __builtin_prefetch(&value, 0, 2); });
+    HWY_INLINE void prefetchAhead(const GridSample& sample, const Complex* values) const {
+        if (&sample + prefetchSamples < samplesEnd_) {
+            __builtin_prefetch(values + (&sample)[prefetchSamples].source * Lanes);
         }
     }
 
@@ -202,21 +176,35 @@ private:
         }
     }
 
-    /// Samples of one cell go in pairs where the registers hold two rows, and then share their loads and stores. Every
-    /// sum keeps its order.
-    template <class Visit>
-    HWY_INLINE void forEachGroup(std::span<const GridSample> batch, const Values& values, const Visit& visit) const {
+    /// Calls pair<Gap>(i) for each two neighbours whose rows start up to `Widest` cells apart, and single(i) for the
+    /// rest. Those two can share most of their loads and stores, which bound the speed. Every sum keeps its order.
+    template <std::size_t Widest, class Single, class Pair>
+    HWY_INLINE void forEachGroup(std::span<const GridSample> batch, const Complex* values, const Single& single,
+                                 const Pair& pair) const {
         for (std::size_t i = 0; i < batch.size(); ++i) {
             prefetchAhead(batch[i], values);
-            if constexpr (Dimensions == 3 && wide && cellVectors == 1) {
-                if (i + 1 < batch.size() && batch[i + 1].cell == batch[i].cell) {
+            if constexpr (takesPairs) {
+                // The halo keeps the next row further off than that, and an earlier one wraps to a huge number.
+                if (i + 1 < batch.size() && batch[i + 1].cell - batch[i].cell <= Widest) {
                     prefetchAhead(batch[i + 1], values);
-                    visit.template operator()<2>(i++);
+                    withGap<Widest>(batch[i + 1].cell - batch[i].cell, pair, i);
+                    ++i;
                     continue;
                 }
             }
-            visit.template operator()<1>(i);
+            single(i);
         }
+    }
+
+    template <std::size_t Gap, class Pair>
+    static HWY_INLINE void withGap(std::size_t gap, const Pair& pair, std::size_t first) {
+        if constexpr (Gap > 0) {
+            if (gap < Gap) {
+                withGap<Gap - 1>(gap, pair, first);
+                return;
+            }
+        }
+        pair.template operator()<Gap>(first);
     }
 
     /// Visits each row with the weight of each of `Count` samples from `first` on.
@@ -301,46 +289,59 @@ private:
         }
     }
 
-    template <std::size_t Count>
-    static HWY_INLINE void addRows(float* row, const std::array<Vector, Count>& weights,
-                                   const std::array<Row, Count>& values) {
+    static HWY_INLINE void addRow(float* row, Vector weight, const Row& values) {
         VOLUTE_CPU_UNROLLED
         for (std::size_t v = 0; v < rowVectors; ++v) {
-            Vector sum = hn::LoadU(tag, row + v * vectorFloats);
-            VOLUTE_CPU_UNROLLED
-            for (std::size_t i = 0; i < Count; ++i) {
-                sum = hn::MulAdd(weights[i], values[i][v], sum);
+            hn::StoreU(hn::MulAdd(weight, values[v], hn::LoadU(tag, row + v * vectorFloats)), tag,
+                       row + v * vectorFloats);
+        }
+    }
+
+    template <std::size_t Gap>
+    static HWY_INLINE void addPair(float* row, const std::array<Vector, 2>& weights, const PairRows& terms) {
+        VOLUTE_CPU_UNROLLED
+        for (std::size_t cell = 0; cell < Width + Gap; ++cell) {
+            Vector sum = hn::LoadU(tag, row + cell * cellFloats);
+            if (cell < Width) {
+                sum = hn::MulAdd(weights[0], terms[0][cell], sum);
             }
-            hn::StoreU(sum, tag, row + v * vectorFloats);
+            if (cell >= Gap) {
+                sum = hn::MulAdd(weights[1], terms[1][cell - Gap], sum);
+            }
+            hn::StoreU(sum, tag, row + cell * cellFloats);
         }
     }
 
     /// With `AtCell` false the target is a patch, which starts at the samples' common cell.
     template <bool AtCell>
-    HWY_NOINLINE void spreadBatch(std::span<const GridSample> batch, const Values& given, const PlaneWindow& target,
+    HWY_NOINLINE void spreadBatch(std::span<const GridSample> batch, const Complex* values, const PlaneWindow& target,
                                   std::size_t rowFloats) {
-        const Values values = given; // no store can change a copy
-        const bool together = liesTogether(values);
-        for (std::size_t i = 0; i < batch.size() && !together; ++i) {
-            batchValues_[i] = {};
-            forEachLane(values, batch[i],
-                        [&](const Complex& value, std::size_t lane) { copyValue(value, batchValues_[i][lane]); });
-        }
         prepare(batch);
         const std::size_t firstTap = target.firstTap;
         const std::size_t endTap = target.endTap;
-        forEachGroup(batch, values, [&]<std::size_t Count>(std::size_t first) HWY_ATTR {
-            std::array<Row, Count> rows;
-            VOLUTE_CPU_UNROLLED
-            for (std::size_t i = 0; i < Count; ++i) {
-                rows[i] = expand(together ? values.first + batch[first + i].source * values.stride
-                                          : batchValues_[first + i].data(),
-                                 first + i);
+        const auto startOf = [&](std::size_t i) { return AtCell ? batch[i].cell * cellFloats : 0; };
+        const auto single = [&](std::size_t i) HWY_ATTR {
+            const Row own = expand(values + batch[i].source * Lanes, i);
+            forEachRow<1>(target, firstTap, endTap, i, startOf(i), rowFloats,
+                          [&](float* row, const std::array<Vector, 1>& weight)
+                              HWY_ATTR { addRow(row, weight[0], own); });
+        };
+        const auto pair = [&]<std::size_t Gap>(std::size_t first) HWY_ATTR {
+            for (std::size_t part = 0; part < cellFloats; part += vectorFloats) {
+                PairRows terms;
+                VOLUTE_CPU_UNROLLED
+                for (std::size_t i = 0; i < 2 * Width; ++i) {
+                    const std::size_t sample = first + i / Width;
+                    terms[i / Width][i % Width] =
+                        hn::Mul(hn::Set(tag, weights_[0][i % Width][sample]),
+                                hn::LoadU(tag, floats(values + batch[sample].source * Lanes) + part));
+                }
+                forEachRow<2>(target, firstTap, endTap, first, startOf(first) + part, rowFloats,
+                              [&](float* row, const std::array<Vector, 2>& weights)
+                                  HWY_ATTR { addPair<Gap>(row, weights, terms); });
             }
-            forEachRow<Count>(target, firstTap, endTap, first, AtCell ? batch[first].cell * cellFloats : 0, rowFloats,
-                              [&](float* row, const std::array<Vector, Count>& weights)
-                                  HWY_ATTR { addRows(row, weights, rows); });
-        });
+        };
+        forEachGroup<AtCell ? widestGap : 0>(batch, values, single, pair);
     }
 
     static constexpr std::size_t patchRowFloats = maxKernelWidth * cellFloats;
@@ -363,12 +364,12 @@ private:
                 for (std::size_t v = 0; v < rowVectors; ++v) {
                     row[v] = hn::LoadU(tag, floats(patch.planes[plane]) + y * patchRowFloats + v * vectorFloats);
                 }
-                addRows<1>(floats(target.planes[plane]) + start + y * rowFloats, {hn::Set(tag, 1.0F)}, {row});
+                addRow(floats(target.planes[plane]) + start + y * rowFloats, hn::Set(tag, 1.0F), row);
             }
         }
     }
 
-    void spreadDenseCell(std::span<const GridSample> samples, const Values& values, const PlaneWindow& window,
+    void spreadDenseCell(std::span<const GridSample> samples, const Complex* values, const PlaneWindow& window,
                          Complex* patches) {
         const PlaneWindow total = emptyPatch(window, patches);
         spreadBatch<false>(samples.first(std::min(batchSamples, samples.size())), values, total, patchRowFloats);
@@ -383,7 +384,6 @@ private:
 
     alignas(64) std::array<std::array<float, batchSamples>, Dimensions> offsets_{};
     std::array<BatchWeights<Width>, Dimensions> weights_;
-    alignas(64) std::array<std::array<Complex, Lanes>, wide ? batchSamples : 1> batchValues_;
     std::array<typename RowTaps<Width>::Weights, wide ? 0 : batchSamples> rowWeights_;
     const GridPlan& plan_;
     std::conditional_t<wide, std::reference_wrapper<const GridAxis>, RowTaps<Width>> rowTaps_; ///< for one lane
@@ -392,13 +392,11 @@ private:
 };
 
 template <class Kernel>
-void spread(const GridPlan& plan, const PlaneWindow& window, const SampleValues<const Complex>& values,
-            Complex* patches) {
+void spread(const GridPlan& plan, const PlaneWindow& window, const Complex* values, Complex* patches) {
     Kernel(plan).spread(window, values, patches);
 }
 
-template <class Kernel>
-void interpolate(const GridPlan& plan, const PlaneWindow& window, const SampleValues<Complex>& values) {
+template <class Kernel> void interpolate(const GridPlan& plan, const PlaneWindow& window, Complex* values) {
     Kernel(plan).interpolate(window, values);
 }
 

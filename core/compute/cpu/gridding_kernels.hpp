@@ -17,19 +17,11 @@ struct PlaneWindow {
     std::size_t endTap = 0;
 };
 
-/// Lane l of a sample lies at first[source · stride + l · laneStride]. Any lanes past `lanes` count as 0.
-template <class T> struct SampleValues {
-    T* first;
-    std::size_t stride;
-    std::size_t lanes;
-    std::size_t laneStride;
-};
-
 struct GriddingKernels {
     /// Adds values[source] to the planes. `patches` is scratch of patchValues(plan).
-    void (*spread)(const GridPlan&, const PlaneWindow&, const SampleValues<const Complex>& values, Complex* patches);
+    void (*spread)(const GridPlan&, const PlaneWindow&, const Complex* values, Complex* patches);
     /// Sets values[source] from the planes.
-    void (*interpolate)(const GridPlan&, const PlaneWindow&, const SampleValues<Complex>& values);
+    void (*interpolate)(const GridPlan&, const PlaneWindow&, Complex* values);
 };
 
 /// The kernels for this plan on the best instruction set that the processor has.

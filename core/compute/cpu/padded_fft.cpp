@@ -1,9 +1,9 @@
 #include "core/compute/cpu/padded_fft.hpp"
 
 #include "core/base/footprint.hpp"
-#include "core/compute/cpu/vector_kernels.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace volute::cpu {
 namespace {
@@ -11,6 +11,9 @@ namespace {
 constexpr std::size_t columnsPerTask = 8 * broadColumns;
 /// An odd number of cache lines.
 constexpr std::size_t tilePitch = columnsPerTask + wideLanes;
+
+/// In one move, where assignment takes two.
+void copyValue(const Complex& from, Complex& to) { std::memcpy(static_cast<void*>(&to), &from, sizeof to); }
 
 /// Values in one plane of an image block.
 std::size_t sliceValuesOf(const GridPlan& plan) { return plan.voxels() / plan.planeAxis().imageSize * plan.lanes; }

@@ -84,22 +84,22 @@ void PlaneSweep::fillHalo(Complex* plane) const {
     }
 }
 
-void PlaneSweep::spread(const SampleValues<const Complex>& values, const PlaneVisitor& consume) {
+void PlaneSweep::spread(const Complex* values, const PlaneVisitor& consume) {
     const auto task = [&](std::size_t band, std::size_t worker) {
         spreadBand(bandStart_[band], bandStart_[band + 1], worker, values, consume);
     };
     workspace_.pool.run(bandStart_.size() - 1, std::cref(task));
 }
 
-void PlaneSweep::interpolate(const PlaneVisitor& produce, const SampleValues<Complex>& values) {
+void PlaneSweep::interpolate(const PlaneVisitor& produce, Complex* values) {
     const auto task = [&](std::size_t band, std::size_t worker) {
         interpolateBand(bandStart_[band], bandStart_[band + 1], worker, produce, values);
     };
     workspace_.pool.run(bandStart_.size() - 1, std::cref(task));
 }
 
-void PlaneSweep::spreadBand(std::size_t begin, std::size_t end, std::size_t worker,
-                            const SampleValues<const Complex>& values, const PlaneVisitor& consume) {
+void PlaneSweep::spreadBand(std::size_t begin, std::size_t end, std::size_t worker, const Complex* values,
+                            const PlaneVisitor& consume) {
     // Counted one turn on, since the samples that reach the band start width - 1 planes before it.
     const std::size_t turn = plan_.planeAxis().gridSize;
     const std::size_t first = begin + turn;
@@ -122,7 +122,7 @@ void PlaneSweep::spreadBand(std::size_t begin, std::size_t end, std::size_t work
 }
 
 void PlaneSweep::interpolateBand(std::size_t begin, std::size_t end, std::size_t worker, const PlaneVisitor& produce,
-                                 const SampleValues<Complex>& values) {
+                                 Complex* values) {
     std::size_t produced = begin;
     for (std::size_t plane = begin; plane < end; ++plane) {
         observer_.throwIfStopped();

@@ -17,17 +17,17 @@ public:
     PlaneSweep(const GridPlan& plan, Workspace& workspace, const Observer& observer);
 
     /// Hands each finished plane to `consume`, which may overwrite it.
-    void spread(const SampleValues<const Complex>& values, const PlaneVisitor& consume);
+    void spread(const Complex* values, const PlaneVisitor& consume);
     /// Asks `produce` to fill each plane that a sample needs, some more than once.
-    void interpolate(const PlaneVisitor& produce, const SampleValues<Complex>& values);
+    void interpolate(const PlaneVisitor& produce, Complex* values);
 
     static double workspaceBytes(const GridPlan& plan, std::size_t threads);
 
 private:
-    void spreadBand(std::size_t begin, std::size_t end, std::size_t worker, const SampleValues<const Complex>& values,
+    void spreadBand(std::size_t begin, std::size_t end, std::size_t worker, const Complex* values,
                     const PlaneVisitor& consume);
     void interpolateBand(std::size_t begin, std::size_t end, std::size_t worker, const PlaneVisitor& produce,
-                         const SampleValues<Complex>& values);
+                         Complex* values);
     [[nodiscard]] PlaneWindow windowAt(std::size_t plane, std::size_t worker);
     void foldHalo(Complex* plane) const;
     void fillHalo(Complex* plane) const;

@@ -3,14 +3,10 @@
 #include "core/base/types.hpp"
 #include "core/compute/value_scan.hpp"
 
-#include <cstring>
 #include <span>
 
 // Arithmetic on runs of values, on one thread.
 namespace volute::cpu {
-
-/// In one move, where assignment takes two.
-inline void copyValue(const Complex& from, Complex& to) { std::memcpy(static_cast<void*>(&to), &from, sizeof to); }
 
 /// sums[i] += terms[i]
 void addValues(Complex* sums, const Complex* terms, std::size_t count);

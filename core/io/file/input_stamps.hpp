@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,13 +17,23 @@ public:
     /// Empty if none has changed.
     [[nodiscard]] std::string firstChanged() const;
     void requireUnchanged() const;
+    /// Paths that still lead to the files once the working folder has changed.
+    [[nodiscard]] std::vector<std::string> absolutePaths() const;
+    /// Of one of them, or nothing if that has changed. A path that is not known comes back as it is.
+    [[nodiscard]] std::optional<std::string> pathIfUnchanged(const std::string& path) const;
 
 private:
     /// The inode, the size and the time of the last write; zeros for a missing file.
     using Stamp = std::array<std::int64_t, 4>;
     static Stamp stampOf(const std::string& path);
 
-    std::map<std::string, Stamp> stamps_;
+    struct Known {
+        std::string absolute;
+        Stamp stamp;
+
+        [[nodiscard]] bool hasChanged() const { return stampOf(absolute) != stamp; }
+    };
+    std::map<std::string, Known> stamps_;
 };
 
 } // namespace volute

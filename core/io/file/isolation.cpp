@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
+#include "core/io/file/forking.hpp"
 #include "core/io/file/input_file.hpp"
 
 #include <fcntl.h>
@@ -39,7 +40,6 @@ void lowerLimit(int resource, double value) {
 
 [[noreturn]] void runChild(int pipe, double addressSpace, double seconds, const std::function<void(Sender&)>& work) {
     isChild = true;
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::prctl(PR_SET_DUMPABLE, 0);
     for (const int fatal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU}) {
         std::ignore = std::signal(fatal, SIG_DFL);
@@ -240,7 +240,7 @@ void isolated(const std::string& path, double bytes, const std::function<void(Se
     int cause = 0;
     {
         const LibraryLock lock;
-        process = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+        process = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? forkAlone() : -1;
         cause = errno;
         if (process == 0) {
             ::close(pipe[0]);

@@ -80,28 +80,6 @@ Motion motionAlong(const StoredValues& values, const Match& match, std::size_t a
     return motion;
 }
 
-/// Readouts are mostly turned copies of each other, so only the sample axis changes the radius. Where that does
-/// not decide, it is the axis with the smaller step: lengths say nothing. Steps that are alike, as in a Cartesian
-/// grid, leave several; the one with the very smallest is first.
-std::vector<std::size_t> likelySampleAxes(const StoredValues& values, const Match& match) {
-    std::vector<std::tuple<std::array<bool, 3>, double, std::size_t>> ranks;
-    for (std::size_t axis = 0; axis < match.data.size(); ++axis) {
-        if (match.strides[axis] > 0) {
-            const Motion motion = motionAlong(values, match, axis);
-            const bool taken = match.data[axis].role > AxisRole::Readout;
-            ranks.emplace_back(std::array{taken, !motion.movesInPlane, !motion.changesRadius}, motion.step, axis);
-        }
-    }
-    std::ranges::sort(ranks);
-    std::vector<std::size_t> axes;
-    for (const auto& [kind, step, axis] : ranks) {
-        if (kind == std::get<0>(ranks.front()) && step <= 1.05 * std::get<1>(ranks.front())) {
-            axes.push_back(axis);
-        }
-    }
-    return axes.empty() ? std::vector<std::size_t>{0} : axes;
-}
-
 /// Keeps the matches that pass, unless none does.
 template <class Test> void narrow(std::vector<Match>& matches, const Test& passes) {
     if (std::ranges::any_of(matches, passes)) {
@@ -162,6 +140,28 @@ void assignRoles(Match& match, const StoredValues& trajectory, std::vector<std::
 }
 
 } // namespace
+
+// Readouts are mostly turned copies of each other, so only the sample axis changes the radius. Where that does
+// not decide, it is the axis with the smaller step: lengths say nothing. Steps that are alike, as in a Cartesian
+// grid, leave several; the one with the very smallest is first.
+std::vector<std::size_t> likelySampleAxes(const StoredValues& values, const Match& match) {
+    std::vector<std::tuple<std::array<bool, 3>, double, std::size_t>> ranks;
+    for (std::size_t axis = 0; axis < match.data.size(); ++axis) {
+        if (match.strides[axis] > 0) {
+            const Motion motion = motionAlong(values, match, axis);
+            const bool taken = match.data[axis].role > AxisRole::Readout;
+            ranks.emplace_back(std::array{taken, !motion.movesInPlane, !motion.changesRadius}, motion.step, axis);
+        }
+    }
+    std::ranges::sort(ranks);
+    std::vector<std::size_t> axes;
+    for (const auto& [kind, step, axis] : ranks) {
+        if (kind == std::get<0>(ranks.front()) && step <= 1.05 * std::get<1>(ranks.front())) {
+            axes.push_back(axis);
+        }
+    }
+    return axes.empty() ? std::vector<std::size_t>{0} : axes;
+}
 
 ArrayAxes statedAxes(const StoredArray& data, std::vector<AxisRole> roles) {
     ArrayAxes axes = axesOf(data);

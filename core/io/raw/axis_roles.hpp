@@ -20,6 +20,9 @@ ArrayAxes axesToDescribe(const StoredArray& data, const std::vector<AxisRole>& r
 /// The point at an offset made of the match's strides.
 Point trajectoryPoint(const StoredValues& values, const Match& match, std::size_t offset);
 
+/// The axes of the match along which a readout most likely runs, by how the points move. There is at least one.
+std::vector<std::size_t> likelySampleAxes(const StoredValues& values, const Match& match);
+
 /// Settles on one match and gives every axis a role. Warns where it had to assume, and refuses where it would
 /// have to toss a coin. The data's values are consulted if it has any to load.
 Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const StoredValues& trajectory, bool bothBart,

@@ -1,6 +1,7 @@
 #include "core/pipeline/stages/normalise.hpp"
 
 #include "core/base/text.hpp"
+#include "core/data/limits.hpp"
 
 namespace volute {
 namespace {
@@ -69,6 +70,13 @@ std::optional<Point> ImageSpace::voxelMm() const {
 }
 
 ImageSpace imageSpace(const Scan& scan, const Recipe& recipe, const Extent& encodedMatrix, Findings& findings) {
+    for (const auto& [option, fov] : {std::pair("fov", recipe.fovMm), {"encoded-fov", recipe.encodedFovMm}}) {
+        if (fov && std::max((*fov)[0], (*fov)[1]) < limits::smallestFovMm) {
+            findings.warn("odd-fov",
+                          text("[[{}]] is {} mm, which is smaller than any scanner encodes.", option, (*fov)[0]),
+                          {"Give it in millimetres, and not in metres.", {setting(option, formatFov(1000 * *fov))}});
+        }
+    }
     const std::size_t dimensions = dimensionsOf(encodedMatrix);
     const std::optional<Point> encodedFov = encodedSpace(scan, recipe, dimensions).fovMm;
     // The header's image belongs to the header's encoding: an override of that one voids it.

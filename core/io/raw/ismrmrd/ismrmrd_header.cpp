@@ -35,8 +35,6 @@ Point triple(pugi::xml_node node) {
 }
 
 StatedSpace readSpace(pugi::xml_node encoding, const std::string& name, std::vector<std::string>& oddities) {
-    // No scanner encodes a field of view under 2 mm, and none in metres reaches 2.
-    constexpr double smallestFovMm = 2;
     StatedSpace space;
     const pugi::xml_node node = child(encoding, name);
     if (node.empty()) {
@@ -54,7 +52,7 @@ StatedSpace readSpace(pugi::xml_node encoding, const std::string& name, std::vec
         oddities.push_back(text("the field of view of {} is not valid", name));
         return space;
     }
-    if (std::max(fov[0], fov[1]) < smallestFovMm) {
+    if (std::max(fov[0], fov[1]) < limits::smallestFovMm) {
         oddities.push_back(text("the field of view of {} ({}) is taken to be in metres", name, fov[0]));
         // The thickness of a slice is then as likely a placeholder as a length.
         fov = {1000 * fov[0], 1000 * fov[1], sizes[2] > 1 ? 1000 * fov[2] : 0};
