@@ -1,9 +1,10 @@
 """Arrays of any library, as NumPy's, PyTorch's or CuPy's."""
 
+import functools
 import importlib
 import sys
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,22 @@ from volute._findings import Refused
 Array: TypeAlias = Any
 """A NumPy array, a tensor, or any other array that has DLPack."""
 
+Arguments = ParamSpec("Arguments")
+
 _DLPACK_CUDA = (2, 13)
+
+
+def uncompiled(function: Callable[Arguments, Array]) -> Callable[Arguments, Array]:
+    """As `torch.compiler.disable`, without importing PyTorch or its compiler."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Array:
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_compiling():
+            return torch.compiler.disable(function)(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    return call
 
 
 def is_tensor(array: object) -> bool:

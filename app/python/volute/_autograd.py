@@ -1,9 +1,7 @@
 """The derivatives of an encoding, for PyTorch."""
 
-import functools
 import sys
 from collections.abc import Callable
-from typing import ParamSpec
 
 import torch
 from torch import Tensor
@@ -13,24 +11,6 @@ from volute._encodings import Encoding, Way
 from volute._findings import Refused
 
 _ADJOINT: dict[Way, Way] = {"forward": "adjoint", "adjoint": "forward", "normal": "normal", "toeplitz": "toeplitz"}
-
-
-Arguments = ParamSpec("Arguments")
-
-
-def uncompiled(function: Callable[Arguments, Tensor]) -> Callable[Arguments, Tensor]:
-    """As `torch.compiler.disable`, without its import of the compiler, which takes seconds."""
-
-    @functools.wraps(function)
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Tensor:
-        return (torch.compiler.disable(function) if torch.compiler.is_compiling() else function)(*arguments, **keywords)
-
-    return call
-
-
-@uncompiled
-def applied(encoding: Encoding, way: Way, values: Tensor) -> Tensor:
-    return Transform.apply(values, None, encoding, way)
 
 
 def _differentiable_pull_back(encoding: Encoding, k: Tensor, images: Tensor, cotangent: Tensor) -> Tensor:

@@ -165,7 +165,7 @@ class Encoding(Operator):
 
     def _apply(self, way: Way, values: Array) -> Array:
         if is_tensor(values):
-            return importlib.import_module("volute._autograd").applied(self, way, values)
+            return importlib.import_module("volute._autograd").Transform.apply(values, None, self, way)
         return self.compute(way, values)
 
     def _forward(self, x: Array) -> Array:

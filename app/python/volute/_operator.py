@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volute._arrays import Array, beside, complex_values, constant, returned_as
+from volute._arrays import Array, beside, complex_values, constant, returned_as, uncompiled
 from volute._findings import Refused
 
 if TYPE_CHECKING:
@@ -46,14 +46,17 @@ class Operator(ABC):
     def _normal(self, x: Array) -> Array:
         return self._adjoint(self._forward(x))
 
+    @uncompiled
     def forward(self, x: Array) -> Array:
         """A x"""
         return returned_as(x, self._forward(complex_values(x)))
 
+    @uncompiled
     def adjoint(self, y: Array) -> Array:
         """Aᴴ y"""
         return returned_as(y, self._adjoint(complex_values(y)))
 
+    @uncompiled
     def normal(self, x: Array) -> Array:
         """Aᴴ A x, by the Toeplitz form where that is faster."""
         return returned_as(x, self._normal(complex_values(x)))

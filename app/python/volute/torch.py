@@ -15,8 +15,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from volute._arrays import complex_values
-from volute._autograd import Transform, Unwrapped, uncompiled
+from volute._arrays import complex_values, uncompiled
+from volute._autograd import Transform, Unwrapped
 from volute._encodings import Encoding
 from volute._findings import Finding, Refused, warn
 
