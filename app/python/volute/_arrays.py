@@ -89,14 +89,30 @@ def complex_values(array: Array) -> Array:
 
 
 def constant(array: Array, name: str) -> Array:
-    """A copy of what an operator keeps."""
+    """Of what an operator keeps."""
     if is_tensor(array) and array.requires_grad:
         raise Refused(
             f"`{name}` requires a gradient, which an operator would not give it",
             "Use the functions of `volute.torch`, or detach it.",
         )
-    array = _known(array)
-    return array.clone() if is_tensor(array) else array.copy()
+    return _known(array)
+
+
+def copy_of(array: Array) -> Array:
+    """A tensor on the host becomes NumPy's. PyTorch's own work would leave its threads spinning on Volute's cores."""
+    if is_tensor(array):
+        return array.clone() if array.is_cuda else on_host(array).copy()
+    return array.copy()
+
+
+def equals_copy(array: Array, copy: Array) -> bool:
+    """Of a tensor, and one that `copy_of` took on the same device."""
+    if is_tensor(copy):
+        return bool(array.equal(copy))
+    host = on_host(array)
+    return np.array_equal(host.flat[:: host.size // 64 + 1], copy.flat[:: copy.size // 64 + 1]) and np.array_equal(
+        host, copy
+    )
 
 
 def empty_beside(model: Array, shape: Sequence[int]) -> Array:

@@ -19,6 +19,7 @@ from volute._arrays import (
     card_of,
     complex_values,
     constant,
+    copy_of,
     empty_beside,
     is_tensor,
     lent,
@@ -111,7 +112,7 @@ class Encoding(Operator):
             raise Refused(f"`tolerance={tolerance}` is not supported", "Give a number from 1e-5 to 1e-2.")
         if (field_map is None) != (times is None):
             raise Refused("off-resonance needs both `field_map` and `times`", "Give them in Hz and in seconds.")
-        self._maps = None if maps is None else complex_values(constant(maps, "maps"))
+        self._maps = None if maps is None else copy_of(complex_values(constant(maps, "maps")))
         coils = () if self._maps is None else tuple(self._maps.shape[:1])
         if self._maps is not None and (tuple(self._maps.shape[1:]) != self.domain or coils == (0,)):
             raise Refused(f"`maps` has the shape {tuple(self._maps.shape)}", f"Give them as (coils, *{self.domain}).")
@@ -157,11 +158,12 @@ class Encoding(Operator):
 
     def pull_back(self, images: Array, cotangent: Array) -> Array:
         """The gradient of Re Σ conj(cotangent) · F images for k, as (samples, axes). Both are tensors."""
-        gradient = images.new_zeros(self._k.shape[::-1])
+        shape, in_numpy = self._k.shape[::-1], card_of(images) is None  # for the reason in `copy_of`
+        gradient: Array = np.zeros(shape, np.complex64) if in_numpy else images.new_zeros(shape)
         if images.numel() > 0:
             arrays = self._as_images(images), self._as_lists(cotangent), lent(gradient)
             self._plan_beside(images).pull_back(*arrays, stream_of(images))
-        return gradient.real.flip(0).T
+        return beside(images, np.stack(list(gradient.real[::-1]), -1)) if in_numpy else gradient.real.flip(0).T
 
     def _apply(self, way: Way, values: Array) -> Array:
         if is_tensor(values):

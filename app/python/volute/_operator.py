@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from volute._arrays import Array, beside, complex_values, constant, returned_as, uncompiled
+from volute._arrays import Array, beside, complex_values, constant, copy_of, returned_as, uncompiled
 from volute._findings import Refused
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class _Factors(Operator):
     """The factors stay where they were given, and are copied for each array on another device."""
 
     def __init__(self, factors: Array, name: str) -> None:
-        self._factors = complex_values(constant(factors, name))
+        self._factors = copy_of(complex_values(constant(factors, name)))
         self.range = tuple(self._factors.shape)
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from volute._arrays import complex_values, uncompiled
+from volute._arrays import Array, complex_values, copy_of, equals_copy, uncompiled
 from volute._autograd import Transform, Unwrapped
 from volute._encodings import Encoding
 from volute._findings import Finding, Refused, warn
@@ -28,7 +28,7 @@ _MOST_SAMPLES = 1 << 23
 
 class _Kept(NamedTuple):
     settings: tuple[object, ...]
-    tensors: list[Tensor]
+    copies: list[Array]
     encoding: Encoding
 
 
@@ -47,12 +47,12 @@ class _Plans(threading.local):
         threads = torch.get_num_threads()
         settings = (*matrix, tolerance, threads, *((tensor.dtype, tensor.device) for tensor in tensors))
         for index, kept in enumerate(self.kept):
-            if kept.settings == settings and all(map(torch.equal, kept.tensors, tensors)):
+            if kept.settings == settings and all(map(equals_copy, tensors, kept.copies)):
                 self.kept.insert(0, self.kept.pop(index))
                 return kept.encoding
         k, weights, *_ = *tensors, None
         encoding = Encoding(k, matrix, tolerance, threads, weights=weights)
-        self.kept.insert(0, _Kept(settings, [tensor.clone() for tensor in tensors], encoding))
+        self.kept.insert(0, _Kept(settings, list(map(copy_of, tensors)), encoding))
         while len(self.kept) > 1 and (len(self.kept) > _MOST_PLANS or self._samples() > _MOST_SAMPLES):
             self.kept.pop()
         return encoding
