@@ -149,6 +149,7 @@ def test_an_operator_keeps_its_own_copies_and_can_be_pickled():
         (lambda k: volute.Nufft(k.T, (8, 8)), r"`k` has the shape \(2, 50\)"),
         (lambda k: volute.Nufft(k, 8), "not a matrix"),
         (lambda k: volute.Nufft(np.where(np.arange(50)[:, None] == 7, np.nan, k), (8, 8)), r"first at \[7, 0\]"),
+        (lambda k: volute.Nufft(np.ma.masked_less(k, 0), (8, 8)), "has a mask"),
         (lambda k: volute.Nufft(k + 0j, (8, 8)), "real numbers"),
         (lambda k: volute.Nufft(k, (8, 8), tolerance=1e-9), "1e-5 to 1e-2"),
         (lambda k: volute.Nufft(k, (8, 8), field_map=np.zeros((8, 8))), "`times`"),

@@ -58,6 +58,8 @@ def _known(array: Array) -> Array:
     if is_tensor(array):
         return array
     if isinstance(array, np.ndarray):
+        if np.ma.is_masked(array):
+            raise Refused("the array has a mask, which would be lost", "Fill it, or leave those values out.")
         return np.asarray(array)
     if card_of(array) is not None:
         cupy = importlib.import_module("cupy")
@@ -110,9 +112,8 @@ def equals_copy(array: Array, copy: Array) -> bool:
     if is_tensor(copy):
         return bool(array.equal(copy))
     host = on_host(array)
-    return np.array_equal(host.flat[:: host.size // 64 + 1], copy.flat[:: copy.size // 64 + 1]) and np.array_equal(
-        host, copy
-    )
+    some = slice(None, None, host.size // 64 + 1)  # which tell most trajectories apart
+    return np.array_equal(host.flat[some], copy.flat[some]) and np.array_equal(host, copy)
 
 
 def empty_beside(model: Array, shape: Sequence[int]) -> Array:
