@@ -2,9 +2,11 @@
 
 import json
 import multiprocessing
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,3 +125,16 @@ if os.fork() == 0:
     # OpenBLAS would hang in that last fork, which is Python's own.
     assert run(program.replace("os.fork() == 0", "False")) == "40\n"
     assert run(program.replace("square @ square", "threading.Event().wait()") + "os.wait()") == "40\n(500,)\n"
+
+
+def test_a_build_by_pip_names_every_missing_package(tmp_path):
+    query = tmp_path / "dpkg-query"
+    query.write_text('#!/bin/sh\ncase "$4" in libhwy-dev | libzip-dev | libvtk9-dev) exit 1 ;; *) echo ii ;; esac\n')
+    query.chmod(0o755)
+    command = ["cmake", "-S", Path(__file__).parents[2], "-B", tmp_path / "build", "-DSKBUILD=2"]
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        [*command, f"-DPython_INCLUDE_DIR={tmp_path}"], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode != 0
+    assert "sudo apt-get install libhwy-dev libzip-dev python3-dev\n" in done.stderr
