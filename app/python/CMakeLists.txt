@@ -26,6 +26,9 @@ volute_python_module(volute-python ${package})
 
 if(SKBUILD)
   install(TARGETS volute-python volute-base LIBRARY DESTINATION volute COMPONENT python)
+  # For a wheel that goes to a machine without DCMTK.
+  file(GLOB dictionaries /usr/share/*dcmtk*/dicom.dic)
+  install(FILES ${dictionaries} DESTINATION volute COMPONENT python)
   if(TARGET volute-cuda)
     add_dependencies(volute-python volute-cuda)
     install(TARGETS volute-cuda LIBRARY DESTINATION volute COMPONENT python)

@@ -1,5 +1,6 @@
 #include "core/compute/gpu_module.hpp"
 
+#include "core/base/own_files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 
@@ -14,9 +15,7 @@ std::filesystem::path modulePath() {
     if (const char* chosen = std::getenv("VOLUTE_CUDA_MODULE"); chosen != nullptr && *chosen != 0) {
         return std::filesystem::absolute(chosen);
     }
-    Dl_info base{};
-    dladdr(version, &base); // the text lies in libvolute-base.so
-    return std::filesystem::path(base.dli_fname != nullptr ? base.dli_fname : "").replace_filename("libvolute-cuda.so");
+    return ownFile("libvolute-cuda.so");
 }
 
 } // namespace

@@ -3,13 +3,13 @@
 #include "core/data/limits.hpp"
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/io/images/dicom_library.hpp"
 #include "core/io/images/dicom_private.hpp"
 #include "core/io/images/image_formats.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcmetinf.h>
-#include <dcmtk/oflog/oflog.h>
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ struct Plane {
 };
 
 std::optional<Plane> readPlane(const std::string& path) {
-    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+    dicom::startLibrary();
     DcmFileFormat file;
     if (const OFCondition status = file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength,
                                                          ERM_autoDetect, DCM_PixelData);
@@ -91,13 +91,13 @@ std::optional<Plane> readPlane(const std::string& path) {
 
 bool isDicom(const std::string& path) {
     const InputFile readable(path);
-    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+    dicom::startLibrary();
     DcmMetaInfo header;
     return header.loadFile(path.c_str()).good() && header.card() > 0;
 }
 
 bool isOwnDicom(const std::string& path) {
-    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
+    dicom::startLibrary();
     DcmFileFormat file;
     OFString software;
     // A file that is cut short further on still shows who wrote it.

@@ -3,6 +3,7 @@
 #include "core/base/version.hpp"
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/sha256.hpp"
+#include "core/io/images/dicom_library.hpp"
 #include "core/io/images/dicom_private.hpp"
 #include "core/io/images/image_formats.hpp"
 #include "core/io/images/reading_order.hpp"
@@ -307,6 +308,7 @@ Array<std::byte> encode(const Attributes& attributes, const Array<Uint16>& pixel
 } // namespace
 
 void writeDicom(const std::string& path, const Image& image, Outputs& outputs) {
+    dicom::startLibrary();
     const std::size_t planePixels = image.matrix[0] * image.matrix[1];
     if (std::max(image.matrix[0], image.matrix[1]) > 65535 || planePixels >= std::size_t{1} << 31) {
         throw refusal(text("{}: a plane of {} is too large for DICOM", path, describe(image.matrix)),
