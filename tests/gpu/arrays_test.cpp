@@ -18,7 +18,8 @@ constexpr std::size_t voxels = volumeOf(matrix);
 constexpr std::size_t count = 70;
 
 ArrayModel someModel() {
-    const auto points = mapped<Array<Point>>(noise(count, 3), [](Complex k) { return Point{4 * k.real(), 4 * k.imag(), 0}; });
+    const auto points =
+        mapped<Array<Point>>(noise(count, 3), [](Complex k) { return Point{4 * k.real(), 4 * k.imag(), 0}; });
     return {matrix, points, 1e-4, Array<float>(count, 0.5F)};
 }
 
@@ -69,7 +70,8 @@ private slots:
     // The Python tests hold the CPU to the exact sum.
     void theDeviceAgreesWithTheCpu() {
         const auto gpu = voluteGpuModule()->open(1);
-        for (const auto& [images, coils] : {std::pair<std::size_t, std::size_t>(1, 0), {2, 0}, {11, 0}, {2, 1}, {2, 9}}) {
+        for (const auto& [images, coils] :
+             {std::pair<std::size_t, std::size_t>(1, 0), {2, 0}, {11, 0}, {2, 1}, {2, 9}}) {
             const auto expected = resultsOn(*makeCpuBackend(2), images, coils);
             const auto actual = resultsOn(*gpu, images, coils);
             for (std::size_t i = 0; i < expected.size(); ++i) {

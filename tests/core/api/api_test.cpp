@@ -57,8 +57,10 @@ private slots:
         for (std::size_t voxel = 0; voxel < 48; ++voxel) {
             VERIFY_BELOW(std::abs(std::abs(image.values()[voxel]) - (voxel == 2 * 8 + 6 ? 1.0 : 0.0)), 3e-4);
         }
-        for (const api::Arrays& wrong : {api::Arrays{{"traj", {k, {6, 9, 2}}}}, {{"traj", {k, {6, 8, 2}}}, {"fov", {k, {96}}}}, {}}) {
-            QCOMPARE(kindOf([&] { api::reconstructArrays({kspace, {6, 8}}, wrong, options); }), api::Error::Kind::Refused);
+        for (const api::Arrays& wrong :
+             {api::Arrays{{"traj", {k, {6, 9, 2}}}}, {{"traj", {k, {6, 8, 2}}}, {"fov", {k, {96}}}}, {}}) {
+            QCOMPARE(kindOf([&] { api::reconstructArrays({kspace, {6, 8}}, wrong, options); }),
+                     api::Error::Kind::Refused);
         }
     }
 
