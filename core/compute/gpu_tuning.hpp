@@ -60,6 +60,12 @@ inline constexpr std::array gpuTunings{
               {{{1.5, 0.8, false, false, 8, 256, false, false, 8}, {1.5, 0.5, false, false, 8, 1024, false, false, 2}}},
               {128, 32, false},
               {1e11, 1e7}},
+    // Measured on an NVIDIA H100 80GB HBM3, with cuFFT 12.0.0.
+    GpuTuning{
+        90,
+        {{{1.5, 0.05, false, false, 8, 256, false, false, 8}, {1.5, 0.33, true, false, 8, 1024, false, false, 2}}},
+        {128, 32, false},
+        {2.7e10, 8.8e6}},
 };
 
 constexpr const GpuTuning& tuningFor(int architecture) {

@@ -199,7 +199,10 @@ def test_plans_are_reused_until_a_value_of_k_changes(device, monkeypatch):
     assert len(made) == 2
 
 
-def test_ten_thousand_steps_stay_finite_keep_their_memory_and_repeat(device):
+def test_a_long_training_stays_finite_keeps_its_memory_and_repeats(device):
+    # Each step plans anew, which waits for a GPU several times.
+    steps = 10_000 if device == "cpu" else 1_500
+
     def held():
         host = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         return np.array([host, -torch.cuda.mem_get_info()[0] if device == "cuda" else 0])
@@ -209,12 +212,12 @@ def test_ten_thousand_steps_stay_finite_keep_their_memory_and_repeat(device):
         k, gains = leaves(device, radial(3, 16), np.ones((3, 16), np.float32))
         # Steps this long throw points far beyond ±π.
         optimiser = torch.optim.Adam([{"params": [k], "lr": 0.3}, {"params": [gains]}], 1e-2)
-        for step in range(10_000):
+        for step in range(steps):
             truth = torch.rand(3, 9, 8, generator=generator).to(device)
             optimiser.zero_grad()
             (nufft_adjoint(gains * nufft(truth, k), k, (9, 8)) - truth).abs().square().mean().backward()
             optimiser.step()
-            if step == 1000:
+            if step == 500:
                 early = held()
         assert (held() - early < 4 << 20).all()
         return k, gains

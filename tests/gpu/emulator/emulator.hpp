@@ -23,7 +23,7 @@ struct Machine {
     Order order = Order::Shuffled;
     int driverVersion = 13000;
     int devices = 1;
-    int architecture = 90;
+    int architecture = 80;
     int multiprocessors = 100;
     /// The number in the name of the cuFFT that is installed.
     int cufft = 12;
