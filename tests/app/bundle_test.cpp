@@ -125,7 +125,7 @@ private slots:
         VERIFY_CONTAINS(
             output_,
             QRegularExpression(
-                QString(R"(GpuTuning\{90,\s+\{\{%1,\s+%1\}\},\s+\{\d+, \d+, \w+\},\s+\{[\d.e+]+, [\d.e+]+\}\},)")
+                QString(R"(GpuTuning\{80,\s+\{\{%1,\s+%1\}\},\s+\{\d+, \d+, \w+\},\s+\{[\d.e+]+, [\d.e+]+\}\},)")
                     .arg(gridding)));
         QCOMPARE(run("", "Combining", "sweep"), 1);
         QVERIFY(!output_.contains("GpuTuning"));
