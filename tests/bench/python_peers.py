@@ -19,20 +19,27 @@ from workloads import WORKLOADS
 import volute
 
 ERROR = 1e-4
+ROUNDS = 3
 Pair = Callable[[Tensor, Tensor], Tensor]
 
 
 def compare_transforms(name: str, threads: int, runs: int) -> None:
     from nufft_peers import PROBES, best_ms, exact_forward, noise, time_peers
 
-    rows = list(time_peers(name, ERROR, threads, runs))
-    peers = min(row["forward_ms"] for row in rows) + min(row["adjoint_ms"] for row in rows)
     work, rng = WORKLOADS[name], np.random.default_rng(0)
     k = work.trajectory().reshape(-1, len(work.matrix))
     images, samples = noise(rng, (work.coils, *work.matrix)), noise(rng, (work.coils, len(k)))
     nufft = volute.Nufft(k, work.matrix, tolerance=ERROR, threads=threads)
     # Each call makes a new array for its result, where the peers fill one that they were given.
-    own = best_ms(nufft.forward, images, runs) + best_ms(nufft.adjoint, samples, runs)
+    rows: list[dict[str, float]] = []
+    forward, adjoint = [], []
+    # The sides take turns, since a shared machine's speed drifts.
+    for _ in range(ROUNDS):
+        rows += time_peers(name, ERROR, threads, runs)
+        forward.append(best_ms(nufft.forward, images, runs))
+        adjoint.append(best_ms(nufft.adjoint, samples, runs))
+    peers = min(row["forward_ms"] for row in rows) + min(row["adjoint_ms"] for row in rows)
+    own = min(forward) + min(adjoint)
     probes = rng.choice(len(k), PROBES)
     exact = np.array(list(exact_forward(images[-1], k[probes]))) / np.sqrt(images[-1].size)
     error = np.linalg.norm(nufft(images)[-1, probes] - exact) / np.linalg.norm(exact)
