@@ -61,5 +61,6 @@ template <class T, class Allocator> nb::object toNumpy(std::vector<T, Allocator>
 
 void bindJobs(nb::module_& module);
 void bindOperators(nb::module_& module);
+void bindProblems(nb::module_& module);
 
 } // namespace volute::python

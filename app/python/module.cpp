@@ -8,4 +8,5 @@ NB_MODULE(_native, module) {
     module.attr("version") = volute::python::toPython(volute::version);
     volute::python::bindJobs(module);
     volute::python::bindOperators(module);
+    volute::python::bindProblems(module);
 }

@@ -38,7 +38,8 @@ Solved solveLearned(const Task& task) {
     const network::Model& model = *task.network.model;
     auto [start, residual] = waveletStart(task);
     const auto& given = task.network.support;
-    Support support = given ? Support(given->begin(), given->end()) : supportOf(backend, start, matrix);
+    Support support = given ? Support(given->begin(), given->end())
+                            : supportOf(backend, start, matrix, 0.06 * frameOf(backend, {}, start, matrix).level);
 
     // Real scans miss their model by more than noise. Taken for signal, that would become texture; but it lies mostly
     // at low frequencies, so only its root counts.

@@ -11,39 +11,6 @@ namespace {
 
 using namespace network;
 
-// resources/model/scans.py has these too, since the shipped model is trained with them. Lengths are in voxels.
-constexpr double phaseSmoothing = 3;
-constexpr double supportSmoothing = 1.5;
-constexpr double supportThreshold = 0.06;
-constexpr double supportMargin = 4;
-
-Array<Complex> filtered(Backend& backend, const Array<Complex>& image, const Extent& matrix,
-                        const std::function<double(double)>& weightAt) {
-    Chain map =
-        separableMap(backend, matrix, matrix, 1, [&](std::size_t /*axis*/, std::size_t row, std::size_t column) {
-            return weightAt(std::abs(static_cast<double>(row) - static_cast<double>(column)));
-        });
-    return backend.download(map.applied(backend.upload(image)));
-}
-
-Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Extent& matrix, double width) {
-    return filtered(backend, image, matrix, [width](double distance) {
-        return distance > 3 * width
-                   ? 0
-                   : std::exp(-distance * distance / (2 * width * width)) / (std::sqrt(2 * pi) * width);
-    });
-}
-
-Array<Complex> phaseOf(Backend& backend, const Model& model, const Array<Complex>& image, const Extent& matrix) {
-    Array<Complex> phase =
-        model.transforms.removesPhase ? smoothed(backend, image, matrix, phaseSmoothing) : Array<Complex>(image.size());
-    std::ranges::transform(phase, phase.begin(), [](Complex value) {
-        return value == Complex() ? Complex(1)
-                                  : Complex(std::complex<double>(value) / std::sqrt(squaredMagnitude(value)));
-    });
-    return phase;
-}
-
 /// The volume, or one plane of it.
 Extent partOf(const Model& model, const Extent& matrix) {
     return {matrix[0], matrix[1], model.dimensions() == 3 ? matrix[2] : 1};
@@ -98,29 +65,6 @@ std::unique_ptr<Schedule> scheduleFor(const Model& model, const Extent& part, st
 
 } // namespace
 
-double levelOf(std::span<const Complex> image) {
-    double squares = 0;
-    double sizes = 0;
-    for (const Complex value : image) {
-        squares += squaredMagnitude(value);
-        sizes += std::sqrt(squaredMagnitude(value));
-    }
-    return sizes == 0 ? 0 : squares / sizes;
-}
-
-Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix) {
-    auto found = mapped<Array<Complex>>(
-        image, [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
-    found = smoothed(backend, found, matrix, supportSmoothing);
-    std::ranges::transform(found, found.begin(), [least = supportThreshold * levelOf(image)](Complex value) {
-        return value.real() > least ? 1.0F : 0.0F;
-    });
-    found = filtered(backend, found, matrix, [](double distance) { return distance <= supportMargin ? 1 : 0; });
-    Support support(image.size());
-    std::ranges::transform(found, support.begin(), [](Complex value) { return value.real() > 0 ? 1 : 0; });
-    return support;
-}
-
 void requireImageModel(const Model& model, std::size_t dimensions) {
     if (model.dimensions() < 2 || model.dimensions() > dimensions) {
         throw refusal(text("{}: is a {}D model, and the image is {}D", model.name, model.dimensions(), dimensions),
@@ -140,12 +84,11 @@ ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Com
     : backend_(backend), model_(model), network_(backend, model),
       batchVoxels_(batchOf(backend, model, setting.matrix) * volumeOf(partOf(model, setting.matrix))),
       batches_(divideUp(example.size(), batchVoxels_)), features_(backend.upload(model.transforms.inputs)),
-      phase_(backend.upload(phaseOf(backend, model, example, setting.matrix))),
-      level_(std::max(levelOf(example), setting.leastLevel)) {
-    const double peak = std::sqrt(squaredMagnitude(std::ranges::max(example, {}, squaredMagnitude)));
-    const double one =
-        std::array{peak, level_, 1 / setting.unit}.at(static_cast<std::size_t>(model.transforms.normalising));
-    gain_ = one > 0 ? static_cast<float>(1 / one) : 1;
+      phase_(backend.upload(frameOf(backend, model.transforms, example, setting.matrix).phase)) {
+    const ImageFrame frame =
+        frameOf(backend, model.transforms, example, setting.matrix, setting.leastLevel / 4, setting.unit);
+    level_ = frame.level;
+    gain_ = frame.gain;
     const Extent part = partOf(model, setting.matrix);
     for (std::size_t first = 0; first < example.size(); first += batchVoxels_) {
         const std::size_t count = std::min(batchVoxels_, example.size() - first);

@@ -1,17 +1,9 @@
 #pragma once
 
+#include "core/network/image_frame.hpp"
 #include "core/network/network.hpp"
 
 namespace volute {
-
-/// 1 for each voxel that a network works on.
-using Support = Array<std::uint8_t>;
-
-/// The object, with a margin: where the image, smoothed, is well above nothing.
-Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix);
-
-/// The mean magnitude weighted by itself, which air does not lower.
-double levelOf(std::span<const Complex> image);
 
 /// Refuses a model that cannot take images of this many dimensions.
 void requireImageModel(const network::Model& model, std::size_t dimensions);

@@ -7,6 +7,7 @@
 #include "core/compute/items/features.hpp"
 #include "core/network/axis_rule.hpp"
 
+#include <limits>
 #include <span>
 
 // A network as plain data. Its axes are ONNX's, the last fastest; a model with fewer than three has those of size 1
@@ -68,13 +69,38 @@ Array<float> identityMap(std::size_t channels);
 
 enum class Normalising : std::uint8_t { Peak, Level, None };
 
-/// How a complex image goes in and comes out. docs/models.md has the metadata.
+enum class Start : std::uint8_t { Wavelet, Adjoint };
+
+struct Range {
+    double least = 0;
+    double most = std::numeric_limits<double>::infinity();
+};
+
+/// How a complex image goes in and comes out, and the constants that the model was trained with. docs/models.md has
+/// the metadata that sets them.
 struct Transforms {
     /// Empty if the model cannot take an image.
     Array<items::Feature> inputs;
     Normalising normalising = Normalising::Peak;
     bool removesPhase = false;
     bool residual = false;
+    Start start = Start::Wavelet;
+    /// In voxels.
+    double phaseSmoothing = 3;
+    /// Over the noise, so that noise alone is not taken for an object.
+    double leastLevel = 4;
+    /// Over the level. It is so low that nothing can be seen outside the support.
+    double supportThreshold = 0.01;
+    /// A denoiser's strength is leastStrength + (σ / (error · level))².
+    double leastStrength = 0.02;
+    double error = 0.05;
+    /// The default, and the most that it was trained for.
+    std::optional<std::size_t> iterations;
+    std::optional<std::size_t> mostIterations;
+    /// What it was trained for, as Conditions has them.
+    Range noise;
+    Range coverage;
+    Range reach;
 };
 
 struct Model {

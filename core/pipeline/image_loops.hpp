@@ -28,6 +28,10 @@ struct Images {
     std::optional<Image> fitQuality;
 };
 
+struct SolveModel;
+/// Shown each solve's model, task and solution, before that is turned into images.
+using SolveWitness = std::function<void(const SolveModel&, const Task&, const Solution&)>;
+
 /// What an iterative method takes beside the scan, and is asked for beside the image.
 struct SolveExtras {
     const network::Model* model = nullptr;
@@ -36,6 +40,7 @@ struct SolveExtras {
     bool wantsMaps = false;
     /// Of a sample as the method sees it. With this, the noise in the image is measured.
     std::optional<double> noiseDeviation;
+    SolveWitness witness;
 };
 
 /// For each image: density, then method.

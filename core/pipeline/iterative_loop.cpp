@@ -280,8 +280,12 @@ private:
             observer.step("method", iteration, limit_);
             return runner_.observer().takeFinishRequest();
         };
-        Solved solved = method_.solve(taskOf(model, *model.encoding, *model.data, section, hook));
+        const Task task = taskOf(model, *model.encoding, *model.data, section, hook);
+        Solved solved = method_.solve(task);
         Solution& solution = solved.solution;
+        if (extras_.witness) {
+            extras_.witness(model, task, solution);
+        }
         if (images_.support && !solved.support.empty()) {
             crop(Array<Complex>(solved.support.begin(), solved.support.end()), matrix,
                  partOf(images_.support->volume(image), section), shown);

@@ -312,6 +312,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     SolveExtras extras = runner.run(
         Stage::Coils, [&](Notes& /*notes*/) { return extrasFor(job.saves, scan, recipe, runner.observer()); });
     extras.model = model.get();
+    extras.witness = job.witness;
     if (usedFiles(recipe, {FileKind::Calibration}).contains("maps-from")) {
         extras.borrowedMaps = runner.cached({Outdates::Maps, "borrowed"}, [&] {
             return std::make_shared<Image>(runner.run(Stage::Coils, [&](Notes& notes) {

@@ -25,6 +25,7 @@ struct Job {
     /// For all stages, in place of the host and of the recipe's device.
     std::shared_ptr<Backend> backend;
     std::set<Saved> saves;
+    SolveWitness witness;
 };
 
 /// Each is set as the job gets that far, so a job that fails leaves the earlier ones.

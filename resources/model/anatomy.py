@@ -1,127 +1,186 @@
-"""Random complex training images: slices of real volumes under new contrasts, and synthetic ones."""
+"""Random complex objects: parts of real pictures under new contrasts, and synthetic tissue.
 
+Each is drawn on a grid that is twice as fine as the image.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import nibabel
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import fft, ndimage
 from scipy.spatial.transform import Rotation
 
-Real = NDArray[np.float64]
-Complex = NDArray[np.complex128]
-SIDE = 128
+Real = NDArray[np.float32]
+Complex = NDArray[np.complex64]
+Shape = tuple[int, ...]
+Random = np.random.Generator
 TEMPLATES = Path("/usr/share/mricron/templates")
+VALIDATION_HEARTS = ("SC-HF-I-12", "SC-HF-NI-36", "SC-HYP-40", "SC-N-11")
 
 
 @dataclass(frozen=True)
-class Volume:
-    values: Real
-    # Each region gets a contrast of its own; 0 is air.
-    regions: NDArray[np.uint8]
-    voxels_per_pixel: tuple[float, float]
+class Source:
+    draw: Callable[[Random, Shape], Real]
+    share: float
+    has_depth: bool
 
 
-def read(path: Path) -> Real:
-    values = np.asarray(nibabel.load(path).dataobj, dtype=float)
-    return values / float(np.quantile(values[values > 0], 0.995))
+def positions(shape: Shape) -> list[Real]:
+    """Along each axis, from -1 to 1."""
+    return list(np.meshgrid(*[np.linspace(-1, 1, side, dtype=np.float32) for side in shape], indexing="ij", sparse=True))
 
 
-def read_volumes(folder: Path) -> list[Volume]:
-    """The human head and brain of mricron-data, then those in `folder`. Its macaque is kept for validation."""
-    head, brain = read(TEMPLATES / "ch2.nii.gz"), read(TEMPLATES / "ch2bet.nii.gz") > 0
-    inside = ndimage.binary_erosion(np.stack([ndimage.binary_fill_holes(plane) for plane in (head > 0.12).T]).T)
-    regions = np.where(ndimage.binary_dilation(brain, iterations=2), 2, inside).astype(np.uint8)
-    volumes = [Volume(head, regions, (0.8, 1.9))]
-    for path, zoom in [(TEMPLATES / "ch2better.nii.gz", (1.4, 3.2))] + [
-        (path, (0.9, 1.7)) for path in sorted(folder.glob("*.nii.gz"))
-    ]:
-        values = read(path)
-        volumes.append(Volume(values, np.zeros(values.shape, np.uint8), zoom))
-    return volumes
+def field(rng: Random, shape: Shape, width: float, stretch: float = 1, slope: float = 0) -> Real:
+    """Noise of deviation 1, smoothed over `width` cells, and more along one direction. `slope` makes it fractal."""
+    k = list(np.meshgrid(*[fft.fftfreq(side).astype(np.float32) for side in shape], indexing="ij", sparse=True))
+    k[-1] = abs(k[-1][..., : shape[-1] // 2 + 1])
+    direction = rng.standard_normal(len(shape)).astype(np.float32)
+    along = sum(part * axis for part, axis in zip(direction / np.linalg.norm(direction), k, strict=True))
+    squared = sum(axis**2 for axis in k) + (stretch**2 - 1) * along**2
+    gains = np.exp(-np.minimum(2 * (np.pi * width) ** 2 * squared, 40)) * (squared + 1e-4) ** (-slope / 2)
+    spectrum = rng.standard_normal((*gains.shape, 2), np.float32).view(np.complex64)[..., 0]
+    values = fft.irfftn(spectrum * gains.astype(np.float32), shape)
+    return np.asarray((values - values.mean()) / (values.std() + 1e-20))
 
 
-def positions(side: int) -> Real:
-    """x and y, from -1 to 1."""
-    return np.asarray(np.indices((side, side)) * (2 / (side - 1)) - 1, dtype=float)
+def between(rng: Random, least: float, most: float) -> float:
+    """Uniform in its logarithm."""
+    return float(least * (most / least) ** rng.random())
 
 
-def smooth_field(rng: np.random.Generator, side: int, waves: float) -> Real:
-    """Of deviation 1, with about this many waves across."""
-    k = np.fft.fftfreq(side) * side
-    spectrum = np.fft.rfft2(rng.standard_normal((side, side)))
-    field = np.fft.irfft2(spectrum * np.exp(-(k[:, None] ** 2 + k[: side // 2 + 1] ** 2) / (2 * waves**2)))
-    return np.asarray((field - field.mean()) / field.std())
-
-
-def recontrast(rng: np.random.Generator, values: Real) -> Real:
-    knots = np.sort(np.r_[0, rng.uniform(0.1, 0.9, rng.integers(1, 4)), 1.2])
-    levels = rng.uniform(0.1, 1, len(knots)) ** 1.5
-    return np.asarray(np.interp(values, knots, np.sort(levels)[::-1] if rng.random() < 0.5 else levels))
-
-
-def slice_of(rng: np.random.Generator, volume: Volume, side: int) -> Real:
-    shape = np.array(volume.values.shape)
-    thin = shape.min() < shape.max() / 3
-    turn = Rotation.from_euler("z", rng.uniform(0, 7)) if thin else Rotation.from_quat(rng.standard_normal(4))
-    centre = shape * (0.5 + rng.uniform(-0.27, 0.27, 3))
-    step = rng.uniform(*volume.voxels_per_pixel) * SIDE / side
-    places = np.einsum("ap,pij->aij", turn.as_matrix()[:, :2], np.mgrid[:side, :side] - side / 2) * step
-    places += centre[:, None, None]
-    values: Real = ndimage.map_coordinates(volume.values, places, order=1)
-    regions = ndimage.map_coordinates(volume.regions, places, order=0)
-    if regions.any() and rng.random() < 0.7:
-        scalp = values ** rng.uniform(0.8, 2) * rng.uniform(0.4, 1.2)
-        return np.where(regions == 2, recontrast(rng, values), scalp)
-    return np.asarray(values ** rng.uniform(0.7, 1.6))
-
-
-def synthetic(rng: np.random.Generator, side: int) -> Real:
-    """Overlapping bent ellipses of all sizes, some of them rings or thin like vessels."""
-    bend = rng.uniform(0, 0.04)
-    x, y = positions(side) + [bend * smooth_field(rng, side, 4) for _ in range(2)]
-    body = (x / rng.uniform(0.5, 1)) ** 2 + (y / rng.uniform(0.5, 1)) ** 2 < 1
-    image = np.full((side, side), rng.uniform(0.1, 0.6))
-    for size in np.sort(0.02 * 30 ** rng.random(rng.integers(8, 50)))[::-1]:
-        turned = (x + 1j * y - complex(*rng.uniform(-0.7, 0.7, 2))) * np.exp(1j * rng.uniform(0, 7))
-        radius = (turned.real**2 + (turned.imag / rng.uniform(0.2, 1) ** 2) ** 2) / size**2
-        image[(radius < 1) & (radius >= rng.choice([0, 0, 0, 0.8]))] = rng.random() ** 1.5
-    texture = 1 + rng.uniform(0, 0.12) * smooth_field(rng, side, rng.uniform(3, 25))
-    return np.asarray(ndimage.gaussian_filter(image * body * texture, rng.uniform(0, 1.2)))
-
-
-def with_lesions(rng: np.random.Generator, image: Real) -> Real:
-    x, y = np.mgrid[: len(image), : len(image)]
-    for _ in range(rng.integers(0, 8)):
-        centre, radius = rng.uniform(0, len(image), 2), rng.uniform(2, 8)
-        image = image + rng.uniform(-0.08, 0.2) * (np.hypot(x - centre[0], y - centre[1]) < radius)
-    return np.maximum(image, 0)
-
-
-def random_image(rng: np.random.Generator, volumes: list[Volume]) -> Complex:
-    """Drawn at twice the resolution, so that edges are partly filled voxels, or ring as they do in a scan."""
-    side = 2 * SIDE
-    while True:
-        source = rng.choice(5, p=[0.5, 0.08, 0.05, 0.2, 0.17])
-        fine = synthetic(rng, side) if source == 4 else slice_of(rng, volumes[source % len(volumes)], side)
-        if (fine > 0.1).mean() > 0.1:
-            break
-    x, y = positions(side)
-    # What reaches the border of the field of view fades there, mostly.
-    fine = fine * np.clip((rng.uniform(0.95, 1.3) - np.hypot(x, y)) / rng.uniform(0.02, 0.2), 0, 1)
-    fine = with_lesions(rng, fine / fine.max()) * np.exp(rng.uniform(0, 0.3) * smooth_field(rng, side, 1))
-    if rng.random() < 0.5:
-        image = fine.reshape(SIDE, 2, SIDE, 2).mean((1, 3))
+def cut_from(arrays: list[Real], zooms: tuple[float, float], rng: Random, shape: Shape) -> Real:
+    """At a random place and angle, with so many of the array's voxels to one of the image's."""
+    values = arrays[rng.integers(len(arrays))]
+    sides = np.array(values.shape)
+    if sides.min() < sides.max() / 3 or values.ndim == 2:
+        angle = rng.uniform(0, 7) if rng.random() < 0.6 else np.pi / 2 * rng.integers(4)
+        turn = Rotation.from_euler("z", angle).as_matrix() * [rng.choice([-1, 1]), 1, 1]
     else:
-        centre = slice(SIDE // 2, SIDE // 2 + SIDE)
-        image = abs(np.fft.ifft2(np.fft.ifftshift(np.fft.fftshift(np.fft.fft2(fine))[centre, centre]))) / 4
-    grain = ndimage.gaussian_filter(rng.standard_normal((2, SIDE, SIDE)), (0, *[rng.uniform(0, 0.7)] * 2))
-    grain *= 0.014 * rng.random() ** 2 / grain.std()
-    image = np.hypot(image + grain[0], grain[1] * rng.random())
-    phase = rng.uniform(0, 1) * smooth_field(rng, SIDE, 1)
-    if rng.random() < 0.3:
+        turn = Rotation.from_quat(rng.standard_normal(4)).as_matrix()
+    steps = turn[: values.ndim, : len(shape)] * between(rng, *zooms) / 2
+    centre = sides * (0.5 + rng.uniform(-0.3, 0.3, values.ndim))
+    places = np.tensordot(steps, np.indices(shape), 1).T + centre - steps @ shape / 2
+    order = 3 if values.ndim == 2 and rng.random() < 0.5 else 1
+    return np.asarray(np.maximum(ndimage.map_coordinates(values, places.T, order=order), 0))
+
+
+def recontrast(rng: Random, values: Real) -> Real:
+    """Air stays dark, and tissues may change their order."""
+    knots = np.sort(np.r_[0, 0.15, rng.uniform(0.25, 0.9, rng.integers(1, 3)), 1.3])
+    levels = np.r_[0, rng.uniform(0.1, 0.5), rng.uniform(0.2, 1, len(knots) - 2)]
+    return np.interp(values, knots, levels).astype(np.float32)
+
+
+def texture(rng: Random, shape: Shape) -> Real:
+    """A factor near 1: as of a parenchyma, of muscle fibres, of trabeculae or of small vessels."""
+    kind = rng.integers(4)
+    if kind == 0:
+        return 1 + rng.uniform(0, 0.15) * field(rng, shape, between(rng, 0.5, 3), slope=rng.uniform(0.5, 1.5))
+    if kind == 1:
+        fibres = field(rng, shape, between(rng, 0.7, 2), rng.uniform(3, 12))
+        return 1 + rng.uniform(0, 0.4) * np.maximum(fibres - rng.uniform(-1, 1.5), 0)
+    if kind == 2:
+        return 1 + rng.uniform(0, 0.15) * field(rng, shape, between(rng, 0.7, 2), rng.uniform(1, 2))
+    vessels = field(rng, shape, between(rng, 1.2, 4), rng.uniform(1, 5), slope=0.5) > rng.uniform(1.6, 2.6)
+    return np.asarray(1 + rng.choice([-0.7, 1.2]) * rng.random() * vessels, np.float32)
+
+
+def organs(rng: Random, shape: Shape) -> Real:
+    """Bent shapes that lie on each other, with textures, and with rims as of fat, cartilage or bone."""
+    bend = between(rng, 0.01, 0.12)
+    places = [axis + bend * field(rng, shape, between(rng, 6, 25)) for axis in positions(shape)]
+    textures = [texture(rng, shape) for _ in range(4)]
+    image = np.zeros(shape, np.float32)
+    for index, size in enumerate([rng.uniform(0.7, 1.4), *np.sort(0.04 * 18 ** rng.random(rng.integers(6, 30)))[::-1]]):
+        turn = np.linalg.qr(rng.standard_normal((len(shape),) * 2))[0].astype(np.float32)
+        offsets = [axis - (index > 0) * rng.uniform(-0.75, 0.75) for axis in places]
+        radii = size * np.r_[1, rng.uniform(0.25 if index else 0.7, 1, len(shape) - 1)].astype(np.float32)
+        squared = sum((sum(map(np.multiply, row, offsets)) / radius) ** 2 for row, radius in zip(turn, radii, strict=True))
+        for _ in range(rng.integers(1, 4)):
+            inside = (squared < 1) & ((image > 0) | (index == 0))
+            image = np.where(inside, (0.03 + rng.random() ** 1.5) * textures[rng.integers(4)], image)
+            squared = squared * (1 + between(rng, 2, 14) / float(size * shape[0] / 4))
+    return np.asarray(ndimage.gaussian_filter(np.maximum(image, 0), rng.uniform(0.4, 1.4)))
+
+
+def phantom(rng: Random, shape: Shape) -> Real:
+    """Uniform shapes, in which nothing may appear."""
+    image = np.zeros(shape, np.float32)
+    for index in range(rng.integers(1, 8)):
+        size, power = (rng.uniform(0.5, 0.9) if index == 0 else between(rng, 0.03, 0.4)), rng.choice([2, 2, 2, 12])
+        centre = rng.uniform(-1, 1, len(shape)) * (0.95 - size) * 0.7
+        distance = sum(((axis - at) / size / rng.uniform(0.6, 1)) ** power for axis, at in zip(positions(shape), centre, strict=True))
+        image[distance < 1] = 1 if index == 0 else rng.choice([0, 1, rng.uniform(0.3, 1.6)])
+    return np.asarray(ndimage.gaussian_filter(image, 0.5))
+
+
+def read_sources(folder: Path, validation: bool) -> list[Source]:
+    """No subject serves both for training and for validation."""
+
+    def scaled(values: NDArray[np.generic]) -> Real:
+        floats = np.asarray(values, np.float32)
+        return floats / float(np.quantile(floats[floats > 0], 0.99))
+
+    def pictures(*names: str) -> list[Real]:
+        every = [scaled(image) for name in names for image in np.load(folder / f"{name}.npz")["images"]]
+        return [image for image in every if (image > 0.1).mean() > 0.12]
+
+    def volume(path: Path) -> list[Real]:
+        return [scaled(np.asarray(nibabel.load(path).dataobj))]
+
+    def source(arrays: list[Real], zooms: tuple[float, float], share: float) -> Source:
+        return Source(partial(cut_from, arrays, zooms), share, arrays[0].ndim == 3)
+
+    stored = np.load(folder / "heart_sunnybrook.npz")
+    hearts = [scaled(image) for image in stored["images"][np.isin(stored["subject"], VALIDATION_HEARTS) == validation]]
+    if validation:
+        return [
+            source(hearts, (1.1, 1.7), 0.4),
+            source(pictures("brain2_tumour"), (1.1, 1.7), 0.4),
+            source(volume(TEMPLATES / "inia19-t1-brain.nii.gz"), (1, 1.5), 0.2),
+        ]
+    return [
+        source(hearts, (1, 2), 0.19),
+        source(pictures("brain_t1_ax", "brain_t1_cor", "brain_t1_sag"), (1.3, 2.8), 0.22),
+        source(pictures("brain1_tumour"), (1, 1.9), 0.11),
+        source(volume(TEMPLATES / "ch2.nii.gz"), (0.9, 1.9), 0.23),
+        source(volume(folder / "t2.nii.gz"), (0.9, 1.7), 0.06),
+        Source(organs, 0.13, True),
+        Source(phantom, 0.06, True),
+    ]
+
+
+def with_lesions(rng: Random, image: Real) -> Real:
+    cells = np.indices(image.shape, np.float32, sparse=True)
+    for _ in range(rng.integers(1, 8)):
+        distance = sum((axis - rng.uniform(0, side)) ** 2 for axis, side in zip(cells, image.shape, strict=True))
+        change = rng.choice([-1, 1]) * between(rng, 0.04, 0.4)
+        image = image * np.where(distance < between(rng, 3, 12) ** 2, 1 + change, 1).astype(np.float32)
+    return image
+
+
+def random_object(rng: Random, sources: list[Source], shape: Shape) -> Complex:
+    usable = [source for source in sources if source.has_depth or len(shape) == 2]
+    shares = np.array([source.share for source in usable])
+    source = usable[rng.choice(len(usable), p=shares / shares.sum())]
+    while ((image := source.draw(rng, shape)) > 0.1).mean() < 0.2:
+        pass
+    if source.draw is not phantom:
+        image = recontrast(rng, image) if rng.random() < 0.25 else image ** rng.uniform(0.75, 1.3)
+        image = image * np.exp(rng.uniform(0, 0.2) * field(rng, shape, shape[0] / 6))
+    if rng.random() < 0.5:
+        image = with_lesions(rng, image)
+    # What reaches the border of the field of view fades there.
+    power = rng.choice([2, 2, 6])
+    radius = sum((axis / rng.uniform(0.85, 0.98)) ** power for axis in positions(shape)) ** (1 / power)
+    image = image * np.clip((1 - radius) / between(rng, 0.04, 0.25), 0, 1)
+    phase = rng.uniform(0, 0.8) * field(rng, shape, shape[0] / 5)
+    if rng.random() < 0.25:
         # As from flow, fat and susceptibility: some of it follows the anatomy.
-        phase += rng.uniform(0, 0.4) * smooth_field(rng, SIDE, rng.uniform(3, 10))
+        phase += rng.uniform(0, 0.4) * field(rng, shape, between(rng, 4, 12))
         phase += rng.uniform(-1.5, 1.5) * recontrast(rng, image)
-    return np.asarray(image * np.exp(1j * phase))
+    return np.asarray(image * np.exp(1j * phase), np.complex64)

@@ -1,182 +1,141 @@
-"""Simulated scans, and the steps of `--method learned` on them, as docs/learned.md gives them.
+"""Simulated scans of random objects, each with its truth, as Volute poses them to a model."""
 
-Outside the mask they shrink by the whole of wavelet's lambda, where Volute takes a part.
-"""
-
+import warnings
 from dataclasses import dataclass
 
-import finufft
 import numpy as np
-import torch
-from anatomy import Complex, Real, positions, smooth_field
-from scipy import ndimage
+from anatomy import Complex, Random, Real, Shape, Source, between, field, positions, random_object
+from scipy import fft
 from torch import Tensor
+from unet import METADATA
+
+import volute
+import volute.torch
+
+GOLDEN = np.pi * (np.sqrt(5) - 1) / 2
+SHARES = {"spokes": 0.47, "half-spokes": 0.1, "spiral": 0.31, "rosette": 0.04, "lines": 0.08}
+SLAB = (40, 40, 10)
 
 
-def random_trajectory(rng: np.random.Generator, side: int) -> Complex:
-    """As kx + i·ky, in radians per pixel."""
-    acceleration = np.exp(rng.uniform(np.log(2), np.log(14)))
-    along = (np.arange(2 * side) - side + 0.5) * np.pi / side
-    kind = rng.random()
-    if kind < 0.65:
-        spokes = round(np.pi / 2 * side / max(acceleration, rng.uniform(2, 8)))
-        step = np.pi * (np.sqrt(5) - 1) / 2 if kind < 0.45 else np.pi / spokes
-        return np.asarray(np.outer(np.exp(1j * (step * np.arange(spokes) + rng.uniform(0, 7))), along).ravel())
-    if kind < 0.87:
-        arms = int(rng.integers(2, 12))
-        time = np.linspace(0, 1, round(2.5 * side**2 / acceleration**0.7 / arms)) ** 0.6
-        turns = side / 2 / acceleration**0.7 / arms
-        arm = np.pi * time ** rng.uniform(1.2, 2.2) * np.exp(2j * np.pi * turns * time)
-        return np.asarray(np.outer(np.exp(2j * np.pi * np.arange(arms) / arms), arm).ravel())
-    index = np.arange(side) - side // 2
-    lines = index[(abs(index) < 6) | (index % rng.integers(1, 5) == 0)]
-    return np.asarray(np.add.outer(1j * lines, index).ravel() * 2 * np.pi / side)
+@dataclass(frozen=True)
+class Example:
+    problem: volute.torch.Problem
+    truth: Tensor
 
 
-def random_maps(rng: np.random.Generator, side: int, coils: int) -> Complex:
-    x, y = positions(side)
-    angles = 2 * np.pi * (np.arange(coils) + rng.uniform(-0.3, 0.3, coils)) / coils + rng.uniform(0, 7)
-    offsets = x + 1j * y - (rng.uniform(1.5, 2, coils) * np.exp(1j * angles))[:, None, None]
-    maps = np.conj(offsets) / abs(offsets) ** rng.uniform(1.8, 3.2)
+def plane_trajectory(rng: Random, kind: str, side: int, coils: int) -> Complex:
+    """(readouts, samples) of kx + i·ky, in cycles per pixel."""
+    fewer = between(rng, 1.5, 7) if coils < 3 else between(rng, 2.5, 12)
+    fewer = between(rng, 0.8, 2.5) if rng.random() < 0.12 else fewer
+    if kind == "lines":
+        index = np.arange(side) - side // 2
+        lines = index[(abs(index) < 9) | (index % rng.integers(1, min(coils, 4) + 1) == 0)]
+        return np.asarray(np.add.outer(1j * lines, index) / side)
+    if kind == "spokes":
+        count, samples = round(np.pi / 2 * side / fewer), side * rng.choice([1, 2, 2, 2])
+        step, shape = rng.choice([GOLDEN, GOLDEN, np.pi / count]), np.arange(samples) / samples - 0.5
+    elif kind == "half-spokes":
+        count, step, shape = round(np.pi * side / fewer), 2 * GOLDEN, np.arange(side) / (2 * side)
+    elif kind == "rosette":
+        turn = np.arange(4 * side) * np.pi / (4 * side)
+        count, step, shape = round(1.3 * side / fewer), 2 * GOLDEN, 0.499 * np.sin(turn) * np.exp(1j * turn)
+    else:
+        count = rng.integers(3, 17)
+        time = np.linspace(0, 1, round(rng.uniform(1, 2.2) * side**2 / count))
+        turned = time / np.sqrt(0.05 + 0.95 * time)
+        # The gap between turns grows from this share of its mean at the centre.
+        gap = fewer ** rng.uniform(0.1, 0.6)
+        inner = min(1, rng.uniform(0.25, 1.2) / gap)
+        radius = 0.499 * (inner * turned + (1 - inner) * turned**2)
+        step, shape = 2 * np.pi / count, radius * np.exp(1j * np.pi * side / count / gap * turned)
+    return np.asarray(np.outer(np.exp(1j * (step * np.arange(count) + rng.uniform(0, 7))), shape))
+
+
+def random_trajectory(rng: Random, matrix: Shape, coils: int) -> tuple[Real, bool]:
+    """(readouts, samples, axes) in cycles per pixel, and whether it fills the corners of k-space."""
+    if len(matrix) == 3:
+        index = np.arange(round(np.pi * matrix[0] ** 2 / between(rng, 4, 30)))
+        height = 2 * (index * 0.4656 % 1) - 1
+        across = np.sqrt(1 - height**2) * np.exp(2j * np.pi * 0.6823 * index)
+        directions = np.stack([across.real, across.imag, height], -1)
+        return directions[:, None] * (np.arange(matrix[0]) / (2 * matrix[0]))[:, None], False
+    kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+    k = plane_trajectory(rng, kind, matrix[0], coils)
+    return np.stack([k.real, k.imag], -1), kind == "lines"
+
+
+def random_maps(rng: Random, shape: Shape, coils: int) -> Complex:
+    """Of loops round the object or along one side of it, with a root sum of squares of 1."""
+    if coils == 1:
+        return np.ones((1, *shape), np.complex64)
+    x, y, *rest = positions(shape)
+    arc = 2 * np.pi * rng.choice([1, 1, 1, 0.6])
+    angles = arc * (np.arange(coils) + rng.uniform(-0.3, 0.3, coils)) / coils + rng.uniform(0, 7)
+    places = (rng.uniform(1.45, 2.6) * rng.uniform(1, 1.2, coils) * np.exp(1j * angles)).astype(np.complex64)
+    offsets = np.array([x + 1j * y - place + 0 * sum(rest) for place in places])
+    maps = np.conj(offsets) * abs(offsets) ** -rng.uniform(2.3, 4)
     return np.asarray(maps / np.linalg.norm(maps, axis=0))
 
 
-def adjoint(k: Complex, values: Complex, side: int) -> Complex:
-    return np.asarray(finufft.nufft2d1(k.real.copy(), k.imag.copy(), values, (side, side), eps=1e-4, nthreads=1))
+def samples_of(rng: Random, k: Real, images: Complex, flawed: bool) -> Complex:
+    """With flaws: delays, off-resonance, and readouts that differ in gain, phase and the object's position."""
+    shape = images.shape[1:]
+    delay, detuning, unrest = flawed * (rng.random(3) < 0.5) * rng.random(3)
+    played = k + delay * rng.uniform(-0.4, 0.4, k.shape[-1]) * np.gradient(k, axis=1)
+    turns = 0.15 * detuning * field(rng, shape, shape[0] / 8) if detuning else None
+    times = np.broadcast_to(np.linspace(0, 1, k.shape[1]), k.shape[:2]) if detuning else None
+    transform = volute.Nufft(np.pi * played, shape, field_map=turns, times=times, threads=1)
+    gain, phase, x, y = unrest * rng.random((4, 1, 1)) * rng.standard_normal((4, len(k), 1))
+    factors = np.exp(0.06 * gain + 0.08j * phase + 2j * (x * k[..., 0] + y * k[..., 1]))
+    return np.asarray(transform(images) * factors / 2 ** (len(shape) / 2))
 
 
-def forward(k: Complex, images: Complex) -> Complex:
-    return np.asarray(finufft.nufft2d2(k.real.copy(), k.imag.copy(), images, eps=1e-4, nthreads=1))
+def as_scanned(images: Complex, reach: float, corners: bool) -> Complex:
+    """On the image's grid, and fading beyond the trajectory's reach, so that nothing is learnt from out there."""
+    axes = tuple(range(1, images.ndim))
+    cells = np.ix_(*[fft.fftfreq(side // 2, 2 / side).round().astype(int) for side in images.shape[1:]])
+    radius = np.sqrt(sum((4 * cell / side) ** 2 for cell, side in zip(cells, images.shape[1:], strict=True)))
+    window = corners | (radius <= 1)
+    window = window * np.cos(np.pi / 2 * np.clip((radius / reach - 1) / 0.6, 0, reach < 1)) ** 2
+    return np.asarray(fft.ifftn(fft.fftn(images, axes=axes)[:, *cells] * window, axes=axes) / 2 ** len(axes))
 
 
-def preconditioning_weights(k: Complex, side: int) -> Real:
-    """Shares of k-space in cells, which stop growing at about 1."""
-    triangle = 1 - abs(np.arange(2 * side) - side) / side
-    weights = np.ones(len(k))
-    for _ in range(3):
-        weights /= (
-            abs(forward(k, np.outer(triangle, triangle) * adjoint(k, weights.astype(complex), 2 * side))) / side**2
-        )
-    return weights
+def random_example(rng: Random, sources: list[Source], side: int) -> Example:
+    matrix = SLAB if rng.random() < 0.05 else (side, side)
+    fine = tuple(2 * length for length in matrix)
+    coils = int(rng.choice([1, 2, 4, 6, 8], p=[0.3, 0.03, 0.15, 0.12, 0.4]))
+    k, corners = random_trajectory(rng, matrix, coils)
+    reach = rng.uniform(0.45, 0.9) if rng.random() < 0.1 * len(matrix) - 0.1 and not corners else 1
+    body, maps = random_object(rng, sources, fine), random_maps(rng, fine, coils)
+    samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.25)
+    noise = between(rng, 0.1, 3) if rng.random() < 0.17 else np.exp(rng.normal(np.log(0.03), 0.85))
+    noise *= (abs(body) ** 2).sum() / abs(body).sum() / np.sqrt(2)
+    samples = samples + noise * (rng.standard_normal(samples.shape) + 1j * rng.standard_normal(samples.shape))
 
-
-def imperfect_samples(k: Complex, images: Complex, rng: np.random.Generator) -> Complex:
-    """With gradient delays, and with readouts that differ a little in gain, phase and the object's position."""
-    side, severity = images.shape[-1], rng.random() ** 2
-    step = np.gradient(k)
-    delayed = k + severity * rng.uniform(-0.4, 0.4) * np.where(abs(step) < 4 * np.pi / side, step, 0)
-    readout = np.arange(len(k)) // (2 * side)
-    gain, phase, x, y = severity * rng.random((4, 1)) * rng.standard_normal((4, readout[-1] + 1))[:, readout]
-    return np.asarray(forward(delayed, images) * np.exp(0.06 * gain + 0.08j * phase + 0.3j * (x * k.real + y * k.imag)))
-
-
-def inner(a: Tensor, b: Tensor) -> float:
-    return float(torch.vdot(a.flatten(), b.flatten()).real)
-
-
-def shrink_wavelets(image: Tensor, strength: float, step: int = 1) -> Tensor:
-    """Soft thresholding of three levels of undecimated Haar details."""
-
-    def split(values: Tensor, axis: int) -> Tensor:
-        ahead = values.roll(-step, axis)
-        return torch.cat([values + ahead, values - ahead]) / 2
-
-    def join(bands: Tensor, axis: int) -> Tensor:
-        low, high = bands.chunk(2)
-        return (low + high + (low - high).roll(step, axis)) / 2
-
-    bands = split(split(image[None], 1), 2)
-    squares = bands[1:].real ** 2 + bands[1:].imag ** 2
-    bands[1:] *= (1 - strength / (2 * step) * (squares + 1e-20).rsqrt()).clamp(min=0)
-    if step < 4:
-        bands[0] = shrink_wavelets(bands[0], strength, 2 * step)
-    return join(join(bands, 2), 1)[0]
-
-
-@dataclass
-class Scan:
-    """Known by its normal equations, with the point-spread function's spectrum in `gains`."""
-
-    maps: Tensor
-    gains: Tensor
-    back_projection: Tensor
-    noise: float
-    coverage: float
-    excess: float
-    wavelet_strength: float = 0
-
-    @staticmethod
-    def of(
-        truth: Complex, k: Complex, maps: Complex, noise: float, rng: np.random.Generator, imperfect: bool = False
-    ) -> "Scan":
-        side = len(truth)
-        samples = forward(k, maps * truth).reshape(len(maps), -1) / side
-        fault = imperfect_samples(k, maps * truth, rng) / side - samples if imperfect else 0 * samples
-        samples += fault + noise * (
-            rng.standard_normal(samples.shape) + 1j * rng.standard_normal(samples.shape)
-        ) / np.sqrt(2)
-        weights = preconditioning_weights(k, side) * rng.uniform(0.9, 1.3)
-        # The solver's maps are never quite the true ones.
-        errors = [smooth_field(rng, side, 2) + 1j * smooth_field(rng, side, 2) for _ in maps]
-        known = maps * (1 + 0.015 * rng.random() ** 3 * np.array(errors) * (len(maps) > 1))
-        back = (np.conj(known) * adjoint(k, samples * weights, side)).sum(0) / side
-        gains = np.fft.fft2(np.fft.ifftshift(adjoint(k, weights.astype(complex), 2 * side))).real / side**2
-        coverage = min(1.0, float(weights.sum()) / (np.pi / 4 * side**2))
-        # Volute raises the noise that it expects by the root of how far its first image misses the data.
-        excess = (1 + float((weights * abs(fault) ** 2).mean() / weights.mean()) / noise**2) ** 0.25
-        return Scan(
-            torch.tensor(known).cfloat(),
-            torch.tensor(gains).float(),
-            torch.tensor(back).cfloat(),
-            noise,
-            coverage,
-            excess,
-        )
-
-    def normal(self, image: Tensor) -> Tensor:
-        side = len(image)
-        spread = torch.fft.ifft2(torch.fft.fft2(self.maps * image, self.gains.shape) * self.gains)
-        return torch.sum(self.maps.conj() * spread[:, :side, :side], 0)
-
-    def wavelet_image(self, steps: int) -> Tensor:
-        scale = float(self.back_projection.abs().square().mean().sqrt())
-        noise = self.noise / scale
-        wanted = noise * np.sqrt(self.coverage) * min(0.5, 0.2 + 4 * noise) + 0.0007 * (1 - self.coverage)
-        probe = torch.randn_like(self.back_projection)
-        for _ in range(4):
-            probe = self.normal(probe / probe.norm())
-        length = 1 / (1.3 * float(probe.norm()))
-        image = ahead = torch.zeros_like(probe)
-        for step in range(1, steps + 1):
-            strength = scale * wanted * max(1, 0.04 / wanted) ** max(0, 1 - step / 15)
-            before = image
-            image = shrink_wavelets(ahead + length * (self.back_projection - self.normal(ahead)), length * strength)
-            ahead = image + (step - 1) / (step + 2) * (image - before)
-        self.wavelet_strength = scale * wanted
-        return image
-
-    def correction(self, proposal: Tensor, coupling: float, steps: int = 4) -> Tensor:
-        """Conjugate gradients on ‖A (z + d) - y‖² + μ ‖d‖², for d."""
-        direction = residual = self.back_projection - self.normal(proposal)
-        change, squared = torch.zeros_like(proposal), inner(residual, residual)
-        for _ in range(steps):
-            mapped = self.normal(direction) + coupling * direction
-            length = squared / inner(direction, mapped)
-            change, residual = change + length * direction, residual - length * mapped
-            before, squared = squared, inner(residual, residual)
-            direction = residual + squared / before * direction
-        return change
-
-
-def level_of(image: Complex) -> float:
-    """The mean magnitude weighted by itself, which air does not lower."""
-    return float((abs(image) ** 2).sum() / abs(image).sum())
-
-
-def smooth_phase(image: Complex) -> Complex:
-    return np.asarray(np.exp(1j * np.angle(ndimage.gaussian_filter(image, 3, mode="constant", truncate=3))))
-
-
-def support_of(image: Complex, threshold: float) -> Real:
-    found = ndimage.gaussian_filter(abs(image), 1.5, mode="constant") > threshold * level_of(image)
-    return np.asarray(ndimage.maximum_filter(found, 9), dtype=float)
+    given = None
+    if coils > 1 and (rng.random() < 0.55 or len(matrix) == 3):
+        # A small scan calibrates worse than one of a usual size, so some get their maps: good ones, or wrong ones.
+        errors = [field(rng, matrix, matrix[0] / 8) + 1j * field(rng, matrix, matrix[0] / 8) for _ in maps]
+        given = maps[:, *[slice(None, None, 2)] * len(matrix)] * (1 + 0.04 * rng.random() ** 4 * np.array(errors))
+        given = np.moveaxis(given / np.linalg.norm(given, axis=0), 0, -1)
+    try:
+        with warnings.catch_warnings(action="ignore", category=volute.FindingWarning):
+            (problem,) = volute.torch.problems(
+                samples.astype(np.complex64),
+                metadata=METADATA,
+                traj=reach * k,
+                traj_units="cycles-per-pixel",
+                axes="coil,readout,sample",
+                matrix=matrix,
+                maps=given,
+                check=False,
+                threads=1,
+            )
+    except volute.Refused:
+        return random_example(rng, sources, side)
+    if problem.maps.shape != (coils, *matrix):
+        return random_example(rng, sources, side)
+    # The truth has the phase of the maps that Volute uses.
+    used = problem.maps.numpy()
+    truth = (used.conj() * as_scanned(maps * body, reach, corners)).sum(0) / (np.linalg.norm(used, axis=0) + 1e-9)
+    return Example(problem, problem.channels(truth))

@@ -1,109 +1,40 @@
-"""Train the model of `--method learned` on the states that it meets itself.
+"""Train the shipped model through Volute's own data consistency, on scans that are simulated as it goes.
 
-Scans are simulated and reconstructed with the network as it stands. Each state of each reconstruction goes into a pool,
-and the network learns to take pieces of those states to the truth. So no gradient passes through the solver.
+Several reconstructions are under way at a time. Each update takes two of them a few iterations further, with gradients
+through those iterations. A checkpoint that is there is resumed.
 """
 
 import argparse
 import copy
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from anatomy import SIDE, Complex, Volume, random_image, read_volumes
-from scans import Scan, level_of, random_maps, random_trajectory, shrink_wavelets, smooth_phase, support_of
-from scipy import ndimage
+from anatomy import Random, Source, read_sources
+from scans import SLAB, Example, random_example
 from torch import Tensor
-from unet import INPUT_GAINS, OUTPUT_GAIN, UNet
+from unet import METADATA, Step
 
-BATCH, PIECE = 8, 64
-POOL = 640
-STEPS_PER_SCAN = 10
-
-
-@dataclass(frozen=True)
-class Phase:
-    steps: int
-    # The step at which the rates, which fall in a line from `pace`, would reach 0.
-    horizon: int
-    pace: float
-    # From this step on, batch norm uses its stored statistics, as it does in Volute.
-    frozen_from: int
-    # Softer images, imperfect scans and long reconstructions. Without them the network learns to invent texture.
-    rough: bool
+ITERATIONS = int(METADATA["volute.iterations"])
+SIDES = (80, 96, 96, 112)
+UNDER_WAY = 24
 
 
-PHASES = (Phase(7250, 11_000, 1, 5500, rough=False), Phase(5000, 5000, 0.6, 0, rough=True))
+@dataclass
+class Reconstruction:
+    example: Example
+    sparse: bool
+    left: int
+    last: Tensor | None = None
 
 
-def channels_of(*images: Tensor) -> Tensor:
-    return torch.stack([part for image in images for part in (image.real, image.imag)])
-
-
-@torch.no_grad()
-def reconstruct(
-    net: UNet, scan: Scan, iterations: int, threshold: float, noise_error: float
-) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """For each iteration: the network's inputs with the mask last, the factor into their units, and the new image."""
-    proposal = scan.wavelet_image(20)
-    start = proposal.numpy()
-    level = level_of(start)
-    inward = torch.tensor(np.conj(smooth_phase(start)) / level).cfloat()
-    mask = torch.tensor(support_of(start, threshold)).float()
-    strength = 0.02 + (20 * noise_error * scan.excess * scan.noise / level) ** 2
-    coupling = strength / (1 + 2 * strength)
-    for _ in range(iterations):
-        correction = scan.correction(proposal, coupling)
-        image = proposal + correction
-        inputs = torch.cat(
-            [channels_of(image * inward, correction * inward), torch.full_like(mask, strength**0.5)[None]]
-        )
-        inputs *= torch.tensor(INPUT_GAINS)[:, None, None]
-        change = OUTPUT_GAIN * net(inputs[None].contiguous(memory_format=torch.channels_last), mask[None, None])[0]
-        outside = shrink_wavelets(image, scan.wavelet_strength / coupling)
-        proposal = torch.where(mask > 0, image + torch.complex(change[0], change[1]) / inward, outside)
-        yield torch.cat([inputs, mask[None]]), inward, proposal
-
-
-def random_scan(rng: np.random.Generator, truth: Complex, rough: bool) -> Scan:
-    coils = int(rng.choice([1, 2, 4, 6, 8], p=[0.05, 0.05, 0.25, 0.35, 0.3]))
-    noise = level_of(truth) * np.exp(rng.normal(np.log(0.028 if rough else 0.022), 0.8)).clip(0.002, 0.25)
-    return Scan.of(
-        truth, random_trajectory(rng, SIDE), random_maps(rng, SIDE, coils), noise, rng, rough and rng.random() < 0.5
-    )
-
-
-def states_of(
-    net: UNet, rng: np.random.Generator, volumes: list[Volume], rough: bool
-) -> Iterator[tuple[Tensor, float]]:
-    """The inputs, the mask and the wanted output of each iteration, with a weight that makes all scans count alike."""
-    truth = random_image(rng, volumes)
-    if rough and rng.random() < 0.3:
-        truth = ndimage.gaussian_filter(truth, rng.uniform(0.4, 1))
-    threshold = -1 if rng.random() < 0.3 else rng.uniform(0.03, 0.1)
-    longest, share, spread = (20, 0.3, 0.22) if rough else (14, 0.15, 0.15)
-    iterations = longest if rng.random() < share else 7
-    first = 0.0
-    for inputs, inward, _ in reconstruct(
-        net, random_scan(rng, truth, rough), iterations, threshold, np.exp(rng.normal(0, spread))
-    ):
-        wanted = (channels_of(torch.tensor(truth).cfloat() * inward) - inputs[:2]) * inputs[-1] / OUTPUT_GAIN
-        error = float(wanted.square().sum() / inputs[-1].sum())
-        first = first or error
-        if not error < 10 * first:
-            return
-        yield torch.cat([inputs, wanted]), 1 / max(error, 0.02)
-
-
-def random_piece(rng: np.random.Generator, state: Tensor) -> Tensor:
-    x, y = rng.integers(0, SIDE - PIECE + 1, 2)
-    piece = state[:, x : x + PIECE, y : y + PIECE].rot90(int(rng.integers(4)), (1, 2))
-    sign = float(rng.choice([-1, 1]))
-    conjugation = torch.tensor([1, sign, 1, sign, 1, 1, 1, sign])[:, None, None]
-    return (piece.mT if rng.random() < 0.5 else piece) * conjugation
+def error_of(output: Tensor, example: Example) -> Tensor:
+    """The mean of the squared errors of the complex image and of its magnitude."""
+    image, truth = output[:, :2], example.truth
+    sizes = [(both.square().sum(1, keepdim=True) + 1e-8).sqrt() for both in (image, truth)]
+    squares = (image - truth).square().sum(1, keepdim=True) + (sizes[0] - sizes[1]).square()
+    return (squares * example.problem.seen.square()).mean() / 2
 
 
 class Muon:
@@ -116,7 +47,6 @@ class Muon:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         for weight, momentum in zip(self.weights, self.momenta, strict=True):
-            assert weight.grad is not None
             momentum.lerp_(weight.grad, 0.08)
             update = weight.grad.lerp(momentum, 0.92).reshape(len(weight), -1)
             update = update / (update.norm() + 1e-12)
@@ -126,59 +56,90 @@ class Muon:
             weight.mul_(1 - 0.02 * rate).sub_(update.reshape(weight.shape), alpha=rate)
 
 
-def train(volumes: list[Volume], phase: Phase, seed: int, weights: Path) -> None:
-    """A phase that starts frozen goes on from the weights that are there."""
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    net = UNet().to(memory_format=torch.channels_last)
-    if phase.frozen_from == 0:
-        net.load_state_dict(torch.load(weights))
-    average = copy.deepcopy(net).eval()
-    inner = {name for name, weight in net.named_parameters() if weight.ndim == 4 and min(weight.shape[:2]) > 8}
-    muon = Muon([weight for name, weight in net.named_parameters() if name in inner])
-    adam = torch.optim.Adam([weight for name, weight in net.named_parameters() if name not in inner], betas=(0.9, 0.98))
-    pool: deque[tuple[Tensor, float]] = deque(maxlen=POOL)
-    losses = []
-    for step in range(phase.steps):
-        while step % STEPS_PER_SCAN == 0:
-            pool.extend(states_of(average, rng, volumes, phase.rough))
-            if len(pool) >= 8 * BATCH:
-                break
-        chosen = [pool[index] for index in rng.integers(len(pool), size=BATCH)]
-        batch = torch.stack([random_piece(rng, state) for state, _ in chosen])
-        inputs, mask, wanted = (
-            part.contiguous(memory_format=torch.channels_last) for part in batch.split([5, 1, 2], 1)
-        )
-        net.train(step < phase.frozen_from)
-        errors = (net(inputs, mask) - wanted).square().sum(1).mean((1, 2))
-        loss = (errors * torch.tensor([weight for _, weight in chosen])).mean()
-        net.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(net.parameters(), 1)
-        pace = phase.pace * min((step + 1) / 50, 1 - step / phase.horizon) * (1 if net.training else 0.6)
-        muon.step(0.012 * pace)
-        adam.param_groups[0]["lr"] = 2e-3 * pace
+def begin(rng: Random, sources: list[Source]) -> Reconstruction:
+    example = random_example(rng, sources, int(rng.choice(SIDES)))
+    sparse = bool(rng.random() < 0.4 and example.problem.support.mean() < 0.9)
+    # Some go on for longer, so that more iterations do no harm.
+    return Reconstruction(example, sparse, ITERATIONS * int(rng.choice([1, 2, 3], p=[0.92, 0.05, 0.03])))
+
+
+def advance(model: Step, reconstruction: Reconstruction, iterations: int) -> None:
+    """Adds to the gradients. The logarithm makes every scan count by its decibels."""
+    example, last, losses = reconstruction.example, reconstruction.last, []
+    for _ in range(iterations):
+        last = example.problem.step(model, last, sparse=reconstruction.sparse)
+        losses.append((error_of(last, example) + 1e-5).log())
+    (losses[-1] + 0.15 * sum(losses[:-1])).backward()
+    reconstruction.last, reconstruction.left = last.detach(), reconstruction.left - iterations
+
+
+@torch.no_grad()
+def gains_of(model: Step, examples: list[Example]) -> Tensor:
+    """Over the `wavelet` image, in dB, after each iteration."""
+    errors = [[error_of(x, one) for x in (one.problem.start, *one.problem.steps(model))] for one in examples]
+    decibels = 10 * torch.tensor(errors).log10().mean(0)
+    return decibels[0] - decibels[1:]
+
+
+@torch.no_grad()
+def first_model(rng: Random, sources: list[Source]) -> Step:
+    """A batch is one scan, so the batch norms get their statistics here, once, and learn only their scale and shift."""
+    model = Step().to(memory_format=torch.channels_last).train()
+    for _ in range(16):
+        list(random_example(rng, sources, SLAB[0] * 2).problem.steps(model))
+    return model.eval()
+
+
+def train(folder: Path, checkpoint: Path, updates: int, rate: float) -> None:
+    sources, held = read_sources(folder, validation=False), read_sources(folder, validation=True)
+    rng = np.random.default_rng(0)
+    validation = [random_example(rng, held, 128) for _ in range(24)]
+    torch.manual_seed(0)
+    model = first_model(rng, sources)
+    average = copy.deepcopy(model)
+    inner = {name for name, weight in model.named_parameters() if weight.ndim == 4 and min(weight.shape[:2]) > 8}
+    muon = Muon([weight for name, weight in model.named_parameters() if name in inner])
+    adam = torch.optim.Adam([weight for name, weight in model.named_parameters() if name not in inner], betas=(0.9, 0.98))
+    parts, done = {"model": model, "average": average, "adam": adam}, 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint)
+        done, muon.momenta = saved["done"], saved["muon"]
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+    rng = np.random.default_rng(1 + done)
+    under_way = [begin(rng, sources) for _ in range(UNDER_WAY)]
+    for update in range(done + 1, updates + 1):
+        model.zero_grad()
+        for index in rng.choice(UNDER_WAY, 2, replace=False):
+            advance(model, under_way[index], int(rng.integers(2, 5)))
+            if under_way[index].left < 2:
+                under_way[index] = begin(rng, sources)
+        if not torch.nn.utils.clip_grad_norm_(model.parameters(), 2).isfinite():
+            raise FloatingPointError(f"update {update} has a gradient that is not finite")
+        pace = rate * min(update / 50, 1, (1 - update / updates) / 0.7)
+        muon.step(pace)
+        adam.param_groups[0]["lr"] = pace / 4
         adam.step()
-        for kept, own in zip(average.state_dict().values(), net.state_dict().values(), strict=True):
-            if own.is_floating_point():
-                kept.lerp_(own, max(0.005, 10 / (step + 10)))
-        losses.append(loss.item())
-        if (step + 1) % 250 == 0:
-            print(f"step {step + 1}: loss {np.mean(losses[-250:]):.4f}", flush=True)
-            torch.save(average.state_dict(), weights)
+        with torch.no_grad():
+            for kept, own in zip(average.parameters(), model.parameters(), strict=True):
+                kept.lerp_(own, max(0.003, 15 / (update + 15)))
+        if update % 500 == 0 or update == updates:
+            print(f"update {update}: validation gain {gains_of(average, validation).numpy().round(2)} dB", flush=True)
+            state = {name: part.state_dict() for name, part in parts.items()} | {"done": update, "muon": muon.momenta}
+            torch.save(state, unfinished := checkpoint.with_suffix(".part"))
+            unfinished.replace(checkpoint)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("volumes", type=Path, help="a folder of NIfTI volumes, used beside those of mricron-data")
-    parser.add_argument("output", type=Path, help="where the weights are saved, for export.py")
-    parser.add_argument("--from-phase", type=int, choices=(1, 2), default=1, help="2 goes on from saved weights")
+    parser.add_argument("pictures", type=Path, help="the folder that the README describes")
+    parser.add_argument("checkpoint", type=Path, help="for export.py")
+    parser.add_argument("--updates", type=int, default=16000)
+    parser.add_argument("--rate", type=float, default=0.004)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    volumes = read_volumes(arguments.volumes)
-    for number in range(arguments.from_phase, len(PHASES) + 1):
-        train(volumes, PHASES[number - 1], number, arguments.output)
+    train(arguments.pictures, arguments.checkpoint, arguments.updates, arguments.rate)
 
 
 if __name__ == "__main__":

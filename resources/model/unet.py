@@ -1,60 +1,104 @@
-"""The network, with its mask, and its export."""
+"""One iteration of the shipped model: data consistency, then a U-Net that passes some channels on to the next."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# The inputs are the image, the last correction by the data, and the root of lambda. The gains bring each near 1.
-INPUT_GAINS = (1.0, 1.0, 20.0, 20.0, 1.0)
-OUTPUT_GAIN = 0.05
+import volute.torch
+
+STATE = 6
+METADATA = {
+    "volute.format_version": "1",
+    "volute.inputs": f"image,start,neighbours,noise,misfit,coverage,reach,state:{STATE}",
+    "volute.normalise": "level",
+    "volute.phase": "remove",
+    "volute.least_level": "0.7",
+    "volute.iterations": "6",
+}
 
 
 class Unit(nn.Module):
     """A convolution, batch norm and a ReLU, then the mask."""
 
-    def __init__(self, convolution: nn.Conv2d | nn.ConvTranspose2d) -> None:
+    def __init__(self, inputs: int, outputs: int, change: str = "") -> None:
         super().__init__()
-        self.convolution = convolution
-        self.norm = nn.BatchNorm2d(convolution.out_channels, momentum=0.02)
+        kind = nn.ConvTranspose2d if change == "up" else nn.Conv2d
+        self.convolution = kind(inputs, outputs, *((2, 2, 0) if change else (3, 1, 1)), bias=False)
+        self.norm = nn.BatchNorm2d(outputs, momentum=None)
+
+    def _folded(self, features: Tensor) -> Tensor:
+        """The same as the two layers in turn, with one pass less over the features."""
+        layer, norm = self.convolution, self.norm
+        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        shift = norm.bias - scale * norm.running_mean
+        if layer.transposed:
+            return functional.conv_transpose2d(features, layer.weight * scale[:, None, None], shift, 2)
+        return functional.conv2d(features, layer.weight * scale[:, None, None, None], shift, layer.stride, layer.padding)
 
     def forward(self, features: Tensor, mask: Tensor | None) -> Tensor:
-        normed = self.norm(self.convolution(features))
-        return functional.relu(normed if mask is None else normed.mul_(mask), inplace=True)
+        apart = self.training or torch.onnx.is_in_onnx_export()
+        normed = self.norm(self.convolution(features)) if apart else self._folded(features)
+        return functional.relu(normed if mask is None else normed * mask, inplace=True)
 
 
-def plain(inputs: int, outputs: int) -> Unit:
-    return Unit(nn.Conv2d(inputs, outputs, 3, padding=1, bias=False))
+class Level(nn.Module):
+    """All that happens at half the resolution of its input, or at less."""
 
-
-class UNet(nn.Module):
-    """It gives what is to be added to the image. Under a mask it equals the sparse network on the mask's sites."""
-
-    def __init__(self, fine: int = 32, middle: int = 48, coarse: int = 64) -> None:
+    def __init__(self, outer: int, width: int, *deeper: int) -> None:
         super().__init__()
-        inputs = len(INPUT_GAINS)
-        self.enter, self.fine_in, self.fine_out = plain(inputs, fine), plain(fine, fine), plain(fine, fine)
-        self.down1 = Unit(nn.Conv2d(fine, middle, 2, 2, bias=False))
-        self.middle_in, self.middle_out = plain(middle, middle), plain(middle, middle)
-        self.down2 = Unit(nn.Conv2d(middle, coarse, 2, 2, bias=False))
-        self.coarse1, self.coarse2 = plain(coarse, coarse), plain(coarse, coarse)
-        self.up2 = Unit(nn.ConvTranspose2d(coarse, middle, 2, 2, bias=False))
-        self.up1 = Unit(nn.ConvTranspose2d(middle, fine, 2, 2, bias=False))
-        self.leave = nn.Conv2d(fine, 2, 3, padding=1)
-        with torch.no_grad():
-            # Errors are faint beside the anatomy, so most first filters start blind to flat regions.
-            detail = self.enter.convolution.weight[fine // 8 :]
-            detail -= detail.mean((2, 3), keepdim=True)
-            detail[:, 2:4, 1, 1] += 0.1 * torch.randn(len(detail), 2)
-            self.leave.weight *= 0.1
+        self.down, self.up = Unit(outer, width, "down"), Unit(width, outer, "up")
+        self.first, self.second = Unit(width, width), Unit(width, width)
+        self.deeper = Level(width, *deeper) if deeper else None
 
-    def forward(self, image: Tensor, mask: Tensor | None = None) -> Tensor:
-        half = None if mask is None else functional.max_pool2d(mask, 2)
-        quarter = None if half is None else functional.max_pool2d(half, 2)
-        first = self.enter(image if mask is None else image * mask, mask)
-        fine = self.fine_in(first, mask)
-        middle = self.middle_in(self.down1(fine, half), half)
-        coarse = self.down2(middle, quarter)
-        coarse = coarse + self.coarse2(self.coarse1(coarse, quarter), quarter)
-        middle = self.middle_out(middle + self.up2(coarse, half), half)
-        change: Tensor = self.leave(first + self.fine_out(fine + self.up1(middle, mask), mask))
-        return change if mask is None else change * mask
+    def forward(self, features: Tensor, outer_mask: Tensor | None) -> Tensor:
+        mask = None if outer_mask is None else functional.max_pool2d(outer_mask, 2)
+        entered = self.down(features, mask)
+        inner = self.first(entered, mask)
+        if self.deeper is not None:
+            inner = inner + self.deeper(inner, mask)
+        return self.up(entered + self.second(inner, mask), outer_mask)
+
+
+def linear(*weights: float, bias: float) -> nn.Conv2d:
+    layer = nn.Conv2d(len(weights), 1, 1)
+    layer.load_state_dict({"weight": torch.tensor(weights).reshape(1, -1, 1, 1), "bias": torch.tensor([bias])})
+    return layer
+
+
+class Step(nn.Module):
+    """Under a mask it equals the sparse network on the mask's sites."""
+
+    def __init__(self, fine: int = 32, coarser: tuple[int, ...] = (64, 96, 96)) -> None:
+        super().__init__()
+        # The logarithms of the four conditions, brought to about -2 to 2.
+        self.register_buffer("floors", torch.tensor([0.003, 0.008, 0.01, 0.01])[:, None, None])
+        self.register_buffer("centres", torch.tensor([-3.4, -3.4, -1.0, -0.1])[:, None, None])
+        self.register_buffer("spreads", torch.tensor([0.7, 0.7, 1.2, 2.0])[:, None, None])
+        self.coupling = linear(0.85, 0, 0, 0, 2, *[0] * (STATE - 1), bias=-3.2)
+        self.error = linear(0.6, 0, 0, 0, bias=-2.9)
+        self.consistency = volute.torch.DataConsistency(4)
+        # Errors are faint beside the anatomy, so the network also sees the image less its local mean, enlarged.
+        binomial = torch.tensor([1.0, 2, 1]) / 4
+        detail = functional.pad(torch.ones(1, 1), (1, 1, 1, 1)) - torch.outer(binomial, binomial)
+        self.register_buffer("detail", torch.eye(2)[:, :, None, None] * detail)
+        self.enter, self.fine = Unit(14 + STATE, fine), Unit(fine, fine)
+        self.coarse = Level(fine, *coarser)
+        self.leave = nn.Conv2d(fine, 2 + STATE, 3, padding=1)
+        with torch.no_grad():
+            self.leave.weight *= 0.1
+            self.leave.bias.zero_()
+
+    def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        before, start, neighbours, conditions, state = inputs.split([2, 2, 2, 4, STATE], 1)
+        conditions = ((conditions + self.floors).log() - self.centres) * self.spreads
+        image = self.consistency(before, 4 * torch.sigmoid(self.coupling(torch.cat([conditions, state], 1))) + 0.005)
+        # The size of the error that is to be expected, which is the unit of all that is faint.
+        error = self.error(conditions).exp()
+        faint = [functional.conv2d(image, self.detail, padding=1), image - before, image - start, neighbours - before]
+        seen = torch.cat([image, torch.cat(faint, 1) / error, conditions, state], 1)
+        seen = (seen if mask is None else seen * mask).contiguous(memory_format=torch.channels_last)
+        first = self.enter(seen, mask)
+        left = self.leave(first + self.fine(first + self.coarse(first, mask), mask))
+        change, state = left.contiguous().split([2, STATE], 1)
+        output = torch.cat([image + error * change, state.tanh()], 1)
+        return output if mask is None else output * mask

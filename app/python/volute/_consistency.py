@@ -11,8 +11,8 @@ from volute._findings import Finding, Refused, warn
 from volute._plans import matrix_of, plans
 
 
-def _conjugate_gradients(
-    system: Callable[[Tensor], Tensor], right: Tensor, axes: tuple[int, ...], iterations: int | None, residual: float
+def conjugate_gradients(
+    system: Callable[[Tensor], Tensor], right: Tensor, axes: tuple[int, ...], iterations: int | None, residual: float = 0
 ) -> Tensor:
     """Each image of the batch has its own steps, and rests once it has converged."""
 
@@ -20,7 +20,7 @@ def _conjugate_gradients(
         return (a.conj() * b).real.sum(axes, keepdim=True)
 
     # So that no square overflows or vanishes.
-    scale = right.abs().amax(axes, keepdim=True).clamp_min(1e-30)
+    scale = right.detach().abs().amax(axes, keepdim=True).clamp_min(1e-30)
     left = direction = right / scale
     solution = torch.zeros_like(right)
     squared = dot(left, left)
@@ -32,11 +32,11 @@ def _conjugate_gradients(
         mapped = system(direction)
         energy = dot(direction, mapped)
         rests = (squared <= enough) | (energy <= 0)  # which a NaN does not, so that it shows
-        step = torch.where(rests, 0, squared / energy)
+        step = torch.where(rests, 0, squared / torch.where(rests, 1, energy))
         solution = solution + step * direction
         left = left - step * mapped
         before, squared = squared, dot(left, left)
-        direction = left + torch.where(rests, 0, squared / before) * direction
+        direction = left + torch.where(rests, 0, squared / torch.where(rests, 1, before)) * direction
     if iterations is None and (squared > enough).any():
         message = f"Conjugate gradients did not reach `residual={residual}` in {most} steps, so gradients are inexact."
         warn([Finding("warning", "not-converged", message, "Raise `lambda_` or `residual`, or state `iterations`.")])
@@ -129,7 +129,7 @@ def data_consistency(
         def system(x: Tensor) -> Tensor:
             return combined(encoding.compute("normal", complex_values(to_coils(x, maps))), maps) + lambda_ * x
 
-        return _conjugate_gradients(system, right, axes, iterations, residual)
+        return conjugate_gradients(system, right, axes, iterations, residual)
 
     with torch.no_grad():
         x = z + solve(descent(z), maps, lambda_)

@@ -16,8 +16,9 @@ from volute._arrays import complex_values, uncompiled
 from volute._autograd import Transform
 from volute._consistency import data_consistency
 from volute._plans import forget_plans, matrix_of, plans
+from volute._problem import DataConsistency, DataGradient, Problem, export, problems
 
-__all__ = ["data_consistency", "forget_plans", "nufft", "nufft_adjoint"]
+__all__ = ["DataConsistency", "DataGradient", "Problem", "data_consistency", "export", "forget_plans", "nufft", "nufft_adjoint", "problems"]
 
 
 @uncompiled

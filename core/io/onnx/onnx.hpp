@@ -2,6 +2,7 @@
 
 #include "core/network/model.hpp"
 
+#include <map>
 #include <string_view>
 
 namespace volute {
@@ -10,6 +11,9 @@ namespace volute {
 std::string readModelBytes(const std::string& name);
 /// Refuses whatever it cannot run exactly, naming the node. docs/models.md lists what it can.
 network::Model parseOnnx(std::string_view bytes, const std::string& name);
+
+/// What this metadata says of any model, whatever its layers are.
+network::Transforms transformsOf(const std::map<std::string, std::string>& metadata);
 
 /// The one that is part of the program.
 std::string_view shippedModelBytes();

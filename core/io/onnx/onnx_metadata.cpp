@@ -1,4 +1,5 @@
 #include "core/base/names.hpp"
+#include "core/io/onnx/onnx.hpp"
 #include "core/io/onnx/onnx_node.hpp"
 
 namespace volute::onnx_graph {
@@ -39,28 +40,75 @@ void markGenerative(network::Model& model, const std::string& value) {
     }
 }
 
-void set(network::Model& model, const std::string& key, const std::string& value) {
-    switch (parseChoice(key, {"volute.format_version", "volute.inputs", "volute.normalise", "volute.phase",
-                              "volute.residual", "volute.generative"})) {
-    case 0:
-        if (parseCount(value) != metadataVersion) {
-            throw refusal(text("'{}' is not a version that this Volute knows", value), "Use a later Volute.");
+double numberIn(const std::string& value, double least, double most) {
+    const std::optional<double> number = parseReal(value);
+    if (!number || !(*number >= least && *number <= most)) {
+        throw refusal(text("'{}' is not a number from {} to {}", value, least, most),
+                      "docs/models.md lists the values.");
+    }
+    return *number;
+}
+
+network::Range rangeIn(const std::string& value) {
+    const std::vector<std::string> ends = split(value, ",");
+    if (ends.size() != 2) {
+        throw refusal(text("'{}' is not a range", value), "Give the least and the most, such as 0.01,0.5.");
+    }
+    const double least = numberIn(ends[0], 0, 1e6);
+    return {least, numberIn(ends[1], least, 1e6)};
+}
+
+std::size_t iterationsIn(const std::string& value) {
+    const std::optional<std::size_t> count = parseCount(value);
+    if (!count || *count < 1 || *count > 10000) {
+        throw refusal(text("'{}' is not a count from 1 to 10000", value), "Give a whole number.");
+    }
+    return *count;
+}
+
+void setTransform(network::Transforms& transforms, const std::string& key, const std::string& value) {
+    const std::vector<std::pair<std::string, std::function<void()>>> setters{
+        {"volute.format_version",
+         [&] {
+             if (parseCount(value) != metadataVersion) {
+                 throw refusal(text("'{}' is not a version that this Volute knows", value), "Use a later Volute.");
+             }
+         }},
+        // These two are about the layers.
+        {"volute.inputs", [] {}},
+        {"volute.generative", [] {}},
+        {"volute.normalise",
+         [&] {
+             transforms.normalising = static_cast<network::Normalising>(parseChoice(value, {"peak", "level", "none"}));
+         }},
+        {"volute.phase", [&] { transforms.removesPhase = parseChoice(value, {"keep", "remove"}) == 1; }},
+        {"volute.residual", [&] { transforms.residual = parseChoice(value, {"false", "true"}) == 1; }},
+        {"volute.start",
+         [&] { transforms.start = static_cast<network::Start>(parseChoice(value, {"wavelet", "adjoint"})); }},
+        {"volute.phase_smoothing", [&] { transforms.phaseSmoothing = numberIn(value, 0.5, 64); }},
+        {"volute.least_level", [&] { transforms.leastLevel = numberIn(value, 0, 1000); }},
+        {"volute.support_threshold", [&] { transforms.supportThreshold = numberIn(value, 0, 1); }},
+        {"volute.least_strength", [&] { transforms.leastStrength = numberIn(value, 1e-6, 1000); }},
+        {"volute.error", [&] { transforms.error = numberIn(value, 1e-4, 1000); }},
+        {"volute.iterations", [&] { transforms.iterations = iterationsIn(value); }},
+        {"volute.most_iterations", [&] { transforms.mostIterations = iterationsIn(value); }},
+        {"volute.trained_noise", [&] { transforms.noise = rangeIn(value); }},
+        {"volute.trained_coverage", [&] { transforms.coverage = rangeIn(value); }},
+        {"volute.trained_reach", [&] { transforms.reach = rangeIn(value); }}};
+    const auto keys = mapped<std::vector<std::string>>(setters, [](const auto& setter) { return setter.first; });
+    setters[parseChoice(key, keys)].second();
+}
+
+void forEachOwnKey(const std::map<std::string, std::string>& metadata, const std::string& subject,
+                   const std::function<void(const std::string&, const std::string&)>& set) {
+    for (const auto& [key, value] : metadata) {
+        try {
+            if (lowercase(key).starts_with("volute.")) {
+                set(key, value);
+            }
+        } catch (const Error& error) {
+            throw error.about(subject + key);
         }
-        return;
-    case 1:
-        setInputs(model, value);
-        return;
-    case 2:
-        model.transforms.normalising = static_cast<network::Normalising>(parseChoice(value, {"peak", "level", "none"}));
-        return;
-    case 3:
-        model.transforms.removesPhase = parseChoice(value, {"keep", "remove"}) == 1;
-        return;
-    case 4:
-        model.transforms.residual = parseChoice(value, {"false", "true"}) == 1;
-        return;
-    default:
-        markGenerative(model, value);
     }
 }
 
@@ -70,15 +118,26 @@ void applyMetadata(network::Model& model, const std::map<std::string, std::strin
     if (model.inputChannels <= 2) {
         setInputs(model, model.inputChannels == 1 ? "magnitude" : "image");
     }
-    for (const auto& [key, value] : metadata) {
-        try {
-            if (lowercase(key).starts_with("volute.")) {
-                set(model, key, value);
-            }
-        } catch (const Error& error) {
-            throw error.about(text("{}: metadata {}", model.name, key));
+    forEachOwnKey(metadata, model.name + ": metadata ", [&](const std::string& key, const std::string& value) {
+        setTransform(model.transforms, key, value);
+        if (lowercase(key) == "volute.inputs") {
+            setInputs(model, value);
+        } else if (lowercase(key) == "volute.generative") {
+            markGenerative(model, value);
         }
-    }
+    });
 }
 
 } // namespace volute::onnx_graph
+
+namespace volute {
+
+network::Transforms transformsOf(const std::map<std::string, std::string>& metadata) {
+    network::Transforms transforms;
+    onnx_graph::forEachOwnKey(metadata, "metadata ", [&](const std::string& key, const std::string& value) {
+        onnx_graph::setTransform(transforms, key, value);
+    });
+    return transforms;
+}
+
+} // namespace volute

@@ -1,0 +1,45 @@
+#include "core/methods/network_start.hpp"
+
+namespace volute {
+namespace {
+
+/// `missed` is Σ w |A x - y|².
+Conditions conditionsOf(const Measurement& measurement, const Extent& matrix, double noise, double missed) {
+    double cells = 0;
+    double squares = 0;
+    for (const double weight : measurement.weights) {
+        cells += weight;
+        squares += weight * weight;
+    }
+    double kMax = 0;
+    std::ranges::for_each(measurement.points, [&](const Point& k) { kMax = std::max(kMax, dot(k, k)); });
+    const auto voxels = static_cast<double>(volumeOf(matrix));
+    const double intoImage = std::sqrt(squares / voxels);
+    return {.noise = noise * intoImage,
+            .misfit = cells > 0 ? std::sqrt(missed / cells / static_cast<double>(measurement.coils)) * intoImage : 0,
+            .coverage = std::min(1.0, cells / voxels),
+            .reach = std::min(1.0, std::sqrt(kMax) / pi)};
+}
+
+} // namespace
+
+NetworkStart startFrom(const Solution& classical, const Task& task, const Measurement& measurement,
+                       const network::Transforms& transforms, double noise) {
+    Backend& backend = task.backend();
+    const Extent& matrix = task.model.domain().matrix;
+    NetworkStart start{.classical = backend.download(classical.series), .residual = classical.log.residuals.back()};
+    if (transforms.start == network::Start::Adjoint) {
+        start.adjoint = backend.download(task.data.image);
+    }
+    start.conditions = conditionsOf(measurement, matrix, noise, start.residual * start.residual * task.data.energy);
+    start.frame = frameOf(backend, transforms, start.image(), matrix, start.conditions.noise, task.network.unit);
+    if (const auto& given = task.network.support) {
+        start.support.assign(given->begin(), given->end());
+    } else {
+        const double level = frameOf(backend, {}, start.classical, matrix).level;
+        start.support = supportOf(backend, start.classical, matrix, transforms.supportThreshold * level);
+    }
+    return start;
+}
+
+} // namespace volute
