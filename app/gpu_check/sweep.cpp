@@ -150,8 +150,11 @@ void sweepNetwork(Search& search, const Settings& settings) {
         ImageNetwork network(backend, model, image, {matrix});
         const Buffer<Complex> in = backend.upload(image);
         Buffer<Complex> out = backend.upload(image);
-        const double time = bestMilliseconds(runs, [&] { network.apply(in, in, 0.3, out, Observer()); });
-        return std::pair(time, backend.download(out));
+        const auto apply = [&] { network.apply(in, in, out, Observer()); };
+        // The model has a state, so only the first results are alike.
+        apply();
+        Array<Complex> first = backend.download(out);
+        return std::pair(bestMilliseconds(runs, apply), std::move(first));
     };
     const Array<Complex> onCpu = pass(*makeCpuBackend(0), 0).second;
     const auto measure = [&](Backend& backend) {

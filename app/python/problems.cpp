@@ -50,7 +50,7 @@ Posed posedBy(const SolveModel& model, const Task& task, const Solution& solutio
             .maps = model.maps->sensitivities(task.backend()),
             .toImage = task.backend().download(model.maps->maps.toImage),
             .unit = task.network.unit,
-            .start = startFrom(solution, task, measurement, transforms, task.scale.noise * task.scale.scale)};
+            .start = startFrom(solution, task, transforms, task.scale.noise * task.scale.scale)};
 }
 
 nb::dict factsOf(Posed posed) {
@@ -67,7 +67,7 @@ nb::dict factsOf(Posed posed) {
     facts["start"] = toNumpy(start.image());
     facts["phase"] = toNumpy(start.frame.phase);
     facts["gain"] = start.frame.gain;
-    facts["support"] = toNumpy(start.support);
+    facts["support"] = toNumpy(start.support.empty() ? Support(volumeOf(posed.matrix), 1) : start.support);
     facts["noise"] = start.conditions.noise;
     facts["misfit"] = start.conditions.misfit;
     facts["coverage"] = start.conditions.coverage;

@@ -26,6 +26,7 @@ public:
                 std::ranges::copy(filesNamedBy(name), std::back_inserter(inputs_));
             }
         }
+        std::ranges::copy(externalWeightFiles(job.model), std::back_inserter(inputs_));
         claim(job.output);
         if (!job.points.empty()) {
             claim(sitesPath());
@@ -144,7 +145,7 @@ private:
         Buffer<Complex> result = backend_->upload(image.values);
         done_ = {image.values.size() - static_cast<std::size_t>(std::ranges::count(image.support, 0)),
                  timer.milliseconds()};
-        network.inspect(backend_->upload(image.values), backend_->upload(Array<Complex>(result.size())), 0.3, result,
+        network.inspect(backend_->upload(image.values), backend_->upload(Array<Complex>(result.size())), result,
                         observer_, dumper());
         watch(*backend_, result, {"the image", image.matrix});
         done_.runMilliseconds = timer.milliseconds() - done_.planMilliseconds;

@@ -1,116 +1,206 @@
-#include "core/methods/method.hpp"
+#include "core/methods/held_out.hpp"
+#include "core/methods/network_advice.hpp"
+#include "core/methods/network_start.hpp"
 #include "core/network/image_network.hpp"
+#include "core/solvers/conjugate_gradients.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace volute {
 namespace {
 
-// resources/model/train.py has these too, since the shipped model is trained with them.
-constexpr std::size_t startIterations = 20;
-constexpr double mostNoise = 0.25;
-/// Of wavelet's lambda. These steps are far longer than its own, so all of it would dim faint details outside the
-/// support.
-constexpr double outsideShare = 0.4;
-/// The longest reconstructions in the shipped model's training.
-constexpr std::size_t shippedModelIterations = 20;
-
-/// The noise's power over that of the network's error, which is about a twentieth of the level.
-double noiseRatio(double noise, double level) { return 0.02 + (level > 0 ? std::pow(20 * noise / level, 2) : 0); }
-
-/// The image, and its residual.
-std::pair<Array<Complex>, double> waveletStart(Task task) {
-    task.lambda = waveletMethod.lambda(task.scale);
-    task.iterations = startIterations;
-    task.hook = [&](const SolverLog& /*log*/, Input /*series*/) {
-        task.observer.throwIfStopped();
-        return false;
-    };
-    const Solution solution = waveletMethod.solve(task).solution;
-    return {task.backend().download(solution.series), solution.log.residuals.back()};
+NetworkStart startOf(const Task& task) {
+    Task classical = task;
+    classical.lambda = waveletMethod.lambda(task.scale);
+    classical.iterations = waveletMethod.iterations;
+    classical.hook = stoppable(task.observer);
+    NetworkStart start =
+        startFrom(waveletMethod.solve(classical).solution, task, task.network.model->transforms, task.scaledLambda());
+    // So that a network which heeds the misfit heeds lambda too.
+    start.conditions.misfit *= task.scale.noise > 0 ? task.lambda / task.scale.noise : 1;
+    return start;
 }
 
-bool hasSupport(const NetworkSettings& network) { return !network.support || !network.support->empty(); }
+/// For a model that knows nothing of the samples.
+Solution alternate(const Task& task, const NetworkStart& start, ImageNetwork::Setting setting,
+                   network::LayerTally tally) {
+    Backend& backend = task.backend();
+    const network::Model& model = *task.network.model;
+    // Real scans miss their model by more than noise. Taken for signal, that would become texture; but it lies mostly
+    // at low frequencies, so only its root counts.
+    const double excess = task.scale.noiseResidual > 0 ? std::max(1.0, start.residual / task.scale.noiseResidual) : 1;
+    const double error = model.transforms.error * start.frame.level;
+    // The noise's power over that of the network's error.
+    const double ratio =
+        model.transforms.leastStrength + (error > 0 ? excess * std::pow(task.scaledLambda() / error, 2) : 0);
+    // A network that sees the correction weighs it against the noise itself, and so is given a good part of it always.
+    const double coupling = model.takes(items::Feature::Source::Correction) ? ratio / (1 + 2 * ratio) : ratio;
+    setting.strength = std::sqrt(ratio);
+    ImageNetwork network(backend, model, start.image(), setting);
+    const auto propose = [&](Input image, Input correction, Output proposal) {
+        network.apply(image, correction, proposal, task.observer, std::exchange(tally, nullptr));
+    };
+    return solveByAlternation(task.model, task.data, backend.upload(start.image()),
+                              {propose, coupling, coupling / ratio}, {task.iterations, task.hook});
+}
+
+Solution unroll(const Task& task, const NetworkStart& start, ImageNetwork::Setting setting, network::LayerTally tally) {
+    const DataSteps* data = nullptr;
+    setting.meet = [&](const network::Layer& layer, Input image, Input lambda, Output result) {
+        layer.iterations > 0 ? data->consistent(image, lambda, layer.iterations, result)
+                             : data->gradient(image, result);
+    };
+    ImageNetwork network(task.backend(), *task.network.model, start.image(), setting);
+    const auto step = [&](Input image, const DataSteps& steps, Output next) {
+        data = &steps;
+        network.apply(image, image, next, task.observer, std::exchange(tally, nullptr));
+    };
+    return solveUnrolled(task.model, task.data, task.backend().upload(start.image()), step,
+                         {task.iterations, task.hook});
+}
+
+/// From the classical image to the network's. It fades to nothing at the edge of the support.
+struct Change {
+    Array<Complex> values;
+    Array<float> fade;
+    SolverLog log;
+
+    void applyFade() {
+        std::ranges::transform(values, fade, values.begin(), [](Complex value, float share) { return share * value; });
+    }
+};
+
+Change changeBy(const Task& task, const NetworkStart& start, const network::LayerTally& tally) {
+    const Extent& matrix = task.model.domain().matrix;
+    const ImageNetwork::Setting setting{matrix, start.support, &start.frame, start.conditions};
+    Solution solution = (task.network.model->isUnrolled() ? unroll : alternate)(task, start, setting, tally);
+    Change change{task.backend().download(solution.series), {}, std::move(solution.log)};
+    std::ranges::transform(change.values, start.classical, change.values.begin(), std::minus{});
+    change.fade = start.support.empty() ? Array<float>() : fadeOf(task.backend(), start.support, matrix);
+    return change;
+}
+
+/// Does it all again without some samples, and compares with those.
+std::optional<Strengths> checkedStrengths(const Task& task, std::size_t iterations) {
+    const std::optional<HeldOut> split = holdOut(*task.network.measurement, task.model.domain().matrix);
+    if (!split) {
+        return std::nullopt;
+    }
+    std::unique_ptr<ScanOperator> model = task.network.encode(split->kept, learnedMethod.operatorUses);
+    model->lipschitz = task.model.lipschitz;
+    const BackProjection data = model->backProject();
+    Task rest{*model,        data,         task.scale, task.lambda, iterations, stoppable(task.observer),
+              task.observer, task.network, task.priors};
+    rest.network.measurement = &split->kept;
+    const NetworkStart start = startOf(rest);
+    Change change = changeBy(rest, start, {});
+    change.applyFade();
+    model = nullptr;
+    return strengthsOf(*split, *task.network.encode(split->held, 0), start.classical, change.values);
+}
+
+double energyOf(const Array<Complex>& values) {
+    return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{}, squaredMagnitude);
+}
+
+/// μ (Aᴴ A + μ)⁻¹ d: what is left of d when all is taken away that the samples could tell from noise. μ is the noise's
+/// power over that of d.
+Array<Complex> unconfirmedPart(const Task& task, const Array<Complex>& change, const Conditions& conditions) {
+    constexpr std::size_t steps = 12;
+    Backend& backend = task.backend();
+    const double power = energyOf(change) / static_cast<double>(change.size());
+    const double shift =
+        power > 0 ? std::clamp(std::pow(conditions.noise, 2) / conditions.coverage / power, 0.01, 1e4) : 1;
+    Unknowns given;
+    given.push_back(backend.upload(change));
+    ConjugateGradients solver(
+        backend, [&](const Unknowns& in, Unknowns& out) { task.model.normal(in[0], out[0]); }, shift, std::move(given));
+    solver.run(steps, 1e-3);
+    backend.scale(shift, solver.solution()[0]);
+    return backend.download(solver.solution()[0]);
+}
+
+double residualOf(const Task& task, Input image) {
+    Backend& backend = task.backend();
+    Buffer<Complex> mapped = backend.allocate<Complex>(image.size());
+    task.model.normal(image, mapped);
+    backend.combine(2, task.data.image, -1, mapped);
+    double explained = 0;
+    Readings readings(backend);
+    readings.addProduct(image, mapped, explained, {"the iterate", task.model.domain().matrix});
+    readings.fetch();
+    return task.data.energy > 0 ? std::sqrt(std::max(0.0, 1 - explained / task.data.energy)) : 0;
+}
 
 Solved solveLearned(const Task& task) {
     Backend& backend = task.backend();
-    const Extent& matrix = task.model.domain().matrix;
     const network::Model& model = *task.network.model;
-    auto [start, residual] = waveletStart(task);
-    const auto& given = task.network.support;
-    Support support = given ? Support(given->begin(), given->end())
-                            : supportOf(backend, start, matrix, 0.06 * frameOf(backend, {}, start, matrix).level);
-
-    // Real scans miss their model by more than noise. Taken for signal, that would become texture; but it lies mostly
-    // at low frequencies, so only its root counts.
-    const double excess = task.scale.noiseResidual > 0 ? std::max(1.0, residual / task.scale.noiseResidual) : 1;
-    const double noise = task.scaledLambda() * std::sqrt(excess);
-    ImageNetwork network(backend, model, start, {matrix, support, noise / mostNoise, task.network.unit});
-    support.resize(start.size(), 1);
-    Buffer<Complex> first = backend.upload(std::exchange(start, {}));
-    const double outsideLambda = outsideShare * waveletMethod.lambda(task.scale) * task.scale.scale;
-    const Penalty outside = hasSupport(task.network) ? waveletPenalty(backend, {matrix}, outsideLambda) : Penalty{};
-
-    std::vector<LayerStatistics> layers;
-    std::ranges::transform(model.layers, std::back_inserter(layers), [](const network::Layer& layer) {
+    NetworkStart start = startOf(task);
+    auto layers = mapped<std::vector<LayerStatistics>>(model.layers, [](const network::Layer& layer) {
         return LayerStatistics{layer.name, layer.operation, 0, layer.channels};
     });
-    network::LayerTally record = [&](const network::Layer& layer, std::size_t sites, const ValueScan& values) {
+    Change change = changeBy(task, start, [&](const network::Layer& layer, std::size_t sites, const ValueScan& values) {
         LayerStatistics& statistics = layers[static_cast<std::size_t>(&layer - model.layers.data())];
         statistics.sites += sites;
         statistics.values.add(values);
-    };
+    });
 
-    // A network that sees the correction weighs it against the noise itself, and so is given a good part of it always.
-    const double ratio = noiseRatio(noise, network.level());
-    const bool seesCorrection = std::ranges::count(model.transforms.inputs, items::Feature::CorrectionReal) > 0;
-    const double coupling = seesCorrection ? ratio / (1 + 2 * ratio) : ratio;
-    const auto propose = [&](Input image, Input correction, Output proposal) {
-        if (outside.prox) {
-            backend.copy(image, proposal);
-            outside.prox(proposal, outside.lambda / coupling);
-        }
-        network.apply(image, correction, std::sqrt(ratio), proposal, task.observer, record);
-        record = nullptr;
-    };
-    return {solveByAlternation(task.model, task.data, std::move(first), {propose, coupling, coupling / ratio},
-                               {task.iterations, task.hook}),
-            std::move(support), std::move(layers)};
+    const Conditions& conditions = start.conditions;
+    const double level = frameOf(backend, {}, start.classical, task.model.domain().matrix).level;
+    NetworkOutcome outcome{task.data.energy, level > 0 ? conditions.noise / level : 0, conditions.coverage,
+                           conditions.reach, task.network.strength.value_or(1)};
+    start.frame = {};
+    if (task.network.strength) {
+        std::ranges::for_each(change.values, [&](Complex& value) { value *= static_cast<float>(outcome.strength); });
+    } else if (const auto strengths = checkedStrengths(task, change.log.residuals.size())) {
+        const double before = energyOf(change.values);
+        applyStrengths(backend, *strengths, task.model.domain().matrix, change.values);
+        outcome.strength = before > 0 ? std::min(1.0, std::sqrt(energyOf(change.values) / before)) : 1;
+        outcome.gainDb = strengths->gainDb;
+        outcome.loss = strengths->loss;
+        outcome.lostIn = strengths->lostIn;
+    }
+    change.applyFade();
+
+    std::ranges::transform(start.classical, change.values, start.classical.begin(), std::plus{});
+    Buffer<Complex> image = backend.upload(start.classical);
+    change.log.residuals.back() = residualOf(task, image);
+    start.support.resize(image.size(), 1);
+    return {{std::move(image), std::move(change.log)},
+            std::move(start.support),
+            std::move(layers),
+            std::move(outcome),
+            task.network.wantsUnconfirmed ? unconfirmedPart(task, change.values, conditions) : Array<Complex>()};
 }
 
-/// A support is taken at its largest.
+/// A support is taken at its largest. The check's own models are counted with the task's.
 Footprint learnedBytes(const Backend& backend, const Shape& image, const NetworkSettings& network) {
     const Method withoutNetwork{.solve = [](const Task& task) -> Solved {
-        const Penalty outside =
-            hasSupport(task.network) ? waveletPenalty(task.backend(), task.model.domain(), 0) : Penalty{};
-        return {solveByAlternation(task.model, task.data, task.backend().allocate<Complex>(task.data.image.size()),
-                                   {[](auto... /*views*/) {}, 1, 1}, {})};
+        Buffer<Complex> start = task.backend().allocate<Complex>(task.data.image.size());
+        const auto idle = [](const auto&... /*views*/) {};
+        return {task.network.model->isUnrolled()
+                    ? solveUnrolled(task.model, task.data, std::move(start), idle, {})
+                    : solveByAlternation(task.model, task.data, std::move(start), {idle, 1, 1}, {})};
     }};
-    return mostOf(waveletMethod.bytesNeeded(backend, image, {}),
-                  withoutNetwork.bytesNeeded(backend, image, network) + onHost(image.values()) +
-                      ImageNetwork::bytesNeeded(backend, *network.model, image.matrix, hasSupport(network)));
-}
-
-void adviseOnNetwork(std::size_t iterations, bool shippedModel, Findings& findings) {
-    findings.note("learned-prior",
-                  "Where the samples leave it open, the image is what the network expects from its training.",
-                  {"Check a doubtful detail with [[method wavelet]].", {setting("method", "wavelet")}});
-    if (shippedModel && iterations > shippedModelIterations) {
-        findings.warn("learned-too-long",
-                      text("The shipped model was trained for up to {} iterations, and may invent detail in {}.",
-                           shippedModelIterations, iterations),
-                      {text("Use [[iterations {}]].", learnedMethod.iterations),
-                       {setting("iterations", toText(learnedMethod.iterations))}});
-    }
+    const bool isSparse = !network.support || !network.support->empty();
+    // Each solve has its classical image, and its phase or its change.
+    const double images =
+        (network.model->transforms.start == network::Start::Adjoint ? 3.25 : 2.25) * (network.strength ? 1 : 2);
+    return onHost(image.values(), images, sizeof(Complex)) +
+           mostOf(waveletMethod.bytesNeeded(backend, image, {}),
+                  withoutNetwork.bytesNeeded(backend, image, network) +
+                      ImageNetwork::bytesNeeded(backend, *network.model, image.matrix, isSparse));
 }
 
 } // namespace
 
-/// A network in turn with the data: see docs/learned.md. Its lambda is the noise that it expects, over the scale.
+/// A network that goes on from `wavelet`, as far as the samples bear it out: see docs/learned.md. Its lambda is the
+/// noise that it expects, over the scale.
 const Method learnedMethod{.name = "learned",
-                           .options = "maps lambda iterations model support",
+                           .options = "maps lambda iterations model support strength",
                            .iterations = 10,
-                           .operatorUses = 60,
+                           .operatorUses = 100,
                            .lambda = [](const DataScale& data) { return data.noise; },
                            .solve = solveLearned,
                            .footprint = learnedBytes,

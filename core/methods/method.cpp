@@ -39,6 +39,10 @@ std::vector<Penalty> penaltiesOf(const Task& task, PenaltyWeights weights) {
 
 bool Method::takes(const std::string& option) const { return std::ranges::count(split(options, " "), option) > 0; }
 
+std::size_t Method::defaultIterations(const network::Model* model) const {
+    return model == nullptr ? iterations : model->transforms.iterations.value_or(model->isUnrolled() ? 1 : iterations);
+}
+
 Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const NetworkSettings& network,
                               const Priors& priors) const {
     if (footprint != nullptr) {

@@ -20,6 +20,12 @@ struct NetworkSettings {
     std::optional<std::span<const std::uint8_t>> support;
     /// From the unknowns to the scan's own values.
     double unit = 1;
+    /// The share of the network's change that is kept. Nothing to let held-out samples decide.
+    std::optional<double> strength;
+    bool wantsUnconfirmed = false;
+    /// The samples of the task's model, and the same model for others. `uses` is as Method::operatorUses.
+    const Measurement* measurement = nullptr;
+    std::function<std::unique_ptr<ScanOperator>(const Measurement&, std::size_t uses)> encode;
 };
 
 /// What penalties act on, beside the axes of time.
@@ -62,11 +68,31 @@ struct LayerStatistics {
     ValueScan values;
 };
 
+/// How a network fared in one solve.
+struct NetworkOutcome {
+    /// Of the samples.
+    double energy = 0;
+    /// As the model's metadata counts them: the noise over the level, and the sampling.
+    double noise = 0;
+    double coverage = 1;
+    double reach = 1;
+    /// The mean share of its change that is kept.
+    double strength = 1;
+    /// Of held-out samples, if there were enough: how much closer it comes to them than `wavelet`, in dB.
+    std::optional<double> gainDb;
+    /// The most by which it loses in any band or region, in standard errors; and where that is.
+    double loss = 0;
+    std::string lostIn;
+};
+
 struct Solved {
     Solution solution;
     /// If a network ran: 1 for each voxel that it worked on, and its layers.
     Array<std::uint8_t> support;
     std::vector<LayerStatistics> layers;
+    std::optional<NetworkOutcome> network;
+    /// On request: the part of its change that leaves no trace in the samples above their noise.
+    Array<Complex> unconfirmed;
 };
 
 /// The images of a slice that are solved together.
@@ -92,9 +118,11 @@ struct Method {
     /// Only for a method that plans transforms or holds arrays on the host. The others are counted in a dry run.
     Footprint (*footprint)(const Backend&, const Shape&, const NetworkSettings&) = nullptr;
     /// What a user should know of its images.
-    void (*advise)(std::size_t iterations, bool shippedModel, Findings&) = nullptr;
+    void (*advise)(std::size_t iterations, const network::Model&, std::span<const NetworkOutcome>, Findings&) = nullptr;
 
     [[nodiscard]] bool iterates() const { return solve != nullptr; }
+    /// A model, if there is one, has its own.
+    [[nodiscard]] std::size_t defaultIterations(const network::Model* model) const;
     [[nodiscard]] bool takes(const std::string& option) const;
     /// What a solve holds beside its model and data.
     [[nodiscard]] Footprint bytesNeeded(const Backend& backend, const Shape& series, const NetworkSettings& network,

@@ -23,21 +23,26 @@ Conditions conditionsOf(const Measurement& measurement, const Extent& matrix, do
 
 } // namespace
 
-NetworkStart startFrom(const Solution& classical, const Task& task, const Measurement& measurement,
-                       const network::Transforms& transforms, double noise) {
+NetworkStart startFrom(const Solution& classical, const Task& task, const network::Transforms& transforms,
+                       double noise) {
     Backend& backend = task.backend();
     const Extent& matrix = task.model.domain().matrix;
     NetworkStart start{.classical = backend.download(classical.series), .residual = classical.log.residuals.back()};
     if (transforms.start == network::Start::Adjoint) {
         start.adjoint = backend.download(task.data.image);
     }
-    start.conditions = conditionsOf(measurement, matrix, noise, start.residual * start.residual * task.data.energy);
+    start.conditions =
+        conditionsOf(*task.network.measurement, matrix, noise, start.residual * start.residual * task.data.energy);
     start.frame = frameOf(backend, transforms, start.image(), matrix, start.conditions.noise, task.network.unit);
     if (const auto& given = task.network.support) {
         start.support.assign(given->begin(), given->end());
     } else {
         const double level = frameOf(backend, {}, start.classical, matrix).level;
         start.support = supportOf(backend, start.classical, matrix, transforms.supportThreshold * level);
+        // Lists of sites cost more than so few voxels.
+        if (std::ranges::count(start.support, 0) < std::ssize(start.support) / 10) {
+            start.support.clear();
+        }
     }
     return start;
 }

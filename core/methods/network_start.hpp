@@ -5,17 +5,6 @@
 
 namespace volute {
 
-/// What a network is told of a scan, and what its training is compared with.
-struct Conditions {
-    /// The deviation of the noise in Aᴴ y.
-    double noise = 0;
-    /// The same, if all that the `wavelet` image leaves of the samples were noise.
-    double misfit = 0;
-    /// The part of the matrix's k-space that the samples cover, and their k-max over π.
-    double coverage = 1;
-    double reach = 1;
-};
-
 /// Where the learned method stands before its network runs. Training starts from the same.
 struct NetworkStart {
     Array<Complex> classical;
@@ -33,7 +22,7 @@ struct NetworkStart {
 };
 
 /// From the solution of `wavelet`. `noise` is the deviation of a sample's.
-NetworkStart startFrom(const Solution& classical, const Task& task, const Measurement& measurement,
-                       const network::Transforms& transforms, double noise);
+NetworkStart startFrom(const Solution& classical, const Task& task, const network::Transforms& transforms,
+                       double noise);
 
 } // namespace volute

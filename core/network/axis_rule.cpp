@@ -14,6 +14,18 @@ void sharePadding(AxisRule& rule, std::int64_t total) {
     rule.after = total - rule.before;
 }
 
+std::optional<std::int64_t> beyondBorder(AxisRule::Border border, std::int64_t place, std::int64_t length) {
+    if (border == AxisRule::Border::Zero) {
+        return std::nullopt;
+    }
+    if (border == AxisRule::Border::Edge || length == 1) {
+        return std::clamp<std::int64_t>(place, 0, length - 1);
+    }
+    const std::int64_t period = border == AxisRule::Border::Wrap ? length : 2 * (length - 1);
+    const std::int64_t within = place - floorDivide(place, period) * period;
+    return within < length ? within : period - within;
+}
+
 std::int64_t fitWindow(AxisRule& rule, std::int64_t length) {
     if (rule.padding != AxisRule::Padding::Given) {
         sharePadding(rule, floorDivide(length - 1, rule.stride) * rule.stride + spanOf(rule) - length);
@@ -62,7 +74,7 @@ double AxisRule::position(std::int64_t output) const {
     const auto place = static_cast<double>(output);
     if (mapping == Mapping::AlignCorners) {
         const auto length = static_cast<double>(inputs.value_or(1));
-        return outputs == 1 ? 0 : place * (length - 1) / (length * scale - 1);
+        return outputs == 1 ? 0 : place * (length - 1) / static_cast<double>(outputs.value_or(2) - 1);
     }
     if (mapping == Mapping::Asymmetric) {
         return place / scale;
@@ -91,7 +103,7 @@ std::optional<std::int64_t> AxisRule::source(std::int64_t output, std::int64_t t
                 tap;
         return inputs ? std::clamp<std::int64_t>(input, 0, *inputs - 1) : input;
     }
-    return !inputs || (input >= 0 && input < *inputs) ? std::optional(input) : std::nullopt;
+    return !inputs || (input >= 0 && input < *inputs) ? input : beyondBorder(border, input, *inputs);
 }
 
 std::int64_t AxisRule::tapsWithin(std::int64_t output, bool padded) const {

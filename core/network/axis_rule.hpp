@@ -20,14 +20,18 @@ struct AxisRule {
     enum class Padding : std::uint8_t { Given, SameUpper, SameLower };
     enum class Mapping : std::uint8_t { HalfPixel, TorchHalfPixel, AlignCorners, Asymmetric, TensorFlowHalfPixel };
     enum class Rounding : std::uint8_t { PreferFloor, PreferCeil, Floor, Ceil };
+    /// What a window finds in the padding.
+    enum class Border : std::uint8_t { Zero, Reflect, Edge, Wrap };
 
     Motion motion = Motion::Window;
     std::int64_t kernel = 1;
     std::int64_t stride = 1;
     std::int64_t dilation = 1;
     Padding padding = Padding::Given;
+    /// A negative padding crops.
     std::int64_t before = 0;
     std::int64_t after = 0;
+    Border border = Border::Zero;
     std::int64_t outputPadding = 0;
     bool roundsUp = false;
     double scale = 1;

@@ -9,6 +9,17 @@ namespace volute {
 /// 1 for each voxel that a network works on.
 using Support = Array<std::uint8_t>;
 
+/// What a network is told of a scan, and what its training is compared with.
+struct Conditions {
+    /// The deviation of the noise in Aᴴ y.
+    double noise = 0;
+    /// The same, if all that the `wavelet` image leaves of the samples were noise.
+    double misfit = 0;
+    /// The part of the matrix's k-space that the samples cover, and their k-max over π.
+    double coverage = 1;
+    double reach = 1;
+};
+
 /// An image goes into a model times gain · conj(phase).
 struct ImageFrame {
     Array<Complex> phase;

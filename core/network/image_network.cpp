@@ -1,8 +1,8 @@
 #include "core/network/image_network.hpp"
 
+#include "core/base/finding.hpp"
 #include "core/base/text.hpp"
 #include "core/compute/views.hpp"
-#include "core/operators/separable.hpp"
 
 #include <utility>
 
@@ -56,11 +56,40 @@ std::unique_ptr<Schedule> scheduleFor(const Model& model, const Extent& part, st
         };
     }
     auto schedule = std::make_unique<Schedule>(model, gridSites(batch, paddedExtent(model, part), occupied));
-    if (schedule->tensors[schedule->output].sites->extent != paddedExtent(model, part)) {
-        throw refusal(model.name + ": its output is not of its input's size",
-                      "Pad its convolutions, and undo every stride.");
+    for (const Schedule::Stage& stage : schedule->stages) {
+        if (schedule->tensors[stage.result].sites->extent != paddedExtent(model, part)) {
+            throw refusal(text("{}: {} is not of its input's size", model.name,
+                               stage.result == schedule->output ? "its output" : "an image that meets the samples"),
+                          "Pad its convolutions, and undo every stride.");
+        }
+    }
+    if (model.stateChannels() > 0 && schedule->tensors[schedule->output].sites != schedule->tensors[0].sites) {
+        throw refusal(model.name + ": its state would come out on other voxels than it went in on",
+                      {"Use [[support none]].", {setting("support", "none")}});
     }
     return schedule;
+}
+
+/// The values that a batch keeps between stages, in each of its two buffers, and between iterations.
+std::array<std::size_t, 3> keptValues(const Model& model, const Schedule& schedule) {
+    std::array<std::size_t, 3> most{0, 0, model.stateChannels() > 0 ? schedule.tensors[schedule.output].values() : 0};
+    for (std::size_t stage = 0; stage < schedule.stages.size(); ++stage) {
+        std::size_t values = 0;
+        std::ranges::for_each(schedule.stages[stage].carried,
+                              [&](std::size_t tensor) { values += schedule.tensors[tensor].values(); });
+        most.at(stage % 2) = std::max(most.at(stage % 2), values);
+    }
+    return most;
+}
+
+void copyFeatures(Backend& backend, RealInput from, RealOutput to) {
+    using namespace items;
+    const std::size_t width = from.size() % 8 == 0 ? 8 : 1;
+    const View<const float> in = viewOf(backend, from);
+    // All of it as the channels of one site.
+    runEither<Pairwise, 8, 1>(backend, width > 1, boxOf(from.size() / width), Pairing::First, in, in,
+                              viewOf(backend, to), std::array<std::uint32_t, 3>{}, std::uint32_t{0},
+                              std::array<float, 2>{});
 }
 
 } // namespace
@@ -74,38 +103,66 @@ void requireImageModel(const Model& model, std::size_t dimensions) {
         throw refusal(text("{}: takes {} channels, and does not say what they are", model.name, model.inputChannels),
                       "Set its metadata volute.inputs; docs/models.md shows how.");
     }
-    if (const std::size_t channels = model.channelsOf(model.output); channels > 2) {
+    const std::size_t channels = model.channelsOf(model.output);
+    if (const std::size_t state = model.stateChannels(); state > 0 && channels != 2 + state) {
+        throw refusal(text("{}: gives {}, and takes a state of {}", model.name, counted(channels, "channel"), state),
+                      "Give the real and the imaginary part, and then the state.");
+    }
+    if (model.stateChannels() == 0 && channels > 2) {
         throw refusal(text("{}: gives {} channels, which are not an image", model.name, channels),
                       "Give the real and the imaginary part, or a magnitude.");
     }
 }
 
 ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Complex>& example, const Setting& setting)
-    : backend_(backend), model_(model), network_(backend, model),
+    : backend_(backend), model_(model), network_(backend, model), planeVoxels_(setting.matrix[0] * setting.matrix[1]),
       batchVoxels_(batchOf(backend, model, setting.matrix) * volumeOf(partOf(model, setting.matrix))),
       batches_(divideUp(example.size(), batchVoxels_)), features_(backend.upload(model.transforms.inputs)),
-      phase_(backend.upload(frameOf(backend, model.transforms, example, setting.matrix).phase)) {
-    const ImageFrame frame =
-        frameOf(backend, model.transforms, example, setting.matrix, setting.leastLevel / 4, setting.unit);
-    level_ = frame.level;
-    gain_ = frame.gain;
-    const Extent part = partOf(model, setting.matrix);
-    for (std::size_t first = 0; first < example.size(); first += batchVoxels_) {
-        const std::size_t count = std::min(batchVoxels_, example.size() - first);
+      start_(model.takes(items::Feature::Source::Start) ? backend.upload(example) : backend.allocate<Complex>(0)),
+      phase_(backend.allocate<Complex>(0)), numbers_(backend.allocate<float>(0)), meet_(setting.meet) {
+    const auto take = [&](const ImageFrame& frame) {
+        phase_ = backend.upload(frame.phase);
+        gain_ = frame.gain;
+    };
+    setting.frame != nullptr ? take(*setting.frame) : take(frameOf(backend, model.transforms, example, setting.matrix));
+    const Conditions& told = setting.conditions;
+    numbers_ = backend.upload(mapped<Array<float>>(
+        std::array{setting.strength, gain_ * told.noise, gain_ * told.misfit, told.coverage, told.reach},
+        [](double number) { return static_cast<float>(number); }));
+    planBatches(setting);
+    for (std::size_t batch = 0; batch < batches_; ++batch) {
+        const auto [even, odd, state] = keptValues(model, *plans_[planOf(batch)].schedule);
+        kept_.push_back(
+            {{backend.allocate<float>(even), backend.allocate<float>(odd)}, backend.allocate<float>(state)});
+    }
+    if (model.isUnrolled()) {
+        const Array<items::Feature> parts{{items::Feature::Source::Image, 0}, {items::Feature::Source::Image, 1}};
+        meeting_ = {backend.upload(example), backend.upload(Array<Complex>(example.size(), 1)),
+                    backend.allocate<Complex>(example.size()), backend.upload(parts)};
+    }
+}
+
+void ImageNetwork::planBatches(const Setting& setting) {
+    const Extent part = partOf(model_, setting.matrix);
+    for (std::size_t first = 0; first < phase_.size(); first += batchVoxels_) {
+        const std::size_t count = std::min(batchVoxels_, phase_.size() - first);
         if (setting.support.empty() && first > 0 && count == batchVoxels_) {
             continue;
         }
         const auto mask = setting.support.empty() ? setting.support : setting.support.subspan(first, count);
         const Schedule& schedule =
-            *plans_.emplace_back(backend, scheduleFor(model, part, count / volumeOf(part), mask)).schedule;
-        const auto voxelsOf = [&](std::size_t tensor) {
-            const Sites& sites = *schedule.tensors[tensor].sites;
-            Array<std::uint32_t> voxels(sites.count());
-            std::ranges::generate(
-                voxels, [&, row = std::size_t{0}]() mutable { return voxelOf(model, part, sites.at(row++)); });
-            return backend.upload(voxels);
+            *plans_.emplace_back(backend_, scheduleFor(model_, part, count / volumeOf(part), mask)).schedule;
+        auto& known = voxels_.emplace_back();
+        const auto list = [&](std::size_t tensor) {
+            if (const Sites* sites = schedule.tensors[tensor].sites; !known.contains(sites)) {
+                Array<std::uint32_t> voxels(sites->count());
+                std::ranges::generate(
+                    voxels, [&, row = std::size_t{0}]() mutable { return voxelOf(model_, part, sites->at(row++)); });
+                known.emplace(sites, backend_.upload(voxels));
+            }
         };
-        voxels_.push_back({voxelsOf(0), voxelsOf(schedule.output)});
+        list(0);
+        std::ranges::for_each(schedule.stages, list, &Schedule::Stage::result);
     }
     network_.reserve(plans_, batches_);
 }
@@ -113,10 +170,14 @@ ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Com
 Footprint ImageNetwork::bytesNeeded(const Backend& backend, const Model& model, const Extent& matrix, bool sparse) {
     const Extent part = partOf(model, matrix);
     const std::size_t batch = batchOf(backend, model, matrix);
-    const std::size_t plans = sparse ? divideUp(volumeOf(matrix) / volumeOf(part), batch) : 1;
-    return networkBytes(backend, model, *scheduleFor(model, part, batch, {}), sparse, plans) +
-           backend.complexBytes(volumeOf(matrix)) +
-           backend.footprintOf(bytesOf(plans, batch, volumeOf(part), 2 * sizeof(std::uint32_t)));
+    const std::size_t batches = divideUp(volumeOf(matrix) / volumeOf(part), batch);
+    const std::size_t plans = sparse ? batches : 1;
+    const auto schedule = scheduleFor(model, part, batch, {});
+    const auto [even, odd, state] = keptValues(model, *schedule);
+    const std::size_t images = 1 + (model.takes(items::Feature::Source::Start) ? 1 : 0) + (model.isUnrolled() ? 3 : 0);
+    return networkBytes(backend, model, *schedule, sparse, plans) + backend.complexBytes(volumeOf(matrix), images) +
+           backend.footprintOf(bytesOf(plans, batch, volumeOf(part), sizeof(std::uint32_t)) +
+                               bytesOf(batches, even + odd + state, sizeof(float)));
 }
 
 std::size_t ImageNetwork::planOf(std::size_t batch) const {
@@ -126,43 +187,97 @@ std::size_t ImageNetwork::planOf(std::size_t batch) const {
     return batch + 1 == batches_ ? plans_.size() - 1 : 0;
 }
 
-template <class Run>
-void ImageNetwork::passThrough(std::size_t batch, Input image, Input correction, double strength, Output out,
-                               const Run& run) {
+items::SiteVoxels ImageNetwork::sitesOf(std::size_t batch, std::size_t tensor) const {
+    const std::size_t plan = planOf(batch);
+    return {items::viewOf(backend_, voxels_[plan].at(plans_[plan].schedule->tensors[tensor].sites)),
+            batch * batchVoxels_, items::viewOf(backend_, phase_), gain_};
+}
+
+void ImageNetwork::carry(std::size_t batch, std::size_t stage, bool restores) {
+    const Plan& plan = plans_[planOf(batch)];
+    std::size_t first = 0;
+    for (const std::size_t tensor : plan.schedule->stages[stage].carried) {
+        const RealOutput own = network_.tensor(plan, tensor);
+        const RealOutput kept = RealOutput(kept_[batch].carried.at(stage % 2)).subview(first, own.size());
+        copyFeatures(backend_, restores ? kept : own, restores ? own : kept);
+        first += own.size();
+    }
+}
+
+void ImageNetwork::enter(std::size_t batch, std::size_t stage, Input image, Input correction) {
     using namespace items;
-    std::ranges::for_each(std::array{image.size(), correction.size(), out.size()},
+    std::ranges::for_each(std::array{image.size(), correction.size()},
                           [&](std::size_t size) { Backend::requireSize(size, phase_.size()); });
     const Plan& plan = plans_[planOf(batch)];
-    const auto sitesOf = [&](std::size_t end) {
-        return SiteVoxels{viewOf(backend_, std::as_const(voxels_[planOf(batch)][end])), batch * batchVoxels_,
-                          viewOf(backend_, std::as_const(phase_)), gain_};
-    };
-    backend_.run({ImageToChannels{boxOf(sitesOf(0).voxels.size), sitesOf(0), viewOf(backend_, std::as_const(features_)),
-                                  viewOf(backend_, image), viewOf(backend_, correction), static_cast<float>(strength),
-                                  viewOf(backend_, network_.input(plan))}});
-    const RealInput result = run(plan);
-    backend_.run({ChannelsToImage{boxOf(sitesOf(1).voxels.size), sitesOf(1), viewOf(backend_, result),
-                                  viewOf(backend_, image), model_.transforms.residual, viewOf(backend_, out)}});
-}
-
-void ImageNetwork::apply(Input image, Input correction, double strength, Output out, const Observer& observer,
-                         const LayerTally& tally) {
-    for (std::size_t batch = 0; batch < batches_; ++batch) {
-        passThrough(batch, image, correction, strength, out,
-                    [&](const Plan& plan) { return RealInput(network_.queue(plan, observer, tally != nullptr)); });
+    const Buffer<Feature>* features = &features_;
+    std::size_t tensor = 0;
+    if (stage > 0 && meeting_) {
+        carry(batch, stage - 1, true);
+        tensor = plan.schedule->steps[plan.schedule->stages[stage].begin].output;
+        features = &meeting_->parts;
+        image = meeting_->result;
     }
-    const auto again = [&](std::size_t batch) {
-        passThrough(batch, image, correction, strength, out,
-                    [&](const Plan& plan) { return RealInput(network_.run(plan, observer)); });
-    };
-    network_.check(std::cref(again), tally);
+    const SiteVoxels sites = sitesOf(batch, tensor);
+    const RealInput state = RealInput(kept_[batch].state).subview(0, hasState_ ? kept_[batch].state.size() : 0);
+    backend_.run({ImageToChannels{boxOf(sites.voxels.size), sites, viewOf(backend_, *features), viewOf(backend_, image),
+                                  viewOf(backend_, correction), viewOf(backend_, std::as_const(start_)),
+                                  viewOf(backend_, std::as_const(numbers_)), viewOf(backend_, state), planeVoxels_,
+                                  viewOf(backend_, network_.tensor(plan, tensor))}});
 }
 
-void ImageNetwork::inspect(Input image, Input correction, double strength, Output out, const Observer& observer,
+void ImageNetwork::leave(std::size_t batch, std::size_t stage, Input image, Output out) {
+    using namespace items;
+    Backend::requireSize(out.size(), phase_.size());
+    const Plan& plan = plans_[planOf(batch)];
+    const std::size_t tensor = plan.schedule->stages[stage].result;
+    const std::size_t channels = plan.schedule->tensors[tensor].channels;
+    const RealInput result = network_.tensor(plan, tensor);
+    const bool isLast = stage + 1 == plan.schedule->stages.size();
+    Output lambda = out.subview(0, 0);
+    if (!isLast && meeting_) {
+        carry(batch, stage, false);
+        out = meeting_->image;
+        lambda = channels > 2 ? Output(meeting_->lambda) : lambda;
+    } else if (model_.stateChannels() > 0) {
+        copyFeatures(backend_, result, kept_[batch].state);
+    }
+    const SiteVoxels sites = sitesOf(batch, tensor);
+    backend_.run({ChannelsToImage{boxOf(sites.voxels.size), sites, viewOf(backend_, result), narrow(channels),
+                                  viewOf(backend_, image), isLast && model_.transforms.residual, viewOf(backend_, out),
+                                  viewOf(backend_, lambda)}});
+}
+
+void ImageNetwork::apply(Input image, Input correction, Output out, const Observer& observer, const LayerTally& tally) {
+    const Schedule& any = *plans_.front().schedule;
+    for (std::size_t stage = 0; stage < any.stages.size(); ++stage) {
+        if (stage > 0 && meeting_) {
+            const Layer& layer = *any.steps[any.stages[stage].begin].layer;
+            meet_ ? meet_(layer, meeting_->image, meeting_->lambda, meeting_->result)
+                  : backend_.combine(layer.factor, meeting_->image, 0, meeting_->result);
+        }
+        for (std::size_t batch = 0; batch < batches_; ++batch) {
+            const Plan& plan = plans_[planOf(batch)];
+            enter(batch, stage, image, correction);
+            network_.queue(plan, plan.schedule->stages[stage], observer, tally != nullptr);
+            leave(batch, stage, image, out);
+        }
+        const auto again = [&](std::size_t batch) {
+            const Plan& plan = plans_[planOf(batch)];
+            enter(batch, stage, image, correction);
+            network_.run(plan, plan.schedule->stages[stage], observer);
+        };
+        network_.check(std::cref(again), tally);
+    }
+    hasState_ = true;
+}
+
+void ImageNetwork::inspect(Input image, Input correction, Output out, const Observer& observer,
                            const Inspector& inspector) {
     for (std::size_t batch = 0; batch < batches_; ++batch) {
-        passThrough(batch, image, correction, strength, out,
-                    [&](const Plan& plan) { return RealInput(network_.run(plan, observer, inspector)); });
+        const Plan& plan = plans_[planOf(batch)];
+        enter(batch, 0, image, correction);
+        network_.run(plan, observer, inspector);
+        leave(batch, plan.schedule->stages.size() - 1, image, out);
     }
 }
 

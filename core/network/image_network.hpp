@@ -2,6 +2,7 @@
 
 #include "core/network/image_frame.hpp"
 #include "core/network/network.hpp"
+#include <map>
 
 namespace volute {
 
@@ -16,10 +17,14 @@ public:
         Extent matrix;
         /// Empty for all voxels, as a grid.
         std::span<const std::uint8_t> support;
-        /// The least level that is normalised to 1, so that noise alone is not taken for an object.
-        double leastLevel = 0;
-        /// From the image's values to those of the scan, for a model that is not normalised.
-        double unit = 1;
+        /// By default that of the first image.
+        const ImageFrame* frame = nullptr;
+        /// In the image's units.
+        Conditions conditions;
+        /// For a model that takes it.
+        double strength = 0.3;
+        /// Works out a layer that meets the samples, from its image and lambda. Without it there are no samples.
+        std::function<void(const network::Layer&, Input image, Input lambda, Output result)> meet;
     };
 
     /// The backend and the model must outlive this object.
@@ -28,34 +33,59 @@ public:
     static Footprint bytesNeeded(const Backend& backend, const network::Model& model, const Extent& matrix,
                                  bool sparse);
 
-    [[nodiscard]] double level() const { return level_; }
-    /// Writes the support's voxels of `out`, which is not `image`. It waits once and allocates nothing.
-    void apply(Input image, Input correction, double strength, Output out, const Observer& observer,
+    /// Writes the support's voxels of `out`, which is not `image`, and keeps the model's state for the next call. It
+    /// waits once for each stage, and allocates nothing.
+    void apply(Input image, Input correction, Output out, const Observer& observer,
                const network::LayerTally& tally = {});
-    /// The same with a wait for each layer.
-    void inspect(Input image, Input correction, double strength, Output out, const Observer& observer,
+    /// The same without samples or state, and with a wait for each layer.
+    void inspect(Input image, Input correction, Output out, const Observer& observer,
                  const network::Inspector& inspector);
 
 private:
+    /// What a batch keeps while the others have their turn.
+    struct Kept {
+        /// Stages use them in turn, so that one can be run again.
+        std::array<Buffer<float>, 2> carried;
+        /// The last output.
+        Buffer<float> state;
+    };
+    /// The whole image at a layer that meets the samples. Outside the support it is the first image, with a lambda
+    /// of 1.
+    struct Meeting {
+        Buffer<Complex> image;
+        Buffer<Complex> lambda;
+        Buffer<Complex> result;
+        Buffer<items::Feature> parts;
+    };
+
+    void planBatches(const Setting& setting);
     [[nodiscard]] std::size_t planOf(std::size_t batch) const;
-    /// `run(plan)` returns the output's features.
-    template <class Run>
-    void passThrough(std::size_t batch, Input image, Input correction, double strength, Output out, const Run& run);
+    [[nodiscard]] items::SiteVoxels sitesOf(std::size_t batch, std::size_t tensor) const;
+    /// Fills the tensors that a stage begins with, and takes those that it ends with.
+    void enter(std::size_t batch, std::size_t stage, Input image, Input correction);
+    void leave(std::size_t batch, std::size_t stage, Input image, Output out);
+    void carry(std::size_t batch, std::size_t stage, bool restores);
 
     Backend& backend_;
     const network::Model& model_;
     network::Network network_;
+    std::size_t planeVoxels_;
     /// The voxels of a whole batch.
     std::size_t batchVoxels_;
     std::size_t batches_;
     /// One for each batch. Without a support, all but the last share the first.
     std::vector<network::Plan> plans_;
-    /// For each plan, of its input and its output.
-    std::vector<std::array<Buffer<std::uint32_t>, 2>> voxels_;
+    /// For each plan, of the sites that meet the image.
+    std::vector<std::map<const network::Sites*, Buffer<std::uint32_t>>> voxels_;
+    std::vector<Kept> kept_;
+    bool hasState_ = false;
     Buffer<items::Feature> features_;
+    Buffer<Complex> start_;
     Buffer<Complex> phase_;
-    double level_;
+    Buffer<float> numbers_;
     float gain_ = 1;
+    decltype(Setting::meet) meet_;
+    std::optional<Meeting> meeting_;
 };
 
 } // namespace volute

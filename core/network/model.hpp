@@ -7,12 +7,18 @@
 #include "core/compute/items/features.hpp"
 #include "core/network/axis_rule.hpp"
 
+#include <functional>
 #include <limits>
 #include <span>
 
 // A network as plain data. Its axes are ONNX's, the last fastest; a model with fewer than three has those of size 1
 // first.
 namespace volute::network {
+
+/// The length of a tensor, as Layer::inputs counts them, along one of the three axes.
+using Lengths = std::function<std::int64_t(std::size_t tensor, std::size_t axis)>;
+/// A number that a model works out from such lengths.
+using Formula = std::function<double(const Lengths&)>;
 
 struct Layer {
     enum class Kind : std::uint8_t {
@@ -22,10 +28,19 @@ struct Layer {
         AveragePool,
         Nearest,
         Linear,
+        /// The mean or the largest of all sites of each item of the batch.
+        GlobalPool,
+        /// Its first input, which is so pooled, on the sites of its second.
+        Spread,
+        /// Slices and reductions along the channels.
+        Pick,
+        /// Meets the scan's samples: data consistency of an image and its lambda, or the gradient at an image.
+        Data,
         /// Batch norm with stored statistics, or a product or sum with a constant for each channel.
         ScaleAndShift,
         /// ReLU, leaky ReLU and PReLU.
         Rectifier,
+        /// Of `together` channels at a time.
         InstanceNorm,
         /// With the batch's own statistics.
         BatchNorm,
@@ -47,7 +62,19 @@ struct Layer {
     bool generative = false;
     bool countsPadding = false;
     items::Pairing pairing = items::Pairing::First;
+    std::array<float, 2> parameters{};
     double epsilon = 0;
+    /// As items::PickChannels has them. Global pooling has `largest` too.
+    std::size_t first = 0;
+    std::int64_t step = 1;
+    std::size_t together = 1;
+    bool largest = false;
+    float factor = 1;
+    /// Of data consistency; 0 for the gradient.
+    std::size_t iterations = 0;
+    /// Sets what in the rules depends on the input's size. A constant may have its one value in the same way.
+    std::function<void(std::array<AxisRule, 3>&, const Lengths&)> fit;
+    Formula value;
     /// As items::Convolve has them; or a constant's values, of `shape`: batch, channel and the three axes.
     Array<float> weights;
     std::array<std::size_t, 5> shape{};
@@ -113,6 +140,18 @@ struct Model {
     std::size_t output = 0;
     Transforms transforms;
 
+    /// The one extent that it can take, and the layer that has it built in.
+    struct FixedSize {
+        Coordinates extent;
+        std::size_t layer;
+    };
+    std::optional<FixedSize> fixedSize;
+
+    /// Whether it meets the samples itself.
+    [[nodiscard]] bool isUnrolled() const;
+    /// The channels that it passes from one iteration to the next.
+    [[nodiscard]] std::size_t stateChannels() const;
+    [[nodiscard]] bool takes(items::Feature::Source source) const;
     /// For each site of a dense input, in its convolutions.
     [[nodiscard]] double multiplyAddsPerSite() const;
     [[nodiscard]] std::size_t dimensions() const { return rank < 2 ? 0 : rank - 2; }

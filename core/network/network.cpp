@@ -16,7 +16,8 @@ using Step = Schedule::Step;
 
 constexpr unsigned wide = 8;
 
-Array<float> constantOn(const Layer& layer, const Sites& sites) {
+Array<float> constantOn(const Step& step, const Sites& sites) {
+    const Layer& layer = *step.layer;
     Array<float> features;
     features.reserve(sites.count() * layer.channels);
     for (std::size_t row = 0; row < sites.count(); ++row) {
@@ -26,7 +27,7 @@ Array<float> constantOn(const Layer& layer, const Sites& sites) {
             for (std::size_t axis = 2; axis < 5; ++axis) {
                 index = index * layer.shape[axis] + static_cast<std::size_t>(site[axis - 1]) % layer.shape[axis];
             }
-            features.push_back(layer.weights[index]);
+            features.push_back(step.value.value_or(layer.weights[index]));
         }
     }
     return features;
@@ -48,9 +49,10 @@ bool usesOwnStatistics(const Step& step) {
 std::size_t sumsNeeded(const Schedule& schedule) {
     std::size_t most = 0;
     for (const Step& step : schedule.steps) {
-        const Schedule::Tensor& output = schedule.tensors[step.output];
-        most = std::max(
-            most, usesOwnStatistics(step) ? 2 * divideUp(output.sites->count(), sitesPerSum) * output.channels : 0);
+        const Schedule::Tensor& input = schedule.tensors[step.inputs[0]];
+        if (usesOwnStatistics(step) || (step.layer != nullptr && step.layer->kind == Kind::GlobalPool)) {
+            most = std::max(most, 2 * divideUp(input.sites->count(), sitesPerSum) * input.channels);
+        }
     }
     return most;
 }
@@ -87,7 +89,7 @@ Plan::Plan(Backend& backend, std::unique_ptr<const Schedule> planned) : schedule
         } else if (step.layer != nullptr && step.link && !passes[*step.link].empty()) {
             extra = blendingFactors(backend, *step.layer, schedule->links[*step.link], passes[*step.link].front());
         } else if (step.layer != nullptr && step.layer->kind == Kind::Constant) {
-            extra = constantOn(*step.layer, *schedule->tensors[step.output].sites);
+            extra = constantOn(step, *schedule->tensors[step.output].sites);
         }
         extras.push_back(backend.upload(extra));
     }
@@ -148,7 +150,7 @@ void Network::convolve(const Plan& plan, const Step& step, const Buffer<float>& 
 void Network::blend(const Plan& plan, std::size_t index) {
     const Step& step = plan.schedule->steps[index];
     const Schedule::Tensor& result = plan.schedule->tensors[step.output];
-    const Kind kind = step.layer != nullptr ? step.layer->kind : Kind::Nearest;
+    const Kind kind = step.layer != nullptr && step.layer->movesSites() ? step.layer->kind : Kind::Nearest;
     const Blending weighted = kind == Kind::Linear ? Blending::Linear : Blending::Mean;
     const std::size_t width = result.channels % wide == 0 ? wide : 1;
     for (const Pass& pass : plan.passes[step.link.value_or(0)]) {
@@ -173,13 +175,38 @@ void Network::normalise(const Plan& plan, const Step& step) {
             const View<const float> in =
                 rowsOf(viewOf(backend_, std::as_const(tensor(plan, step.inputs[0]))), layer.channels, begin, end);
             const View<double> sums = viewOf(backend_, sums_);
-            backend_.run({SumPieces{boxOf(layer.channels, divideUp(end - begin, sitesPerSum)), in, sums}});
-            backend_.run({FindMoments{boxOf(layer.channels), in, sums, layer.epsilon}});
+            backend_.run({SumPieces{boxOf(layer.channels, divideUp(end - begin, sitesPerSum)), in, sums, false}});
+            backend_.run(
+                {FindMoments{boxOf(layer.channels / layer.together), in, sums, layer.epsilon, narrow(layer.together)}});
             backend_.run({Standardise{boxOf(layer.channels, end - begin), in, sums,
                                       rowsOf(viewOf(backend_, out), layer.channels, begin, end)}});
         }
     }
     mapChannels(layer, out, out);
+}
+
+void Network::pool(const Plan& plan, const Step& step) {
+    const Layer& layer = *step.layer;
+    const Sites& sites = *plan.schedule->tensors[step.inputs[0]].sites;
+    const View<double> sums = viewOf(backend_, sums_);
+    for (std::size_t item = 0; item < sites.batch; ++item) {
+        const std::size_t begin = sites.firstOf(item);
+        const std::size_t end = sites.firstOf(item + 1);
+        const View<const float> in =
+            rowsOf(viewOf(backend_, std::as_const(tensor(plan, step.inputs[0]))), layer.channels, begin, end);
+        backend_.run({SumPieces{boxOf(layer.channels, divideUp(end - begin, sitesPerSum)), in, sums, layer.largest}});
+        backend_.run({PoolPieces{boxOf(layer.channels), in, sums, layer.largest,
+                                 rowsOf(viewOf(backend_, tensor(plan, step.output)), layer.channels, item, item + 1)}});
+    }
+}
+
+void Network::pick(const Plan& plan, const Step& step) {
+    const Layer& layer = *step.layer;
+    const Schedule::Tensor& input = plan.schedule->tensors[step.inputs[0]];
+    backend_.run({PickChannels{
+        boxOf(layer.channels, input.sites->count()), viewOf(backend_, std::as_const(tensor(plan, step.inputs[0]))),
+        viewOf(backend_, tensor(plan, step.output)), narrow(input.channels), narrow(layer.first),
+        static_cast<std::int32_t>(layer.step), narrow(layer.together), layer.largest, layer.factor}});
 }
 
 void Network::mapChannels(const Layer& layer, const Buffer<float>& in, Buffer<float>& out) {
@@ -196,10 +223,10 @@ void Network::pair(const Plan& plan, std::size_t index) {
     const auto launch = [&](const Buffer<float>& a, const Buffer<float>& b, std::size_t inA, std::size_t inB,
                             std::size_t firstOutput) {
         const std::size_t width = inA == inB && inA % wide == 0 ? wide : 1;
-        runEither<Pairwise, wide, 1>(backend_, width > 1, boxOf(std::max(inA, inB) / width, a.size() / inA),
-                                     layer.pairing, viewOf(backend_, a), viewOf(backend_, b),
-                                     viewOf(backend_, tensor(plan, step.output)),
-                                     std::array{narrow(inA), narrow(inB), narrow(layer.channels)}, narrow(firstOutput));
+        runEither<Pairwise, wide, 1>(
+            backend_, width > 1, boxOf(std::max(inA, inB) / width, a.size() / inA), layer.pairing, viewOf(backend_, a),
+            viewOf(backend_, b), viewOf(backend_, tensor(plan, step.output)),
+            std::array{narrow(inA), narrow(inB), narrow(layer.channels)}, narrow(firstOutput), layer.parameters);
     };
     if (layer.kind == Kind::Constant) {
         launch(plan.extras[index], plan.extras[index], layer.channels, layer.channels, 0);
@@ -223,6 +250,10 @@ void Network::runStep(const Plan& plan, std::size_t index) {
         blend(plan, index);
     } else if (usesOwnStatistics(step)) {
         normalise(plan, step);
+    } else if (step.layer->kind == Kind::GlobalPool) {
+        pool(plan, step);
+    } else if (step.layer->kind == Kind::Pick || step.layer->kind == Kind::Data) {
+        pick(plan, step);
     } else if (step.layer->kind == Kind::ScaleAndShift || step.layer->kind == Kind::Rectifier) {
         mapChannels(*step.layer, tensor(plan, step.inputs[0]), tensor(plan, step.output));
     } else {
@@ -244,9 +275,9 @@ template <class Look> void Network::runLayerByLayer(const Plan& plan, std::size_
     }
 }
 
-const Buffer<float>& Network::run(const Plan& plan, const Observer& observer, const Inspector& inspect) {
-    watch(backend_, input(plan), inputLayout);
-    for (std::size_t index = 0; index < plan.schedule->steps.size(); ++index) {
+void Network::runWatched(const Plan& plan, std::size_t begin, std::size_t end, const Observer& observer,
+                         const Inspector& inspect) {
+    for (std::size_t index = begin; index < end; ++index) {
         observer.throwIfStopped();
         const Step& step = plan.schedule->steps[index];
         const auto look = [&](const LayerOutput& output) {
@@ -267,17 +298,39 @@ const Buffer<float>& Network::run(const Plan& plan, const Observer& observer, co
             throw;
         }
     }
+}
+
+const Buffer<float>& Network::run(const Plan& plan, const Observer& observer, const Inspector& inspect) {
+    watch(backend_, input(plan), inputLayout);
+    runWatched(plan, 0, plan.schedule->steps.size(), observer, inspect);
     return tensor(plan, plan.schedule->output);
 }
 
-const Buffer<float>& Network::queue(const Plan& plan, const Observer& observer, bool everyLayer) {
-    const auto sight = [&](const Sighting& sighting, RealInput features) {
+const Buffer<float>& Network::run(const Plan& plan, const Schedule::Stage& stage, const Observer& observer) {
+    const bool isFirst = &stage == plan.schedule->stages.data();
+    if (isFirst) {
+        watch(backend_, input(plan), inputLayout);
+    }
+    runWatched(plan, stage.begin + (isFirst ? 0 : 1), stage.end, observer, {});
+    return tensor(plan, stage.result);
+}
+
+const Buffer<float>& Network::queue(const Plan& plan, const Schedule::Stage& stage, const Observer& observer,
+                                    bool everyLayer) {
+    const std::size_t run = sightings_.empty() ? 0 : sightings_.back().run + 1;
+    const auto sight = [&](const Layer* layer, const Sites* sites, RealInput features) {
         backend_.scanInto(features, BufferView(places_).subview(sightings_.size(), 1));
-        sightings_.push_back(sighting);
+        sightings_.push_back({layer, sites, run});
     };
-    const auto look = [&](const LayerOutput& output) { sight({&output.layer, &output.sites}, output.features); };
-    sight({}, input(plan));
-    for (std::size_t index = 0; index < plan.schedule->steps.size(); ++index) {
+    const auto look = [&](const LayerOutput& output) { sight(&output.layer, &output.sites, output.features); };
+    std::size_t index = stage.begin;
+    if (&stage == plan.schedule->stages.data()) {
+        sight(nullptr, nullptr, input(plan));
+    } else {
+        const Step& given = plan.schedule->steps[index++];
+        look({*given.layer, *plan.schedule->tensors[given.output].sites, tensor(plan, given.output)});
+    }
+    for (; index < stage.end; ++index) {
         observer.throwIfStopped();
         const Step& step = plan.schedule->steps[index];
         if (everyLayer || step.followers.empty()) {
@@ -287,20 +340,18 @@ const Buffer<float>& Network::queue(const Plan& plan, const Observer& observer, 
             look({*step.layer, *plan.schedule->tensors[step.output].sites, tensor(plan, step.output)});
         }
     }
-    return tensor(plan, plan.schedule->output);
+    return tensor(plan, stage.result);
 }
 
 void Network::check(const std::function<void(std::size_t)>& again, const LayerTally& tally) {
     const ScopeExit ending([this] { sightings_.clear(); });
     backend_.download<Reading>(BufferView(places_).subview(0, sightings_.size()),
                                std::span(readings_).first(sightings_.size()));
-    std::size_t runs = 0;
     for (std::size_t index = 0; index < sightings_.size(); ++index) {
-        const auto [layer, sites] = sightings_[index];
+        const auto [layer, sites, run] = sightings_[index];
         const ValueScan& found = readings_[index].scan;
-        runs += layer == nullptr ? 1 : 0;
         if (!found.allFinite()) {
-            again(runs - 1);
+            again(run);
             BadValues bad{layer != nullptr ? featureLayout : inputLayout, found};
             if (layer != nullptr && sites->count() > 0) {
                 locate(bad, model_, *layer, *sites);

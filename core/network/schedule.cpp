@@ -22,7 +22,7 @@ bool canFollow(const Schedule::Step& step, const Layer& layer) {
 
 /// Whether each value is read by the one item that then writes its place.
 bool worksInPlace(const Schedule::Step& step) {
-    return step.layer != nullptr && !step.layer->movesSites() && step.layer->kind != Kind::Concatenate;
+    return step.layer != nullptr && step.layer->kind >= Kind::ScaleAndShift && step.layer->kind != Kind::Concatenate;
 }
 
 void requireFitting(const Model& model, const Layer& constant, const Sites& sites) {
@@ -52,25 +52,32 @@ Schedule::Tensor ascended(Schedule::Tensor tensor, const AxisRules& rules) {
 } // namespace
 
 Schedule::Schedule(const Model& model, Sites input) : model_(model) {
+    if (const auto& fixed = model.fixedSize; fixed && input.extent != fixed->extent) {
+        throw model.refusal(model.layers[fixed->layer],
+                            text("has the size of the export, {}, built in, and the input is {}",
+                                 describeExtent(model, {1, fixed->extent}), describeExtent(model, input)),
+                            "Export it with dynamic_shapes or volute.torch.export, or resize by a scale_factor.");
+    }
     std::vector<std::size_t> readers(model.layers.size() + 1);
     ++readers[model.output];
     for (const Layer& layer : model.layers) {
         std::ranges::for_each(layer.inputs, [&](std::size_t tensor) { ++readers[tensor]; });
     }
     tensors.push_back({keep(std::move(input)), model.inputChannels});
-    std::vector<std::size_t> tensorOf{0};
+
     for (const Layer& layer : model.layers) {
         auto inputs =
-            mapped<std::vector<std::size_t>>(layer.inputs, [&](std::size_t source) { return tensorOf[source]; });
+            mapped<std::vector<std::size_t>>(layer.inputs, [&](std::size_t source) { return tensorOf_[source]; });
         if (!steps.empty() && steps.back().output == inputs[0] && readers[layer.inputs[0]] == 1 &&
             canFollow(steps.back(), layer)) {
             steps.back().followers.push_back(&layer);
-            tensorOf.push_back(inputs[0]);
+            tensorOf_.push_back(inputs[0]);
         } else {
-            tensorOf.push_back(layer.movesSites() ? addMoving(layer, inputs[0]) : addOnSameSites(layer, inputs));
+            tensorOf_.push_back(addLayer(layer, inputs));
         }
     }
-    output = tensorOf[model.output];
+    output = tensorOf_[model.output];
+    cutStages();
     assignSlots();
 }
 
@@ -91,13 +98,52 @@ std::size_t Schedule::addStep(const Layer* layer, std::vector<std::size_t> input
     return steps.emplace_back(Step{layer, std::move(inputs), tensors.size() - 1, index}).output;
 }
 
+Lengths Schedule::lengthsFor(const Layer& layer) const {
+    return [this, &layer](std::size_t tensor, std::size_t axis) {
+        if (const auto length = tensors[tensorOf_.at(tensor)].sites->length(axis)) {
+            return *length;
+        }
+        throw model_.refusal(layer, "depends on the size of a grid, and points have none", "Use [[mask]].");
+    };
+}
+
+std::size_t Schedule::addLayer(const Layer& layer, const std::vector<std::size_t>& inputs) {
+    if (layer.movesSites()) {
+        return addMoving(layer, inputs[0]);
+    }
+    const Tensor last = tensors[inputs.back()];
+    if (layer.kind == Kind::GlobalPool) {
+        std::function<bool(const Site&)> listsAll;
+        if (last.sites->list) {
+            listsAll = [](const Site& /*site*/) { return true; };
+        }
+        return addStep(&layer, inputs, {keep(gridSites(last.sites->batch, {1, 1, 1}, listsAll)), layer.channels},
+                       nullptr);
+    }
+    if (layer.kind == Kind::Spread) {
+        AxisRules rules;
+        for (std::size_t axis = 0; axis < 3; ++axis) {
+            rules[axis] = {.motion = Motion::Nearest, .inputs = 1, .outputs = last.sites->length(axis)};
+        }
+        return addStep(&layer, {inputs[0]}, {last.sites, layer.channels, last.descent}, &rules);
+    }
+    const std::size_t result = addOnSameSites(layer, inputs);
+    if (layer.value) {
+        steps.back().value = static_cast<float>(layer.value(lengthsFor(layer)));
+    }
+    return result;
+}
+
 std::size_t Schedule::addMoving(const Layer& layer, std::size_t input) {
     const Sites* from = tensors[input].sites;
-    AxisRules rules;
+    AxisRules rules = layer.axes;
+    if (layer.fit) {
+        layer.fit(rules, lengthsFor(layer));
+    }
     bool stays = !layer.generative;
     bool shrinks = false;
     for (std::size_t axis = 0; axis < 3; ++axis) {
-        const AxisRule& given = layer.axes[axis];
+        const AxisRule given = rules[axis];
         if (!from->extent && (given.outputs || given.mapping == AxisRule::Mapping::AlignCorners)) {
             throw model_.refusal(layer, "depends on the size of a grid, and points have none",
                                  "Use [[mask]], or resize by a factor without align_corners.");
@@ -150,13 +196,33 @@ std::size_t Schedule::addOnSameSites(const Layer& layer, std::vector<std::size_t
     return addStep(&layer, std::move(inputs), {all, layer.channels, descent}, nullptr);
 }
 
-void Schedule::assignSlots() {
+std::vector<std::size_t> Schedule::lastReads() const {
     std::vector<std::size_t> lastRead(tensors.size());
     for (std::size_t index = 0; index < steps.size(); ++index) {
         lastRead[steps[index].output] = index;
         std::ranges::for_each(steps[index].inputs, [&](std::size_t tensor) { lastRead[tensor] = index; });
     }
     lastRead[output] = steps.size();
+    return lastRead;
+}
+
+void Schedule::cutStages() {
+    const std::vector<std::size_t> lastRead = lastReads();
+    stages = {{0, steps.size(), output}};
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        if (const Step& step = steps[index]; step.layer != nullptr && step.layer->kind == Kind::Data) {
+            stages.back().end = index;
+            stages.back().result = step.inputs[0];
+            for (std::size_t tensor = 0; tensor < step.output; ++tensor) {
+                stages.back().carried.insert(stages.back().carried.end(), lastRead[tensor] > index ? 1 : 0, tensor);
+            }
+            stages.push_back({index, steps.size(), output});
+        }
+    }
+}
+
+void Schedule::assignSlots() {
+    const std::vector<std::size_t> lastRead = lastReads();
     std::vector<std::size_t> owners{0};
     slotSizes = {tensors[0].values()};
     for (std::size_t index = 0; index < steps.size(); ++index) {

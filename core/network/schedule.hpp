@@ -42,6 +42,17 @@ public:
         std::optional<std::size_t> link;
         /// What a convolution applies to its sums before it stores them: a scale and shift, a rectifier, or both.
         std::vector<const Layer*> followers;
+        /// Of a constant that depends on the input's size.
+        std::optional<float> value;
+    };
+    /// Some steps, and the tensor that they end in. All but the first stage begin with a layer that meets the samples,
+    /// for which all planes of a volume must have come that far.
+    struct Stage {
+        std::size_t begin;
+        std::size_t end;
+        std::size_t result;
+        /// The other tensors that later stages need.
+        std::vector<std::size_t> carried;
     };
 
     /// Refuses sizes that do not fit, naming the layer.
@@ -54,6 +65,7 @@ public:
     std::size_t output = 0;
     std::vector<Link> links;
     std::vector<Step> steps;
+    std::vector<Stage> stages;
     /// The values that each buffer must hold.
     std::vector<std::size_t> slotSizes;
 
@@ -62,11 +74,17 @@ public:
 private:
     const Sites* keep(Sites sites);
     std::size_t addStep(const Layer* layer, std::vector<std::size_t> inputs, Tensor result, const AxisRules* rules);
+    [[nodiscard]] Lengths lengthsFor(const Layer& layer) const;
+    std::size_t addLayer(const Layer& layer, const std::vector<std::size_t>& inputs);
     std::size_t addMoving(const Layer& layer, std::size_t input);
     std::size_t addOnSameSites(const Layer& layer, std::vector<std::size_t> inputs);
+    [[nodiscard]] std::vector<std::size_t> lastReads() const;
+    void cutStages();
     void assignSlots();
 
     const Model& model_;
+    /// For each of the model's tensors.
+    std::vector<std::size_t> tensorOf_{0};
     std::deque<Sites> sites_;
     std::deque<Descent> descents_;
 };

@@ -22,6 +22,8 @@ struct Images {
     /// The deviation of each voxel's noise, and that times the coils' sensitivity.
     std::optional<Image> noise;
     std::optional<Image> noiseInCoils;
+    /// By how much the magnitude would be less without Solved::unconfirmed.
+    std::optional<Image> unconfirmed;
     /// For a fit: [solve][vector][voxel] of the job's basis, in the order of solving.
     Array<Complex> coefficients;
     /// The part of each voxel's energy that a fit explains.
@@ -38,6 +40,7 @@ struct SolveExtras {
     /// As Images::maps, on the matrix that is solved for.
     std::shared_ptr<const Image> borrowedMaps;
     bool wantsMaps = false;
+    bool wantsUnconfirmed = false;
     /// Of a sample as the method sees it. With this, the noise in the image is measured.
     std::optional<double> noiseDeviation;
     SolveWitness witness;

@@ -3,40 +3,12 @@
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/solve_extras.hpp"
 #include "core/pipeline/stages/solve_model.hpp"
+#include "core/pipeline/summaries.hpp"
 
 #include <set>
 
 namespace volute {
 namespace {
-
-void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
-    const SolverLog& log = solved.solution.log;
-    if (summary.solves++ == 0) {
-        summary.firstResiduals = log.residuals;
-        summary.firstLargest = log.largest;
-        summary.layers = std::move(solved.layers);
-    }
-    if (!solved.support.empty()) {
-        const double share =
-            static_cast<double>(std::ranges::count(solved.support, 1)) / static_cast<double>(solved.support.size());
-        summary.supportShare += (share - summary.supportShare) / static_cast<double>(summary.solves);
-    }
-    summary.iterations = std::max(summary.iterations, log.residuals.size());
-    summary.residuals.emplace_back(energy, log.residuals.back());
-    const double least = 0.05 * std::ranges::max(summary.residuals).first;
-    summary.residual = 0;
-    for (const auto& [own, residual] : summary.residuals) {
-        summary.residual = own >= least ? std::max(summary.residual, residual) : summary.residual;
-    }
-    summary.converged += log.stop == StopReason::Converged ? 1 : 0;
-    summary.stoppedEarly = summary.stoppedEarly || log.stop == StopReason::Early;
-}
-
-double lostShare(const Report::SolverSummary& summary) {
-    double energy = 1e-300;
-    std::ranges::for_each(summary.residuals, [&](const auto& solve) { energy += solve.first; });
-    return summary.lostEnergy / energy;
-}
 
 class IterativeLoop {
 public:
@@ -45,7 +17,7 @@ public:
         : scan_(scan), prepared_(scan.prepared), recipe_(recipe), method_(*recipe.method), extras_(extras),
           model_(extras.model), memory_(memory), backend_(backend), runner_(runner),
           order_(prepared_.binning.axes, recipe, prepared_.course),
-          limit_(recipe.iterations.value_or(method_.iterations)) {}
+          limit_(recipe.iterations.value_or(method_.defaultIterations(model_))) {}
 
     Images run() && {
         publish();
@@ -104,6 +76,10 @@ private:
         runner_.run(Stage::Method, [&](Notes& notes) {
             support_ = recipe_.hasFile("support") ? readSupport(recipe_.file("support"), prepared_, notes) : support_;
         });
+        if (extras_.wantsUnconfirmed) {
+            images_.unconfirmed.emplace(prepared_.blankImage()).quantity = "unconfirmed change";
+            images_.unconfirmed->part = ImagePart::Real;
+        }
         if (runner_.keepsResults()) {
             images_.support.emplace(prepared_.blankImage()).quantity = "mask";
         }
@@ -199,7 +175,8 @@ private:
                     model->basis =
                         given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, backend, part);
                 }
-                model->encoding = model->encodingOf(model->measurements, method_, backend, runner_.observer());
+                model->encoding =
+                    model->encodingOf(model->measurements, method_.operatorUses, backend, runner_.observer());
                 model->data = std::make_shared<BackProjection>(model->encoding->backProject());
                 return model;
             };
@@ -234,8 +211,8 @@ private:
         }
     }
 
-    [[nodiscard]] Task taskOf(const SolveModel& model, ScanOperator& encoding, const BackProjection& data,
-                              const Section& section, IterationHook hook) const {
+    [[nodiscard]] Task taskOf(const SolveModel& model, std::span<const Measurement> measured, ScanOperator& encoding,
+                              const BackProjection& data, const Section& section, IterationHook hook) const {
         return {encoding,
                 data,
                 model.problem->scale,
@@ -243,7 +220,7 @@ private:
                 limit_,
                 std::move(hook),
                 runner_.observer(),
-                networkOf(section),
+                networkOf(model, measured.front(), encoding.backend(), section),
                 model.basis ? Priors{order_.priors.weights} : order_.priors};
     }
 
@@ -280,7 +257,7 @@ private:
             observer.step("method", iteration, limit_);
             return runner_.observer().takeFinishRequest();
         };
-        const Task task = taskOf(model, *model.encoding, *model.data, section, hook);
+        const Task task = taskOf(model, model.measurements, *model.encoding, *model.data, section, hook);
         Solved solved = method_.solve(task);
         Solution& solution = solved.solution;
         if (extras_.witness) {
@@ -293,6 +270,12 @@ private:
         std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= unit; });
         if (solution.log.stop == StopReason::Early) {
             limit_ = solution.log.residuals.size(); // so that the other images look alike
+        }
+        if (images_.unconfirmed && !solved.unconfirmed.empty()) {
+            Buffer<Complex> brighter = backend.upload(changeOfMagnitude(
+                backend.download(solution.series), solved.unconfirmed, backend.download(maps.toImage)));
+            scan_.rescale(backend, brighter, matrix, gain(), solved.unconfirmed);
+            crop(solved.unconfirmed, matrix, partOf(images_.unconfirmed->volume(image), section), shown);
         }
         maps.turnIntoImages(backend, solution.series, solution.series);
         Array<Complex> unknowns(solution.series.size());
@@ -309,8 +292,16 @@ private:
         return solved;
     }
 
-    [[nodiscard]] NetworkSettings networkOf(const Section& section) const {
-        NetworkSettings network{model_, std::nullopt, std::ldexp(gain(), prepared_.samples.exponent)};
+    [[nodiscard]] NetworkSettings networkOf(const SolveModel& model, const Measurement& measured, Backend& backend,
+                                            const Section& section) const {
+        NetworkSettings network{.model = model_,
+                                .unit = std::ldexp(gain(), prepared_.samples.exponent),
+                                .strength = recipe_.strength,
+                                .wantsUnconfirmed = extras_.wantsUnconfirmed,
+                                .measurement = &measured};
+        network.encode = [&](const Measurement& other, std::size_t uses) {
+            return model.encodingOf({&other, 1}, uses, backend, runner_.observer());
+        };
         if (const std::size_t voxels = volumeOf(prepared_.space.matrix); !support_.empty()) {
             network.support = partOf(std::span(support_).subspan(section.slice * voxels, voxels), section);
         } else if (recipe_.support == SupportChoice::None) {
@@ -331,10 +322,11 @@ private:
         Array<float> variance(volumeOf(shape.matrix) * order_.perSolve);
         for (std::size_t replica = 0; replica < replicas; ++replica) {
             const std::vector<Measurement> noisy = withNoise(model.measurements, *extras_.noiseDeviation, replica);
-            const auto encoding = model.encodingOf(noisy, method_, backend, runner_.observer());
-            Buffer<Complex> series =
-                method_.solve(taskOf(model, *encoding, encoding->backProject(), section, stoppable(runner_.observer())))
-                    .solution.series;
+            const auto encoding = model.encodingOf(noisy, method_.operatorUses, backend, runner_.observer());
+            Buffer<Complex> series = method_
+                                         .solve(taskOf(model, noisy, *encoding, encoding->backProject(), section,
+                                                       stoppable(runner_.observer())))
+                                         .solution.series;
             model.maps->maps.turnIntoImages(backend, series, series);
             backend.addScaled(-1, solved, series);
             std::ranges::transform(model.imagesOf(backend.download(series), prepared_.course), variance,
@@ -366,11 +358,12 @@ private:
             report.recipe.maps = maps.size() == 1 ? *maps.begin() : report.recipe.maps;
         });
         runner_.run(Stage::Method, [&](Notes& notes) {
-            if (method_.advise != nullptr) {
-                method_.advise(limit_, !recipe_.hasFile("model"), notes);
+            if (method_.advise != nullptr && model_ != nullptr) {
+                method_.advise(limit_, *model_, summary_.networks, notes);
             }
             const Report& report = runner_.report();
-            const bool ranInFull = !recipe_.lambda && limit_ >= method_.iterations && scan_.coils.coils > 1;
+            const bool ranInFull =
+                !recipe_.lambda && limit_ >= method_.defaultIterations(model_) && scan_.coils.coils > 1;
             if (ranInFull && report.consistency && report.findings.find("model-mismatch") == nullptr) {
                 recipe_.hasBasis() ? judgeBasis(summary_.residual, noiseResidual_, *report.consistency, notes)
                                    : judgeResidual(summary_.residual, noiseResidual_, *report.consistency,

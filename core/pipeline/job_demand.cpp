@@ -20,9 +20,11 @@ Demand demandOf(const JobSize& size) {
     if (!method.iterates()) {
         return demand;
     }
-    const auto iterations = static_cast<double>(size.recipe.iterations.value_or(method.iterations));
-    const double uses = static_cast<double>(method.operatorUses) * iterations / static_cast<double>(method.iterations);
-    demand.calls *= uses;
+    const std::size_t usual = method.defaultIterations(size.model);
+    const auto iterations = static_cast<double>(size.recipe.iterations.value_or(usual));
+    const double uses = static_cast<double>(method.operatorUses) * iterations / static_cast<double>(usual);
+    // A network's check solves it all again.
+    demand.calls *= uses * (size.model != nullptr && !size.recipe.strength ? 2 : 1);
     demand.work *= 2;
     if (size.model != nullptr) {
         demand.work += networkWork(*size.model, static_cast<double>(volumeOf(shape.matrix)) * iterations) / uses;

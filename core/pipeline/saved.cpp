@@ -266,8 +266,13 @@ SolveExtras extrasFor(const std::set<Saved>& wanted, const CalibratedScan& scan,
     if (wanted.contains(Saved::FitQuality) && recipe.fit.kind == FitKind::None) {
         throw refusal("the job has no fit whose quality could be saved", "Give [[fit]].");
     }
+    if (wanted.contains(Saved::Unconfirmed) && !recipe.method->takes("model")) {
+        throw refusal("the job has no network whose additions could be saved",
+                      {"Use [[method learned]].", {setting("method", "learned")}});
+    }
     const bool wantsNoise = wanted.contains(Saved::Snr) || wanted.contains(Saved::GFactor);
     return {.wantsMaps = wanted.contains(Saved::Maps),
+            .wantsUnconfirmed = wanted.contains(Saved::Unconfirmed),
             .noiseDeviation = wantsNoise ? std::optional(sampleNoise(scan, recipe, observer)) : std::nullopt};
 }
 
@@ -297,6 +302,8 @@ SavedArrays savedArrays(const std::set<Saved>& wanted, const CalibratedScan& sca
             return scan.prepared.gating ? usedBins(scan.prepared.scan, scan.prepared.gating->states) : Image();
         case Saved::FitQuality:
             return std::move(images.fitQuality).value_or(Image());
+        case Saved::Unconfirmed:
+            return std::move(images.unconfirmed).value_or(Image());
         case Saved::GFactor:
             return quotientOf(
                 std::move(images.noiseInCoils).value_or(Image()), "g-factor",

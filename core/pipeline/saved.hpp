@@ -19,11 +19,13 @@ enum class Saved : std::uint8_t {
     FieldMap,
     Gating,
     Bins,
-    FitQuality
+    FitQuality,
+    Unconfirmed
 };
 template <>
-inline constexpr std::array enumNames<Saved>{"maps",     "coil-images", "weights", "trajectory", "psf",        "snr",
-                                             "g-factor", "field-map",   "gating",  "bins",       "fit-quality"};
+inline constexpr std::array enumNames<Saved>{"maps",   "coil-images", "weights",     "trajectory",
+                                             "psf",    "snr",         "g-factor",    "field-map",
+                                             "gating", "bins",        "fit-quality", "unconfirmed"};
 
 /// Of the weights and the trajectory, the matrix counts components and samples, and the axes the readouts.
 /// The gating and the bins have the readouts on their slowest axis.

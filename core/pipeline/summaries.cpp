@@ -97,6 +97,38 @@ ReportEntry densityEntry(const PreparedScan& prepared, const std::vector<Density
     };
 }
 
+void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
+    const SolverLog& log = solved.solution.log;
+    if (summary.solves++ == 0) {
+        summary.firstResiduals = log.residuals;
+        summary.firstLargest = log.largest;
+        summary.layers = std::move(solved.layers);
+    }
+    if (!solved.support.empty()) {
+        const double share =
+            static_cast<double>(std::ranges::count(solved.support, 1)) / static_cast<double>(solved.support.size());
+        summary.supportShare += (share - summary.supportShare) / static_cast<double>(summary.solves);
+    }
+    if (solved.network) {
+        summary.networks.push_back(*solved.network);
+    }
+    summary.iterations = std::max(summary.iterations, log.residuals.size());
+    summary.residuals.emplace_back(energy, log.residuals.back());
+    const double least = 0.05 * std::ranges::max(summary.residuals).first;
+    summary.residual = 0;
+    for (const auto& [own, residual] : summary.residuals) {
+        summary.residual = own >= least ? std::max(summary.residual, residual) : summary.residual;
+    }
+    summary.converged += log.stop == StopReason::Converged ? 1 : 0;
+    summary.stoppedEarly = summary.stoppedEarly || log.stop == StopReason::Early;
+}
+
+double lostShare(const Report::SolverSummary& summary) {
+    double energy = 1e-300;
+    std::ranges::for_each(summary.residuals, [&](const auto& solve) { energy += solve.first; });
+    return summary.lostEnergy / energy;
+}
+
 void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     std::vector<std::string> unused;
     for (const Option& option : recipeOptions()) {
@@ -106,7 +138,8 @@ void noteUnusedOptions(const Recipe& recipe, Findings& findings) {
     }
     if (!unused.empty()) {
         findings.note("option-unused", text("This reconstruction has no use for {}.", join(unused, " or ")),
-                      "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]] and [[support]] "
+                      "[[maps]], [[lambda]] and [[iterations]] need an iterative [[method]], [[model]], [[support]] "
+                      "and [[strength]] "
                       "the learned one, and [[basis]] and [[rank]] the subspace. The others need the option or "
                       "generator that their help names.",
                       unused.size());

@@ -63,8 +63,9 @@ OptionValue fitValue() {
 }
 
 std::string defaultIterations() {
-    return join(std::span(methods).subspan(1), ", ",
-                [](const Method* method) { return text("{} for {}", method->iterations, method->name); });
+    return join(std::span(methods).subspan(1), ", ", [](const Method* method) {
+        return text("{} for {}", method->takes("model") ? "the model's own" : toText(method->iterations), method->name);
+    });
 }
 
 std::string formatMatrix(const Extent& matrix) { return describe(matrix); }
@@ -359,6 +360,9 @@ const std::vector<Option>& recipeOptions() {
          "scan's.", hasInversion},
         {"train-length", "Train length", {Group::Time, 11}, Preparing, count(&Recipe::trainLength, limits::readouts),
          "The readouts from one inversion to the next. By default a train lasts until the time stamps pause.", hasCourse},
+        {"strength", "Strength", {Group::Method, 10}, Solving, real("SHARE", &Recipe::strength, 0, 1),
+         "How much of the network's change to the wavelet image is kept, from 0 to 1. By default held-out samples "
+         "decide, which takes twice as long."},
     };
     // clang-format on
     return options;

@@ -108,6 +108,7 @@ struct Recipe {
     FitChoice fit;
     std::vector<double> inversionTimesMs;
     std::optional<std::size_t> trainLength;
+    std::optional<double> strength;
     /// The side inputs, by the options that name them. A file takes the place of its option's choice.
     std::map<std::string, std::string> files;
 

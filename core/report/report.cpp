@@ -1,8 +1,19 @@
 #include "core/report/report.hpp"
 
 #include "core/base/text.hpp"
+#include "core/methods/network_advice.hpp"
 
 namespace volute {
+namespace {
+
+std::string describeNetwork(const Report::SolverSummary& solver) {
+    const std::optional<double> gain = meanOver(solver.networks, &NetworkOutcome::gainDb);
+    return text(", network on {}% of the voxels at strength {}{}", std::lround(100 * solver.supportShare),
+                std::round(100 * meanOver(solver.networks, &NetworkOutcome::strength).value_or(1)) / 100,
+                gain ? text(", {} dB over wavelet on held-out samples", std::round(100 * *gain) / 100 + 0.0) : "");
+}
+
+} // namespace
 
 Report::Stage& Report::stageNamed(const std::string& name) {
     const auto known = std::ranges::find(stages, name, &Stage::name);
@@ -14,8 +25,7 @@ std::string describe(const Report::SolverSummary& solver) {
     return text("{}lambda {}{}, {}{}, residual {}{}", solver.maps.empty() ? "" : solver.maps + " maps, ", least,
                 most > least ? text(" to {}", most) : "", solver.converged == solver.solves ? "converged in " : "",
                 counted(solver.iterations, "iteration"), solver.residual,
-                solver.layers.empty() ? ""
-                                      : text(", network on {}% of the voxels", std::lround(100 * solver.supportShare)));
+                solver.networks.empty() ? "" : describeNetwork(solver));
 }
 
 std::vector<std::pair<std::string, std::string>> summarise(const Report& report) {

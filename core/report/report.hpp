@@ -71,6 +71,8 @@ struct Report {
         // Of the learned method: its layers in the first solve, and the part of all voxels that it worked on.
         std::vector<LayerStatistics> layers;
         double supportShare = 0;
+        /// For each solve.
+        std::vector<NetworkOutcome> networks;
     };
     struct Replay {
         bool identical = false;

@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/io/file/input_file.hpp"
+#include "core/methods/network_advice.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/wording.hpp"
 #include "core/report/report.hpp"
@@ -138,6 +139,17 @@ Json toJson(const Report::SolverSummary& solver) {
                           {"channels", layer.channels},
                           {"largest", layer.values.largest}});
     }
+    const auto mean = [&](auto member) {
+        const std::optional<double> value = meanOver(solver.networks, member);
+        return value ? Json(*value) : Json();
+    };
+    const Json network{{"support_share", solver.supportShare},
+                       {"strength", mean(&NetworkOutcome::strength)},
+                       {"held_out_gain_db", mean(&NetworkOutcome::gainDb)},
+                       {"noise", mean(&NetworkOutcome::noise)},
+                       {"coverage", mean(&NetworkOutcome::coverage)},
+                       {"reach", mean(&NetworkOutcome::reach)},
+                       {"layers", layers}};
     return {{"maps", solver.maps.empty() ? Json() : Json(solver.maps)},
             {"lambda", solver.lambdas},
             {"solves", solver.solves},
@@ -148,7 +160,7 @@ Json toJson(const Report::SolverSummary& solver) {
             {"rank", solver.rank > 0 ? Json(solver.rank) : Json()},
             {"first_residuals", solver.firstResiduals},
             {"first_largest", solver.firstLargest},
-            {"network", layers.empty() ? Json() : Json{{"support_share", solver.supportShare}, {"layers", layers}}}};
+            {"network", layers.empty() ? Json() : network}};
 }
 
 Json toJson(const Report::Replay& replay) {

@@ -33,9 +33,11 @@ Layer convolution(Kind kind, std::size_t input, std::size_t inputs, std::size_t 
 /// Convolution, leaky ReLU, pooling, instance norm, leaky ReLU, sigmoid, and a transposed convolution back.
 Model modelOf(std::size_t channels) {
     const AxisRule halving{.kernel = 2, .stride = 2};
-    Model model{.inputChannels = 2,
-                .output = 7,
-                .transforms = {{items::Feature::Real, items::Feature::Imaginary}, Normalising::None, false, true}};
+    Model model{
+        .inputChannels = 2,
+        .output = 7,
+        .transforms = {
+            {{items::Feature::Source::Image, 0}, {items::Feature::Source::Image, 1}}, Normalising::None, false, true}};
     model.layers = {
         convolution(Kind::Convolution, 0, 2, channels, {.kernel = 3, .before = 1, .after = 1}),
         {.kind = Kind::Rectifier, .inputs = {1}, .channels = channels},
@@ -112,7 +114,7 @@ Case networkCase(std::size_t channels, bool sparse, bool quick) {
         const Buffer<Complex> in = backend.upload(image);
         Buffer<Complex> out = backend.upload(image);
         ImageNetwork(backend, model, image, {imageMatrix, std::span(support).first(sparse ? support.size() : 0)})
-            .apply(in, in, 0, out, Observer());
+            .apply(in, in, out, Observer());
         return Results{backend.download(out)};
     };
     return {text("{} network of {} channels", sparse ? "a sparse" : "a dense", channels), 1e-5, compute,

@@ -60,8 +60,21 @@ Solution solveByConjugateGradients(const Problem& problem, const SolverSettings&
 /// on the image and one on each penalty's dual variable, and a fixed point minimises the exact sum.
 Solution solveByFista(const Problem& problem, const SolverSettings& settings);
 
+/// How an unrolled network meets the samples.
+struct DataSteps {
+    /// From z, so many steps of conjugate gradients on ‖A x - y‖² + Σ lambda |x - z|².
+    std::function<void(Input z, Input lambda, std::size_t steps, Output x)> consistent;
+    /// Aᴴ (A z - y)
+    std::function<void(Input z, Output gradient)> gradient;
+};
+
+/// From x = `start`, repeats step(x, data, next). What a step leaves of `next` is the start.
+Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer<Complex> start,
+                       const std::function<void(Input, const DataSteps&, Output)>& step,
+                       const SolverSettings& settings);
+
 struct Alternation {
-    /// Given an image and the correction by the data that is in it, writes a better one.
+    /// Given an image and the correction by the data that is in it, writes a better one. What it leaves is the start.
     std::function<void(Input image, Input correction, Output proposal)> propose;
     /// μ
     double coupling;

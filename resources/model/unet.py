@@ -14,6 +14,11 @@ METADATA = {
     "volute.phase": "remove",
     "volute.least_level": "0.7",
     "volute.iterations": "6",
+    "volute.most_iterations": "20",
+    # All but the outermost hundredth of what scans.py makes.
+    "volute.trained_noise": "0,1",
+    "volute.trained_coverage": "0.02,1",
+    "volute.trained_reach": "0.45,1",
 }
 
 

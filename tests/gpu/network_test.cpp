@@ -221,7 +221,7 @@ private slots:
             ImageNetwork(
                 *backend_, model, image,
                 {extent, support.empty() ? std::span(support) : std::span(support).subspan(first, image.size())})
-                .apply(in, in, 0, out, Observer());
+                .apply(in, in, out, Observer());
             return backend_->download(out);
         };
         // The third plane has no sites.
@@ -252,7 +252,7 @@ private slots:
             ImageNetwork network(*backend_, model, image,
                                  {matrix, std::span(support).first(sparse ? support.size() : 0)});
             emulator::reset();
-            network.apply(in, in, 0, out, Observer());
+            network.apply(in, in, out, Observer());
             QCOMPARE_LE(emulator::counters.waits.load(), 1U);
             QVERIFY(backend_->download(out) == mapped<Array<Complex>>(image, [&](Complex value) {
                         return !sparse || value.real() > 1 ? 2.0F * value : value;
@@ -272,7 +272,7 @@ private slots:
         const auto fault = [&] {
             const Buffer<Complex> in = backend_->upload(image);
             try {
-                network.apply(in, in, 0, out, Observer());
+                network.apply(in, in, out, Observer());
             } catch (const ValueFault& bad) {
                 return QString::fromStdString(bad.values().describe());
             }

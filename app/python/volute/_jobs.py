@@ -34,7 +34,7 @@ def reconstruct(
         A path, "FILE:NAME", or the samples.
     save
         Arrays for the image's `saved`: maps, coil_images, weights, trajectory, psf, snr, g_factor, field_map, gating,
-        bins or fit_quality.
+        bins, fit_quality or unconfirmed.
     recipe
         A recipe file, over which the keywords win.
     progress

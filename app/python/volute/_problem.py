@@ -1,5 +1,6 @@
 """The problems that `--method learned` poses, and the layers through which an unrolled network meets their samples."""
 
+import importlib
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from os import PathLike
@@ -79,13 +80,11 @@ class Problem:
             return parts.movedim(-1, 0)[None].contiguous()
         return parts.reshape(*self.matrix[:2], -1, 2).permute(2, 3, 0, 1).contiguous()
 
-    def _cropped(self, channels: Tensor) -> Tensor:
-        return channels[(..., *(slice(side) for side in self.matrix[: channels.ndim - 2]))]
-
     def _over_image(self, channels: Tensor) -> Tensor:
         """With the channels last."""
-        cropped = self._cropped(channels)
-        return (cropped.permute(2, 3, 0, 1) if self._by_planes else cropped.movedim(1, -1)).reshape(*self.matrix, -1)
+        if channels[:, :1].shape != self.support.shape:
+            raise Refused(f"the model made a tensor of {tuple(channels.shape)}", "Keep the size of its input.")
+        return (channels.permute(2, 3, 0, 1) if self._by_planes else channels.movedim(1, -1)).reshape(*self.matrix, -1)
 
     def _as_complex(self, channels: Tensor) -> Tensor:
         if channels.shape[1] != 2:
@@ -104,7 +103,7 @@ class Problem:
         return self._as_complex(channels[:, :2]) * self._outward
 
     def _input(self, name: str, last: Tensor) -> Tensor:
-        image = self._cropped(last[:, :2])
+        image = last[:, :2]
         if name in _CONDITIONS:
             return torch.full_like(image[:, :1], getattr(self, name))
         if name == "neighbours":
@@ -112,7 +111,7 @@ class Problem:
                 return (torch.cat([image[..., :1], image[..., :-1]], -1) + torch.cat([image[..., 1:], image[..., -1:]], -1)) / 2
             return (torch.cat([image[:1], image[:-1]]) + torch.cat([image[1:], image[-1:]])) / 2
         if name.startswith("state:"):
-            state = self._cropped(last[:, 2:])
+            state = last[:, 2:]
             return state if state.numel() else image.new_zeros(len(image), int(name[6:]), *image.shape[2:])
         if name not in ("image", "start"):
             raise Refused(f"an unrolled model cannot have the input '{name}'", "docs/models.md lists the inputs.")
@@ -140,11 +139,10 @@ class Problem:
             yield (last := self.step(model, last, sparse=sparse))
 
     def _meet(self, z: Tensor, support: Tensor | None, change: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """change(z, Aᴴ W (y - A z)), where z is the start outside the support, with the padding that z has."""
+        """change(z, Aᴴ W (y - A z)), where z is the start outside the support."""
         image = self._as_complex(z if support is None else torch.lerp(self.start, z, support))
         result = self._as_channels(change(image, self._back_projection - self._normal(image)))
-        padding = [n for ours, its in zip(result.shape[:1:-1], z.shape[:1:-1], strict=True) for n in (0, its - ours)]
-        return functional.pad(result, padding) if support is None else result * support
+        return result if support is None else result * support
 
 
 def _met() -> tuple[Problem, Tensor | None]:
@@ -231,6 +229,9 @@ def export(
         optimize=False,  # which keeps each batch norm a layer of its own
         verbose=False,
     )
+    optimizer = importlib.import_module("onnxscript.optimizer")
+    optimizer.fold_constants(program.model)
+    optimizer.remove_unused_nodes(program.model)
     program.model.metadata_props.update(metadata)
     for node in program.model.graph:
         node.metadata_props.clear()  # the paths of source files

@@ -17,47 +17,81 @@ struct SiteVoxels {
     float gain;
 };
 
-enum class Feature : std::uint8_t { Real, Imaginary, Magnitude, CorrectionReal, CorrectionImaginary, Strength };
+/// What one of a model's input channels holds.
+struct Feature {
+    enum class Source : std::uint8_t { Image, Correction, Start, Neighbours, Magnitude, Number, State };
+
+    Source source;
+    /// 0 for a real part and 1 for an imaginary one; or which of the numbers, or of the last output's channels.
+    std::uint16_t index = 0;
+
+    bool operator==(const Feature&) const = default;
+};
 
 struct ImageToChannels {
     static constexpr const char* stage = "a network's input";
     Box box;
     SiteVoxels sites;
     View<const Feature> features;
+    // Those that no feature names may be empty.
     View<const Value> image;
     View<const Value> correction;
-    float strength;
+    View<const Value> start;
+    View<const float> numbers;
+    /// [site][channel]. Empty for zeros.
+    View<const float> state;
+    /// The voxels from one plane to the next.
+    std::size_t plane;
     View<float> out;
+
+    template <class Memory> VOLUTE_ITEM Value seen(View<const Value> values, std::size_t voxel, Memory at) const {
+        return at(values, voxel) * (conjugate(at(sites.phase, voxel)) * sites.gain);
+    }
+
+    template <class Memory> VOLUTE_ITEM Value valueOf(Feature::Source source, std::size_t voxel, Memory at) const {
+        if (source == Feature::Source::Neighbours) {
+            return (seen(image, voxel >= plane ? voxel - plane : voxel, at) +
+                    seen(image, voxel + plane < image.size ? voxel + plane : voxel, at)) *
+                   0.5F;
+        }
+        if (source == Feature::Source::Start) {
+            return seen(start, voxel, at);
+        }
+        return source == Feature::Source::Correction ? seen(correction, voxel, at) : seen(image, voxel, at);
+    }
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const std::uint32_t inVolume = at(sites.voxels, place.index);
-        Value value{};
-        Value change{};
-        if (inVolume != SiteVoxels::none) {
-            const std::size_t voxel = sites.firstVoxel + inVolume;
-            const Value inward = conjugate(at(sites.phase, voxel)) * sites.gain;
-            value = at(image, voxel) * inward;
-            change = at(correction, voxel) * inward;
-        }
+        const std::size_t kept = state.size / box[0];
         for (std::size_t channel = 0; channel < features.size; ++channel) {
             const Feature feature = at(features, channel);
-            const Value pair = feature < Feature::Magnitude ? value : change;
-            float chosen = feature == Feature::Real || feature == Feature::CorrectionReal ? pair.real : pair.imag;
-            chosen = feature == Feature::Magnitude ? sqrtf(squared(value)) : chosen;
-            at(out, place.index * features.size + channel) = feature == Feature::Strength ? strength : chosen;
+            float chosen = 0;
+            if (feature.source == Feature::Source::Number) {
+                chosen = at(numbers, feature.index);
+            } else if (feature.source == Feature::Source::State) {
+                chosen = kept > 0 ? at(state, place.index * kept + feature.index) : 0;
+            } else if (inVolume != SiteVoxels::none) {
+                const Value value = valueOf(feature.source, sites.firstVoxel + inVolume, at);
+                chosen = feature.index == 0 ? value.real : value.imag;
+                chosen = feature.source == Feature::Source::Magnitude ? sqrtf(squared(value)) : chosen;
+            }
+            at(out, place.index * features.size + channel) = chosen;
         }
     }
 };
 
-/// Two channels are a complex value. One is a magnitude, which takes the image's phase.
+/// The first two channels are a complex value. A single one is a magnitude, which takes the image's phase.
 struct ChannelsToImage {
     static constexpr const char* stage = "a network's output";
     Box box;
     SiteVoxels sites;
     View<const float> in;
+    std::uint32_t channels;
     View<const Value> image;
     bool residual;
     View<Value> out;
+    /// If it is not empty, it gets the third channel. A negative one becomes NaN, for the watch to find.
+    View<Value> lambda;
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const std::uint32_t inVolume = at(sites.voxels, place.index);
@@ -65,15 +99,19 @@ struct ChannelsToImage {
             return;
         }
         const std::size_t voxel = sites.firstVoxel + inVolume;
+        const std::size_t first = place.index * channels;
         const Value before = at(image, voxel);
         Value result{};
-        if (in.size == box[0]) {
+        if (channels == 1) {
             const float size = sqrtf(squared(before * sites.gain));
-            result = (size > 1e-18F ? before * (sites.gain / size) : Value{1, 0}) * at(in, place.index);
+            result = (size > 1e-18F ? before * (sites.gain / size) : Value{1, 0}) * at(in, first);
         } else {
-            result = Value{at(in, 2 * place.index), at(in, 2 * place.index + 1)} * at(sites.phase, voxel);
+            result = Value{at(in, first), at(in, first + 1)} * at(sites.phase, voxel);
         }
         at(out, voxel) = result * (1 / sites.gain) + (residual ? before : Value{});
+        if (lambda.size > 0) {
+            at(lambda, voxel) = {at(in, first + 2) + 0 * sqrtf(at(in, first + 2)), 0};
+        }
     }
 };
 

@@ -123,7 +123,22 @@ template <unsigned Width> struct MapChannels {
     }
 };
 
-enum class Pairing : std::uint8_t { First, Sigmoid, Add, Subtract, Multiply, Rectify };
+// clang-format off
+enum class Pairing : std::uint8_t {
+    First, Sigmoid, Tanh, Erf, Elu, Softplus, Gelu, Abs, Sign, Sqrt, Exp, Log, Clip, // of the first tensor alone
+    Add, Subtract, Multiply, Divide, Power, Rectify, Larger, Smaller, Exceeds
+};
+// clang-format on
+
+/// The bound keeps the exponential from overflowing.
+VOLUTE_ITEM float sigmoid(float x) { return 1 / (1 + expf(x < -88 ? 88 : -x)); }
+
+/// Several times as fast as the C library's. The series keeps the digits of a small x.
+VOLUTE_ITEM float hyperbolicTangent(float x) {
+    const float series = x + x * x * x * (x * x * (2.0F / 15) - 1.0F / 3);
+    const float whole = 2 * sigmoid(2 * x) - 1;
+    return fabsf(x) < 0.1F ? series : whole;
+}
 
 /// Of two tensors on the same sites. If Width is 1, either may have one channel for all.
 template <unsigned Width> struct Pairwise {
@@ -136,6 +151,8 @@ template <unsigned Width> struct Pairwise {
     /// The channels of those three.
     std::array<std::uint32_t, 3> channels;
     std::uint32_t firstOutput;
+    /// Elu's alpha, or the bounds of Clip.
+    std::array<float, 2> parameters;
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const std::size_t site = place.along[1];
@@ -157,8 +174,29 @@ template <unsigned Width> struct Pairwise {
         case Pairing::First:
             return forLanes([](float x, float /*y*/) { return x; });
         case Pairing::Sigmoid:
-            // The bound keeps the exponential from overflowing.
-            return forLanes([](float x, float /*y*/) { return 1 / (1 + expf(x < -88 ? 88 : -x)); });
+            return forLanes([](float x, float /*y*/) { return sigmoid(x); });
+        case Pairing::Tanh:
+            return forLanes([](float x, float /*y*/) { return hyperbolicTangent(x); });
+        case Pairing::Erf:
+            return forLanes([](float x, float /*y*/) { return erff(x); });
+        case Pairing::Elu:
+            return forLanes([&](float x, float /*y*/) { return x < 0 ? parameters[0] * expm1f(x) : x; });
+        case Pairing::Softplus:
+            return forLanes([](float x, float /*y*/) { return (x > 0 ? x : 0) + log1pf(expf(-fabsf(x))); });
+        case Pairing::Gelu:
+            return forLanes([](float x, float /*y*/) { return x / 2 * (1 + erff(x / sqrtf(2))); });
+        case Pairing::Abs:
+            return forLanes([](float x, float /*y*/) { return fabsf(x); });
+        case Pairing::Sign:
+            return forLanes([](float x, float /*y*/) { return x == 0 ? 0 : copysignf(1, x); });
+        case Pairing::Sqrt:
+            return forLanes([](float x, float /*y*/) { return sqrtf(x); });
+        case Pairing::Exp:
+            return forLanes([](float x, float /*y*/) { return expf(x); });
+        case Pairing::Log:
+            return forLanes([](float x, float /*y*/) { return logf(x); });
+        case Pairing::Clip:
+            return forLanes([&](float x, float /*y*/) { return fminf(fmaxf(x, parameters[0]), parameters[1]); });
         case Pairing::Add:
             return forLanes([](float x, float y) { return x + y; });
         case Pairing::Subtract:
@@ -167,7 +205,43 @@ template <unsigned Width> struct Pairwise {
             return forLanes([](float x, float y) { return x * y; });
         case Pairing::Rectify:
             return forLanes([](float x, float y) { return x < 0 ? x * y : x; });
+        case Pairing::Divide:
+            return forLanes([](float x, float y) { return x / y; });
+        case Pairing::Power:
+            return forLanes([](float x, float y) { return powf(x, y); });
+        case Pairing::Larger:
+            return forLanes([](float x, float y) { return x > y ? x : y; });
+        case Pairing::Smaller:
+            return forLanes([](float x, float y) { return x < y ? x : y; });
+        case Pairing::Exceeds:
+            return forLanes([](float x, float y) { return x > y ? 1.0F : 0.0F; });
         }
+    }
+};
+
+/// The box is [site][channel]. Channel c is made of the `count` inputs from first + c · step on: their largest, or
+/// their sum times the factor.
+struct PickChannels {
+    static constexpr const char* stage = "picking channels";
+    Box box;
+    View<const float> in;
+    View<float> out;
+    std::uint32_t inputs;
+    std::uint32_t first;
+    std::int32_t step;
+    std::uint32_t count;
+    bool largest;
+    float factor;
+
+    template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
+        const std::size_t begin = std::size_t{place.along[1]} * inputs +
+                                  static_cast<std::size_t>(first + std::int64_t{place.along[0]} * step);
+        float result = at(in, begin);
+        for (std::uint32_t i = 1; i < count; ++i) {
+            const float value = at(in, begin + i);
+            result = largest ? fmaxf(result, value) : result + value;
+        }
+        at(out, place.index) = result * factor;
     }
 };
 

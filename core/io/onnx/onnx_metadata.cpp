@@ -10,20 +10,37 @@ using items::Feature;
 constexpr std::size_t metadataVersion = 1;
 
 void setInputs(network::Model& model, const std::string& value) {
-    const std::array<std::vector<Feature>, 4> groups{{{Feature::Real, Feature::Imaginary},
-                                                      {Feature::Magnitude},
-                                                      {Feature::CorrectionReal, Feature::CorrectionImaginary},
-                                                      {Feature::Strength}}};
+    using Source = Feature::Source;
     Array<Feature>& inputs = model.transforms.inputs;
     inputs.clear();
-    for (const std::string& name : split(value, ",")) {
-        std::ranges::copy(groups.at(parseChoice(name, {"image", "magnitude", "correction", "strength"})),
-                          std::back_inserter(inputs));
+    for (const std::string& name : split(lowercase(value), ",")) {
+        if (const std::string given(trim(name)); given.starts_with("state:")) {
+            const std::size_t count =
+                std::min<std::size_t>(parseCount(given.substr(6)).value_or(0), items::mostChannels);
+            for (std::size_t channel = 0; channel < count; ++channel) {
+                inputs.push_back({Source::State, static_cast<std::uint16_t>(2 + model.stateChannels())});
+            }
+            continue;
+        }
+        // In the order of Source, and then of ImageNetwork's numbers.
+        const std::size_t chosen =
+            parseChoice(name, {"image", "correction", "start", "neighbours", "magnitude", "strength", "noise", "misfit",
+                               "coverage", "reach", "state:count"});
+        const auto source = std::min(static_cast<Source>(chosen), Source::Number);
+        inputs.push_back({source, static_cast<std::uint16_t>(chosen - static_cast<std::size_t>(source))});
+        if (source < Source::Magnitude) {
+            inputs.push_back({source, 1});
+        }
+    }
+    if (model.isUnrolled() &&
+        (model.takes(Source::Correction) || std::ranges::count(inputs, Feature{Source::Number, 0}) > 0)) {
+        throw refusal("a model that meets the samples itself has no correction or strength",
+                      "Take noise, and work out the rest in the model.");
     }
     if (inputs.size() != model.inputChannels) {
         throw refusal(
             text("that makes {}, and the model takes {}", counted(inputs.size(), "channel"), model.inputChannels),
-            "An image and a correction are two channels each; a magnitude and a strength are one.");
+            "An image, a correction, a start and neighbours are two channels each, and the others are one.");
     }
 }
 

@@ -9,9 +9,34 @@
 // ONNX's nodes without its protobuf classes, and the layers that they become.
 namespace volute::onnx_graph {
 
+/// A number that depends on the input's size.
+struct Sized {
+    network::Formula formula;
+    /// The steps that it takes.
+    std::size_t cost = 1;
+};
+
 struct Constant {
     std::vector<std::size_t> shape;
+    /// For an input of Graph's example size.
     Array<double> values;
+    /// By their index, those that differ at another size.
+    std::map<std::size_t, Sized> sized;
+    bool isWhole = false;
+
+    [[nodiscard]] Sized at(std::size_t index) const;
+};
+
+/// One of the model's tensors under one of the graph's names, which may show it in another shape.
+struct View {
+    /// As Layer::inputs counts them.
+    std::size_t tensor = 0;
+    /// The batch n, the channels c, and x, y and z, in their order. An axis of size 1 may be missing.
+    std::string axes;
+    /// In place of the axes, on the way through a group norm or into blocks.
+    std::vector<double> reshaped;
+    /// A Pad that has not run, since a convolution may take it over.
+    std::optional<network::Layer> padding;
 };
 
 using Attribute = std::variant<std::vector<double>, std::string>;
@@ -30,8 +55,27 @@ struct Graph {
     network::Model model;
     std::int64_t opset = 1;
     std::map<std::string, Constant> constants;
-    /// By name, as Layer::inputs counts them.
-    std::map<std::string, std::size_t> tensors;
+    std::map<std::string, View> views;
+    /// Reshapes are recognised at one size: that of the export if it is stated, or else one that many strides divide.
+    struct Example {
+        network::Coordinates extent;
+        /// Whether it has one site at any size.
+        bool isPooled = false;
+    };
+    /// For each tensor.
+    std::vector<Example> examples;
+    double batch = 1;
+    bool statesSize = false;
+
+    /// Such as ncxy.
+    [[nodiscard]] std::string plainAxes() const;
+    /// Which of the three axes x, y or z is.
+    [[nodiscard]] std::size_t axisOf(char letter) const {
+        return 3 - model.dimensions() + static_cast<std::size_t>(letter - 'x');
+    }
+    /// At the example's size.
+    [[nodiscard]] std::vector<double> shapeOf(const View& view) const;
+    [[nodiscard]] network::Lengths exampleLengths() const;
 };
 
 void addNode(Graph& graph, const Node& node);
@@ -60,7 +104,18 @@ public:
     [[nodiscard]] bool isConstant(std::size_t input) const {
         return has(input) && graph.constants.contains(node.inputs[input]);
     }
+    /// In any shape.
+    [[nodiscard]] View anyView(std::size_t input) const;
+    /// With axes.
+    [[nodiscard]] View view(std::size_t input) const;
+    /// With the plain axes.
     [[nodiscard]] std::size_t tensor(std::size_t input) const;
+    /// It may depend on the input's size.
+    [[nodiscard]] const Constant& sized(std::size_t input, const std::string& role) const;
+    /// A list that is an attribute in older opsets, and an input in newer ones. It may be empty.
+    Constant list(std::size_t input, const std::string& attribute);
+    /// From ONNX's axis, which may count from the end.
+    [[nodiscard]] std::size_t axisIn(double axis, std::size_t rank) const;
     /// Finite in single precision. `role` is what it is, for messages.
     [[nodiscard]] const Constant& constant(std::size_t input, const std::string& role) const;
     /// With one value for each channel.
@@ -78,18 +133,64 @@ public:
     /// An attribute that nothing has asked for could change the result.
     void requireAllRead() const;
 
-    /// A layer on the first input, with its channels.
-    [[nodiscard]] network::Layer layer(network::Layer::Kind kind, std::size_t input = 0) const;
+    /// A layer on this tensor, with its channels.
+    [[nodiscard]] network::Layer layerOn(network::Layer::Kind kind, std::size_t tensor) const;
+    [[nodiscard]] network::Layer layer(network::Layer::Kind kind) const { return layerOn(kind, tensor(0)); }
     /// Returns its output.
     [[nodiscard]] std::size_t append(network::Layer layer) const;
+    [[nodiscard]] View plain(std::size_t tensor) const { return {tensor, graph.plainAxes()}; }
+    /// Notes that the layer which is appended next has the size of the export built in.
+    void fixSize() const;
+
+    // Small layers, of which several operators are made. Each returns its output.
+    [[nodiscard]] std::size_t paired(items::Pairing pairing, std::vector<std::size_t> tensors,
+                                     std::array<float, 2> parameters = {}) const;
+    [[nodiscard]] std::size_t affine(std::size_t tensor, double scale, double shift) const;
+    [[nodiscard]] std::size_t meanOfChannels(std::size_t tensor) const;
+    /// Spreads any that are pooled over the sites of one that is not.
+    [[nodiscard]] std::vector<std::size_t> onSameSites(std::vector<std::size_t> tensors) const;
+    /// An input as a tensor that is aligned with this view, whether it is computed or constant.
+    [[nodiscard]] std::size_t operand(std::size_t input, const View& like) const;
+    /// The first input that is computed.
+    [[nodiscard]] View firstView() const;
+    /// Broadcast against a view: batch, channel and three axes.
+    [[nodiscard]] std::array<std::size_t, 5> alignedShape(const std::vector<std::size_t>& shape,
+                                                          const View& like) const;
 
 private:
     std::set<std::string> read_;
 };
 
-// Each returns the node's output.
-std::size_t addConvolution(NodeReader& reader);
-std::size_t addPooling(NodeReader& reader);
-std::size_t addResizing(NodeReader& reader);
+/// Each gives the view of its node's first output.
+using Operators = std::map<std::string, std::function<View(NodeReader&)>>;
+Operators valueOperators();
+Operators shapeOperators();
+Operators windowOperators();
+
+/// The output, if the node can be worked out while the model is loaded.
+std::optional<Constant> folded(NodeReader& reader);
+/// Of Reshape, Flatten, Squeeze or Unsqueeze.
+std::vector<double> shapeAfter(NodeReader& reader, const std::vector<double>& shape);
+
+/// Along one axis of a Slice, as ONNX has them.
+struct Cut {
+    std::size_t axis;
+    Sized start;
+    Sized end;
+    std::int64_t step;
+    /// Whether the end is a stored place, which counts from the start.
+    bool endsAtPlace;
+
+    /// The first place and how many there are.
+    [[nodiscard]] std::pair<std::int64_t, std::int64_t> within(std::int64_t length,
+                                                               const network::Lengths& lengths) const;
+};
+std::vector<Cut> cutsOf(NodeReader& reader, std::size_t rank);
+/// Within 2^30 of 0, whatever the number is.
+std::int64_t wholeNumber(double number);
+
+/// Between blocks of this side and channels. With `channelsFirst`, a channel's block stays together, as in PyTorch.
+std::size_t addBlocks(const NodeReader& reader, std::size_t tensor, std::size_t side, bool intoChannels,
+                      bool channelsFirst);
 
 } // namespace volute::onnx_graph

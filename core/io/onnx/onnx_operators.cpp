@@ -1,5 +1,5 @@
-// The list of operators, and those that leave the sites as they are.
-#include "core/base/footprint.hpp"
+// The list of operators, with the norms, Concat, and Volute's own.
+
 #include "core/base/text.hpp"
 #include "core/io/onnx/onnx_node.hpp"
 
@@ -9,101 +9,74 @@ namespace volute::onnx_graph {
 namespace {
 
 using items::ChannelMap;
+using items::Pairing;
 using network::Layer;
 using Kind = Layer::Kind;
 
-/// Broadcast against the model's tensors: batch, channel and three axes.
-std::array<std::size_t, 5> alignedShape(const NodeReader& reader, std::vector<std::size_t> shape) {
-    const std::size_t rank = reader.graph.model.rank;
-    reader.require(shape.size() <= rank && std::ranges::count(shape, 0) == 0,
-                   text("has a constant of {}, which does not fit its input", join(shape, "x")));
-    shape.insert(shape.begin(), std::max<std::size_t>(rank, 2) - shape.size(), 1);
-    shape.insert(shape.begin() + 2, 5 - shape.size(), 1);
-    return {shape[0], shape[1], shape[2], shape[3], shape[4]};
-}
-
-/// As a tensor on the sites of the input `like`.
-std::size_t addConstant(NodeReader& reader, std::size_t input, std::size_t like) {
-    const Constant& constant = reader.constant(input, "operand");
-    Layer layer = reader.layer(Kind::Constant, like);
-    layer.name += " (its constant)";
-    layer.shape = alignedShape(reader, constant.shape);
-    layer.channels = layer.shape[1];
-    layer.weights.assign(constant.values.begin(), constant.values.end());
-    return reader.append(std::move(layer));
-}
-
-/// Nothing unless the constant has one value for each channel, or one for all.
-std::optional<Layer> asChannelMap(NodeReader& reader, items::Pairing pairing, std::size_t stored) {
-    const Constant& constant = reader.constant(stored, pairing == items::Pairing::Rectify ? "slope" : "operand");
-    Layer layer = reader.layer(pairing == items::Pairing::Rectify ? Kind::Rectifier : Kind::ScaleAndShift, 1 - stored);
-    const std::size_t count = constant.values.size();
-    // Before opset 7, a list of slopes runs along the channels.
-    const bool listed = pairing == items::Pairing::Rectify && reader.graph.opset < 7;
-    if ((!listed && alignedShape(reader, constant.shape)[1] != count) || (count != 1 && count != layer.channels)) {
-        return std::nullopt;
-    }
-    const ChannelMap::Part linear = pairing == items::Pairing::Multiply ? ChannelMap::Scale : ChannelMap::Shift;
-    const std::span<float> part = layer.mapPart(pairing == items::Pairing::Rectify ? ChannelMap::Slope : linear);
-    for (std::size_t channel = 0; channel < part.size(); ++channel) {
-        part[channel] = static_cast<float>(constant.values[channel % count]) *
-                        (pairing == items::Pairing::Subtract && stored == 1 ? -1.0F : 1.0F);
-    }
-    if (pairing == items::Pairing::Subtract && stored == 0) {
-        std::ranges::fill(layer.mapPart(ChannelMap::Scale), -1.0F);
-    }
-    return layer;
-}
-
-template <items::Pairing Chosen> std::size_t addPair(NodeReader& reader) {
-    const std::size_t computed = reader.isConstant(0) && Chosen != items::Pairing::Rectify ? 1 : 0;
-    Layer layer = reader.layer(Kind::Pairwise, computed);
-    const std::size_t other = 1 - computed;
-    if (std::optional<Layer> map = reader.isConstant(other) ? asChannelMap(reader, Chosen, other) : std::nullopt) {
-        return reader.append(std::move(*map));
-    }
-    const std::size_t operand = reader.isConstant(other) ? addConstant(reader, other, computed) : reader.tensor(other);
-    const std::size_t channels = reader.graph.model.channelsOf(operand);
-    reader.require(channels == layer.channels || channels == 1 || layer.channels == 1,
-                   text("joins {} channels with {}", layer.channels, channels));
-    layer.inputs.insert(other == 0 ? layer.inputs.begin() : layer.inputs.end(), operand);
-    layer.channels = std::max(layer.channels, channels);
-    layer.pairing = Chosen;
-    return reader.append(std::move(layer));
-}
-
-std::size_t addRectifier(NodeReader& reader) {
-    Layer layer = reader.layer(Kind::Rectifier);
-    std::ranges::fill(layer.mapPart(ChannelMap::Slope),
-                      static_cast<float>(reader.node.operation == "Relu" ? 0 : reader.number("alpha", 0.01)));
-    return reader.append(std::move(layer));
-}
-
-std::size_t addSigmoid(NodeReader& reader) {
-    Layer layer = reader.layer(Kind::Pairwise);
-    layer.pairing = items::Pairing::Sigmoid;
-    return reader.append(std::move(layer));
-}
-
-Layer normalisation(NodeReader& reader, Kind kind) {
-    Layer layer = reader.layer(kind);
+/// A list may have one value for each group of channels.
+Layer normalisation(NodeReader& reader, Kind kind, std::size_t tensor, std::size_t together = 1) {
+    Layer layer = reader.layerOn(kind, tensor);
     layer.epsilon = reader.number("epsilon", 1e-5);
     reader.require(layer.epsilon >= 0, "has a negative epsilon");
-    std::ranges::copy(reader.perChannel(1, "scale", layer.channels), layer.mapPart(ChannelMap::Scale).begin());
-    std::ranges::copy(reader.perChannel(2, "shift", layer.channels), layer.mapPart(ChannelMap::Shift).begin());
+    const auto fill = [&](ChannelMap::Part part, std::size_t input, const char* role) {
+        const Array<double>& values = reader.perChannel(input, role, layer.channels / together);
+        for (std::size_t channel = 0; channel < layer.channels; ++channel) {
+            layer.mapPart(part)[channel] = static_cast<float>(values[channel / together]);
+        }
+    };
+    fill(ChannelMap::Scale, 1, "scale");
+    if (reader.has(2) || reader.node.operation != "LayerNormalization") {
+        fill(ChannelMap::Shift, 2, "shift");
+    }
     return layer;
 }
 
-std::size_t addInstanceNorm(NodeReader& reader) { return reader.append(normalisation(reader, Kind::InstanceNorm)); }
+/// PyTorch's group norm is this, on a tensor that is reshaped into its groups.
+View addInstanceNorm(NodeReader& reader) {
+    View view = reader.anyView(0);
+    const bool inGroups = view.reshaped.size() == 3;
+    const std::size_t tensor = inGroups ? view.tensor : reader.tensor(0);
+    const std::size_t together =
+        inGroups ? reader.graph.model.channelsOf(tensor) / static_cast<std::size_t>(view.reshaped[1]) : 1;
+    Layer layer = normalisation(reader, Kind::InstanceNorm, tensor, together);
+    layer.together = together;
+    view.tensor = reader.append(std::move(layer));
+    return view;
+}
 
-std::size_t addBatchNorm(NodeReader& reader) {
+View addGroupNorm(NodeReader& reader) {
+    const std::size_t channels = reader.graph.model.channelsOf(reader.tensor(0));
+    const auto groups = static_cast<std::size_t>(reader.integers("num_groups", 1, 0, 1, items::mostChannels).front());
+    reader.require(channels % groups == 0,
+                   text("cannot divide {} into {} groups", counted(channels, "channel"), groups));
+    reader.numbers("stash_type");
+    Layer layer =
+        normalisation(reader, Kind::InstanceNorm, reader.tensor(0), reader.graph.opset < 21 ? channels / groups : 1);
+    layer.together = channels / groups;
+    return reader.plain(reader.append(std::move(layer)));
+}
+
+View addLayerNorm(NodeReader& reader) {
+    const View view = reader.view(0);
+    reader.require(view.axes.substr(reader.axisIn(reader.number("axis", -1), view.axes.size())) == "c",
+                   "normalises over more than the channels");
+    reader.numbers("stash_type");
+    Layer last = normalisation(reader, Kind::ScaleAndShift, view.tensor);
+    const std::size_t centred = reader.paired(Pairing::Subtract, {view.tensor, reader.meanOfChannels(view.tensor)});
+    const std::size_t variance = reader.meanOfChannels(reader.paired(Pairing::Multiply, {centred, centred}));
+    last.inputs = {reader.paired(Pairing::Divide,
+                                 {centred, reader.paired(Pairing::Sqrt, {reader.affine(variance, 1, last.epsilon)})})};
+    return {reader.append(std::move(last)), view.axes};
+}
+
+View addBatchNorm(NodeReader& reader) {
     reader.numbers("momentum");
     reader.require(reader.number("spatial", 1) == 1, "has statistics for each voxel");
     const bool trains = reader.graph.opset >= 14 ? reader.number("training_mode", 0) != 0
                                                  : reader.number("is_test", 0) == 0 && reader.node.outputs.size() > 1;
-    Layer layer = normalisation(reader, trains ? Kind::BatchNorm : Kind::ScaleAndShift);
+    Layer layer = normalisation(reader, trains ? Kind::BatchNorm : Kind::ScaleAndShift, reader.tensor(0));
     if (trains) {
-        return reader.append(std::move(layer));
+        return reader.plain(reader.append(std::move(layer)));
     }
     std::ranges::copy(reader.perChannel(3, "mean", layer.channels), layer.mapPart(ChannelMap::Mean).begin());
     const Array<double>& variances = reader.perChannel(4, "variance", layer.channels);
@@ -118,107 +91,75 @@ std::size_t addBatchNorm(NodeReader& reader) {
         }
         scale = static_cast<float>(divided);
     }
-    return reader.append(std::move(layer));
+    return reader.plain(reader.append(std::move(layer)));
 }
 
-std::size_t addConcatenation(NodeReader& reader) {
-    const auto rank = static_cast<double>(reader.graph.model.rank);
-    const double axis = reader.number("axis", 1);
-    reader.require((axis < 0 ? axis + rank : axis) == std::min(1.0, rank - 1),
-                   "joins along an axis other than the channels");
-    const std::size_t like = reader.isConstant(0) ? reader.node.inputs.size() - 1 : 0;
-    Layer layer = reader.layer(Kind::Concatenate, like);
+std::size_t concatenated(const NodeReader& reader, const View& like) {
+    Layer layer = reader.layerOn(Kind::Concatenate, like.tensor);
     layer.inputs.clear();
     layer.channels = 0;
     for (std::size_t input = 0; input < reader.node.inputs.size(); ++input) {
-        layer.inputs.push_back(reader.isConstant(input) ? addConstant(reader, input, like) : reader.tensor(input));
+        layer.inputs.push_back(reader.operand(input, like));
         layer.channels += reader.graph.model.channelsOf(layer.inputs.back());
     }
+    layer.inputs = reader.onSameSites(layer.inputs);
     return reader.append(std::move(layer));
 }
 
-std::size_t passThrough(NodeReader& reader) {
-    std::ranges::for_each(std::array{"ratio", "seed", "is_test"}, [&](const char* name) { reader.numbers(name); });
-    if (reader.has(2) && std::ranges::count(reader.constant(2, "mode").values, 0.0) == 0) {
-        reader.refuse("drops values at random", "Export the model in eval mode.");
-    }
-    return reader.tensor(0);
+View addConcatenation(NodeReader& reader) {
+    const View like = reader.firstView();
+    reader.require(like.axes[reader.axisIn(reader.number("axis", 1), like.axes.size())] == 'c',
+                   "joins along an axis other than the channels");
+    return {concatenated(reader, like), like.axes};
 }
 
-/// What exporters do to parameters before they use them.
-Constant reshaped(NodeReader& reader) {
-    Constant constant = reader.graph.constants.at(reader.node.inputs[0]);
-    if (reader.node.operation == "Unsqueeze") {
-        std::vector<double> axes = reader.numbers("axes");
-        if (reader.has(1)) {
-            std::ranges::copy(reader.constant(1, "axes").values, std::back_inserter(axes));
-        }
-        const auto rank = static_cast<double>(constant.shape.size() + axes.size());
-        std::ranges::for_each(axes, [rank](double& axis) { axis += axis < 0 ? rank : 0; });
-        std::ranges::sort(axes);
-        for (const double axis : axes) {
-            reader.require(axis >= 0 && axis <= static_cast<double>(constant.shape.size()), "has an axis out of range");
-            constant.shape.insert(constant.shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
-        }
+View addData(NodeReader& reader) {
+    const bool solves = reader.node.operation == "volute.DataConsistency";
+    std::size_t tensor = reader.tensor(0);
+    reader.require(reader.graph.model.channelsOf(tensor) == 2,
+                   "needs an image of two channels, its real and imaginary part");
+    if (solves) {
+        reader.require(!reader.isConstant(1) || std::ranges::all_of(reader.constant(1, "lambda").values,
+                                                                    [](double value) { return value >= 0; }),
+                       "has a negative lambda");
+        tensor = concatenated(reader, reader.plain(tensor));
+        reader.require(reader.graph.model.channelsOf(tensor) == 3, "needs a lambda that is one number or one channel");
     }
-    return constant;
+    Layer layer = reader.layerOn(Kind::Data, tensor);
+    layer.channels = 2;
+    layer.iterations = solves ? static_cast<std::size_t>(reader.integers("iterations", 1, 4, 1).front()) : 0;
+    // What it gives without samples.
+    layer.factor = solves ? 1 : 0;
+    return reader.plain(reader.append(std::move(layer)));
 }
 
-/// PyTorch makes a resize's scales of two lists.
-Constant joinedLists(NodeReader& reader) {
-    Constant joined;
-    for (std::size_t input = 0; input < reader.node.inputs.size(); ++input) {
-        const Constant& list = reader.constant(input, "list");
-        reader.require(list.shape.size() == 1 && reader.number("axis", 0) <= 0, "joins constants that are not lists");
-        requireMemory(bytesOf(joined.values.size() + list.values.size(), 2, sizeof(double)), "a model's constants",
-                      "Use a smaller model.");
-        joined.values.insert(joined.values.end(), list.values.begin(), list.values.end());
-    }
-    joined.shape = {joined.values.size()};
-    return joined;
-}
-
-const std::map<std::string, std::size_t (*)(NodeReader&)>& operators() {
-    static const std::map<std::string, std::size_t (*)(NodeReader&)> all{{"Add", addPair<items::Pairing::Add>},
-                                                                         {"AveragePool", addPooling},
-                                                                         {"BatchNormalization", addBatchNorm},
-                                                                         {"Concat", addConcatenation},
-                                                                         {"Conv", addConvolution},
-                                                                         {"ConvTranspose", addConvolution},
-                                                                         {"Dropout", passThrough},
-                                                                         {"Identity", passThrough},
-                                                                         {"InstanceNormalization", addInstanceNorm},
-                                                                         {"LeakyRelu", addRectifier},
-                                                                         {"MaxPool", addPooling},
-                                                                         {"Mul", addPair<items::Pairing::Multiply>},
-                                                                         {"PRelu", addPair<items::Pairing::Rectify>},
-                                                                         {"Relu", addRectifier},
-                                                                         {"Resize", addResizing},
-                                                                         {"Sigmoid", addSigmoid},
-                                                                         {"Sub", addPair<items::Pairing::Subtract>},
-                                                                         {"Upsample", addResizing}};
+Operators allOperators() {
+    Operators all{{"BatchNormalization", addBatchNorm}, {"InstanceNormalization", addInstanceNorm},
+                  {"GroupNormalization", addGroupNorm}, {"LayerNormalization", addLayerNorm},
+                  {"Concat", addConcatenation},         {"volute.DataConsistency", addData},
+                  {"volute.DataGradient", addData}};
+    all.merge(valueOperators());
+    all.merge(shapeOperators());
+    all.merge(windowOperators());
     return all;
 }
 
 } // namespace
 
 void addNode(Graph& graph, const Node& node) {
+    static const Operators operators = allOperators();
     NodeReader reader(graph, node);
-    const std::string& output = node.outputs.front();
-    reader.require(!graph.tensors.contains(output) && !graph.constants.contains(output),
-                   text("writes '{}' a second time", output));
-    if ((node.operation == "Identity" || node.operation == "Unsqueeze") && reader.isConstant(0)) {
-        graph.constants[output] = reshaped(reader);
-    } else if (node.operation == "Concat" && !node.inputs.empty() &&
-               std::ranges::all_of(node.inputs, [&](const auto& name) { return graph.constants.contains(name); })) {
-        graph.constants[output] = joinedLists(reader);
-    } else if (const auto known = operators().find(node.operation); known != operators().end()) {
-        const std::size_t tensor = known->second(reader);
-        graph.tensors[output] = tensor;
+    for (const std::string& output : node.outputs) {
+        reader.require(!graph.views.contains(output) && !graph.constants.contains(output),
+                       text("writes '{}' a second time", output));
+    }
+    if (std::optional<Constant> constant = folded(reader)) {
+        graph.constants[node.outputs.front()] = std::move(*constant);
+    } else if (const auto known = operators.find(node.operation); known != operators.end()) {
+        View view = known->second(reader);
+        graph.views[node.outputs.front()] = std::move(view);
     } else {
-        std::vector<std::string> names;
-        std::ranges::for_each(operators(), [&](const auto& entry) { names.push_back(entry.first); });
-        reader.refuse("is not a supported operator", text("Build the model from {}.", join(names, ", ")));
+        reader.refuse("is not a supported operator");
     }
     reader.requireAllRead();
 }

@@ -1,4 +1,4 @@
-// The operators that move sites: convolution, pooling and resizing.
+// The operators that move sites or have weights: convolution, pooling and resizing.
 #include "core/base/footprint.hpp"
 #include "core/base/text.hpp"
 #include "core/io/onnx/onnx_node.hpp"
@@ -67,6 +67,7 @@ void layOutWeights(Layer& layer, const Constant& weights, std::size_t inputs, st
     requireMemory(bytesOf(taps, inputs, pitch, sizeof(float)), "the weights of " + layer.label(),
                   "Use a smaller model.");
     layer.weights.resize(taps * inputs * pitch);
+    layer.bias.resize(pitch);
     for (std::size_t index = 0; index < weights.values.size(); ++index) {
         const std::size_t first = index / taps / weights.shape[1];
         const std::size_t second =
@@ -78,23 +79,29 @@ void layOutWeights(Layer& layer, const Constant& weights, std::size_t inputs, st
 }
 
 /// The scales or the sizes, of all axes, and whether they are sizes.
-std::pair<std::vector<double>, bool> resizingOf(NodeReader& reader) {
-    const auto stored = [&](std::size_t input, const char* role) {
-        const Array<double> values = reader.has(input) ? reader.constant(input, role).values : Array<double>();
-        return std::vector<double>(values.begin(), values.end());
-    };
+std::pair<Constant, bool> resizingOf(NodeReader& reader) {
     if (reader.graph.opset < 11) {
-        return {reader.has(1) ? stored(1, "scales") : reader.numbers("scales"), false};
+        return {reader.list(1, "scales"), false};
     }
-    const std::vector<double> sizes = stored(3, "sizes");
-    return {sizes.empty() ? stored(2, "scales") : sizes, !sizes.empty()};
+    const Constant sizes = reader.has(3) ? reader.sized(3, "sizes") : Constant();
+    return {sizes.values.empty() ? reader.constant(2, "scales") : sizes, !sizes.values.empty()};
 }
 
-} // namespace
+/// A Pad before a convolution becomes its own padding, which saves a copy and leaves a sparse network's sites alone.
+std::optional<Layer> paddingToTakeOver(NodeReader& reader) {
+    const auto found = reader.has(0) ? reader.graph.views.find(reader.node.inputs[0]) : reader.graph.views.end();
+    const std::optional<Layer> pad = found != reader.graph.views.end() ? found->second.padding : std::nullopt;
+    const bool takes = pad && !pad->fit && reader.node.operation == "Conv" &&
+                       reader.word("auto_pad", "NOTSET") == "NOTSET" &&
+                       std::ranges::all_of(reader.numbers("pads"), [](double own) { return own == 0; });
+    return takes ? pad : std::nullopt;
+}
 
-std::size_t addConvolution(NodeReader& reader) {
+View addConvolution(NodeReader& reader) {
     const bool transposed = reader.node.operation == "ConvTranspose";
-    Layer layer = reader.layer(transposed ? Layer::Kind::TransposedConvolution : Layer::Kind::Convolution);
+    const std::optional<Layer> pad = paddingToTakeOver(reader);
+    Layer layer = reader.layerOn(transposed ? Layer::Kind::TransposedConvolution : Layer::Kind::Convolution,
+                                 pad ? pad->inputs.front() : reader.tensor(0));
     const std::size_t inputs = layer.channels;
     const Constant& weights = reader.constant(1, "weights");
     const auto groups = static_cast<std::size_t>(reader.integers("group", 1, 1, 1, items::mostChannels).front());
@@ -108,15 +115,47 @@ std::size_t addConvolution(NodeReader& reader) {
     if (transposed) {
         readTransposition(reader, layer);
     }
+    for (std::size_t axis = 0; axis < 3 && pad; ++axis) {
+        layer.axes[axis].before = pad->axes[axis].before;
+        layer.axes[axis].after = pad->axes[axis].after;
+        layer.axes[axis].border = pad->axes[axis].border;
+    }
     layOutWeights(layer, weights, inputs, groups);
-    layer.bias.resize(items::paddedChannels(layer.channels));
     if (reader.has(2)) {
         std::ranges::copy(reader.perChannel(2, "bias", layer.channels), layer.bias.begin());
     }
-    return reader.append(std::move(layer));
+    return reader.plain(reader.append(std::move(layer)));
 }
 
-std::size_t addPooling(NodeReader& reader) {
+/// Gemm or MatMul, on a tensor whose channels come last.
+View addLinear(NodeReader& reader) {
+    const View view = reader.view(0);
+    Layer layer = reader.layerOn(Layer::Kind::Convolution, view.tensor);
+    const Constant& matrix = reader.constant(1, "weights");
+    const bool byRows = reader.number("transB", 0) != 0;
+    reader.require(view.axes.back() == 'c' && matrix.shape.size() == 2 &&
+                       matrix.shape[byRows ? 1 : 0] == layer.channels && !matrix.values.empty() &&
+                       reader.number("transA", 0) == 0 && reader.number("alpha", 1) == 1 &&
+                       reader.number("beta", 1) == 1,
+                   "is no linear layer over the channels");
+    const std::size_t inputs = std::exchange(layer.channels, matrix.shape[byRows ? 0 : 1]);
+    // A transposed convolution's weights have the inputs first.
+    layer.kind = byRows ? Layer::Kind::Convolution : Layer::Kind::TransposedConvolution;
+    layOutWeights(layer, matrix, inputs, 1);
+    layer.kind = Layer::Kind::Convolution;
+    if (reader.has(2)) {
+        std::ranges::copy(reader.perChannel(2, "bias", layer.channels), layer.bias.begin());
+    }
+    return {reader.append(std::move(layer)), view.axes};
+}
+
+View addBlockShuffle(NodeReader& reader) {
+    const auto side = static_cast<std::size_t>(reader.integers("blocksize", 1, 0, 1, 16).front());
+    return reader.plain(addBlocks(reader, reader.tensor(0), side, reader.node.operation == "SpaceToDepth",
+                                  reader.choice("mode", {"DCR", "CRD"}) == 1));
+}
+
+View addPooling(NodeReader& reader) {
     Layer layer = reader.layer(reader.node.operation == "MaxPool" ? Layer::Kind::MaxPool : Layer::Kind::AveragePool);
     readWindow(reader, layer, {});
     reader.numbers("storage_order"); // of the indices, which nothing may read
@@ -124,10 +163,10 @@ std::size_t addPooling(NodeReader& reader) {
     for (AxisRule& axis : spatialAxes(reader, layer)) {
         axis.roundsUp = reader.number("ceil_mode", 0) != 0;
     }
-    return reader.append(std::move(layer));
+    return reader.plain(reader.append(std::move(layer)));
 }
 
-std::size_t addResizing(NodeReader& reader) {
+View addResizing(NodeReader& reader) {
     const bool linear = reader.choice("mode", {"nearest", "linear"}) == 1;
     Layer layer = reader.layer(linear ? Layer::Kind::Linear : Layer::Kind::Nearest);
     AxisRule rule{.motion = linear ? Motion::Linear : Motion::Nearest,
@@ -146,7 +185,8 @@ std::size_t addResizing(NodeReader& reader) {
         std::ranges::for_each(std::array{"cubic_coeff_a", "exclude_outside", "extrapolation_value"},
                               [&](const char* name) { reader.numbers(name); });
     }
-    const auto [values, areSizes] = resizingOf(reader);
+    const auto [given, areSizes] = resizingOf(reader);
+    const Array<double>& values = given.values;
     const std::span<AxisRule> axes = spatialAxes(reader, layer);
     reader.require(values.size() == reader.graph.model.rank &&
                        values[1] == (areSizes ? static_cast<double>(layer.channels) : 1) &&
@@ -160,7 +200,53 @@ std::size_t addResizing(NodeReader& reader) {
         axes[axis].scale = areSizes ? 1 : value;
         axes[axis].outputs = areSizes ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
     }
+    if (areSizes && !given.sized.empty()) {
+        layer.fit = [sizes = given, count = axes.size()](auto& rules, const network::Lengths& lengths) {
+            for (std::size_t axis = 0; axis < count; ++axis) {
+                rules[3 - count + axis].outputs = wholeNumber(sizes.at(2 + axis).formula(lengths));
+            }
+        };
+    } else if (areSizes) {
+        reader.fixSize();
+    }
+    return reader.plain(reader.append(std::move(layer)));
+}
+
+} // namespace
+
+// A convolution whose weights are 1 or 0.
+std::size_t addBlocks(const NodeReader& reader, std::size_t tensor, std::size_t side, bool intoChannels,
+                      bool channelsFirst) {
+    Layer layer = reader.layerOn(intoChannels ? Layer::Kind::Convolution : Layer::Kind::TransposedConvolution, tensor);
+    const std::size_t inputs = layer.channels;
+    const std::size_t taps = side * side;
+    const std::size_t few = intoChannels ? inputs : inputs / taps;
+    reader.require(reader.graph.model.dimensions() == 2 && side <= 16 && few * taps <= items::mostChannels &&
+                       (intoChannels || few * taps == inputs),
+                   text("cannot turn {} in {}D into blocks of {}", counted(inputs, "channel"),
+                        reader.graph.model.dimensions(), side));
+    layer.channels = intoChannels ? few * taps : few;
+    const auto length = static_cast<std::int64_t>(side);
+    std::ranges::fill(
+        spatialAxes(reader, layer),
+        AxisRule{.motion = intoChannels ? Motion::Window : Motion::Transposed, .kernel = length, .stride = length});
+    Constant weights{{few * taps, few, side, side}, Array<double>(few * taps * few * taps)};
+    for (std::size_t channel = 0; channel < few; ++channel) {
+        for (std::size_t tap = 0; tap < taps; ++tap) {
+            weights
+                .values[((channelsFirst ? channel * taps + tap : tap * few + channel) * few + channel) * taps + tap] =
+                1;
+        }
+    }
+    layOutWeights(layer, weights, inputs, 1);
     return reader.append(std::move(layer));
+}
+
+Operators windowOperators() {
+    return {{"Conv", addConvolution}, {"ConvTranspose", addConvolution}, {"Gemm", addLinear},
+            {"MatMul", addLinear},    {"SpaceToDepth", addBlockShuffle}, {"DepthToSpace", addBlockShuffle},
+            {"MaxPool", addPooling},  {"AveragePool", addPooling},       {"Resize", addResizing},
+            {"Upsample", addResizing}};
 }
 
 } // namespace volute::onnx_graph

@@ -104,7 +104,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
                   : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
     const SolveOrder order = size.order();
     const std::size_t frames = order.perSolve;
-    NetworkSettings network{size.model};
+    NetworkSettings network{.model = size.model, .strength = recipe.strength};
     if (recipe.support == SupportChoice::None && !recipe.hasFile("support")) {
         network.support.emplace();
     }
@@ -124,6 +124,9 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
         encoding.planning =
             mostOf(encoding.planning, size.course.basis ? Footprint() : learningBytes(backend, shape, order, inSolve));
     }
+    // A network's check plans the same again, for a copy of the lists.
+    const Footprint check =
+        size.model != nullptr && !recipe.strength ? encoding.kept + onHost(samples, listBytes) : Footprint();
     const Footprint weighing = recipe.hasOwnWeights()
                                    ? weighingBytes(size, backend)
                                    : preconditioningBytes(backend, hasBasis ? inSolve : samples, shape.matrix) +
@@ -131,7 +134,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     return {
         {"density", measured + mostOf(splitting, weighing)},
         {"coils", listed + coils + onHost(size.course.inverts ? inSolve / 2 : 0, sizeof(Point) + 2 * sizeof(float))},
-        {"method", listed + maps.kept + encoding.kept + mostOf(encoding.planning, solver)}};
+        {"method", listed + maps.kept + encoding.kept + check + mostOf(encoding.planning, solver)}};
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "core/pipeline/stages/reading.hpp"
 
 #include "core/io/images/reference.hpp"
+#include "core/io/onnx/onnx.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/recipe/option.hpp"
 
@@ -34,6 +35,9 @@ std::vector<std::string> inputFiles(const std::string& input, const Recipe& reci
                 return option.value.file == FileKind::Calibration ? filesOfScan(name, true) : filesNamedBy(name);
             };
             std::ranges::copy(isReference ? referenceFiles(name) : filesOf(), std::back_inserter(files));
+            if (option.value.file == FileKind::Model) {
+                std::ranges::copy(externalWeightFiles(name), std::back_inserter(files));
+            }
         }
     }
     std::erase(files, "");

@@ -45,6 +45,13 @@ void storeMaps(const Array<Complex>& sensitivities, const Extent& matrix, double
     }
 }
 
+Array<Complex> changeOfMagnitude(Array<Complex> x, const Array<Complex>& part, const Array<Complex>& toImage) {
+    for (std::size_t voxel = 0; voxel < x.size(); ++voxel) {
+        x[voxel] = (std::abs(x[voxel]) - std::abs(x[voxel] - part[voxel])) * std::abs(toImage[voxel]);
+    }
+    return x;
+}
+
 std::vector<Measurement> withNoise(std::span<const Measurement> measurements, double deviation, std::uint64_t seed) {
     std::vector<Measurement> noisy(measurements.begin(), measurements.end());
     Random seeds(seed);

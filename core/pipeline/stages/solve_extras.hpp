@@ -16,6 +16,9 @@ Image blankMaps(const PreparedScan& prepared);
 void storeMaps(const Array<Complex>& sensitivities, const Extent& matrix, double scale, const Section& section,
                const CalibratedScan& scan, Image& maps);
 
+/// (|x| - |x - part|) · |toImage|, for each voxel.
+Array<Complex> changeOfMagnitude(Array<Complex> x, const Array<Complex>& part, const Array<Complex>& toImage);
+
 /// The same measurements with white noise of this deviation on top, which differs with the seed.
 std::vector<Measurement> withNoise(std::span<const Measurement> measurements, double deviation, std::uint64_t seed);
 

@@ -17,8 +17,8 @@ struct SolveModel {
     std::unique_ptr<ScanOperator> encoding;
     std::shared_ptr<const BackProjection> data;
 
-    /// For these measurements or for others at the same points.
-    [[nodiscard]] std::unique_ptr<ScanOperator> encodingOf(std::span<const Measurement> measured, const Method& method,
+    /// For these measurements or for others. `uses` is as Method::operatorUses.
+    [[nodiscard]] std::unique_ptr<ScanOperator> encodingOf(std::span<const Measurement> measured, std::size_t uses,
                                                            Backend& backend, const Observer& observer) const;
     /// From the unknowns to an image for each measurement.
     [[nodiscard]] Array<Complex> imagesOf(Array<Complex> unknowns, const TimeCourse& course) const;
