@@ -24,7 +24,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/volute
     )
     python_packages=(
         nanobind==3.1.0 pytest==9.2.0 numpy==2.4.6 scipy==1.17.1 torch==2.16.0
-        deepinv==0.5.0 finufft==2.6.0 h5py==3.16.0 mri-nufft==1.5.1 nibabel==5.5.0 tqdm==4.70.2
+        deepinv==0.5.0 finufft==2.6.0 h5py==3.16.0 mri-nufft==1.5.1 nibabel==5.5.0 onnx==1.24.0 onnxscript==0.7.2 tqdm==4.70.2
     )
     sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
     lint_packages=(clang-format-19 clang-tidy-19 shellcheck git)

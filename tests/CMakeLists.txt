@@ -146,7 +146,7 @@ volute_test(app/commands)
 add_dependencies(app_commands_test volute volute-cuda-emulated)
 
 if(TARGET volute-python)
-  foreach(test emulated examples jobs mrinufft operators process torch)
+  foreach(test emulated examples jobs mrinufft networks operators process torch)
     add_test(NAME python.${test} COMMAND ${VOLUTE_PYTHON} -m pytest -q tests/python/test_${test}.py
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(python.${test} PROPERTIES TIMEOUT 1800 ENVIRONMENT

@@ -77,6 +77,15 @@ Change changeBy(const Task& task, const NetworkStart& start, const network::Laye
     Solution solution = (task.network.model->isUnrolled() ? unroll : alternate)(task, start, setting, tally);
     Change change{task.backend().download(solution.series), {}, std::move(solution.log)};
     std::ranges::transform(change.values, start.classical, change.values.begin(), std::minus{});
+    // No sample can speak for or against detail beyond the trajectory's reach.
+    Point kMax{};
+    for (const Point& k : task.network.measurement->points) {
+        kMax = {std::max(kMax[0], std::abs(k[0])), std::max(kMax[1], std::abs(k[1])),
+                std::max(kMax[2], std::abs(k[2]))};
+    }
+    if (std::ranges::min(std::span(kMax).first(dimensionsOf(matrix))) < 0.8 * pi) {
+        change.values = bandLimited(task.backend(), change.values, matrix, kMax);
+    }
     change.fade = start.support.empty() ? Array<float>() : fadeOf(task.backend(), start.support, matrix);
     return change;
 }

@@ -38,6 +38,19 @@ Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Ext
     });
 }
 
+Array<Complex> bandLimited(Backend& backend, const Array<Complex>& image, const Extent& matrix, const Point& kMax) {
+    // A sinc under a Gaussian, whose edge lies between 1 and 1.4 times k-max.
+    Chain map = separableMap(backend, matrix, matrix, 1, [&](std::size_t axis, std::size_t row, std::size_t column) {
+        const double cutoff = 1.2 * std::max(kMax[axis], 0.1);
+        const double turn = cutoff * (static_cast<double>(row) - static_cast<double>(column));
+        if (row == column || cutoff >= pi) {
+            return row == column ? std::min(cutoff / pi, 1.0) : 0.0;
+        }
+        return std::abs(turn) > 40 ? 0.0 : cutoff / pi * std::sin(turn) / turn * std::exp(-std::pow(turn / 14, 2) / 2);
+    });
+    return backend.download(map.applied(backend.upload(image)));
+}
+
 ImageFrame frameOf(Backend& backend, const network::Transforms& transforms, const Array<Complex>& image,
                    const Extent& matrix, double noise, double unit) {
     ImageFrame frame{transforms.removesPhase ? smoothed(backend, image, matrix, transforms.phaseSmoothing)

@@ -38,6 +38,9 @@ Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& m
 /// 1 well inside the support. It falls smoothly to 0 within the margin, but not towards the grid's own border.
 Array<float> fadeOf(Backend& backend, const Support& support, const Extent& matrix);
 
+/// Without what lies well beyond these frequencies, in radians per pixel along each axis.
+Array<Complex> bandLimited(Backend& backend, const Array<Complex>& image, const Extent& matrix, const Point& kMax);
+
 /// By a Gaussian of this deviation in voxels, with zeros beyond the grid.
 Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Extent& matrix, double width);
 

@@ -121,11 +121,121 @@ Case networkCase(std::size_t channels, bool sparse, bool quick) {
             [=] { return Results{byDefinition(modelOf(channels), image, support)}; }, quick};
 }
 
+constexpr std::size_t plainChannels = 8;
+constexpr std::size_t plainSites = 300;
+
+/// Each layer reads the input x, or 1.5 + x, or both; and all are joined.
+struct PlainLayer {
+    Layer layer;
+    /// From one item of the batch, a site and a channel.
+    std::function<double(std::span<const float>, std::size_t, std::size_t)> definition;
+};
+
+double over(std::span<const float> item, std::size_t first, std::size_t together,
+            const std::function<double(double, double)>& fold, double from = 0) {
+    for (std::size_t i = 0; i < item.size(); ++i) {
+        from = i % plainChannels >= first && i % plainChannels < first + together ? fold(from, item[i]) : from;
+    }
+    return from;
+}
+
+std::vector<PlainLayer> plainLayers() {
+    using enum items::Pairing;
+    std::vector<PlainLayer> all;
+    const auto pair = [&](items::Pairing pairing, std::vector<std::size_t> inputs, double (*of)(double)) {
+        all.push_back({{.inputs = std::move(inputs),
+                        .channels = plainChannels,
+                        .pairing = pairing,
+                        .parameters = {-0.25F, 0.125F}},
+                       [of](std::span<const float> item, std::size_t site, std::size_t channel) {
+                           return of(item[site * plainChannels + channel]);
+                       }});
+    };
+    pair(Tanh, {0}, [](double x) { return std::tanh(x); });
+    pair(Erf, {0}, [](double x) { return std::erf(x); });
+    pair(Elu, {0}, [](double x) { return x < 0 ? (1 - std::exp(x)) / 4 : x; });
+    pair(Softplus, {0}, [](double x) { return std::log(1 + std::exp(x)); });
+    pair(Gelu, {0}, [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; });
+    pair(Abs, {0}, [](double x) { return std::abs(x); });
+    pair(Sign, {0}, [](double x) { return x / std::abs(x); });
+    pair(Exp, {0}, [](double x) { return std::exp(x); });
+    pair(Clip, {0}, [](double x) { return std::clamp(x, -0.25, 0.125); });
+    pair(Sqrt, {1}, [](double x) { return std::sqrt(1.5 + x); });
+    pair(Log, {1}, [](double x) { return std::log(1.5 + x); });
+    pair(Divide, {0, 1}, [](double x) { return x / (1.5 + x); });
+    pair(Power, {1, 0}, [](double x) { return std::pow(1.5 + x, x); });
+    pair(Larger, {0, 1}, [](double x) { return 1.5 + x; });
+    pair(Smaller, {0, 1}, [](double x) { return x; });
+    pair(Exceeds, {1, 0}, [](double /*x*/) { return 1.0; });
+    all.push_back(
+        {{.kind = Kind::Pick, .inputs = {0}, .channels = 3, .first = 5, .step = -2, .together = 2, .factor = 0.5F},
+         [](auto item, std::size_t site, std::size_t channel) {
+             return over(item.subspan(site * plainChannels, plainChannels), 5 - 2 * channel, 2, std::plus{}) / 2;
+         }});
+    all.push_back({{.kind = Kind::InstanceNorm, .inputs = {0}, .channels = plainChannels, .together = 4},
+                   [](auto item, std::size_t site, std::size_t channel) {
+                       const double mean = over(item, channel / 4 * 4, 4, std::plus{}) / (4 * plainSites);
+                       const double squares = over(item, channel / 4 * 4, 4, [mean](double sum, double x) {
+                           return sum + std::pow(x - mean, 2);
+                       });
+                       return (item[site * plainChannels + channel] - mean) / std::sqrt(squares / (4 * plainSites));
+                   }});
+    // These spread the second and third layer.
+    all.push_back({{.kind = Kind::Spread, .inputs = {2, 0}, .channels = plainChannels},
+                   [](auto item, std::size_t /*site*/, std::size_t channel) {
+                       return over(item, channel, 1, std::plus{}) / plainSites;
+                   }});
+    all.push_back({{.kind = Kind::Spread, .inputs = {3, 0}, .channels = plainChannels},
+                   [](auto item, std::size_t /*site*/, std::size_t channel) {
+                       return over(item, channel, 1, [](double a, double b) { return std::max(a, b); }, -9);
+                   }});
+    return all;
+}
+
+Case plainLayersCase() {
+    const Array<float> input = signedNoise(2 * plainSites * plainChannels, 3);
+    const auto compute = [=](Backend& backend) {
+        Model model{.inputChannels = plainChannels};
+        model.layers = {{.kind = Kind::ScaleAndShift, .inputs = {0}, .channels = plainChannels},
+                        {.kind = Kind::GlobalPool, .inputs = {0}, .channels = plainChannels},
+                        {.kind = Kind::GlobalPool, .inputs = {0}, .channels = plainChannels, .largest = true}};
+        std::ranges::fill(model.layers[0].mapPart(ChannelMap::Shift), 1.5F);
+        Layer joined{.kind = Kind::Concatenate};
+        for (const PlainLayer& plain : plainLayers()) {
+            model.layers.push_back(plain.layer);
+            joined.inputs.push_back(model.layers.size());
+            joined.channels += plain.layer.channels;
+        }
+        model.layers.push_back(joined);
+        model.output = model.layers.size();
+        const Plan plan(backend, std::make_unique<Schedule>(model, gridSites(2, {1, 1, plainSites})));
+        Network network(backend, model);
+        network.reserve({&plan, 1});
+        backend.upload<float>(input, network.input(plan));
+        const Array<float> output = backend.download(network.run(plan, Observer()));
+        return Results{Array<Complex>(output.begin(), output.end())};
+    };
+    const auto expected = [=] {
+        Array<Complex> values;
+        const std::vector<PlainLayer> layers = plainLayers();
+        for (std::size_t site = 0; site < 2 * plainSites; ++site) {
+            const auto item = std::span(input).subspan(site / plainSites * input.size() / 2, input.size() / 2);
+            for (const PlainLayer& plain : layers) {
+                for (std::size_t channel = 0; channel < plain.layer.channels; ++channel) {
+                    values.emplace_back(static_cast<float>(plain.definition(item, site % plainSites, channel)));
+                }
+            }
+        }
+        return Results{values};
+    };
+    return {"a network's functions, group norm and global pooling", 1e-6, compute, expected, true};
+}
+
 } // namespace
 
 std::vector<Case> networkCases() {
     return {networkCase(5, true, true), networkCase(24, false, true), networkCase(48, true, false),
-            networkCase(70, false, false)};
+            networkCase(70, false, false), plainLayersCase()};
 }
 
 } // namespace volute::selftest

@@ -62,7 +62,7 @@ def cut_from(arrays: list[Real], zooms: tuple[float, float], rng: Random, shape:
     else:
         turn = Rotation.from_quat(rng.standard_normal(4)).as_matrix()
     steps = turn[: values.ndim, : len(shape)] * between(rng, *zooms) / 2
-    centre = sides * (0.5 + rng.uniform(-0.3, 0.3, values.ndim))
+    centre = sides * (0.5 + rng.uniform(-0.25, 0.25, values.ndim))
     places = np.tensordot(steps, np.indices(shape), 1).T + centre - steps @ shape / 2
     order = 3 if values.ndim == 2 and rng.random() < 0.5 else 1
     return np.asarray(np.maximum(ndimage.map_coordinates(values, places.T, order=order), 0))
@@ -73,6 +73,13 @@ def recontrast(rng: Random, values: Real) -> Real:
     knots = np.sort(np.r_[0, 0.15, rng.uniform(0.25, 0.9, rng.integers(1, 3)), 1.3])
     levels = np.r_[0, rng.uniform(0.1, 0.5), rng.uniform(0.2, 1, len(knots) - 2)]
     return np.interp(values, knots, levels).astype(np.float32)
+
+
+def inverted(image: Real, depth: int) -> Real:
+    """From T1 to something like T2: well inside the body, what was dark is bright."""
+    body = ndimage.binary_fill_holes(ndimage.gaussian_filter(image, 2) > 0.08)
+    inside = ndimage.gaussian_filter((ndimage.distance_transform_edt(body) > depth).astype(np.float32), 1)
+    return np.asarray(image + inside * (np.interp(image, [0.1, 0.45, 0.9], [1.3, 0.5, 0.25]) - image), np.float32)
 
 
 def texture(rng: Random, shape: Shape) -> Real:
@@ -143,14 +150,19 @@ def read_sources(folder: Path, validation: bool) -> list[Source]:
             source(pictures("brain2_tumour"), (1.1, 1.7), 0.4),
             source(volume(TEMPLATES / "inia19-t1-brain.nii.gz"), (1, 1.5), 0.2),
         ]
+    heads, (head,) = pictures("brain_t1_ax", "brain_t1_cor", "brain_t1_sag"), volume(TEMPLATES / "ch2.nii.gz")
+    brain = ndimage.binary_dilation(volume(TEMPLATES / "ch2bet.nii.gz")[0] > 0, iterations=2)
+    bright_fluid = np.where(brain, np.interp(head, [0.15, 0.4, 0.65], [1.4, 0.55, 0.3]), head).astype(np.float32)
     return [
-        source(hearts, (1, 2), 0.19),
-        source(pictures("brain_t1_ax", "brain_t1_cor", "brain_t1_sag"), (1.3, 2.8), 0.22),
-        source(pictures("brain1_tumour"), (1, 1.9), 0.11),
-        source(volume(TEMPLATES / "ch2.nii.gz"), (0.9, 1.9), 0.23),
-        source(volume(folder / "t2.nii.gz"), (0.9, 1.7), 0.06),
-        Source(organs, 0.13, True),
-        Source(phantom, 0.06, True),
+        source(hearts, (1.1, 2.4), 0.17),
+        source(heads, (1.6, 3.4), 0.18),
+        source([inverted(picture, 22) for picture in heads], (1.6, 3.4), 0.05),
+        source(pictures("brain1_tumour"), (1.1, 2.2), 0.12),
+        source([head], (1.1, 2.4), 0.15),
+        source([bright_fluid], (1.1, 2.4), 0.11),
+        source(volume(folder / "t2.nii.gz"), (1, 2), 0.07),
+        Source(organs, 0.1, True),
+        Source(phantom, 0.05, True),
     ]
 
 
@@ -171,13 +183,15 @@ def random_object(rng: Random, sources: list[Source], shape: Shape) -> Complex:
         pass
     if source.draw is not phantom:
         image = recontrast(rng, image) if rng.random() < 0.25 else image ** rng.uniform(0.75, 1.3)
-        image = image * np.exp(rng.uniform(0, 0.2) * field(rng, shape, shape[0] / 6))
+        image = image * np.exp(rng.uniform(0, rng.choice([0.2, 0.2, 0.2, 0.6])) * field(rng, shape, shape[0] / 6))
     if rng.random() < 0.5:
         image = with_lesions(rng, image)
-    # What reaches the border of the field of view fades there.
-    power = rng.choice([2, 2, 6])
-    radius = sum((axis / rng.uniform(0.85, 0.98)) ** power for axis in positions(shape)) ** (1 / power)
+    # What reaches the border of the field of view fades there. Some objects lie in much air.
+    power, size = rng.choice([2, 2, 6]), rng.uniform(0.5, 0.8) if rng.random() < 0.12 * len(shape) - 0.12 else 1
+    radius = sum((axis / size / rng.uniform(0.85, 0.98)) ** power for axis in positions(shape)) ** (1 / power)
     image = image * np.clip((1 - radius) / between(rng, 0.04, 0.25), 0, 1)
+    if image.max() < 0.1:
+        return random_object(rng, sources, shape)
     phase = rng.uniform(0, 0.8) * field(rng, shape, shape[0] / 5)
     if rng.random() < 0.25:
         # As from flow, fat and susceptibility: some of it follows the anatomy.

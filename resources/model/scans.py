@@ -14,7 +14,7 @@ import volute.torch
 
 GOLDEN = np.pi * (np.sqrt(5) - 1) / 2
 SHARES = {"spokes": 0.47, "half-spokes": 0.1, "spiral": 0.31, "rosette": 0.04, "lines": 0.08}
-SLAB = (40, 40, 10)
+SLAB = (32, 32, 12)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def plane_trajectory(rng: Random, kind: str, side: int, coils: int) -> Complex:
 def random_trajectory(rng: Random, matrix: Shape, coils: int) -> tuple[Real, bool]:
     """(readouts, samples, axes) in cycles per pixel, and whether it fills the corners of k-space."""
     if len(matrix) == 3:
-        index = np.arange(round(np.pi * matrix[0] ** 2 / between(rng, 4, 30)))
+        index = np.arange(round(np.pi * matrix[0] ** 2 / between(rng, 5, 50)))
         height = 2 * (index * 0.4656 % 1) - 1
         across = np.sqrt(1 - height**2) * np.exp(2j * np.pi * 0.6823 * index)
         directions = np.stack([across.real, across.imag, height], -1)
@@ -78,16 +78,21 @@ def random_maps(rng: Random, shape: Shape, coils: int) -> Complex:
 
 
 def samples_of(rng: Random, k: Real, images: Complex, flawed: bool) -> Complex:
-    """With flaws: delays, off-resonance, and readouts that differ in gain, phase and the object's position."""
+    """With flaws: delays, off-resonance, decay, flow, and readouts that differ in gain, phase and position."""
     shape = images.shape[1:]
-    delay, detuning, unrest = flawed * (rng.random(3) < 0.5) * rng.random(3)
+    delay, detuning, unrest, decay, flow = flawed * (rng.random(5) < 0.4) * rng.random(5)
     played = k + delay * rng.uniform(-0.4, 0.4, k.shape[-1]) * np.gradient(k, axis=1)
     turns = 0.15 * detuning * field(rng, shape, shape[0] / 8) if detuning else None
     times = np.broadcast_to(np.linspace(0, 1, k.shape[1]), k.shape[:2]) if detuning else None
     transform = volute.Nufft(np.pi * played, shape, field_map=turns, times=times, threads=1)
     gain, phase, x, y = unrest * rng.random((4, 1, 1)) * rng.standard_normal((4, len(k), 1))
     factors = np.exp(0.06 * gain + 0.08j * phase + 2j * (x * k[..., 0] + y * k[..., 1]))
-    return np.asarray(transform(images) * factors / 2 ** (len(shape) / 2))
+    samples = transform(images)
+    if flow:
+        patches = np.clip(field(rng, shape, between(rng, 3, 10)) - 0.7, 0, 1) * np.exp(1j * rng.uniform(0, 7))
+        samples = samples + 0.5 * flow * rng.standard_normal((len(k), 1)) * transform(images * patches)
+    factors = factors * (1 + 0.4 * decay * np.linspace(1, -1, len(k))[:, None])
+    return np.asarray(samples * factors / 2 ** (len(shape) / 2))
 
 
 def as_scanned(images: Complex, reach: float, corners: bool) -> Complex:
@@ -101,19 +106,22 @@ def as_scanned(images: Complex, reach: float, corners: bool) -> Complex:
 
 
 def random_example(rng: Random, sources: list[Source], side: int) -> Example:
-    matrix = SLAB if rng.random() < 0.05 else (side, side)
+    is_slab = rng.random() < 0.13
+    matrix = SLAB if is_slab else (side, side)
     fine = tuple(2 * length for length in matrix)
-    coils = int(rng.choice([1, 2, 4, 6, 8], p=[0.3, 0.03, 0.15, 0.12, 0.4]))
+    coils = 1 if rng.random() < (0.55 if is_slab else 0.3) else int(rng.choice([2, 4, 6, 8], p=[0.05, 0.2, 0.15, 0.6]))
     k, corners = random_trajectory(rng, matrix, coils)
-    reach = rng.uniform(0.45, 0.9) if rng.random() < 0.1 * len(matrix) - 0.1 and not corners else 1
+    reach = 0.45 + 0.45 * rng.random() ** 2 if rng.random() < (0.4 if is_slab else 0.1) and not corners else 1
     body, maps = random_object(rng, sources, fine), random_maps(rng, fine, coils)
-    samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.25)
-    noise = between(rng, 0.1, 3) if rng.random() < 0.17 else np.exp(rng.normal(np.log(0.03), 0.85))
+    samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.33)
+    noise = between(rng, 0.1, 3) if rng.random() < (0.5 if is_slab else 0.14) else np.exp(rng.normal(np.log(0.03), 0.85))
     noise *= (abs(body) ** 2).sum() / abs(body).sum() / np.sqrt(2)
-    samples = samples + noise * (rng.standard_normal(samples.shape) + 1j * rng.standard_normal(samples.shape))
+    # Real coils differ in their noise, and share some of it.
+    mixing = np.eye(coils) + (rng.random() < 0.3) * rng.uniform(0, 0.5) * rng.standard_normal((coils, coils)) / coils**0.5
+    samples = samples + noise * np.tensordot(mixing, rng.standard_normal((*samples.shape, 2)) @ [1, 1j], 1)
 
     given = None
-    if coils > 1 and (rng.random() < 0.55 or len(matrix) == 3):
+    if coils > 1 and (rng.random() < 0.55 or is_slab):
         # A small scan calibrates worse than one of a usual size, so some get their maps: good ones, or wrong ones.
         errors = [field(rng, matrix, matrix[0] / 8) + 1j * field(rng, matrix, matrix[0] / 8) for _ in maps]
         given = maps[:, *[slice(None, None, 2)] * len(matrix)] * (1 + 0.04 * rng.random() ** 4 * np.array(errors))

@@ -6,13 +6,17 @@ through those iterations. A checkpoint that is there is resumed.
 
 import argparse
 import copy
+import multiprocessing
+import pickle
+from collections.abc import Iterator
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
 import torch
 from anatomy import Random, Source, read_sources
-from scans import SLAB, Example, random_example
+from scans import Example, random_example
 from torch import Tensor
 from unet import METADATA, Step
 
@@ -56,11 +60,23 @@ class Muon:
             weight.mul_(1 - 0.02 * rate).sub_(update.reshape(weight.shape), alpha=rate)
 
 
-def begin(rng: Random, sources: list[Source]) -> Reconstruction:
-    example = random_example(rng, sources, int(rng.choice(SIDES)))
-    sparse = bool(rng.random() < 0.4 and example.problem.support.mean() < 0.9)
-    # Some go on for longer, so that more iterations do no harm.
-    return Reconstruction(example, sparse, ITERATIONS * int(rng.choice([1, 2, 3], p=[0.92, 0.05, 0.03])))
+def simulate(sources: list[Source], seed: int, pipe: Connection) -> None:
+    rng = np.random.default_rng(seed)
+    while True:
+        example = random_example(rng, sources, int(rng.choice(SIDES)))
+        sparse = bool(rng.random() < 0.4 and example.problem.support.mean() < 0.9)
+        # Some go on for longer, so that more iterations do no harm.
+        iterations = ITERATIONS * int(rng.choice([1, 2, 3], p=[0.9, 0.07, 0.03]))
+        pipe.send_bytes(pickle.dumps(Reconstruction(example, sparse, iterations)))
+
+
+def reconstructions(sources: list[Source], seed: int) -> Iterator[Reconstruction]:
+    """From a second process, which stays one ahead."""
+    ours, its = multiprocessing.Pipe()
+    multiprocessing.Process(target=simulate, args=(sources, seed, its), daemon=True).start()
+    its.close()
+    while True:
+        yield pickle.loads(ours.recv_bytes())
 
 
 def advance(model: Step, reconstruction: Reconstruction, iterations: int) -> None:
@@ -86,7 +102,7 @@ def first_model(rng: Random, sources: list[Source]) -> Step:
     """A batch is one scan, so the batch norms get their statistics here, once, and learn only their scale and shift."""
     model = Step().to(memory_format=torch.channels_last).train()
     for _ in range(16):
-        list(random_example(rng, sources, SLAB[0] * 2).problem.steps(model))
+        list(random_example(rng, sources, SIDES[0]).problem.steps(model))
     return model.eval()
 
 
@@ -106,14 +122,14 @@ def train(folder: Path, checkpoint: Path, updates: int, rate: float) -> None:
         done, muon.momenta = saved["done"], saved["muon"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-    rng = np.random.default_rng(1 + done)
-    under_way = [begin(rng, sources) for _ in range(UNDER_WAY)]
+    rng, fresh = np.random.default_rng(1 + done), reconstructions(sources, 2 + done)
+    under_way = [next(fresh) for _ in range(UNDER_WAY)]
     for update in range(done + 1, updates + 1):
         model.zero_grad()
         for index in rng.choice(UNDER_WAY, 2, replace=False):
             advance(model, under_way[index], int(rng.integers(2, 5)))
             if under_way[index].left < 2:
-                under_way[index] = begin(rng, sources)
+                under_way[index] = next(fresh)
         if not torch.nn.utils.clip_grad_norm_(model.parameters(), 2).isfinite():
             raise FloatingPointError(f"update {update} has a gradient that is not finite")
         pace = rate * min(update / 50, 1, (1 - update / updates) / 0.7)
@@ -135,7 +151,7 @@ def main() -> None:
     parser.add_argument("pictures", type=Path, help="the folder that the README describes")
     parser.add_argument("checkpoint", type=Path, help="for export.py")
     parser.add_argument("--updates", type=int, default=16000)
-    parser.add_argument("--rate", type=float, default=0.004)
+    parser.add_argument("--rate", type=float, default=0.008)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)

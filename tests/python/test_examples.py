@@ -33,6 +33,13 @@ def test_training_lowers_the_error_on_unseen_pictures(example, steps):
     assert after < 0.8 * before
 
 
+def test_own_model(scan_file, tmp_path):
+    before, after = figures_of("own_model.py", tmp_path / "mine.onnx", 150)
+    assert after < 0.95 * before
+    image = volute.reconstruct(scan_file, method="learned", model=tmp_path / "mine.onnx", strength=1)
+    assert 1e-3 < error(image.values, volute.reconstruct(scan_file, method="wavelet").values) < 0.1
+
+
 def test_coordinate_network(scan_file, tmp_path):
     before, after = figures_of("coordinate_network.py", scan_file, tmp_path / "image.npy", 300)
     assert after < 0.1 * before

@@ -65,18 +65,25 @@ private slots:
             QSKIP("libonnx-testdata is not installed");
         }
         const QRegularExpression supported(
-            "^(Add|AveragePool|BatchNormalization|Concat|Conv|ConvTranspose|Dropout|Identity|InstanceNormalization|"
-            "LeakyRelu|MaxPool|Mul|PRelu|Relu|Resize|Sigmoid|Sub|Upsample)$");
+            "^(Abs|Add|AveragePool|BatchNormalization|Clip|Concat|Constant|Conv|ConvTranspose|DepthToSpace|Div|Dropout|"
+            "Elu|Erf|Exp|"
+            "GlobalAveragePool|GlobalMaxPool|HardSigmoid|HardSwish|Identity|InstanceNormalization|LeakyRelu|Log|Max|"
+            "MaxPool|Min|Mul|Neg|Pad|Pow|PRelu|"
+            "Reciprocal|Relu|Resize|Selu|Sigmoid|Sign|Slice|Softplus|SpaceToDepth|Sqrt|Sub|Tanh|Upsample)$");
         // docs/models.md lists these variants.
         const QRegularExpression refused(
-            "uint8|cubic|tf_crop|identity_(opt|sequence)|training_dropout|"
-            "MaxPool2d_stride_padding_dilation|concat_[23]d_axis_0|3d_axis_2|3d_axis_negative_[13]|2d_axis_negative_2");
+            "int[0-9]|float(16|64)|cubic|tf_crop|identity_(opt|sequence)|training_dropout|^test_constant$|constant_pad|"
+            "ConstantPad|"
+            "MaxPool2d_stride_padding_dilation|concat_[23]d_axis_0|3d_axis_2|3d_axis_negative_[13]|2d_axis_negative_2|"
+            "^test_slice$|slice_neg_steps");
+        // Its expected values scale by a length that is not whole, where PyTorch and ONNX Runtime round it down.
+        const QString disputed = "test_resize_downsample_scales_linear_align_corners";
         QTest::addColumn<QString>("folder");
         QTest::addColumn<bool>("isRefused");
         for (const char* suite : {"node", "pytorch-converted"}) {
             for (const QFileInfo& folder : QDir(root + suite).entryInfoList({"test_*"})) {
                 const auto model = parsed<onnx::ModelProto>(folder.filePath() + "/model.onnx");
-                if (std::ranges::all_of(model.graph().node(), [&](const auto& node) {
+                if (folder.fileName() != disputed && std::ranges::all_of(model.graph().node(), [&](const auto& node) {
                         return supported.match(node.op_type().c_str()).hasMatch();
                     })) {
                     QTest::newRow(qPrintable(folder.fileName()))
@@ -110,7 +117,7 @@ private slots:
         QTest::addColumn<QString>("nodes");
         QTest::addColumn<QString>("message");
         const QString norm = "float[2] s = {1, 1}, float[2] b = {0, 0}";
-        QTest::newRow("operator") << norm << "y = Tanh(x)" << "Tanh 'y' is not a supported operator";
+        QTest::newRow("operator") << norm << "y = Cos(x)" << "Cos 'y' is not a supported operator";
         QTest::newRow("attribute") << norm << "y = Relu<limit = 6>(x)" << "Relu 'y' has the attribute limit";
         QTest::newRow("channels") << "float[1,3,1,1] w = {1, 2, 3}" << "y = Conv(x, w)"
                                   << "Conv 'y' has weights of 1x3x1x1, which do not fit";
@@ -128,6 +135,14 @@ private slots:
             << "'y' has a variance of -1e-06 in channel 1";
         QTest::newRow("no epsilon") << norm << "y = BatchNormalization<epsilon = 0.0>(x, s, b, b, b)"
                                     << "'y' has a variance of 0 in channel 0";
+        QTest::newRow("reshape") << "int64[4] to = {1, 2, -1, 4}" << "y = Reshape(x, to)"
+                                 << "which is no step of a group norm";
+        QTest::newRow("swapped") << norm << "t = Transpose<perm = [0, 1, 3, 2]>(x) y = Add(x, t)"
+                                 << "joins tensors whose axes differ";
+        QTest::newRow("one axis") << norm << "y = ReduceMean<axes = [2]>(x)" << "reduces the image otherwise";
+        QTest::newRow("lambda") << "float[1] l = {-1}" << "y = volute.DataConsistency(x, l)" << "has a negative lambda";
+        QTest::newRow("no image") << norm << "m = ReduceMean<axes = [1]>(x) y = volute.DataGradient(m)"
+                                  << "needs an image of two channels";
         QTest::newRow("loop") << norm << "y = Add(x, y)" << "reads 'y', which is not computed";
     }
 
@@ -143,6 +158,8 @@ private slots:
         for (const auto& [key, value, message] : {std::tuple("volute.residul", "true", "volute.residual"),
                                                   {"volute.residual", "yes", "false, true"},
                                                   {"volute.inputs", "image, strength", "makes 3 channels"},
+                                                  {"volute.trained_noise", "0.5,0.1", "not a number from 0.5"},
+                                                  {"volute.iterations", "0", "not a count"},
                                                   {"volute.generative", "y", "no convolution named 'y'"},
                                                   {"volute.format_version", "2", "a later Volute"}}) {
             const std::map<std::string, std::string> metadata{{key, value}};
@@ -150,6 +167,14 @@ private slots:
                 refusalOf([&] { modelFrom("g (float[1,2,H,W] x) => (float[1,2,H,W] y) { y = Relu(x) }", metadata); }),
                 message);
         }
+    }
+
+    void alignedCornersAreThoseOfTheWholeOutput() {
+        const Model model = modelFrom(R"(g (float[1,1,W] x) => (float[1,1,W] y) <float[3] s = {1, 1, 0.5}> {
+        y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s) })");
+        const Array<float> halved =
+            runNetwork(*backend_, model, {gridSites(1, {1, 1, 7}), {0, 1, 2, 3, 4, 5, 6}}).values;
+        QVERIFY(halved == (Array<float>{0, 3, 6}));
     }
 
     void aDamagedFileIsRefusedOrRuns() {
@@ -173,9 +198,9 @@ private slots:
 
     void theShippedModelKeepsItsBatchNorms() {
         const Model model = loadModel("");
-        VERIFY_BELOW(shippedModelBytes().size(), 3'000'000);
-        QCOMPARE(std::ranges::count(model.layers, "BatchNormalization", &Layer::operation), 11);
-        QCOMPARE(join(model.granularity(), "x"), "1x4x4");
+        VERIFY_BELOW(shippedModelBytes().size(), 5'000'000);
+        QCOMPARE(std::ranges::count(model.layers, "BatchNormalization", &Layer::operation), 14);
+        QCOMPARE(join(model.granularity(), "x"), "1x8x8");
     }
 };
 

@@ -20,12 +20,42 @@ class LearnedTest : public QObject {
         return result.report.solver.value_or(Report::SolverSummary{});
     }
 
-    static Scan noisyScanOf(const Array<Complex>& object, std::size_t spokes) {
+    static Scan noisyScanOf(const Array<Complex>& object, std::size_t spokes, float deviation = 0.01F) {
         Acquired scan = acquire(object, {64, 64, 1}, {TrajectoryKind::Golden, spokes, 128});
         std::ranges::transform(scan.samples, noise(scan.samples.size(), 5), scan.samples.begin(),
-                               [](Complex a, Complex b) { return a + 0.01F * b; });
+                               [deviation](Complex a, Complex b) { return a + deviation * b; });
         return scan.scan();
     }
+
+    /// With much air round it.
+    static Array<float> smallPhantom() {
+        const Array<float> small = Phantom(2, 1).picture({44, 44, 1});
+        Array<float> picture(volumeOf({64, 64, 1}));
+        for (std::size_t voxel = 0; voxel < small.size(); ++voxel) {
+            picture[(voxel / 44 + 10) * 64 + voxel % 44 + 10] = small[voxel];
+        }
+        return picture;
+    }
+
+    /// The options for an unrolled model that adds this image to its start, in the scan's own values.
+    std::string adding(const std::function<double(Point)>& valueAt, std::map<std::string, std::string> metadata = {}) {
+        std::vector<std::string> values(2 * volumeOf({64, 64, 1}), "0");
+        for (std::size_t index = 0; index < values.size() / 2; ++index) {
+            values[index] = std::to_string(valueAt(fromCentre(index % 64 * 64 + index / 64, {64, 64, 1})));
+        }
+        metadata["volute.normalise"] = "none";
+        writeFile(
+            scratch_.path("adding.onnx"),
+            onnxBytes(
+                text(
+                    "g (float[1,2,H,W] x) => (float[1,2,H,W] y) <float[1,2,64,64] c = {{{}}}, float[1] firm = {{1e9}}> "
+                    "{{ z = volute.DataConsistency(x, firm) y = Add(z, c) }}",
+                    join(values, ",")),
+                metadata));
+        return "method=learned model=" + scratch_.path("adding.onnx");
+    }
+
+    static double falseLesion(Point place) { return distance(place, {-12, 10, 0}) < 3 ? 0.5 : 0; }
 
     /// The options for a model that multiplies by a constant.
     std::string scaling(const std::string& shape, const std::string& factor,
@@ -41,17 +71,111 @@ class LearnedTest : public QObject {
 
 private slots:
     void theShippedModelBeatsWaveletSparselyAndDensely() {
-        const Array<float> picture = Phantom(2, 1).picture({64, 64, 1});
+        const Array<float> picture = smallPhantom();
         const Scan scan = noisyScanOf({picture.begin(), picture.end()}, 24);
         const double classical = magnitudeError(run(scan, options("method=wavelet")).image.values, picture);
         const Result sparse = run(scan, options("method=learned"));
         const Result dense = run(scan, options("method=learned support=none"));
         VERIFY_BELOW(magnitudeError(sparse.image.values, picture), 0.95 * classical);
         VERIFY_BELOW(magnitudeError(dense.image.values, picture), 0.95 * classical);
-        QVERIFY(solverOf(sparse).supportShare > 0.5 && solverOf(sparse).supportShare < 0.9 &&
+        QVERIFY(solverOf(sparse).supportShare > 0.3 && solverOf(sparse).supportShare < 0.9 &&
                 solverOf(dense).supportShare == 1);
+        QVERIFY(solverOf(sparse).networks.at(0).gainDb > 0 && solverOf(sparse).networks.at(0).strength > 0.8);
+        QCOMPARE(sparse.report.findings.find("learned-loses"), nullptr);
         QCOMPARE(solverOf(dense).layers.front().sites, 64 * 64);
         QVERIFY(sameBits(run(scan, options("method=learned threads=5")).image.values, sparse.image.values));
+    }
+
+    void whatANetworkInventsIsTakenOutAndWarnedOf() {
+        const Scan scan = noisyScanOf(asymmetricObject(), 60);
+        const Array<Complex> classical = run(scan, options("method=wavelet")).image.values;
+        const auto added = [&](const Result& result) {
+            const std::size_t centre = indexIn({64, 64, 1}, {20, 42, 0});
+            return std::abs(result.image.values[centre] - classical[centre]);
+        };
+        const Result checked = run(scan, options(adding(falseLesion)));
+        VERIFY_BELOW(added(checked), 0.03);
+        const Finding* loss = checked.report.findings.find("learned-loses");
+        QVERIFY(loss != nullptr && solverOf(checked).networks.at(0).gainDb < 0);
+        VERIFY_CONTAINS(QString::fromStdString(loss->message), "worse than wavelet");
+        const Result half = run(scan, options(adding(falseLesion) + " strength=0.5"));
+        VERIFY_BELOW(std::abs(added(half) - 0.25), 1e-3);
+        QVERIFY(!solverOf(half).networks.at(0).gainDb && half.report.findings.find("learned-loses") == nullptr);
+        QVERIFY(run(scan, options("method=learned strength=0")).image.values == classical);
+    }
+
+    void aScanUnlikeTheTrainingIsWarnedOf() {
+        const Scan scan = noisyScanOf(asymmetricObject(), 110);
+        const auto warningsWith = [&](const char* key, const char* range) {
+            return warningsOf(run(scan, options(adding(falseLesion, {{key, range}}) + " strength=1")).report.findings);
+        };
+        QCOMPARE(warningsWith("volute.trained_noise", "0.002,0.05"), "");
+        QCOMPARE(warningsWith("volute.trained_noise", "0,0.002"), "learned-untrained");
+        QCOMPARE(warningsWith("volute.trained_coverage", "0.1,0.5"), "learned-untrained");
+        QCOMPARE(warningsWith("volute.trained_reach", "0.2,0.9"), "learned-untrained");
+    }
+
+    /// Spokes do not reach the corners of k-space, where a checkerboard lies.
+    void theUnconfirmedMapHoldsWhatNoSampleSees() {
+        const auto shareIn = [&](const std::function<double(Point)>& added) {
+            Observer observer;
+            Report report;
+            const JobResults results = runJob({.recipe = options(adding(added) + " strength=1 support=none"),
+                                               .scan = noisyScanOf(asymmetricObject(), 110),
+                                               .saves = {Saved::Unconfirmed}},
+                                              report, observer);
+            const std::size_t inside = indexIn({64, 64, 1}, {32, 32, 0});
+            return results.saved.at(Saved::Unconfirmed).values[inside].real() / added({});
+        };
+        QVERIFY(std::abs(shareIn([](Point place) { return 0.1 * std::cos(pi * (place[0] + place[1])); }) - 1) < 0.1);
+        VERIFY_BELOW(std::abs(shareIn([](Point place) { return 0.1 * std::exp(-dot(place, place) / 200); })), 0.15);
+    }
+
+    void nothingIsAddedBeyondTheTrajectorysReach() {
+        const Scan scan = noisyScanOf(asymmetricObject(), 110);
+        writeFile(
+            scratch_.path("stripes.onnx"),
+            onnxBytes(
+                R"(g (float[1,2,H,W] x) => (float[1,2,H,W] y) <float[2,2,2,2] w = {1,1,-1,-1,0,0,0,0,0,0,0,0,0,0,0,0}, float[1] firm = {1e9}> {
+        z = volute.DataConsistency(x, firm)  half = AveragePool<kernel_shape = [2, 2], strides = [2, 2]>(z)
+        stripes = ConvTranspose<strides = [2, 2]>(half, w)  y = Add(z, stripes) })"));
+        const auto changeOn = [&](const std::string& matrix) {
+            const std::string grid = " encoded-matrix=64x64 matrix=" + matrix;
+            return relativeError(
+                run(scan, options("method=learned strength=1 model=" + scratch_.path("stripes.onnx") + grid))
+                    .image.values,
+                run(scan, options("method=wavelet" + grid)).image.values);
+        };
+        QVERIFY(changeOn("64x64") > 0.5);
+        VERIFY_BELOW(changeOn("128x128"), 0.15);
+    }
+
+    void nothingAppearsInAUniformPhantom() {
+        const Extent matrix{64, 64, 1};
+        const Array<Complex> disc = tabulate(
+            volumeOf(matrix), [&](std::size_t voxel) { return Exact(length(fromCentre(voxel, matrix)) < 26 ? 1 : 0); });
+        for (const float deviation : {0.003F, 0.1F, 0.7F}) {
+            // The range of the values well inside.
+            const auto blemish = [&](const char* method) {
+                const Array<Complex> image = run(noisyScanOf(disc, 40, deviation), options(method)).image.values;
+                Array<double> inside;
+                for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+                    inside.insert(inside.end(), length(fromCentre(voxel, matrix)) < 20 ? 1 : 0, std::abs(image[voxel]));
+                }
+                return std::ranges::max(inside) - std::ranges::min(inside);
+            };
+            VERIFY_BELOW(blemish("method=learned"), blemish("method=wavelet") + 0.01);
+        }
+    }
+
+    void aNegativeLambdaIsAFault() {
+        writeFile(scratch_.path("negative.onnx"), onnxBytes(R"(g (float[1,2,H,W] x) => (float[1,2,H,W] y) {
+        l = ReduceMean<axes = [1]>(x)  n = Neg(l)  y = volute.DataConsistency(x, n) })"));
+        VERIFY_CONTAINS(failureOf([&] {
+                            run(standardScan().scan(),
+                                options("method=learned model=" + scratch_.path("negative.onnx")));
+                        }),
+                        "may not be negative");
     }
 
     void runningItLongerThanItWasTrainedIsWarnedOf() {
@@ -106,8 +230,8 @@ private slots:
                                                         {"1,2,H,W", "1", "volute.phase", "remove"},
                                                         {"1,2,H,W", "0", "volute.residual", "true"},
                                                         {"1,1,H,W", "1", "volute.normalise", "level"}}) {
-            const Result result =
-                run(scan, options(scaling(shape, factor, {{key, value}}) + " support=none lambda=0.2 iterations=4"));
+            const Result result = run(scan, options(scaling(shape, factor, {{key, value}}) +
+                                                    " support=none lambda=0.2 iterations=4 strength=1"));
             VERIFY_BELOW(relativeError(result.image.values, asymmetricObject()), 0.03);
         }
     }
@@ -127,16 +251,23 @@ private slots:
                         "is a 3D model, and the image is 2D");
     }
 
-    void aMaskIsUsedAsGiven() {
+    void aMaskIsUsedAsGivenAndHasNoEdge() {
         const Scan scan = standardScan().scan();
         writeNpyArray(scratch_.path("mask.npy"), {{64, 64}, false, [](const auto& i) { return i[0] < 32 ? 1 : 0; }},
                       "<f4", false);
         // A model that gives zeros, and is trusted, clears the voxels that it works on.
         const std::string settings =
-            scaling("1,2,H,W", "0") + " lambda=10 iterations=1 support=" + scratch_.path("mask.npy");
+            scaling("1,2,H,W", "0") + " lambda=10 iterations=1 strength=1 support=" + scratch_.path("mask.npy");
         const Result result = run(scan, options(settings));
         QCOMPARE(solverOf(result).supportShare, 0.5);
         QVERIFY(std::abs(result.image.values[40 * 64 + 25]) < 0.1 && std::abs(result.image.values[35 * 64 + 39]) > 1);
+        const Array<Complex> classical = run(scan, options("method=wavelet")).image.values;
+        const auto keptAt = [&](std::size_t x) {
+            return std::abs(result.image.values[2048 + x] / classical[2048 + x]);
+        };
+        for (std::size_t x = 25; x < 34; ++x) {
+            QVERIFY(keptAt(x + 1) > keptAt(x) - 0.01 && keptAt(x + 1) < keptAt(x) + 0.5);
+        }
         VERIFY_CONTAINS(refusalOf([&] { run(scan, options(settings + " matrix=32x32")); }),
                         "this image needs (32, 32)");
     }
@@ -161,4 +292,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(LearnedTest)
+#include "core/pipeline/pipeline.hpp"
 #include "learned_test.moc"
