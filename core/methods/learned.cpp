@@ -57,10 +57,35 @@ Solution unroll(const Task& task, const NetworkStart& start, ImageNetwork::Setti
         network.apply(image, image, next, task.observer, std::exchange(tally, nullptr));
     };
     return solveUnrolled(task.model, task.data, task.backend().upload(start.image()), step,
-                         {task.iterations, task.hook});
+                         {task.iterations, task.hook, task.network.model->transforms.tolerance});
 }
 
-/// From the classical image to the network's. It fades to nothing at the edge of the support.
+/// Where the network finds nothing above the noise, it should clear away no more than what `wavelet` leaves of noise,
+/// which is under half its deviation. If there is more, the air holds something that the network does not know, and
+/// this fades its change there.
+void spareAir(Backend& backend, const NetworkStart& start, const Array<Complex>& image, const Extent& matrix,
+              Array<float>& fade) {
+    const double noise = std::max(start.conditions.noise, start.conditions.misfit);
+    const double dark = std::min(noise, 0.04 * start.level);
+    const auto sizes = mapped<Array<Complex>>(
+        image, [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
+    const auto air = mapped<Array<float>>(smoothed(backend, sizes, matrix, 1.5), [dark](Complex size) {
+        return dark > 0 ? static_cast<float>(std::clamp((3 - size.real() / dark) / 2, 0.0, 1.0)) : 0;
+    });
+    double cleared = 0;
+    double voxels = 0;
+    for (std::size_t voxel = 0; voxel < air.size(); ++voxel) {
+        cleared += air[voxel] * (std::sqrt(squaredMagnitude(start.classical[voxel])) - sizes[voxel].real());
+        voxels += air[voxel];
+    }
+    const auto spared =
+        static_cast<float>(voxels > 0 ? std::clamp((cleared / voxels / noise - 0.5) / 0.25, 0.0, 1.0) : 0);
+    std::ranges::transform(fade, air, fade.begin(),
+                           [spared](float share, float own) { return share * (1 - spared * own); });
+}
+
+/// From the classical image to the network's. It fades to nothing at the edge of the support, and in air that is
+/// spared.
 struct Change {
     Array<Complex> values;
     Array<float> fade;
@@ -76,6 +101,11 @@ Change changeBy(const Task& task, const NetworkStart& start, const network::Laye
     const ImageNetwork::Setting setting{matrix, start.support, &start.frame, start.conditions};
     Solution solution = (task.network.model->isUnrolled() ? unroll : alternate)(task, start, setting, tally);
     Change change{task.backend().download(solution.series), {}, std::move(solution.log)};
+    change.fade =
+        start.support.empty() ? Array<float>(change.values.size(), 1) : fadeOf(task.backend(), start.support, matrix);
+    if (!task.network.strength) {
+        spareAir(task.backend(), start, change.values, matrix, change.fade);
+    }
     std::ranges::transform(change.values, start.classical, change.values.begin(), std::minus{});
     // No sample can speak for or against detail beyond the trajectory's reach.
     Point kMax{};
@@ -86,7 +116,6 @@ Change changeBy(const Task& task, const NetworkStart& start, const network::Laye
     if (std::ranges::min(std::span(kMax).first(dimensionsOf(matrix))) < 0.8 * pi) {
         change.values = bandLimited(task.backend(), change.values, matrix, kMax);
     }
-    change.fade = start.support.empty() ? Array<float>() : fadeOf(task.backend(), start.support, matrix);
     return change;
 }
 
@@ -156,8 +185,7 @@ Solved solveLearned(const Task& task) {
     });
 
     const Conditions& conditions = start.conditions;
-    const double level = frameOf(backend, {}, start.classical, task.model.domain().matrix).level;
-    NetworkOutcome outcome{task.data.energy, level > 0 ? conditions.noise / level : 0, conditions.coverage,
+    NetworkOutcome outcome{task.data.energy, start.level > 0 ? conditions.noise / start.level : 0, conditions.coverage,
                            conditions.reach, task.network.strength.value_or(1)};
     start.frame = {};
     if (task.network.strength) {
@@ -195,7 +223,7 @@ Footprint learnedBytes(const Backend& backend, const Shape& image, const Network
     const bool isSparse = !network.support || !network.support->empty();
     // Each solve has its classical image, and its phase or its change.
     const double images =
-        (network.model->transforms.start == network::Start::Adjoint ? 3.25 : 2.25) * (network.strength ? 1 : 2);
+        (network.model->transforms.start == network::Start::Adjoint ? 3.75 : 2.75) * (network.strength ? 1 : 2);
     return onHost(image.values(), images, sizeof(Complex)) +
            mostOf(waveletMethod.bytesNeeded(backend, image, {}),
                   withoutNetwork.bytesNeeded(backend, image, network) +

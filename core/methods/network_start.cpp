@@ -28,6 +28,7 @@ NetworkStart startFrom(const Solution& classical, const Task& task, const networ
     Backend& backend = task.backend();
     const Extent& matrix = task.model.domain().matrix;
     NetworkStart start{.classical = backend.download(classical.series), .residual = classical.log.residuals.back()};
+    start.level = levelOf(start.classical);
     if (transforms.start == network::Start::Adjoint) {
         start.adjoint = backend.download(task.data.image);
     }
@@ -37,8 +38,7 @@ NetworkStart startFrom(const Solution& classical, const Task& task, const networ
     if (const auto& given = task.network.support) {
         start.support.assign(given->begin(), given->end());
     } else {
-        const double level = frameOf(backend, {}, start.classical, matrix).level;
-        start.support = supportOf(backend, start.classical, matrix, transforms.supportThreshold * level);
+        start.support = supportOf(backend, start.classical, matrix, transforms.supportThreshold * start.level);
         // Lists of sites cost more than so few voxels.
         if (std::ranges::count(start.support, 0) < std::ssize(start.support) / 10) {
             start.support.clear();

@@ -17,6 +17,7 @@ struct NetworkStart {
     Conditions conditions;
     /// The classical image's.
     double residual = 0;
+    double level = 0;
 
     [[nodiscard]] const Array<Complex>& image() const { return adjoint.empty() ? classical : adjoint; }
 };

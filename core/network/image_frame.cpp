@@ -18,6 +18,8 @@ Array<Complex> filtered(Backend& backend, const Array<Complex>& image, const Ext
     return backend.download(map.applied(backend.upload(image)));
 }
 
+} // namespace
+
 double levelOf(std::span<const Complex> image) {
     double squares = 0;
     double sizes = 0;
@@ -27,8 +29,6 @@ double levelOf(std::span<const Complex> image) {
     }
     return sizes == 0 ? 0 : squares / sizes;
 }
-
-} // namespace
 
 Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Extent& matrix, double width) {
     return filtered(backend, image, matrix, [width](double distance) {

@@ -20,10 +20,13 @@ struct Conditions {
     double reach = 1;
 };
 
+/// The mean magnitude weighted by itself, which air does not lower.
+double levelOf(std::span<const Complex> image);
+
 /// An image goes into a model times gain · conj(phase).
 struct ImageFrame {
     Array<Complex> phase;
-    /// The mean magnitude weighted by itself, which air does not lower.
+    /// At least Transforms::leastLevel times the noise.
     double level = 0;
     float gain = 1;
 };

@@ -124,6 +124,8 @@ struct Transforms {
     /// The default, and the most that it was trained for.
     std::optional<std::size_t> iterations;
     std::optional<std::size_t> mostIterations;
+    /// An unrolled model has converged when a step is under this share of all that it has changed.
+    double tolerance = 0;
     /// What it was trained for, as Conditions has them.
     Range noise;
     Range coverage;

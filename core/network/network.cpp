@@ -222,11 +222,17 @@ void Network::pair(const Plan& plan, std::size_t index) {
     const auto channelsOf = [&](std::size_t input) { return plan.schedule->tensors[input].channels; };
     const auto launch = [&](const Buffer<float>& a, const Buffer<float>& b, std::size_t inA, std::size_t inB,
                             std::size_t firstOutput) {
+        // Tensors of one shape can be taken as the channels of one site, whose number is more often a multiple.
+        const bool isFlat =
+            inA == inB && inA == layer.channels && a.size() % wide == 0 && a.size() > 0 && a.size() < 1U << 31U;
+        const std::size_t outputs = isFlat ? a.size() : layer.channels;
+        inA = isFlat ? a.size() : inA;
+        inB = isFlat ? a.size() : inB;
         const std::size_t width = inA == inB && inA % wide == 0 ? wide : 1;
         runEither<Pairwise, wide, 1>(
             backend_, width > 1, boxOf(std::max(inA, inB) / width, a.size() / inA), layer.pairing, viewOf(backend_, a),
             viewOf(backend_, b), viewOf(backend_, tensor(plan, step.output)),
-            std::array{narrow(inA), narrow(inB), narrow(layer.channels)}, narrow(firstOutput), layer.parameters);
+            std::array{narrow(inA), narrow(inB), narrow(outputs)}, narrow(firstOutput), layer.parameters);
     };
     if (layer.kind == Kind::Constant) {
         launch(plan.extras[index], plan.extras[index], layer.channels, layer.channels, 0);

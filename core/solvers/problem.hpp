@@ -43,7 +43,8 @@ inline IterationHook stoppable(const Observer& observer) {
 struct SolverSettings {
     std::size_t iterations = 1;
     IterationHook hook;
-    /// For conjugate gradients, the relative residual of the normal equations; for FISTA, a step's relative size.
+    /// For conjugate gradients, the relative residual of the normal equations; for FISTA, a step's relative size; for
+    /// an unrolled network, a step's size over that of all steps together.
     double tolerance = 0;
     /// Streaks fade by one threshold in each step, so FISTA starts with its thresholds this many times as large.
     double firstBoost = 1;

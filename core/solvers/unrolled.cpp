@@ -14,6 +14,8 @@ Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer
     Buffer<Complex> x = std::move(start);
     Buffer<Complex> next = backend.allocate<Complex>(x.size());
     backend.copy(x, next);
+    Buffer<Complex> first = backend.allocate<Complex>(x.size());
+    backend.copy(x, first);
     Unknowns nothing;
     nothing.push_back(zeros(backend, x.size()));
     std::optional<Input> weights;
@@ -52,9 +54,18 @@ Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer
         double modelled = 0;
         readings.addProduct(x, data.image, withData);
         readings.addProduct(x, mapped, modelled);
+        const auto addDistance = [&](Input other, double& squared) {
+            backend.copy(x, mapped);
+            backend.addScaled(-1, other, mapped);
+            readings.addProduct(mapped, mapped, squared);
+        };
+        double lastStep = 0;
+        double allSteps = 0;
+        addDistance(next, lastStep);
+        addDistance(first, allSteps);
         monitor.watchIterate(x);
         readings.fetch();
-        return monitor.goesOn(2 * withData - modelled, false, x);
+        return monitor.goesOn(2 * withData - modelled, lastStep < std::pow(settings.tolerance, 2) * allSteps, x);
     });
     return {std::move(x), std::move(monitor.log)};
 }

@@ -18,9 +18,9 @@ import torch
 from anatomy import Random, Source, read_sources
 from scans import Example, random_example
 from torch import Tensor
-from unet import METADATA, Step
+from unet import Step
 
-ITERATIONS = int(METADATA["volute.iterations"])
+ITERATIONS = 6
 SIDES = (80, 96, 96, 112)
 UNDER_WAY = 24
 
@@ -89,10 +89,16 @@ def advance(model: Step, reconstruction: Reconstruction, iterations: int) -> Non
     reconstruction.last, reconstruction.left = last.detach(), reconstruction.left - iterations
 
 
+def iterates_of(model: Step, example: Example) -> Iterator[Tensor]:
+    last = None
+    for _ in range(ITERATIONS):
+        yield (last := example.problem.step(model, last))
+
+
 @torch.no_grad()
 def gains_of(model: Step, examples: list[Example]) -> Tensor:
     """Over the `wavelet` image, in dB, after each iteration."""
-    errors = [[error_of(x, one) for x in (one.problem.start, *one.problem.steps(model))] for one in examples]
+    errors = [[error_of(x, one) for x in (one.problem.start, *iterates_of(model, one))] for one in examples]
     decibels = 10 * torch.tensor(errors).log10().mean(0)
     return decibels[0] - decibels[1:]
 
@@ -102,7 +108,7 @@ def first_model(rng: Random, sources: list[Source]) -> Step:
     """A batch is one scan, so the batch norms get their statistics here, once, and learn only their scale and shift."""
     model = Step().to(memory_format=torch.channels_last).train()
     for _ in range(16):
-        list(random_example(rng, sources, SIDES[0]).problem.steps(model))
+        list(iterates_of(model, random_example(rng, sources, SIDES[0])))
     return model.eval()
 
 
@@ -150,7 +156,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path, help="the folder that the README describes")
     parser.add_argument("checkpoint", type=Path, help="for export.py")
-    parser.add_argument("--updates", type=int, default=16000)
+    parser.add_argument("--updates", type=int, default=9500)
     parser.add_argument("--rate", type=float, default=0.008)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

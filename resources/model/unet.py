@@ -13,11 +13,12 @@ METADATA = {
     "volute.normalise": "level",
     "volute.phase": "remove",
     "volute.least_level": "0.7",
-    "volute.iterations": "6",
+    "volute.iterations": "8",
+    "volute.tolerance": "0.15",
     "volute.most_iterations": "20",
-    # All but the outermost hundredth of what scans.py makes.
+    # What scans.py makes, without its rarest extremes.
     "volute.trained_noise": "0,1",
-    "volute.trained_coverage": "0.02,1",
+    "volute.trained_coverage": "0.03,1",
     "volute.trained_reach": "0.45,1",
 }
 

@@ -19,7 +19,7 @@ NetworkPanel::NetworkPanel(Document& document, QWidget* parent) : QWidget(parent
     layers_->header()->setSectionResizeMode(0, QHeaderView::Stretch);
     auto* mask = new QPushButton(tr("Show the mask"));
     mask->setObjectName("showMask");
-    mask->setToolTip(tr("Where the network works. Elsewhere the wavelet penalty does."));
+    mask->setToolTip(tr("Where the network works. Elsewhere the image is that of wavelet."));
     auto* compare = new QPushButton(tr("Compare with wavelet"));
     compare->setObjectName("compareWithWavelet");
     compare->setToolTip(tr("Reconstruct with the default wavelet method too, and show both with their residuals"));

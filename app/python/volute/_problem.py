@@ -133,7 +133,7 @@ class Problem:
         return torch.cat([torch.lerp(self.start, image, self.support) if sparse else image, output[:, 2:]], 1)
 
     def steps(self, model: Callable[..., Tensor], *, sparse: bool = False) -> Iterator[Tensor]:
-        """Each of the iterations that the metadata asks for."""
+        """Each of the iterations that the metadata allows, whatever its tolerance is."""
         last = None
         for _ in range(self._iterations):
             yield (last := self.step(model, last, sparse=sparse))

@@ -23,6 +23,25 @@ template <class Work> void runPlaces(const Work work, std::size_t begin, std::si
     }
 }
 
+/// Concatenation copies a few channels of each site, for which the choice among the pairings would take most of the
+/// time.
+void runPlaces(const Pairwise<1> work, std::size_t begin, std::size_t end) {
+    const std::size_t width = work.box[0];
+    if (work.pairing != Pairing::First || work.channels[0] != width) {
+        runPlaces<Pairwise<1>>(work, begin, end);
+        return;
+    }
+    std::size_t channel = begin % width;
+    float* out = work.out.address + begin / width * work.channels[2] + work.firstOutput;
+    for (std::size_t index = begin; index < end; ++index) {
+        out[channel] = work.first.address[index];
+        if (++channel == width) {
+            channel = 0;
+            out += work.channels[2];
+        }
+    }
+}
+
 // Fewer where each place takes long.
 template <class Work> constexpr std::size_t placesInTask = 2048;
 template <> constexpr std::size_t placesInTask<SumPieces> = 128;

@@ -109,6 +109,7 @@ void setTransform(network::Transforms& transforms, const std::string& key, const
         {"volute.error", [&] { transforms.error = numberIn(value, 1e-4, 1000); }},
         {"volute.iterations", [&] { transforms.iterations = iterationsIn(value); }},
         {"volute.most_iterations", [&] { transforms.mostIterations = iterationsIn(value); }},
+        {"volute.tolerance", [&] { transforms.tolerance = numberIn(value, 0, 1); }},
         {"volute.trained_noise", [&] { transforms.noise = rangeIn(value); }},
         {"volute.trained_coverage", [&] { transforms.coverage = rangeIn(value); }},
         {"volute.trained_reach", [&] { transforms.reach = rangeIn(value); }}};

@@ -152,8 +152,10 @@ private slots:
 
     void nothingAppearsInAUniformPhantom() {
         const Extent matrix{64, 64, 1};
-        const Array<Complex> disc = tabulate(
-            volumeOf(matrix), [&](std::size_t voxel) { return Exact(length(fromCentre(voxel, matrix)) < 26 ? 1 : 0); });
+        Array<Complex> disc(volumeOf(matrix));
+        std::ranges::generate(disc, [&, voxel = std::size_t{0}]() mutable {
+            return length(fromCentre(voxel++, matrix)) < 26 ? 1.0F : 0.0F;
+        });
         for (const float deviation : {0.003F, 0.1F, 0.7F}) {
             // The range of the values well inside.
             const auto blemish = [&](const char* method) {
