@@ -110,35 +110,38 @@ public:
         sums_[stretch][1] += double{part.real()} * change.real() + double{part.imag()} * change.imag();
     }
 
-    /// Σ pᴴ (a r + b d), and the root of the sum of its terms' squares.
-    [[nodiscard]] std::pair<double, double> sumOf(double a, double b) const {
-        double sum = 0;
-        double squares = 0;
-        for (const auto& [withMisfit, withChange] : sums_) {
-            sum += a * withMisfit + b * withChange;
-            squares += std::pow(a * withMisfit + b * withChange, 2);
-        }
-        return {sum, std::sqrt(squares)};
+    /// Σ pᴴ (a r + b d)
+    [[nodiscard]] double sumOf(double a, double b) const {
+        return std::transform_reduce(sums_.begin(), sums_.end(), 0.0, std::plus{},
+                                     [=](const auto& own) { return a * own[0] + b * own[1]; });
     }
 
     /// The share of the change that fits best, drawn towards `expected` as far as it is uncertain.
     [[nodiscard]] double strength(double expected, double spread) const {
-        const double size = sumOf(0, 1).first;
-        if (size <= 0) {
-            return expected;
-        }
-        const double best = sumOf(1, 0).first / size;
-        const double error = sumOf(1, -best).second / size;
+        const auto [best, error] = estimate();
         return expected + (best - expected) * spread * spread / (spread * spread + error * error);
     }
 
-    /// ‖r - d‖² - ‖r‖² over its standard error. By chance it exceeds t less often than exp(-t² / 2).
+    /// ‖r - d‖ exceeds ‖r‖ exactly if the best share is under a half. This is by how many standard errors it is.
     [[nodiscard]] double loss() const {
-        const auto [sum, error] = sumOf(-2, 1);
-        return error > 0 ? sum / error : 0;
+        const auto [best, error] = estimate();
+        return (0.5 - best) / error;
     }
 
 private:
+    /// The best share, and its standard error by the jackknife, which is large if a few stretches decide.
+    [[nodiscard]] std::pair<double, double> estimate() const {
+        const double size = sumOf(0, 1);
+        const double best = size > 0 ? sumOf(1, 0) / size : 1;
+        double squares = 1e-6;
+        for (const auto& [withMisfit, withChange] : sums_) {
+            squares += size > std::max(withChange, 0.0)
+                           ? std::pow((withMisfit - best * withChange) / (size - withChange), 2)
+                           : 1e6;
+        }
+        return {best, std::sqrt(squares)};
+    }
+
     std::vector<std::array<double, 2>> sums_;
 };
 
@@ -206,7 +209,7 @@ Strengths strengthsOf(const HeldOut& split, LinearOperator& held, const Array<Co
     const auto all = [](double /*radius*/) { return 1.0; };
     const Evidence whole = evidenceOf(changed, all);
     const double overall = whole.strength(1, wholeSpread);
-    const double left = missed + whole.sumOf(-2, 1).first;
+    const double left = missed + whole.sumOf(-2, 1);
     Strengths strengths{
         .kMax = split.kMax, .gainDb = left > 0 ? 10 * std::log10(missed / left) : 0, .loss = whole.loss()};
     const auto judge = [&](const Evidence& evidence, const std::string& where) {

@@ -10,13 +10,16 @@
 namespace volute {
 namespace {
 
-NetworkStart startOf(const Task& task) {
+Solution classicalOf(const Task& task) {
     Task classical = task;
     classical.lambda = waveletMethod.lambda(task.scale);
     classical.iterations = waveletMethod.iterations;
     classical.hook = stoppable(task.observer);
-    NetworkStart start =
-        startFrom(waveletMethod.solve(classical).solution, task, task.network.model->transforms, task.scaledLambda());
+    return waveletMethod.solve(classical).solution;
+}
+
+NetworkStart startOf(const Task& task) {
+    NetworkStart start = startFrom(classicalOf(task), task, task.network.model->transforms, task.scaledLambda());
     // So that a network which heeds the misfit heeds lambda too.
     start.conditions.misfit *= task.scale.noise > 0 ? task.lambda / task.scale.noise : 1;
     return start;
@@ -67,15 +70,20 @@ void spareAir(Backend& backend, const NetworkStart& start, const Array<Complex>&
               Array<float>& fade) {
     const double noise = std::max(start.conditions.noise, start.conditions.misfit);
     const double dark = std::min(noise, 0.04 * start.level);
-    const auto sizes = mapped<Array<Complex>>(
+    auto sizes = mapped<Array<Complex>>(
         image, [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
+    // Real parts for the network's image, and imaginary ones for wavelet's.
+    std::ranges::transform(sizes, start.classical, sizes.begin(), [](Complex size, Complex value) {
+        return Complex(size.real(), static_cast<float>(std::sqrt(squaredMagnitude(value))));
+    });
     const auto air = mapped<Array<float>>(smoothed(backend, sizes, matrix, 1.5), [dark](Complex size) {
-        return dark > 0 ? static_cast<float>(std::clamp((3 - size.real() / dark) / 2, 0.0, 1.0)) : 0;
+        const double depth = dark > 0 ? std::min(3 - size.real() / dark, 6 - size.imag() / dark) : 0;
+        return static_cast<float>(std::clamp(depth / 2, 0.0, 1.0));
     });
     double cleared = 0;
     double voxels = 0;
     for (std::size_t voxel = 0; voxel < air.size(); ++voxel) {
-        cleared += air[voxel] * (std::sqrt(squaredMagnitude(start.classical[voxel])) - sizes[voxel].real());
+        cleared += air[voxel] * (sizes[voxel].imag() - sizes[voxel].real());
         voxels += air[voxel];
     }
     const auto spared =
@@ -171,9 +179,21 @@ double residualOf(const Task& task, Input image) {
     return task.data.energy > 0 ? std::sqrt(std::max(0.0, 1 - explained / task.data.energy)) : 0;
 }
 
+/// Far less than the scan's noise, as an empty slice of a simulated stack. All that a network did would be invented.
+bool holdsNothing(const Task& task) {
+    const Measurement& measured = *task.network.measurement;
+    const double cells = std::accumulate(measured.weights.begin(), measured.weights.end(), 0.0);
+    return task.data.energy <= 0.1 * std::pow(task.scale.noise * task.scale.scale, 2) * cells;
+}
+
 Solved solveLearned(const Task& task) {
     Backend& backend = task.backend();
     const network::Model& model = *task.network.model;
+    if (holdsNothing(task)) {
+        Solution solution = classicalOf(task);
+        solution.log = {{solution.log.residuals.back()}, {solution.log.largest.back()}, StopReason::Converged};
+        return {std::move(solution), Support(task.data.image.size())};
+    }
     NetworkStart start = startOf(task);
     auto layers = mapped<std::vector<LayerStatistics>>(model.layers, [](const network::Layer& layer) {
         return LayerStatistics{layer.name, layer.operation, 0, layer.channels};
@@ -188,17 +208,19 @@ Solved solveLearned(const Task& task) {
     NetworkOutcome outcome{task.data.energy, start.level > 0 ? conditions.noise / start.level : 0, conditions.coverage,
                            conditions.reach, task.network.strength.value_or(1)};
     start.frame = {};
+    const double whole = energyOf(change.values);
     if (task.network.strength) {
         std::ranges::for_each(change.values, [&](Complex& value) { value *= static_cast<float>(outcome.strength); });
     } else if (const auto strengths = checkedStrengths(task, change.log.residuals.size())) {
-        const double before = energyOf(change.values);
         applyStrengths(backend, *strengths, task.model.domain().matrix, change.values);
-        outcome.strength = before > 0 ? std::min(1.0, std::sqrt(energyOf(change.values) / before)) : 1;
         outcome.gainDb = strengths->gainDb;
         outcome.loss = strengths->loss;
         outcome.lostIn = strengths->lostIn;
     }
     change.applyFade();
+    if (!task.network.strength && whole > 0) {
+        outcome.strength = std::min(1.0, std::sqrt(energyOf(change.values) / whole));
+    }
 
     std::ranges::transform(start.classical, change.values, start.classical.begin(), std::plus{});
     Buffer<Complex> image = backend.upload(start.classical);

@@ -9,8 +9,7 @@ namespace {
 Remedy classicalRemedy() { return {"Use [[method wavelet]].", {setting("method", "wavelet")}}; }
 
 void warnOfLosses(std::span<const NetworkOutcome> outcomes, Findings& findings) {
-    // A network that is just as good would pass this in any of the tests less than once in ten jobs, and a better one
-    // next to never.
+    // A network that is just as good would pass this in any of the tests in about one job of a hundred.
     const double bound = std::sqrt(2 * std::log(10.0 * heldOutTests * static_cast<double>(outcomes.size())));
     const auto losses = static_cast<std::size_t>(
         std::ranges::count_if(outcomes, [bound](const NetworkOutcome& one) { return one.loss > bound; }));

@@ -102,6 +102,8 @@ void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
     if (summary.solves++ == 0) {
         summary.firstResiduals = log.residuals;
         summary.firstLargest = log.largest;
+    }
+    if (summary.layers.empty()) {
         summary.layers = std::move(solved.layers);
     }
     if (!solved.support.empty()) {

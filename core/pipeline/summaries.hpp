@@ -22,7 +22,7 @@ void noteUnusedExportOptions(const Recipe& recipe, const std::string& path, Find
 /// Refuses a job whose images are all empty.
 void noteEmptyImages(const Axes& axes, const std::vector<std::size_t>& empty, const Recipe& recipe, Findings& findings);
 
-/// `energy` is that of its samples. It takes the layers of the first solve.
+/// `energy` is that of its samples. It takes the first layers that it meets.
 void addSolve(Report::SolverSummary& summary, Solved& solved, double energy);
 /// Of all samples' energy, what the bases leave out.
 double lostShare(const Report::SolverSummary& summary);

@@ -31,7 +31,9 @@ class Source:
 
 def positions(shape: Shape) -> list[Real]:
     """Along each axis, from -1 to 1."""
-    return list(np.meshgrid(*[np.linspace(-1, 1, side, dtype=np.float32) for side in shape], indexing="ij", sparse=True))
+    return list(
+        np.meshgrid(*[np.linspace(-1, 1, side, dtype=np.float32) for side in shape], indexing="ij", sparse=True)
+    )
 
 
 def field(rng: Random, shape: Shape, width: float, stretch: float = 1, slope: float = 0) -> Real:
@@ -89,7 +91,7 @@ def texture(rng: Random, shape: Shape) -> Real:
         return 1 + rng.uniform(0, 0.15) * field(rng, shape, between(rng, 0.5, 3), slope=rng.uniform(0.5, 1.5))
     if kind == 1:
         fibres = field(rng, shape, between(rng, 0.7, 2), rng.uniform(3, 12))
-        return 1 + rng.uniform(0, 0.4) * np.maximum(fibres - rng.uniform(-1, 1.5), 0)
+        return np.asarray(1 + rng.uniform(0, 0.4) * np.maximum(fibres - rng.uniform(-1, 1.5), 0))
     if kind == 2:
         return 1 + rng.uniform(0, 0.15) * field(rng, shape, between(rng, 0.7, 2), rng.uniform(1, 2))
     vessels = field(rng, shape, between(rng, 1.2, 4), rng.uniform(1, 5), slope=0.5) > rng.uniform(1.6, 2.6)
@@ -106,7 +108,9 @@ def organs(rng: Random, shape: Shape) -> Real:
         turn = np.linalg.qr(rng.standard_normal((len(shape),) * 2))[0].astype(np.float32)
         offsets = [axis - (index > 0) * rng.uniform(-0.75, 0.75) for axis in places]
         radii = size * np.r_[1, rng.uniform(0.25 if index else 0.7, 1, len(shape) - 1)].astype(np.float32)
-        squared = sum((sum(map(np.multiply, row, offsets)) / radius) ** 2 for row, radius in zip(turn, radii, strict=True))
+        squared = sum(
+            (sum(map(np.multiply, row, offsets)) / radius) ** 2 for row, radius in zip(turn, radii, strict=True)
+        )
         for _ in range(rng.integers(1, 4)):
             inside = (squared < 1) & ((image > 0) | (index == 0))
             image = np.where(inside, (0.03 + rng.random() ** 1.5) * textures[rng.integers(4)], image)
@@ -120,7 +124,10 @@ def phantom(rng: Random, shape: Shape) -> Real:
     for index in range(rng.integers(1, 8)):
         size, power = (rng.uniform(0.5, 0.9) if index == 0 else between(rng, 0.03, 0.4)), rng.choice([2, 2, 2, 12])
         centre = rng.uniform(-1, 1, len(shape)) * (0.95 - size) * 0.7
-        distance = sum(((axis - at) / size / rng.uniform(0.6, 1)) ** power for axis, at in zip(positions(shape), centre, strict=True))
+        distance = sum(
+            ((axis - at) / size / rng.uniform(0.6, 1)) ** power
+            for axis, at in zip(positions(shape), centre, strict=True)
+        )
         image[distance < 1] = 1 if index == 0 else rng.choice([0, 1, rng.uniform(0.3, 1.6)])
     return np.asarray(ndimage.gaussian_filter(image, 0.5))
 
@@ -186,8 +193,9 @@ def random_object(rng: Random, sources: list[Source], shape: Shape) -> Complex:
         image = image * np.exp(rng.uniform(0, rng.choice([0.2, 0.2, 0.2, 0.6])) * field(rng, shape, shape[0] / 6))
     if rng.random() < 0.5:
         image = with_lesions(rng, image)
-    # What reaches the border of the field of view fades there. Some objects lie in much air.
+    # Most objects fade before the border of the field of view. Some lie in much air, and some fill it all.
     power, size = rng.choice([2, 2, 6]), rng.uniform(0.5, 0.8) if rng.random() < 0.12 * len(shape) - 0.12 else 1
+    size = rng.uniform(1, 1.8) if rng.random() < 0.15 else size
     radius = sum((axis / size / rng.uniform(0.85, 0.98)) ** power for axis in positions(shape)) ** (1 / power)
     image = image * np.clip((1 - radius) / between(rng, 0.04, 0.25), 0, 1)
     if image.max() < 0.1:

@@ -40,7 +40,7 @@ def plane_trajectory(rng: Random, kind: str, side: int, coils: int) -> Complex:
         turn = np.arange(4 * side) * np.pi / (4 * side)
         count, step, shape = round(1.3 * side / fewer), 2 * GOLDEN, 0.499 * np.sin(turn) * np.exp(1j * turn)
     else:
-        count = rng.integers(3, 17)
+        count = int(rng.integers(3, 17))
         time = np.linspace(0, 1, round(rng.uniform(1, 2.2) * side**2 / count))
         turned = time / np.sqrt(0.05 + 0.95 * time)
         # The gap between turns grows from this share of its mean at the centre.
@@ -58,7 +58,7 @@ def random_trajectory(rng: Random, matrix: Shape, coils: int) -> tuple[Real, boo
         height = 2 * (index * 0.4656 % 1) - 1
         across = np.sqrt(1 - height**2) * np.exp(2j * np.pi * 0.6823 * index)
         directions = np.stack([across.real, across.imag, height], -1)
-        return directions[:, None] * (np.arange(matrix[0]) / (2 * matrix[0]))[:, None], False
+        return np.asarray(directions[:, None] * (np.arange(matrix[0]) / (2 * matrix[0]))[:, None]), False
     kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
     k = plane_trajectory(rng, kind, matrix[0], coils)
     return np.stack([k.real, k.imag], -1), kind == "lines"
@@ -114,10 +114,14 @@ def random_example(rng: Random, sources: list[Source], side: int) -> Example:
     reach = 0.45 + 0.45 * rng.random() ** 2 if rng.random() < (0.4 if is_slab else 0.1) and not corners else 1
     body, maps = random_object(rng, sources, fine), random_maps(rng, fine, coils)
     samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.33)
-    noise = between(rng, 0.1, 3) if rng.random() < (0.5 if is_slab else 0.14) else np.exp(rng.normal(np.log(0.03), 0.85))
+    noise = (
+        between(rng, 0.1, 3) if rng.random() < (0.5 if is_slab else 0.14) else np.exp(rng.normal(np.log(0.03), 0.85))
+    )
     noise *= (abs(body) ** 2).sum() / abs(body).sum() / np.sqrt(2)
     # Real coils differ in their noise, and share some of it.
-    mixing = np.eye(coils) + (rng.random() < 0.3) * rng.uniform(0, 0.5) * rng.standard_normal((coils, coils)) / coils**0.5
+    mixing = (
+        np.eye(coils) + (rng.random() < 0.3) * rng.uniform(0, 0.5) * rng.standard_normal((coils, coils)) / coils**0.5
+    )
     samples = samples + noise * np.tensordot(mixing, rng.standard_normal((*samples.shape, 2)) @ [1, 1j], 1)
 
     given = None
@@ -139,11 +143,10 @@ def random_example(rng: Random, sources: list[Source], side: int) -> Example:
                 check=False,
                 threads=1,
             )
-    except volute.Refused:
+    except volute.Refused as refusal:
+        if "metadata" in str(refusal):
+            raise
         return random_example(rng, sources, side)
-    if problem.maps.shape != (coils, *matrix):
+    if problem.maps.shape != (coils, *matrix):  # Volute has widened the field of view
         return random_example(rng, sources, side)
-    # The truth has the phase of the maps that Volute uses.
-    used = problem.maps.numpy()
-    truth = (used.conj() * as_scanned(maps * body, reach, corners)).sum(0) / (np.linalg.norm(used, axis=0) + 1e-9)
-    return Example(problem, problem.channels(truth))
+    return Example(problem, problem.channels(as_scanned(maps * body, reach, corners)))

@@ -81,7 +81,8 @@ def reconstructions(sources: list[Source], seed: int) -> Iterator[Reconstruction
 
 def advance(model: Step, reconstruction: Reconstruction, iterations: int) -> None:
     """Adds to the gradients. The logarithm makes every scan count by its decibels."""
-    example, last, losses = reconstruction.example, reconstruction.last, []
+    example, losses = reconstruction.example, []
+    last = example.problem.start if reconstruction.last is None else reconstruction.last
     for _ in range(iterations):
         last = example.problem.step(model, last, sparse=reconstruction.sparse)
         losses.append((error_of(last, example) + 1e-5).log())
@@ -106,10 +107,12 @@ def gains_of(model: Step, examples: list[Example]) -> Tensor:
 @torch.no_grad()
 def first_model(rng: Random, sources: list[Source]) -> Step:
     """A batch is one scan, so the batch norms get their statistics here, once, and learn only their scale and shift."""
-    model = Step().to(memory_format=torch.channels_last).train()
+    model = Step()
+    model.to(memory_format=torch.channels_last)
     for _ in range(16):
         list(iterates_of(model, random_example(rng, sources, SIDES[0])))
-    return model.eval()
+    model.eval()
+    return model
 
 
 def train(folder: Path, checkpoint: Path, updates: int, rate: float) -> None:
@@ -121,7 +124,9 @@ def train(folder: Path, checkpoint: Path, updates: int, rate: float) -> None:
     average = copy.deepcopy(model)
     inner = {name for name, weight in model.named_parameters() if weight.ndim == 4 and min(weight.shape[:2]) > 8}
     muon = Muon([weight for name, weight in model.named_parameters() if name in inner])
-    adam = torch.optim.Adam([weight for name, weight in model.named_parameters() if name not in inner], betas=(0.9, 0.98))
+    adam = torch.optim.Adam(
+        [weight for name, weight in model.named_parameters() if name not in inner], betas=(0.9, 0.98)
+    )
     parts, done = {"model": model, "average": average, "adam": adam}, 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
@@ -156,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path, help="the folder that the README describes")
     parser.add_argument("checkpoint", type=Path, help="for export.py")
-    parser.add_argument("--updates", type=int, default=9500)
+    parser.add_argument("--updates", type=int, default=11200)
     parser.add_argument("--rate", type=float, default=0.008)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

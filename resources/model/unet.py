@@ -39,7 +39,9 @@ class Unit(nn.Module):
         shift = norm.bias - scale * norm.running_mean
         if layer.transposed:
             return functional.conv_transpose2d(features, layer.weight * scale[:, None, None], shift, 2)
-        return functional.conv2d(features, layer.weight * scale[:, None, None, None], shift, layer.stride, layer.padding)
+        return functional.conv2d(
+            features, layer.weight * scale[:, None, None, None], shift, layer.stride, layer.padding
+        )
 
     def forward(self, features: Tensor, mask: Tensor | None) -> Tensor:
         apart = self.training or torch.onnx.is_in_onnx_export()
@@ -47,22 +49,29 @@ class Unit(nn.Module):
         return functional.relu(normed if mask is None else normed * mask, inplace=True)
 
 
-class Level(nn.Module):
-    """All that happens at half the resolution of its input, or at less."""
+class UNet(nn.Module):
+    """On three levels. The iterations widen its view, so it need not be deep."""
 
-    def __init__(self, outer: int, width: int, *deeper: int) -> None:
+    def __init__(self, inputs: int, outputs: int, fine: int = 32, middle: int = 64, coarse: int = 96) -> None:
         super().__init__()
-        self.down, self.up = Unit(outer, width, "down"), Unit(width, outer, "up")
-        self.first, self.second = Unit(width, width), Unit(width, width)
-        self.deeper = Level(width, *deeper) if deeper else None
+        self.enter, self.fine = Unit(inputs, fine), Unit(fine, fine)
+        self.down1, self.up1 = Unit(fine, middle, "down"), Unit(middle, fine, "up")
+        self.middle_in, self.middle_out = Unit(middle, middle), Unit(middle, middle)
+        self.down2, self.up2 = Unit(middle, coarse, "down"), Unit(coarse, middle, "up")
+        self.leave = nn.Conv2d(fine, outputs, 3, padding=1)
+        with torch.no_grad():
+            self.leave.weight *= 0.1
+            self.leave.bias.zero_()
 
-    def forward(self, features: Tensor, outer_mask: Tensor | None) -> Tensor:
-        mask = None if outer_mask is None else functional.max_pool2d(outer_mask, 2)
-        entered = self.down(features, mask)
-        inner = self.first(entered, mask)
-        if self.deeper is not None:
-            inner = inner + self.deeper(inner, mask)
-        return self.up(entered + self.second(inner, mask), outer_mask)
+    def forward(self, features: Tensor, mask: Tensor | None) -> Tensor:
+        half = None if mask is None else functional.max_pool2d(mask, 2)
+        quarter = None if half is None else functional.max_pool2d(half, 2)
+        features = features if mask is None else features * mask
+        first = self.enter(features.contiguous(memory_format=torch.channels_last), mask)
+        entered = self.down1(first, half)
+        middle = self.middle_in(entered, half)
+        middle = entered + self.middle_out(middle + self.up2(self.down2(middle, quarter), half), half)
+        return self.leave(first + self.fine(first + self.up1(middle, mask), mask)).contiguous()
 
 
 def linear(*weights: float, bias: float) -> nn.Conv2d:
@@ -74,7 +83,7 @@ def linear(*weights: float, bias: float) -> nn.Conv2d:
 class Step(nn.Module):
     """Under a mask it equals the sparse network on the mask's sites."""
 
-    def __init__(self, fine: int = 32, coarser: tuple[int, ...] = (64, 96, 96)) -> None:
+    def __init__(self) -> None:
         super().__init__()
         # The logarithms of the four conditions, brought to about -2 to 2.
         self.register_buffer("floors", torch.tensor([0.003, 0.008, 0.01, 0.01])[:, None, None])
@@ -87,12 +96,7 @@ class Step(nn.Module):
         binomial = torch.tensor([1.0, 2, 1]) / 4
         detail = functional.pad(torch.ones(1, 1), (1, 1, 1, 1)) - torch.outer(binomial, binomial)
         self.register_buffer("detail", torch.eye(2)[:, :, None, None] * detail)
-        self.enter, self.fine = Unit(14 + STATE, fine), Unit(fine, fine)
-        self.coarse = Level(fine, *coarser)
-        self.leave = nn.Conv2d(fine, 2 + STATE, 3, padding=1)
-        with torch.no_grad():
-            self.leave.weight *= 0.1
-            self.leave.bias.zero_()
+        self.unet = UNet(14 + STATE, 2 + STATE)
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         before, start, neighbours, conditions, state = inputs.split([2, 2, 2, 4, STATE], 1)
@@ -102,9 +106,6 @@ class Step(nn.Module):
         error = self.error(conditions).exp()
         faint = [functional.conv2d(image, self.detail, padding=1), image - before, image - start, neighbours - before]
         seen = torch.cat([image, torch.cat(faint, 1) / error, conditions, state], 1)
-        seen = (seen if mask is None else seen * mask).contiguous(memory_format=torch.channels_last)
-        first = self.enter(seen, mask)
-        left = self.leave(first + self.fine(first + self.coarse(first, mask), mask))
-        change, state = left.contiguous().split([2, STATE], 1)
+        change, state = self.unet(seen, mask).split([2, STATE], 1)
         output = torch.cat([image + error * change, state.tanh()], 1)
         return output if mask is None else output * mask

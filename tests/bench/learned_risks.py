@@ -33,7 +33,9 @@ def lesions(volute: str, bodies: list[np.ndarray]) -> None:
             lattice = [(i, j) for i in range(-60, 61, 15) for j in range(-60, 61, 15)]
             centres = [(i, j) for i, j in lattice if abs(body[np.hypot(x - i, y - j) < 4]).min() > 0.15]
             chosen = np.random.default_rng(2).permutation(centres)[:20]
-            discs = [(radius, np.hypot(x - i, y - j) < radius) for (i, j), radius in zip(chosen, [1.5, 3] * 10, strict=False)]
+            discs = [
+                (radius, np.hypot(x - i, y - j) < radius) for (i, j), radius in zip(chosen, [1.5, 3] * 10, strict=False)
+            ]
             change = sum(0.1 * (-1) ** (index // 2) * disc for index, (_, disc) in enumerate(discs))
             images = []
             for own in (body + change * np.exp(1j * np.angle(body)), body):

@@ -295,7 +295,7 @@ private slots:
         VERIFY_BELOW(std::accumulate(schedule.slotSizes.begin(), schedule.slotSizes.end(), std::size_t{0}),
                      64 * 64 * 32 * 4.5);
         VERIFY_CONTAINS(refusalOf([&] { const Schedule odd(model, gridSites(1, {1, 62, 64})); }),
-                        "Pad the input to a multiple of 8x8");
+                        "Pad the input to a multiple of 4x4");
     }
 };
 

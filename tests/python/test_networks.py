@@ -95,6 +95,12 @@ def test_a_default_export_keeps_its_size_and_its_second_file(scan_file, tmp_path
     assert "outside its folder" in run_net(tmp_path / "inner/model.onnx", x, tmp_path)
 
 
+def test_an_export_that_suits_one_size_only_is_refused(tmp_path):
+    with pytest.raises(volute.Refused, match="size into the export"):
+        volute.torch.export(nn.AdaptiveAvgPool2d(4), tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
 def block(inputs, outputs, dimensions=2):
     conv = nn.Conv2d if dimensions == 2 else nn.Conv3d
     return nn.Sequential(conv(inputs, 6, 3, padding=1), nn.ReLU(), conv(6, outputs, 3, padding=1))
@@ -121,10 +127,13 @@ class PrimalDual(nn.Module):
 
     def __init__(self, dimensions):
         super().__init__()
-        self.steps, self.gradient = nn.ModuleList(block(6, 4, dimensions) for _ in range(3)), volute.torch.DataGradient()
+        self.steps, self.gradient = (
+            nn.ModuleList(block(6, 4, dimensions) for _ in range(3)),
+            volute.torch.DataGradient(),
+        )
 
     def forward(self, x):
-        buffer = torch.cat([x, torch.zeros_like(x)], 1)
+        buffer = x.repeat(1, 2, 1, 1)
         for step in self.steps:
             buffer = buffer + step(torch.cat([buffer, self.gradient(buffer[:, :2])], 1))
         return buffer[:, :2] - x
@@ -150,7 +159,9 @@ class Recurrent(nn.Module):
     ("kind", "dimensions", "matrix"), [(Modl, 3, "16x12x10"), (PrimalDual, 2, "48x40"), (Recurrent, 2, "16x12x10")]
 )
 def test_an_unrolled_network_meets_the_samples_as_in_training(kind, dimensions, matrix, simulate, tmp_path):
-    scan = simulate(f"--matrix {matrix} --traj {'koosh' if matrix.count('x') == 2 else 'golden'} --coils 3 --noise 0.01")
+    scan = simulate(
+        f"--matrix {matrix} --traj {'koosh' if matrix.count('x') == 2 else 'golden'} --coils 3 --noise 0.01"
+    )
     torch.manual_seed(1)
     model, metadata = kind(dimensions), dict(kind.METADATA)
     (problem,) = volute.torch.problems(scan, metadata=metadata, dimensions=dimensions)
@@ -158,6 +169,7 @@ def test_an_unrolled_network_meets_the_samples_as_in_training(kind, dimensions, 
     last.square().sum().backward()
     assert all(values.grad.abs().sum() > 0 for values in model.parameters())
     volute.torch.export(model, tmp_path / "model.onnx", metadata, dimensions=dimensions)
+    assert model.training
     image = volute.reconstruct(scan, method="learned", model=tmp_path / "model.onnx", strength=1, support="none")
     assert error(image.values, problem.image(last).detach().numpy()) < 1e-3
     assert error(image.values, volute.reconstruct(scan, method="wavelet").values) > 0.01
@@ -168,6 +180,11 @@ def test_a_problems_channels_and_layers_follow_their_definitions(scan_file):
     classical = volute.reconstruct(scan_file, method="wavelet").values
     assert error(problem.image(problem.start).numpy(), classical) < 1e-5
     assert error(problem.channels(classical.copy()).numpy(), (problem.start * (problem.seen > 0)).numpy()) < 1e-2
+
+    with pytest.warns(volute.FindingWarning, match="other-phase"):
+        problem.channels(1j * classical)
+    coil_images = problem.maps * torch.tensor(classical)
+    assert error(problem.channels(coil_images).numpy(), problem.channels(classical.copy()).numpy()) < 1e-5
 
     def optimality(z):
         x = volute.torch.DataConsistency(40)(0.5 * z, 0.3)

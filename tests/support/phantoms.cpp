@@ -51,4 +51,16 @@ double phantomError(const Image& image, std::size_t coils) {
     return magnitudeError(image.volume(0), Phantom(dimensionsOf(image.matrix), coils).picture(image.matrix));
 }
 
+Acquired stackOfStars(const Extent& matrix, std::size_t spokes, std::size_t partitions) {
+    const Array<Point> plane = makeTrajectory({TrajectoryKind::Golden, spokes, 2 * matrix[0]}, matrix[0]);
+    Array<Point> points;
+    for (std::size_t readout = 0; readout < spokes * partitions; ++readout) {
+        for (const Point& k : std::span(plane).subspan(readout / partitions * 2 * matrix[0], 2 * matrix[0])) {
+            points.push_back(
+                {k[0], k[1], 2 * pi * fromCentre(readout % partitions, matrix[2]) / static_cast<double>(matrix[2])});
+        }
+    }
+    return acquirePhantom(matrix, points, 2 * matrix[0]);
+}
+
 } // namespace volute::test

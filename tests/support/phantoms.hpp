@@ -21,4 +21,7 @@ double magnitudeError(std::span<const Complex> image, std::span<const Complex> w
 /// Of the first volume against the phantom.
 double phantomError(const Image& image, std::size_t coils = 8);
 
+/// Golden-angle spokes in each of the partitions that are kept.
+Acquired stackOfStars(const Extent& matrix, std::size_t spokes, std::size_t partitions);
+
 } // namespace volute::test

@@ -12,7 +12,11 @@ from volute._plans import matrix_of, plans
 
 
 def conjugate_gradients(
-    system: Callable[[Tensor], Tensor], right: Tensor, axes: tuple[int, ...], iterations: int | None, residual: float = 0
+    system: Callable[[Tensor], Tensor],
+    right: Tensor,
+    axes: tuple[int, ...],
+    iterations: int | None,
+    residual: float = 0,
 ) -> Tensor:
     """Each image of the batch has its own steps, and rests once it has converged."""
 

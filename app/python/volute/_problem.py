@@ -1,5 +1,6 @@
 """The problems that `--method learned` poses, and the layers through which an unrolled network meets their samples."""
 
+import copy
 import importlib
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -8,13 +9,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from volute import _native
 from volute._arrays import Array
 from volute._consistency import conjugate_gradients
 from volute._encodings import Sense, Toeplitz
-from volute._findings import Refused, warn
+from volute._findings import Finding, Refused, warn
 from volute._options import Path, Value, request
 
 _CONDITIONS = ("noise", "misfit", "coverage", "reach")
@@ -92,10 +92,22 @@ class Problem:
         return torch.view_as_complex(self._over_image(channels).contiguous())
 
     def channels(self, image: Array) -> Tensor:
-        """From an image that `reconstruct` might give, such as the truth, to a model's two channels."""
+        """From an image, such as the truth, to a model's two channels.
+
+        It must have the scale and the phase that `reconstruct` gives. Estimated maps have a phase of their own, so with
+        those give the coil images as (coils, nx, ny[, nz]), for the coils that are solved with.
+        """
         image = torch.as_tensor(image)
-        if tuple(image.shape) != self.matrix:
-            raise Refused(f"the image has the shape {tuple(image.shape)}", f"It must be {self.matrix}.")
+        if image.shape == self.maps.shape:
+            image = (self.maps.conj() * image).sum(0) / self.maps.abs().square().sum(0).clamp_min(1e-20)
+        elif tuple(image.shape) != self.matrix:
+            raise Refused(
+                f"the image has the shape {tuple(image.shape)}",
+                f"It must be {self.matrix}, or coil images of {tuple(self.maps.shape)}.",
+            )
+        elif len(self.maps) > 1 and (turns := image * self.image(self.start).conj()).real.sum() < 0.9 * turns.abs().sum():
+            message = "The image does not have the phase that the coil maps give the problem's."
+            warn([Finding("warning", "other-phase", message, "Give the coil images, or pose the problem with `maps=`.")])
         return self._as_channels(torch.where(self._outward != 0, image / self._outward, 0))
 
     def image(self, channels: Tensor) -> Tensor:
@@ -108,7 +120,9 @@ class Problem:
             return torch.full_like(image[:, :1], getattr(self, name))
         if name == "neighbours":
             if not self._by_planes:
-                return (torch.cat([image[..., :1], image[..., :-1]], -1) + torch.cat([image[..., 1:], image[..., -1:]], -1)) / 2
+                return (
+                    torch.cat([image[..., :1], image[..., :-1]], -1) + torch.cat([image[..., 1:], image[..., -1:]], -1)
+                ) / 2
             return (torch.cat([image[:1], image[:-1]]) + torch.cat([image[1:], image[-1:]])) / 2
         if name.startswith("state:"):
             state = last[:, 2:]
@@ -179,7 +193,9 @@ class DataConsistency(nn.Module):
 
         def solve(image: Tensor, descent: Tensor) -> Tensor:
             axes = tuple(range(image.ndim))
-            return image + conjugate_gradients(lambda x: problem._normal(x) + weight * x, descent, axes, self.iterations)
+            return image + conjugate_gradients(
+                lambda x: problem._normal(x) + weight * x, descent, axes, self.iterations
+            )
 
         return problem._meet(z, support, solve)
 
@@ -213,6 +229,25 @@ def problems(
     return [Problem(facts, metadata, dimensions) for facts in posed]
 
 
+@torch.no_grad()
+def _require_any_size(model: nn.Module, traced: nn.Module, shape: tuple[int, ...]) -> None:
+    """The exporter drops its own assumptions about the size. This finds them, but only in a model without samples."""
+    inputs = torch.rand(shape, generator=torch.Generator().manual_seed(0))
+    try:
+        wanted = model(inputs)
+    except (Refused, RuntimeError):
+        return
+    try:
+        found = traced(inputs)
+    except (AssertionError, RuntimeError):
+        found = inputs[:0]
+    if found.shape != wanted.shape or (found - wanted).norm() > 1e-3 * wanted.norm():
+        raise Refused(
+            "PyTorch has built the example's size into the export, as it does for adaptive pooling to several cells",
+            "Pool by a fixed window, or to one cell.",
+        )
+
+
 def export(
     model: nn.Module, path: str | PathLike[str], metadata: Mapping[str, str] | None = None, *, dimensions: int = 2
 ) -> None:
@@ -222,13 +257,15 @@ def export(
     channels = sum(
         int(name[6:]) if name.startswith("state:") else 1 + (name in pairs) for name in _input_names(metadata)
     )
+    model = copy.deepcopy(model).eval()
     program = torch.onnx.export(
-        model.eval(),
+        model,
         (torch.zeros(1, channels, *[64] * dimensions),),
         dynamic_shapes=({2 + axis: torch.export.Dim.DYNAMIC for axis in range(dimensions)},),
         optimize=False,  # which keeps each batch norm a layer of its own
         verbose=False,
     )
+    _require_any_size(model, program.exported_program.module(), (1, channels, *[96 if dimensions < 3 else 32] * dimensions))
     optimizer = importlib.import_module("onnxscript.optimizer")
     optimizer.fold_constants(program.model)
     optimizer.remove_unused_nodes(program.model)

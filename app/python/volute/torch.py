@@ -18,7 +18,17 @@ from volute._consistency import data_consistency
 from volute._plans import forget_plans, matrix_of, plans
 from volute._problem import DataConsistency, DataGradient, Problem, export, problems
 
-__all__ = ["DataConsistency", "DataGradient", "Problem", "data_consistency", "export", "forget_plans", "nufft", "nufft_adjoint", "problems"]
+__all__ = [
+    "DataConsistency",
+    "DataGradient",
+    "Problem",
+    "data_consistency",
+    "export",
+    "forget_plans",
+    "nufft",
+    "nufft_adjoint",
+    "problems",
+]
 
 
 @uncompiled

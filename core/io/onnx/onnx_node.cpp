@@ -53,7 +53,10 @@ View NodeReader::anyView(std::size_t input) const {
 
 View NodeReader::view(std::size_t input) const {
     View found = anyView(input);
-    require(found.reshaped.empty(), "reads a tensor that is reshaped, which only a group norm and pixel_unshuffle may");
+    if (!found.reshaped.empty()) {
+        refuse("reads a tensor that is reshaped, which only a group norm and pixel_unshuffle may",
+               "Leave the image's axes as they are, as in x.mean((2, 3), keepdim=True), and export again.");
+    }
     return found;
 }
 

@@ -172,6 +172,20 @@ View addExpand(NodeReader& reader) {
     return {repeats ? picked(reader, view.tensor, 0, channels, 0) : view.tensor, view.axes};
 }
 
+View addTile(NodeReader& reader) {
+    const View view = reader.view(0);
+    const Array<double>& repeats = reader.constant(1, "repeats").values;
+    const std::size_t axis = view.axes.find('c');
+    reader.require(repeats.size() == view.axes.size() && axis < repeats.size() && repeats[axis] >= 1 &&
+                       repeats[axis] <= items::mostChannels &&
+                       std::ranges::count(repeats, 1) + (repeats[axis] > 1 ? 1 : 0) == std::ssize(repeats),
+                   "repeats more than the channels");
+    Layer layer = reader.layerOn(Layer::Kind::Concatenate, view.tensor);
+    layer.inputs.resize(static_cast<std::size_t>(repeats[axis]), view.tensor);
+    layer.channels *= layer.inputs.size();
+    return {reader.append(std::move(layer)), view.axes};
+}
+
 View addPad(NodeReader& reader) {
     View view = reader.plain(reader.tensor(0));
     const Constant pads = reader.list(1, "pads");
@@ -321,6 +335,7 @@ Operators shapeOperators() {
             {"Split", addSplit},
             {"Gather", addGather},
             {"Expand", addExpand},
+            {"Tile", addTile},
             {"Pad", addPad},
             {"ReduceMean", addReduction},
             {"ReduceMax", addReduction},

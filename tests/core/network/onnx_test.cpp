@@ -199,8 +199,8 @@ private slots:
     void theShippedModelKeepsItsBatchNorms() {
         const Model model = loadModel("");
         VERIFY_BELOW(shippedModelBytes().size(), 5'000'000);
-        QCOMPARE(std::ranges::count(model.layers, "BatchNormalization", &Layer::operation), 14);
-        QCOMPARE(join(model.granularity(), "x"), "1x8x8");
+        QCOMPARE(std::ranges::count(model.layers, "BatchNormalization", &Layer::operation), 8);
+        QCOMPARE(join(model.granularity(), "x"), "1x4x4");
     }
 };
 

@@ -83,6 +83,10 @@ private slots:
         QVERIFY(solverOf(sparse).networks.at(0).gainDb > 0 && solverOf(sparse).networks.at(0).strength > 0.8);
         QCOMPARE(sparse.report.findings.find("learned-loses"), nullptr);
         QCOMPARE(solverOf(dense).layers.front().sites, 64 * 64);
+        // A layer that training has left dead would only cost time.
+        QVERIFY(std::ranges::all_of(solverOf(dense).layers, [](const LayerStatistics& layer) {
+            return layer.operation != "Relu" || layer.values.largest > 0;
+        }));
         QVERIFY(sameBits(run(scan, options("method=learned threads=5")).image.values, sparse.image.values));
     }
 
@@ -102,6 +106,26 @@ private slots:
         VERIFY_BELOW(std::abs(added(half) - 0.25), 1e-3);
         QVERIFY(!solverOf(half).networks.at(0).gainDb && half.report.findings.find("learned-loses") == nullptr);
         QVERIFY(run(scan, options("method=learned strength=0")).image.values == classical);
+    }
+
+    void aModelThatGivesNothingIsNotTakenForOneThatClearsAir() {
+        const Result result = run(noisyScanOf(asymmetricObject(), 60), options(scaling("1,2,H,W", "0") + " lambda=10"));
+        QVERIFY(result.report.findings.find("learned-loses") != nullptr &&
+                solverOf(result).networks.at(0).strength < 0.1);
+    }
+
+    void theEmptySlicesOfAStackWithoutNoiseStayEmpty() {
+        const Extent matrix{32, 32, 12};
+        Array<Complex> object(volumeOf(matrix));
+        for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
+            const Point place = fromCentre(voxel, matrix);
+            object[voxel] = std::abs(place[2]) < 4 && std::hypot(place[0], place[1]) < 11 ? 1 : 0;
+        }
+        Acquired stack = stackOfStars(matrix, 30, 12);
+        stack.samples = exactForward(object, matrix, stack.points);
+        const Result result = run(stack.scan(), options("method=learned"));
+        VERIFY_BELOW(std::abs(result.image.values[indexIn(matrix, {16, 16, 0})]), 1e-3);
+        VERIFY_BELOW(std::abs(std::abs(result.image.values[indexIn(matrix, {16, 16, 6})]) - 1), 0.1);
     }
 
     void aScanUnlikeTheTrainingIsWarnedOf() {
