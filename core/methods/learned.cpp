@@ -12,7 +12,7 @@ namespace {
 
 Solution classicalOf(const Task& task) {
     Task classical = task;
-    classical.lambda = waveletMethod.lambda(task.scale);
+    classical.lambda = parseReal(rounded(waveletMethod.lambda(task.scale))).value_or(0); // as a job of its own has it
     classical.iterations = waveletMethod.iterations;
     classical.hook = stoppable(task.observer);
     return waveletMethod.solve(classical).solution;
@@ -259,7 +259,7 @@ Footprint learnedBytes(const Backend& backend, const Shape& image, const Network
 const Method learnedMethod{.name = "learned",
                            .options = "maps lambda iterations model support strength",
                            .iterations = 10,
-                           .operatorUses = 100,
+                           .operatorUses = 80,
                            .lambda = [](const DataScale& data) { return data.noise; },
                            .solve = solveLearned,
                            .footprint = learnedBytes,

@@ -1,6 +1,7 @@
 #include "core/pipeline/job_demand.hpp"
 
 #include "core/methods/method.hpp"
+#include "core/network/model.hpp"
 
 namespace volute {
 
@@ -27,7 +28,9 @@ Demand demandOf(const JobSize& size) {
     demand.calls *= uses * (size.model != nullptr && !size.recipe.strength ? 2 : 1);
     demand.work *= 2;
     if (size.model != nullptr) {
-        demand.work += networkWork(*size.model, static_cast<double>(volumeOf(shape.matrix)) * iterations) / uses;
+        // One that stops when it has settled takes about half of its iterations.
+        const double taken = size.model->transforms.tolerance > 0 ? iterations / 2 : iterations;
+        demand.work += networkWork(*size.model, static_cast<double>(volumeOf(shape.matrix)) * taken) / uses;
     }
     return demand;
 }

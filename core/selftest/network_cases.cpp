@@ -172,14 +172,15 @@ std::vector<PlainLayer> plainLayers() {
          [](auto item, std::size_t site, std::size_t channel) {
              return over(item.subspan(site * plainChannels, plainChannels), 5 - 2 * channel, 2, std::plus{}) / 2;
          }});
-    all.push_back({{.kind = Kind::InstanceNorm, .inputs = {0}, .channels = plainChannels, .together = 4},
-                   [](auto item, std::size_t site, std::size_t channel) {
-                       const double mean = over(item, channel / 4 * 4, 4, std::plus{}) / (4 * plainSites);
-                       const double squares = over(item, channel / 4 * 4, 4, [mean](double sum, double x) {
-                           return sum + std::pow(x - mean, 2);
-                       });
-                       return (item[site * plainChannels + channel] - mean) / std::sqrt(squares / (4 * plainSites));
-                   }});
+    all.push_back(
+        {{.kind = Kind::InstanceNorm, .inputs = {0}, .channels = plainChannels, .together = 4},
+         [](auto item, std::size_t site, std::size_t channel) {
+             const double mean = over(item, channel / 4 * 4, 4, std::plus{}) / (4 * plainSites);
+             const double squares =
+                 over(item, channel / 4 * 4, 4, [mean](double sum, double x) { return sum + std::pow(x - mean, 2); });
+             return 0.5 + (item[site * plainChannels + channel] - mean) / std::sqrt(squares / (4 * plainSites));
+         }});
+    std::ranges::fill(all.back().layer.mapPart(ChannelMap::Shift), 0.5F);
     // These spread the second and third layer.
     all.push_back({{.kind = Kind::Spread, .inputs = {2, 0}, .channels = plainChannels},
                    [](auto item, std::size_t /*site*/, std::size_t channel) {

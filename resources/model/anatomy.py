@@ -129,7 +129,7 @@ def phantom(rng: Random, shape: Shape) -> Real:
             for axis, at in zip(positions(shape), centre, strict=True)
         )
         image[distance < 1] = 1 if index == 0 else rng.choice([0, 1, rng.uniform(0.3, 1.6)])
-    return np.asarray(ndimage.gaussian_filter(image, 0.5))
+    return np.asarray(ndimage.gaussian_filter(image, rng.choice([0, 0.5, 0.5, 2])))
 
 
 def read_sources(folder: Path, validation: bool) -> list[Source]:
@@ -169,20 +169,21 @@ def read_sources(folder: Path, validation: bool) -> list[Source]:
         source([bright_fluid], (1.1, 2.4), 0.11),
         source(volume(folder / "t2.nii.gz"), (1, 2), 0.07),
         Source(organs, 0.1, True),
-        Source(phantom, 0.05, True),
+        Source(phantom, 0.11, True),
     ]
 
 
 def with_lesions(rng: Random, image: Real) -> Real:
     cells = np.indices(image.shape, np.float32, sparse=True)
-    for _ in range(rng.integers(1, 8)):
+    for _ in range(rng.integers(3, 20)):
         distance = sum((axis - rng.uniform(0, side)) ** 2 for axis, side in zip(cells, image.shape, strict=True))
-        change = rng.choice([-1, 1]) * between(rng, 0.04, 0.4)
-        image = image * np.where(distance < between(rng, 3, 12) ** 2, 1 + change, 1).astype(np.float32)
+        change = rng.choice([-1, 1, 1]) * between(rng, 0.02, 0.2)
+        image = np.maximum(image + np.float32(change) * (distance < between(rng, 2.5, 9) ** 2), 0)
     return image
 
 
-def random_object(rng: Random, sources: list[Source], shape: Shape) -> Complex:
+def random_object(rng: Random, sources: list[Source], shape: Shape) -> tuple[Complex, bool]:
+    """And whether it is a phantom."""
     usable = [source for source in sources if source.has_depth or len(shape) == 2]
     shares = np.array([source.share for source in usable])
     source = usable[rng.choice(len(usable), p=shares / shares.sum())]
@@ -191,7 +192,7 @@ def random_object(rng: Random, sources: list[Source], shape: Shape) -> Complex:
     if source.draw is not phantom:
         image = recontrast(rng, image) if rng.random() < 0.25 else image ** rng.uniform(0.75, 1.3)
         image = image * np.exp(rng.uniform(0, rng.choice([0.2, 0.2, 0.2, 0.6])) * field(rng, shape, shape[0] / 6))
-    if rng.random() < 0.5:
+    if rng.random() < 0.7:
         image = with_lesions(rng, image)
     # Most objects fade before the border of the field of view. Some lie in much air, and some fill it all.
     power, size = rng.choice([2, 2, 6]), rng.uniform(0.5, 0.8) if rng.random() < 0.12 * len(shape) - 0.12 else 1
@@ -205,4 +206,4 @@ def random_object(rng: Random, sources: list[Source], shape: Shape) -> Complex:
         # As from flow, fat and susceptibility: some of it follows the anatomy.
         phase += rng.uniform(0, 0.4) * field(rng, shape, between(rng, 4, 12))
         phase += rng.uniform(-1.5, 1.5) * recontrast(rng, image)
-    return np.asarray(image * np.exp(1j * phase), np.complex64)
+    return np.asarray(image * np.exp(1j * phase), np.complex64), source.draw is phantom

@@ -112,12 +112,17 @@ def random_example(rng: Random, sources: list[Source], side: int) -> Example:
     coils = 1 if rng.random() < (0.55 if is_slab else 0.3) else int(rng.choice([2, 4, 6, 8], p=[0.05, 0.2, 0.15, 0.6]))
     k, corners = random_trajectory(rng, matrix, coils)
     reach = 0.45 + 0.45 * rng.random() ** 2 if rng.random() < (0.4 if is_slab else 0.1) and not corners else 1
-    body, maps = random_object(rng, sources, fine), random_maps(rng, fine, coils)
+    (body, is_phantom), maps = random_object(rng, sources, fine), random_maps(rng, fine, coils)
+    level = (abs(body) ** 2).sum() / abs(body).sum()
+    # A phantom's edges tell what the corners of k-space hold. Most are made of voxels, as users simulate them.
+    corners = corners or is_phantom
+    if is_phantom and rng.random() < 0.7:
+        body = body * (np.indices(fine) % 2 == 0).all(0) * 2 ** len(fine)
     samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.33)
     noise = (
         between(rng, 0.1, 3) if rng.random() < (0.5 if is_slab else 0.14) else np.exp(rng.normal(np.log(0.03), 0.85))
     )
-    noise *= (abs(body) ** 2).sum() / abs(body).sum() / np.sqrt(2)
+    noise *= level / np.sqrt(2)
     # Real coils differ in their noise, and share some of it.
     mixing = (
         np.eye(coils) + (rng.random() < 0.3) * rng.uniform(0, 0.5) * rng.standard_normal((coils, coils)) / coils**0.5

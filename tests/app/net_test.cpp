@@ -63,7 +63,7 @@ private slots:
         QCOMPARE(volute("net m.onnx in.npy -o out.npy"), 1);
         VERIFY_CONTAINS(errors_, "in the features of Conv 'sum'");
         QCOMPARE(volute("net shipped in.npy -o out.npy"), 2);
-        VERIFY_CONTAINS(errors_, "takes 5 channels in 2D");
+        VERIFY_CONTAINS(errors_, "takes 16 channels in 2D");
         QCOMPARE(volute("net in.npy in.npy -o out.npy"), 2);
         VERIFY_CONTAINS(errors_, "in.npy: is not an ONNX model");
         QCOMPARE(volute("net m.onnx in.npy -o out.npy --memory 1M"), 2);

@@ -219,12 +219,15 @@ private slots:
     }
 
     void theLearnedMethodShowsItsMaskItsLayersAndAClassicalResult() {
-        QVERIFY(opens(golden_));
+        const std::string mask = "support=" + scratch_.path("mask.npy");
+        writeNpyArray(scratch_.path("mask.npy"), {{64, 64}, false, [](const auto& i) { return i[0] > 4 ? 1 : 0; }},
+                      "<f4", false);
+        QVERIFY(opens(golden_, mask));
         QVERIFY(!find("support")->isVisible() && !find("layers")->isVisible());
         choose("method", "learned");
         QVERIFY(settles());
         QVERIFY(find("support")->isVisible() &&
-                find<QTreeWidget>("layers")->topLevelItem(1)->text(0).contains("BatchNorm"));
+                !find<QTreeWidget>("layers")->findItems("relu", Qt::MatchContains).empty());
         click("showMask");
         QTRY_VERIFY(greyAt(32, 32) == 255 && greyAt(1, 20) == 0);
         click("compareWithWavelet");
@@ -233,7 +236,7 @@ private slots:
         QVERIFY(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) ==
                 std::abs(run(golden_, options("method=wavelet")).image.values[30 * 64 + 30]));
         QVERIFY(find<PlaneCanvas>("imageCanvas")->plane().at(30, 30) ==
-                std::abs(run(golden_, options("method=learned")).image.values[30 * 64 + 30]));
+                std::abs(run(golden_, options("method=learned " + mask)).image.values[30 * 64 + 30]));
     }
 
     void framesPlayAsAFilm() {
@@ -251,4 +254,5 @@ int main(int argc, char** argv) {
     });
 }
 
+#include "tests/support/files.hpp"
 #include "views_test.moc"

@@ -124,9 +124,14 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
         encoding.planning =
             mostOf(encoding.planning, size.course.basis ? Footprint() : learningBytes(backend, shape, order, inSolve));
     }
-    // A network's check plans the same again, for a copy of the lists.
-    const Footprint check =
-        size.model != nullptr && !recipe.strength ? encoding.kept + onHost(samples, listBytes) : Footprint();
+    Footprint check;
+    if (size.model != nullptr && !recipe.strength) {
+        // A network's check has a second model, which costs what a second frame would, and a copy of the lists.
+        const Footprint both =
+            Encoding::bytesNeeded(backend, shape, 2, samples, size.segments, recipe.method->operatorUses).kept;
+        check =
+            Footprint{both.host - encoding.kept.host, both.device - encoding.kept.device} + onHost(samples, listBytes);
+    }
     const Footprint weighing = recipe.hasOwnWeights()
                                    ? weighingBytes(size, backend)
                                    : preconditioningBytes(backend, hasBasis ? inSolve : samples, shape.matrix) +

@@ -72,7 +72,8 @@ private slots:
             "Reciprocal|Relu|Resize|Selu|Sigmoid|Sign|Slice|Softplus|SpaceToDepth|Sqrt|Sub|Tanh|Upsample)$");
         // docs/models.md lists these variants.
         const QRegularExpression refused(
-            "int[0-9]|float(16|64)|cubic|tf_crop|identity_(opt|sequence)|training_dropout|^test_constant$|constant_pad|"
+            "(?<!float32_)int[0-9]|float32_uint|float(16|64)|pow_types_float$|(edge|reflect)_pad|Softsign|start_out_of_"
+            "bounds|cubic|tf_crop|identity_(opt|sequence)|training_dropout|^test_constant$|constant_pad|"
             "ConstantPad|"
             "MaxPool2d_stride_padding_dilation|concat_[23]d_axis_0|3d_axis_2|3d_axis_negative_[13]|2d_axis_negative_2|"
             "^test_slice$|slice_neg_steps");

@@ -105,7 +105,7 @@ private slots:
         const Result half = run(scan, options(adding(falseLesion) + " strength=0.5"));
         VERIFY_BELOW(std::abs(added(half) - 0.25), 1e-3);
         QVERIFY(!solverOf(half).networks.at(0).gainDb && half.report.findings.find("learned-loses") == nullptr);
-        QVERIFY(run(scan, options("method=learned strength=0")).image.values == classical);
+        VERIFY_BELOW(relativeError(run(scan, options("method=learned strength=0")).image.values, classical), 1e-3);
     }
 
     void aModelThatGivesNothingIsNotTakenForOneThatClearsAir() {

@@ -175,7 +175,9 @@ private slots:
                                .image,
                            {20, 236, 190, 250}, {112, 140, 122, 145});
         };
-        VERIFY_BELOW(radial("learned"), 0.7 * radial("sense"));
+        // The check leaves this scan's air as wavelet has it.
+        VERIFY_BELOW(radial("learned"), radial("wavelet"));
+        VERIFY_BELOW(radial("learned strength=1"), 0.7 * radial("sense"));
     }
 
     void defaultWaveletKeepsTheContrastOfAFullScan() {
