@@ -255,12 +255,13 @@ void applyStrengths(Backend& backend, const Strengths& strengths, const Extent& 
     };
     // All of it at the outer band's strength, and then what lies below each border by the difference.
     Array<Complex> result(change.size());
-    for (std::size_t band = 0; band < Strengths::bands; ++band) {
-        const bool isOuter = band + 1 == Strengths::bands;
-        const Array<Complex> below =
-            isOuter ? std::move(change) : smoothed(backend, change, matrix, 1 / (bandWidths.at(band) * strengths.kMax));
+    for (std::size_t voxel = 0; voxel < result.size(); ++voxel) {
+        result[voxel] = strengthAt(Strengths::bands - 1, voxel) * change[voxel];
+    }
+    for (std::size_t band = 0; band < bandWidths.size(); ++band) {
+        const Array<Complex> below = smoothed(backend, change, matrix, 1 / (bandWidths.at(band) * strengths.kMax));
         for (std::size_t voxel = 0; voxel < result.size(); ++voxel) {
-            result[voxel] += (strengthAt(band, voxel) - (isOuter ? 0 : strengthAt(band + 1, voxel))) * below[voxel];
+            result[voxel] += (strengthAt(band, voxel) - strengthAt(band + 1, voxel)) * below[voxel];
         }
     }
     change = std::move(result);

@@ -44,11 +44,13 @@ struct ImageToChannels {
     std::size_t plane;
     View<float> out;
 
-    template <class Memory> VOLUTE_ITEM Value seen(View<const Value> values, std::size_t voxel, Memory at) const {
+    template <class Memory>
+    [[nodiscard]] VOLUTE_ITEM Value seen(View<const Value> values, std::size_t voxel, Memory at) const {
         return at(values, voxel) * (conjugate(at(sites.phase, voxel)) * sites.gain);
     }
 
-    template <class Memory> VOLUTE_ITEM Value valueOf(Feature::Source source, std::size_t voxel, Memory at) const {
+    template <class Memory>
+    [[nodiscard]] VOLUTE_ITEM Value valueOf(Feature::Source source, std::size_t voxel, Memory at) const {
         if (source == Feature::Source::Neighbours) {
             return (seen(image, voxel >= plane ? voxel - plane : voxel, at) +
                     seen(image, voxel + plane < image.size ? voxel + plane : voxel, at)) *

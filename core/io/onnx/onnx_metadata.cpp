@@ -59,7 +59,7 @@ void markGenerative(network::Model& model, const std::string& value) {
 
 double numberIn(const std::string& value, double least, double most) {
     const std::optional<double> number = parseReal(value);
-    if (!number || !(*number >= least && *number <= most)) {
+    if (!number || std::isnan(*number) || *number < least || *number > most) {
         throw refusal(text("'{}' is not a number from {} to {}", value, least, most),
                       "docs/models.md lists the values.");
     }
