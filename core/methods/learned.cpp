@@ -139,6 +139,7 @@ std::optional<Strengths> checkedStrengths(const Task& task, std::size_t iteratio
     Task rest{*model,        data,         task.scale, task.lambda, iterations, stoppable(task.observer),
               task.observer, task.network, task.priors};
     rest.network.measurement = &split->kept;
+    rest.network.strength = 1; // so that the network alone is judged
     const NetworkStart start = startOf(rest);
     Change change = changeBy(rest, start, {});
     change.applyFade();

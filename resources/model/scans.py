@@ -80,7 +80,7 @@ def random_maps(rng: Random, shape: Shape, coils: int) -> Complex:
 def samples_of(rng: Random, k: Real, images: Complex, flawed: bool) -> Complex:
     """With flaws: delays, off-resonance, decay, flow, and readouts that differ in gain, phase and position."""
     shape = images.shape[1:]
-    delay, detuning, unrest, decay, flow = flawed * (rng.random(5) < 0.4) * rng.random(5)
+    delay, detuning, unrest, decay, flow = flawed * (rng.random(5) < 0.4) * rng.random(5) ** 2
     played = k + delay * rng.uniform(-0.4, 0.4, k.shape[-1]) * np.gradient(k, axis=1)
     turns = 0.15 * detuning * field(rng, shape, shape[0] / 8) if detuning else None
     times = np.broadcast_to(np.linspace(0, 1, k.shape[1]), k.shape[:2]) if detuning else None
@@ -114,11 +114,15 @@ def random_example(rng: Random, sources: list[Source], side: int) -> Example:
     reach = 0.45 + 0.45 * rng.random() ** 2 if rng.random() < (0.4 if is_slab else 0.1) and not corners else 1
     (body, is_phantom), maps = random_object(rng, sources, fine), random_maps(rng, fine, coils)
     level = (abs(body) ** 2).sum() / abs(body).sum()
+    if rng.random() < 0.35:
+        # The air of a real scan is not empty, and a network that learnt otherwise would erase what the samples hold.
+        haze = [field(rng, fine, between(rng, 1.5, 6), rng.uniform(1, 4)) for _ in range(2)]
+        body = body + between(rng, 0.005, 0.06) * level * (haze[0] + 1j * haze[1])
     # A phantom's edges tell what the corners of k-space hold. Most are made of voxels, as users simulate them.
     corners = corners or is_phantom
     if is_phantom and rng.random() < 0.7:
         body = body * (np.indices(fine) % 2 == 0).all(0) * 2 ** len(fine)
-    samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.33)
+    samples = samples_of(rng, reach * k, maps * body, rng.random() < 0.15)
     noise = (
         between(rng, 0.1, 3) if rng.random() < (0.5 if is_slab else 0.14) else np.exp(rng.normal(np.log(0.03), 0.85))
     )

@@ -161,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path, help="the folder that the README describes")
     parser.add_argument("checkpoint", type=Path, help="for export.py")
-    parser.add_argument("--updates", type=int, default=11500)
+    parser.add_argument("--updates", type=int, default=13000)
     parser.add_argument("--rate", type=float, default=0.008)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

@@ -105,9 +105,13 @@ class Problem:
                 f"the image has the shape {tuple(image.shape)}",
                 f"It must be {self.matrix}, or coil images of {tuple(self.maps.shape)}.",
             )
-        elif len(self.maps) > 1 and (turns := image * self.image(self.start).conj()).real.sum() < 0.9 * turns.abs().sum():
+        elif (
+            len(self.maps) > 1 and (turns := image * self.image(self.start).conj()).real.sum() < 0.9 * turns.abs().sum()
+        ):
             message = "The image does not have the phase that the coil maps give the problem's."
-            warn([Finding("warning", "other-phase", message, "Give the coil images, or pose the problem with `maps=`.")])
+            warn(
+                [Finding("warning", "other-phase", message, "Give the coil images, or pose the problem with `maps=`.")]
+            )
         return self._as_channels(torch.where(self._outward != 0, image / self._outward, 0))
 
     def image(self, channels: Tensor) -> Tensor:
@@ -265,7 +269,9 @@ def export(
         optimize=False,  # which keeps each batch norm a layer of its own
         verbose=False,
     )
-    _require_any_size(model, program.exported_program.module(), (1, channels, *[96 if dimensions < 3 else 32] * dimensions))
+    _require_any_size(
+        model, program.exported_program.module(), (1, channels, *[96 if dimensions < 3 else 32] * dimensions)
+    )
     optimizer = importlib.import_module("onnxscript.optimizer")
     optimizer.fold_constants(program.model)
     optimizer.remove_unused_nodes(program.model)
