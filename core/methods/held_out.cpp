@@ -21,6 +21,8 @@ constexpr std::array bandWidths{0.2, 0.5};
 /// How far strengths are expected to differ: the whole's from 1, and a part's from the whole's.
 constexpr double wholeSpread = 0.3;
 constexpr double partSpread = 0.15;
+/// Of the held samples' energy. A loss below it cannot be seen, however certain it is.
+constexpr double leastLoss = 1e-3;
 
 /// Where each stretch ends. A step of more than two cells is a new readout.
 Array<std::size_t> stretchEnds(std::span<const Point> points, const Extent& matrix) {
@@ -122,10 +124,11 @@ public:
         return expected + (best - expected) * spread * spread / (spread * spread + error * error);
     }
 
-    /// ‖r - d‖ exceeds ‖r‖ exactly if the best share is under a half. This is by how many standard errors it is.
-    [[nodiscard]] double loss() const {
+    /// ‖r - d‖ exceeds ‖r‖ exactly if the best share is under a half. This is by how many standard errors it is, or 0
+    /// if the squares differ by less than `least`.
+    [[nodiscard]] double loss(double least) const {
         const auto [best, error] = estimate();
-        return (0.5 - best) / error;
+        return sumOf(-2, 1) > least ? (0.5 - best) / error : 0;
     }
 
 private:
@@ -206,17 +209,18 @@ Strengths strengthsOf(const HeldOut& split, LinearOperator& held, const Array<Co
         return evidence;
     };
 
+    const double least = leastLoss * split.held.energy();
     const auto all = [](double /*radius*/) { return 1.0; };
     const Evidence whole = evidenceOf(changed, all);
     const double overall = whole.strength(1, wholeSpread);
     const double left = missed + whole.sumOf(-2, 1);
     Strengths strengths{
-        .kMax = split.kMax, .gainDb = left > 0 ? 10 * std::log10(missed / left) : 0, .loss = whole.loss()};
+        .kMax = split.kMax, .gainDb = left > 0 ? 10 * std::log10(missed / left) : 0, .loss = whole.loss(least)};
     const auto judge = [&](const Evidence& evidence, const std::string& where) {
         // Where the whole loses about as clearly, it is the better thing to name.
-        if (evidence.loss() > strengths.loss) {
-            strengths.loss = evidence.loss();
-            strengths.lostIn = whole.loss() > 0.7 * evidence.loss() ? "" : where;
+        if (evidence.loss(least) > strengths.loss) {
+            strengths.loss = evidence.loss(least);
+            strengths.lostIn = whole.loss(least) > 0.7 * evidence.loss(least) ? "" : where;
         }
         return evidence.strength(overall, partSpread);
     };

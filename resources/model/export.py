@@ -10,7 +10,7 @@ import volute.torch
 
 def main() -> None:
     checkpoint, output = sys.argv[1:]
-    model = Step()
+    model = Step(cautious=True)
     model.load_state_dict(torch.load(checkpoint)["average"])
     volute.torch.export(model, output, METADATA)
 

@@ -83,8 +83,9 @@ def linear(*weights: float, bias: float) -> nn.Conv2d:
 class Step(nn.Module):
     """Under a mask it equals the sparse network on the mask's sites."""
 
-    def __init__(self) -> None:
+    def __init__(self, cautious: bool = False) -> None:
         super().__init__()
+        self.cautious = cautious
         # The logarithms of the four conditions, brought to about -2 to 2.
         self.register_buffer("floors", torch.tensor([0.003, 0.008, 0.01, 0.01])[:, None, None])
         self.register_buffer("centres", torch.tensor([-3.4, -3.4, -1.0, -0.1])[:, None, None])
@@ -100,6 +101,10 @@ class Step(nn.Module):
 
     def forward(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
         before, start, neighbours, conditions, state = inputs.split([2, 2, 2, 4, STATE], 1)
+        if self.cautious:
+            # At low SNR, the least squared error turns chance clusters of noise into spots. Expecting more does not.
+            noises, sampling = conditions.split([2, 2], 1)
+            conditions = torch.cat([noises * (2 * noises[:, :1] + 0.84).clamp(1.0, 1.4), sampling], 1)
         conditions = ((conditions + self.floors).log() - self.centres) * self.spreads
         image = self.consistency(before, 4 * torch.sigmoid(self.coupling(torch.cat([conditions, state], 1))) + 0.005)
         # The size of the error that is to be expected, which is the unit of all that is faint.
