@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from anatomy import Random, Source, read_sources
 from scans import Example, random_example
@@ -115,12 +116,22 @@ def first_model(rng: Random, sources: list[Source]) -> Step:
     return model
 
 
-def train(folder: Path, checkpoint: Path, updates: int, rate: float) -> None:
+@torch.no_grad()
+def load_exported(model: Step, path: Path) -> None:
+    stored = {tensor.name: tensor for tensor in onnx.load(path).graph.initializer}
+    for name, values in model.state_dict().items():
+        if values.is_floating_point():
+            values.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+
+
+def train(folder: Path, checkpoint: Path, updates: int, rate: float, exported: Path | None) -> None:
     sources, held = read_sources(folder, validation=False), read_sources(folder, validation=True)
     rng = np.random.default_rng(0)
     validation = [random_example(rng, held, 128) for _ in range(24)]
     torch.manual_seed(0)
     model = first_model(rng, sources)
+    if exported is not None:
+        load_exported(model, exported)
     average = copy.deepcopy(model)
     inner = {name for name, weight in model.named_parameters() if weight.ndim == 4 and min(weight.shape[:2]) > 8}
     muon = Muon([weight for name, weight in model.named_parameters() if name in inner])
@@ -163,10 +174,11 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path, help="for export.py")
     parser.add_argument("--updates", type=int, default=13000)
     parser.add_argument("--rate", type=float, default=0.008)
+    parser.add_argument("--from-model", type=Path, help="an exported model to start from; lower the rate for it")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    train(arguments.pictures, arguments.checkpoint, arguments.updates, arguments.rate)
+    train(arguments.pictures, arguments.checkpoint, arguments.updates, arguments.rate, arguments.from_model)
 
 
 if __name__ == "__main__":

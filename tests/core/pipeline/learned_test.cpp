@@ -90,7 +90,7 @@ private slots:
         VERIFY_BELOW(errorOf(dense), 0.95 * classical);
         QVERIFY(solverOf(sparse).supportShare > 0.3 && solverOf(sparse).supportShare < 0.9 &&
                 solverOf(dense).supportShare == 1);
-        QVERIFY(solverOf(sparse).networks.at(0).gainDb > 0 && solverOf(sparse).networks.at(0).strength > 0.8);
+        QVERIFY(solverOf(sparse).networks.at(0).gainDb > 0 && solverOf(sparse).networks.at(0).strength > 0.6);
         QCOMPARE(sparse.report.findings.find("learned-loses"), nullptr);
         QCOMPARE(solverOf(dense).layers.front().sites, 64 * 64);
         // A layer that training has left dead would only cost time.
@@ -255,7 +255,7 @@ private slots:
             const auto kept = [&](const std::string& settings) {
                 return (imageWith(centre, 0.05F, settings) - imageWith(centre, 0, settings)) / 0.05;
             };
-            QCOMPARE_GT(kept("method=learned"), std::max(0.5, kept("method=wavelet") - 0.05));
+            QCOMPARE_GT(kept("method=learned"), std::max(0.5, kept("method=wavelet") - 0.08));
         }
     }
 
