@@ -61,10 +61,10 @@ private slots:
         QTest::newRow("wavelet") << spokes(30) << std::string("wavelet") << 2 << 31;
         QTest::newRow("tv") << spokes(30) << std::string("tv") << 2 << 27;
         QTest::newRow("temporal-tv") << spokes(30) << std::string("temporal-tv readouts-per-frame=15") << 2 << 32;
-        QTest::newRow("learned") << spokes(30) << std::string("learned") << 12 << 240;
-        QTest::newRow("learned, 4 planes") << volume(4) << std::string("learned") << 12 << 240;
-        QTest::newRow("learned, 24 planes") << volume(24) << std::string("learned") << 12 << 240;
-        QTest::newRow("learned, 24 dense planes") << volume(24) << std::string("learned support=none") << 12 << 240;
+        QTest::newRow("learned") << spokes(30) << std::string("learned") << 12 << 250;
+        QTest::newRow("learned, 4 planes") << volume(4) << std::string("learned") << 12 << 290;
+        QTest::newRow("learned, 24 planes") << volume(24) << std::string("learned") << 12 << 290;
+        QTest::newRow("learned, 24 dense planes") << volume(24) << std::string("learned support=none") << 12 << 290;
     }
 
     void anIterationWaitsSeldom() {

@@ -11,6 +11,7 @@ import warnings
 import h5py
 import nibabel
 import numpy as np
+import onnx
 import pytest
 from exact import error, fourier_matrix, radial
 from tqdm import tqdm
@@ -203,14 +204,17 @@ def test_progress_reaches_tqdm_and_can_stop_the_job(scan_file, capsys):
         volute.reconstruct(scan_file, method="sense", progress=stop)
 
 
-def test_ctrl_c_stops_a_job_that_has_let_go_of_the_gil(scan_file):
-    # The job would never end, and the signal comes from a thread that needs the GIL.
+def test_ctrl_c_stops_a_job_that_has_let_go_of_the_gil(scan_file, tmp_path):
+    # A denoiser's job would never end, and the signal comes from a thread that needs the GIL.
+    model = str(tmp_path / "model.onnx")
+    graph = "g (float[1,2,H,W] x) => (float[1,2,H,W] y) { y = Tanh(x) }"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 15]> {graph}'), model)
     program = f"""
 import os, signal, threading, volute
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
-    volute.reconstruct({str(scan_file)!r}, method="learned", iterations=1_000_000)
+    volute.reconstruct({str(scan_file)!r}, method="learned", model={model!r}, iterations=1_000_000)
 except KeyboardInterrupt:
     print("stopped", volute.reconstruct({str(scan_file)!r}).values.shape)
 """
