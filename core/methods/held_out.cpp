@@ -214,13 +214,13 @@ Strengths strengthsOf(const HeldOut& split, LinearOperator& held, const Array<Co
     const Evidence whole = evidenceOf(changed, all);
     const double overall = whole.strength(1, wholeSpread);
     const double left = missed + whole.sumOf(-2, 1);
-    Strengths strengths{
-        .kMax = split.kMax, .gainDb = left > 0 ? 10 * std::log10(missed / left) : 0, .loss = whole.loss(least)};
+    const double wholeLoss = whole.loss(least);
+    Strengths strengths{.kMax = split.kMax, .gainDb = left > 0 ? 10 * std::log10(missed / left) : 0, .loss = wholeLoss};
     const auto judge = [&](const Evidence& evidence, const std::string& where) {
         // Where the whole loses about as clearly, it is the better thing to name.
-        if (evidence.loss(least) > strengths.loss) {
-            strengths.loss = evidence.loss(least);
-            strengths.lostIn = whole.loss(least) > 0.7 * evidence.loss(least) ? "" : where;
+        if (const double loss = evidence.loss(least); loss > strengths.loss) {
+            strengths.loss = loss;
+            strengths.lostIn = wholeLoss > 0.7 * loss ? "" : where;
         }
         return evidence.strength(overall, partSpread);
     };

@@ -10,11 +10,10 @@ constexpr double supportSmoothing = 1.5;
 constexpr double supportMargin = 4;
 
 Array<Complex> filtered(Backend& backend, const Array<Complex>& image, const Extent& matrix,
-                        const std::function<double(double)>& weightAt) {
-    Chain map =
-        separableMap(backend, matrix, matrix, 1, [&](std::size_t /*axis*/, std::size_t row, std::size_t column) {
-            return weightAt(std::abs(static_cast<double>(row) - static_cast<double>(column)));
-        });
+                        const std::function<double(std::size_t axis, double distance)>& weightAt) {
+    Chain map = separableMap(backend, matrix, matrix, 1, [&](std::size_t axis, std::size_t row, std::size_t column) {
+        return weightAt(axis, std::abs(static_cast<double>(row) - static_cast<double>(column)));
+    });
     return backend.download(map.applied(backend.upload(image)));
 }
 
@@ -31,7 +30,7 @@ double levelOf(std::span<const Complex> image) {
 }
 
 Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Extent& matrix, double width) {
-    return filtered(backend, image, matrix, [width](double distance) {
+    return filtered(backend, image, matrix, [width](std::size_t /*axis*/, double distance) {
         return distance > 3 * width
                    ? 0
                    : std::exp(-distance * distance / (2 * width * width)) / (std::sqrt(2 * pi) * width);
@@ -40,15 +39,14 @@ Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Ext
 
 Array<Complex> bandLimited(Backend& backend, const Array<Complex>& image, const Extent& matrix, const Point& kMax) {
     // A sinc under a Gaussian, whose edge lies between 1 and 1.4 times k-max.
-    Chain map = separableMap(backend, matrix, matrix, 1, [&](std::size_t axis, std::size_t row, std::size_t column) {
+    return filtered(backend, image, matrix, [&](std::size_t axis, double distance) {
         const double cutoff = 1.2 * std::max(kMax[axis], 0.1);
-        const double turn = cutoff * (static_cast<double>(row) - static_cast<double>(column));
-        if (row == column || cutoff >= pi) {
-            return row == column ? std::min(cutoff / pi, 1.0) : 0.0;
+        const double turn = cutoff * distance;
+        if (distance == 0 || cutoff >= pi) {
+            return distance == 0 ? std::min(cutoff / pi, 1.0) : 0.0;
         }
-        return std::abs(turn) > 40 ? 0.0 : cutoff / pi * std::sin(turn) / turn * std::exp(-std::pow(turn / 14, 2) / 2);
+        return turn > 40 ? 0.0 : cutoff / pi * std::sin(turn) / turn * std::exp(-std::pow(turn / 14, 2) / 2);
     });
-    return backend.download(map.applied(backend.upload(image)));
 }
 
 ImageFrame frameOf(Backend& backend, const network::Transforms& transforms, const Array<Complex>& image,
@@ -72,7 +70,8 @@ Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& m
     found = smoothed(backend, found, matrix, supportSmoothing);
     std::ranges::transform(found, found.begin(),
                            [threshold](Complex value) { return value.real() > threshold ? 1.0F : 0.0F; });
-    found = filtered(backend, found, matrix, [](double distance) { return distance <= supportMargin ? 1 : 0; });
+    found = filtered(backend, found, matrix,
+                     [](std::size_t /*axis*/, double distance) { return distance <= supportMargin ? 1 : 0; });
     return mapped<Support>(found, [](Complex value) { return value.real() > 0 ? 1 : 0; });
 }
 
