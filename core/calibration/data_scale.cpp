@@ -72,14 +72,12 @@ DataScale estimateScale(std::span<const Measurement> measurements, const Extent&
         images += measurement.points.empty() ? 0 : 1 / static_cast<double>(together);
         energy += measurement.points.empty() ? 0 : measurement.energy();
         cells = std::accumulate(measurement.weights.begin(), measurement.weights.end(), cells);
-        for (const Point& k : measurement.points) {
-            kMax = std::max(kMax, dot(k, k));
-        }
+        kMax = std::max(kMax, measurement.kMax());
     }
     if (energy == 0) {
         return {};
     }
-    kMax = std::sqrt(kMax);
+
     const double voxels = images * static_cast<double>(volumeOf(matrix));
     const double ball = dimensionsOf(matrix) == 2 ? pi * kMax * kMax : 4 * pi / 3 * kMax * kMax * kMax;
     const double withinKMax = voxels * std::min(1.0, ball / std::pow(2 * pi, dimensionsOf(matrix)));

@@ -31,7 +31,7 @@ using KernelTimes = std::vector<std::pair<std::string, double>>;
 
 /// Follows the program's version in a module's. Raise it with each change to what the two share: this file, Backend or
 /// the item kernels.
-inline constexpr std::string_view gpuInterface = ", interface 5";
+inline constexpr std::string_view gpuInterface = ", interface 6";
 
 /// The CUDA backend is a module, so that the program starts on machines without the CUDA libraries.
 struct GpuModule {

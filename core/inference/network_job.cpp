@@ -118,7 +118,7 @@ private:
         auto schedule = std::make_unique<const Schedule>(model_, std::move(input.sites));
         const Schedule::Tensor result = schedule->tensors[schedule->output];
         const Sites whole{result.sites->batch, result.sites->extent};
-        requireRoom(networkBytes(*backend_, model_, *schedule, listed) +
+        requireRoom(networkBytes(*backend_, model_, *schedule) + planBytes(*backend_, *schedule, listed) +
                     onHost(result.sites->count() + whole.count(), result.channels, sizeof(float)));
         const Plan plan(*backend_, std::move(schedule));
         Network network(*backend_, model_);

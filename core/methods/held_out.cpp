@@ -2,6 +2,7 @@
 
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
+#include "core/density/density.hpp"
 #include "core/network/image_frame.hpp"
 
 #include <numeric>
@@ -26,9 +27,8 @@ constexpr double leastLoss = 1e-3;
 
 /// Where each stretch ends. A step of more than two cells is a new readout.
 Array<std::size_t> stretchEnds(std::span<const Point> points, const Extent& matrix) {
-    const Point cells = (1 / (2 * pi)) * Point{static_cast<double>(matrix[0]), static_cast<double>(matrix[1]),
-                                               static_cast<double>(matrix[2])};
-    const auto stepTo = [&](std::size_t sample) { return length((points[sample] - points[sample - 1]) * cells); };
+    const Sampling grid{.matrix = matrix};
+    const auto stepTo = [&](std::size_t sample) { return length(grid.inCells(points[sample] - points[sample - 1])); };
     double path = 0;
     for (std::size_t sample = 1; sample < points.size(); ++sample) {
         path += std::min(stepTo(sample), 2.0);
@@ -152,7 +152,7 @@ private:
 
 std::optional<HeldOut> holdOut(const Measurement& measurement, const Extent& matrix) {
     HeldOut split;
-    std::ranges::for_each(measurement.points, [&](const Point& k) { split.kMax = std::max(split.kMax, length(k)); });
+    split.kMax = measurement.kMax();
     const Array<std::size_t> ends = stretchEnds(measurement.points, matrix);
     Array<std::size_t> kept;
     Array<std::size_t> held;

@@ -2,7 +2,10 @@
 #include "core/methods/network_advice.hpp"
 #include "core/methods/network_start.hpp"
 #include "core/network/image_network.hpp"
-#include "core/solvers/conjugate_gradients.hpp"
+
+#include "core/compute/operations.hpp"
+#include "core/compute/readings.hpp"
+#include "core/methods/network_guards.hpp"
 
 #include <numeric>
 #include <utility>
@@ -59,37 +62,9 @@ Solution unroll(const Task& task, const NetworkStart& start, ImageNetwork::Setti
         data = &steps;
         network.apply(image, image, next, task.observer, std::exchange(tally, nullptr));
     };
-    return solveUnrolled(task.model, task.data, task.backend().upload(start.image()), step,
+    return solveUnrolled(task.model, task.data, task.backend().upload(start.image()),
+                         {step, slicingAxes(*task.network.model, setting.matrix).size()},
                          {task.iterations, task.hook, task.network.model->transforms.tolerance});
-}
-
-/// Where the network finds nothing above the noise, it should clear away no more than what `wavelet` leaves of noise,
-/// which is under half its deviation. If there is more, the air holds something that the network does not know, and
-/// this fades its change there.
-void spareAir(Backend& backend, const NetworkStart& start, const Array<Complex>& image, const Extent& matrix,
-              Array<float>& fade) {
-    const double noise = std::max(start.conditions.noise, start.conditions.misfit);
-    const double dark = std::min(noise, 0.04 * start.level);
-    auto sizes = mapped<Array<Complex>>(
-        image, [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
-    // Real parts for the network's image, and imaginary ones for wavelet's.
-    std::ranges::transform(sizes, start.classical, sizes.begin(), [](Complex size, Complex value) {
-        return Complex(size.real(), static_cast<float>(std::sqrt(squaredMagnitude(value))));
-    });
-    const auto air = mapped<Array<float>>(smoothed(backend, sizes, matrix, 1.5), [dark](Complex size) {
-        const double depth = dark > 0 ? std::min(3 - size.real() / dark, 6 - size.imag() / dark) : 0;
-        return static_cast<float>(std::clamp(depth / 2, 0.0, 1.0));
-    });
-    double cleared = 0;
-    double voxels = 0;
-    for (std::size_t voxel = 0; voxel < air.size(); ++voxel) {
-        cleared += air[voxel] * (sizes[voxel].imag() - sizes[voxel].real());
-        voxels += air[voxel];
-    }
-    const auto spared =
-        static_cast<float>(voxels > 0 ? std::clamp((cleared / voxels / noise - 0.5) / 0.25, 0.0, 1.0) : 0);
-    std::ranges::transform(fade, air, fade.begin(),
-                           [spared](float share, float own) { return share * (1 - spared * own); });
 }
 
 /// From the classical image to the network's. It fades to nothing at the edge of the support, and in air that is
@@ -147,27 +122,6 @@ std::optional<Strengths> checkedStrengths(const Task& task, std::size_t iteratio
     return strengthsOf(*split, *task.network.encode(split->held, 0), start.classical, change.values);
 }
 
-double energyOf(const Array<Complex>& values) {
-    return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{}, squaredMagnitude);
-}
-
-/// μ (Aᴴ A + μ)⁻¹ d: what is left of d when all is taken away that the samples could tell from noise. μ is the noise's
-/// power over that of d.
-Array<Complex> unconfirmedPart(const Task& task, const Array<Complex>& change, const Conditions& conditions) {
-    constexpr std::size_t steps = 12;
-    Backend& backend = task.backend();
-    const double power = energyOf(change) / static_cast<double>(change.size());
-    const double shift =
-        power > 0 ? std::clamp(std::pow(conditions.noise, 2) / conditions.coverage / power, 0.01, 1e4) : 1;
-    Unknowns given;
-    given.push_back(backend.upload(change));
-    ConjugateGradients solver(
-        backend, [&](const Unknowns& in, Unknowns& out) { task.model.normal(in[0], out[0]); }, shift, std::move(given));
-    solver.run(steps, 1e-3);
-    backend.scale(shift, solver.solution()[0]);
-    return backend.download(solver.solution()[0]);
-}
-
 double residualOf(const Task& task, Input image) {
     Backend& backend = task.backend();
     Buffer<Complex> mapped = backend.allocate<Complex>(image.size());
@@ -221,6 +175,7 @@ Solved solveLearned(const Task& task) {
     change.applyFade();
     if (!task.network.strength && whole > 0) {
         outcome.strength = std::min(1.0, std::sqrt(energyOf(change.values) / whole));
+        restoreFaintDetail(task, start, change.values, change.fade);
     }
 
     std::ranges::transform(start.classical, change.values, start.classical.begin(), std::plus{});
@@ -240,7 +195,8 @@ Footprint learnedBytes(const Backend& backend, const Shape& image, const Network
         Buffer<Complex> start = task.backend().allocate<Complex>(task.data.image.size());
         const auto idle = [](const auto&... /*views*/) {};
         return {task.network.model->isUnrolled()
-                    ? solveUnrolled(task.model, task.data, std::move(start), idle, {})
+                    ? solveUnrolled(task.model, task.data, std::move(start),
+                                    {idle, slicingAxes(*task.network.model, task.model.domain().matrix).size()}, {})
                     : solveByAlternation(task.model, task.data, std::move(start), {idle, 1, 1}, {})};
     }};
     const bool isSparse = !network.support || !network.support->empty();

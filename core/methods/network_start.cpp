@@ -11,14 +11,12 @@ Conditions conditionsOf(const Measurement& measurement, const Extent& matrix, do
         cells += weight;
         squares += weight * weight;
     }
-    double kMax = 0;
-    std::ranges::for_each(measurement.points, [&](const Point& k) { kMax = std::max(kMax, dot(k, k)); });
     const auto voxels = static_cast<double>(volumeOf(matrix));
     const double intoImage = std::sqrt(squares / voxels);
     return {.noise = noise * intoImage,
             .misfit = cells > 0 ? std::sqrt(missed / cells / static_cast<double>(measurement.coils)) * intoImage : 0,
             .coverage = std::min(1.0, cells / voxels),
-            .reach = std::min(1.0, std::sqrt(kMax) / pi)};
+            .reach = std::min(1.0, measurement.kMax() / pi)};
 }
 
 } // namespace

@@ -29,6 +29,11 @@ double levelOf(std::span<const Complex> image) {
     return sizes == 0 ? 0 : squares / sizes;
 }
 
+Array<Complex> magnitudesOf(const Array<Complex>& image) {
+    return mapped<Array<Complex>>(image,
+                                  [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
+}
+
 Array<Complex> smoothed(Backend& backend, const Array<Complex>& image, const Extent& matrix, double width) {
     return filtered(backend, image, matrix, [width](std::size_t /*axis*/, double distance) {
         return distance > 3 * width
@@ -65,9 +70,7 @@ ImageFrame frameOf(Backend& backend, const network::Transforms& transforms, cons
 }
 
 Support supportOf(Backend& backend, const Array<Complex>& image, const Extent& matrix, double threshold) {
-    auto found = mapped<Array<Complex>>(
-        image, [](Complex value) { return static_cast<float>(std::sqrt(squaredMagnitude(value))); });
-    found = smoothed(backend, found, matrix, supportSmoothing);
+    Array<Complex> found = smoothed(backend, magnitudesOf(image), matrix, supportSmoothing);
     std::ranges::transform(found, found.begin(),
                            [threshold](Complex value) { return value.real() > threshold ? 1.0F : 0.0F; });
     found = filtered(backend, found, matrix,

@@ -23,6 +23,9 @@ struct Conditions {
 /// The mean magnitude weighted by itself, which air does not lower.
 double levelOf(std::span<const Complex> image);
 
+/// As real parts, for the filters below.
+Array<Complex> magnitudesOf(const Array<Complex>& image);
+
 /// An image goes into a model times gain · conj(phase).
 struct ImageFrame {
     Array<Complex> phase;

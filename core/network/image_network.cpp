@@ -11,6 +11,14 @@ namespace {
 
 using namespace network;
 
+/// The image's axes in the order of the model's. The last is the one that is cut across.
+Extent orderFor(std::size_t axis) { return {axis == 0 ? 1U : 0U, axis == 2 ? 1U : 2U, axis}; }
+
+Extent reordered(const Extent& values, std::size_t axis) {
+    const Extent order = orderFor(axis);
+    return {values.at(order[0]), values.at(order[1]), values.at(order[2])};
+}
+
 /// The volume, or one plane of it.
 Extent partOf(const Model& model, const Extent& matrix) {
     return {matrix[0], matrix[1], model.dimensions() == 3 ? matrix[2] : 1};
@@ -37,24 +45,19 @@ Coordinates paddedExtent(const Model& model, const Extent& part) {
     return extent;
 }
 
-std::uint32_t voxelOf(const Model& model, const Extent& part, const Site& site) {
+/// Counted from the batch's first voxel. `strides` are those of the model's axes.
+std::uint32_t voxelOf(const Model& model, const Extent& part, const Extent& strides, const Site& site) {
     Extent place{};
     std::ranges::copy(std::span(site).last(model.dimensions()), place.begin());
-    const bool inside = place[0] < part[0] && place[1] < part[1] && place[2] < part[2];
-    return inside
-               ? static_cast<std::uint32_t>(static_cast<std::size_t>(site[0]) * volumeOf(part) + indexIn(part, place))
-               : items::SiteVoxels::none;
+    if (place[0] >= part[0] || place[1] >= part[1] || place[2] >= part[2]) {
+        return items::SiteVoxels::none;
+    }
+    place[2] += static_cast<std::size_t>(site[0]);
+    return static_cast<std::uint32_t>(place[0] * strides[0] + place[1] * strides[1] + place[2] * strides[2]);
 }
 
 std::unique_ptr<Schedule> scheduleFor(const Model& model, const Extent& part, std::size_t batch,
-                                      std::span<const std::uint8_t> support) {
-    std::function<bool(const Site&)> occupied;
-    if (!support.empty()) {
-        occupied = [&](const Site& site) {
-            const std::uint32_t voxel = voxelOf(model, part, site);
-            return voxel != items::SiteVoxels::none && support[voxel] != 0;
-        };
-    }
+                                      const std::function<bool(const Site&)>& occupied = {}) {
     auto schedule = std::make_unique<Schedule>(model, gridSites(batch, paddedExtent(model, part), occupied));
     for (const Schedule::Stage& stage : schedule->stages) {
         if (schedule->tensors[stage.result].sites->extent != paddedExtent(model, part)) {
@@ -63,23 +66,19 @@ std::unique_ptr<Schedule> scheduleFor(const Model& model, const Extent& part, st
                           "Pad its convolutions, and undo every stride.");
         }
     }
-    if (model.stateChannels() > 0 && schedule->tensors[schedule->output].sites != schedule->tensors[0].sites) {
-        throw refusal(model.name + ": its state would come out on other voxels than it went in on",
-                      {"Use [[support none]].", {setting("support", "none")}});
-    }
     return schedule;
 }
 
-/// The values that a batch keeps between stages, in each of its two buffers, and between iterations.
-std::array<std::size_t, 3> keptValues(const Model& model, const Schedule& schedule) {
-    std::array<std::size_t, 3> most{0, 0, model.stateChannels() > 0 ? schedule.tensors[schedule.output].values() : 0};
+/// The values that a batch keeps between stages, in each of its two buffers.
+using CarriedSizes = std::array<std::size_t, 2>;
+
+void makeRoom(CarriedSizes& most, const Schedule& schedule) {
     for (std::size_t stage = 0; stage < schedule.stages.size(); ++stage) {
         std::size_t values = 0;
         std::ranges::for_each(schedule.stages[stage].carried,
                               [&](std::size_t tensor) { values += schedule.tensors[tensor].values(); });
         most.at(stage % 2) = std::max(most.at(stage % 2), values);
     }
-    return most;
 }
 
 void copyFeatures(Backend& backend, RealInput from, RealOutput to) {
@@ -114,10 +113,18 @@ void requireImageModel(const Model& model, std::size_t dimensions) {
     }
 }
 
+std::vector<std::size_t> slicingAxes(const Model& model, const Extent& matrix) {
+    constexpr std::size_t narrowestPlane = 16;
+    if (model.transforms.takesAllPlanes && std::ranges::min(matrix) >= narrowestPlane) {
+        return {2, 0, 1};
+    }
+    return {2};
+}
+
 ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Complex>& example, const Setting& setting)
-    : backend_(backend), model_(model), network_(backend, model), planeVoxels_(setting.matrix[0] * setting.matrix[1]),
-      batchVoxels_(batchOf(backend, model, setting.matrix) * volumeOf(partOf(model, setting.matrix))),
-      batches_(divideUp(example.size(), batchVoxels_)), features_(backend.upload(model.transforms.inputs)),
+    : backend_(backend), model_(model), network_(backend, model),
+      state_(backend.upload(Array<float>(example.size() * model.stateChannels()))),
+      features_(backend.upload(model.transforms.inputs)),
       start_(model.takes(items::Feature::Source::Start) ? backend.upload(example) : backend.allocate<Complex>(0)),
       phase_(backend.allocate<Complex>(0)), numbers_(backend.allocate<float>(0)), meet_(setting.meet) {
     const auto take = [&](const ImageFrame& frame) {
@@ -129,12 +136,19 @@ ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Com
     numbers_ = backend.upload(mapped<Array<float>>(
         std::array{setting.strength, gain_ * told.noise, gain_ * told.misfit, told.coverage, told.reach},
         [](double number) { return static_cast<float>(number); }));
-    planBatches(setting);
-    for (std::size_t batch = 0; batch < batches_; ++batch) {
-        const auto [even, odd, state] = keptValues(model, *plans_[planOf(batch)].schedule);
-        kept_.push_back(
-            {{backend.allocate<float>(even), backend.allocate<float>(odd)}, backend.allocate<float>(state)});
+    std::vector<CarriedSizes> sizes;
+    for (const std::size_t axis : slicingAxes(model, setting.matrix)) {
+        planBatches(setting, axis);
+        const std::vector<std::size_t>& plans = slicings_.back().plans;
+        sizes.resize(std::max(sizes.size(), plans.size()));
+        for (std::size_t batch = 0; batch < plans.size(); ++batch) {
+            makeRoom(sizes[batch], *plans_[plans[batch]].schedule);
+        }
     }
+    for (const auto& [even, odd] : sizes) {
+        carried_.push_back({backend.allocate<float>(even), backend.allocate<float>(odd)});
+    }
+    network_.reserve(plans_, sizes.size());
     if (model.isUnrolled()) {
         const Array<items::Feature> parts{{items::Feature::Source::Image, 0}, {items::Feature::Source::Image, 1}};
         meeting_ = {backend.upload(example), backend.upload(Array<Complex>(example.size(), 1)),
@@ -142,63 +156,76 @@ ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Com
     }
 }
 
-void ImageNetwork::planBatches(const Setting& setting) {
-    const Extent part = partOf(model_, setting.matrix);
-    for (std::size_t first = 0; first < phase_.size(); first += batchVoxels_) {
-        const std::size_t count = std::min(batchVoxels_, phase_.size() - first);
-        if (setting.support.empty() && first > 0 && count == batchVoxels_) {
+void ImageNetwork::planBatches(const Setting& setting, std::size_t axis) {
+    const Extent matrix = reordered(setting.matrix, axis);
+    const Extent strides = reordered({1, setting.matrix[0], setting.matrix[0] * setting.matrix[1]}, axis);
+    const Extent part = partOf(model_, matrix);
+    const std::size_t parts = matrix[2] / part[2];
+    Slicing& added = slicings_.emplace_back(Slicing{strides[2], matrix[2], batchOf(backend_, model_, matrix), {}});
+    for (std::size_t first = 0; first < parts; first += added.batch) {
+        const std::size_t count = std::min(added.batch, parts - first);
+        if (setting.support.empty() && first > 0 && count == added.batch) {
+            added.plans.push_back(added.plans.back());
             continue;
         }
-        const auto mask = setting.support.empty() ? setting.support : setting.support.subspan(first, count);
-        const Schedule& schedule =
-            *plans_.emplace_back(backend_, scheduleFor(model_, part, count / volumeOf(part), mask)).schedule;
+        const auto voxelAt = [&](const Site& site) { return voxelOf(model_, part, strides, site); };
+        std::function<bool(const Site&)> occupied;
+        if (!setting.support.empty()) {
+            occupied = [&](const Site& site) {
+                const std::uint32_t voxel = voxelAt(site);
+                return voxel != items::SiteVoxels::none && setting.support[first * added.stride + voxel] != 0;
+            };
+        }
+        added.plans.push_back(plans_.size());
+        const Schedule& schedule = *plans_.emplace_back(backend_, scheduleFor(model_, part, count, occupied)).schedule;
         auto& known = voxels_.emplace_back();
         const auto list = [&](std::size_t tensor) {
             if (const Sites* sites = schedule.tensors[tensor].sites; !known.contains(sites)) {
                 Array<std::uint32_t> voxels(sites->count());
-                std::ranges::generate(
-                    voxels, [&, row = std::size_t{0}]() mutable { return voxelOf(model_, part, sites->at(row++)); });
+                std::ranges::generate(voxels,
+                                      [&, row = std::size_t{0}]() mutable { return voxelAt(sites->at(row++)); });
                 known.emplace(sites, backend_.upload(voxels));
             }
         };
         list(0);
         std::ranges::for_each(schedule.stages, list, &Schedule::Stage::result);
     }
-    network_.reserve(plans_, batches_);
 }
 
 Footprint ImageNetwork::bytesNeeded(const Backend& backend, const Model& model, const Extent& matrix, bool sparse) {
-    const Extent part = partOf(model, matrix);
-    const std::size_t batch = batchOf(backend, model, matrix);
-    const std::size_t batches = divideUp(volumeOf(matrix) / volumeOf(part), batch);
-    const std::size_t plans = sparse ? batches : 1;
-    const auto schedule = scheduleFor(model, part, batch, {});
-    const auto [even, odd, state] = keptValues(model, *schedule);
-    const std::size_t images = 1 + (model.takes(items::Feature::Source::Start) ? 1 : 0) + (model.isUnrolled() ? 3 : 0);
-    return networkBytes(backend, model, *schedule, sparse, plans) + backend.complexBytes(volumeOf(matrix), images) +
-           backend.footprintOf(bytesOf(plans, batch, volumeOf(part), sizeof(std::uint32_t)) +
-                               bytesOf(batches, even + odd + state, sizeof(float)));
-}
-
-std::size_t ImageNetwork::planOf(std::size_t batch) const {
-    if (plans_.size() == batches_) {
-        return batch;
+    Footprint activations;
+    Footprint tables;
+    std::vector<CarriedSizes> sizes;
+    for (const std::size_t axis : slicingAxes(model, matrix)) {
+        const Extent part = partOf(model, reordered(matrix, axis));
+        const std::size_t batch = batchOf(backend, model, reordered(matrix, axis));
+        const std::size_t batches = divideUp(volumeOf(matrix) / volumeOf(part), batch);
+        const std::size_t plans = sparse ? batches : 1;
+        const auto schedule = scheduleFor(model, part, batch);
+        sizes.resize(std::max(sizes.size(), batches));
+        std::ranges::for_each(std::span(sizes).first(batches), [&](CarriedSizes& most) { makeRoom(most, *schedule); });
+        activations = mostOf(activations, networkBytes(backend, model, *schedule));
+        tables = tables + plans * (planBytes(backend, *schedule, sparse) +
+                                   backend.footprintOf(bytesOf(batch, volumeOf(part), sizeof(std::uint32_t))));
     }
-    return batch + 1 == batches_ ? plans_.size() - 1 : 0;
+    double kept = bytesOf(volumeOf(matrix), model.stateChannels(), sizeof(float));
+    std::ranges::for_each(sizes, [&](const CarriedSizes& most) { kept += bytesOf(most[0] + most[1], sizeof(float)); });
+    const std::size_t images = 1 + (model.takes(items::Feature::Source::Start) ? 1 : 0) + (model.isUnrolled() ? 3 : 0);
+    return activations + tables + backend.complexBytes(volumeOf(matrix), images) + backend.footprintOf(kept);
 }
 
 items::SiteVoxels ImageNetwork::sitesOf(std::size_t batch, std::size_t tensor) const {
-    const std::size_t plan = planOf(batch);
+    const std::size_t plan = slicing().plans[batch];
     return {items::viewOf(backend_, voxels_[plan].at(plans_[plan].schedule->tensors[tensor].sites)),
-            batch * batchVoxels_, items::viewOf(backend_, phase_), gain_};
+            batch * slicing().batch * slicing().stride, items::viewOf(backend_, phase_), gain_};
 }
 
 void ImageNetwork::carry(std::size_t batch, std::size_t stage, bool restores) {
-    const Plan& plan = plans_[planOf(batch)];
+    const Plan& plan = planOf(batch);
     std::size_t first = 0;
     for (const std::size_t tensor : plan.schedule->stages[stage].carried) {
         const RealOutput own = network_.tensor(plan, tensor);
-        const RealOutput kept = RealOutput(kept_[batch].carried.at(stage % 2)).subview(first, own.size());
+        const RealOutput kept = RealOutput(carried_[batch].at(stage % 2)).subview(first, own.size());
         copyFeatures(backend_, restores ? kept : own, restores ? own : kept);
         first += own.size();
     }
@@ -208,7 +235,7 @@ void ImageNetwork::enter(std::size_t batch, std::size_t stage, Input image, Inpu
     using namespace items;
     std::ranges::for_each(std::array{image.size(), correction.size()},
                           [&](std::size_t size) { Backend::requireSize(size, phase_.size()); });
-    const Plan& plan = plans_[planOf(batch)];
+    const Plan& plan = planOf(batch);
     const Buffer<Feature>* features = &features_;
     std::size_t tensor = 0;
     if (stage > 0 && meeting_) {
@@ -218,17 +245,18 @@ void ImageNetwork::enter(std::size_t batch, std::size_t stage, Input image, Inpu
         image = meeting_->result;
     }
     const SiteVoxels sites = sitesOf(batch, tensor);
-    const RealInput state = RealInput(kept_[batch].state).subview(0, hasState_ ? kept_[batch].state.size() : 0);
-    backend_.run({ImageToChannels{boxOf(sites.voxels.size), sites, viewOf(backend_, *features), viewOf(backend_, image),
-                                  viewOf(backend_, correction), viewOf(backend_, std::as_const(start_)),
-                                  viewOf(backend_, std::as_const(numbers_)), viewOf(backend_, state), planeVoxels_,
-                                  viewOf(backend_, network_.tensor(plan, tensor))}});
+
+    backend_.run(
+        {ImageToChannels{boxOf(sites.voxels.size), sites, viewOf(backend_, *features), viewOf(backend_, image),
+                         viewOf(backend_, correction), viewOf(backend_, std::as_const(start_)),
+                         viewOf(backend_, std::as_const(numbers_)), viewOf(backend_, std::as_const(state_)),
+                         slicing().stride, slicing().planes, viewOf(backend_, network_.tensor(plan, tensor))}});
 }
 
 void ImageNetwork::leave(std::size_t batch, std::size_t stage, Input image, Output out) {
     using namespace items;
     Backend::requireSize(out.size(), phase_.size());
-    const Plan& plan = plans_[planOf(batch)];
+    const Plan& plan = planOf(batch);
     const std::size_t tensor = plan.schedule->stages[stage].result;
     const std::size_t channels = plan.schedule->tensors[tensor].channels;
     const RealInput result = network_.tensor(plan, tensor);
@@ -238,13 +266,12 @@ void ImageNetwork::leave(std::size_t batch, std::size_t stage, Input image, Outp
         carry(batch, stage, false);
         out = meeting_->image;
         lambda = channels > 2 ? Output(meeting_->lambda) : lambda;
-    } else if (model_.stateChannels() > 0) {
-        copyFeatures(backend_, result, kept_[batch].state);
     }
+    const RealOutput state = RealOutput(state_).subview(0, isLast ? state_.size() : 0);
     const SiteVoxels sites = sitesOf(batch, tensor);
     backend_.run({ChannelsToImage{boxOf(sites.voxels.size), sites, viewOf(backend_, result), narrow(channels),
                                   viewOf(backend_, image), isLast && model_.transforms.residual, viewOf(backend_, out),
-                                  viewOf(backend_, lambda)}});
+                                  viewOf(backend_, lambda), viewOf(backend_, state)}});
 }
 
 void ImageNetwork::apply(Input image, Input correction, Output out, const Observer& observer, const LayerTally& tally) {
@@ -255,26 +282,26 @@ void ImageNetwork::apply(Input image, Input correction, Output out, const Observ
             meet_ ? meet_(layer, meeting_->image, meeting_->lambda, meeting_->result)
                   : backend_.combine(layer.factor, meeting_->image, 0, meeting_->result);
         }
-        for (std::size_t batch = 0; batch < batches_; ++batch) {
-            const Plan& plan = plans_[planOf(batch)];
+        for (std::size_t batch = 0; batch < slicing().plans.size(); ++batch) {
+            const Plan& plan = planOf(batch);
             enter(batch, stage, image, correction);
             network_.queue(plan, plan.schedule->stages[stage], observer, tally != nullptr);
             leave(batch, stage, image, out);
         }
         const auto again = [&](std::size_t batch) {
-            const Plan& plan = plans_[planOf(batch)];
+            const Plan& plan = planOf(batch);
             enter(batch, stage, image, correction);
             network_.run(plan, plan.schedule->stages[stage], observer);
         };
         network_.check(std::cref(again), tally);
     }
-    hasState_ = true;
+    ++calls_;
 }
 
 void ImageNetwork::inspect(Input image, Input correction, Output out, const Observer& observer,
                            const Inspector& inspector) {
-    for (std::size_t batch = 0; batch < batches_; ++batch) {
-        const Plan& plan = plans_[planOf(batch)];
+    for (std::size_t batch = 0; batch < slicing().plans.size(); ++batch) {
+        const Plan& plan = planOf(batch);
         enter(batch, 0, image, correction);
         network_.run(plan, observer, inspector);
         leave(batch, plan.schedule->stages.size() - 1, image, out);

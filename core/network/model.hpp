@@ -112,6 +112,8 @@ struct Transforms {
     bool removesPhase = false;
     bool residual = false;
     Start start = Start::Wavelet;
+    /// In a volume, the iterations take the planes across z, x and y in turn.
+    bool takesAllPlanes = false;
     /// In voxels.
     double phaseSmoothing = 3;
     /// Over the noise, so that noise alone is not taken for an object.

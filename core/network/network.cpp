@@ -370,14 +370,17 @@ void Network::check(const std::function<void(std::size_t)>& again, const LayerTa
     }
 }
 
-Footprint networkBytes(const Backend& backend, const Model& model, const Schedule& schedule, bool listed,
-                       std::size_t plans) {
+Footprint networkBytes(const Backend& backend, const Model& model, const Schedule& schedule) {
     double weights = 0;
     std::ranges::for_each(model.layers,
                           [&](const Layer& layer) { weights += bytesOf(layer.weights.size(), sizeof(float)); });
     double activations = bytesOf(sumsNeeded(schedule), sizeof(double));
     std::ranges::for_each(schedule.slotSizes,
                           [&](std::size_t values) { activations += bytesOf(values, sizeof(float)); });
+    return onHost(weights) + backend.footprintOf(weights + activations);
+}
+
+Footprint planBytes(const Backend& backend, const Schedule& schedule, bool listed) {
     double tables = 0;
     double lists = 0;
     for (const Step& step : schedule.steps) {
@@ -391,8 +394,7 @@ Footprint networkBytes(const Backend& backend, const Model& model, const Schedul
         std::ranges::for_each(schedule.allSites(),
                               [&](const Sites& sites) { lists += bytesOf(sites.count(), sizeof(Site)); });
     }
-    return onHost(weights) + backend.footprintOf(weights + activations) +
-           plans * (backend.footprintOf(tables) + onHost(lists));
+    return backend.footprintOf(tables) + onHost(lists);
 }
 
 } // namespace volute::network

@@ -88,8 +88,9 @@ private:
     std::vector<Sighting> sightings_;
 };
 
-/// What a Network and `plans` plans like this one hold. With `listed`, as if every site were in a list.
-Footprint networkBytes(const Backend& backend, const Model& model, const Schedule& schedule, bool listed,
-                       std::size_t plans = 1);
+/// What a Network holds for this schedule.
+Footprint networkBytes(const Backend& backend, const Model& model, const Schedule& schedule);
+/// What a Plan holds. With `listed`, as if every site were in a list.
+Footprint planBytes(const Backend& backend, const Schedule& schedule, bool listed);
 
 } // namespace volute::network

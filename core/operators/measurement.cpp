@@ -70,6 +70,12 @@ Array<Complex> Measurement::rowsOf(std::span<const std::size_t> samples) const {
     return values;
 }
 
+double Measurement::kMax() const {
+    double squared = 0;
+    std::ranges::for_each(points, [&](const Point& k) { squared = std::max(squared, dot(k, k)); });
+    return std::sqrt(squared);
+}
+
 double Measurement::energy() const {
     double sum = 0;
     forEachStretch(rows, points.size(), 0, coils, [&](std::size_t first, std::span<const Complex> values) {

@@ -22,6 +22,8 @@ struct Measurement {
     [[nodiscard]] Array<Complex> rowsOf(std::span<const std::size_t> samples) const;
     /// Σ w |y|²
     [[nodiscard]] double energy() const;
+    /// The largest distance from k = 0.
+    [[nodiscard]] double kMax() const;
 };
 
 /// The samples of all frames, one frame after the other. The frames must outlive the result.

@@ -69,10 +69,17 @@ struct DataSteps {
     std::function<void(Input z, Output gradient)> gradient;
 };
 
-/// From x = `start`, repeats step(x, data, next). What a step leaves of `next` is the start.
+struct Unrolling {
+    /// What it leaves of `next` is the start.
+    std::function<void(Input x, const DataSteps& data, Output next)> step;
+    /// The steps differ, and recur after so many. The image is the mean of the last so many iterates, which the
+    /// settings' hook and tolerance are also about.
+    std::size_t cycle = 1;
+};
+
+/// From x = `start`, repeats the step.
 Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer<Complex> start,
-                       const std::function<void(Input, const DataSteps&, Output)>& step,
-                       const SolverSettings& settings);
+                       const Unrolling& unrolling, const SolverSettings& settings);
 
 struct Alternation {
     /// Given an image and the correction by the data that is in it, writes a better one. What it leaves is the start.

@@ -5,17 +5,19 @@
 namespace volute {
 
 Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer<Complex> start,
-                       const std::function<void(Input, const DataSteps&, Output)>& step,
-                       const SolverSettings& settings) {
+                       const Unrolling& unrolling, const SolverSettings& settings) {
     Backend& backend = model.backend();
     const Extent& matrix = model.domain().matrix;
     Monitor monitor(model, data, settings);
     Readings& readings = monitor.readings;
-    Buffer<Complex> x = std::move(start);
-    Buffer<Complex> next = backend.allocate<Complex>(x.size());
-    backend.copy(x, next);
-    Buffer<Complex> first = backend.allocate<Complex>(x.size());
-    backend.copy(x, first);
+    const auto likeStart = [&] {
+        Buffer<Complex> copy = backend.allocate<Complex>(start.size());
+        backend.copy(start, copy);
+        return copy;
+    };
+    Buffer<Complex> x = likeStart();
+    Unknowns iterates;
+    std::generate_n(std::back_inserter(iterates), std::max<std::size_t>(unrolling.cycle, 2), likeStart);
     Unknowns nothing;
     nothing.push_back(zeros(backend, x.size()));
     std::optional<Input> weights;
@@ -44,28 +46,37 @@ Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer
         backend.addScaled(1, solver.solution()[0], result);
     };
 
-    monitor.iterate([&](std::size_t /*iteration*/) {
-        step(x, steps, next);
-        std::swap(x, next);
-        readings.watch(x, {"the network's image", matrix});
-        Buffer<Complex>& mapped = solver.solution()[0];
-        monitor.normal(x, mapped);
+    monitor.iterate([&](std::size_t iteration) {
+        const auto iterate = [&](std::size_t age) -> Buffer<Complex>& {
+            return iterates[(iteration - age) % iterates.size()];
+        };
+        unrolling.step(iterate(1), steps, iterate(0));
+        readings.watch(iterate(0), {"the network's image", matrix});
+        Buffer<Complex>& scratch = solver.solution()[0];
+        const auto addDistance = [&](Input other, double& squared) {
+            backend.combine(1, other, -1, scratch);
+            readings.addProduct(scratch, scratch, squared);
+        };
+        backend.copy(x, scratch);
+        backend.copy(iterate(0), x);
+        for (std::size_t age = 1; age < std::min(iteration, unrolling.cycle); ++age) {
+            const double share = 1 / static_cast<double>(age + 1);
+            backend.combine(share, iterate(age), 1 - share, x);
+        }
+        double lastStep = 0;
+        double allSteps = 0;
+        addDistance(x, lastStep);
+        backend.copy(x, scratch);
+        addDistance(start, allSteps);
+        monitor.normal(x, scratch);
         double withData = 0;
         double modelled = 0;
         readings.addProduct(x, data.image, withData);
-        readings.addProduct(x, mapped, modelled);
-        const auto addDistance = [&](Input other, double& squared) {
-            backend.copy(x, mapped);
-            backend.addScaled(-1, other, mapped);
-            readings.addProduct(mapped, mapped, squared);
-        };
-        double lastStep = 0;
-        double allSteps = 0;
-        addDistance(next, lastStep);
-        addDistance(first, allSteps);
+        readings.addProduct(x, scratch, modelled);
         monitor.watchIterate(x);
         readings.fetch();
-        return monitor.goesOn(2 * withData - modelled, lastStep < std::pow(settings.tolerance, 2) * allSteps, x);
+        const bool converged = iteration >= unrolling.cycle && lastStep < std::pow(settings.tolerance, 2) * allSteps;
+        return monitor.goesOn(2 * withData - modelled, converged, x);
     });
     return {std::move(x), std::move(monitor.log)};
 }

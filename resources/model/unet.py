@@ -12,6 +12,7 @@ METADATA = {
     "volute.inputs": f"image,start,neighbours,noise,misfit,coverage,reach,state:{STATE}",
     "volute.normalise": "level",
     "volute.phase": "remove",
+    "volute.planes": "all",
     "volute.least_level": "0.7",
     "volute.iterations": "8",
     "volute.tolerance": "0.15",

@@ -155,8 +155,12 @@ class Recurrent(nn.Module):
         return torch.cat([self.consistency(inputs[:, :2] + change, lambda_.exp()), 5 * state], 1)
 
 
+class AllPlanes(Recurrent):
+    METADATA = (*Recurrent.METADATA, ("volute.planes", "all"), ("volute.iterations", "5"))
+
+
 @pytest.mark.parametrize(
-    ("kind", "dimensions", "matrix"), [(Modl, 3, "16x12x10"), (PrimalDual, 2, "48x40"), (Recurrent, 2, "16x12x10")]
+    ("kind", "dimensions", "matrix"), [(Modl, 3, "16x12x10"), (PrimalDual, 2, "48x40"), (Recurrent, 2, "16x12x10"), (AllPlanes, 2, "20x16x18")]
 )
 def test_an_unrolled_network_meets_the_samples_as_in_training(kind, dimensions, matrix, simulate, tmp_path):
     scan = simulate(

@@ -18,7 +18,9 @@ from volute._findings import Finding, Refused, warn
 from volute._options import Path, Value, request
 
 _CONDITIONS = ("noise", "misfit", "coverage", "reach")
-_running: ContextVar[tuple["Problem", Tensor | None]] = ContextVar("problem")
+_NARROWEST_PLANE = 16
+# The problem, the support, and the axis that the planes lie across.
+_running: ContextVar[tuple["Problem", Tensor | None, int]] = ContextVar("problem")
 
 
 def _input_names(metadata: Mapping[str, str]) -> list[str]:
@@ -53,6 +55,8 @@ class Problem:
         self._names = _input_names(metadata)
         self._residual = metadata.get("volute.residual", "").strip().lower() == "true"
         self._iterations = int(metadata.get("volute.iterations", 1))
+        all_planes = metadata.get("volute.planes", "").strip().lower() == "all" and self._by_planes
+        self._axes = (2, 0, 1) if all_planes and min(facts["matrix"]) >= _NARROWEST_PLANE else (2,)
 
         def over_image(name: str) -> Tensor:
             values = torch.from_numpy(facts[name]).reshape(*self.matrix[::-1], -1)
@@ -118,7 +122,7 @@ class Problem:
         """The other way, from the first two channels."""
         return self._as_complex(channels[:, :2]) * self._outward
 
-    def _input(self, name: str, last: Tensor) -> Tensor:
+    def _input(self, name: str, last: Tensor, start: Tensor) -> Tensor:
         image = last[:, :2]
         if name in _CONDITIONS:
             return torch.full_like(image[:, :1], getattr(self, name))
@@ -133,37 +137,59 @@ class Problem:
             return state if state.numel() else image.new_zeros(len(image), int(name[6:]), *image.shape[2:])
         if name not in ("image", "start"):
             raise Refused(f"an unrolled model cannot have the input '{name}'", "docs/models.md lists the inputs.")
-        return image if name == "image" else self.start
+        return image if name == "image" else start
 
-    def step(self, model: Callable[..., Tensor], last: Tensor | None = None, *, sparse: bool = False) -> Tensor:
+    def step(
+        self, model: Callable[..., Tensor], last: Tensor | None = None, *, sparse: bool = False, axis: int = 2
+    ) -> Tensor:
         """One iteration, from the one before or from the start. Its first two channels are the image.
 
-        With `sparse`, the model also gets the support, and must multiply by it after each layer.
+        With `sparse`, the model also gets the support, and must multiply by it after each layer. A 2D model sees the
+        planes of a volume across `axis`. The result always has them across z.
         """
-        last = self.start if last is None else last
-        inputs = torch.cat([self._input(name, last) for name in self._names], 1)
-        token = _running.set((self, self.support if sparse else None))
+        if axis not in (0, 1, 2) or (axis != 2 and not (self._by_planes and len(self.matrix) == 3)):
+            raise Refused(f"`axis={axis}` does not suit this problem", "Give 0, 1 or 2, for a 2D model in a volume.")
+        start, support = _across(axis, self.start), _across(axis, self.support)
+        last = start if last is None else _across(axis, last)
+        inputs = torch.cat([self._input(name, last, start) for name in self._names], 1)
+        token = _running.set((self, support if sparse else None, axis))
         try:
-            output = model(inputs * self.support, self.support) if sparse else model(inputs)
+            output = model(inputs * support, support) if sparse else model(inputs)
         finally:
             _running.reset(token)
         image = output[:, :2] + last[:, :2] if self._residual else output[:, :2]
-        return torch.cat([torch.lerp(self.start, image, self.support) if sparse else image, output[:, 2:]], 1)
+        return _back(axis, torch.cat([torch.lerp(start, image, support) if sparse else image, output[:, 2:]], 1))
 
     def steps(self, model: Callable[..., Tensor], *, sparse: bool = False) -> Iterator[Tensor]:
-        """Each of the iterations that the metadata allows, whatever its tolerance is."""
-        last = None
-        for _ in range(self._iterations):
-            yield (last := self.step(model, last, sparse=sparse))
+        """Each of the iterations that the metadata allows, whatever its tolerance is.
 
-    def _meet(self, z: Tensor, support: Tensor | None, change: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        If they take all planes in turn, each is the mean of the last three.
+        """
+        recent: list[Tensor] = []
+        for iteration in range(self._iterations):
+            axis = self._axes[iteration % len(self._axes)]
+            recent.append(self.step(model, recent[-1] if recent else None, sparse=sparse, axis=axis))
+            del recent[: -len(self._axes)]
+            yield torch.stack(recent).mean(0)
+
+    def _meet(self, z: Tensor, support: Tensor | None, axis: int, change: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
         """change(z, Aᴴ W (y - A z)), where z is the start outside the support."""
-        image = self._as_complex(z if support is None else torch.lerp(self.start, z, support))
-        result = self._as_channels(change(image, self._back_projection - self._normal(image)))
+        z = z if support is None else torch.lerp(_across(axis, self.start), z, support)
+        image = self._as_complex(_back(axis, z))
+        result = _across(axis, self._as_channels(change(image, self._back_projection - self._normal(image))))
         return result if support is None else result * support
 
 
-def _met() -> tuple[Problem, Tensor | None]:
+def _across(axis: int, channels: Tensor) -> Tensor:
+    """From (z, channel, x, y) to the planes across this axis."""
+    return channels if axis == 2 else channels.permute(2 + axis, 1, 3 - axis, 0)
+
+
+def _back(axis: int, channels: Tensor) -> Tensor:
+    return channels if axis == 2 else channels.permute(3, 1, 2 * axis, 2 - 2 * axis)
+
+
+def _met() -> tuple[Problem, Tensor | None, int]:
     if (running := _running.get(None)) is None:
         raise Refused("this layer needs a scan's samples", "Run the model through `Problem.step` or `Problem.steps`.")
     return running
@@ -189,11 +215,12 @@ class DataConsistency(nn.Module):
         lambda_ = torch.as_tensor(lambda_, dtype=z.dtype)
         if torch.onnx.is_in_onnx_export():
             return _node("DataConsistency", z, lambda_, iterations=self.iterations)
-        problem, support = _met()
+        problem, support, axis = _met()
         if (lambda_ < 0).any():
             raise Refused("`lambda_` is negative", "If it is learned, learn its logarithm.")
         weight = lambda_.expand_as(z[:, :1])
-        weight = problem._over_image(weight if support is None else torch.where(support > 0, weight, 1))[..., 0]
+        weight = weight if support is None else torch.where(support > 0, weight, 1)
+        weight = problem._over_image(_back(axis, weight))[..., 0]
 
         def solve(image: Tensor, descent: Tensor) -> Tensor:
             axes = tuple(range(image.ndim))
@@ -201,7 +228,7 @@ class DataConsistency(nn.Module):
                 lambda x: problem._normal(x) + weight * x, descent, axes, self.iterations
             )
 
-        return problem._meet(z, support, solve)
+        return problem._meet(z, support, axis, solve)
 
 
 class DataGradient(nn.Module):
@@ -210,8 +237,8 @@ class DataGradient(nn.Module):
     def forward(self, z: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():
             return _node("DataGradient", z)
-        problem, support = _met()
-        return problem._meet(z, support, lambda _, descent: -descent)
+        problem, support, axis = _met()
+        return problem._meet(z, support, axis, lambda _, descent: -descent)
 
 
 def problems(

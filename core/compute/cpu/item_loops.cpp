@@ -23,23 +23,42 @@ template <class Work> void runPlaces(const Work work, std::size_t begin, std::si
     }
 }
 
-/// Concatenation copies a few channels of each site, for which the choice among the pairings would take most of the
-/// time.
+/// The places of a box of [site][channel], between tensors with these numbers of channels.
+struct ChannelCopy {
+    const float* in;
+    std::size_t inputs;
+    float* out;
+    std::size_t outputs;
+    std::size_t width;
+
+    void operator()(std::size_t begin, std::size_t end) const {
+        // Channel by channel, since a site has too few for a loop. A task's sites stay in the cache.
+        for (std::size_t channel = 0; channel < width; ++channel) {
+            const std::size_t last = (end + width - 1 - channel) / width;
+            for (std::size_t site = (begin + width - 1 - channel) / width; site < last; ++site) {
+                out[site * outputs + channel] = in[site * inputs + channel];
+            }
+        }
+    }
+};
+
+// Concatenating and splitting only copy, for which the kernels' own choices would take most of the time.
+
 void runPlaces(const Pairwise<1> work, std::size_t begin, std::size_t end) {
     const std::size_t width = work.box[0];
-    if (work.pairing != Pairing::First || work.channels[0] != width) {
+    if (work.pairing != Pairing::First || work.channels[0] != width || width > 32) {
         runPlaces<Pairwise<1>>(work, begin, end);
         return;
     }
-    std::size_t channel = begin % width;
-    float* out = work.out.address + begin / width * work.channels[2] + work.firstOutput;
-    for (std::size_t index = begin; index < end; ++index) {
-        out[channel] = work.first.address[index];
-        if (++channel == width) {
-            channel = 0;
-            out += work.channels[2];
-        }
+    ChannelCopy{work.first.address, width, work.out.address + work.firstOutput, work.channels[2], width}(begin, end);
+}
+
+void runPlaces(const PickChannels work, std::size_t begin, std::size_t end) {
+    if (work.count != 1 || work.step != 1 || work.factor != 1) {
+        runPlaces<PickChannels>(work, begin, end);
+        return;
     }
+    ChannelCopy{work.in.address + work.first, work.inputs, work.out.address, work.box[0], work.box[0]}(begin, end);
 }
 
 // Fewer where each place takes long.

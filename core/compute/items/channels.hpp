@@ -22,7 +22,8 @@ struct Feature {
     enum class Source : std::uint8_t { Image, Correction, Start, Neighbours, Magnitude, Number, State };
 
     Source source;
-    /// 0 for a real part and 1 for an imaginary one; or which of the numbers, or of the last output's channels.
+    /// 0 for a real part and 1 for the imaginary one that follows it; or which of the numbers, or of the state's
+    /// channels.
     std::uint16_t index = 0;
 
     bool operator==(const Feature&) const = default;
@@ -38,10 +39,11 @@ struct ImageToChannels {
     View<const Value> correction;
     View<const Value> start;
     View<const float> numbers;
-    /// [site][channel]. Empty for zeros.
+    /// [voxel][channel]
     View<const float> state;
-    /// The voxels from one plane to the next.
+    /// The voxels from one plane to the next, and the number of planes.
     std::size_t plane;
+    std::size_t planes;
     View<float> out;
 
     template <class Memory>
@@ -52,8 +54,9 @@ struct ImageToChannels {
     template <class Memory>
     [[nodiscard]] VOLUTE_ITEM Value valueOf(Feature::Source source, std::size_t voxel, Memory at) const {
         if (source == Feature::Source::Neighbours) {
-            return (seen(image, voxel >= plane ? voxel - plane : voxel, at) +
-                    seen(image, voxel + plane < image.size ? voxel + plane : voxel, at)) *
+            const std::size_t depth = voxel / plane % planes;
+            return (seen(image, depth > 0 ? voxel - plane : voxel, at) +
+                    seen(image, depth + 1 < planes ? voxel + plane : voxel, at)) *
                    0.5F;
         }
         if (source == Feature::Source::Start) {
@@ -64,18 +67,23 @@ struct ImageToChannels {
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const std::uint32_t inVolume = at(sites.voxels, place.index);
-        const std::size_t kept = state.size / box[0];
+        const std::size_t voxel = sites.firstVoxel + inVolume;
+        const std::size_t kept = state.size / sites.phase.size;
+        Value value{};
         for (std::size_t channel = 0; channel < features.size; ++channel) {
             const Feature feature = at(features, channel);
             float chosen = 0;
             if (feature.source == Feature::Source::Number) {
                 chosen = at(numbers, feature.index);
+            } else if (inVolume == SiteVoxels::none) {
+                chosen = 0;
             } else if (feature.source == Feature::Source::State) {
-                chosen = kept > 0 ? at(state, place.index * kept + feature.index) : 0;
-            } else if (inVolume != SiteVoxels::none) {
-                const Value value = valueOf(feature.source, sites.firstVoxel + inVolume, at);
-                chosen = feature.index == 0 ? value.real : value.imag;
-                chosen = feature.source == Feature::Source::Magnitude ? sqrtf(squared(value)) : chosen;
+                chosen = at(state, voxel * kept + feature.index);
+            } else if (feature.index == 0) {
+                value = valueOf(feature.source, voxel, at);
+                chosen = feature.source == Feature::Source::Magnitude ? sqrtf(squared(value)) : value.real;
+            } else {
+                chosen = value.imag;
             }
             at(out, place.index * features.size + channel) = chosen;
         }
@@ -94,6 +102,8 @@ struct ChannelsToImage {
     View<Value> out;
     /// If it is not empty, it gets the third channel. A negative one becomes NaN, for the watch to find.
     View<Value> lambda;
+    /// If it is not empty, it gets the channels after the first two, as [voxel][channel].
+    View<float> state;
 
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const std::uint32_t inVolume = at(sites.voxels, place.index);
@@ -113,6 +123,9 @@ struct ChannelsToImage {
         at(out, voxel) = result * (1 / sites.gain) + (residual ? before : Value{});
         if (lambda.size > 0) {
             at(lambda, voxel) = {at(in, first + 2) + 0 * sqrtf(at(in, first + 2)), 0};
+        }
+        for (std::size_t channel = 2; channel < channels && state.size > 0; ++channel) {
+            at(state, voxel * (channels - 2) + channel - 2) = at(in, first + channel);
         }
     }
 };

@@ -78,7 +78,9 @@ struct ChannelMap {
         const std::size_t pitch = parts.size / Parts;
         const float mapped =
             (value - at(parts, channel)) * at(parts, Scale * pitch + channel) + at(parts, Shift * pitch + channel);
-        return mapped * (mapped < 0 ? at(parts, Slope * pitch + channel) : 1) + 0.0F;
+        // Read before the choice, which is then no branch: the sign cannot be predicted.
+        const float slope = at(parts, Slope * pitch + channel);
+        return mapped * (mapped < 0 ? slope : 1) + 0.0F;
     }
 };
 

@@ -18,7 +18,7 @@ void setInputs(network::Model& model, const std::string& value) {
             const std::size_t count =
                 std::min<std::size_t>(parseCount(given.substr(6)).value_or(0), items::mostChannels);
             for (std::size_t channel = 0; channel < count; ++channel) {
-                inputs.push_back({Source::State, static_cast<std::uint16_t>(2 + model.stateChannels())});
+                inputs.push_back({Source::State, static_cast<std::uint16_t>(model.stateChannels())});
             }
             continue;
         }
@@ -102,6 +102,7 @@ void setTransform(network::Transforms& transforms, const std::string& key, const
         {"volute.residual", [&] { transforms.residual = parseChoice(value, {"false", "true"}) == 1; }},
         {"volute.start",
          [&] { transforms.start = static_cast<network::Start>(parseChoice(value, {"wavelet", "adjoint"})); }},
+        {"volute.planes", [&] { transforms.takesAllPlanes = parseChoice(value, {"z", "all"}) == 1; }},
         {"volute.phase_smoothing", [&] { transforms.phaseSmoothing = numberIn(value, 0.5, 64); }},
         {"volute.least_level", [&] { transforms.leastLevel = numberIn(value, 0, 1000); }},
         {"volute.support_threshold", [&] { transforms.supportThreshold = numberIn(value, 0, 1); }},
@@ -144,6 +145,10 @@ void applyMetadata(network::Model& model, const std::map<std::string, std::strin
             markGenerative(model, value);
         }
     });
+    if (model.transforms.takesAllPlanes && (!model.isUnrolled() || model.dimensions() != 2)) {
+        throw refusal(model.name + ": metadata volute.planes: only an unrolled 2D model can take all planes",
+                      "Leave that key out.");
+    }
 }
 
 } // namespace volute::onnx_graph
