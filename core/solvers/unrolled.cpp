@@ -75,7 +75,7 @@ Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer
         readings.addProduct(x, scratch, modelled);
         monitor.watchIterate(x);
         readings.fetch();
-        const bool converged = iteration >= unrolling.cycle && lastStep < std::pow(settings.tolerance, 2) * allSteps;
+        const bool converged = iteration > unrolling.cycle && lastStep < std::pow(settings.tolerance, 2) * allSteps;
         return monitor.goesOn(2 * withData - modelled, converged, x);
     });
     return {std::move(x), std::move(monitor.log)};

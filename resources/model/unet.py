@@ -15,7 +15,7 @@ METADATA = {
     "volute.planes": "all",
     "volute.least_level": "0.7",
     "volute.iterations": "8",
-    "volute.tolerance": "0.15",
+    "volute.tolerance": "0.2",
     "volute.most_iterations": "20",
     # What scans.py makes, without its rarest extremes.
     "volute.trained_noise": "0,1",

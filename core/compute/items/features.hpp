@@ -78,9 +78,9 @@ struct ChannelMap {
         const std::size_t pitch = parts.size / Parts;
         const float mapped =
             (value - at(parts, channel)) * at(parts, Scale * pitch + channel) + at(parts, Shift * pitch + channel);
-        // Read before the choice, which is then no branch: the sign cannot be predicted.
-        const float slope = at(parts, Slope * pitch + channel);
-        return mapped * (mapped < 0 ? slope : 1) + 0.0F;
+        // 1 or 0 without a branch, since the sign cannot be predicted.
+        const float negative = 0.5F - copysignf(0.5F, mapped);
+        return mapped * (negative * at(parts, Slope * pitch + channel) + (1 - negative)) + 0.0F;
     }
 };
 

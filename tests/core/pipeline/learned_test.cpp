@@ -259,6 +259,50 @@ private slots:
         }
     }
 
+    void lesionsUnderTheNoiseFadeNoMoreThanUnderWavelet() {
+        const Extent matrix{64, 64, 1};
+        const auto inLesion = [&](std::size_t voxel) {
+            const Point place = fromCentre(voxel, matrix);
+            return length(place) < 22 && std::hypot(std::remainder(place[0], 9), std::remainder(place[1], 9)) < 1.5;
+        };
+        const auto sumWith = [&](float contrast, const char* method) {
+            Array<Complex> object(volumeOf(matrix));
+            for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
+                object[voxel] = (length(fromCentre(voxel, matrix)) < 28 ? 1.0F : 0.0F) + (inLesion(voxel) ? contrast : 0);
+            }
+            const Array<Complex> image = run(noisyScanOf(object, 100, 0.7F), options(method)).image.values;
+            double sum = 0;
+            for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+                sum += inLesion(voxel) ? std::abs(image[voxel]) : 0;
+            }
+            return sum;
+        };
+        const auto kept = [&](const char* method) { return sumWith(0.1F, method) - sumWith(0, method); };
+        QCOMPARE_GT(kept("method=learned"), 0.93 * kept("method=wavelet"));
+        VERIFY_BELOW(kept("method=learned strength=1"), 0.8 * kept("method=wavelet"));
+    }
+
+    /// A network that kept to one direction of planes would smooth within them, and leave stripes across them.
+    void aNoisyBallIsAsSmoothAlongEveryAxis() {
+        const Extent matrix{32, 32, 32};
+        Array<Complex> ball(volumeOf(matrix));
+        std::ranges::generate(ball, [&, voxel = std::size_t{0}]() mutable {
+            return length(fromCentre(voxel++, matrix)) < 13 ? 1.0F : 0.0F;
+        });
+        Acquired scan = acquire(ball, matrix, {TrajectoryKind::Koosh, 600, 32});
+        std::ranges::transform(scan.samples, noise(scan.samples.size(), 5), scan.samples.begin(),
+                               [](Complex a, Complex b) { return a + 0.5F * b; });
+        const Array<Complex> image = run(scan.scan(), options("method=learned strength=1")).image.values;
+        const auto roughness = mapped<std::vector<double>>(std::array<std::size_t, 3>{1, 32, 1024}, [&](std::size_t step) {
+            double squares = 0;
+            for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+                squares += length(fromCentre(voxel, matrix)) < 9 ? std::norm(image[voxel + step] - image[voxel]) : 0;
+            }
+            return std::sqrt(squares);
+        });
+        VERIFY_BELOW(std::ranges::max(roughness), 1.25 * std::ranges::min(roughness));
+    }
+
     /// With z = x, the alternation is an iteration for least squares.
     void everyTransformIsUndone() {
         const Scan scan = standardScan().scan();
