@@ -63,7 +63,7 @@ Solution unroll(const Task& task, const NetworkStart& start, ImageNetwork::Setti
         network.apply(image, image, next, task.observer, std::exchange(tally, nullptr));
     };
     return solveUnrolled(task.model, task.data, task.backend().upload(start.image()),
-                         {step, slicingAxes(*task.network.model, setting.matrix).size()},
+                         {step, slicingAxes(task.network.model->transforms, setting.matrix).size()},
                          {task.iterations, task.hook, task.network.model->transforms.tolerance});
 }
 
@@ -195,11 +195,13 @@ Footprint learnedBytes(const Backend& backend, const Shape& image, const Network
         Buffer<Complex> start = task.backend().allocate<Complex>(task.data.image.size());
         const auto idle = [](const auto&... /*views*/) {};
         return {task.network.model->isUnrolled()
-                    ? solveUnrolled(task.model, task.data, std::move(start),
-                                    {idle, slicingAxes(*task.network.model, task.model.domain().matrix).size()}, {})
+                    ? solveUnrolled(
+                          task.model, task.data, std::move(start),
+                          {idle, slicingAxes(task.network.model->transforms, task.model.domain().matrix).size()}, {})
                     : solveByAlternation(task.model, task.data, std::move(start), {idle, 1, 1}, {})};
     }};
-    const bool isSparse = !network.support || !network.support->empty();
+    const bool isSparse =
+        network.support ? !network.support->empty() : findsSupport(network.model->transforms, image.matrix);
     // Each solve has its classical image, and its phase or its change.
     const double images =
         (network.model->transforms.start == network::Start::Adjoint ? 3.75 : 2.75) * (network.strength ? 1 : 2);

@@ -35,27 +35,20 @@ void restoreFaintDetail(const Task& task, const NetworkStart& start, Array<Compl
     // A difference of Gaussians of these deviations, in resolved cells, passes discs that are 2 to 6 cells across.
     constexpr double finest = 0.8;
     constexpr double coarsest = 2.5;
-    // The fit below also counts noise that wavelet keeps only where it is large. With this share of the fit, discs
-    // under the noise keep as much contrast as under wavelet in simulation, and a uniform phantom is as even.
-    constexpr double shareOfFit = 0.68;
+    // With this share of the fit below, discs under the noise keep as much contrast as under wavelet in simulation.
+    constexpr double shareInTissue = 0.68;
+    // Air would lose most of its gain by that. There the share grows with the detail's size over its root mean square.
+    const auto shareInAir = [](double size) { return 1.3 * std::clamp((size - 1) / 1.7, 0.0, 1.0); };
     Backend& backend = task.backend();
     const auto smooth = [&](const Array<Complex>& values, double cells) {
         return smoothed(backend, values, task.model.domain().matrix, cells / std::max(start.conditions.reach, 0.1));
     };
     Array<Complex> image(change.size());
     std::ranges::transform(start.classical, change, image.begin(), std::plus{});
-    Array<Complex> direction = smooth(image, 2);
-    {
-        const Array<Complex> sizes = smooth(magnitudesOf(image), 1.5);
-        std::ranges::transform(direction, sizes, direction.begin(), [&](Complex mean, Complex size) {
-            const double tissue = std::clamp(2 * size.real() / start.conditions.noise - 0.5, 0.0, 1.0);
-            const double norm = std::sqrt(squaredMagnitude(mean));
-            return norm > 0 && tissue > 0 ? Complex(std::complex<double>(mean) * (std::sqrt(tissue) / norm)) : 0;
-        });
-    }
-    const auto inPhase = [&](std::size_t voxel, Complex value) {
-        return direction[voxel] * (value * std::conj(direction[voxel])).real();
-    };
+    const auto tissue = mapped<Array<float>>(smooth(magnitudesOf(image), 1.5), [&](Complex size) {
+        const double noise = start.conditions.noise;
+        return static_cast<float>(noise > 0 ? std::clamp(2 * size.real() / noise - 0.5, 0.0, 1.0) : 1);
+    });
     {
         Buffer<Complex> lacking = backend.allocate<Complex>(image.size());
         task.model.normal(backend.upload(image), lacking);
@@ -63,17 +56,27 @@ void restoreFaintDetail(const Task& task, const NetworkStart& start, Array<Compl
         image = backend.download(lacking);
     }
     Array<Complex> detail = smooth(image, finest);
-    image = smooth(image, coarsest);
-    // The multiple of that detail which leads most nearly back to the classical image.
-    double along = 0;
+    std::ranges::transform(detail, smooth(image, coarsest), detail.begin(), std::minus{});
+    // For tissue and for air, the multiple of that detail which leads most nearly back to the classical image.
+    std::array<double, 2> along{};
+    std::array<double, 2> energy{};
     for (std::size_t voxel = 0; voxel < detail.size(); ++voxel) {
-        detail[voxel] = fade[voxel] * inPhase(voxel, detail[voxel] - image[voxel]);
-        along -= (inPhase(voxel, change[voxel]) * std::conj(detail[voxel])).real();
+        detail[voxel] *= fade[voxel];
+        for (std::size_t kind = 0; kind < 2; ++kind) {
+            const double weight = kind == 0 ? tissue[voxel] : 1 - tissue[voxel];
+            along.at(kind) -= weight * (change[voxel] * std::conj(detail[voxel])).real();
+            energy.at(kind) += weight * squaredMagnitude(detail[voxel]);
+        }
     }
-    const double energy = energyOf(detail);
-    const auto share = static_cast<float>(energy > 0 ? shareOfFit * std::clamp(along / energy, 0.0, 1.0) : 0);
-    std::ranges::transform(change, detail, change.begin(),
-                           [share](Complex value, Complex more) { return value + share * more; });
+    const auto fitIn = [&](std::size_t kind) {
+        return energy.at(kind) > 0 ? std::clamp(along.at(kind) / energy.at(kind), 0.0, 1.0) : 0;
+    };
+    const double air = static_cast<double>(tissue.size()) - std::accumulate(tissue.begin(), tissue.end(), 0.0);
+    for (std::size_t voxel = 0; voxel < detail.size(); ++voxel) {
+        const double size = energy[1] > 0 ? std::sqrt(squaredMagnitude(detail[voxel]) * air / energy[1]) : 0;
+        const double share = std::lerp(shareInAir(size) * fitIn(1), shareInTissue * fitIn(0), double{tissue[voxel]});
+        change[voxel] += static_cast<float>(share) * detail[voxel];
+    }
 }
 
 double energyOf(const Array<Complex>& values) {

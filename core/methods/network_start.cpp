@@ -1,4 +1,5 @@
 #include "core/methods/network_start.hpp"
+#include "core/network/image_network.hpp"
 
 namespace volute {
 namespace {
@@ -21,6 +22,10 @@ Conditions conditionsOf(const Measurement& measurement, const Extent& matrix, do
 
 } // namespace
 
+bool findsSupport(const network::Transforms& transforms, const Extent& matrix) {
+    return slicingAxes(transforms, matrix).size() == 1;
+}
+
 NetworkStart startFrom(const Solution& classical, const Task& task, const network::Transforms& transforms,
                        double noise) {
     Backend& backend = task.backend();
@@ -35,7 +40,7 @@ NetworkStart startFrom(const Solution& classical, const Task& task, const networ
     start.frame = frameOf(backend, transforms, start.image(), matrix, start.conditions.noise, task.network.unit);
     if (const auto& given = task.network.support) {
         start.support.assign(given->begin(), given->end());
-    } else {
+    } else if (findsSupport(transforms, matrix)) {
         start.support = supportOf(backend, start.classical, matrix, transforms.supportThreshold * start.level);
         // Lists of sites cost more than so few voxels.
         if (std::ranges::count(start.support, 0) < std::ssize(start.support) / 10) {

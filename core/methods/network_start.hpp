@@ -22,6 +22,10 @@ struct NetworkStart {
     [[nodiscard]] const Array<Complex>& image() const { return adjoint.empty() ? classical : adjoint; }
 };
 
+/// Whether a support is sought if none is given. With planes in three directions, its lists would take as much memory
+/// as the rest of the network.
+bool findsSupport(const network::Transforms& transforms, const Extent& matrix);
+
 /// From the solution of `wavelet`. `noise` is the deviation of a sample's.
 NetworkStart startFrom(const Solution& classical, const Task& task, const network::Transforms& transforms,
                        double noise);

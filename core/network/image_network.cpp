@@ -113,9 +113,9 @@ void requireImageModel(const Model& model, std::size_t dimensions) {
     }
 }
 
-std::vector<std::size_t> slicingAxes(const Model& model, const Extent& matrix) {
+std::vector<std::size_t> slicingAxes(const Transforms& transforms, const Extent& matrix) {
     constexpr std::size_t narrowestPlane = 16;
-    if (model.transforms.takesAllPlanes && std::ranges::min(matrix) >= narrowestPlane) {
+    if (transforms.takesAllPlanes && std::ranges::min(matrix) >= narrowestPlane) {
         return {2, 0, 1};
     }
     return {2};
@@ -137,7 +137,7 @@ ImageNetwork::ImageNetwork(Backend& backend, const Model& model, const Array<Com
         std::array{setting.strength, gain_ * told.noise, gain_ * told.misfit, told.coverage, told.reach},
         [](double number) { return static_cast<float>(number); }));
     std::vector<CarriedSizes> sizes;
-    for (const std::size_t axis : slicingAxes(model, setting.matrix)) {
+    for (const std::size_t axis : slicingAxes(model.transforms, setting.matrix)) {
         planBatches(setting, axis);
         const std::vector<std::size_t>& plans = slicings_.back().plans;
         sizes.resize(std::max(sizes.size(), plans.size()));
@@ -196,7 +196,7 @@ Footprint ImageNetwork::bytesNeeded(const Backend& backend, const Model& model, 
     Footprint activations;
     Footprint tables;
     std::vector<CarriedSizes> sizes;
-    for (const std::size_t axis : slicingAxes(model, matrix)) {
+    for (const std::size_t axis : slicingAxes(model.transforms, matrix)) {
         const Extent part = partOf(model, reordered(matrix, axis));
         const std::size_t batch = batchOf(backend, model, reordered(matrix, axis));
         const std::size_t batches = divideUp(volumeOf(matrix) / volumeOf(part), batch);

@@ -10,7 +10,7 @@ namespace volute {
 void requireImageModel(const network::Model& model, std::size_t dimensions);
 
 /// The axes across which the iterations cut an image into planes, in turn.
-std::vector<std::size_t> slicingAxes(const network::Model& model, const Extent& matrix);
+std::vector<std::size_t> slicingAxes(const network::Transforms& transforms, const Extent& matrix);
 
 /// A model with its transforms, for images like one that is given. Its axes are the image's x, y and z, in that order.
 /// A 2D model takes each plane of a volume on its own, in batches as large as the backend likes.

@@ -91,7 +91,7 @@ private slots:
     void aLargeVolumeWithSixteenCoilsFitsASmallCard() {
         for (const std::string method : {"gridding", "sense", "wavelet", "tv", "learned"}) {
             // A network keeps some channels of the whole volume.
-            emulator::reset({.totalBytes = method == "learned" ? 11'000'000'000U : 8'000'000'000U});
+            emulator::reset({.totalBytes = method == "learned" ? 10'000'000'000U : 8'000'000'000U});
             const JobSize size = jobOf(text("method={}", method), {256, 256, 256}, 16, 13'000'000, 2);
             const Choice choice(size);
             QVERIFY2(choice.gpu, qPrintable(messageOf(choice.findings, "gpu-unused")));

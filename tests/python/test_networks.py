@@ -160,7 +160,8 @@ class AllPlanes(Recurrent):
 
 
 @pytest.mark.parametrize(
-    ("kind", "dimensions", "matrix"), [(Modl, 3, "16x12x10"), (PrimalDual, 2, "48x40"), (Recurrent, 2, "16x12x10"), (AllPlanes, 2, "20x16x18")]
+    ("kind", "dimensions", "matrix"),
+    [(Modl, 3, "16x12x10"), (PrimalDual, 2, "48x40"), (Recurrent, 2, "16x12x10"), (AllPlanes, 2, "20x16x18")],
 )
 def test_an_unrolled_network_meets_the_samples_as_in_training(kind, dimensions, matrix, simulate, tmp_path):
     scan = simulate(
@@ -177,6 +178,24 @@ def test_an_unrolled_network_meets_the_samples_as_in_training(kind, dimensions, 
     image = volute.reconstruct(scan, method="learned", model=tmp_path / "model.onnx", strength=1, support="none")
     assert error(image.values, problem.image(last).detach().numpy()) < 1e-3
     assert error(image.values, volute.reconstruct(scan, method="wavelet").values) > 0.01
+
+
+def test_a_mask_holds_in_all_three_directions_of_planes(simulate, tmp_path):
+    scan = simulate("--matrix 20x16x18 --traj koosh --coils 3 --noise 0.01")
+    mask = np.zeros((20, 16, 18), np.float32)
+    mask[:13, 3:, :15] = 1
+
+    class Marking(nn.Module):
+        def forward(self, x):
+            return volute.torch.DataConsistency(1)(x, 1e9) + 0.1
+
+    metadata = {"volute.planes": "all", "volute.iterations": "3", "volute.normalise": "none"}
+    volute.torch.export(Marking(), tmp_path / "model.onnx", metadata)
+    image = volute.reconstruct(scan, method="learned", model=tmp_path / "model.onnx", strength=1, support=mask)
+    change = abs(image.values - volute.reconstruct(scan, method="wavelet", support=mask).values)
+    assert change[mask == 0].max() < 1e-5
+    # The mean of one, two and three steps of 0.1 + 0.1i, away from the fade.
+    assert np.median(change[:8, 8:, :10]) == pytest.approx(0.2 * 2**0.5, rel=0.05)
 
 
 def test_a_problems_channels_and_layers_follow_their_definitions(scan_file):

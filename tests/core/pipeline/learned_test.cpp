@@ -21,7 +21,10 @@ class LearnedTest : public QObject {
     }
 
     static Scan noisyScanOf(const Array<Complex>& object, std::size_t spokes, float deviation = 0.01F) {
-        Acquired scan = acquire(object, {64, 64, 1}, {TrajectoryKind::Golden, spokes, 128});
+        return withNoise(acquire(object, {64, 64, 1}, {TrajectoryKind::Golden, spokes, 128}), deviation);
+    }
+
+    static Scan withNoise(Acquired scan, float deviation) {
         std::ranges::transform(scan.samples, noise(scan.samples.size(), 5), scan.samples.begin(),
                                [deviation](Complex a, Complex b) { return a + deviation * b; });
         return scan.scan();
@@ -268,7 +271,8 @@ private slots:
         const auto sumWith = [&](float contrast, const char* method) {
             Array<Complex> object(volumeOf(matrix));
             for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
-                object[voxel] = (length(fromCentre(voxel, matrix)) < 28 ? 1.0F : 0.0F) + (inLesion(voxel) ? contrast : 0);
+                object[voxel] =
+                    (length(fromCentre(voxel, matrix)) < 28 ? 1.0F : 0.0F) + (inLesion(voxel) ? contrast : 0);
             }
             const Array<Complex> image = run(noisyScanOf(object, 100, 0.7F), options(method)).image.values;
             double sum = 0;
@@ -282,24 +286,44 @@ private slots:
         VERIFY_BELOW(kept("method=learned strength=1"), 0.8 * kept("method=wavelet"));
     }
 
+    void smallNodulesInAirSurviveInAVolume() {
+        const Extent matrix{32, 32, 32};
+        const auto inNodule = [&](std::size_t voxel) {
+            const Point place = fromCentre(voxel, matrix);
+            return distance({std::abs(place[0]), std::abs(place[1]), std::abs(place[2])}, {4, 4, 4}) < 1.5;
+        };
+        Array<Complex> object = ball(matrix, 14);
+        for (std::size_t voxel = 0; voxel < object.size(); ++voxel) {
+            object[voxel] *= length(fromCentre(voxel, matrix)) > 12 ? 1.0F : 0.0F;
+            object[voxel] += inNodule(voxel) ? 0.12F : 0.0F;
+        }
+        const Scan scan = withNoise(acquire(object, matrix, {TrajectoryKind::Koosh, 1200, 32}), 0.15F);
+        const auto kept = [&](const char* method) {
+            const Array<Complex> image = run(scan, options(method)).image.values;
+            double sum = 0;
+            for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+                sum += inNodule(voxel) ? image[voxel].real() : 0;
+            }
+            return sum;
+        };
+        QCOMPARE_GT(kept("method=learned"), 0.9 * kept("method=wavelet"));
+        VERIFY_BELOW(kept("method=learned strength=1"), 0.7 * kept("method=wavelet"));
+    }
+
     /// A network that kept to one direction of planes would smooth within them, and leave stripes across them.
     void aNoisyBallIsAsSmoothAlongEveryAxis() {
         const Extent matrix{32, 32, 32};
-        Array<Complex> ball(volumeOf(matrix));
-        std::ranges::generate(ball, [&, voxel = std::size_t{0}]() mutable {
-            return length(fromCentre(voxel++, matrix)) < 13 ? 1.0F : 0.0F;
-        });
-        Acquired scan = acquire(ball, matrix, {TrajectoryKind::Koosh, 600, 32});
-        std::ranges::transform(scan.samples, noise(scan.samples.size(), 5), scan.samples.begin(),
-                               [](Complex a, Complex b) { return a + 0.5F * b; });
-        const Array<Complex> image = run(scan.scan(), options("method=learned strength=1")).image.values;
-        const auto roughness = mapped<std::vector<double>>(std::array<std::size_t, 3>{1, 32, 1024}, [&](std::size_t step) {
-            double squares = 0;
-            for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
-                squares += length(fromCentre(voxel, matrix)) < 9 ? std::norm(image[voxel + step] - image[voxel]) : 0;
-            }
-            return std::sqrt(squares);
-        });
+        const Scan scan = withNoise(acquire(ball(matrix, 13), matrix, {TrajectoryKind::Koosh, 600, 32}), 0.5F);
+        const Array<Complex> image = run(scan, options("method=learned strength=1")).image.values;
+        const auto roughness =
+            mapped<std::vector<double>>(std::array<std::size_t, 3>{1, 32, 1024}, [&](std::size_t step) {
+                double squares = 0;
+                for (std::size_t voxel = 0; voxel < image.size(); ++voxel) {
+                    squares +=
+                        length(fromCentre(voxel, matrix)) < 9 ? std::norm(image[voxel + step] - image[voxel]) : 0;
+                }
+                return std::sqrt(squares);
+            });
         VERIFY_BELOW(std::ranges::max(roughness), 1.25 * std::ranges::min(roughness));
     }
 
