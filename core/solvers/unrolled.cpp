@@ -60,7 +60,7 @@ Solution solveUnrolled(LinearOperator& model, const BackProjection& data, Buffer
         backend.copy(x, scratch);
         backend.copy(iterate(0), x);
         for (std::size_t age = 1; age < std::min(iteration, unrolling.cycle); ++age) {
-            const double share = 1 / static_cast<double>(age + 1);
+            const float share = 1 / static_cast<float>(age + 1);
             backend.combine(share, iterate(age), 1 - share, x);
         }
         double lastStep = 0;
