@@ -1,11 +1,10 @@
-#include "core/methods/held_out.hpp"
-#include "core/methods/network_advice.hpp"
-#include "core/methods/network_start.hpp"
-#include "core/network/image_network.hpp"
-
 #include "core/compute/operations.hpp"
 #include "core/compute/readings.hpp"
+#include "core/methods/held_out.hpp"
+#include "core/methods/network_advice.hpp"
 #include "core/methods/network_guards.hpp"
+#include "core/methods/network_start.hpp"
+#include "core/network/image_network.hpp"
 
 #include <numeric>
 #include <utility>

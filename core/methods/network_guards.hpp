@@ -12,8 +12,8 @@ void spareAir(Backend& backend, const NetworkStart& start, const Array<Complex>&
               Array<float>& fade);
 
 /// A network takes a lesion that lies under the noise for noise, and so fades it more than `wavelet` does. This gives
-/// back part of what the samples show and the image lacks, at the size of a
-/// small lesion. `change` leads from the classical image to the network's, before and after.
+/// back part of what the samples show and the image lacks, at the size of a small lesion. `change` leads from the
+/// classical image to the network's, before and after.
 void restoreFaintDetail(const Task& task, const NetworkStart& start, Array<Complex>& change, const Array<float>& fade);
 
 /// μ (Aᴴ A + μ)⁻¹ d: what is left of d when all is taken away that the samples could tell from noise. μ is the noise's

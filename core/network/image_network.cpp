@@ -11,12 +11,9 @@ namespace {
 
 using namespace network;
 
-/// The image's axes in the order of the model's. The last is the one that is cut across.
-Extent orderFor(std::size_t axis) { return {axis == 0 ? 1U : 0U, axis == 2 ? 1U : 2U, axis}; }
-
+/// From the image's axes to the model's. The last is the one that is cut across.
 Extent reordered(const Extent& values, std::size_t axis) {
-    const Extent order = orderFor(axis);
-    return {values.at(order[0]), values.at(order[1]), values.at(order[2])};
+    return {values[axis == 0 ? 1 : 0], values[axis == 2 ? 1 : 2], values.at(axis)};
 }
 
 /// The volume, or one plane of it.
@@ -245,7 +242,6 @@ void ImageNetwork::enter(std::size_t batch, std::size_t stage, Input image, Inpu
         image = meeting_->result;
     }
     const SiteVoxels sites = sitesOf(batch, tensor);
-
     backend_.run(
         {ImageToChannels{boxOf(sites.voxels.size), sites, viewOf(backend_, *features), viewOf(backend_, image),
                          viewOf(backend_, correction), viewOf(backend_, std::as_const(start_)),

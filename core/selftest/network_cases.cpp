@@ -121,6 +121,51 @@ Case networkCase(std::size_t channels, bool sparse, bool quick) {
             [=] { return Results{byDefinition(modelOf(channels), image, support)}; }, quick};
 }
 
+/// The image becomes the mean of its neighbouring planes plus the state, and that mean's real part is the next state.
+Case planesCase() {
+    constexpr Extent matrix{16, 17, 18};
+    const Array<Complex> image = noise(volumeOf(matrix), 2);
+    const auto compute = [=](Backend& backend) {
+        using Source = items::Feature::Source;
+        Layer mixing = convolution(Kind::Convolution, 0, 3, 3, {});
+        std::ranges::fill(mixing.weights, 0.0F);
+        std::ranges::fill(mixing.bias, 0.0F);
+        for (const auto [from, to] : {std::array<std::size_t, 2>{0, 0}, {1, 1}, {2, 0}, {0, 2}}) {
+            mixing.weights[from * items::paddedChannels(3) + to] = 1;
+        }
+        const Model model{
+            .inputChannels = 3,
+            .layers = {mixing},
+            .output = 1,
+            .transforms = {.inputs = {{Source::Neighbours, 0}, {Source::Neighbours, 1}, {Source::State, 0}},
+                           .normalising = Normalising::None,
+                           .takesAllPlanes = true}};
+        ImageNetwork network(backend, model, image, {matrix});
+        const Buffer<Complex> in = backend.upload(image);
+        Buffer<Complex> out = backend.upload(image);
+        Results results;
+        for (std::size_t call = 0; call < 3; ++call) {
+            network.apply(in, in, out, Observer());
+            results.push_back(backend.download(out));
+        }
+        return results;
+    };
+    const auto expected = [=] {
+        const auto meanAt = [&](std::size_t voxel, std::size_t axis) {
+            Extent before = placeIn(matrix, voxel);
+            Extent after = before;
+            before[axis] -= before[axis] > 0 ? 1 : 0;
+            after[axis] += after[axis] + 1 < matrix[axis] ? 1 : 0;
+            return (Exact(image[indexIn(matrix, before)]) + Exact(image[indexIn(matrix, after)])) / 2.0;
+        };
+        return Results{
+            tabulate(image.size(), [&](std::size_t voxel) { return meanAt(voxel, 2); }),
+            tabulate(image.size(), [&](std::size_t voxel) { return meanAt(voxel, 0) + meanAt(voxel, 2).real(); }),
+            tabulate(image.size(), [&](std::size_t voxel) { return meanAt(voxel, 1) + meanAt(voxel, 0).real(); })};
+    };
+    return {"a network with a state, on planes in three directions", 1e-6, compute, expected, false};
+}
+
 constexpr std::size_t plainChannels = 8;
 constexpr std::size_t plainSites = 300;
 
@@ -235,8 +280,12 @@ Case plainLayersCase() {
 } // namespace
 
 std::vector<Case> networkCases() {
-    return {networkCase(5, true, true), networkCase(24, false, true), networkCase(48, true, false),
-            networkCase(70, false, false), plainLayersCase()};
+    return {networkCase(5, true, true),
+            networkCase(24, false, true),
+            networkCase(48, true, false),
+            networkCase(70, false, false),
+            plainLayersCase(),
+            planesCase()};
 }
 
 } // namespace volute::selftest
