@@ -19,8 +19,11 @@ Exit runGui(const Arguments& arguments) {
 } // namespace
 
 Command guiCommand() {
-    return {"gui", "Open the window.", withRecipeOptions({{"INPUT", "FILE", "A scan to reconstruct at once."}}),
-            runGui};
+    return {
+        "gui", "Open the window.",
+        withRecipeOptions({{"INPUT", "FILE",
+                            "A scan to reconstruct at once, a trajectory or a sequence to inspect, or a workspace."}}),
+        runGui};
 }
 
 } // namespace volute::app

@@ -1,4 +1,5 @@
 #include "app/commands.hpp"
+#include "ui/model/memory.hpp"
 #include "ui/shell/application.hpp"
 #include "ui/shell/main_window.hpp"
 
@@ -8,7 +9,8 @@ namespace volute::app {
 namespace {
 
 Exit openWindow(const Arguments& arguments) {
-    const Recipe recipe = recipeFrom(arguments);
+    const Recipe recipe = recipeFrom(arguments, ui::firstRecipe());
+    const bool hasOptions = arguments.values.size() > (arguments.has("INPUT") ? 1U : 0U);
     if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")) {
         throw refusal("there is no display to open a window on",
                       "Use `volute recon INPUT -o image.png`, or log in with `ssh -X`.");
@@ -22,7 +24,7 @@ Exit openWindow(const Arguments& arguments) {
     ui::setUpApplication(application);
     ui::MainWindow window;
     window.show();
-    window.open(arguments.get("INPUT"), recipe);
+    window.open(arguments.get("INPUT"), hasOptions ? std::optional(recipe) : std::nullopt);
     return QApplication::exec() == 0 ? Exit::Done : Exit::Failed;
 }
 

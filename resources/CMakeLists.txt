@@ -57,5 +57,6 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libcufft11 | libcufft10, slu
 if(VOLUTE_WINDOW)
   # Loaded at run time, so no library names them.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libgl1-mesa-dri, fonts-dejavu-core")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ffmpeg) # for movies
 endif()
 include(CPack)

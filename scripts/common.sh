@@ -15,7 +15,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/volute
     build_packages=(
         "${core_packages[@]}" cmake ninja-build ccache libboost-context-dev libcli11-dev python3-dev python3-venv
         qt6-base-dev libvtk9-dev libgl1-mesa-dri fonts-dejavu-core
-        xvfb xauth
+        xvfb xauth ffmpeg
     )
     # Other tools, which the tests ask for a second opinion.
     test_packages=(

@@ -65,6 +65,24 @@ Array<Complex> samplesOfRun(const Scan& scan, std::size_t begin, std::size_t end
     return values;
 }
 
+Image pictureOfRuns(const Scan& scan, std::span<const std::size_t> runStart, std::size_t coil) {
+    Image picture{.matrix = {1, runStart.size() - 1, 1}};
+    for (std::size_t run = 0; run + 1 < runStart.size(); ++run) {
+        picture.matrix[0] = std::max(picture.matrix[0], runStart[run + 1] - runStart[run]);
+    }
+    picture.values.resize(volumeOf(picture.matrix));
+    Observer unseen;
+    Complex* row = picture.values.data();
+    SampleStore(scan).forEachPiece(runStart, unseen, [&](const SamplePiece& piece) {
+        for (std::size_t run = 0; run + 1 < piece.runStart.size(); ++run, row += picture.matrix[0]) {
+            std::ranges::copy(piece.coil(coil).subspan(piece.runStart[run] - piece.first(),
+                                                       piece.runStart[run + 1] - piece.runStart[run]),
+                              row);
+        }
+    });
+    return picture;
+}
+
 NyquistMap mapNyquist(const Scan& scan, const Trajectory& trajectory, const std::vector<std::size_t>& readouts,
                       Observer& observer) {
     constexpr std::size_t widest = 1024;

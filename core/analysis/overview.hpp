@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/data/image.hpp"
 #include "core/data/sample_store.hpp"
 #include "core/screening/screening.hpp"
 
@@ -27,6 +28,10 @@ SignalMap mapSignal(const Scan& scan, const SampleStore& samples, const Trajecto
 
 /// [coil][sample] of one run, as the file has them. It reads the file, and so may run beside a job.
 Array<Complex> samplesOfRun(const Scan& scan, std::size_t begin, std::size_t end);
+
+/// One coil's samples of consecutive runs as an image, with a row for each, as the file has them. It reads the file
+/// too.
+Image pictureOfRuns(const Scan& scan, std::span<const std::size_t> runStart, std::size_t coil);
 
 /// The plane kz = 0 of k-space, from -π to π.
 struct NyquistMap {

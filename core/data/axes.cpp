@@ -84,7 +84,8 @@ Axes Axes::expanded() const {
                 own.unit = time.beatSeconds > 0 ? "s" : "";
                 own.coordinates.resize(time.beatSeconds > 0 ? time.size : 0);
                 for (double bin = 0.5; double& seconds : own.coordinates) {
-                    seconds = time.beatSeconds * bin++ / static_cast<double>(time.size);
+                    seconds =
+                        time.beatSeconds * bin++ / static_cast<double>(time.size) + time.beatSeconds * time.beatShift;
                 }
                 gated *= time.size;
             }

@@ -26,6 +26,8 @@ struct TimeAxis {
     bool isGated = false;
     /// Of a whole heartbeat, or 0.
     double beatSeconds = 0;
+    /// The part of a beat by which the bins are later than if they parted it from its trigger on.
+    double beatShift = 0;
 
     /// For an axis that has this stride among so many frames. The heart's last frame is followed by its first.
     static TimeAxis regular(TimeKind kind, std::size_t size, std::size_t stride, std::size_t frames);

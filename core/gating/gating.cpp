@@ -6,6 +6,7 @@ namespace volute {
 namespace {
 
 using namespace gating;
+using Edges = std::vector<double>;
 using Shares = std::vector<States::Share>;
 
 constexpr double adultPulse = 70;
@@ -27,7 +28,13 @@ public:
         const auto stamped = [&](std::size_t monitor) { return triggered(stampedTriggers(observed_, monitor)); };
         const auto recorded = [&](std::uint16_t id) {
             const Recording wave = waveformRecording(observed_, waveforms_, id);
-            return wave.size() > 0 ? triggered(triggersIn(wave, pace)) : Heartbeats();
+            if (wave.size() == 0) {
+                return Heartbeats();
+            }
+            Heartbeats beats = triggered(triggersIn(wave, pace));
+            beats.trace = wave.channels.front();
+            beats.traceSeconds = wave.seconds();
+            return beats;
         };
         const auto seen = [&](const Recording& signals) {
             return signals.size() > 3 ? findHeartbeats(signals, pace) : Heartbeats();
@@ -163,21 +170,37 @@ Curve sweepSeconds(const Observed& observed, double longest) {
     });
 }
 
-/// The bins of a place from 0 to 1 in a cycle or a range. A single bin is mid-diastole, or the exhaled two fifths.
-Shares binsAt(double place, std::size_t count, bool isCyclic, bool soft) {
-    const auto [restStart, restEnd] = isCyclic ? std::pair(0.6, 0.9) : std::pair(0.0, 0.4);
-    const double width = count > 1 ? 1 / static_cast<double>(count) : restEnd - restStart;
+/// So many equal bins from `start` to one whole further.
+Edges equalEdges(std::size_t count, double start) {
+    Edges edges(count + 1);
+    std::ranges::generate(edges, [&, edge = 0.0]() mutable { return start + edge++ / static_cast<double>(count); });
+    return edges;
+}
+
+/// The bins of a place from 0 to 1 in a cycle or a range.
+Shares binsAt(double place, const Edges& edges, bool isCyclic, bool soft) {
+    const double onward = isCyclic && place < edges.front() ? place + 1 : place;
     Shares shares;
-    for (std::uint32_t bin = 0; bin < count && !std::isnan(place); ++bin) {
-        const double offset = place - (count > 1 ? bin * width : restStart) - width / 2;
+    for (std::uint32_t bin = 0; bin + 1 < edges.size() && !std::isnan(place); ++bin) {
+        const double width = edges[bin + 1] - edges[bin];
+        const double offset = place - edges[bin] - width / 2;
         const double inWidths = (isCyclic ? std::remainder(offset, 1.0) : offset) / width;
-        const bool isInside =
-            count > 1 ? bin == std::min(count - 1, static_cast<std::size_t>(place / width)) : std::abs(inWidths) <= 0.5;
+        const bool isInside = onward >= edges[bin] && onward < edges[bin + 1];
         if (isInside || (soft && std::abs(inWidths) < 0.9)) {
             shares.push_back({bin, isInside ? 1 : static_cast<float>(std::exp(4 - 8 * std::abs(inWidths)))});
         }
     }
     return shares;
+}
+
+void addTrace(const Observed& observed, const Heartbeats& beats, std::vector<float>& trace) {
+    if (beats.trace.empty()) {
+        return;
+    }
+    trace.resize(observed.scan.readouts.size());
+    for (const std::size_t index : observed.readouts) {
+        trace[index] = static_cast<float>(interpolate(beats.traceSeconds, beats.trace, observed.clock.seconds[index]));
+    }
 }
 
 void keepLeastCertain(GatingSignal& signal, const std::string& source, const std::string& where, double certainty) {
@@ -275,10 +298,29 @@ void describeGating(const Gating& gating, const ReadoutClock& clock, bool knowsE
 
 } // namespace
 
+// A single bin is mid-diastole.
+std::vector<double> GatingChoice::heartEdges() const {
+    if (heart > 1) {
+        return equalEdges(heart, beat.empty() ? 0 : beat[0]);
+    }
+    return beat.empty() ? Edges{0.6, 0.9} : Edges{beat[0], beat[1] + (beat[1] < beat[0] ? 1 : 0)};
+}
+
+// A single bin is the exhaled two fifths.
+std::vector<double> GatingChoice::breathingEdges() const {
+    if (!depths.empty()) {
+        return depths;
+    }
+    return breathing > 1 ? equalEdges(breathing, 0) : Edges{0, 0.4};
+}
+
 std::vector<TimeAxis> GatingChoice::axes(double beatSeconds) const {
-    return {
-        {.kind = TimeKind::Heart, .size = std::max<std::size_t>(heart, 1), .isGated = true, .beatSeconds = beatSeconds},
-        {.kind = TimeKind::Breathing, .size = std::max<std::size_t>(breathing, 1), .isGated = true}};
+    return {{.kind = TimeKind::Heart,
+             .size = std::max<std::size_t>(heart, 1),
+             .isGated = true,
+             .beatSeconds = beatSeconds,
+             .beatShift = heart > 1 ? heartEdges().front() : 0},
+            {.kind = TimeKind::Breathing, .size = std::max<std::size_t>(breathing, 1), .isGated = true}};
 }
 
 Gating gateScan(const Scan& scan, const Trajectory& trajectory, const SampleStore& samples, const ReadoutClock& clock,
@@ -305,6 +347,7 @@ Gating gateScan(const Scan& scan, const Trajectory& trajectory, const SampleStor
             const auto [beats, source] = sources.heartbeats();
             keepLeastCertain(heart, source, where, beats.certainty);
             beatSeconds += share * placeInBeats(observed, beats, gating, heart.values);
+            addTrace(observed, beats, heart.trace);
         }
         if (choice.breathing > 0) {
             const auto [breaths, source] = sources.breathing();
@@ -316,11 +359,13 @@ Gating gateScan(const Scan& scan, const Trajectory& trajectory, const SampleStor
     }
     gating.states = {choice.axes(beatSeconds), std::vector<Shares>(count)};
     const auto hearts = static_cast<std::uint32_t>(gating.states.axes.front().size);
+    const Edges heartEdges = choice.heartEdges();
+    const Edges breathingEdges = choice.breathingEdges();
     for (std::size_t index = 0; index < count; ++index) {
         const Shares inBeat =
-            choice.heart > 0 ? binsAt(heart.values[index], choice.heart, true, choice.soft) : Shares{{0, 1}};
+            choice.heart > 0 ? binsAt(heart.values[index], heartEdges, true, choice.soft) : Shares{{0, 1}};
         for (const States::Share& state :
-             choice.breathing > 0 ? binsAt(ranks[index], choice.breathing, false, choice.soft) : Shares{{0, 1}}) {
+             choice.breathing > 0 ? binsAt(ranks[index], breathingEdges, false, choice.soft) : Shares{{0, 1}}) {
             std::ranges::transform(
                 inBeat, std::back_inserter(gating.states.shares[index]), [&](const States::Share& phase) {
                     return States::Share{phase.state + hearts * state.state, phase.weight * state.weight};

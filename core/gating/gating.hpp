@@ -21,12 +21,20 @@ struct GatingChoice {
     GatingSource source = GatingSource::Auto;
     /// In beats per minute, where it is far from an adult's.
     std::optional<double> pulse;
+    /// In parts of a beat since its trigger: where the first bin starts, and where a single bin ends. Empty for the
+    /// usual.
+    std::vector<double> beat;
+    /// The edges of the breathing's bins, as parts of all readouts in the order of their depth. Empty for equal bins.
+    std::vector<double> depths;
 
     bool operator==(const GatingChoice&) const = default;
     [[nodiscard]] bool isOn() const { return heart > 0 || breathing > 0; }
     [[nodiscard]] std::size_t bins() const {
         return std::max<std::size_t>(heart, 1) * std::max<std::size_t>(breathing, 1);
     }
+    /// Of the bins in use, rising. The heart's may pass 1, and then go on in the next beat.
+    [[nodiscard]] std::vector<double> heartEdges() const;
+    [[nodiscard]] std::vector<double> breathingEdges() const;
     /// The heart's and the breathing's, each of size 1 if it is off.
     [[nodiscard]] std::vector<TimeAxis> axes(double beatSeconds = 0) const;
 };
@@ -41,6 +49,8 @@ struct GatingSignal {
     /// For each readout: the part of its beat that has passed, which is NaN in an irregular one; or the depth of
     /// breath.
     std::vector<float> values;
+    /// Of the heart, for each readout: the signal in which the beats were found. Empty if only triggers are known.
+    std::vector<float> trace;
 };
 
 struct Gating {

@@ -178,6 +178,8 @@ Heartbeats strongestRhythm(const Recording& recording, double pace) {
 
     const double aboveChance = best.power / shareByChance(recording, 2 * halfWidthHertz * pace);
     const bool repeats = found.cycles.back() - found.cycles.front() >= 3;
+    found.trace = recording.strength;
+    found.traceSeconds = found.seconds;
     found.certainty = repeats ? std::clamp(std::min(steadinessOf(wide), aboveChance - 1), 0.0, 1.0) : 0;
     return found;
 }

@@ -29,6 +29,9 @@ struct Heartbeats {
     Curve seconds;
     Curve cycles;
     double certainty = 0;
+    /// For people to look at: what the beats were found in, and its times.
+    Curve trace;
+    Curve traceSeconds;
 };
 
 /// Finds the strongest steady rhythm from 36 to 210 a minute, and then aligns each beat with their mean. The cycles

@@ -3,6 +3,7 @@
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/cfl.hpp"
 #include "core/io/formats.hpp"
+#include "core/io/raw/array_content.hpp"
 #include "core/io/raw/axis_roles.hpp"
 #include "core/io/raw/pulseq/pulseq.hpp"
 #include "core/io/raw/pulseq/signature.hpp"
@@ -126,6 +127,15 @@ Scan openTrajectory(const std::string& name) {
     scan.readoutsInFile = scan.readouts.size();
     layTrajectory(scan, lone.array, lone.values, lone.match);
     return scan;
+}
+
+bool holdsOnlyTrajectory(const std::string& name) {
+    const FileFormat& format = recogniseFormat(ArrayName(name));
+    if (format.openRecords != nullptr) {
+        return &format == &pulseqFormat;
+    }
+    const std::vector<StoredArray> arrays = joinPieces(openArrays(ArrayName(name)));
+    return arrays.size() == 1 && !trajectoryReadings(arrays.front()).empty() && isSmoothPath(arrays.front());
 }
 
 std::size_t sampleAxisOfTrajectory(const std::string& name) {

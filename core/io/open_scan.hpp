@@ -9,6 +9,8 @@ Scan openScan(const ScanRequest& request, Findings& findings, Observer& observer
 
 /// A trajectory without data, as a scan whose samples cannot be read.
 Scan openTrajectory(const std::string& name);
+/// Whether the input is a sequence, or one array that runs as a trajectory does.
+bool holdsOnlyTrajectory(const std::string& name);
 /// The axis of that array along which its readouts run.
 std::size_t sampleAxisOfTrajectory(const std::string& name);
 

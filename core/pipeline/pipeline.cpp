@@ -45,6 +45,9 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
 
 void moveTrajectory(PreparedScan& prepared, const Recipe& recipe, Backend& backend, Runner& runner) {
     Observer& observer = runner.observer();
+    if (prepared.stored && (recipe.hasFile("girf") || recipe.delays.mode != DelayChoice::Mode::None)) {
+        prepared.nominal = prepared.trajectory.points;
+    }
     if (recipe.hasFile("girf")) {
         runner.run(Stage::Correct,
                    [&](Notes& notes) { predictTrajectory(prepared, recipe, backend.hostThreads(), notes, observer); });
@@ -271,12 +274,12 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         [&](const MemoryPlan& plan) { runner.record([plan](Report& report) { report.memory = plan; }); });
     runner.hasRoomOn = [&](const Backend& cpu) { return memory.hasRoomOn(cpu); };
     const bool needsSamples =
-        job.goal == Goal::Images || memory.needsSamples() || recipe.fieldMap != FieldMapSource::None || recipe.gates();
+        job.goal > Goal::Plan || memory.needsSamples() || recipe.fieldMap != FieldMapSource::None || recipe.gates();
 
     results.prepared = runner.cached({Outdates::Preparing, "prepared"}, [&] {
         memory.learnHeaders(*stored);
         auto prepared = std::make_shared<PreparedScan>(runner.keepsResults() ? Scan(*stored) : std::move(*stored));
-        prepared->stored = stored;
+        prepared->stored = runner.keepsResults() ? stored : nullptr;
         if (const auto before = std::exchange(earlier, nullptr)) {
             prepared->samples.shareHeld(before->samples);
         }
@@ -284,7 +287,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         results.prepared = prepared; // for the window, even if screening refuses it
         memory.learnLayout(*prepared);
         if (needsSamples) {
-            screenAndCorrect(*prepared, recipe, job.goal == Goal::Images && memory.residence().samples, host, runner);
+            screenAndCorrect(*prepared, recipe, job.goal > Goal::Plan && memory.residence().samples, host, runner);
         }
         return prepared;
     });
@@ -305,7 +308,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     }
     Backend& backend = *results.backend;
     memory.learnDevice(backend, prepared.samples);
-    if (job.goal == Goal::Plan) {
+    if (job.goal != Goal::Images) {
         return;
     }
 

@@ -11,6 +11,7 @@ namespace volute {
 enum class Goal : std::uint8_t {
     Description, ///< the stages up to `range`, whatever memory an image would take
     Plan,        ///< a dry run, which reads the samples in batches, and only if the memory plan depends on them
+    Calibration, ///< all that comes before the method
     Images
 };
 

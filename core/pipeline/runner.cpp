@@ -52,6 +52,10 @@ void Runner::record(const ReportEntry& entry) {
 
 void Runner::runStage(Stage stage, const std::function<void(Notes&)>& work, std::optional<std::size_t> image) {
     const std::string name = report_.runningStage = nameOf(stage);
+    report_.failedStage.clear();
+    if (onStage) {
+        onStage();
+    }
     const Stopwatch watch;
     Notes notes;
     const auto finish = [&] {
@@ -76,6 +80,7 @@ void Runner::runStage(Stage stage, const std::function<void(Notes&)>& work, std:
                         notes.values = {bad.found.nans, bad.found.infinities};
                     });
     } catch (...) {
+        report_.failedStage = name;
         finish();
         throw;
     }

@@ -94,6 +94,8 @@ public:
 
     /// Whether there is room to try work on this CPU backend.
     std::function<bool(const Backend&)> hasRoomOn;
+    /// Called as each stage starts, when the report has all that came before it.
+    std::function<void()> onStage;
 
 private:
     template <class Argument, class Work, class Call> static auto resultOf(const Work& work, const Call& call) {

@@ -61,8 +61,6 @@ double griddedNoise(const CalibratedScan& scan, const Recipe& recipe, std::size_
 Image griddedVolumes(const CalibratedScan& scan, const Recipe& recipe, bool pointSpread, Backend& backend,
                      Observer& observer) {
     const PreparedScan& prepared = scan.prepared;
-    // Users know the file's coils, and not the virtual ones.
-    const CalibratedScan unmixed{prepared, scan.pool, scan.observer, scan.hertz, {prepared.samples.coils()}};
     const std::size_t coils = pointSpread ? 1 : prepared.scan.coils;
     const std::size_t images = prepared.binning.bins.size();
     requireMemory(bytesOf(volumeOf(prepared.space.matrix), images, coils, sizeof(Complex)), "saving the coil images");
@@ -70,10 +68,9 @@ Image griddedVolumes(const CalibratedScan& scan, const Recipe& recipe, bool poin
     all.axes.push_back({AxisKind::Coil, coils});
     all.values.resize(all.values.size() * coils);
     for (std::size_t image = 0; image < images; ++image) {
-        const Image one = griddedCoils(unmixed, recipe, backend, image, pointSpread, observer);
+        const Image one = griddedCoils(scan, recipe, backend, image, pointSpread, observer);
         for (std::size_t coil = 0; coil < one.volumes(); ++coil) {
-            const std::size_t place = pointSpread ? 0 : prepared.samples.fileCoils[coil];
-            std::ranges::copy(one.volume(coil), all.volume(place * images + image).begin());
+            std::ranges::copy(one.volume(coil), all.volume(coil * images + image).begin());
         }
     }
     return all;

@@ -1,9 +1,7 @@
 #include "core/pipeline/session.hpp"
 
-#include "core/pipeline/image_loops.hpp"
-#include "core/pipeline/stages/gridded_images.hpp"
+#include "core/base/scope_exit.hpp"
 #include "core/pipeline/stages/reading.hpp"
-#include "core/pipeline/stages/section_maps.hpp"
 
 namespace volute {
 
@@ -15,65 +13,47 @@ void Session::drop(Outdates first) {
     }
 }
 
-Image Session::reconstruct(const std::string& input, const Recipe& recipe, Report& report, Observer& observer) {
-    const bool changed = input != input_ || !stamps_.firstChanged().empty();
+// What is kept was made for the method that ran, which `auto` or a fit may have chosen.
+Outdates Session::outdatedFor(Recipe next) const {
+    Recipe last = recipe_;
+    if (next.method == last.method && next.choosesMethod == last.choosesMethod && next.fit == last.fit) {
+        const bool choiceStands = !next.choosesMethod || (next.files == last.files && next.part == last.part &&
+                                                          next.fieldMap == last.fieldMap);
+        next.method = last.method = method_;
+        return std::min(choiceStands ? Outdates::Nothing : Outdates::Preparing, outdatedBy(last, next));
+    }
+    last.method = method_;
+    return std::min(next.choosesMethod || next.fit.kind != FitKind::None ? Outdates::Preparing : Outdates::Nothing,
+                    outdatedBy(last, next));
+}
+
+void Session::run(Job job, Report& report, Observer& observer, const std::function<void()>& onStage) {
+    const bool changed = job.input != input_ || !stamps_.firstChanged().empty();
     if (changed) {
         stamps_ = {};
     }
-    stamps_.add(inputFiles(input, recipe));
-    drop(changed ? Outdates::Reading : outdatedBy(recipe_, recipe));
-    input_ = input;
-    recipe_ = recipe;
+    stamps_.add(inputFiles(job.input, job.recipe));
+    drop(changed ? Outdates::Reading : outdatedFor(job.recipe));
+    input_ = job.input;
+    recipe_ = job.recipe;
     relay_.target = &observer;
     Runner runner(report, relay_, &cache_);
-    runPipeline({input, recipe}, runner, results_);
+    runner.onStage = onStage;
+    // A job that ends before its choice has kept nothing that depends on it.
+    const ScopeExit ending([&] { method_ = report.recipe.choosesMethod ? method_ : report.recipe.method; });
+    runPipeline(std::move(job), runner, results_);
+}
+
+Image Session::reconstruct(const std::string& input, const Recipe& recipe, Report& report, Observer& observer,
+                           const std::set<Saved>& saves, const std::function<void()>& onStage) {
+    run({.input = input, .recipe = recipe, .saves = saves}, report, observer, onStage);
     return std::move(results_.image);
 }
 
-const CalibratedScan& Session::calibrated(Observer& observer) {
-    if (!results_.calibrated || !results_.backend) {
-        throw refusal("there is no reconstruction to look into", "Reconstruct the scan first.");
-    }
-    relay_.target = &observer;
+const CalibratedScan& Session::calibrate(const std::string& input, const Recipe& recipe, Observer& observer) {
+    Report unseen;
+    run({input, recipe, Goal::Calibration}, unseen, observer, {});
     return *results_.calibrated;
-}
-
-Image Session::keptMaps(const CalibratedScan& scan, std::size_t image) const {
-    std::vector<std::shared_ptr<SectionMaps>> sections;
-    const std::size_t slice = scan.prepared.binning.axes.along(AxisKind::Slice, image);
-    while (auto section = cache_.find<SectionMaps>(mapsKey(slice, sections.size()))) {
-        sections.push_back(std::move(section));
-    }
-    if (sections.empty()) {
-        throw !recipe_.method->iterates()
-            ? refusal("gridding uses no coil maps", "Choose an iterative method.")
-            : refusal("there was no room to keep this slice's coil maps", "Select fewer slices, or allow more memory.");
-    }
-    Extent matrix = sections.front()->matrix;
-    const std::size_t voxels = volumeOf(matrix);
-    matrix[2] *= sections.size();
-    Image result = blankCoilImages(scan.prepared, image, matrix, scan.coils.solvedCoils());
-    result.quantity = "sensitivity";
-    for (std::size_t z = 0; z < sections.size(); ++z) {
-        CoilBlocks& blocks = sections[z]->maps.blocks;
-        for (std::size_t block = 0; block < blocks.count(); ++block) {
-            const std::size_t lanes = blocks[block].size() / voxels;
-            unpackCoils(results_.backend->download(blocks[block]), lanes, block * lanes, 1, z * voxels, result);
-        }
-    }
-    return result;
-}
-
-Image Session::derive(Derived kind, std::size_t image, Observer& observer) {
-    const CalibratedScan& scan = calibrated(observer);
-    return kind == Derived::CoilMaps
-               ? keptMaps(scan, image)
-               : griddedCoils(scan, recipe_, *results_.backend, image, kind == Derived::PointSpread, observer);
-}
-
-Array<float> Session::weightsAt(std::span<const std::size_t> positions, Observer& observer) {
-    const PreparedScan& prepared = calibrated(observer).prepared;
-    return densityWeightsAt(prepared, recipe_, *results_.backend, positions, observer);
 }
 
 } // namespace volute

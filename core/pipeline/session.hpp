@@ -4,14 +4,15 @@
 
 namespace volute {
 
-/// What can be shown beside an image, with an axis of coils.
-enum class Derived : std::uint8_t { CoilImages, CoilMaps, PointSpread };
-
 /// Runs the pipeline again and again, and keeps each stage's result while its inputs and options stand. An image has
 /// the bits that `runJob` gives, since no solver starts from an earlier one's result. One thread at a time.
 class Session {
 public:
-    Image reconstruct(const std::string& input, const Recipe& recipe, Report& report, Observer& observer);
+    /// `onStage` is the runner's.
+    Image reconstruct(const std::string& input, const Recipe& recipe, Report& report, Observer& observer,
+                      const std::set<Saved>& saves = {}, const std::function<void()>& onStage = {});
+    /// Runs the stages before the method. What it returns stands until the next job.
+    const CalibratedScan& calibrate(const std::string& input, const Recipe& recipe, Observer& observer);
     /// Makes the next job start from the file.
     void forget() { drop(Outdates::Reading); }
 
@@ -20,10 +21,8 @@ public:
     /// Where the last job's network worked, if it had one.
     std::optional<Image> takeSupport() { return std::exchange(results_.support, std::nullopt); }
 
-    // These two follow the last job's recipe, and are refused unless it got past the coils.
-    Image derive(Derived kind, std::size_t image, Observer& observer);
-    /// Gridding's density weights at rising positions; NaN where a position is left out.
-    Array<float> weightsAt(std::span<const std::size_t> positions, Observer& observer);
+    /// What the last job was asked to save.
+    SavedArrays takeSaved() { return std::exchange(results_.saved, {}); }
 
 private:
     /// What is kept outlives the observer of the job that made it, and so is given this one.
@@ -37,11 +36,13 @@ private:
     };
 
     void drop(Outdates first);
-    const CalibratedScan& calibrated(Observer& observer);
-    [[nodiscard]] Image keptMaps(const CalibratedScan& scan, std::size_t image) const;
+    [[nodiscard]] Outdates outdatedFor(Recipe next) const;
+    void run(Job job, Report& report, Observer& observer, const std::function<void()>& onStage);
 
     std::string input_;
     Recipe recipe_;
+    /// What the last job took in place of the recipe's method, or that one.
+    const Method* method_ = &griddingMethod;
     /// Of each file that was read.
     InputStamps stamps_;
     Relay relay_;

@@ -65,7 +65,7 @@ ReportEntry delaysEntry(const Delays& delays, bool replacesOption) {
 ReportEntry gatingEntry(const Gating& gating) {
     const auto brief = [](std::optional<GatingSignal> signal) {
         if (signal) {
-            signal->values = {};
+            signal->values = signal->trace = std::vector<float>();
         }
         return signal;
     };

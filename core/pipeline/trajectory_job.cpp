@@ -1,11 +1,14 @@
 #include "core/pipeline/trajectory_job.hpp"
 
+#include "core/compute/cpu/cpu_backend.hpp"
 #include "core/io/arrays/array_file.hpp"
 #include "core/io/arrays/npy.hpp"
 #include "core/io/arrays/response_file.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/io/raw/pulseq/playback.hpp"
+#include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/reading.hpp"
+#include "core/pipeline/summaries.hpp"
 #include "core/recipe/option.hpp"
 
 namespace volute {
@@ -89,20 +92,57 @@ bool isBareTrajectory(const ArrayName& name, const Recipe& recipe) {
     return recogniseFormat(name).openRecords == nullptr && recipe.trajectory.empty() && openArrays(name).size() == 1;
 }
 
+Scan selectedTrajectory(const std::string& input, const Recipe& recipe, Findings& findings) {
+    Scan scan = openTrajectory(input);
+    applySelection(scan, recipe.selection, findings);
+    applyTrim(scan, recipe.trim, findings);
+    return scan;
+}
+
 } // namespace
 
 std::shared_ptr<const PreparedScan> prepareTrajectory(const std::string& input, const Recipe& recipe, Report& report,
                                                       Observer& observer) {
     Job job{input, recipe, Goal::Description};
     job.recipe.check = Checking::Off;
-    if (isBareTrajectory(ArrayName(input), recipe)) {
-        Scan& scan = job.scan.emplace(openTrajectory(input));
-        applySelection(scan, recipe.selection, report.findings);
-        applyTrim(scan, recipe.trim, report.findings);
-    } else {
-        job.scan = readScan(input, recipe, report.findings, observer);
-    }
+    job.scan = isBareTrajectory(ArrayName(input), recipe) ? selectedTrajectory(input, recipe, report.findings)
+                                                          : readScan(input, recipe, report.findings, observer);
     return runJob(std::move(job), report, observer).prepared;
+}
+
+std::shared_ptr<const PreparedScan> examineTrajectory(const std::string& input, const Recipe& recipe, Report& report,
+                                                      Observer& observer) {
+    Runner runner(report, observer);
+    runner.record(jobEntry(recipe, false));
+    const auto stored = std::make_shared<const Scan>(runner.run(Stage::Read, [&](Notes& notes) {
+        if (&recogniseFormat(ArrayName(input)) != &pulseqFormat) {
+            return selectedTrajectory(input, recipe, notes);
+        }
+        return openScan({.input = input,
+                         .selection = recipe.selection,
+                         .onlyToDescribe = true,
+                         .trim = recipe.trim,
+                         .keepsPoints = true},
+                        notes, observer);
+    }));
+    if (stored->trajectory.empty()) {
+        throw refusal(input + ": the sequence has no ADC event for an image, and so no trajectory",
+                      "Open the sequence of a scan.");
+    }
+    const auto prepared = std::make_shared<PreparedScan>(*stored);
+    prepared->stored = stored;
+    layOut(*prepared, recipe, runner);
+    if (recipe.delays.isEstimated()) {
+        throw refusal("delays are estimated from samples, and this is a trajectory alone",
+                      "Give [[delays]] as numbers.");
+    }
+    moveTrajectory(*prepared, recipe, *makeCpuBackend(recipe.threads), runner);
+    runner.run(Stage::Range, [&](Notes& notes) {
+        const RangeCheck range = checkRange(prepared->scan, recipe.outOfRange, prepared->trajectory);
+        runner.record(rangeEntry(range));
+        judgeRange(*prepared, recipe, range, notes);
+    });
+    return prepared;
 }
 
 PlayedTrajectory writeTrajectory(OutputFile& file, const std::string& input, const Recipe& recipe, Units unit,

@@ -15,6 +15,11 @@ struct PlayedTrajectory {
 std::shared_ptr<const PreparedScan> prepareTrajectory(const std::string& input, const Recipe& recipe, Report& report,
                                                       Observer& observer);
 
+/// For an input that holds only a trajectory: its points as they were stored, planned and played, with their range
+/// checked.
+std::shared_ptr<const PreparedScan> examineTrajectory(const std::string& input, const Recipe& recipe, Report& report,
+                                                      Observer& observer);
+
 /// Writes it as NPY, after all that the recipe does to it. Of a Pulseq file alone, it is every ADC sample in the order
 /// of the file, on the sequence's own three axes.
 PlayedTrajectory writeTrajectory(OutputFile& file, const std::string& input, const Recipe& recipe, Units unit,

@@ -133,7 +133,7 @@ IndexRange parseRange(const std::string& value) {
     const std::size_t start = parseCount(pieces[0]).value_or(0);
     const IndexRange range{start, single ? start + 1 : parseCount(pieces[1]), parseCount(pieces[2]).value_or(1)};
     if (!wellFormed || range.step == 0 || !range.contains(start)) {
-        throw refusal(text("'{}' is not a range of readouts", value),
+        throw refusal(text("'{}' is not an index or a range", value),
                       "Write START:STOP:STEP, from 0 and with STOP left out, as 0:2000:2.");
     }
     return range;

@@ -231,7 +231,7 @@ const std::vector<Option>& recipeOptions() {
         {"readouts", "Readouts", {Group::Samples, 2}, Reading,
          textValue("START:STOP:STEP", selected, parseRange, formatRange),
          "The readouts to use, from 0 in the order of the file. STOP is left out."},
-        {"exclude-readouts", "Leave out", {Group::Samples, 3}, Reading,
+        {"exclude-readouts", "Leave out readouts", {Group::Samples, 3}, Reading,
          textValue("INDEX,...", excluded, parseRanges, formatRanges),
          "Readouts to leave out: indices or ranges."},
         {"encoding", "Encoding", {Group::File, 1}, Reading,
@@ -333,7 +333,8 @@ const std::vector<Option>& recipeOptions() {
          "The time from one readout of a slice and echo to the next. By default the time stamps', or else the header's."},
         {"gating", "Gating", {Group::Time, 2}, Preparing,
          textValue("heart=N,breathing=N", &Recipe::gating, parseGating, formatGating),
-         "Bins for the heartbeat, the breathing or both. Add soft, invert, pulse=BPM or from=monitor|navigators|centre."},
+         "Bins for the heartbeat, the breathing or both. Add soft, invert, pulse=BPM, from=monitor|navigators|centre, "
+         "beat=START[:END] or depths=EDGE:EDGE:...."},
         {"bins", "Own bins", {Group::Time, 4}, Preparing, file("ARRAY", FileKind::Table),
          "Each readout's bin, its bins of heart and breathing, or its weight in each bin."},
         {"readout-weights", "Readout weights", {Group::Time, 5}, Preparing, file("ARRAY", FileKind::Table),
@@ -363,6 +364,9 @@ const std::vector<Option>& recipeOptions() {
         {"strength", "Strength", {Group::Method, 10}, Solving, real("SHARE", &Recipe::strength, 0, 1),
          "How much of the network's change to the wavelet image is kept, from 0 to 1. By default held-out samples "
          "decide, which takes twice as long."},
+        {"exclude-coils", "Leave out coils", {Group::Samples, 3}, Preparing,
+         textValue("INDEX,...", &Recipe::excludedCoils, parseRanges, formatRanges),
+         "Coils to leave out: indices or ranges, from 0 in the order of the file."},
     };
     // clang-format on
     return options;

@@ -109,6 +109,8 @@ struct Recipe {
     std::vector<double> inversionTimesMs;
     std::optional<std::size_t> trainLength;
     std::optional<double> strength;
+    /// By their places in the file.
+    std::vector<IndexRange> excludedCoils;
     /// The side inputs, by the options that name them. A file takes the place of its option's choice.
     std::map<std::string, std::string> files;
 

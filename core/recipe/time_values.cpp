@@ -20,6 +20,23 @@ std::map<std::string, std::string> namedValues(const std::string& value, const s
     return given;
 }
 
+void requireEdgesFit(const GatingChoice& choice) {
+    const std::vector<double>& beat = choice.beat;
+    if (!beat.empty() && (choice.heart == 0 || beat.size() != (choice.heart == 1 ? 2 : 1) || beat.front() == 1 ||
+                          (beat.size() == 2 && beat[0] == beat[1]))) {
+        throw refusal(
+            "beat does not fit the heart's bins",
+            "Give where the first of several bins starts, as in heart=20,beat=0.1, or where a single one starts "
+            "and ends, as in heart=1,beat=0.6:0.9.");
+    }
+    const std::vector<double>& depths = choice.depths;
+    if (!depths.empty() && (choice.breathing == 0 || depths.size() != choice.breathing + 1 ||
+                            std::ranges::adjacent_find(depths, std::greater_equal{}) != depths.end())) {
+        throw refusal("depths does not fit the breathing's bins",
+                      "Give their rising edges, one more than there are bins, as in breathing=2,depths=0:0.4:0.9.");
+    }
+}
+
 } // namespace
 
 GatingChoice parseGating(const std::string& value) {
@@ -29,11 +46,14 @@ GatingChoice parseGating(const std::string& value) {
         return choice;
     }
     for (const auto& [name, given] :
-         namedValues(value, {"heart", "breathing", "soft", "invert", "from", "pulse"}, example)) {
+         namedValues(value, {"heart", "breathing", "soft", "invert", "from", "pulse", "beat", "depths"}, example)) {
         if (name == "from") {
             choice.source = parseChoice<GatingSource>(given == "center" ? "centre" : given);
         } else if (name == "pulse") {
             choice.pulse = numberBetween(10, 1000)(given);
+        } else if (name == "beat" || name == "depths") {
+            (name == "beat" ? choice.beat : choice.depths) =
+                mapped<std::vector<double>>(split(given, ":"), numberBetween(0, 1));
         } else if (name == "heart" || name == "breathing") {
             (name == "heart" ? choice.heart : choice.breathing) =
                 given.empty() ? 1 : countBetween(given, 1, GatingChoice::mostBins);
@@ -46,6 +66,7 @@ GatingChoice parseGating(const std::string& value) {
     if (!choice.isOn()) {
         throw refusal(text("'{}' names neither the heart nor the breathing", value), text("Write it as {}.", example));
     }
+    requireEdgesFit(choice);
     return choice;
 }
 
@@ -55,7 +76,9 @@ std::string formatGating(const GatingChoice& choice) {
                                     choice.soft ? "soft" : "",
                                     choice.inverts ? "invert" : "",
                                     choice.source != GatingSource::Auto ? "from=" + nameOf(choice.source) : "",
-                                    choice.pulse ? "pulse=" + exact(*choice.pulse) : ""};
+                                    choice.pulse ? "pulse=" + exact(*choice.pulse) : "",
+                                    choice.beat.empty() ? "" : "beat=" + join(choice.beat, ":", exact),
+                                    choice.depths.empty() ? "" : "depths=" + join(choice.depths, ":", exact)};
     std::erase(pieces, "");
     return join(pieces, ",");
 }

@@ -6,7 +6,7 @@
 // The text of the options for scans that move and change, in the manner of option_values.hpp.
 namespace volute {
 
-/// "heart=20,breathing=4", perhaps with soft, invert, from=SOURCE and pulse=BPM.
+/// "heart=20,breathing=4", perhaps with soft, invert, from=SOURCE, pulse=BPM, beat=START[:END] and depths=EDGE:….
 GatingChoice parseGating(const std::string& value);
 std::string formatGating(const GatingChoice& choice);
 

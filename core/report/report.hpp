@@ -111,6 +111,8 @@ struct Report {
     std::vector<Stage> stages;
     /// Empty between stages.
     std::string runningStage;
+    /// The one that an error came from. Empty if that arose between stages.
+    std::string failedStage;
     /// In the order in which they were met.
     std::deque<Incident> incidents;
     Findings findings;

@@ -31,12 +31,32 @@ public:
         }
     }
 
+    void exclude(const std::vector<IndexRange>& ranges) {
+        if (ranges.empty()) {
+            return;
+        }
+        const std::size_t last = std::ranges::max(ranges, {}, &IndexRange::start).start;
+        const std::size_t count = std::erase_if(store_.fileCoils, [&](std::size_t coil) {
+            return std::ranges::any_of(ranges, [coil](const IndexRange& range) { return range.contains(coil); });
+        });
+        if (last >= scan_.coils || store_.coils() == 0) {
+            throw refusal(last >= scan_.coils ? text("[[exclude-coils]] names coil {}, and the scan has {}", last,
+                                                     counted(scan_.coils, "coil"))
+                                              : text("[[exclude-coils]] leaves no coil"),
+                          {"Count from 0, and keep at least one.", {{{{"exclude-coils", ""}}, "Use every coil"}}});
+        }
+        findings_.note("coils-selected",
+                       text("The image is made from {} of the {} coils.", store_.coils(), scan_.coils), {}, count);
+    }
+
     SampleSurvey survey(const Extent& matrix, ThreadPool& pool, Observer& observer) {
         const CellMeasure cells{trajectory_.points, matrix};
         store_.forEachPiece(trajectory_.runStart, observer, [&](const SamplePiece& piece) {
             SpikeFinder finder(piece, cells);
-            pool.run(scan_.coils,
-                     [&](std::size_t coil, std::size_t /*worker*/) { surveys_[coil].add(piece, coil, finder, cells); });
+            pool.run(store_.coils(), [&](std::size_t index, std::size_t /*worker*/) {
+                const std::size_t coil = store_.fileCoils[index];
+                surveys_[coil].add(piece, coil, finder, cells);
+            });
             countLostEverywhere(piece);
         });
         SampleSurvey all{.strongest = std::ranges::max_element(surveys_, {}, &CoilSurvey::calmPeak)->strongest};
@@ -196,7 +216,8 @@ private:
     }
 
     void countLostEverywhere(const SamplePiece& piece) {
-        if (std::ranges::any_of(surveys_, [](const CoilSurvey& coil) { return coil.values.allFinite(); })) {
+        if (std::ranges::any_of(store_.fileCoils,
+                                [&](std::size_t coil) { return surveys_[coil].values.allFinite(); })) {
             return;
         }
         for (std::size_t i = 0; i < piece.coil(0).size(); ++i) {
@@ -256,6 +277,7 @@ private:
 void screenSamples(const Scan& scan, const ScreeningPolicy& policy, SampleStore& store, Trajectory& trajectory,
                    SampleSurvey& survey, ThreadPool& pool, Findings& findings, Observer& observer) {
     Screening screening(scan, store, trajectory, findings);
+    screening.exclude(policy.excludedCoils);
     survey = screening.survey(trajectory.encodedMatrix, pool, observer);
     screening.dropNonFinite(policy.nonFinite, observer);
     screening.dropSilentCoils();

@@ -2,6 +2,7 @@
 
 #include "core/compute/value_scan.hpp"
 #include "core/data/sample_store.hpp"
+#include "core/data/selection.hpp"
 #include "core/screening/screening.hpp"
 
 namespace volute {
@@ -18,6 +19,7 @@ struct SampleSurvey {
 struct ScreeningPolicy {
     NonFinitePolicy nonFinite = NonFinitePolicy::Drop;
     SpikePolicy spikes = SpikePolicy::Keep;
+    std::vector<IndexRange> excludedCoils;
 };
 
 /// Finds non-finite samples, spikes, empty readouts, and dead or clipped coils. It marks the positions that are left

@@ -1,6 +1,7 @@
 #include "ui/dialogs/import_dialog.hpp"
 
 #include "core/io/arrays/array_file.hpp"
+#include "core/pipeline/previews.hpp"
 #include "ui/job/findings_panel.hpp"
 #include "ui/job/options_panel.hpp"
 #include "ui/widgets/controls.hpp"
@@ -37,13 +38,12 @@ std::vector<StoredArray> arraysOf(const std::string& path) {
 ImportDialog::ImportDialog(const std::string& input, const Recipe& recipe, QWidget* parent)
     : QDialog(parent), given_(recipe),
       data_(comboBox("dataArray", tr("The array that holds the samples"), {tr("found by its shape")})),
-      evidence_(new QTextBrowser), canvas_(new PlaneCanvas) {
+      evidence_(new QTextBrowser), canvas_(new PlaneCanvas("preview")) {
     setWindowTitle(tr("How the scan is read"));
     setAttribute(Qt::WA_DeleteOnClose);
     resize(900, 600);
     evidence_->setObjectName("evidence");
-    canvas_->setObjectName("preview");
-    canvas_->link(contrast_, viewpoint_);
+
     data_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     auto* options = new OptionsPanel(preview_, importOptions());
     qobject_cast<QFormLayout*>(options->layout())->insertRow(0, tr("Samples"), data_);
@@ -60,19 +60,30 @@ ImportDialog::ImportDialog(const std::string& input, const Recipe& recipe, QWidg
     connect(data_, &QComboBox::activated, this, [this] {
         ArrayName name(preview_.input());
         name.name = data_->currentData().toString().toStdString();
-        preview_.open(name.spelled(), Recipe(preview_.recipe()));
+        preview_.show(std::make_shared<OpenScan>(ScanWork{name.spelled(), preview_.recipe()}));
     });
-    Recipe gridding = recipe;
-    gridding.method = &griddingMethod;
-    canvas_->setPlane({}, tr("Working…"));
-    preview_.open(input, gridding);
+    canvas_->showMessage(tr("Working…"));
+    preview_.show(std::make_shared<OpenScan>(ScanWork{input, plainGridding(recipe)}));
     listArrays();
     listNeighbours();
 }
 
 Recipe ImportDialog::recipe() const {
-    Recipe chosen = preview_.recipe();
-    chosen.method = given_.method;
+    Recipe chosen = given_;
+    for (const std::string& name : importOptions()) {
+        recipeOption(name).set(chosen, recipeOption(name).get(preview_.recipe()));
+    }
+    // A guess that the user has seen and accepted is then their own statement.
+    for (const auto& [code, name] :
+         {std::pair("units-guessed", "traj-units"), {"third-column-guessed", "third-column"}}) {
+        if (const Report* report = preview_.report(); report != nullptr && report->findings.find(code) != nullptr) {
+            recipeOption(name).set(chosen, recipeOption(name).get(report->recipe));
+        }
+    }
+    const Finding* axes = preview_.report() != nullptr ? preview_.report()->findings.find("axes-guessed") : nullptr;
+    if (axes != nullptr && !axes->remedy.fixes.empty()) {
+        recipeOption("axes").set(chosen, axes->remedy.fixes.front().options.front().second);
+    }
     return chosen;
 }
 
@@ -125,12 +136,17 @@ void ImportDialog::showOutcome() {
     const Outcome& outcome = *preview_.outcome();
     showEvidence(outcome.report.error);
     if (!outcome.picture) {
-        canvas_->setPlane({}, tr("No preview: see below."));
+        canvas_->showMessage(tr("No preview: see below."));
         return;
     }
     const Image& image = outcome.picture->image;
     contrast_ = {0, outcome.picture->white};
-    canvas_->setPlane(planeOf(image, image.slices() / 2, {}, image.matrix[2] / 2, ShownPart::Magnitude), tr("Gridded"));
+    const Placed placed = placeAlone(image, image.slices() / 2);
+    canvas_->setContents({.layer = {planeOf(placed, cutAcross(placed, 2, placed.centre()), ShownPart::Magnitude),
+                                    &contrast_,
+                                    {},
+                                    tr("Gridded")},
+                          .unitsPerPixel = length(placed.grid.steps[0])});
 }
 
 void ImportDialog::showEvidence(const std::optional<Error>& error) {

@@ -38,7 +38,6 @@ private:
     QTextBrowser* evidence_;
     PlaneCanvas* canvas_;
     Contrast contrast_;
-    Viewpoint viewpoint_;
 };
 
 } // namespace volute::ui

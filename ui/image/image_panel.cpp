@@ -1,436 +1,361 @@
 #include "ui/image/image_panel.hpp"
 
-#include "core/analysis/metrics.hpp"
-#include "core/base/observer.hpp"
+#include "ui/image/axis_sliders.hpp"
+#include "ui/image/coil_mosaic.hpp"
+#include "ui/image/image_toolbar.hpp"
 #include "ui/image/volume_view.hpp"
 #include "ui/widgets/controls.hpp"
-#include "ui/widgets/plot.hpp"
 #include "ui/widgets/theme.hpp"
 
+#include <QEvent>
 #include <QGridLayout>
+#include <QPushButton>
+
+#include <numeric>
 
 namespace volute::ui {
 namespace {
 
-using Source = ImageToolbar::Source;
-using Arrangement = ImageToolbar::Arrangement;
-
-QString number(double value) { return QString::number(value, 'g', 4); }
-
-Contrast firstContrast(ShownPart part, double white) {
-    const double high = part == ShownPart::Phase ? pi : white;
-    return part == ShownPart::Magnitude ? Contrast{0, white} : Contrast{-high, high, true};
+QPointF inCut(const Cut& cut, const Point& place) {
+    const auto [across, down] = cut.project(place);
+    return {across, down};
 }
 
-QString titleOf(const Report& report) {
-    return asText(report.recipe.method->name) +
-           (report.recipe.lambda ? QObject::tr(", λ %1").arg(*report.recipe.lambda) : QString()) +
-           (report.solver ? QObject::tr(", residual %1").arg(report.solver->residual, 0, 'g', 3) : QString());
+Point inSpace(const Cut& cut, const QPointF& at) { return cut.placeOf({at.x(), at.y()}); }
+
+/// Nothing outside its image.
+std::optional<QString> valueIn(const Layer& layer, const QPointF& at) {
+    const std::optional<std::size_t> pixel = layer.plane.pixelAt({at.x(), at.y()});
+    return pixel ? std::optional((shortNumber(layer.plane.values[*pixel]) + " " + layer.unit).trimmed()) : std::nullopt;
 }
 
-/// Of the magnitudes, with the pinned image as the reference.
-QString similarityOf(const Image& pinned, const Image& image) {
-    if (pinned.matrix != image.matrix || pinned.volumes() != image.volumes()) {
-        return QObject::tr("The two differ in size, so there are no metrics and no difference.");
-    }
-    const auto magnitudes = [](const Image& source) {
-        return mapped<Array<double>>(source.values, [](Complex value) { return std::sqrt(squaredMagnitude(value)); });
-    };
-    std::vector<std::size_t> shape{image.matrix[0], image.matrix[1], image.matrix[2], image.volumes()};
-    std::erase(shape, 1);
-    const Similarity found = compareImages(magnitudes(pinned), magnitudes(image), shape);
-    return pinned.values == image.values ? QObject::tr("The two are identical. Change an option to see what it does.")
-                                         : QObject::tr("Against the pinned one: NRMSE %1, PSNR %2 dB, SSIM %3")
-                                               .arg(number(found.nrmse), number(found.psnr), number(found.ssim));
+QString hintFor(Tool tool) {
+    const QString shape = QObject::tr("Drag: draw a region, or move one. Ctrl+drag: draw inside another.");
+    return QStringList{QObject::tr("Drag: window and level."), QObject::tr("Drag: pan."), shape, shape,
+                       QObject::tr("Drag: draw a line. Click: remove it.")}
+               .at(static_cast<qsizetype>(tool)) +
+           QObject::tr(" Wheel: zoom. Ctrl+wheel: slices. Double-click: reset.");
 }
 
 } // namespace
 
-ImagePanel::ImagePanel(Document& document, QWidget* parent)
-    : QWidget(parent), document_(document), toolbar_(new ImageToolbar), stage_(new QWidget), volume_(new VolumeView),
-      sliders_(new AxisSliders), profile_(new Plot({}, tr("Profile"))), figures_(richLabel("imageFigures")),
-      caption_(new QLabel) {
-    auto* grid = new QGridLayout(stage_);
-    grid->setContentsMargins(0, 0, 0, 0);
-    grid->setSpacing(2);
-    for (std::size_t index = 0; index < canvases_.size(); ++index) {
-        canvases_[index] = new PlaneCanvas;
-        canvases_[index]->setObjectName(index == 0 ? "imageCanvas" : QString("imageCanvas%1").arg(index));
-        grid->addWidget(canvases_[index], static_cast<int>(index / 2), static_cast<int>(index % 2));
-        connectCanvas(index);
-    }
-    grid->addWidget(volume_, 1, 1);
-    profile_->setObjectName("profile");
-    profile_->setPlaceholder(tr("Drag a line. A click removes it."));
-    profile_->setFixedHeight(110);
+ImagePanel::ImagePanel(Scene& scene, QWidget* parent)
+    : QWidget(parent), scene_(scene), toolbar_(new ImageToolbar(scene)), stage_(new QWidget),
+      grid_(new QGridLayout(stage_)), volume_(new VolumeView(stage_)), mosaic_(new CoilMosaic(scene, stage_)),
+      sliders_(new AxisSliders(scene)), caption_(new QLabel) {
+    grid_->setContentsMargins(0, 0, 0, 0);
+    grid_->setSpacing(2);
+    stage_->setObjectName("stage");
+    stage_->installEventFilter(this);
+    volume_->hide();
+    mosaic_->hide();
     caption_->setObjectName("imageCaption");
+    caption_->setTextFormat(Qt::PlainText);
     caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    QVBoxLayout* layout = column({toolbar_, stage_, profile_, sliders_, figures_, caption_});
+    QVBoxLayout* layout = column({toolbar_, stage_, sliders_, caption_}, 2);
+    layout->setSpacing(2);
     layout->setStretch(1, 1);
     setLayout(layout);
 
-    connect(toolbar_, &ImageToolbar::sourceChanged, this, [this] {
-        contrast_.fixed = false;
-        derive();
-    });
-    connect(toolbar_, &ImageToolbar::partChanged, this, [this] {
-        contrast_.fixed = differenceContrast_.fixed = false;
-        refresh();
-    });
-    connect(toolbar_, &ImageToolbar::arrangementChanged, this, &ImagePanel::compare);
-    connect(toolbar_, &ImageToolbar::pinRequested, this, [this] {
-        if (document_.outcome()) {
-            pin(*document_.outcome());
-        }
-    });
-    connect(toolbar_, &ImageToolbar::pinRemoved, this,
-            [this](std::size_t index) { pins_.erase(pins_.begin() + static_cast<std::ptrdiff_t>(index)); });
-    connect(toolbar_, &ImageToolbar::toolChosen, this, [this](Tool tool) {
-        std::ranges::for_each(canvases_, [tool](PlaneCanvas* canvas) { canvas->setTool(tool); });
-        tool_ = tool;
-        measure();
-    });
-    connect(sliders_, &AxisSliders::moved, this, [this](std::size_t axis) {
-        const bool choosesImage = axis >= AxisSliders::of(AxisKind::Slice) && axis != AxisSliders::of(AxisKind::Coil);
-        choosesImage && toolbar_->showsDerived() ? derive() : refresh();
-    });
-    connectDocument();
-    refresh();
-    describePixel(0, std::nullopt);
+    connect(toolbar_, &ImageToolbar::toolChosen, this, &ImagePanel::showMarks);
+    connect(&scene, &Scene::changed, this, &ImagePanel::showScene);
+    connect(&scene, &Scene::restyled, this, &ImagePanel::showMarks);
+    connect(&scene.document(), &Document::recipeChanged, this, [this] { marksVoxel_ = false; });
+    showScene();
 }
 
-void ImagePanel::connectCanvas(std::size_t index) {
-    const PlaneCanvas* canvas = canvases_[index];
-    connect(canvas, &PlaneCanvas::viewChanged, this, &ImagePanel::measure);
-    connect(canvas, &PlaneCanvas::resetRequested, this, &ImagePanel::resetView);
-    connect(canvas, &PlaneCanvas::hovered, this,
-            [this, index](std::optional<QPoint> pixel) { describePixel(index, pixel); });
-    connect(canvas, &PlaneCanvas::clicked, this, [this, index](const QPoint& pixel) {
-        const PlaneAxes& axes = orthogonalPlanes[planes_[index]];
-        sliders_->moveTo(axes.across, static_cast<std::size_t>(pixel.x()));
-        sliders_->moveTo(axes.down, static_cast<std::size_t>(pixel.y()));
-    });
-    connect(canvas, &PlaneCanvas::stepped, this, [this, index](int steps) {
-        const bool isVolume = shown() && dimensionsOf(shown()->image.matrix) == 3;
-        sliders_->step(isVolume ? orthogonalPlanes[planes_[index]].normal : AxisSliders::of(AxisKind::Slice), steps);
-    });
-}
+void ImagePanel::addSlot() {
+    const std::size_t index = slots_.size();
+    const QString suffix = index == 0 ? QString() : QString::number(index);
+    auto* canvas = new PlaneCanvas("imageCanvas" + suffix, stage_);
+    QPushButton* use = pushButton(qPrintable("use" + suffix), tr("Use"), tr("Go on with the options of this result"));
+    use->setFixedWidth(use->fontMetrics().horizontalAdvance(use->text()) + 16);
+    QToolButton* hide = toolButton("cancel", tr("Take this result out of the comparison"));
+    hide->setObjectName("hide" + suffix);
+    auto* buttons = new QWidget;
+    buttons->setLayout(row({use, hide}));
+    QVBoxLayout* corner = column({buttons});
+    corner->setContentsMargins(0, 22, 22, 0);
+    corner->setAlignment(buttons, Qt::AlignTop | Qt::AlignRight);
+    canvas->setLayout(corner);
+    canvas->hide();
+    slots_.push_back({canvas, buttons});
 
-void ImagePanel::connectDocument() {
-    connect(&document_, &Document::opened, this, [this] {
-        live_ = {};
-        derived_.reset();
-        viewpoints_ = {};
-        toolbar_->setSource(Source::Image);
-        resetView();
+    const auto pane = [this, index]() -> const Pane& {
+        return scene_.panes()[std::min(index, scene_.panes().size() - 1)];
+    };
+    connect(use, &QPushButton::clicked, this,
+            [this, pane] { scene_.workspace().use(Workspace::ResultPointer(pane().result)); });
+    connect(hide, &QToolButton::clicked, this, [this, pane] {
+        pane().result->compared = false;
+        scene_.workspace().resultsEdited();
     });
-    connect(&document_.worker(), &Worker::iterated, this, [this](const LiveIterate& iterate) {
-        if (iterate.picture) {
-            live_ = iterate;
-            refresh();
+    connect(canvas, &PlaneCanvas::pressed, this, [this, index] { scene_.setActive(index); });
+    connect(canvas, &PlaneCanvas::viewChanged, &scene_, &Scene::restyle);
+    connect(canvas, &PlaneCanvas::resetRequested, toolbar_, &ImageToolbar::resetView);
+    connect(canvas, &PlaneCanvas::hovered, this, [this, index](std::optional<QPointF> at) {
+        hovered_ = at ? std::optional(std::pair(index, *at)) : std::nullopt;
+        showCaption();
+    });
+    connect(canvas, &PlaneCanvas::clicked, this, [this, pane](const QPointF& at) {
+        if (toolbar_->tool() == Tool::Line) {
+            std::erase_if(scene_.view().regions,
+                          [](const Region& region) { return region.shape == Region::Shape::Line; });
+        } else {
+            scene_.view().crosshair = inSpace(pane().cut, at);
         }
+        scene_.update();
     });
-    connect(&document_, &Document::busyChanged, this, [this] {
-        live_ = document_.isBusy() ? live_ : LiveIterate{};
-        if (!document_.isBusy() || !shown()) {
-            refresh();
-        }
-    });
-    connect(&document_, &Document::outcomeChanged, this, [this] {
-        live_ = {};
-        marksVoxel_ = false;
-        derived_.reset();
-        derive();
-        compare();
+    connect(canvas, &PlaneCanvas::stepped, this, [this, pane](int steps) { step(pane(), steps); });
+    connect(canvas, &PlaneCanvas::shapeDrawn, this,
+            [this, pane](const QLineF& corners, bool isNew) { drawRegion(pane(), corners, isNew); });
+    connect(canvas, &PlaneCanvas::shapeMoved, this, [this, pane](std::size_t id, const QPointF& by) {
+        Region& region = scene_.view().regions.at(id);
+        const Point shift = by.x() * pane().cut.across + by.y() * pane().cut.down;
+        region.from = region.from + shift;
+        region.to = region.to + shift;
     });
 }
 
-void ImagePanel::resetView() {
-    contrast_.fixed = differenceContrast_.fixed = marksVoxel_ = false;
-    std::ranges::for_each(viewpoints_, [](Viewpoint& view) { view = {.region = view.region, .line = view.line}; });
-    refresh();
+void ImagePanel::drawRegion(const Pane& pane, const QLineF& corners, bool isNew) {
+    std::vector<Region>& regions = scene_.view().regions;
+    if (isNew || regions.empty()) {
+        const auto shape =
+            static_cast<Region::Shape>(static_cast<int>(toolbar_->tool()) - static_cast<int>(Tool::Rectangle));
+        std::erase_if(regions,
+                      [shape](const Region& region) { return region.shape == shape && shape == Region::Shape::Line; });
+        int number = 1;
+        while (std::ranges::count(regions, tr("Region %1").arg(number), &Region::name) > 0) {
+            ++number;
+        }
+        regions.push_back({shape == Region::Shape::Line ? tr("Line") : tr("Region %1").arg(number), shape});
+    }
+    regions.back().from = inSpace(pane.cut, corners.p1());
+    regions.back().to = inSpace(pane.cut, corners.p2());
+    regions.back().normal = pane.cut.normal();
+}
+
+void ImagePanel::step(const Pane& pane, int steps) {
+    const auto stepped = [steps](std::size_t index) {
+        return steps > 0 ? index + 1 : std::max<std::size_t>(index, 1) - 1;
+    };
+    if (scene_.isVolume()) {
+        const std::size_t normal = normalAxes(scene_.lead().placed)[pane.planeIndex];
+        Extent voxel = scene_.crosshair();
+        voxel[normal] = stepped(voxel[normal]);
+        scene_.moveCrosshair(voxel);
+    } else if (!scene_.axes().empty()) {
+        const AxisKind kind = scene_.axes().front().kind;
+        scene_.moveAlong(kind, stepped(scene_.indexOn(kind)));
+    }
 }
 
 void ImagePanel::showVoxel(const Extent& voxel) {
-    toolbar_->setSource(Source::Image);
     marksVoxel_ = true;
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        sliders_->moveTo(axis, voxel[axis]);
-    }
-    refresh();
+    scene_.view().source = Source::Image;
+    scene_.view().viewpoints = {};
+    scene_.update();
+    scene_.moveCrosshair(voxel);
 }
 
-void ImagePanel::derive() {
-    const unsigned request = ++derivations_;
-    if (toolbar_->showsDerived() && document_.isCurrent() && document_.outcome()->picture) {
-        const auto kind = static_cast<Derived>(static_cast<int>(toolbar_->source()) - 1);
-        const bool lacking = kind == Derived::CoilMaps && !document_.recipe().method->iterates();
-        derived_ = lacking ? nullptr : derived_;
-        if (!lacking) {
-            document_.worker().ask(
-                this,
-                [kind, image = imageIndex()](Session& session, Observer& observer) {
-                    return Picture::of(session.derive(kind, image, observer));
-                },
-                [this, request](Shown picture) {
-                    if (request == derivations_) {
-                        derived_ = std::move(picture);
-                        refresh();
-                    }
-                });
-        }
-    } else {
-        derived_.reset();
-    }
-    refresh();
+QImage ImagePanel::frame() {
+    showVolume(true);
+    std::ranges::for_each(slots_, [](const Slot& slot) { slot.buttons->hide(); });
+    const QImage drawn = stage_->grab().toImage();
+    showScene();
+    return drawn;
 }
 
-void ImagePanel::pin(const Outcome& outcome) {
-    if (outcome.picture) {
-        pins_.push_back({outcome.picture, QString("%1: %2").arg(++pinsMade_).arg(titleOf(outcome.report))});
-        toolbar_->setSource(Source::Image);
-        toolbar_->addPin(pins_.back().name);
+bool ImagePanel::eventFilter(QObject* watched, QEvent* event) {
+    if (event->type() == QEvent::Resize) {
+        arrange();
     }
+    return QWidget::eventFilter(watched, event);
 }
 
-void ImagePanel::showSupport() {
-    toolbar_->setSource(toolbar_->source() == Source::Support ? Source::Image : Source::Support);
+std::vector<std::size_t> ImagePanel::shownPanes() const {
+    const std::vector<Pane>& panes = scene_.panes();
+    if (scene_.compares() && scene_.view().comparison == Comparison::Flicker) {
+        return {static_cast<std::size_t>(&scene_.active() - panes.data())};
+    }
+    std::vector<std::size_t> order(panes.size());
+    std::iota(order.begin(), order.end(), 0);
+    // A sweep is in the order of its lambdas.
+    if (std::ranges::all_of(panes, [](const Pane& pane) { return pane.result && pane.result->swept; })) {
+        std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+            const Result& result = *panes[index].result;
+            const bool isSolved =
+                result.picture() && result.outcome->report.solver && !result.outcome->report.solver->lambdas.empty();
+            return isSolved ? std::ranges::max(result.outcome->report.solver->lambdas)
+                            : result.recipe.lambda.value_or(0);
+        });
+    }
+    return order;
 }
 
-void ImagePanel::pinWavelet() {
-    Recipe recipe = document_.recipe();
-    recipe.method = &waveletMethod;
-    recipe.lambda.reset();
-    recipe.iterations.reset();
-    document_.worker().ask(
-        this,
-        [recipe, input = document_.input()](Session& session, Observer& observer) {
-            // Its iterates are not the document's.
-            PartObserver aside(observer, 0, 1);
-            Outcome outcome;
-            outcome.picture = Picture::of(session.reconstruct(input, recipe, outcome.report, aside));
-            return outcome;
-        },
-        [this](const Outcome& outcome) { pin(outcome); });
-}
-
-void ImagePanel::compare() {
-    const unsigned request = ++comparisons_;
-    similarity_.clear();
-    if (const auto index = toolbar_->pin(); index && document_.outcome() && document_.outcome()->picture) {
-        document_.worker().aside(
-            this,
-            [pinned = pins_.at(*index).picture, current = document_.outcome()->picture] {
-                return similarityOf(pinned->image, current->image);
-            },
-            [this, request](const QString& figures) {
-                similarity_ = request == comparisons_ ? figures : similarity_;
-                measure();
-            });
+void ImagePanel::arrange() {
+    std::vector<QWidget*> views;
+    if (scene_.view().source == Source::CoilMosaic && mosaic_->count() > 0) {
+        views = {mosaic_};
+    } else if (scene_.arrangement() <= Arrangement::ThreePlanes) {
+        std::ranges::transform(shownPanes(), std::back_inserter(views),
+                               [this](std::size_t index) { return slots_[index].canvas; });
     }
-    refresh();
-}
-
-ImagePanel::Shown ImagePanel::shown() const {
-    const auto& outcome = document_.outcome();
-    if (toolbar_->showsDerived()) {
-        return derived_;
+    if (scene_.arrangement() >= Arrangement::ThreePlanes && std::ranges::count(views, mosaic_) == 0) {
+        views.push_back(volume_);
     }
-    if (toolbar_->source() == Source::Support) {
-        return outcome ? outcome->support : nullptr;
+    const auto count = static_cast<int>(views.size());
+    const QSizeF shape = scene_.compares() && !slots_[0].canvas->contents().frame.isEmpty()
+                             ? slots_[0].canvas->contents().frame.size()
+                             : QSizeF(1, 1);
+    const auto heightWith = [&](int columns) {
+        const int rows = (count + columns - 1) / columns;
+        return shape.scaled(1.0 * stage_->width() / columns, 1.0 * stage_->height() / rows, Qt::KeepAspectRatio)
+            .height();
+    };
+    int columns = count;
+    for (int fewer = count - 1; fewer > 0; --fewer) {
+        columns = heightWith(fewer) > heightWith(columns) ? fewer : columns;
     }
-    if (live_.picture || !outcome) {
-        return live_.picture;
-    }
-    return outcome->picture ? outcome->picture : outcome->failed;
-}
-
-QString ImagePanel::title() const {
-    const auto& outcome = document_.outcome();
-    if (!shown()) {
-        if (toolbar_->source() == Source::CoilMaps && !document_.recipe().method->iterates()) {
-            return tr("Gridding uses no coil maps. Choose an iterative method.");
-        }
-        if (toolbar_->source() == Source::Support && !document_.isBusy()) {
-            return tr("Only the learned method has a mask.");
-        }
-        return document_.isBusy() || (outcome && outcome->picture) ? tr("Working…") : tr("No image");
-    }
-    if (shown() == live_.picture) {
-        return live_.image > 0 ? tr("Image %1, iteration %2").arg(live_.image).arg(live_.iteration)
-                               : tr("Iteration %1").arg(live_.iteration);
-    }
-    if (shown() == outcome->failed) {
-        return tr("Not a result: the bad values, on the last good image");
-    }
-    if (!document_.isCurrent()) {
-        return tr("Earlier options");
-    }
-    return toolbar_->source() == Source::Image ? titleOf(outcome->report) : QString();
-}
-
-std::size_t ImagePanel::imageIndex() const { return sliders_->volumeIn(document_.outcome()->picture->image.axes); }
-
-Plane ImagePanel::planeFrom(const Image& image, std::size_t plane) const {
-    const PlaneAxes& axes = orthogonalPlanes[plane];
-    const std::size_t position = std::min(sliders_->at(axes.normal), image.matrix[axes.normal] - 1);
-    return planeOf(image, sliders_->volumeIn(image.axes), axes, position, toolbar_->part());
-}
-
-/// They follow the result, so that they do not jump while one slice of it is solved.
-void ImagePanel::fitSliders() {
-    const Image none;
-    const auto& outcome = document_.outcome();
-    const Image& displayed = shown() ? shown()->image : none;
-    const Image& whole = outcome && outcome->picture ? outcome->picture->image : displayed;
-    const Extent& matrix = derived_ ? displayed.matrix : whole.matrix;
-    const bool isVolume = dimensionsOf(matrix) == 3;
-    const auto plane = static_cast<std::size_t>(toolbar_->arrangement());
-    const std::size_t stepped = plane < orthogonalPlanes.size() ? orthogonalPlanes[plane].normal : 2;
-    toolbar_->offerVolumeViews(isVolume);
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-        sliders_->setLength(axis, matrix[axis],
-                            isVolume && axis == stepped && toolbar_->arrangement() <= Arrangement::ThreePlanes);
-    }
-    for (std::size_t index = 0; index < enumNames<AxisKind>.size(); ++index) {
-        if (const auto kind = static_cast<AxisKind>(index); kind != AxisKind::Coil) {
-            sliders_->setAxis(kind, whole.axes.expanded());
-        } else if (derived_ || !toolbar_->showsDerived()) {
-            sliders_->setAxis(kind, displayed.axes);
-        }
-    }
-}
-
-void ImagePanel::refresh() {
-    fitSliders();
-    const Shown picture = shown();
-    const bool isVolume = picture && dimensionsOf(picture->image.matrix) == 3;
-    const Arrangement arrangement = isVolume ? toolbar_->arrangement() : Arrangement::PlaneXy;
-    const std::size_t plane = arrangement < Arrangement::ThreePlanes ? static_cast<std::size_t>(arrangement) : 0;
-    const std::optional<std::size_t> pinned = picture ? toolbar_->pin() : std::nullopt;
-    const bool rendered = !pinned && arrangement >= Arrangement::ThreePlanes;
-    const bool threePlanes = rendered && arrangement == Arrangement::ThreePlanes;
-    canvases_[0]->setVisible(!rendered || threePlanes);
-    canvases_[1]->setVisible(pinned || threePlanes);
-    canvases_[2]->setVisible(threePlanes);
-    volume_->setVisible(rendered);
-    planes_ = threePlanes ? std::array<std::size_t, 3>{0, 1, 2} : std::array{plane, plane, plane};
-    if (!picture) {
-        canvases_[0]->setPlane({}, title());
-    } else {
-        contrast_ = contrast_.fixed ? contrast_ : firstContrast(toolbar_->part(), picture->white);
-        showPlanes(*picture);
-        if (pinned) {
-            showComparison(*picture, pins_.at(*pinned), plane);
-        }
-        if (rendered) {
-            showVolume(picture, arrangement != Arrangement::Volume);
-        }
-    }
-    measure();
-}
-
-void ImagePanel::showPlanes(const Picture& picture) {
-    const bool threePlanes = planes_[0] != planes_[1];
-    for (std::size_t index = 0; index < (threePlanes ? 3 : 1); ++index) {
-        const PlaneAxes& axes = orthogonalPlanes[planes_[index]];
-        const auto at = [this](std::size_t axis) { return static_cast<int>(sliders_->at(axis)); };
-        canvases_[index]->link(contrast_, viewpoints_[planes_[index]]);
-        canvases_[index]->setPlane(planeFrom(picture.image, planes_[index]),
-                                   index == 0 ? title()
-                                              : QString("%1 = %2").arg(QChar("xyz"[axes.normal])).arg(at(axes.normal)));
-        canvases_[index]->setCrosshair(
-            threePlanes || marksVoxel_ ? std::optional(QPoint(at(axes.across), at(axes.down))) : std::nullopt);
-    }
-}
-
-void ImagePanel::showComparison(const Picture& picture, const Pin& pinned, std::size_t plane) {
-    Plane other = planeFrom(pinned.picture->image, plane);
-    const bool subtracts = toolbar_->showsDifference() && pinned.picture->image.matrix == picture.image.matrix;
-    if (subtracts) {
-        double largest = 0;
-        for (std::size_t i = 0; i < other.values.size(); ++i) {
-            const double difference = double{canvases_[0]->plane().values[i]} - other.values[i];
-            other.values[i] = static_cast<float>(
-                toolbar_->part() == ShownPart::Phase ? std::remainder(difference, 2 * pi) : difference);
-            largest = std::isfinite(other.values[i]) ? std::max<double>(largest, std::abs(other.values[i])) : largest;
-        }
-        differenceContrast_ =
-            differenceContrast_.fixed ? differenceContrast_ : firstContrast(ShownPart::Real, largest > 0 ? largest : 1);
-    }
-    canvases_[1]->link(subtracts ? differenceContrast_ : contrast_, viewpoints_[plane]);
-    canvases_[1]->setPlane(std::move(other), subtracts ? tr("Minus %1").arg(pinned.name) : pinned.name);
-    canvases_[1]->setCrosshair(std::nullopt);
-}
-
-void ImagePanel::showVolume(const Shown& picture, bool maximumIntensity) {
-    const std::size_t volume = sliders_->volumeIn(picture->image.axes);
-    if (std::get<0>(rendered_).lock() == picture && std::get<1>(rendered_) == volume &&
-        std::get<2>(rendered_) == maximumIntensity) {
+    if (arranged_ == std::pair(views, columns)) {
         return;
     }
-    rendered_ = {picture, volume, maximumIntensity};
-    document_.worker().aside(
-        this, [picture, volume] { return CoarseVolume::of(picture->image, volume, picture->white); },
-        [this, maximumIntensity](const CoarseVolume& coarse) { volume_->setVolume(coarse, maximumIntensity); });
+    for (QWidget* old : std::exchange(arranged_, {views, columns}).first) {
+        grid_->removeWidget(old);
+        old->setVisible(std::ranges::count(views, old) > 0);
+    }
+    for (int index = 0; index < std::max({count, grid_->columnCount(), grid_->rowCount()}); ++index) {
+        grid_->setColumnStretch(index, index < columns ? 1 : 0);
+        grid_->setRowStretch(index, index * columns < count ? 1 : 0);
+    }
+    for (int index = 0; QWidget * view : views) {
+        view->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+        grid_->addWidget(view, index / columns, index % columns);
+        view->show();
+        ++index;
+    }
 }
 
-void ImagePanel::measure() {
-    QStringList lines;
-    std::vector<Plot::Curve> curves;
-    for (std::size_t index = 0; index < canvases_.size(); ++index) {
-        PlaneCanvas& canvas = *canvases_[index];
-        canvas.update();
-        const Viewpoint& viewpoint = viewpoints_[planes_[index]];
-        if (canvas.isHidden() || canvas.plane().values.empty()) {
-            continue;
-        }
-        if (viewpoint.region) {
-            const RegionStatistics region = measureRegion(canvas.plane(), canvas.inPixels(*viewpoint.region));
-            lines << legendEntry(seriesColour(index), "■", tr("%1 pixels:").arg(region.pixels)) +
-                         tr("mean %1, deviation %2, from %3 to %4")
-                             .arg(number(region.mean), number(region.deviation), number(region.least),
-                                  number(region.most)) +
-                         (region.notFinite > 0 ? tr("; %1 more are not finite").arg(region.notFinite) : QString());
-        }
-        if (viewpoint.line) {
-            Plot::Curve& curve = curves.emplace_back(Plot::Curve{.colour = seriesColour(index)});
-            for (const auto& [distance, value] : profileAlong(canvas.plane(), canvas.inPixels(*viewpoint.line))) {
-                curve.points.emplace_back(distance, value);
+void ImagePanel::showScene() {
+    const std::vector<Pane>& panes = scene_.panes();
+    while (slots_.size() < panes.size()) {
+        addSlot();
+    }
+    // Compared images are drawn at one scale, which holds them all.
+    QRectF whole;
+    for (const Pane& pane : panes) {
+        whole |=
+            scene_.compares() ? extentOf(pane.layer.plane) | extentOf(pane.wiped.value_or(Layer()).plane) : QRectF();
+    }
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+        const Pane none;
+        const Pane& pane = index < panes.size() ? panes[index] : none;
+        slots_[index].canvas->setContents({pane.layer, pane.wiped, pane.overlay, pane.footer, whole, false,
+                                           length(pane.placed.grid.steps[0]),
+                                           &scene_.view().viewpoints[pane.planeIndex]});
+        QWidget& buttons = *slots_[index].buttons;
+        buttons.setVisible(scene_.compares() && pane.result && (index > 0 || pane.result->swept) &&
+                           scene_.view().comparison != Comparison::Flicker);
+        buttons.findChild<QPushButton*>()->setVisible(pane.result && pane.result->reference.empty());
+        buttons.findChild<QToolButton*>()->setVisible(index > 0);
+    }
+    arrange();
+    showVolume(false);
+    showMarks();
+}
+
+void ImagePanel::showMarks() {
+    const ViewState& view = scene_.view();
+    for (std::size_t index = 0; index < scene_.panes().size(); ++index) {
+        const Cut& cut = scene_.panes()[index].cut;
+        std::vector<PlaneCanvas::Shape> shapes;
+        for (std::size_t id = 0; id < view.regions.size(); ++id) {
+            if (const Region& region = view.regions[id]; region.liesIn(cut)) {
+                shapes.push_back({region.shape,
+                                  {inCut(cut, region.from), inCut(cut, region.to)},
+                                  region.shape == Region::Shape::Line ? colours::selection : seriesColour(id),
+                                  region.name,
+                                  id});
             }
-            profile_->setTitles(canvas.plane().hasSize ? tr("mm") : tr("pixels"), tr("Profile"));
         }
+        const bool marks = marksVoxel_ || scene_.arrangement() == Arrangement::ThreePlanes;
+        slots_[index].canvas->setMarks(std::move(shapes), marks ? std::optional(inCut(cut, cut.through)) : std::nullopt,
+                                       view.overlayOpacity);
+        slots_[index].canvas->setTool(toolbar_->tool());
     }
-    if (!similarity_.isEmpty() && toolbar_->pin()) {
-        lines << similarity_;
+    if (const Pane& lead = scene_.lead(); !volume_->isHidden() && lead.picture) {
+        Contrast contrast = view.part == ShownPart::Magnitude && lead.layer.contrast != nullptr
+                                ? *lead.layer.contrast
+                                : Contrast{0, lead.picture->white};
+        contrast.low /= lead.picture->white;
+        contrast.high /= lead.picture->white;
+        volume_->setLook(contrast, view.volumeOpacity);
     }
-    // Room is made when a tool is chosen, so that the image does not move under the first drag.
-    if (tool_ == Tool::Region && !viewpoints_[planes_[0]].region) {
-        lines.prepend(tr("Drag a rectangle. A click removes it."));
-    }
-    figures_->setText(lines.join("<br>"));
-    figures_->setVisible(!lines.empty());
-    profile_->setVisible(!curves.empty() || tool_ == Tool::Line);
-    profile_->setCurves(std::move(curves));
+    showCaption();
 }
 
-void ImagePanel::describePixel(std::size_t canvas, std::optional<QPoint> pixel) {
+void ImagePanel::showVolume(bool atOnce) {
+    const Pane& lead = scene_.lead();
+    const bool maximumIntensity = scene_.arrangement() != Arrangement::Volume;
+    const auto& [picture, volume, wasMaximum] = rendered_;
+    const bool isRendered =
+        picture.lock() == lead.picture && volume == lead.placed.volume && wasMaximum == maximumIntensity;
+    if (volume_->isHidden() || (!atOnce && (isRendered || rendering_))) {
+        return;
+    }
+    rendered_ = {lead.picture, lead.placed.volume, maximumIntensity};
+    const auto make = [held = lead.picture, index = lead.placed.volume] {
+        return CoarseVolume::of(held->image, index, held->white);
+    };
+    const auto use = [this, held = lead.picture, placed = lead.placed, maximumIntensity](const CoarseVolume& coarse) {
+        volume_->setVolume(coarse, placed, maximumIntensity);
+        showMarks();
+    };
+    if (atOnce) {
+        use(make());
+        return;
+    }
+    rendering_ = true;
+    scene_.document().worker().aside(this, make, [this, use](const CoarseVolume& coarse) {
+        rendering_ = false;
+        use(coarse);
+        showVolume(false);
+    });
+}
+
+void ImagePanel::showCaption() {
+    const std::vector<Pane>& panes = scene_.panes();
+    const auto [index, at] = hovered_.value_or(std::pair(panes.size(), QPointF()));
+    const std::optional<std::size_t> pixel =
+        index < panes.size() ? panes[index].layer.plane.pixelAt({at.x(), at.y()}) : std::nullopt;
     caption_->setEnabled(pixel.has_value());
     if (!pixel) {
-        caption_->setText(tr("Drag: window and level. Wheel: zoom. Ctrl+wheel: slices. Double-click: reset."));
+        caption_->setText(scene_.view().source == Source::CoilMosaic
+                              ? tr("Click a coil to leave it out, or to take it back. Each has its own scale, and its "
+                                   "share of the signal's energy.")
+                              : hintFor(toolbar_->tool()));
         return;
     }
-    const PlaneAxes& axes = orthogonalPlanes[planes_[canvas]];
-    Extent voxel{};
-    voxel[axes.across] = static_cast<std::size_t>(pixel->x());
-    voxel[axes.down] = static_cast<std::size_t>(pixel->y());
-    voxel[axes.normal] = sliders_->at(axes.normal);
-    const float value = canvases_[canvas]->plane().at(voxel[axes.across], voxel[axes.down]);
+    const Pane& pane = panes[index];
+    QStringList values;
+    for (const Pane& other : scene_.compares() ? std::span(panes) : std::span(&pane, 1)) {
+        for (const Layer* layer :
+             {&other.layer, other.wiped ? &*other.wiped : nullptr, other.overlay ? &*other.overlay : nullptr}) {
+            if (layer != nullptr) {
+                values << valueIn(*layer, at).value_or("–");
+            }
+        }
+    }
+    const Extent voxel = placeIn(pane.placed.size, pane.layer.plane.voxels[*pixel]);
+    const Point place = pane.placed.grid.poseAt(voxel).position;
+    const QString where =
+        pane.placed.pose() && pane.layer.plane.hasSize && !pane.placed.isElsewhere
+            ? tr("   at L %1, P %2, H %3 mm").arg(place[0], 0, 'f', 1).arg(place[1], 0, 'f', 1).arg(place[2], 0, 'f', 1)
+            : QString();
     caption_->setText(
         tr("Voxel (%1): %2")
-            .arg(asText(join(std::span(voxel).first(shown() ? dimensionsOf(shown()->image.matrix) : 2), ", ")),
-                 std::isnan(value) ? tr("NaN")
-                                   : (number(value) + " " + asText(shown() ? shown()->image.unit : "")).trimmed()));
+            .arg(asText(join(std::span(voxel).first(dimensionsOf(pane.placed.size)), ", ")), values.join(" | ")) +
+        where);
 }
 
 } // namespace volute::ui

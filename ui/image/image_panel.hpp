@@ -1,81 +1,70 @@
 #pragma once
 
-#include "ui/image/image_controls.hpp"
-#include "ui/model/document.hpp"
+#include "ui/image/scene.hpp"
+
+class QGridLayout;
+class QLabel;
 
 namespace volute::ui {
 
-class Plot;
+class AxisSliders;
+class CoilMosaic;
+class ImageToolbar;
 class VolumeView;
 
-/// The result, its iterates and what can be derived from it, in planes or as a volume, alone or beside a pinned one.
+/// The scene's panes on canvases, or its volume, or its coils, with their controls.
 class ImagePanel : public QWidget {
     Q_OBJECT
 
 public:
-    explicit ImagePanel(Document& document, QWidget* parent = nullptr);
+    explicit ImagePanel(Scene& scene, QWidget* parent = nullptr);
 
     /// Puts the crosshair on it.
     void showVoxel(const Extent& voxel);
-    /// Or the image again, if that is on show.
-    void showSupport();
-    /// Reconstructs with the default wavelet method, and sets that beside the result.
-    void pinWavelet();
     /// The canvases without their controls, for a picture.
-    [[nodiscard]] QWidget* canvases() const { return stage_; }
+    [[nodiscard]] QWidget* stage() const { return stage_; }
+    [[nodiscard]] ImageToolbar* toolbar() const { return toolbar_; }
+    [[nodiscard]] AxisSliders* sliders() const { return sliders_; }
+    /// What the stage shows, with the volume up to date and without buttons.
+    [[nodiscard]] QImage frame();
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    using Shown = std::shared_ptr<const Picture>;
-    struct Pin {
-        Shown picture;
-        QString name;
+    struct Slot {
+        PlaneCanvas* canvas;
+        /// For a result beside the image.
+        QWidget* buttons;
     };
 
-    void connectCanvas(std::size_t index);
-    void connectDocument();
-    void resetView();
-    void derive();
-    void pin(const Outcome& outcome);
-    void compare();
+    void addSlot();
+    void drawRegion(const Pane& pane, const QLineF& corners, bool isNew);
+    void step(const Pane& pane, int steps);
+    /// The panes in the order in which they are laid out.
+    [[nodiscard]] std::vector<std::size_t> shownPanes() const;
+    void arrange();
+    void showScene();
+    void showMarks();
+    void showVolume(bool atOnce);
+    void showCaption();
 
-    /// Null if there is nothing to show.
-    [[nodiscard]] Shown shown() const;
-    [[nodiscard]] QString title() const;
-    [[nodiscard]] std::size_t imageIndex() const;
-    [[nodiscard]] Plane planeFrom(const Image& image, std::size_t plane) const;
-    void fitSliders();
-    void refresh();
-    void showPlanes(const Picture& picture);
-    void showComparison(const Picture& picture, const Pin& pinned, std::size_t plane);
-    void showVolume(const Shown& picture, bool maximumIntensity);
-    void measure();
-    void describePixel(std::size_t canvas, std::optional<QPoint> pixel);
-
-    Document& document_;
+    Scene& scene_;
     ImageToolbar* toolbar_;
     QWidget* stage_;
-    std::array<PlaneCanvas*, 3> canvases_{};
-    /// Which of the orthogonal planes each shows.
-    std::array<std::size_t, 3> planes_{};
+    QGridLayout* grid_;
+    /// One for each pane, and perhaps more.
+    std::vector<Slot> slots_;
     VolumeView* volume_;
+    CoilMosaic* mosaic_;
     AxisSliders* sliders_;
-    Plot* profile_;
-    QLabel* figures_;
     QLabel* caption_;
-
-    LiveIterate live_;
-    Shown derived_;
-    std::vector<Pin> pins_;
-    std::size_t pinsMade_ = 0;
-    QString similarity_;
-    /// Counts what was asked of the worker, so that a late answer is known.
-    unsigned comparisons_ = 0;
-    unsigned derivations_ = 0;
+    /// What the grid holds, and in how many columns.
+    std::pair<std::vector<QWidget*>, int> arranged_;
     std::tuple<std::weak_ptr<const Picture>, std::size_t, bool> rendered_;
-    Contrast contrast_;
-    Contrast differenceContrast_;
-    std::array<Viewpoint, 3> viewpoints_;
-    Tool tool_ = Tool::Window;
+    bool rendering_ = false;
+    /// The pane under the cursor, and where in it.
+    std::optional<std::pair<std::size_t, QPointF>> hovered_;
     bool marksVoxel_ = false;
 };
 

@@ -9,34 +9,41 @@
 namespace volute::ui {
 namespace {
 
-constexpr double barRoom = 22;
+constexpr double barRoom = 20;
 
-/// Grey; or blue through black to orange.
-QRgb shadeOf(double part, bool isSigned) {
-    part = std::clamp(part, 0.0, 1.0);
-    const auto level = [&](double full) {
-        return static_cast<int>(std::lround(full * (isSigned ? std::abs(2 * part - 1) : part)));
-    };
-    if (!isSigned) {
-        return qRgb(level(255), level(255), level(255));
-    }
-    return part < 0.5 ? qRgb(level(110), level(170), level(255)) : qRgb(level(255), level(190), level(110));
-}
-
-QColor colourOfBad(float value) { return std::isnan(value) ? colours::notANumber : colours::infinite; }
-
-/// Readable on any image.
-void drawLabel(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& text,
-               const QColor& colour) {
-    painter.setPen(Qt::black);
-    painter.drawText(box.translated(1, 1), static_cast<int>(alignment), text);
-    painter.setPen(colour);
-    painter.drawText(box, static_cast<int>(alignment), text);
+QString withUnit(double value, const QString& unit) {
+    return (QString::number(value, 'g', std::abs(value) < 1e4 && std::abs(value) > 999 ? 4 : 3) + " " + unit).trimmed();
 }
 
 } // namespace
 
-PlaneCanvas::PlaneCanvas(QWidget* parent) : QWidget(parent) {
+QRectF extentOf(const Plane& plane) {
+    return {plane.origin[0] - plane.spacing[0] / 2, plane.origin[1] - plane.spacing[1] / 2,
+            static_cast<double>(plane.width) * plane.spacing[0], static_cast<double>(plane.height) * plane.spacing[1]};
+}
+
+QImage colouredPlane(const Plane& plane, const Contrast& contrast, bool asOverlay) {
+    QImage pixels(static_cast<int>(plane.width), static_cast<int>(plane.height), QImage::Format_ARGB32_Premultiplied);
+    auto* out = reinterpret_cast<QRgb*>(pixels.bits());
+    for (std::size_t pixel = 0; pixel < plane.values.size(); ++pixel) {
+        const float value = plane.values[pixel];
+        const double part = contrast.partOf(value);
+        if (!std::isfinite(value)) {
+            out[pixel] = (std::isnan(value) ? colours::notANumber : colours::infinite).rgb();
+        } else if (asOverlay && contrast.map == ColourMap::Signed) {
+            // What is near 0 lets the image through.
+            const QRgb full = shadeOf(contrast.map, part < 0.5 ? 0 : 1);
+            out[pixel] = qPremultiply(
+                qRgba(qRed(full), qGreen(full), qBlue(full), qRound(255 * std::fmin(std::abs(2 * part - 1), 1))));
+        } else {
+            out[pixel] = !plane.covers(pixel) || (asOverlay && part <= 0) ? 0 : shadeOf(contrast.map, part);
+        }
+    }
+    return pixels;
+}
+
+PlaneCanvas::PlaneCanvas(const QString& name, QWidget* parent) : QWidget(parent) {
+    setObjectName(name);
     setMinimumSize(110, 90);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     setMouseTracking(true);
@@ -44,231 +51,237 @@ PlaneCanvas::PlaneCanvas(QWidget* parent) : QWidget(parent) {
     setAttribute(Qt::WA_OpaquePaintEvent);
 }
 
-void PlaneCanvas::link(Contrast& contrast, Viewpoint& viewpoint) {
-    contrast_ = &contrast;
-    viewpoint_ = &viewpoint;
+void PlaneCanvas::setContents(Contents contents) {
+    contents_ = std::move(contents);
+    contents_.frame = contents_.frame.isEmpty() ? extentOf(plane()) : contents_.frame;
+    drawn_ = {};
+    update();
 }
 
-void PlaneCanvas::setPlane(Plane plane, const QString& title) {
-    plane_ = std::move(plane);
-    title_ = title;
-    drawnWith_.reset();
+void PlaneCanvas::setMarks(std::vector<Shape> shapes, std::optional<QPointF> crosshair, double overlayOpacity) {
+    shapes_ = std::move(shapes);
+    crosshair_ = crosshair;
+    overlayOpacity_ = overlayOpacity;
     update();
 }
 
 void PlaneCanvas::setTool(Tool tool) {
     tool_ = tool;
-    constexpr std::array cursors{Qt::ArrowCursor, Qt::OpenHandCursor, Qt::CrossCursor, Qt::CrossCursor};
+    constexpr std::array cursors{Qt::ArrowCursor, Qt::OpenHandCursor, Qt::CrossCursor, Qt::CrossCursor,
+                                 Qt::CrossCursor};
     setCursor(cursors.at(static_cast<std::size_t>(tool)));
-}
-
-void PlaneCanvas::setCrosshair(std::optional<QPoint> pixel) {
-    crosshair_ = pixel;
-    update();
 }
 
 QRectF PlaneCanvas::area() const { return QRectF(rect()).adjusted(0, 0, -barRoom, 0); }
 
-bool PlaneCanvas::isTurnedOver() const { return plane_.sides[2].starts_with('F'); }
-
-QRectF PlaneCanvas::target() const {
-    QSizeF size = QSizeF(static_cast<double>(plane_.width) * plane_.spacing[0],
-                         static_cast<double>(plane_.height) * plane_.spacing[1])
-                      .scaled(area().size(), Qt::KeepAspectRatio) *
-                  viewpoint_->zoom;
-    size.rheight() *= isTurnedOver() ? -1 : 1;
-    return {area().center() - QPointF(viewpoint_->centre.x() * size.width(), viewpoint_->centre.y() * size.height()),
-            size};
-}
-
-QPointF PlaneCanvas::partAt(const QPointF& place) const {
-    const QRectF whole = target();
-    return {(place.x() - whole.left()) / whole.width(), (place.y() - whole.top()) / whole.height()};
-}
-
-std::optional<QPoint> PlaneCanvas::pixelAt(const QPointF& place) const {
-    const QPointF part = partAt(place);
-    if (plane_.values.empty() || part.x() < 0 || part.y() < 0 || part.x() >= 1 || part.y() >= 1) {
-        return std::nullopt;
-    }
-    return QPoint(static_cast<int>(part.x() * static_cast<double>(plane_.width)),
-                  static_cast<int>(part.y() * static_cast<double>(plane_.height)));
+QTransform PlaneCanvas::toScreen() const {
+    const QRectF frame = contents_.frame.isEmpty() ? QRectF(0, 0, 1, 1) : contents_.frame;
+    const QSizeF size =
+        frame.size().scaled(area().size(), contents_.stretches ? Qt::IgnoreAspectRatio : Qt::KeepAspectRatio) *
+        viewpoint().zoom;
+    const QPointF centre = frame.center() + viewpoint().offset;
+    return QTransform::fromTranslate(area().center().x(), area().center().y())
+        .scale(size.width() / frame.width(), size.height() / frame.height())
+        .translate(-centre.x(), -centre.y());
 }
 
 QPointF PlaneCanvas::placeOf(const QPoint& pixel) const {
-    const QRectF whole = target();
-    return whole.topLeft() + QPointF((pixel.x() + 0.5) * whole.width() / static_cast<double>(plane_.width),
-                                     (pixel.y() + 0.5) * whole.height() / static_cast<double>(plane_.height));
+    return toScreen().map(QPointF(plane().origin[0] + pixel.x() * plane().spacing[0],
+                                  plane().origin[1] + pixel.y() * plane().spacing[1]));
 }
 
-PlaneSpan PlaneCanvas::inPixels(const QLineF& shape) const {
-    const auto pixel = [this](const QPointF& part) {
-        return std::array{part.x() * static_cast<double>(plane_.width) - 0.5,
-                          part.y() * static_cast<double>(plane_.height) - 0.5};
-    };
-    return {pixel(shape.p1()), pixel(shape.p2())};
-}
-
-void PlaneCanvas::drawPixels(QPainter& painter) {
+void PlaneCanvas::drawLayer(QPainter& painter, const Layer& layer, Drawn& drawn, bool asOverlay) const {
     constexpr std::size_t mostMarks = 20'000;
-    if (drawnWith_ != *contrast_) {
-        drawnWith_ = *contrast_;
-        badPixels_.clear();
-        std::array<QRgb, 512> shades{};
-        for (std::size_t i = 0; i < shades.size(); ++i) {
-            shades[i] = shadeOf(static_cast<double>(i) / (shades.size() - 1), contrast_->isSigned);
-        }
-        const double gain = (shades.size() - 1) / (contrast_->high - contrast_->low);
-        pixels_ = QImage(static_cast<int>(plane_.width), static_cast<int>(plane_.height), QImage::Format_RGB32);
-        auto* out = reinterpret_cast<QRgb*>(pixels_.bits());
-        for (std::size_t i = 0; i < plane_.values.size(); ++i) {
-            const float value = plane_.values[i];
-            if (std::isfinite(value)) {
-                out[i] = shades[static_cast<std::size_t>(
-                    std::fmin(std::fmax((value - contrast_->low) * gain + 0.5, 0), shades.size() - 1))];
-                continue;
-            }
-            out[i] = colourOfBad(value).rgb();
-            if (badPixels_.size() < mostMarks) {
-                badPixels_.emplace_back(static_cast<int>(i % plane_.width), static_cast<int>(i / plane_.width));
+    const Plane& shown = layer.plane;
+    if (std::exchange(drawn.with, *layer.contrast) != *layer.contrast) {
+        drawn.pixels = colouredPlane(shown, *layer.contrast, asOverlay);
+        drawn.bad.clear();
+        for (std::size_t pixel = 0; pixel < shown.values.size() && drawn.bad.size() < mostMarks; ++pixel) {
+            if (!std::isfinite(shown.values[pixel])) {
+                drawn.bad.push_back(pixel);
             }
         }
     }
-    const double pixelWidth = target().width() / static_cast<double>(plane_.width);
-    painter.setRenderHint(QPainter::SmoothPixmapTransform, badPixels_.empty() && pixelWidth < 12);
-    painter.drawImage(target().normalized(), isTurnedOver() ? pixels_.mirrored() : pixels_);
+    const QTransform transform = toScreen();
+    const bool isCoarse =
+        shown.spacing[0] * transform.m11() >= 12 || (contents_.stretches && shown.spacing[0] * transform.m11() >= 2);
+    painter.setRenderHint(QPainter::SmoothPixmapTransform, drawn.bad.empty() && !isCoarse);
+    painter.drawImage(transform.mapRect(extentOf(shown)), drawn.pixels);
     // A bad pixel stays in sight however small the plane is drawn.
-    for (const QPoint& pixel : badPixels_) {
-        painter.fillRect(QRect(placeOf(pixel).toPoint() - QPoint(1, 1), QSize(3, 3)), pixels_.pixel(pixel));
+    for (const std::size_t pixel : drawn.bad) {
+        const auto [x, y] = shown.centreOf(pixel);
+        painter.fillRect(QRect(transform.map(QPointF(x, y)).toPoint() - QPoint(1, 1), QSize(3, 3)),
+                         std::isnan(shown.values[pixel]) ? colours::notANumber : colours::infinite);
     }
 }
 
 void PlaneCanvas::drawShapes(QPainter& painter) const {
-    const QRectF whole = target();
-    const QTransform toScreen(whole.width(), 0, 0, whole.height(), whole.left(), whole.top());
     if (crosshair_) {
-        const QPointF at = placeOf(*crosshair_);
+        const QPointF at = toScreen().map(*crosshair_);
         painter.setPen(QColor(colours::accent.red(), colours::accent.green(), colours::accent.blue(), 150));
         for (const QPointF way : {QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)}) {
             painter.drawLine(at + 8 * way, at + 4000 * way);
         }
     }
-    painter.setPen(QPen(colours::selection, 1));
-    if (const auto& region = viewpoint_->region) {
-        painter.drawRect(toScreen.mapRect(QRectF(region->p1(), region->p2()).normalized()));
+    for (const Shape& shape : shapes_) {
+        const QLineF corners = toScreen().map(shape.corners);
+        const QRectF box = QRectF(corners.p1(), corners.p2()).normalized();
+        painter.setPen(QPen(shape.colour, 1));
+        painter.setRenderHint(QPainter::Antialiasing, shape.kind != Region::Shape::Rectangle);
+        if (shape.kind == Region::Shape::Line) {
+            painter.drawLine(corners);
+            painter.drawEllipse(corners.p1(), 3, 3);
+        } else {
+            shape.kind == Region::Shape::Ellipse ? painter.drawEllipse(box) : painter.drawRect(box);
+            drawCaption(painter, QRectF(box.left() + 3, box.top() - 42, 200, 40), Qt::AlignLeft | Qt::AlignBottom,
+                        shape.name, shape.colour);
+        }
     }
-    if (const auto& line = viewpoint_->line) {
-        painter.setRenderHint(QPainter::Antialiasing);
-        painter.drawLine(toScreen.map(*line));
-        painter.drawEllipse(toScreen.map(line->p1()), 3, 3);
-        painter.setRenderHint(QPainter::Antialiasing, false);
-    }
+    painter.setRenderHint(QPainter::Antialiasing, false);
 }
 
 void PlaneCanvas::drawLabels(QPainter& painter) const {
-    const QRectF box = area().adjusted(6, 4, -4, -4);
+    const QRectF box = area().adjusted(6, 3, -4, -3);
     const std::array<Qt::Alignment, 4> edges{Qt::AlignLeft | Qt::AlignVCenter, Qt::AlignRight | Qt::AlignVCenter,
                                              Qt::AlignTop | Qt::AlignHCenter, Qt::AlignBottom | Qt::AlignHCenter};
     for (std::size_t side = 0; side < edges.size(); ++side) {
-        drawLabel(painter, box, edges[side >= 2 && isTurnedOver() ? 5 - side : side],
-                  QString::fromStdString(plane_.sides[side]), colours::warning);
+        drawCaption(painter, box, edges[side], QString::fromStdString(plane().sides[side]), colours::warning);
     }
-    painter.setPen(colours::ink);
-    painter.drawText(QRectF(box.topLeft(), QSizeF(box.width() / 2 - 10, box.height() / 2)), Qt::TextWordWrap, title_);
-    const double perUnit = target().width() / static_cast<double>(plane_.width) / plane_.spacing[0];
-    const double length = roundStep(box.width() / 4 / perUnit);
-    painter.fillRect(QRectF(box.left(), box.bottom() - 2, length * perUnit, 2), colours::ink);
-    drawLabel(painter, box.adjusted(0, 0, 0, -3), Qt::AlignLeft | Qt::AlignBottom,
-              (plane_.hasSize ? tr("%1 mm") : tr("%1 px")).arg(length), colours::ink);
+    const QRectF half(
+        box.topLeft(),
+        QSizeF(plane().sides[2].empty() && !contents_.wiped ? box.width() - 60 : box.width() / 2 - 14, box.height()));
+    drawCaption(painter, half, Qt::AlignLeft | Qt::AlignTop, contents_.layer.title);
+    if (contents_.wiped) {
+        drawCaption(painter, half.translated(box.width() / 2 + 14, 0).adjusted(0, 0, -50, 0),
+                    Qt::AlignLeft | Qt::AlignTop, contents_.wiped->title);
+    }
+    drawCaption(painter, box.adjusted(0, 0, -50, contents_.stretches ? 0 : -22), Qt::AlignLeft | Qt::AlignBottom,
+                contents_.footer);
+    if (!contents_.stretches) {
+        const double perUnit = toScreen().m11() * (plane().hasSize ? 1 : contents_.unitsPerPixel);
+        const double length = roundStep(box.width() / 4 / perUnit);
+        drawCaption(painter, box.adjusted(0, 0, 0, -3), Qt::AlignLeft | Qt::AlignBottom,
+                    (plane().hasSize ? tr("%1 mm") : tr("%1 px")).arg(length));
+        painter.fillRect(QRectF(box.left(), box.bottom() - 2, length * perUnit, 2), colours::ink);
+    }
 }
 
-void PlaneCanvas::drawColourBar(QPainter& painter) const {
-    const QRectF bar(width() - barRoom + 7, 22, 9, height() - 44);
-    QLinearGradient shades(bar.bottomLeft(), bar.topLeft());
-    for (const double part : {0.0, 0.5, 1.0}) {
-        shades.setColorAt(part, shadeOf(part, contrast_->isSigned));
+void PlaneCanvas::drawScales(QPainter& painter) const {
+    const auto drawScale = [&](const Layer& layer, const QRectF& box) {
+        const Contrast& contrast = *layer.contrast;
+        drawColourBar(painter, QRectF(width() - barRoom + 6, box.top() + 19, 9, box.height() - 38), contrast.map);
+        drawCaption(painter, box, Qt::AlignRight | Qt::AlignTop, withUnit(contrast.high, layer.unit), colours::faint);
+        drawCaption(painter, box, Qt::AlignRight | Qt::AlignBottom,
+                    withUnit(contrast.shownLow(), contrast.isLogarithmic() ? tr("log") : layer.unit), colours::faint);
+    };
+    QRectF box = QRectF(rect()).adjusted(0, 3, -4, -3);
+    if (contents_.overlay) {
+        box.setHeight(box.height() / 2 - 2);
+        const QRectF lower = box.translated(0, box.height() + 4);
+        drawScale(*contents_.overlay, lower);
+        drawCaption(painter, lower.adjusted(width() / 2.0, 0, -barRoom, -20), Qt::AlignRight | Qt::AlignBottom,
+                    contents_.overlay->title);
     }
-    painter.setPen(colours::grid);
-    painter.setBrush(shades);
-    painter.drawRect(bar);
-    const QRectF box = QRectF(rect()).adjusted(0, 4, -4, -4);
-    drawLabel(painter, box, Qt::AlignRight | Qt::AlignTop, QString::number(contrast_->high, 'g', 3), colours::faint);
-    drawLabel(painter, box, Qt::AlignRight | Qt::AlignBottom, QString::number(contrast_->low, 'g', 3), colours::faint);
-    if (!badPixels_.empty()) {
-        drawLabel(painter, box.adjusted(0, 18, -barRoom, 0), Qt::AlignRight | Qt::AlignTop, tr("NaN"),
-                  colours::notANumber.lighter(110));
-        drawLabel(painter, box.adjusted(0, 34, -barRoom, 0), Qt::AlignRight | Qt::AlignTop, tr("infinite"),
-                  colours::infinite.lighter(110));
+    drawScale(contents_.layer, box);
+    if (!drawn_[0].bad.empty()) {
+        drawCaption(painter, box.adjusted(0, 18, -barRoom, 0), Qt::AlignRight | Qt::AlignTop, tr("NaN"),
+                    colours::notANumber.lighter(110));
+        drawCaption(painter, box.adjusted(0, 34, -barRoom, 0), Qt::AlignRight | Qt::AlignTop, tr("infinite"),
+                    colours::infinite.lighter(110));
     }
 }
 
 void PlaneCanvas::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.fillRect(rect(), colours::canvas);
-    if (plane_.values.empty()) {
+    if (plane().values.empty()) {
         painter.setPen(colours::faint);
-        painter.drawText(rect().adjusted(12, 0, -12, 0), Qt::AlignCenter | Qt::TextWordWrap, title_);
+        painter.drawText(rect().adjusted(12, 0, -12, 0), Qt::AlignCenter | Qt::TextWordWrap, contents_.layer.title);
         return;
     }
     painter.setClipRect(area());
-    drawPixels(painter);
+    drawLayer(painter, contents_.layer, drawn_[0], false);
+    if (contents_.overlay) {
+        painter.setOpacity(overlayOpacity_);
+        drawLayer(painter, *contents_.overlay, drawn_[1], true);
+        painter.setOpacity(1);
+    }
+    if (contents_.wiped) {
+        painter.setClipRect(area().adjusted(divider(), 0, 0, 0));
+        painter.fillRect(rect(), colours::canvas);
+        drawLayer(painter, *contents_.wiped, drawn_[2], false);
+        painter.setClipRect(area());
+        painter.fillRect(QRectF(divider(), 0, 1, height()), colours::accent);
+        painter.fillRect(QRectF(divider() - 4, height() / 2.0 - 14, 9, 28), colours::accent);
+    }
     drawShapes(painter);
     painter.setClipping(false);
     drawLabels(painter);
-    drawColourBar(painter);
-}
-
-void PlaneCanvas::zoomAbout(const QPointF& place, double factor) {
-    const QPointF before = partAt(place);
-    viewpoint_->zoom = std::clamp(viewpoint_->zoom * factor, 0.25, 64.0);
-    viewpoint_->centre += before - partAt(place);
+    drawScales(painter);
 }
 
 void PlaneCanvas::mousePressEvent(QMouseEvent* event) {
     pressed_ = last_ = event->position();
     dragged_ = false;
+    holdsDivider_ = contents_.wiped && std::abs(pressed_.x() - divider()) < 10;
+    heldShape_.reset();
+    for (const Shape& shape : shapes_) {
+        if (shape.kind != Region::Shape::Line &&
+            QRectF(shape.corners.p1(), shape.corners.p2()).contains(inPlane(pressed_)) &&
+            (tool_ == Tool::Rectangle || tool_ == Tool::Ellipse) && !event->modifiers().testFlag(Qt::ControlModifier)) {
+            heldShape_ = shape.id;
+        }
+    }
+    emit pressed();
+}
+
+void PlaneCanvas::dragWindow(const QPointF& by) const {
+    Contrast& contrast = *contents_.layer.contrast;
+    const double window = std::exp(by.x() / 200);
+    const double level = 0.5 + window * by.y() / 300;
+    const double low = contrast.valueAt(level - window / 2);
+    const double high = contrast.valueAt(level + window / 2);
+    if (high - low > 1e-6 * std::abs(high) && high - low < 1e40) {
+        contrast = {low, high, contrast.map, contrast.logarithmic, true};
+    }
 }
 
 void PlaneCanvas::mouseMoveEvent(QMouseEvent* event) {
     const QPointF now = event->position();
-    emit hovered(pixelAt(now));
-    dragged_ = dragged_ || (event->buttons() != Qt::NoButton && (now - pressed_).manhattanLength() > 3);
-    if (event->buttons() == Qt::NoButton || !dragged_ || plane_.values.empty()) {
+    emit hovered(inPlane(now));
+    const bool isHeld = event->buttons().testAnyFlags(Qt::LeftButton | Qt::MiddleButton);
+    if (!isHeld || plane().values.empty() || (!dragged_ && (now - pressed_).manhattanLength() <= 3)) {
         return;
     }
+    const bool starts = !std::exchange(dragged_, true);
     const QPointF from = std::exchange(last_, now);
-    if (event->buttons().testFlag(Qt::RightButton)) {
-        zoomAbout(pressed_, std::exp((from.y() - now.y()) / 150));
+    if (holdsDivider_) {
+        wipe_ = std::clamp(now.x() / area().width(), 0.02, 0.98);
     } else if (event->buttons().testFlag(Qt::MiddleButton) || event->modifiers().testFlag(Qt::ShiftModifier) ||
                tool_ == Tool::Pan) {
-        viewpoint_->centre += partAt(from) - partAt(now);
+        viewpoint().offset += inPlane(from) - inPlane(now);
     } else if (tool_ == Tool::Window) {
-        const double window = (contrast_->high - contrast_->low) * std::exp((now.x() - from.x()) / 200);
-        const double level = (contrast_->high + contrast_->low) / 2 + window * (now.y() - from.y()) / 300;
-        if (window > 1e-6 * std::abs(level) && window < 1e40) {
-            *contrast_ = {level - window / 2, level + window / 2, contrast_->isSigned, true};
-        }
+        dragWindow(now - from);
+    } else if (heldShape_) {
+        emit shapeMoved(*heldShape_, inPlane(now) - inPlane(from));
     } else {
-        (tool_ == Tool::Region ? viewpoint_->region : viewpoint_->line) = QLineF(partAt(pressed_), partAt(now));
+        emit shapeDrawn({inPlane(pressed_), inPlane(now)}, starts);
     }
     update();
     emit viewChanged();
 }
 
 void PlaneCanvas::mouseReleaseEvent(QMouseEvent* event) {
-    if (dragged_ || event->button() != Qt::LeftButton) {
-        return;
-    }
-    if (tool_ == Tool::Region || tool_ == Tool::Line) {
-        (tool_ == Tool::Region ? viewpoint_->region : viewpoint_->line).reset();
-        emit viewChanged();
-    } else if (const std::optional<QPoint> pixel = pixelAt(event->position())) {
-        emit clicked(*pixel);
+    if (!dragged_ && event->button() == Qt::LeftButton && !plane().values.empty()) {
+        emit clicked(inPlane(event->position()));
     }
 }
 
 void PlaneCanvas::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
     dragged_ = true;
+    viewpoint().zoom = 1;
+    viewpoint().offset = {};
+    update();
     emit resetRequested();
 }
 
@@ -276,8 +289,10 @@ void PlaneCanvas::wheelEvent(QWheelEvent* event) {
     const int turn = event->angleDelta().y();
     if (event->modifiers().testFlag(Qt::ControlModifier)) {
         emit stepped(turn > 0 ? 1 : -1);
-    } else if (!plane_.values.empty()) {
-        zoomAbout(event->position(), std::pow(1.2, turn / 120.0));
+    } else if (!plane().values.empty()) {
+        const QPointF before = inPlane(event->position());
+        viewpoint().zoom = std::clamp(viewpoint().zoom * std::pow(1.2, turn / 120.0), 0.25, 64.0);
+        viewpoint().offset += before - inPlane(event->position());
         update();
         emit viewChanged();
     }

@@ -1,16 +1,28 @@
 #include "ui/image/volume_view.hpp"
+#include "ui/widgets/theme.hpp"
 
+#include <QPainter>
 #include <vtkCamera.h>
 #include <vtkColorTransferFunction.h>
 #include <vtkGPUVolumeRayCastMapper.h>
 #include <vtkImageData.h>
 #include <vtkInteractorStyleTrackballCamera.h>
+#include <vtkMatrix4x4.h>
 #include <vtkPiecewiseFunction.h>
 #include <vtkRenderer.h>
 #include <vtkVolume.h>
 #include <vtkVolumeProperty.h>
 
 namespace volute::ui {
+namespace {
+
+/// The patient stands upright and faces the viewer. Without one, y runs downwards, as in the planes.
+Point inScene(const Point& direction, bool isInPatient) {
+    return isInPatient ? Point{direction[0], direction[2], -direction[1]}
+                       : Point{direction[0], -direction[1], -direction[2]};
+}
+
+} // namespace
 
 CoarseVolume CoarseVolume::of(const Image& image, std::size_t volume, double white) {
     constexpr std::size_t longestSide = 128;
@@ -36,14 +48,51 @@ CoarseVolume CoarseVolume::of(const Image& image, std::size_t volume, double whi
     return coarse;
 }
 
-VolumeView::VolumeView(QWidget* parent) : VtkWidget(parent) {
+VolumeView::VolumeView(QWidget* parent) : VtkWidget(parent), look_(vtkSmartPointer<vtkVolumeProperty>::New()) {
     setObjectName("volumeCanvas");
     setToolTip(tr("Drag: turn. Wheel: zoom. Double-click: reset."));
     setInteraction(vtkNew<vtkInteractorStyleTrackballCamera>(), false);
     connect(this, &VtkWidget::doubleClicked, this, &VolumeView::resetView);
 }
 
-void VolumeView::setVolume(const CoarseVolume& volume, bool maximumIntensity) {
+VolumeView::~VolumeView() = default;
+
+void VolumeView::setLook(const Contrast& contrast, double opacity) {
+    if (std::exchange(lookOf_, {contrast, opacity}) == std::pair(contrast, opacity)) {
+        return;
+    }
+    const vtkNew<vtkColorTransferFunction> shades;
+    const vtkNew<vtkPiecewiseFunction> opacities;
+    for (int level = 0; level <= 255; level += 5) {
+        const double part = std::clamp(contrast.partOf(level / 255.0), 0.0, 1.0);
+        const QColor shade = shadeOf(contrast.map, maximumIntensity_ ? part : 1.6 * part);
+        shades->AddRGBPoint(level, shade.redF(), shade.greenF(), shade.blueF());
+        // Air stays clear, and the slider spans two decades.
+        opacities->AddPoint(
+            level, maximumIntensity_ ? 1 : std::min(1.0, std::max(0.0, part - 0.15) * 4 * std::pow(100, opacity - 1)));
+    }
+    look_->SetColor(shades);
+    look_->SetScalarOpacity(opacities);
+    redraw();
+}
+
+void VolumeView::decorate(QPainter& painter) {
+    const QPointF corner(34, height() - 34);
+    painter.setRenderHint(QPainter::Antialiasing);
+    const double scale = 22 * 2 * renderer().GetActiveCamera()->GetParallelScale() / height();
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const QPointF way = placeOf(inScene(scale * unitDirections[axis], isInPatient_)) - placeOf({});
+        painter.setPen(QPen(seriesColour(axis), 2));
+        painter.drawLine(corner, corner + way);
+        painter.drawText(QRectF(corner + 1.35 * way - QPointF(8, 8), QSizeF(16, 16)), Qt::AlignCenter,
+                         QString((isInPatient_ ? "LPH" : "xyz")[axis]));
+    }
+}
+
+void VolumeView::setVolume(const CoarseVolume& volume, const Placed& placed, bool maximumIntensity) {
+    maximumIntensity_ = maximumIntensity;
+    isInPatient_ = placed.pose().has_value();
+    lookOf_.second = -1;
     const vtkNew<vtkImageData> voxels;
     voxels->SetDimensions(static_cast<int>(volume.size[0]), static_cast<int>(volume.size[1]),
                           static_cast<int>(volume.size[2]));
@@ -58,23 +107,23 @@ void VolumeView::setVolume(const CoarseVolume& volume, bool maximumIntensity) {
         static_cast<float>(step * std::max(0.4, static_cast<double>(std::ranges::max(volume.size)) / 128)));
     maximumIntensity ? mapper->SetBlendModeToMaximumIntensity() : mapper->SetBlendModeToComposite();
 
-    const vtkNew<vtkColorTransferFunction> greys;
-    greys->AddRGBSegment(0, 0, 0, 0, maximumIntensity ? 255 : 160, 1, 1, 1);
-    const vtkNew<vtkPiecewiseFunction> opacity;
-    maximumIntensity ? opacity->AddSegment(0, 1, 255, 1) : opacity->AddSegment(40, 0, 255, 0.6);
     const vtkNew<vtkVolume> actor;
     actor->SetMapper(mapper);
-    vtkVolumeProperty& look = *actor->GetProperty();
-    look.SetColor(greys);
-    look.SetScalarOpacity(opacity);
-    look.SetScalarOpacityUnitDistance(step);
-    look.SetInterpolationTypeToLinear();
-    look.SetShade(maximumIntensity ? 0 : 1);
-    look.SetAmbient(0.3);
-    // Half a turn about x: y runs downwards, as in the planes.
+    actor->SetProperty(look_);
+    look_->SetScalarOpacityUnitDistance(step);
+    look_->SetInterpolationTypeToLinear();
+    look_->SetShade(maximumIntensity ? 0 : 1);
+    look_->SetAmbient(0.3);
     const double* middle = voxels->GetCenter();
-    actor->SetPosition(-middle[0], middle[1], middle[2]);
-    actor->RotateX(180);
+    actor->SetPosition(-middle[0], -middle[1], -middle[2]);
+    const vtkNew<vtkMatrix4x4> turn;
+    for (int axis = 0; const Point& direction : placed.grid.poseAt({}).directions) {
+        for (int part = 0; const double component : inScene(direction, isInPatient_)) {
+            turn->SetElement(part++, axis, component);
+        }
+        ++axis;
+    }
+    actor->SetUserMatrix(turn);
     renderer().RemoveAllViewProps();
     renderer().AddVolume(actor);
     if (const Point extent{2 * middle[0], 2 * middle[1], 2 * middle[2]}; std::exchange(extent_, extent) != extent) {

@@ -1,7 +1,10 @@
 #pragma once
 
-#include "core/data/image.hpp"
+#include "core/analysis/plane.hpp"
+#include "ui/widgets/colour_map.hpp"
 #include "ui/widgets/vtk_widget.hpp"
+
+class vtkVolumeProperty;
 
 namespace volute::ui {
 
@@ -17,13 +20,24 @@ struct CoarseVolume {
 class VolumeView : public VtkWidget {
 public:
     explicit VolumeView(QWidget* parent = nullptr);
+    ~VolumeView() override;
 
-    /// As a maximum-intensity projection, or else shaded.
-    void setVolume(const CoarseVolume& volume, bool maximumIntensity);
+    /// As a maximum-intensity projection, or else shaded. `placed` gives its orientation.
+    void setVolume(const CoarseVolume& volume, const Placed& placed, bool maximumIntensity);
+    /// The contrast's limits are parts of the white that the volume was made with. The opacity is from 0 to 1.
+    void setLook(const Contrast& contrast, double opacity);
+
+protected:
+    /// The orientation marker.
+    void decorate(QPainter& painter) override;
 
 private:
     void resetView();
 
+    vtkSmartPointer<vtkVolumeProperty> look_;
+    std::pair<Contrast, double> lookOf_;
+    bool maximumIntensity_ = false;
+    bool isInPatient_ = false;
     Point extent_{};
 };
 

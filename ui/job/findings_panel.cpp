@@ -1,7 +1,9 @@
 #include "ui/job/findings_panel.hpp"
 
 #include "core/recipe/wording.hpp"
-#include "ui/scan/readout_panel.hpp"
+#include "ui/job/candidate_list.hpp"
+#include "ui/job/wording.hpp"
+#include "ui/scan/runs.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
@@ -19,7 +21,7 @@ bool concernsImport(const Finding& finding) {
 
 FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
     : QSplitter(parent), document_(document), list_(new QListWidget), details_(new QTextBrowser),
-      buttons_(new QGridLayout) {
+      buttons_(new QGridLayout), candidates_(new CandidateList("candidates", document, 104)) {
     list_->setObjectName("findings");
     list_->setIconSize({16, 16});
     list_->setSpacing(1);
@@ -34,12 +36,17 @@ FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
     right->setLayout(layout);
     addWidget(list_);
     addWidget(right);
+    addWidget(candidates_);
+    candidates_->hide();
+    candidates_->setMinimumWidth(2 * candidates_->gridSize().width() + 20);
+    candidates_->setToolTip(tr("Click the one that looks right."));
     setChildrenCollapsible(false);
     setContentsMargins(4, 0, 0, 4);
     setStretchFactor(1, 1);
-    setSizes({190, 400});
-    connect(&document, &Document::opened, this, &FindingsPanel::list);
-    connect(&document, &Document::outcomeChanged, this, &FindingsPanel::list);
+    setSizes({190, 400, 320});
+    connect(candidates_, &QListWidget::itemClicked, candidates_, &CandidateList::take);
+    connect(&document, &Document::opened, candidates_, [this] { candidates_->offer({}); });
+    connect(&document, &Document::reportChanged, this, &FindingsPanel::list);
     connect(list_, &QListWidget::currentRowChanged, this, &FindingsPanel::explain);
     for (const auto chosen : {&QListWidget::itemClicked, &QListWidget::itemActivated}) {
         connect(list_, chosen, this, [this] { point(list_->currentRow()); });
@@ -51,20 +58,20 @@ void FindingsPanel::list() {
     const std::string chosen = current < 0 ? "" : entries_[static_cast<std::size_t>(current)].code;
     list_->clear();
     entries_.clear();
-    if (!document_.outcome()) {
+    if (document_.report() == nullptr) {
         return;
     }
-    const Report& report = document_.outcome()->report;
+    const Report& report = *document_.report();
     entries_ = report.findings.all();
     std::ranges::stable_sort(entries_, std::greater{}, &Finding::severity);
-    if (const auto& error = report.error) {
+    if (const auto& error = report.error; error && document_.outcome()->lack != Lack::Trajectory) {
         const Location place = report.incidents.empty() ? Location{} : report.incidents.back().values.inFile;
         entries_.insert(entries_.begin(), {Severity::Warning, "", error->what(), error->remedy(), 1, place});
     }
     for (const Finding& entry : entries_) {
         const char* kind = entry.severity == Severity::Warning ? "warning" : "note";
         new QListWidgetItem(icon(entry.code.empty() ? "error" : kind),
-                            entry.code.empty() ? tr("no image") : asText(entry.code), list_);
+                            entry.code.empty() ? tr("No image") : titleOfFinding(entry.code), list_);
     }
     const auto same = std::ranges::find(entries_, chosen, &Finding::code);
     const bool stays = !report.error && same != entries_.end() && same->severity == entries_.front().severity;
@@ -73,7 +80,8 @@ void FindingsPanel::list() {
 
 void FindingsPanel::addButton(const QString& title, const std::function<void()>& action) {
     constexpr int columns = 2;
-    auto* button = new QPushButton(title);
+    auto* button = new QPushButton(QString(title).replace('&', "&&"));
+    button->setToolTip(title.toHtmlEscaped());
     button->setObjectName(title);
     button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     buttons_->addWidget(button, buttons_->count() / columns, buttons_->count() % columns);
@@ -88,6 +96,7 @@ void FindingsPanel::explain(int row) {
     }
     if (row < 0) {
         details_->clear();
+        candidates_->hide();
         return;
     }
     const Finding& entry = entries_.at(static_cast<std::size_t>(row));
@@ -95,6 +104,18 @@ void FindingsPanel::explain(int row) {
     details_->setHtml(QString("%1 <b>%2</b><p style='margin-top:4px; color:%3'>%4</p>")
                           .arg(asHtml(entry.message), place.empty() ? QString() : tr("First at %1.").arg(asHtml(place)),
                                colours::faint.name(), asHtml(entry.remedy.text)));
+    offerFixes(entry);
+    const Report& report = *document_.report();
+    if (concernsImport(entry) || (entry.code.empty() && !report.image)) {
+        addButton(tr("Import options…"), [this] { emit importRequested(); });
+    }
+    if (document_.isCurrent() && !report.incidents.empty() &&
+        (entry.code.empty() || entry.code == "transient-fault" || entry.code.starts_with("non-finite"))) {
+        addButton(tr("Save a failure bundle…"), [this] { emit bundleRequested(); });
+    }
+}
+
+void FindingsPanel::offerFixes(const Finding& entry) {
     std::vector<Fix> fixes = fixesFor(entry.remedy, document_.recipe());
     if (entry.first.readout && (entry.code == "spike" || entry.code.starts_with("non-finite"))) {
         fixes.push_back({{leavingOut(*entry.first.readout, document_.recipe())},
@@ -103,16 +124,19 @@ void FindingsPanel::explain(int row) {
     if (entry.code == "stopped-early" && document_.recipe().iterations) {
         fixes.push_back({{{"iterations", ""}}, "Iterations: default"});
     }
+    const bool doubtsTrajectory = entry.code == "model-mismatch" || entry.code == "trajectory-doubtful";
+    const bool showsThumbnails =
+        !fixes.empty() && entry.severity == Severity::Warning && (doubtsTrajectory || concernsImport(entry));
+    candidates_->setVisible(showsThumbnails);
+    if (showsThumbnails) {
+        fixes.push_back({{}, "As it is now"});
+        candidates_->offer(std::exchange(fixes, {}));
+    }
+    if ((doubtsTrajectory || entry.code.empty()) && !document_.recipe().trajectory.empty()) {
+        fixes.push_back({{{"traj", ""}}, "Choose another trajectory"});
+    }
     for (const Fix& fix : fixes) {
         addButton(asText(fix.label), [this, settings = fix.options] { document_.set(settings); });
-    }
-    const Report& report = document_.outcome()->report;
-    if (concernsImport(entry) || (entry.code.empty() && !report.image)) {
-        addButton(tr("Import options…"), [this] { emit importRequested(); });
-    }
-    if (!report.incidents.empty() &&
-        (entry.code.empty() || entry.code == "transient-fault" || entry.code.starts_with("non-finite"))) {
-        addButton(tr("Save a failure bundle…"), [this] { emit bundleRequested(); });
     }
 }
 
@@ -122,7 +146,7 @@ void FindingsPanel::point(int row) {
     }
     const Finding& entry = entries_.at(static_cast<std::size_t>(row));
     document_.select(entry.first);
-    const auto& incidents = document_.outcome()->report.incidents;
+    const auto& incidents = document_.report()->incidents;
     if (const auto voxel = incidents.empty() ? std::nullopt : incidents.back().values.voxel();
         voxel && (entry.code.empty() || entry.code == "transient-fault" || entry.code == "bad-map" ||
                   entry.code == "bad-field-map")) {

@@ -10,10 +10,13 @@ class QTextBrowser;
 
 namespace volute::ui {
 
+class CandidateList;
+
 /// Whether it is about how the file was read, which the import dialog settles.
 bool concernsImport(const Finding& finding);
 
-/// The error, the warnings and the notes. Choosing one shows its place, and offers its remedies as buttons.
+/// The error, the warnings and the notes. Choosing one shows its place, and offers its remedies as buttons, or as
+/// thumbnails where they read the scan another way.
 class FindingsPanel : public QSplitter {
     Q_OBJECT
 
@@ -31,6 +34,7 @@ signals:
 private:
     void list();
     void explain(int row);
+    void offerFixes(const Finding& entry);
     void point(int row);
     void addButton(const QString& title, const std::function<void()>& action);
 
@@ -40,6 +44,7 @@ private:
     QListWidget* list_;
     QTextBrowser* details_;
     QGridLayout* buttons_;
+    CandidateList* candidates_;
 };
 
 } // namespace volute::ui

@@ -1,23 +1,17 @@
 #pragma once
 
-#include "ui/model/document.hpp"
-
-#include <QWidget>
+#include "ui/image/scene.hpp"
 
 class QTreeWidget;
 
 namespace volute::ui {
 
-/// The layers of the learned method's network, and the ways to check its result.
+/// For the learned method: each layer's sites and largest value, and ways to see what the network did.
 class NetworkPanel : public QWidget {
     Q_OBJECT
 
 public:
-    explicit NetworkPanel(Document& document, QWidget* parent = nullptr);
-
-signals:
-    void maskRequested();
-    void comparisonRequested();
+    explicit NetworkPanel(Scene& scene, QWidget* parent = nullptr);
 
 private:
     void showLayers(const Report& report);

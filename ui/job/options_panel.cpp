@@ -1,5 +1,7 @@
 #include "ui/job/options_panel.hpp"
 
+#include "ui/job/wording.hpp"
+#include "ui/model/memory.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
@@ -27,6 +29,19 @@ QLineEdit* fieldOf(QWidget* control) {
     return box != nullptr ? box->lineEdit() : qobject_cast<QLineEdit*>(control);
 }
 
+/// What the job took for `auto`, or in place of the method. Empty if it took what it was given.
+std::string valueInUse(const Option& option, const Recipe& given, const Report& report) {
+    std::string used = option.get(report.recipe);
+    if (option.name == "density" && report.image) {
+        used = report.image->density;
+    } else if (option.name == "maps" && report.solver) {
+        used = lowercase(report.solver->maps);
+    } else if (option.name == "whiten" && report.coils) {
+        used = report.coils->whitened ? "on" : "off";
+    }
+    return used != option.get(given) && (option.get(given) == "auto" || option.name == "method") ? used : "";
+}
+
 } // namespace
 
 OptionsPanel::OptionsPanel(Document& document, const std::vector<std::string>& only, QWidget* parent)
@@ -51,8 +66,8 @@ OptionsPanel::OptionsPanel(Document& document, const std::vector<std::string>& o
         }
     }
     connect(&document, &Document::recipeChanged, this, &OptionsPanel::showRecipe);
-    connect(&document, &Document::outcomeChanged, this, &OptionsPanel::showResolved);
-    connect(&document, &Document::problem, this, &OptionsPanel::showRecipe);
+    connect(&document, &Document::opened, this, [this] { shown_.reset(); });
+    connect(&document, &Document::reportChanged, this, &OptionsPanel::showRecipe);
     showRecipe();
 }
 
@@ -75,35 +90,48 @@ void OptionsPanel::addRow(const Option& option, QToolButton* heading) {
     control->setObjectName(asText(option.name));
     control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     control->setMinimumWidth(100);
-    control->setToolTip(QString("<b>--%1</b> %2<br>%3")
-                            .arg(asHtml(option.name),
+    control->setToolTip(QString("<b>%1</b> %2<br>%3")
+                            .arg(asHtml(option.label),
                                  option.value.choices.empty() ? asHtml(option.value.placeholder) : QString(),
-                                 asHtml(option.help)));
+                                 helpOf(option).toHtmlEscaped()));
     QWidget* field = option.value.file != FileKind::None ? withBrowseButton(control, option) : control;
+    if (option.name == "gating") {
+        QToolButton* button = toolButton("beat", tr("Show the heartbeat and the breathing, and set their bins"));
+        connect(button, &QToolButton::clicked, this, &OptionsPanel::gatingRequested);
+        field = new QWidget;
+        field->setLayout(row({control, button}));
+    }
     form_->addRow(asText(option.label), field);
     rows_.push_back({&option, control, field, heading});
 }
 
 QWidget* OptionsPanel::makeControl(const Option& option) {
-    const auto set = [this, &option](const QString& value) {
-        document_.set({{option.name, value.trimmed().toStdString()}});
-    };
+    const std::vector<std::string> choices =
+        option.name == "delays" ? std::vector<std::string>{"none", "auto", "refine"} : option.value.choices;
     QWidget* control = nullptr;
-    if (option.value.choices.empty()) {
+    if (choices.empty()) {
         control = new QLineEdit;
     } else {
         auto* box = new Steady<QComboBox>;
-        std::ranges::for_each(option.value.choices, [box](const std::string& choice) { box->addItem(asText(choice)); });
+        std::ranges::for_each(choices,
+                              [box](const std::string& choice) { box->addItem(asText(choice), asText(choice)); });
         box->setEditable(option.value.file != FileKind::None || option.value.type == Option::Type::Text);
         box->setInsertPolicy(QComboBox::NoInsert);
-        connect(box, &QComboBox::textActivated, this, set);
+        box->setCompleter(nullptr);
+        box->setMaxVisibleItems(20);
+        connect(box, &QComboBox::activated, this, [this, box, &option](int index) {
+            document_.set({{option.name, box->itemData(index).toString().toStdString()}});
+        });
         control = box;
     }
     if (QLineEdit* field = fieldOf(control)) {
-        connect(field, &QLineEdit::editingFinished, this, [field, set] {
+        connect(field, &QLineEdit::editingFinished, this, [this, field, &option] {
+            // What was mistyped stays, to be mended.
             if (field->isModified()) {
                 field->setModified(false);
-                set(field->text());
+                field->setStyleSheet(document_.set({{option.name, field->text().trimmed().toStdString()}})
+                                         ? QString()
+                                         : mistypedStyle());
             }
         });
     }
@@ -141,31 +169,66 @@ void OptionsPanel::addLambdaSlider(QToolButton* heading) {
 
 void OptionsPanel::showRecipe() {
     const Recipe& recipe = document_.recipe();
+    const Recipe settled = document_.settledRecipe();
+    const std::optional<Recipe> before = std::exchange(shown_, recipe);
     for (const auto& [option, control, field, heading] : rows_) {
-        const bool visible = option->isUsed(recipe) && (heading == nullptr || heading->isChecked());
-        if (field->isHidden() == visible || !isVisible()) {
+        const bool visible = option->isUsed(settled) && (heading == nullptr || heading->isChecked());
+        if (field->isHidden() == visible || !before) {
             form_->setRowVisible(field, visible);
         }
-        if (heading != nullptr) {
-            heading->setArrowType(heading->isChecked() ? Qt::DownArrow : Qt::RightArrow);
+        const std::string value = option->get(recipe);
+        if (control == nullptr || (before && option->get(*before) == value)) {
+            continue;
         }
-        const QString value = QString::fromStdString(option->get(recipe));
+        QFont emphasis = font();
+        emphasis.setBold(value != option->get(firstRecipe()));
+        form_->labelForField(field)->setFont(emphasis);
         if (auto* box = qobject_cast<QComboBox*>(control)) {
-            box->setCurrentIndex(box->findText(value));
+            box->setCurrentIndex(box->findData(QString::fromStdString(value)));
         }
         if (QLineEdit* text = fieldOf(control)) {
-            text->setText(value);
+            text->setText(QString::fromStdString(value));
+            text->setStyleSheet({});
         }
     }
+    showHeadings();
     showResolved();
 }
 
+void OptionsPanel::showHeadings() {
+    std::map<QToolButton*, int> changes;
+    for (const Row& row : rows_) {
+        changes[row.heading] +=
+            row.control != nullptr && row.option->get(document_.recipe()) != row.option->get(firstRecipe()) ? 1 : 0;
+    }
+    changes.erase(nullptr);
+    for (const auto& [heading, count] : changes) {
+        heading->setArrowType(heading->isChecked() ? Qt::DownArrow : Qt::RightArrow);
+        heading->setText(heading->objectName() +
+                         (count > 0 && !heading->isChecked() ? tr(" (%1 set)").arg(count) : QString()));
+    }
+}
+
 void OptionsPanel::showResolved() {
-    const Recipe resolved = document_.outcome() ? document_.outcome()->report.recipe : Recipe{};
+    const Report none;
+    const Report& report = document_.outcome() ? document_.outcome()->report : none;
+    const Recipe& resolved = report.recipe;
     for (const Row& row : rows_) {
         if (QLineEdit* field = fieldOf(row.control)) {
             const std::string value = row.option->get(resolved);
             field->setPlaceholderText(value.empty() ? tr("default") : asText(value));
+        }
+        auto* box = qobject_cast<QComboBox*>(row.control);
+        const bool isKnown =
+            document_.outcome() && row.option->get(document_.outcome()->recipe) == row.option->get(document_.recipe());
+        const QString used = isKnown ? asText(valueInUse(*row.option, document_.recipe(), report)) : QString();
+        for (int index = 0; box != nullptr && index < box->count(); ++index) {
+            const QString label =
+                box->itemData(index).toString() +
+                (index == box->currentIndex() && !used.isEmpty() ? QString(" (%1)").arg(used) : QString());
+            if (box->itemText(index) != label) {
+                box->setItemText(index, label);
+            }
         }
     }
     const std::optional<double> lambda = document_.recipe().lambda ? document_.recipe().lambda : resolved.lambda;

@@ -19,6 +19,9 @@ public:
     /// With `only`, just those options, under no headings.
     explicit OptionsPanel(Document& document, const std::vector<std::string>& only = {}, QWidget* parent = nullptr);
 
+signals:
+    void gatingRequested();
+
 private:
     struct Row {
         const Option* option;
@@ -34,12 +37,15 @@ private:
     QWidget* withBrowseButton(QWidget* control, const Option& option);
     void addLambdaSlider(QToolButton* heading);
     void showRecipe();
-    /// What was chosen, in grey, in the fields that were left empty.
+    void showHeadings();
+    /// What was chosen: in grey in the fields that were left empty, and in brackets after `auto`.
     void showResolved();
 
     Document& document_;
     QFormLayout* form_;
     std::vector<Row> rows_;
+    /// The options as the controls have them.
+    std::optional<Recipe> shown_;
     QSlider* lambda_ = nullptr;
     int drags_ = 0;
 };

@@ -8,7 +8,8 @@ class QLabel;
 
 namespace volute::ui {
 
-/// The pipeline's stages with their time and values. The first with a bad value is marked.
+/// Each stage's time and range of values, as they become known. The one that runs is blue, one with a warning amber,
+/// and one that failed red.
 class StageStrip : public QWidget {
     Q_OBJECT
 
@@ -16,8 +17,9 @@ public:
     explicit StageStrip(Document& document, QWidget* parent = nullptr);
 
 private:
-    void showReport(const Report& report);
+    void refresh();
 
+    Document& document_;
     std::vector<std::pair<std::string, QLabel*>> cells_;
 };
 

@@ -11,7 +11,7 @@ namespace volute::ui {
 class Document::Change final : public QUndoCommand {
 public:
     Change(Document& document, Recipe after, const QString& title, int gesture)
-        : QUndoCommand(title), document_(document), before_(document.recipe_), after_(std::move(after)),
+        : QUndoCommand(title), document_(document), before_(document.recipe()), after_(std::move(after)),
           gesture_(gesture) {}
 
     void undo() override { document_.apply(before_); }
@@ -30,32 +30,63 @@ private:
 };
 
 Document::Document(QObject* parent) : QObject(parent) {
-    history_.setUndoLimit(200);
     connect(&worker_, &Worker::finished, this, &Document::finish);
     connect(&worker_, &Worker::inspected, this, &Document::inspect);
     connect(&worker_, &Worker::failed, this, &Document::problem);
+    connect(&worker_, &Worker::reported, this, [this](const std::shared_ptr<const Report>& report) {
+        running_ = report;
+        emit reportChanged();
+    });
 }
 
-void Document::open(const std::string& input, const Recipe& recipe) {
-    input_ = input;
-    recipe_ = recipe;
-    outcome_.reset();
+const Report* Document::report() const {
+    if (busy_) {
+        return running_.get();
+    }
+    return isCurrent() ? &outcome()->report : nullptr;
+}
+
+Recipe Document::settledRecipe() const {
+    Recipe settled = recipe();
+    const auto asksAlike = [&](const Recipe& asked) {
+        return asked.method == settled.method && asked.choosesMethod == settled.choosesMethod &&
+               asked.fit == settled.fit;
+    };
+    const Report* known = outcome() && asksAlike(outcome()->recipe) ? &outcome()->report : report();
+    if (known != nullptr && !known->recipe.choosesMethod) {
+        settled.method = known->recipe.method;
+        settled.choosesMethod = false;
+    }
+    return settled;
+}
+
+void Document::show(std::shared_ptr<OpenScan> scan) {
+    worker_.start({}, {}, true);
+    scan_ = std::move(scan);
+    busy_ = false;
+    running_.reset();
+    awaited_.reset();
     selection_.reset();
-    history_.clear();
+    shownImage_ = 0;
     inspect(nullptr);
     emit opened();
     emit recipeChanged();
-    start(true);
-}
-
-void Document::change(const Recipe& recipe, const QString& title, int gesture) {
-    if (recipe != recipe_) {
-        history_.push(new Change(*this, recipe, title, gesture));
+    if (input().empty()) {
+        emit busyChanged();
+        emit reportChanged();
+    } else {
+        bringUpToDate();
     }
 }
 
-void Document::set(const Settings& settings, int gesture) {
-    Recipe changed = recipe_;
+void Document::change(const Recipe& recipe, const QString& title, int gesture) {
+    if (recipe != scan_->recipe) {
+        scan_->history.push(new Change(*this, recipe, title, gesture));
+    }
+}
+
+bool Document::set(const Settings& settings, int gesture) {
+    Recipe changed = recipe();
     try {
         for (const auto& [name, value] : settings) {
             const Option& option = recipeOption(name);
@@ -63,64 +94,88 @@ void Document::set(const Settings& settings, int gesture) {
         }
     } catch (const Error& error) {
         emit problem(error);
-        return;
+        return false;
     }
     change(changed, asText(recipeOption(settings.front().first).label), gesture);
+    emit accepted();
+    return true;
 }
 
 void Document::apply(const Recipe& recipe) {
-    recipe_ = recipe;
+    scan_->recipe = recipe;
+    running_.reset();
     emit recipeChanged();
-    if (!isCurrent()) {
+    bringUpToDate();
+}
+
+void Document::bringUpToDate() {
+    const std::shared_ptr<Result> known = scan_->resultOf(recipe());
+    if (!known || !known->picture() || !known->outcome->report.stamps.firstChanged().empty()) {
         start(false);
-    } else {
-        emit outcomeChanged();
+        return;
     }
+    scan_->outcome = known->outcome;
+    worker_.recall(input(), recipe());
+    inspectionIsStale_ = true;
+    announce();
 }
 
 void Document::reload() { start(true); }
 
 void Document::start(bool afresh) {
-    if (input_.empty()) {
+    if (input().empty()) {
         return;
     }
-    // An option that the method has no use for keeps its value for when it has, and is hidden until then.
-    Recipe used = recipe_;
-    for (const Option& option : recipeOptions()) {
-        if (!option.isUsed(recipe_)) {
-            option.set(used, option.get({}));
-        }
-    }
-    worker_.start(input_, used, afresh);
+    worker_.start(input(), recipe(), afresh);
     awaited_.reset();
+    running_.reset();
     inspectionIsStale_ = busy_ = true;
     emit busyChanged();
+    emit reportChanged();
 }
 
 void Document::cancel() {
     worker_.cancel();
     busy_ = false;
     emit busyChanged();
+    emit reportChanged();
 }
 
 void Document::finish(const std::shared_ptr<const Outcome>& outcome) {
-    Outcome result = *outcome;
-    result.recipe = recipe_;
-    const auto& solver = result.report.solver;
-    const bool kept = result.picture && solver && solver->stoppedEarly;
+    scan_->outcome = outcome;
+    const auto& solver = outcome->report.solver;
+    if (!outcome->picture || !solver || !solver->stoppedEarly) {
+        if (outcome->picture) {
+            scan_->record(outcome);
+        }
+        announce();
+        return;
+    }
     // A kept iterate becomes the number of iterations. Images that were solved before it must then be solved again.
-    if (kept && solver && solver->iterations == result.report.recipe.iterations) {
-        result.recipe.iterations = result.report.recipe.iterations;
+    Outcome counted = *outcome;
+    counted.recipe.iterations = outcome->report.recipe.iterations;
+    if (solver->iterations == counted.recipe.iterations) {
+        scan_->record(std::make_shared<const Outcome>(counted));
     }
-    outcome_ = std::make_shared<const Outcome>(std::move(result));
+    counted.recipe == recipe() ? announce() : change(counted.recipe, tr("Keep an iterate"));
+}
+
+void Document::announce() {
     busy_ = false;
-    if (kept) {
-        Recipe counted = recipe_;
-        counted.iterations = outcome_->report.recipe.iterations;
-        change(counted, tr("Keep an iterate"));
-    }
+    running_.reset();
+    const std::shared_ptr<OpenScan> announced = scan_;
     emit outcomeChanged();
-    emit busyChanged();
+    // Whoever heard that may have turned to another scan.
+    if (scan_ == announced) {
+        emit busyChanged();
+        emit reportChanged();
+    }
+}
+
+void Document::setShownImage(std::size_t image) {
+    if (std::exchange(shownImage_, image) != image) {
+        emit shownImageChanged();
+    }
 }
 
 void Document::inspect(const std::shared_ptr<const Inspection>& inspection) {
@@ -164,13 +219,13 @@ void Document::select(const Location& place) {
 }
 
 std::string Document::commandLine() const {
-    Recipe recipe = recipe_;
-    if (isCurrent() && outcome_->report.device) {
-        recipe.device = outcome_->report.recipe.device;
+    Recipe recipe = settledRecipe();
+    if (isCurrent() && outcome()->report.device) {
+        recipe.device = outcome()->report.recipe.device;
     }
     // So that it runs in any folder.
     const auto absolute = [](const std::string& path) { return std::filesystem::absolute(path).string(); };
-    return commandLineFor(absolute(input_), withPaths(recipe, absolute), "image.nii.gz");
+    return commandLineFor(absolute(input()), withPaths(recipe, absolute), "image.nii.gz");
 }
 
 } // namespace volute::ui

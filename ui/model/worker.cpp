@@ -1,61 +1,40 @@
 #include "ui/model/worker.hpp"
 
 #include "core/base/stopwatch.hpp"
+#include "core/io/open_scan.hpp"
+#include "core/pipeline/previews.hpp"
+#include "core/pipeline/trajectory_job.hpp"
 
 namespace volute::ui {
 namespace {
 
-std::shared_ptr<const Picture> failedImageOf(const Incident& incident, const PreparedScan& prepared) {
-    const BadValues& bad = incident.values;
-    const Extent matrix = bad.layout.matrix.value_or(Extent{});
-    if (!incident.lastGood && (volumeOf(matrix) == 0 || bad.mask.empty())) {
-        return nullptr;
+Image imageOf(const Iterate& iterate, const PreparedScan& prepared) {
+    Image image{.matrix = iterate.matrix, .geometry = prepared.geometry, .values = iterate.values()};
+    const Axis frames = prepared.binning.axes.named(AxisKind::Frame);
+    const std::size_t count = image.values.size() / volumeOf(image.matrix);
+    image.axes = {count == frames.size ? frames : Axis{AxisKind::Frame, count}};
+    if (std::vector<Pose>& poses = image.geometry.poses; !poses.empty()) {
+        poses = {poses[iterate.image % poses.size()]};
     }
-    const std::size_t lanes = std::max<std::size_t>(bad.layout.lanes, 1);
-    const std::size_t values = volumeOf(matrix) == 0 ? 0 : bad.mask.size() / lanes;
-    const bool lastGoodFits =
-        incident.lastGood &&
-        (values == 0 || (incident.lastGood->matrix == matrix && incident.lastGood->values.size() == values));
-    Picture failed{lastGoodFits ? *incident.lastGood
-                                : Image{.matrix = matrix,
-                                        .axes = {{AxisKind::Frame, values / volumeOf(matrix)}},
-                                        .values = Array<Complex>(values)}};
-    failed.image.geometry.voxelMm = prepared.geometry.voxelMm;
-    failed.white = failed.image.displayWhite();
-    for (std::size_t index = 0; index < values * lanes; ++index) {
-        if (bad.mask[index]) {
-            failed.image.values[index / lanes] =
-                bad.infinite[index] ? std::numeric_limits<float>::infinity() : std::numeric_limits<float>::quiet_NaN();
-        }
-    }
-    return std::make_shared<const Picture>(std::move(failed));
+    return image;
 }
 
-Outcome outcomeOf(Session& session, const std::string& input, const Recipe& recipe, Observer& observer) {
-    Outcome outcome{recipe};
+/// A file that is sound, and was refused for what it does not hold. Returns the trajectory, if that is all it has.
+std::shared_ptr<const PreparedScan> findLack(Outcome& outcome, Observer& observer) {
+    const Recipe recipe = usedPartOf(outcome.recipe);
     try {
-        resetPeakBytes();
-        outcome.picture = Picture::of(session.reconstruct(input, recipe, outcome.report, observer));
-        if (std::optional<Image> support = session.takeSupport()) {
-            outcome.support = Picture::of(std::move(*support));
+        if (recipe.trajectory.empty() && holdsOnlyTrajectory(outcome.input)) {
+            outcome.lack = Lack::Samples;
+            outcome.report = {};
+            return examineTrajectory(outcome.input, recipe, outcome.report, observer);
         }
     } catch (...) {
-        outcome.report.error = currentError(input);
-        if (const auto& incidents = outcome.report.incidents; !incidents.empty() && incidents.back().repeats == true) {
-            outcome.failed = failedImageOf(incidents.back(), *session.prepared());
-        }
+        const Error error = currentError(outcome.input);
+        outcome.report.error = outcome.report.error.value_or(error);
+        return nullptr;
     }
-    return outcome;
-}
-
-Inspection inspect(const std::shared_ptr<const PreparedScan>& prepared, Observer& observer) {
-    const Trajectory& trajectory = prepared->trajectory;
-    Inspection inspection{prepared, sketchTrajectory(trajectory, trajectory.points, observer),
-                          sketchTrajectory(trajectory, prepared->stored->trajectory, observer)};
-    if (prepared->samples.coils() > 0) {
-        inspection.signal = mapSignal(prepared->scan, prepared->samples, trajectory, observer);
-    }
-    return inspection;
+    outcome.lack = lacksTrajectory(outcome.input, recipe, observer) ? Lack::Trajectory : Lack::Nothing;
+    return nullptr;
 }
 
 } // namespace
@@ -82,11 +61,7 @@ public:
         // An iterate that single precision cannot hold is not shown. The job fails by itself if its result is such.
         if (sincePicture_.milliseconds() >= pictureGap_ && iterate.largest < 1e38) {
             const Stopwatch fetching;
-            Image image{.matrix = iterate.matrix,
-                        .geometry = worker_.session_.prepared()->geometry,
-                        .values = iterate.values()};
-            image.axes = {{AxisKind::Frame, image.values.size() / volumeOf(image.matrix)}};
-            live.picture = Picture::of(std::move(image));
+            live.picture = Picture::of(imageOf(iterate, *worker_.session_.prepared()));
             pictureGap_ = std::max(gapMilliseconds, 8 * fetching.milliseconds());
             sincePicture_ = {};
         }
@@ -110,7 +85,7 @@ Worker::Worker(QObject* parent) : QObject(parent) {
 }
 
 Worker::~Worker() {
-    cancel();
+    ++currentJob_;
     jobThread_.waitForDone();
     sideThread_.waitForDone();
 }
@@ -147,6 +122,46 @@ void Worker::enqueueAside(const std::function<Action()>& work) {
     sideThread_.start([this, work] { QMetaObject::invokeMethod(this, guarded(work), Qt::QueuedConnection); });
 }
 
+void Worker::inspect(const std::shared_ptr<const PreparedScan>& prepared, unsigned job, Observer& observer) {
+    if (!inspection_ || inspection_->prepared != prepared) {
+        inspection_.reset();
+        if (prepared) {
+            Inspection made{prepared, offendersIn(prepared->trajectory, observer)};
+            if (prepared->samples.coils() > 0) {
+                made.signal = mapSignal(prepared->scan, prepared->samples, prepared->trajectory, observer);
+            }
+            inspection_ = std::make_shared<const Inspection>(std::move(made));
+        }
+    }
+    post(job, [this, inspection = inspection_] { emit inspected(inspection); });
+}
+
+Outcome Worker::run(const std::string& input, const Recipe& recipe, unsigned job, Observer& observer) {
+    Outcome outcome{input, recipe};
+    const Report& report = outcome.report;
+    bool isInspected = false;
+    std::pair<std::size_t, std::size_t> told;
+    Stopwatch sinceTold;
+    reconstructInto(outcome, session_, observer, [&] {
+        const std::pair known(report.stages.size(), report.findings.all().size());
+        if (std::exchange(told, known) != known || sinceTold.milliseconds() > 200) {
+            sinceTold = {};
+            post(job, [this, copy = std::make_shared<const Report>(report)] { emit reported(copy); });
+        }
+        // Nothing changes the trajectory or the samples from these on.
+        const bool isFinal = report.runningStage == nameOf(Stage::Check) || report.runningStage == nameOf(Stage::Coils);
+        if (isFinal && !std::exchange(isInspected, true)) {
+            inspect(session_.prepared(), job, observer);
+        }
+    });
+    if (!isInspected) {
+        inspect(report.failedStage == nameOf(Stage::Read) && !report.scan ? findLack(outcome, observer)
+                                                                          : session_.prepared(),
+                job, observer);
+    }
+    return outcome;
+}
+
 void Worker::start(const std::string& input, const Recipe& recipe, bool afresh) {
     cancel();
     if (afresh) {
@@ -155,17 +170,21 @@ void Worker::start(const std::string& input, const Recipe& recipe, bool afresh) 
             session_.forget();
         });
     }
-    enqueue([this, input, recipe](Session& session, Observer& observer) -> Action {
-        return [this, outcome = std::make_shared<const Outcome>(outcomeOf(session, input, recipe, observer))] {
-            emit finished(outcome);
-        };
-    });
-    enqueue([this](Session& session, Observer& observer) -> Action {
-        if (const auto prepared = session.prepared(); !inspection_ || inspection_->prepared != prepared) {
-            inspection_.reset();
-            inspection_ = prepared ? std::make_shared<const Inspection>(inspect(prepared, observer)) : nullptr;
-        }
-        return [this, inspection = inspection_] { emit inspected(inspection); };
+    if (!input.empty()) {
+        enqueue([this, input, recipe, job = currentJob_.load()](Session& /*session*/, Observer& observer) -> Action {
+            return [this, outcome = std::make_shared<const Outcome>(run(input, recipe, job, observer))] {
+                emit finished(outcome);
+            };
+        });
+    }
+}
+
+void Worker::recall(const std::string& input, const Recipe& recipe) {
+    cancel();
+    enqueue([this, input, recipe, job = currentJob_.load()](Session& session, Observer& observer) -> Action {
+        session.calibrate(input, usedPartOf(recipe), observer);
+        inspect(session.prepared(), job, observer);
+        return [] {};
     });
 }
 

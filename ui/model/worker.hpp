@@ -20,11 +20,16 @@ public:
     /// Cancels the job, and waits for it to notice and for files to be written.
     ~Worker() override;
 
-    /// With `afresh`, nothing of earlier jobs is used.
+    /// With `afresh`, nothing of earlier jobs is used. Without an input, there is no job.
     void start(const std::string& input, const Recipe& recipe, bool afresh);
-    void cancel() { ++currentJob_; }
+    /// For a job whose image is known: only its inspection.
+    void recall(const std::string& input, const Recipe& recipe);
+    void cancel() {
+        ++currentJob_;
+        emit dropped();
+    }
     void keepIterate() { keepingJob_ = currentJob_.load(); }
-    [[nodiscard]] bool isIdle() const { return jobThread_.activeThreadCount() == 0; }
+    [[nodiscard]] bool isIdle() const { return jobThread_.activeThreadCount() + sideThread_.activeThreadCount() == 0; }
 
     /// Runs work(session, observer) after the current job, and gives the result to `use` unless another job has begun.
     template <class Work, class Use> void ask(QObject* receiver, const Work& work, const Use& use) {
@@ -39,7 +44,11 @@ public:
     }
 
 signals:
+    /// All that was asked so far will have no answer.
+    void dropped();
     void progressed(const QString& stage, double fraction);
+    /// As far as the job has come.
+    void reported(const std::shared_ptr<const volute::Report>& report);
     void iterated(const volute::ui::LiveIterate& iterate);
     void finished(const std::shared_ptr<const volute::ui::Outcome>& outcome);
     void inspected(const std::shared_ptr<const volute::ui::Inspection>& inspection);
@@ -63,6 +72,9 @@ private:
 
     void enqueue(const std::function<Action(Session&, Observer&)>& work);
     void enqueueAside(const std::function<Action()>& work);
+    Outcome run(const std::string& input, const Recipe& recipe, unsigned job, Observer& observer);
+    /// Null clears it.
+    void inspect(const std::shared_ptr<const PreparedScan>& prepared, unsigned job, Observer& observer);
     /// The work's action, or one that reports its error.
     Action guarded(const std::function<Action()>& work);
     /// Runs `action` on the GUI thread, unless the job has been cancelled by then.

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "ui/model/document.hpp"
-
-#include <QWidget>
+#include "ui/widgets/lazy_panel.hpp"
 
 class QLabel;
 class QPushButton;
@@ -11,29 +10,27 @@ namespace volute::ui {
 
 class Plot;
 
-/// The selected readout's k(t) and each coil's signal, and a way to leave it out.
-class ReadoutPanel : public QWidget {
+/// The selected readout: its path through k-space, how far that was corrected, and each coil's signal.
+class ReadoutPanel : public LazyPanel {
     Q_OBJECT
 
 public:
     explicit ReadoutPanel(Document& document, QWidget* parent = nullptr);
 
 private:
-    void showSelection();
-    void showSignal(const Array<Complex>& values, std::size_t firstSample, const Document::Selection& selection,
-                    std::optional<double> marked);
+    void refresh() override;
+    void showPath(std::size_t run, std::optional<double> marked);
+    void showSignal(const Array<Complex>& values, std::size_t run, std::optional<double> marked);
 
     Document& document_;
     QLabel* name_;
     QPushButton* leaveOut_;
     Plot* path_;
+    Plot* shift_;
     Plot* signal_;
-    /// Only one reading is under way at a time, so that scrubbing does not queue them up.
+    /// While samples are read, and whether the selection has changed since.
     bool reading_ = false;
     bool movedOn_ = false;
 };
-
-/// The option and its value that leave this readout out as well.
-std::pair<std::string, std::string> leavingOut(std::size_t readout, const Recipe& recipe);
 
 } // namespace volute::ui

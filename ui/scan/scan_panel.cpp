@@ -63,19 +63,22 @@ QString readoutRows(const Report& report, const PreparedScan& prepared) {
 ScanPanel::ScanPanel(Document& document, QWidget* parent) : QTextBrowser(parent), document_(document) {
     setObjectName("scan");
     setFrameShape(QFrame::NoFrame);
-    for (const auto changed : {&Document::opened, &Document::outcomeChanged, &Document::inspectionChanged}) {
+    for (const auto changed : {&Document::reportChanged, &Document::inspectionChanged}) {
         connect(&document, changed, this, &ScanPanel::refresh);
     }
 }
 
 void ScanPanel::refresh() {
+    if (document_.isBusy() && document_.report() == nullptr && document_.inspection()) {
+        return; // so that it keeps its place while an option changes
+    }
     QString rows;
-    if (const auto& outcome = document_.outcome()) {
-        for (const auto& [label, value] : summarise(outcome->report)) {
+    if (const Report* report = document_.report()) {
+        for (const auto& [label, value] : summarise(*report)) {
             rows += entry(asHtml(label), value);
         }
         if (const auto& inspection = document_.inspection()) {
-            rows += readoutRows(outcome->report, *inspection->prepared) + headerRows(inspection->prepared->scan.study);
+            rows += readoutRows(*report, *inspection->prepared) + headerRows(inspection->prepared->scan.study);
         }
     }
     const int scrolled = verticalScrollBar()->value();

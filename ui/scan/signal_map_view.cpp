@@ -15,6 +15,9 @@ QColor colourOf(Mark mark) {
         static_cast<std::size_t>(mark));
 }
 
+/// Dim, so that the marks stand out.
+QColor shadeOfLevel(double part) { return rampColour(part).darker(210); }
+
 /// A mark is at least three pixels each way, however many readouts there are.
 QRect placeOf(std::size_t cell, const SignalMap& map, const QRectF& area) {
     const QSizeF size(area.width() / static_cast<double>(map.columns), area.height() / static_cast<double>(map.coils));
@@ -34,7 +37,7 @@ SignalMapView::SignalMapView(Document& document, QWidget* parent) : QWidget(pare
     connect(&document, &Document::inspectionChanged, this, qOverload<>(&QWidget::update));
 }
 
-QRectF SignalMapView::area() const { return QRectF(rect()).adjusted(56, 22, -8, -19); }
+QRectF SignalMapView::area() const { return QRectF(rect()).adjusted(56, 22, -24, -19); }
 
 void SignalMapView::drawLabels(QPainter& painter, const Inspection& inspection) const {
     const std::vector<Readout>& readouts = inspection.prepared->scan.readouts;
@@ -46,14 +49,25 @@ void SignalMapView::drawLabels(QPainter& painter, const Inspection& inspection) 
     // A flat list is one readout, which is cut where the trajectory jumps.
     const bool isFlat = readouts.size() == 1;
     painter.drawText(below, Qt::AlignLeft | Qt::AlignBottom,
-                     isFlat ? tr("stretch 0") : tr("readout %1").arg(readouts.front().fileIndex));
-    painter.drawText(below, Qt::AlignRight | Qt::AlignBottom,
-                     QString::number(isFlat ? inspection.normalised.runs - 1 : readouts.back().fileIndex));
+                     isFlat ? tr("stretch 0 to %1").arg(inspection.prepared->trajectory.runs() - 1)
+                            : tr("readout %1 to %2").arg(readouts.front().fileIndex).arg(readouts.back().fileIndex));
+    const QRectF bar(area().right() + 8, area().top(), 9, area().height());
+    QLinearGradient shades(bar.bottomLeft(), bar.topLeft());
+    for (int stop = 0; stop <= 3; ++stop) {
+        shades.setColorAt(stop / 3.0, shadeOfLevel(stop / 3.0));
+    }
+    painter.fillRect(bar, shades);
+    painter.drawText(QRectF(0, 2, width() - 4, 18), Qt::AlignRight, QString::number(inspection.signal.largest, 'g', 2));
+    painter.drawText(below.adjusted(0, 0, 20, 0), Qt::AlignRight | Qt::AlignBottom,
+                     QString::number(inspection.signal.largest / 1000, 'g', 2));
     double left = area().left();
     for (const auto& [mark, name] : {std::pair(Mark::NonFinite, tr("not finite")),
                                      {Mark::Spike, tr("spike")},
                                      {Mark::Empty, tr("empty")},
                                      {Mark::DeadCoil, tr("dead coil")}}) {
+        if (std::ranges::count(inspection.signal.cells, mark, &SignalMap::Cell::mark) == 0) {
+            continue;
+        }
         painter.setPen(colourOf(mark).lighter(105));
         painter.drawText(QPointF(left, 16), "■ " + name);
         left += painter.fontMetrics().horizontalAdvance(name) + 28;
@@ -72,7 +86,7 @@ void SignalMapView::paintEvent(QPaintEvent* /*event*/) {
     const SignalMap& map = inspection->signal;
     QImage levels(static_cast<int>(map.columns), static_cast<int>(map.coils), QImage::Format_RGB32);
     std::ranges::transform(map.cells, reinterpret_cast<QRgb*>(levels.bits()), [&](const SignalMap::Cell& cell) {
-        return rampColour(cell.largest > 0 ? 1 + std::log10(cell.largest / map.largest) / 3 : 0).darker(210).rgb();
+        return shadeOfLevel(cell.largest > 0 ? 1 + std::log10(cell.largest / map.largest) / 3 : 0).rgb();
     });
     painter.drawImage(area(), levels);
     for (const Mark mark : {Mark::DeadCoil, Mark::Empty, Mark::Spike, Mark::NonFinite}) {

@@ -1,32 +1,41 @@
 #pragma once
 
 #include "ui/model/document.hpp"
+#include "ui/widgets/lazy_panel.hpp"
 
 #include <QTimer>
-#include <QWidget>
 
+class QCheckBox;
 class QComboBox;
 class QLabel;
 class QSlider;
+class QSpinBox;
 
 namespace volute::ui {
 
 class TrajectoryView;
 
 /// The trajectory before or after normalisation, coloured as the user chooses, with a slider through its readouts.
-class TrajectoryPanel : public QWidget {
+class TrajectoryPanel : public LazyPanel {
     Q_OBJECT
 
 public:
     explicit TrajectoryPanel(Document& document, QWidget* parent = nullptr);
 
-    [[nodiscard]] QWidget* canvas() const;
-
 private:
     enum class Colouring : std::uint8_t { Plain, Readout, Time, Weight, Signal, Nyquist };
 
-    [[nodiscard]] const TrajectorySketch& sketch() const;
-    void showSketch();
+    enum class Version : std::uint8_t { Normalised, Stored, WithNominal };
+
+    [[nodiscard]] const TrajectorySketch& sketch() const { return *sketch_; }
+    [[nodiscard]] Version version() const;
+    /// Those in the range, and perhaps in the image on show.
+    [[nodiscard]] std::vector<std::size_t> chosenRuns(const PreparedScan& prepared) const;
+    void fitControls();
+    void refresh() override;
+    void showSketch(const std::shared_ptr<const Inspection>& inspection,
+                    std::shared_ptr<const TrajectorySketch> sketch);
+    void showUnit();
     void showColours();
     /// On a logarithmic scale over the top four decades.
     void shadeBy(const Array<float>& values, const QString& meaning);
@@ -36,10 +45,18 @@ private:
     void setLegend(const QString& colouring);
 
     Document& document_;
+    /// Of what is drawn. Both or neither are null.
     std::shared_ptr<const Inspection> inspection_;
+    std::shared_ptr<const TrajectorySketch> sketch_;
+    bool sketching_ = false;
+    bool sketchesAgain_ = false;
     TrajectoryView* view_;
     QComboBox* stage_;
     QComboBox* colouring_;
+    QComboBox* unit_;
+    QSpinBox* first_;
+    QSpinBox* last_;
+    QCheckBox* thisImage_;
     QSlider* runs_;
     QLabel* runName_;
     QLabel* legend_;

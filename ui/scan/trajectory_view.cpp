@@ -1,11 +1,12 @@
 #include "ui/scan/trajectory_view.hpp"
 
+#include "ui/widgets/plot.hpp"
 #include "ui/widgets/theme.hpp"
 
+#include <QPainter>
 #include <vtkActor.h>
 #include <vtkCamera.h>
 #include <vtkCellArray.h>
-#include <vtkCoordinate.h>
 #include <vtkImageActor.h>
 #include <vtkImageData.h>
 #include <vtkInteractorStyleTrackballCamera.h>
@@ -15,8 +16,6 @@
 #include <vtkPolyDataMapper.h>
 #include <vtkProperty.h>
 #include <vtkRenderer.h>
-#include <vtkTextActor.h>
-#include <vtkTextProperty.h>
 #include <vtkUnsignedCharArray.h>
 
 namespace volute::ui {
@@ -24,17 +23,6 @@ namespace {
 
 /// Half a turn about kx: ky runs downwards, as the image's y does.
 Point inWorld(const Point& k) { return {k[0], -k[1], -k[2]}; }
-
-void addLabel(vtkRenderer& renderer, const char* label, const Point& k) {
-    const vtkNew<vtkTextActor> actor;
-    actor->SetInput(label);
-    actor->GetPositionCoordinate()->SetCoordinateSystemToWorld();
-    actor->GetPositionCoordinate()->SetValue(inWorld(k).data());
-    actor->GetTextProperty()->SetFontSize(13);
-    actor->GetTextProperty()->SetJustificationToCentered();
-    actor->GetTextProperty()->SetVerticalJustificationToCentered();
-    renderer.AddActor2D(actor);
-}
 
 std::pair<std::vector<Point>, std::vector<std::size_t>> boundary(bool is3d) {
     std::vector<Point> places;
@@ -68,7 +56,7 @@ TrajectoryView::TrajectoryView(QWidget* parent) : VtkWidget(parent) {
 
 TrajectoryView::~TrajectoryView() = default;
 
-QColor TrajectoryView::colourOf(TrajectorySketch::Offence offence) {
+QColor TrajectoryView::colourOf(Offence offence) {
     return std::array{colours::outOfRange, colours::spike, colours::notANumber}.at(offence);
 }
 
@@ -135,11 +123,62 @@ void TrajectoryView::setSketch(const TrajectorySketch* sketch) {
     setShades({});
     const auto [corners, starts] = boundary(sketch->is3d);
     replace(Box, shapes(Box, corners, starts, colours::boundary));
-    for (std::size_t axis = 0; axis < (sketch->is3d ? 3 : 2); ++axis) {
-        Point place{};
-        place[axis] = (sketch->is3d ? 1.2 : 0.95) * sketch->edge;
-        addLabel(renderer(), std::array{"kx", "ky", "kz"}[axis], place);
+    if (!sketch->behind.empty()) {
+        TrajectorySketch faint{.points = sketch->behind, .is3d = sketch->is3d, .edge = sketch->edge};
+        const auto places = mapped<std::vector<Point>>(sketch->positions,
+                                                       [&](std::size_t position) { return faint.placeOf(position); });
+        replace(Behind, shapes(Behind, places, sketch->lineStart, colours::nominal));
     }
+}
+
+void TrajectoryView::setUnit(const QString& name, const Point& scale) {
+    unit_ = name;
+    unitScale_ = scale;
+    update();
+}
+
+void TrajectoryView::decorate(QPainter& painter) {
+    if (sketch_ == nullptr) {
+        return;
+    }
+    const auto labelAt = [&](const QPointF& place, Qt::Alignment alignment, const QString& label) {
+        drawCaption(painter, QRectF(place - QPointF(alignment.testFlag(Qt::AlignLeft) ? 0 : 70, 10), QSizeF(140, 20)),
+                    alignment | Qt::AlignVCenter, label, colours::faint);
+    };
+    const QPointF centre = placeOf({});
+    for (std::size_t axis = 0; axis < (sketch_->is3d ? 3 : 2); ++axis) {
+        const QPointF step = placeOf(inWorld(unitDirections[axis])) - centre;
+        if (sketch_->is3d) {
+            painter.setPen(colours::faint);
+            painter.drawLine(centre + pi * step, centre + 1.2 * pi * step);
+            labelAt(centre + 1.4 * pi * step, Qt::AlignHCenter,
+                    QString("k%1 %2").arg(QChar("xyz"[axis])).arg(pi * unitScale_[axis], 0, 'g', 3));
+            continue;
+        }
+        const auto along = [axis](const QPointF& place) { return axis == 0 ? place.x() : place.y(); };
+        const double perUnit = along(step) / unitScale_[axis];
+        const double last = along(QPointF(width() - 24, height() - 30));
+        for (const double tick :
+             ticksBetween((26 - along(centre)) / perUnit, (last - along(centre)) / perUnit, roundStep(110 / perUnit))) {
+            const double at = along(centre) + tick * perUnit;
+            painter.fillRect(axis == 0 ? QRectF(at, height() - 5, 1, 5) : QRectF(0, at, 5, 1), colours::faint);
+            labelAt(axis == 0 ? QPointF(at, height() - 13) : QPointF(10, at),
+                    axis == 0 ? Qt::AlignHCenter : Qt::AlignLeft, QString::number(tick));
+        }
+    }
+    drawCaption(painter, QRectF(rect()).adjusted(6, 2, -6, 0), Qt::AlignRight | Qt::AlignTop,
+                (sketch_->is3d ? tr("the box's faces, %1") : tr("kx →  ky ↓  %1")).arg(unit_), colours::faint);
+}
+
+void TrajectoryView::bringIntoView(std::size_t position) {
+    if (sketch_ != nullptr && !QRectF(rect()).contains(placeOf(inWorld(sketch_->placeOf(position))))) {
+        resetView();
+    }
+}
+
+QColor TrajectoryView::colourOfGap(double distance) {
+    const double beyond = (distance - NyquistMap::enough) / (NyquistMap::farthest - NyquistMap::enough);
+    return beyond > 0 ? QColor(255, qRound(170 - 120 * beyond), 40) : rampColour(0);
 }
 
 void TrajectoryView::setShades(const std::vector<float>& shades) {
@@ -157,10 +196,12 @@ void TrajectoryView::setShades(const std::vector<float>& shades) {
     replace(Lines, lines);
 }
 
-void TrajectoryView::setMarkers(TrajectorySketch::Offence offence, std::vector<std::size_t> positions) {
+void TrajectoryView::setMarkers(Offence offence, std::vector<std::size_t> positions) {
     const std::size_t layer = std::size_t{Markers} + offence;
+    // Many are drawn as a stipple, through which the readouts show.
+    const float fewSize = offence == OutOfRange ? 5 : 9;
     replace(layer, shapes(layer, placesOf(positions), {0, positions.size()}, colourOf(offence),
-                          offence == TrajectorySketch::OutOfRange ? 5 : 9));
+                          positions.size() > 300 ? 2 : fewSize));
     markers_[offence] = std::move(positions);
 }
 
@@ -193,11 +234,7 @@ void TrajectoryView::setNyquistMap(const NyquistMap* map) {
     auto* out = static_cast<unsigned char*>(picture->GetScalarPointer());
     for (std::size_t y = map->height; y-- > 0;) {
         for (const float distance : std::span(map->distances).subspan(y * map->width, map->width)) {
-            const double beyond = (distance - NyquistMap::enough) / (NyquistMap::farthest - NyquistMap::enough);
-            out = std::ranges::copy(bytesOf(std::isnan(distance) ? colours::canvas
-                                                                 : rampColour(beyond > 0 ? 0.55 + 0.45 * beyond : 0)),
-                                    out)
-                      .out;
+            out = std::ranges::copy(bytesOf(std::isnan(distance) ? colours::canvas : colourOfGap(distance)), out).out;
         }
     }
     const auto actor = vtkSmartPointer<vtkImageActor>::New();
@@ -243,7 +280,7 @@ std::optional<std::size_t> TrajectoryView::positionNear(const QPointF& place) co
 
 void TrajectoryView::resetView() {
     const auto [is3d, edge] = framed_;
-    const double side = (is3d ? 2.8 : 2.1) * std::max(edge, pi);
+    const double side = (is3d ? 2.8 : 2.15) * std::max(edge, pi);
     frame(0, 0, side, side);
     if (is3d) {
         tilt();

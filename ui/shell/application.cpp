@@ -6,12 +6,37 @@
 #include <QSurfaceFormat>
 #include <QToolTip>
 
+#include <QPainter>
+#include <QProxyStyle>
+#include <QStyleOption>
 #include <clocale>
 
 // Resources in a static library must be named from outside any namespace.
 static void loadResources() { Q_INIT_RESOURCE(volute); } // NOLINT(readability-identifier-naming): Qt's name
 
 namespace volute::ui {
+namespace {
+
+/// Fusion outlines a box for a tick in a shade of the window, which cannot be seen on a dark one.
+class DarkStyle final : public QProxyStyle {
+public:
+    DarkStyle() : QProxyStyle("Fusion") {}
+
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        if (element == PE_IndicatorCheckBox) {
+            painter->save();
+            painter->setRenderHint(QPainter::Antialiasing, false);
+            painter->setPen(option->palette.color(QPalette::Text).darker(130));
+            painter->setBrush(Qt::NoBrush);
+            painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
+            painter->restore();
+        }
+    }
+};
+
+} // namespace
 
 void prepareForApplication() {
     // Debian's VTK loads OpenGL through GLEW, which fails on the EGL contexts of Wayland.
@@ -34,7 +59,7 @@ void setUpApplication(QApplication& application) {
     application.setObjectName("volute");
     QApplication::setApplicationName("Volute");
     QApplication::setWindowIcon(QIcon(":/volute.png"));
-    QApplication::setStyle("Fusion");
+    QApplication::setStyle(new DarkStyle);
     QPalette palette(QColor(0x3a, 0x3f, 0x47), QColor(0x2a, 0x2e, 0x34));
     palette.setColor(QPalette::Base, QColor(0x1e, 0x21, 0x26));
     palette.setColor(QPalette::Highlight, QColor(0x3d, 0x7e, 0xbf));

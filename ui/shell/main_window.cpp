@@ -1,18 +1,19 @@
 #include "ui/shell/main_window.hpp"
 
-#include "core/bundle/bundle.hpp"
-#include "core/io/formats.hpp"
-#include "core/pipeline/stages/reading.hpp"
-#include "core/recipe/option.hpp"
-#include "core/recipe/recipe_file.hpp"
 #include "ui/dialogs/export_dialog.hpp"
 #include "ui/dialogs/import_dialog.hpp"
-#include "ui/job/findings_panel.hpp"
+#include "ui/image/image_panel.hpp"
+#include "ui/image/image_toolbar.hpp"
+#include "ui/job/results_panel.hpp"
+#include "ui/shell/files.hpp"
+#include "ui/shell/help.hpp"
 #include "ui/shell/start_page.hpp"
 #include "ui/shell/workbench.hpp"
+#include "ui/widgets/banner.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
+#include <QActionGroup>
 #include <QApplication>
 #include <QClipboard>
 #include <QDropEvent>
@@ -29,194 +30,270 @@
 namespace volute::ui {
 namespace {
 
-/// Of the stored layout. One of another version is passed over.
-constexpr int layoutVersion = 1;
-
-QSettings settings() { return QSettings("volute", "window"); }
+/// An ampersand would mark a shortcut.
+QString asMenuText(QString plain) { return plain.replace('&', "&&"); }
 
 } // namespace
 
 MainWindow::MainWindow(QWidget* parent)
-    : QMainWindow(parent), pages_(new QStackedWidget), start_(new StartPage(document_.worker())),
-      workbench_(new Workbench(document_)), progress_(new QProgressBar), resources_(new QLabel) {
+    : QMainWindow(parent), bar_(addToolBar(tr("Actions"))), problem_(new Banner("problem")), pages_(new QStackedWidget),
+      start_(new StartPage(document().worker())), workbench_(new Workbench(scene_)),
+      files_(std::make_unique<Files>(workspace_, *workbench_, scene_)), status_(new QLabel),
+      progress_(new QProgressBar), resources_(new QLabel) {
     setAcceptDrops(true);
     setContextMenuPolicy(Qt::NoContextMenu);
     pages_->addWidget(start_);
     pages_->addWidget(workbench_);
-    setCentralWidget(pages_);
-    buildActions();
+    problem_->hide();
+    problem_->setToolTip(tr("Click to dismiss"));
+    setCentralWidget(new QWidget);
+    centralWidget()->setLayout(column({problem_, pages_}, 0));
+    bar_->setMovable(false);
+    bar_->setIconSize({16, 16});
+    bar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    addFileMenu();
+    addJobMenus();
+    addViewMenus();
     buildStatusBar();
     resize(screen()->availableSize().boundedTo({1560, 1000}) - QSize(8, 40));
-    restoreGeometry(settings().value("geometry").toByteArray());
+    restoreGeometry(windowSettings().value("geometry").toByteArray());
     rememberFile({});
+    start_->offerEarlier(files_->earlier());
+    QApplication::instance()->installEventFilter(this);
 
-    connect(start_, &StartPage::openRequested, this, &MainWindow::chooseScan);
-    connect(start_, &StartPage::fileChosen, this, &MainWindow::openFile);
-    connect(start_, &StartPage::simulating, this, [this] { statusBar()->showMessage(tr("Simulating the scan…")); });
-    connect(workbench_->findings(), &FindingsPanel::importRequested, this, &MainWindow::showImport);
-    connect(workbench_->findings(), &FindingsPanel::bundleRequested, this, &MainWindow::saveBundle);
-    connect(&document_, &Document::busyChanged, this, &MainWindow::showState);
-    connect(&document_, &Document::inspectionChanged, this, &MainWindow::showState);
-    connect(&document_, &Document::outcomeChanged, this, &MainWindow::offerImport);
-    connect(&document_, &Document::problem, this,
-            [this](const Error& error) { statusBar()->showMessage(asText(error.what())); });
-    showState();
+    Document* shown = &document();
+    connect(start_, &StartPage::openRequested, files_.get(), &Files::chooseScan);
+    connect(start_, &StartPage::fileChosen, files_.get(), &Files::open);
+    connect(start_, &StartPage::exampleMade, this,
+            [this](const QString& path, const Recipe& recipe) { workspace_.open(path.toStdString(), recipe); });
+    connect(start_, &StartPage::simulating, this, [this] { status_->setText(tr("Simulating the scan…")); });
+    connect(files_.get(), &Files::told, status_, &QLabel::setText);
+    connect(files_.get(), &Files::resumed, this, &MainWindow::showScan);
+    connect(workbench_, &Workbench::importRequested, this, &MainWindow::showImport);
+    connect(workbench_, &Workbench::exportRequested, this, &MainWindow::showExport);
+    connect(workbench_, &Workbench::bundleRequested, files_.get(), &Files::saveBundle);
+    connect(&workspace_, &Workspace::scanOpened, this, [this] {
+        justOpened_ = true;
+        showScan();
+    });
+    connect(shown, &Document::opened, this, &MainWindow::showScan);
+    connect(shown, &Document::reportChanged, this, &MainWindow::showState);
+    connect(shown, &Document::outcomeChanged, this, &MainWindow::offerImport);
+    connect(shown, &Document::problem, this, [this](const Error& error) {
+        problem_->showError(error);
+        problem_->show();
+    });
+    connect(shown, &Document::accepted, problem_, &QWidget::hide);
+    connect(shown, &Document::recipeChanged, problem_, &QWidget::hide);
+    connect(problem_, &Banner::clicked, problem_, &QWidget::hide);
+    showScan();
 }
 
-// The panels refer to the document, which would otherwise go before them.
+// The panels refer to the workspace, which would otherwise go before them.
 MainWindow::~MainWindow() {
-    document_.disconnect();
+    QApplication::instance()->removeEventFilter(this);
+    document().disconnect();
     qDeleteAll(findChildren<QDialog*>(Qt::FindDirectChildrenOnly));
-    delete pages_;
+    files_.reset();
+    delete centralWidget();
 }
 
-void MainWindow::buildActions() {
-    QToolBar* bar = addToolBar(tr("Actions"));
-    bar->setMovable(false);
-    bar->setIconSize({18, 18});
-    bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    QMenu* menu = nullptr;
-    // One with an icon is in the toolbar too.
-    const auto add = [&](const char* name, const char* iconName, const QString& title, const QKeySequence& keys,
-                         const std::function<void()>& act, const std::function<bool()>& enabled) {
-        QAction* action = menu->addAction(title, keys, this, act);
-        action->setObjectName(name);
-        action->setToolTip(tr("%1 (%2)").arg(action->iconText(), keys.toString()));
-        actions_.emplace_back(action, enabled);
-        if (iconName != nullptr) {
-            action->setIcon(icon(iconName));
-            bar->addAction(action);
-            bar->widgetForAction(action)->setObjectName(name);
-        }
-    };
-    const auto always = [] { return true; };
-    const auto isOpen = [this] { return !document_.input().empty(); };
-    const auto isBusy = [this] { return document_.isBusy(); };
-    QUndoStack& history = document_.history();
+QAction* MainWindow::add(QMenu* menu, const Command& command) {
+    QAction* action = menu->addAction(command.title, command.keys, this, command.act);
+    action->setObjectName(command.name);
+    action->setToolTip(QString("%1 (%2)").arg(action->iconText(), command.keys.toString()));
+    if (command.enabled) {
+        actions_.emplace_back(action, command.enabled);
+    }
+    if (command.icon != nullptr) {
+        action->setIcon(icon(command.icon));
+        action->setIconText(command.brief.isEmpty() ? action->iconText() : command.brief);
+        bar_->addAction(action);
+        bar_->widgetForAction(action)->setObjectName(command.name);
+    }
+    return action;
+}
 
-    menu = menuBar()->addMenu(tr("&File"));
-    add("openFile", "open", tr("&Open…"), QKeySequence::Open, [this] { chooseScan(); }, always);
+void MainWindow::addFileMenu() {
+    const auto isOpen = [this] { return !document().input().empty(); };
+    QMenu* menu = menuBar()->addMenu(tr("&File"));
+    add(menu, {"openFile", tr("&Open…"), QKeySequence::Open, [this] { files_->chooseScan(); }, {}, "open", tr("Open")});
     recent_ = menu->addMenu(tr("Open &recent"));
-    add(
-        "showStart", nullptr, tr("Start page and e&xamples"), Qt::CTRL | Qt::Key_Home,
-        [this] { pages_->setCurrentIndex(document_.input().empty() ? 0 : 1 - pages_->currentIndex()); }, always);
-    add("import", "import", tr("&Import options…"), Qt::CTRL | Qt::Key_I, [this] { showImport(); }, isOpen);
-    add(
-        "export", "export", tr("&Export…"), Qt::CTRL | Qt::Key_E, [this] { showExport(); },
-        [=] { return isOpen() && !isBusy(); });
+    add(menu, {"carryOptions",
+               tr("Carry the options over to the &next scan"),
+               {},
+               [this] { workspace_.carriesOptions = !workspace_.carriesOptions; }})
+        ->setCheckable(true);
+    add(menu, {"closeScan", tr("&Close the scan"), Qt::CTRL | Qt::Key_W,
+               [this] { workspace_.close(document().scan()); }, isOpen});
+    add(menu, {"showStart", tr("Start page and e&xamples"), Qt::CTRL | Qt::Key_Home,
+               [this, isOpen] { pages_->setCurrentIndex(isOpen() ? 1 - pages_->currentIndex() : 0); }});
     menu->addSeparator();
-    add(
-        "loadRecipe", nullptr, tr("&Load a recipe…"), Qt::CTRL | Qt::Key_L,
-        [this] {
-            chooseFile(this, tr("Load a recipe"), folder(), tr("Recipes (*.toml);;All files (*)"), {},
-                       [this](const QString& path) { loadRecipeFrom(path); });
-        },
-        isOpen);
-    add("saveRecipe", nullptr, tr("&Save the recipe…"), QKeySequence::Save, [this] { saveRecipe(); }, isOpen);
-    add(
-        "saveBundle", nullptr, tr("Save a failure &bundle…"), Qt::CTRL | Qt::Key_B, [this] { saveBundle(); },
-        [this] { return document_.isCurrent() && !document_.outcome()->report.incidents.empty(); });
+    add(menu, {"import", tr("&Import options…"), Qt::CTRL | Qt::Key_I, [this] { showImport(); }, isOpen, "import",
+               tr("Import")});
+    add(menu, {"export", tr("&Export…"), Qt::CTRL | Qt::Key_E, [this] { showExport(nullptr); },
+               [this, isOpen] { return isOpen() && !document().isBusy(); }, "export", tr("Export")});
     menu->addSeparator();
-    add("quit", nullptr, tr("&Quit"), Qt::CTRL | Qt::Key_Q, [this] { close(); }, always);
+    add(menu, {"openWorkspace", tr("Open a &workspace…"), Qt::CTRL | Qt::SHIFT | Qt::Key_O,
+               [this] { files_->chooseWorkspace(); }});
+    add(menu, {"saveWorkspace", tr("Save the wor&kspace…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S,
+               [this] { files_->saveWorkspace(); }, isOpen});
+    QMenu* earlier = menu->addMenu(tr("Resu&me earlier work"));
+    earlier->setEnabled(!files_->earlier().empty());
+    for (const Autosave::Earlier& work : files_->earlier()) {
+        const QString scans = fontMetrics().elidedText(work.scans.join(", "), Qt::ElideRight, 400);
+        earlier->addAction(asMenuText(work.saved.toString("d MMM, hh:mm: ") + scans), this,
+                           [this, path = QString::fromStdString(work.path)] { files_->open(path); });
+    }
+    menu->addSeparator();
+    add(menu, {"loadRecipe", tr("&Load a recipe…"), Qt::CTRL | Qt::Key_L, [this] { files_->chooseRecipe(); }, isOpen});
+    add(menu, {"saveRecipe", tr("&Save the recipe…"), QKeySequence::Save, [this] { files_->saveRecipe(); }, isOpen});
+    add(menu, {"saveBundle", tr("Save a failure &bundle…"), Qt::CTRL | Qt::Key_B, [this] { files_->saveBundle(); },
+               [this] { return document().isCurrent() && !document().outcome()->report.incidents.empty(); }});
+    menu->addSeparator();
+    add(menu, {"quit", tr("&Quit"), Qt::CTRL | Qt::Key_Q, [this] { close(); }});
+}
 
-    menu = menuBar()->addMenu(tr("&Edit"));
-    bar->addSeparator();
-    add(
-        "undo", "undo", tr("&Undo"), QKeySequence::Undo, [&history] { history.undo(); },
-        [&history] { return history.canUndo(); });
-    add(
-        "redo", "redo", tr("&Redo"), Qt::CTRL | Qt::SHIFT | Qt::Key_Z, [&history] { history.redo(); },
-        [&history] { return history.canRedo(); });
-    add(
-        "copyCommand", "command", tr("&Copy as command line"), Qt::CTRL | Qt::SHIFT | Qt::Key_C,
-        [this] { copyCommandLine(); }, isOpen);
-    connect(&history, &QUndoStack::indexChanged, pages_, [this] { showState(); });
+void MainWindow::addJobMenus() {
+    const auto isOpen = [this] { return !document().input().empty(); };
+    const auto history = [this]() -> QUndoStack& { return document().scan()->history; };
+    const auto copyCommand = [this] {
+        QApplication::clipboard()->setText(QString::fromStdString(document().commandLine()));
+        status_->setText(tr("Copied: %1").arg(QApplication::clipboard()->text()));
+    };
+    QMenu* menu = menuBar()->addMenu(tr("&Edit"));
+    bar_->addSeparator();
+    add(menu, {"undo", tr("&Undo"), QKeySequence::Undo, [history] { history().undo(); },
+               [history] { return history().canUndo(); }, "undo"});
+    add(menu, {"redo", tr("&Redo"), Qt::CTRL | Qt::SHIFT | Qt::Key_Z, [history] { history().redo(); },
+               [history] { return history().canRedo(); }, "redo"});
+    add(menu, {"resetOptions",
+               tr("Reset &all options"),
+               {},
+               [this] { document().change(firstRecipe(), tr("Reset all options")); },
+               isOpen});
+    add(menu, {"copyCommand", tr("&Copy as command line"), Qt::CTRL | Qt::SHIFT | Qt::Key_C, copyCommand, isOpen,
+               "command", tr("Copy command")});
 
     menu = menuBar()->addMenu(tr("&Job"));
-    bar->addSeparator();
-    add("reconstruct", "play", tr("&Reconstruct"), Qt::Key_F5, [this] { document_.reload(); }, isOpen);
-    add(
-        "keepIterate", "keep", tr("&Keep this one"), Qt::CTRL | Qt::Key_K, [this] { document_.worker().keepIterate(); },
-        [=, this] { return isBusy() && document_.recipe().method->iterates(); });
-    add("cancelJob", "cancel", tr("&Cancel"), Qt::Key_Escape, [this] { document_.cancel(); }, isBusy);
-
-    menu = menuBar()->addMenu(tr("&View"));
-    menu->addActions(workbench_->panelActions());
+    bar_->addSeparator();
+    add(menu, {"reconstruct", tr("&Reconstruct from the file again"), Qt::Key_F5, [this] { document().reload(); },
+               isOpen, "play", tr("Reconstruct")});
+    add(menu, {"keepIterate", tr("Stop the solver, and &keep this iterate"), Qt::CTRL | Qt::Key_K,
+               [this] { document().worker().keepIterate(); },
+               [this] { return document().isBusy() && document().settledRecipe().method->iterates(); }, "keep",
+               tr("Stop here")});
+    add(menu, {"cancelJob", tr("&Cancel"), Qt::Key_Escape, [this] { document().cancel(); },
+               [this] { return document().isBusy(); }, "cancel"});
     menu->addSeparator();
-    add("resetLayout", nullptr, tr("&Reset the layout"), {}, [this] { workbench_->resetLayout(); }, always);
+    menu->addActions(workbench_->results().actions());
+}
+
+void MainWindow::addViewMenus() {
+    menuBar()->addMenu(tr("&Image"))->addActions(workbench_->images().toolbar()->actions());
+
+    QMenu* menu = menuBar()->addMenu(tr("&View"));
+    auto* gap = new QWidget;
+    gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    bar_->addWidget(gap);
+    auto* layouts = new QActionGroup(this);
+    for (const auto& [name, title, symbol] : {std::tuple("imageLayout", tr("Image"), "image"),
+                                              {"trajectoryLayout", tr("Trajectory"), "scan"},
+                                              {"diagnosisLayout", tr("Diagnosis"), "note"}}) {
+        const auto index = static_cast<int>(layouts->actions().size());
+        const auto choose = [this, index] { workbench_->chooseLayout(static_cast<Layout>(index)); };
+        layouts
+            ->addAction(add(menu, {name, tr("%1 layout").arg(title), Qt::CTRL | static_cast<Qt::Key>(Qt::Key_1 + index),
+                                   choose, [this] { return !document().input().empty(); }, symbol, title}))
+            ->setCheckable(true);
+    }
+    layouts->actions().front()->setChecked(true);
+    connect(workbench_, &Workbench::layoutChosen, this,
+            [this, layouts] { layouts->actions().at(static_cast<int>(workbench_->chosenLayout()))->setChecked(true); });
+    add(menu, {"maximise", tr("&Maximise the view under the mouse, or go back"), Qt::Key_F11,
+               [this] { workbench_->toggleMaximised(QApplication::widgetAt(QCursor::pos())); }});
+    add(menu, {"resetLayout", tr("&Reset this layout"), {}, [this] { workbench_->resetLayout(); }});
+    menu->addSeparator();
+    menu->addActions(workbench_->panelActions());
+
+    menu = menuBar()->addMenu(tr("&Help"));
+    add(menu, {"manual", tr("&Using the window"), Qt::Key_F1, [this] { showManual(this); }});
+    add(menu, {"shortcuts", tr("&Shortcuts"), Qt::SHIFT | Qt::Key_F1, [this] { showShortcuts(*menuBar(), this); }});
+    add(menu, {"about", tr("&About Volute"), {}, [this] { showAbout(this); }});
 }
 
 void MainWindow::buildStatusBar() {
-    progress_->setMaximumSize(220, 16);
+    status_->setObjectName("status");
+    status_->setTextFormat(Qt::PlainText);
+    status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    progress_->setFixedSize(220, 15);
+    progress_->hide();
     resources_->setObjectName("resources");
     resources_->setContentsMargins(0, 0, 6, 0);
     resources_->setTextFormat(Qt::PlainText);
+    statusBar()->addWidget(status_, 1);
     statusBar()->addPermanentWidget(progress_);
     statusBar()->addPermanentWidget(resources_);
     statusBar()->setSizeGripEnabled(false);
-    connect(&document_.worker(), &Worker::progressed, progress_, [this](const QString& stage, double fraction) {
+    // Thumbnails and results beside the image are made while the document is not busy.
+    idle_.setInterval(100);
+    connect(&idle_, &QTimer::timeout, this, [this] {
+        if (document().worker().isIdle()) {
+            progress_->hide();
+            idle_.stop();
+        }
+    });
+    connect(&document().worker(), &Worker::progressed, progress_, [this](const QString& stage, double fraction) {
         progress_->setFormat(stage + " %p%");
         progress_->setValue(qRound(100 * fraction));
+        progress_->show();
+        idle_.start();
     });
+}
+
+void MainWindow::showScan() {
+    const bool isOpen = !document().input().empty();
+    // "[*]" in a title is Qt's marker for unsaved changes, unless it is doubled.
+    setWindowTitle(isOpen ? tr("%1 – Volute").arg(document().scan()->fileName().replace("[*]", "[*][*]"))
+                          : tr("Volute"));
+    pages_->setCurrentIndex(isOpen ? 1 : 0);
+    connect(&document().scan()->history, &QUndoStack::indexChanged, this, &MainWindow::showState,
+            static_cast<Qt::ConnectionType>(Qt::QueuedConnection | Qt::UniqueConnection));
+    showState();
 }
 
 void MainWindow::showState() {
     std::ranges::for_each(actions_, [](const auto& entry) { entry.first->setEnabled(entry.second()); });
-    progress_->setVisible(document_.isBusy());
-    if (!document_.isCurrent()) {
-        statusBar()->showMessage(document_.isBusy() ? tr("Reconstructing…") : QString());
+    if (!document().hasImage()) {
+        status_->clear();
+        status_->setToolTip({});
         return;
     }
-    progress_->setValue(0);
-    const Report& report = document_.outcome()->report;
+    const Report& report = document().outcome()->report;
     double milliseconds = 0;
     std::ranges::for_each(report.stages, [&](const Report::Stage& stage) { milliseconds += stage.milliseconds; });
-    const bool solved = report.solver && report.solver->solves > 0;
-    statusBar()->showMessage(report.error ? QString()
-                                          : tr("Reconstructed in %1 ms").arg(qRound(milliseconds)) +
-                                                (solved ? asText(": " + describe(*report.solver)) : QString()));
+    const QString solver =
+        report.solver && report.solver->solves > 0 ? asText(": " + describe(*report.solver)) : QString();
+    status_->setText(tr("Reconstructed in %1 ms").arg(qRound(milliseconds)) + solver.section(';', 0, 0));
+    status_->setToolTip(solver.isEmpty() ? solver : "<p>" + solver.mid(2).toHtmlEscaped());
     const DeviceInfo device = report.device.value_or(DeviceInfo{});
-    resources_->setText(report.memory ? tr("%1 (%2), memory %3")
-                                            .arg(asText(device.backend).toUpper(), asText(device.instructionSet),
-                                                 asText(describe(*report.memory)).section(';', 0, 0))
-                                      : QString());
-    resources_->setToolTip(tr("The device, and the forecast of memory beside its budget"));
+    resources_->setText(tr("%1 (%2)").arg(asText(device.backend).toUpper(), asText(device.instructionSet)));
 }
 
-void MainWindow::open(const std::string& input, const Recipe& recipe) {
-    waiting_ = input.empty() ? recipe : Recipe{};
-    if (input.empty()) {
-        return;
+void MainWindow::open(const std::string& input, const std::optional<Recipe>& recipe) {
+    files_->waiting = recipe;
+    if (!input.empty()) {
+        files_->open(QString::fromStdString(input));
     }
-    const QFileInfo file(QString::fromStdString(input));
-    // "[*]" in a title is Qt's marker for unsaved changes, unless it is doubled.
-    setWindowTitle(tr("%1 – Volute").arg(file.fileName().replace("[*]", "[*][*]")));
-    justOpened_ = true;
-    document_.open(input, recipe);
-    pages_->setCurrentWidget(workbench_);
-    if (!std::exchange(laidOut_, true) &&
-        !workbench_->restoreState(settings().value("layout").toByteArray(), layoutVersion)) {
-        workbench_->resetLayout();
-    }
-    rememberFile(file.absoluteFilePath());
-}
-
-// Another scan's trajectory or matrix would be wrong for this one, so the options start afresh.
-void MainWindow::openFile(const QString& path, const QStringList& settings) {
-    Recipe recipe = waiting_;
-    for (const QString& setting : settings) {
-        recipeOption(setting.section('=', 0, 0).toStdString()).set(recipe, setting.section('=', 1).toStdString());
-    }
-    open(path.toStdString(), recipe);
 }
 
 void MainWindow::rememberFile(const QString& path) {
     constexpr qsizetype mostRecent = 10;
-    QStringList paths = settings().value("recent").toStringList();
+    QStringList paths = windowSettings().value("recent").toStringList();
     if (!path.isEmpty()) {
         paths.removeAll(path);
         paths.prepend(path);
-        settings().setValue("recent", paths = paths.mid(0, mostRecent));
+        windowSettings().setValue("recent", paths = paths.mid(0, mostRecent));
     }
     start_->setRecentFiles(paths);
     std::ranges::for_each(recent_->actions(), [this](QAction* action) {
@@ -225,116 +302,71 @@ void MainWindow::rememberFile(const QString& path) {
     });
     recent_->setEnabled(!paths.empty());
     for (const QString& recent : paths) {
-        recent_->addAction(QString(recent).replace('&', "&&"), this, [this, recent] { openFile(recent); });
+        recent_->addAction(asMenuText(recent), this, [this, recent] { files_->open(recent); });
     }
 }
 
-QString MainWindow::folder() const { return QFileInfo(QString::fromStdString(document_.input())).path(); }
-
-void MainWindow::chooseScan() {
-    chooseFile(this, tr("Open a scan"), folder(),
-               tr("Scans (*.%1 acqp);;All files (*)").arg(asText(join(scanFormatEndings(), " *."))), {},
-               [this](const QString& path) { openFile(path); });
-}
-
-/// For a file that was just opened, if it leaves a choice and has no header to settle it.
+/// For a file that was just opened, if it cannot be read until an option says how.
 void MainWindow::offerImport() {
     if (!std::exchange(justOpened_, false)) {
         return;
     }
-    const Report& report = document_.outcome()->report;
-    const bool hasHeader = report.scan && report.scan->hasHeader;
-    const bool guessed = std::ranges::any_of(report.findings.all(),
-                                             [](const Finding& finding) { return finding.code.ends_with("-guessed"); });
-    // The device has nothing to do with how a file is read.
-    const auto setsDevice = [](const Fix& fix) {
-        return std::ranges::any_of(fix.options, [](const auto& option) { return option.first == "device"; });
-    };
-    const bool optionsHelp = report.error && !report.image && mentionsOption(report.error->remedy().text) &&
-                             std::ranges::none_of(report.error->remedy().fixes, setsDevice);
-    if ((guessed && !hasHeader) || optionsHelp) {
+    const Outcome& outcome = *document().outcome();
+    const Report& report = outcome.report;
+    const bool optionsHelp = report.error && mentionsOption(report.error->remedy().text);
+    if (!report.error || report.scan || optionsHelp) {
+        rememberFile(QString::fromStdString(outcome.input));
+    }
+    if (optionsHelp && !report.image && outcome.lack == Lack::Nothing && report.failedStage != nameOf(Stage::Device)) {
         showImport();
     }
 }
 
 void MainWindow::showImport() {
-    auto* dialog = new ImportDialog(document_.input(), document_.recipe(), this);
+    auto* dialog = new ImportDialog(document().input(), document().recipe(), this);
     connect(dialog, &QDialog::accepted, this, [this, dialog] {
-        if (dialog->input() == document_.input()) {
-            document_.change(dialog->recipe(), tr("Import options"));
-        } else {
-            document_.open(dialog->input(), dialog->recipe());
-        }
+        dialog->input() == document().input() ? document().change(dialog->recipe(), tr("Import options"))
+                                              : workspace_.open(dialog->input(), dialog->recipe());
     });
     dialog->open();
 }
 
-void MainWindow::showExport() {
-    auto* dialog = new ExportDialog(document_, workbench_->views(), this);
+void MainWindow::showExport(const QWidget* view) {
+    std::vector<Exportable> offered = exportablesOf(scene_);
+    std::ranges::move(workbench_->exportables(), std::back_inserter(offered));
+    const auto own = view != nullptr ? std::ranges::find(offered, view, &Exportable::view) : offered.end();
+    const auto first = static_cast<std::size_t>(own != offered.end() ? own - offered.begin() : 0);
+    auto* dialog = new ExportDialog(scene_, workbench_->images(), std::move(offered), first, this);
     connect(dialog, &ExportDialog::exported, this,
-            [this](const QString& path) { statusBar()->showMessage(tr("Exported %1").arg(path)); });
+            [this](const QString& path) { status_->setText(tr("Exported %1").arg(path)); });
     dialog->open();
 }
 
-void MainWindow::loadRecipeFrom(const QString& path) {
-    document_.worker().aside(
-        this, [file = path.toStdString()] { return loadRecipe(file); },
-        [this](const Recipe& recipe) { document_.change(recipe, tr("Load a recipe")); });
-}
-
-void MainWindow::saveRecipe() {
-    chooseFile(this, tr("Save the recipe"), folder(), tr("Recipes (*.toml)"), "toml", [this](const QString& path) {
-        const auto write = [path, recipe = document_.recipe(), input = document_.input()] {
-            requireDistinct({path.toStdString()}, inputFiles(input, recipe));
-            writeTextFile(path.toStdString(), recipeText(path.toStdString(), recipe), Overwrite::Yes);
-            return tr("Saved %1").arg(path);
-        };
-        document_.worker().aside(this, write, [this](const QString& message) { statusBar()->showMessage(message); });
-    });
-}
-
-void MainWindow::saveBundle() {
-    chooseFile(this, tr("Save a failure bundle"), folder(), tr("Bundles (*.h5)"), "h5",
-               [this, outcome = document_.outcome(), input = document_.input()](const QString& path) {
-                   const auto write = [path, outcome, input] {
-                       requireDistinct({path.toStdString()}, outcome->report.inputs);
-                       Findings unseen;
-                       Observer observer;
-                       Outputs outputs(Overwrite::Yes);
-                       captureJob(path.toStdString(), readScan(input, outcome->recipe, unseen, observer),
-                                  outcome->recipe, outcome->report,
-                                  outcome->picture ? &outcome->picture->image : nullptr, outputs, observer);
-                       outputs.commit();
-                       return tr("Saved %1, which `volute replay` runs again").arg(path);
-                   };
-                   document_.worker().aside(this, write,
-                                            [this](const QString& message) { statusBar()->showMessage(message); });
-               });
-}
-
-void MainWindow::copyCommandLine() {
-    const QString line = QString::fromStdString(document_.commandLine());
-    QApplication::clipboard()->setText(line);
-    statusBar()->showMessage(tr("Copied: %1").arg(line));
+// A text field would take these keys for moving its cursor. It keeps those that undo its own typing.
+bool MainWindow::eventFilter(QObject* watched, QEvent* event) {
+    if (event->type() != QEvent::ShortcutOverride) {
+        return QMainWindow::eventFilter(watched, event);
+    }
+    const QKeyCombination keys = static_cast<QKeyEvent*>(event)->keyCombination();
+    return keys.keyboardModifiers().testFlag(Qt::ControlModifier) && keys.key() != Qt::Key_Z &&
+           std::ranges::count(findChildren<QAction*>(), QKeySequence(keys), &QAction::shortcut) > 0;
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    document_.worker().cancel();
-    settings().setValue("geometry", saveGeometry());
-    if (laidOut_) {
-        settings().setValue("layout", workbench_->saveState(layoutVersion));
-    }
+    document().worker().cancel();
+    files_->keepWork();
+    windowSettings().setValue("geometry", saveGeometry());
+    workbench_->storeLayouts();
     QMainWindow::closeEvent(event);
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
     const QList<QUrl> urls = event->mimeData()->urls();
-    event->setAccepted(urls.size() == 1 && urls.front().isLocalFile());
+    event->setAccepted(!urls.empty() && std::ranges::all_of(urls, &QUrl::isLocalFile));
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-    const QString path = event->mimeData()->urls().front().toLocalFile();
-    path.endsWith(".toml") && !document_.input().empty() ? loadRecipeFrom(path) : openFile(path);
+    std::ranges::for_each(event->mimeData()->urls(), [this](const QUrl& url) { files_->open(url.toLocalFile()); });
     event->acceptProposedAction();
 }
 

@@ -1,19 +1,22 @@
 #pragma once
 
-#include "ui/model/document.hpp"
+#include "ui/image/scene.hpp"
 
 #include <QMainWindow>
 
 class QLabel;
 class QProgressBar;
 class QStackedWidget;
+class QToolBar;
 
 namespace volute::ui {
 
+class Banner;
+class Files;
 class StartPage;
 class Workbench;
 
-/// The menus, the files and the status bar, round the start page or the workbench.
+/// The menus and the status bar, round the start page or the workbench.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
@@ -21,42 +24,56 @@ public:
     explicit MainWindow(QWidget* parent = nullptr);
     ~MainWindow() override;
 
-    /// Reconstructs the input with these options. Without an input, they wait for the first scan.
-    void open(const std::string& input, const Recipe& recipe);
-    Document& document() { return document_; }
+    /// A scan, or whatever else File → Open takes. Without an input, the options wait for the first scan.
+    void open(const std::string& input, const std::optional<Recipe>& recipe);
+    Workspace& workspace() { return workspace_; }
+    Document& document() { return workspace_.document(); }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    void buildActions();
+    struct Command {
+        const char* name;
+        QString title;
+        QKeySequence keys;
+        std::function<void()> act;
+        /// Always, if this is empty.
+        std::function<bool()> enabled;
+        /// One that has an icon is in the toolbar too, perhaps under a shorter title.
+        const char* icon = nullptr;
+        QString brief;
+    };
+
+    QAction* add(QMenu* menu, const Command& command);
+    void addFileMenu();
+    void addJobMenus();
+    void addViewMenus();
     void buildStatusBar();
+    void showScan();
     void showState();
     void rememberFile(const QString& path);
-    void openFile(const QString& path, const QStringList& settings = {});
-    [[nodiscard]] QString folder() const;
-
-    void chooseScan();
     void offerImport();
     void showImport();
-    void showExport();
-    void loadRecipeFrom(const QString& path);
-    void saveRecipe();
-    void saveBundle();
-    void copyCommandLine();
+    /// With that view's own export chosen, if it has one.
+    void showExport(const QWidget* view);
 
-    Document document_;
-    /// Options from the command line that no scan has had yet.
-    Recipe waiting_;
-    bool justOpened_ = false;
-    bool laidOut_ = false;
+    Workspace workspace_;
+    Scene scene_{workspace_};
+    QToolBar* bar_;
+    Banner* problem_;
     QStackedWidget* pages_;
     StartPage* start_;
     Workbench* workbench_;
+    std::unique_ptr<Files> files_;
+    bool justOpened_ = false;
     QMenu* recent_ = nullptr;
+    QLabel* status_;
     QProgressBar* progress_;
+    QTimer idle_;
     QLabel* resources_;
     /// Each with the condition under which it is enabled.
     std::vector<std::pair<QAction*, std::function<bool()>>> actions_;

@@ -19,7 +19,7 @@ struct Example {
     QString title;
     QString description;
     Simulation simulation;
-    QStringList settings;
+    Settings settings;
 };
 
 std::vector<Example> examples() {
@@ -31,12 +31,21 @@ std::vector<Example> examples() {
          QObject::tr("Undersampled scan"),
          QObject::tr("Move lambda and watch the solver."),
          {.trajectory = {Golden, 40}, .noise = 0.02},
-         {"method=wavelet"}},
+         {{"method", "wavelet"}}},
         {"dynamic",
          QObject::tr("Contrast passing through"),
          QObject::tr("Golden-angle spokes, cut into frames."),
          {.trajectory = {Golden, 252}, .matrix = {128, 128, 1}, .noise = 0.01, .life = {.dynamic = true}},
-         {"method=temporal-tv", "readouts-per-frame=21"}},
+         {{"method", "temporal-tv"}, {"readouts-per-frame", "21"}}},
+        {"cine",
+         QObject::tr("Beating heart"),
+         QObject::tr("Self-gated into a cine, while it breathes."),
+         {.trajectory = {Golden, 4000},
+          .matrix = {96, 96, 1},
+          .coils = 4,
+          .noise = 0.01,
+          .life = {.beats = true, .breathes = true}},
+         {{"gating", "heart=16"}, {"method", "gridding"}}},
         {"volume",
          QObject::tr("3D radial scan"),
          QObject::tr("Three planes and a projection."),
@@ -81,14 +90,15 @@ QLabel* caption(const QString& html) {
 
 } // namespace
 
-StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_(column({}, 0)) {
+StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), yours_(column({})), recent_(column({}, 0)) {
     setObjectName("startPage");
     QCommandLinkButton* open = linkButton("openScan", "open", tr("Open a scan…"),
                                           tr("Or drop it on this window. %1.").arg(asText(scanFormatLabels())));
     connect(open, &QCommandLinkButton::clicked, this, &StartPage::openRequested);
-    QVBoxLayout* yours = column({caption(tr("<h3>Your scans</h3>")), open});
-    yours->addLayout(recent_);
-    yours->addStretch();
+    yours_->addWidget(caption(tr("<h3>Your scans</h3>")));
+    yours_->addWidget(open);
+    yours_->addLayout(recent_);
+    yours_->addStretch();
     QVBoxLayout* simulated = column({caption(tr("<h3>Simulated examples</h3>"))});
     for (const Example& example : examples()) {
         QCommandLinkButton* button =
@@ -99,7 +109,12 @@ StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_
             emit simulating();
             worker.aside(
                 this, [example] { return writeExample(example); },
-                [this, settings = example.settings](const QString& path) { emit fileChosen(path, settings); });
+                [this, settings = example.settings](const QString& path) {
+                    Recipe recipe = firstRecipe();
+                    std::ranges::for_each(
+                        settings, [&](const auto& option) { recipeOption(option.first).set(recipe, option.second); });
+                    emit exampleMade(path, recipe);
+                });
         });
     }
     simulated->addStretch();
@@ -110,7 +125,7 @@ StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_
                                "For research only, not for diagnosis.</span><br>")
                                 .arg(colours::faint.name())),
                     1, 1, 1, 2);
-    grid->addLayout(yours, 2, 1);
+    grid->addLayout(yours_, 2, 1);
     grid->addLayout(simulated, 2, 2);
     for (const int edge : {0, 3}) {
         grid->setRowStretch(edge, 1);
@@ -118,8 +133,21 @@ StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), recent_
     }
 }
 
+void StartPage::offerEarlier(const std::vector<Autosave::Earlier>& earlier) {
+    if (earlier.empty()) {
+        return;
+    }
+    const Autosave::Earlier& last = earlier.front();
+    QCommandLinkButton* button = linkButton("resume", "play", tr("Resume where you left off"),
+                                            last.saved.toString("d MMM, hh:mm: ") +
+                                                fontMetrics().elidedText(last.scans.join(", "), Qt::ElideRight, 190));
+    yours_->insertWidget(2, button);
+    connect(button, &QCommandLinkButton::clicked, this,
+            [this, path = QString::fromStdString(last.path)] { emit fileChosen(path); });
+}
+
 void StartPage::setRecentFiles(const QStringList& paths) {
-    constexpr qsizetype mostShown = 5;
+    constexpr qsizetype mostShown = 4;
     while (const std::unique_ptr<QLayoutItem> item{recent_->takeAt(0)}) {
         item->widget()->hide();
         item->widget()->deleteLater();
@@ -131,7 +159,7 @@ void StartPage::setRecentFiles(const QStringList& paths) {
         QCommandLinkButton* button =
             linkButton("recent", "scan", elided(QFileInfo(path).fileName()), elided(QFileInfo(path).path()));
         recent_->addWidget(button);
-        connect(button, &QCommandLinkButton::clicked, this, [this, path] { emit fileChosen(path, {}); });
+        connect(button, &QCommandLinkButton::clicked, this, [this, path] { emit fileChosen(path); });
     }
 }
 

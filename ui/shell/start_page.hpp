@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ui/model/memory.hpp"
+
 #include <QWidget>
 
 class QVBoxLayout;
@@ -16,14 +18,17 @@ public:
     explicit StartPage(Worker& worker, QWidget* parent = nullptr);
 
     void setRecentFiles(const QStringList& paths);
+    /// The newest, to be resumed.
+    void offerEarlier(const std::vector<Autosave::Earlier>& earlier);
 
 signals:
     void openRequested();
-    /// `settings` are an example's options, as name=value.
-    void fileChosen(const QString& path, const QStringList& settings);
+    void fileChosen(const QString& path);
+    void exampleMade(const QString& path, const volute::Recipe& recipe);
     void simulating();
 
 private:
+    QVBoxLayout* yours_;
     QVBoxLayout* recent_;
 };
 

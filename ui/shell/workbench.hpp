@@ -1,55 +1,107 @@
 #pragma once
 
-#include "ui/model/document.hpp"
+#include "ui/dialogs/exportable.hpp"
 
 #include <QMainWindow>
 
+class QStackedWidget;
+
 namespace volute::ui {
 
-class Banner;
 class FindingsPanel;
+class ImagePanel;
+class MeasuresPanel;
 class Plot;
+class ResultsPanel;
 
-/// The panels round one open scan, in docks.
+enum class Layout : std::uint8_t { Image, Trajectory, Diagnosis };
+
+/// The panels round the scan on show, in docks. Each layout remembers how the user has arranged it.
 class Workbench : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit Workbench(Document& document, QWidget* parent = nullptr);
+    explicit Workbench(Scene& scene, QWidget* parent = nullptr);
 
+    [[nodiscard]] Layout chosenLayout() const { return layout_; }
+    void chooseLayout(Layout layout);
     void resetLayout();
+    void storeLayouts();
+    /// Gives the whole workbench to the panel that holds this widget, or takes it back.
+    void toggleMaximised(const QWidget* within);
+
     [[nodiscard]] QList<QAction*> panelActions() const;
-    /// Those that a picture can be made of, with their names.
-    [[nodiscard]] const std::vector<std::pair<QString, QWidget*>>& views() const { return views_; }
-    [[nodiscard]] FindingsPanel* findings() const { return findings_; }
+    /// The tables, the movie and the pictures that its views have now.
+    [[nodiscard]] std::vector<Exportable> exportables();
+    [[nodiscard]] ImagePanel& images() const { return *images_; }
+    [[nodiscard]] ResultsPanel& results() const { return *results_; }
+
+signals:
+    void layoutChosen();
+    void importRequested();
+    void bundleRequested();
+    /// Of this view; null for the image.
+    void exportRequested(const QWidget* view);
+
+protected:
+    void contextMenuEvent(QContextMenuEvent* event) override;
+    void showEvent(QShowEvent* event) override;
 
 private:
     enum Panel : std::uint8_t {
+        Results,
         Options,
+        Display,
         ScanDetails,
         Trajectory,
+        Spread,
+        Samples,
         Findings,
         ReadoutPlots,
-        Convergence,
+        Misfits,
         DataMap,
+        Convergence,
+        Gradients,
+        Measures,
+        Gating,
         NetworkLayers,
         Panels
     };
 
+    void addPanels();
     void addPanel(Panel panel, const char* name, const QString& title, QWidget* contents);
+    /// Null if the widget is in no dock.
+    [[nodiscard]] QDockWidget* dockOf(const QWidget* widget) const;
     void raisePanel(Panel panel);
-    void showState();
+    /// Takes the layout as it was left.
+    void applyLayout();
+    /// Brings forward what a new outcome calls for.
+    void followOutcome();
     void plotResidual(const LiveIterate& iterate);
 
+    Scene& scene_;
     Document& document_;
-    Banner* banner_;
+    QStackedWidget* centre_;
+    ImagePanel* images_;
+    ResultsPanel* results_;
     FindingsPanel* findings_;
+    MeasuresPanel* measures_;
     Plot* residuals_;
     std::vector<QPointF> history_;
-    bool showsNetwork_ = false;
     std::array<QDockWidget*, Panels> docks_{};
-    QByteArray firstLayout_;
-    std::vector<std::pair<QString, QWidget*>> views_;
+    QByteArray firstState_;
+    Layout layout_ = Layout::Image;
+    /// Nothing is arranged until the workbench has its size.
+    bool laidOut_ = false;
+    /// Empty unless a panel is maximised.
+    QByteArray beforeMaximising_;
+    /// Until a scan's first image or refusal, which decides the layout.
+    bool isNewScan_ = false;
+    bool hasNetwork_ = false;
+    bool hasGating_ = false;
+    bool compares_ = false;
 };
 
 } // namespace volute::ui
+
+template <> inline constexpr std::array volute::enumNames<volute::ui::Layout>{"image", "trajectory", "diagnosis"};

@@ -1,7 +1,7 @@
 #include "ui/widgets/banner.hpp"
 
-#include "core/report/report.hpp"
 #include "ui/widgets/theme.hpp"
+#include <QTextDocument>
 
 namespace volute::ui {
 namespace {
@@ -19,49 +19,52 @@ QString shortened(const std::string& message, qsizetype longest) {
 
 } // namespace
 
-Banner::Banner(QWidget* parent) : QLabel(parent) {
-    setObjectName("banner");
+Banner::Banner(const char* name, QWidget* parent) : QLabel(parent) {
+    setObjectName(name);
     setTextFormat(Qt::RichText);
-    setWordWrap(true);
     setAutoFillBackground(true);
-    setMargin(7);
+    setMargin(5);
     setCursor(Qt::PointingHandCursor);
-    setToolTip(tr("Click to go to the finding"));
     // A long path cannot be wrapped, and must not widen the window.
     setMinimumWidth(200);
 }
 
-void Banner::paint(const QColor& background, const QColor& foreground, const QString& html) {
+void Banner::paint(const QColor& ground, bool wraps) {
     QPalette look = palette();
-    look.setColor(QPalette::Window, background);
-    look.setColor(QPalette::WindowText, foreground);
+    look.setColor(QPalette::Window, ground);
+    look.setColor(QPalette::WindowText, ground == colours::warning ? Qt::black : Qt::white);
     setPalette(look);
-    setText(html);
+    setWordWrap(wraps);
 }
 
 void Banner::mouseReleaseEvent(QMouseEvent* /*event*/) { emit clicked(); }
 
-void Banner::showPlain(const QString& message) { paint(colours::grid, Qt::white, message.toHtmlEscaped()); }
-
-void Banner::showError(const Error& error) {
-    paint(colours::error, Qt::white,
-          QString("<b>✖ %1</b><br>%2").arg(shortened(error.what(), 260), shortened(error.remedy().text, 200)));
+void Banner::resizeEvent(QResizeEvent* /*event*/) {
+    if (!wordWrap()) {
+        fitLine();
+    }
 }
 
-void Banner::showReport(const Report& report) {
-    if (report.error) {
-        showError(*report.error);
-        return;
-    }
-    const auto first = std::ranges::find(report.findings.all(), Severity::Warning, &Finding::severity);
-    if (first == report.findings.all().end()) {
-        paint({0x25, 0x4a, 0x36}, Qt::white, tr("✔ Reconstructed with no warnings."));
-        return;
-    }
-    paint(colours::warning, Qt::black,
-          tr("<b>⚠ %1.</b> %2 <u>Show me</u>")
-              .arg(asHtml(counted(report.findings.warningCount(), "warning")),
-                   shortened(first->message, std::max(60, width() / fontMetrics().averageCharWidth() - 45))));
+void Banner::fitLine() {
+    const auto& [start, plain, end] = line_;
+    QTextDocument fixed;
+    fixed.setDefaultFont(font());
+    fixed.setHtml(start + " " + end);
+    setText(QStringList{
+        start,
+        fontMetrics().elidedText(plain, Qt::ElideRight, width() - 20 - qRound(fixed.idealWidth())).toHtmlEscaped(), end}
+                .join(' '));
+}
+
+void Banner::showLine(const QColor& ground, const QString& start, const QString& plain, const QString& end) {
+    paint(ground, false);
+    line_ = {start, plain, end};
+    fitLine();
+}
+
+void Banner::showError(const Error& error) {
+    paint(colours::error, true);
+    setText(QString("<b>✖ %1</b><br>%2").arg(shortened(error.what(), 260), shortened(error.remedy().text, 200)));
 }
 
 } // namespace volute::ui

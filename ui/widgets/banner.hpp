@@ -4,30 +4,33 @@
 
 namespace volute {
 class Error;
-struct Report;
 } // namespace volute
 
 namespace volute::ui {
 
-/// A strip across the window that stays for as long as its warnings or its error are true.
+/// A coloured strip across the window, which can be clicked.
 class Banner : public QLabel {
     Q_OBJECT
 
 public:
-    explicit Banner(QWidget* parent = nullptr);
+    explicit Banner(const char* name, QWidget* parent = nullptr);
 
-    void showReport(const Report& report);
+    /// On one line, whose plain text is cut to fit between the two pieces of HTML.
+    void showLine(const QColor& ground, const QString& start, const QString& plain = {}, const QString& end = {});
     void showError(const Error& error);
-    void showPlain(const QString& message);
 
 signals:
     void clicked();
 
 protected:
     void mouseReleaseEvent(QMouseEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
-    void paint(const QColor& background, const QColor& foreground, const QString& html);
+    void paint(const QColor& ground, bool wraps);
+    void fitLine();
+
+    std::array<QString, 3> line_;
 };
 
 } // namespace volute::ui

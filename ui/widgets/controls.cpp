@@ -1,10 +1,14 @@
 #include "ui/widgets/controls.hpp"
 
+#include "core/base/text.hpp"
 #include "ui/widgets/theme.hpp"
 
 #include <QDialogButtonBox>
 #include <QFileDialog>
+#include <QLineEdit>
 #include <QPushButton>
+#include <QSettings>
+#include <QSpinBox>
 
 namespace volute::ui {
 
@@ -13,6 +17,8 @@ QComboBox* comboBox(const char* name, const QString& tip, const QStringList& ite
     box->setObjectName(name);
     box->setToolTip(tip);
     box->addItems(items);
+    box->setMinimumWidth(70);
+    box->setMaxVisibleItems(24);
     return box;
 }
 
@@ -25,6 +31,55 @@ QToolButton* toolButton(const char* iconName, const QString& tip, const QKeySequ
     button->setShortcut(keys);
     button->setToolTip(keys.isEmpty() ? tip : QString("%1 (%2)").arg(tip, keys.toString()));
     return button;
+}
+
+QPushButton* pushButton(const char* name, const QString& title, const QString& tip) {
+    auto* button = new QPushButton(title);
+    button->setObjectName(name);
+    button->setToolTip(tip);
+    return button;
+}
+
+QSpinBox* spinBox(const char* name, const QString& tip, int least, int most) {
+    auto* box = new QSpinBox;
+    box->setObjectName(name);
+    box->setToolTip(tip);
+    box->setRange(least, most);
+    box->setKeyboardTracking(false);
+    return box;
+}
+
+QLineEdit* numberField(const char* name, const QString& tip, const std::function<void(double)>& entered) {
+    auto* field = new QLineEdit;
+    field->setObjectName(name);
+    field->setToolTip(tip);
+    field->setMinimumWidth(50);
+    QObject::connect(field, &QLineEdit::editingFinished, field, [field, entered] {
+        if (!field->isModified()) {
+            return;
+        }
+        const std::optional<double> value = parseReal(field->text().trimmed().replace(',', '.').toStdString());
+        field->setStyleSheet(value ? QString() : mistypedStyle());
+        field->setModified(!value);
+        if (value) {
+            entered(*value);
+        }
+    });
+    return field;
+}
+
+QString mistypedStyle() { return QString("QLineEdit { color: %1 }").arg(colours::spike.lighter(130).name()); }
+
+void showNumber(QLineEdit* field, double value) {
+    if (!field->hasFocus() || !field->isModified()) {
+        field->setText(shortNumber(value));
+        field->setStyleSheet({});
+    }
+}
+
+void showChoice(QComboBox* box, int index) {
+    const QSignalBlocker blocker(box);
+    box->setCurrentIndex(index);
 }
 
 QLabel* richLabel(const char* name) {
@@ -59,6 +114,8 @@ QDialogButtonBox* dialogButtons(const char* name, const QString& title) {
     buttons->addButton(title, QDialogButtonBox::AcceptRole)->setObjectName(name);
     return buttons;
 }
+
+QSettings windowSettings() { return QSettings("volute", "window"); }
 
 void chooseFile(QWidget* parent, const QString& title, const QString& start, const QString& filters,
                 const QString& suffix, const std::function<void(const QString&)>& chosen) {

@@ -37,6 +37,11 @@ const std::map<std::string_view, Strokes>& drawings() {
           {6, 9, 3, 12, 6, 15},
           {18, 9, 21, 12, 18, 15}}},
         {"region", {{4, 6, 20, 6, 20, 18, 4, 18, 4, 6}}},
+        {"ellipse", {{12, 12, 8}}},
+        {"rotate", {{16, 3, 20, 7, 16, 11}, {20, 7, 10, 7, 6, 8.7, 4.5, 13, 6, 17.3, 10, 19, 15, 19}}},
+        {"flip", {{9, 6, 9, 18, 2, 18, 9, 6}, {15, 6, 15, 18, 22, 18, 15, 6}, {12, 3, 12, 21}}},
+        {"image", {{4, 4, 20, 4, 20, 20, 4, 20, 4, 4}, {12, 12, 4.5}}},
+        {"beat", {{2, 13, 7, 13, 10, 4, 14, 20, 16, 13, 22, 13}}},
         {"line", {{6, 18, 18, 6}, {5, 19, 1.8}, {19, 5, 1.8}}},
         {"scan", {{12, 3, 12, 21}, {3, 12, 21, 12}, {5.6, 5.6, 18.4, 18.4}, {18.4, 5.6, 5.6, 18.4}}},
         {"warning", {{12, 3, 22, 20, 2, 20, 12, 3}, {12, 9, 12, 14}, {12, 17, 0.3}}},
@@ -105,6 +110,21 @@ QIcon icon(std::string_view name) {
 }
 
 QString asText(std::string_view plain) { return QString::fromStdString(printable(withLabels(plain))); }
+
+QString asSentence(const Error& error) { return asText(text("{}. {}", error.what(), error.remedy().text)).trimmed(); }
+
+QString shortNumber(double value) { return std::isnan(value) ? QObject::tr("NaN") : QString::number(value, 'g', 4); }
+
+void drawCaption(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& caption,
+                 const QColor& colour) {
+    if (caption.isEmpty()) {
+        return;
+    }
+    const int flags = static_cast<int>(alignment) | Qt::TextWordWrap;
+    painter.fillRect(painter.boundingRect(box, flags, caption).adjusted(-3, 0, 3, 0), QColor(0x12, 0x14, 0x1a, 200));
+    painter.setPen(colour);
+    painter.drawText(box, flags, caption);
+}
 
 QString asHtml(std::string_view plain) { return asText(plain).toHtmlEscaped(); }
 

@@ -10,6 +10,7 @@
 #include <vtkGenericOpenGLRenderWindow.h>
 #include <vtkGenericRenderWindowInteractor.h>
 #include <vtkInteractorStyle.h>
+#include <vtkMatrix4x4.h>
 #include <vtkOpenGLState.h>
 #include <vtkRenderer.h>
 #include <vtkUnsignedCharArray.h>
@@ -158,7 +159,16 @@ void VtkWidget::paintEvent(QPaintEvent* /*event*/) {
                          tr("This view needs OpenGL 3.2. Install your graphics driver, or Mesa's."));
     } else {
         painter.drawImage(rect(), picture_);
+        decorate(painter);
     }
+}
+
+QPointF VtkWidget::placeOf(const std::array<double, 3>& world) const {
+    std::array<double, 4> place{world[0], world[1], world[2], 1};
+    renderer_->GetActiveCamera()
+        ->GetCompositeProjectionTransformMatrix(static_cast<double>(width()) / height(), -1, 1)
+        ->MultiplyPoint(place.data(), place.data());
+    return {(1 + place[0]) * width() / 2, (1 - place[1]) * height() / 2};
 }
 
 void VtkWidget::forward(const QSinglePointEvent& event, unsigned long vtkEvent) {
@@ -169,11 +179,9 @@ void VtkWidget::forward(const QSinglePointEvent& event, unsigned long vtkEvent) 
 }
 
 void VtkWidget::forwardButton(const QMouseEvent& event, bool pressed) {
-    if (event.button() == Qt::RightButton) {
-        forward(event, pressed ? vtkCommand::RightButtonPressEvent : vtkCommand::RightButtonReleaseEvent);
-    } else if (event.button() == Qt::LeftButton && !leftPans_) {
+    if (event.button() == Qt::LeftButton && !leftPans_) {
         forward(event, pressed ? vtkCommand::LeftButtonPressEvent : vtkCommand::LeftButtonReleaseEvent);
-    } else {
+    } else if (event.button() != Qt::RightButton) {
         forward(event, pressed ? vtkCommand::MiddleButtonPressEvent : vtkCommand::MiddleButtonReleaseEvent);
     }
 }

@@ -46,6 +46,11 @@ signals:
     void rendered(double milliseconds);
 
 protected:
+    /// Draws over the rendered scene.
+    virtual void decorate(QPainter& /*painter*/) {}
+    /// Where a point of the scene is drawn.
+    [[nodiscard]] QPointF placeOf(const std::array<double, 3>& world) const;
+
     void paintEvent(QPaintEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;

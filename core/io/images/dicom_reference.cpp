@@ -1,4 +1,5 @@
 #include "core/base/error.hpp"
+#include "core/base/footprint.hpp"
 #include "core/base/text.hpp"
 #include "core/data/limits.hpp"
 #include "core/io/file/dicom_values.hpp"
@@ -20,9 +21,11 @@ struct Plane {
     Reference own;
     std::string series;
     double instance = 0;
+    std::string path;
 };
 
-std::optional<Plane> readPlane(const std::string& path) {
+/// With `asStored`, a plane of Volute's own keeps the rows and columns of its file.
+std::optional<Plane> readPlane(const std::string& path, bool asStored) {
     dicom::startLibrary();
     DcmFileFormat file;
     if (const OFCondition status = file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength,
@@ -61,6 +64,7 @@ std::optional<Plane> readPlane(const std::string& path) {
                       "For an enhanced or mosaic image, convert it to NIfTI and name that.");
     }
     Plane plane;
+    plane.path = path;
     plane.series = string(DCM_SeriesInstanceUID);
     plane.instance = std::isnan(number(DCM_InstanceNumber)) ? 0 : number(DCM_InstanceNumber);
     file.getDataset()->convertToUTF8();
@@ -79,12 +83,77 @@ std::optional<Plane> readPlane(const std::string& path) {
                   .description = string(DCM_StudyDescription),
                   .uid = string(DCM_StudyInstanceUID),
                   .frameOfReferenceUid = string(DCM_FrameOfReferenceUID)}};
-    if (string(dicom::creatorTag()) == dicom::creatorName) {
+    if (!asStored && string(dicom::creatorTag()) == dicom::creatorName) {
         const Point x = triple(dicom::ownDirectionsTag(), 0);
         const Point y = triple(dicom::ownDirectionsTag(), 3);
         plane.own = plane.own.alignedTo({x, y, cross(x, y)}, 1).value_or(plane.own);
     }
     return plane;
+}
+
+/// In the order of their instance numbers.
+std::vector<Plane> readSeries(const std::vector<std::string>& files, const std::string& path, bool asStored) {
+    std::vector<Plane> planes;
+    for (const std::string& file : files) {
+        if (auto plane = readPlane(file, asStored)) {
+            planes.push_back(std::move(*plane));
+        }
+    }
+    if (planes.empty() || std::ranges::count(planes, planes.front().series, &Plane::series) != std::ssize(planes)) {
+        throw refusal(path + ": holds no DICOM image, or more than one series",
+                      "Name a folder with one series, or one file.");
+    }
+    std::ranges::stable_sort(planes, {}, &Plane::instance);
+    return planes;
+}
+
+// Slices run the way that their instance numbers do. Echoes and frames repeat their positions.
+Reference stackOf(const std::vector<Plane>& planes, const std::string& path) {
+    Reference reference = planes.front().own;
+    std::vector<Pose> poses;
+    for (const Plane& plane : planes) {
+        const Pose pose = plane.own.affine.poseAt({});
+        if (std::ranges::none_of(poses, [&](const Pose& known) { return known.sameAs(pose); })) {
+            poses.push_back(pose);
+        }
+    }
+    const Point onward = poses.back().position - poses.front().position;
+    std::ranges::sort(poses, {}, [&](const Pose& pose) { return dot(pose.position, onward); });
+    const auto& steps = reference.affine.steps;
+    // With a matrix of 1, a pose is that of the first pixel.
+    const auto stack = Geometry{Point{length(steps[0]), length(steps[1]), length(steps[2])}, poses}.affine({1, 1, 1});
+    if (!stack) {
+        throw refusal(path + ": its images are not one parallel, evenly spaced stack",
+                      "Name one file, or another series.");
+    }
+    reference.affine = *stack;
+    reference.matrix[2] = poses.size();
+    return reference;
+}
+
+void readPixels(const std::string& path, std::span<Complex> out) {
+    DcmFileFormat file;
+    DcmDataset& data = *file.getDataset();
+    const Uint16* words = nullptr;
+    unsigned long count = 0;
+    Uint16 bits = 0;
+    Uint16 isSigned = 0;
+    if (file.loadFile(path.c_str()).bad() || data.findAndGetUint16(DCM_BitsAllocated, bits).bad() || bits != 16 ||
+        data.findAndGetUint16Array(DCM_PixelData, words, &count).bad() || count != out.size()) {
+        throw refusal(path + ": does not hold uncompressed 16-bit grey pixels of the series' size",
+                      "Convert the series to NIfTI, and open that.");
+    }
+    data.findAndGetUint16(DCM_PixelRepresentation, isSigned);
+    const auto number = [&](const DcmTagKey& tag, double usual) {
+        OFString value;
+        data.findAndGetOFString(tag, value);
+        return parseReal(std::string(value.data(), value.size())).value_or(usual);
+    };
+    const double slope = number(DCM_RescaleSlope, 1);
+    const double intercept = number(DCM_RescaleIntercept, 0);
+    std::transform(words, words + count, out.begin(), [&](Uint16 word) {
+        return static_cast<float>(slope * (isSigned != 0 ? static_cast<Sint16>(word) : word) + intercept);
+    });
 }
 
 } // namespace
@@ -106,39 +175,42 @@ bool isOwnDicom(const std::string& path) {
     return std::string_view(software.data(), software.size()).starts_with("Volute ");
 }
 
+std::string dicomSeriesOf(const std::string& path) {
+    dicom::startLibrary();
+    DcmFileFormat file;
+    OFString series;
+    file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength, ERM_fileOnly, DCM_PixelData);
+    file.getDataset()->findAndGetOFString(DCM_SeriesInstanceUID, series);
+    return {series.data(), series.size()};
+}
+
 Reference readDicomReference(const std::vector<std::string>& files, const std::string& path) {
-    std::vector<Plane> planes;
-    for (const std::string& file : files) {
-        if (auto plane = readPlane(file)) {
-            planes.push_back(std::move(*plane));
-        }
-    }
-    if (planes.empty() || std::ranges::count(planes, planes.front().series, &Plane::series) != std::ssize(planes)) {
-        throw refusal(path + ": holds no DICOM image, or more than one series",
-                      "Name a folder with one series, or one file.");
-    }
-    // Slices run the way that their instance numbers do. Echoes and frames repeat their positions.
-    std::ranges::stable_sort(planes, {}, &Plane::instance);
-    Reference reference = planes.front().own;
-    std::vector<Pose> poses;
+    return stackOf(readSeries(files, path, false), path);
+}
+
+Image readDicomImage(const std::vector<std::string>& files, const std::string& path, std::optional<Affine>& affine) {
+    const std::vector<Plane> planes = readSeries(files, path, true);
+    const Reference stack = stackOf(planes, path);
+    const std::size_t frames = planes.size() / stack.matrix[2];
+    const std::size_t pixels = stack.matrix[0] * stack.matrix[1];
+    requireMemory(bytesOf(pixels, planes.size(), sizeof(Complex)), path + ": showing it");
+    Image image{.matrix = stack.matrix,
+                .axes = {{AxisKind::Frame, frames}},
+                .values = Array<Complex>(frames * volumeOf(stack.matrix)),
+                .part = ImagePart::Real};
+    std::vector<std::size_t> filled(stack.matrix[2]);
+    const Point& step = stack.affine.steps[2];
     for (const Plane& plane : planes) {
-        const Pose pose = plane.own.affine.poseAt({});
-        if (std::ranges::none_of(poses, [&](const Pose& known) { return known.sameAs(pose); })) {
-            poses.push_back(pose);
+        const auto slice = static_cast<std::size_t>(
+            std::lround(dot(plane.own.affine.origin - stack.affine.origin, step) / dot(step, step)));
+        if (filled.at(slice) == frames) {
+            throw refusal(path + ": its slices have different numbers of images",
+                          "Copy the whole series, or name one file.");
         }
+        readPixels(plane.path, image.volume(filled[slice]++).subspan(slice * pixels, pixels));
     }
-    const Point onward = poses.back().position - poses.front().position;
-    std::ranges::sort(poses, {}, [&](const Pose& pose) { return dot(pose.position, onward); });
-    const auto& steps = reference.affine.steps;
-    // With a matrix of 1, a pose is that of the first pixel.
-    const auto stack = Geometry{Point{length(steps[0]), length(steps[1]), length(steps[2])}, poses}.affine({1, 1, 1});
-    if (!stack) {
-        throw refusal(path + ": its images are not one parallel, evenly spaced stack",
-                      "Name one file, or another series.");
-    }
-    reference.affine = *stack;
-    reference.matrix[2] = poses.size();
-    return reference;
+    affine = stack.affine;
+    return image;
 }
 
 } // namespace volute

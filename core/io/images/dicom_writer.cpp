@@ -1,12 +1,12 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/data/reading_order.hpp"
 #include "core/io/file/dicom_values.hpp"
 #include "core/io/file/sha256.hpp"
 #include "core/io/images/dicom_library.hpp"
 #include "core/io/images/dicom_private.hpp"
 #include "core/io/images/image_formats.hpp"
-#include "core/io/images/reading_order.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>

@@ -46,7 +46,13 @@ bool isDicom(const std::string& path);
 /// Whether `writeDicom` wrote this file.
 bool isOwnDicom(const std::string& path);
 
+/// Its series' UID; empty for any other file.
+std::string dicomSeriesOf(const std::string& path);
+
 /// The files must be one series of parallel, evenly spaced, single-frame images. `path` is for messages.
 Reference readDicomReference(const std::vector<std::string>& files, const std::string& path);
+
+/// The pixels of those files, without a geometry: x along the rows, and z as `affine` then has it.
+Image readDicomImage(const std::vector<std::string>& files, const std::string& path, std::optional<Affine>& affine);
 
 } // namespace volute

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/data/geometry.hpp"
-#include "core/data/study.hpp"
+#include "core/data/image.hpp"
 
 #include <string>
 
@@ -24,5 +23,9 @@ std::vector<std::string> referenceFiles(const std::string& path);
 
 /// From a NIfTI file, a DICOM file, or a folder with one DICOM series; by content.
 Reference readReference(const std::string& path);
+
+/// The same with its values, to be looked at. A DICOM file stands for all of its series that lie in its
+/// folder. Echoes and times become frames, and NIfTI needs no geometry.
+Image readReferenceImage(const std::string& path);
 
 } // namespace volute

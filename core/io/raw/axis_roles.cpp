@@ -14,6 +14,13 @@ namespace {
 const char* const axesRemedy = "Name each axis of the data with [[axes]], from: sample, readout, partition, coil, "
                                "slice, echo, frame, average, complex.";
 
+/// With a fix that states these roles, for a user who has seen that they are right.
+Remedy confirming(const ArrayAxes& axes) {
+    return {axesRemedy, {setting("axes", join(axes, ",", [](const ArrayAxis& axis) {
+                                     return nameOf(axis.role.value_or(AxisRole::Readout));
+                                 }))}};
+}
+
 std::optional<AxisRole> bartRole(std::size_t position) {
     switch (position) {
     case bart::coil:
@@ -219,7 +226,7 @@ ArrayAxes axesWithoutTrajectory(const StoredArray& data, const std::vector<AxisR
         findings.warn("axes-guessed",
                       text("With no trajectory to match, the data's axes are taken as ({}), by their order in memory.",
                            describeRoles(axes)),
-                      axesRemedy);
+                      confirming(axes));
     }
     return axes;
 }
@@ -308,7 +315,7 @@ Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const Sto
         findings.warn("axes-guessed",
                       text("The data's axes are taken as ({}), assuming that {}.", describeRoles(match.data),
                            join(assumptions, ", and that ")),
-                      axesRemedy);
+                      match.reshaped ? Remedy(axesRemedy) : confirming(match.data));
     }
     return match;
 }

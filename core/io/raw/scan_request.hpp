@@ -29,6 +29,8 @@ struct ScanRequest {
     bool takesAllRecords = false;
     /// The job moves the image's centre from the isocentre to the scan's position.
     bool shiftsToPosition = false;
+    /// A sequence alone is to have its points, and not only their measures.
+    bool keepsPoints = false;
 
     [[nodiscard]] std::optional<Generator> generator() const { return fromName<Generator>(trajectory); }
 };

@@ -4,6 +4,32 @@
 #include "core/operators/measurement.hpp"
 
 namespace volute {
+namespace {
+
+/// Zeros, in the place of this image and with an axis of coils.
+Image blankCoilImages(const PreparedScan& prepared, std::size_t image, std::size_t coils) {
+    const Extent& matrix = prepared.space.matrix;
+    requireMemory(bytesOf(volumeOf(matrix), coils + 4 * wideLanes, sizeof(Complex)),
+                  text("showing {}", counted(coils, "coil")), "Use a smaller matrix.");
+    Geometry geometry = prepared.geometry;
+    if (!geometry.poses.empty()) {
+        geometry.poses = {geometry.poses[image % prepared.binning.slices()]};
+    }
+    return {.matrix = matrix,
+            .axes = {{AxisKind::Coil, coils}},
+            .geometry = geometry,
+            .values = Array<Complex>(volumeOf(matrix) * coils)};
+}
+
+/// From one lane of [voxel][lane].
+void unpackCoil(const Array<Complex>& block, std::size_t lane, double scale, std::span<Complex> out) {
+    const std::size_t lanes = block.size() / out.size();
+    for (std::size_t voxel = 0; voxel < out.size(); ++voxel) {
+        out[voxel] = Complex(std::complex<double>(block[voxel * lanes + lane]) * scale);
+    }
+}
+
+} // namespace
 
 ValueScan gridImage(const CalibratedScan& scan, std::size_t image, WeightedSamples weighted, double tolerance,
                     Backend& backend, std::span<Complex> out, Observer& observer) {
@@ -18,10 +44,14 @@ ValueScan gridImage(const CalibratedScan& scan, std::size_t image, WeightedSampl
     return scan.rescale(backend, combined, space.matrix, space.gain, out);
 }
 
-Image griddedCoils(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, std::size_t image,
+Image griddedCoils(const CalibratedScan& calibrated, const Recipe& recipe, Backend& backend, std::size_t image,
                    bool pointSpread, Observer& observer) {
+    // Users know the file's coils, and not the virtual ones.
+    const PreparedScan& prepared = calibrated.prepared;
+    const CalibratedScan scan{
+        prepared, calibrated.pool, calibrated.observer, calibrated.hertz, {prepared.samples.coils()}};
     const NufftShape shape{scan.prepared.space.matrix, pointSpread ? 1 : scan.coils.coils, recipe.tolerance};
-    Image result = blankCoilImages(scan.prepared, image, shape.matrix, shape.coils);
+    Image result = blankCoilImages(prepared, image, pointSpread ? 1 : prepared.scan.coils);
     Notes unseen;
     const auto weighted =
         weighSamples(scan.prepared, scan.prepared.binning.bins[image], recipe, backend, unseen, observer);
@@ -41,32 +71,12 @@ Image griddedCoils(const CalibratedScan& scan, const Recipe& recipe, Backend& ba
         nufft.adjoint(samples, images);
         const double scale = pointSpread ? 1.0 / backend.scan(images).largest
                                          : std::ldexp(scan.prepared.space.gain, scan.prepared.samples.exponent);
-        unpackCoils(backend.download(images), nufft.lanes(), first, scale, 0, result);
-    }
-    return result;
-}
-
-Image blankCoilImages(const PreparedScan& prepared, std::size_t image, const Extent& matrix, std::size_t coils) {
-    requireMemory(bytesOf(volumeOf(matrix), coils + 4 * wideLanes, sizeof(Complex)),
-                  text("showing {}", counted(coils, "coil")), "Use fewer virtual coils or a smaller matrix.");
-    Geometry geometry = prepared.geometry;
-    if (!geometry.poses.empty()) {
-        geometry.poses = {geometry.poses[image % prepared.binning.slices()]};
-    }
-    return {.matrix = matrix,
-            .axes = {{AxisKind::Coil, coils}},
-            .geometry = geometry,
-            .values = Array<Complex>(volumeOf(matrix) * coils)};
-}
-
-void unpackCoils(const Array<Complex>& block, std::size_t lanes, std::size_t firstCoil, double scale, std::size_t first,
-                 Image& image) {
-    for (std::size_t lane = 0; lane < std::min(lanes, image.volumes() - firstCoil); ++lane) {
-        Complex* out = &image.values[(firstCoil + lane) * volumeOf(image.matrix) + first];
-        for (std::size_t voxel = 0; voxel < block.size() / lanes; ++voxel) {
-            out[voxel] = Complex(std::complex<double>(block[voxel * lanes + lane]) * scale);
+        const Array<Complex> block = backend.download(images);
+        for (std::size_t coil = first; coil < std::min(shape.coils, first + nufft.lanes()); ++coil) {
+            unpackCoil(block, coil - first, scale, result.volume(pointSpread ? 0 : prepared.samples.fileCoils[coil]));
         }
     }
+    return result;
 }
 
 Array<float> densityWeightsAt(const PreparedScan& prepared, const Recipe& recipe, Backend& backend,

@@ -21,6 +21,8 @@ struct PreparedScan : NormalisedScan {
     Scan scan;
     /// As it was read, with its trajectory in the file's unit. Only a session keeps it.
     std::shared_ptr<const Scan> stored;
+    /// With that, the points before the gradient response and the delays moved them. Empty if nothing did.
+    Array<Point> nominal;
     ReadoutClock clock;
     TimeCourse course;
     Binning binning;

@@ -56,8 +56,8 @@ void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, 
         notes.noteBadInput({"the samples"}, survey.values, survey.firstNonFinite);
     };
     try {
-        screenSamples(prepared.scan, {recipe.nonFinite, recipe.spikes}, prepared.samples, prepared.trajectory, survey,
-                      pool, notes, observer);
+        screenSamples(prepared.scan, {recipe.nonFinite, recipe.spikes, recipe.excludedCoils}, prepared.samples,
+                      prepared.trajectory, survey, pool, notes, observer);
     } catch (const Error&) {
         record();
         throw;

@@ -128,14 +128,14 @@ private slots:
         Session session;
         Report report;
         const Image image = session.reconstruct(path_, {}, report, observer_);
-        const Image coils = session.derive(Derived::CoilImages, 0, observer_);
+        const Image coils =
+            griddedCoils(session.calibrate(path_, {}, observer_), {}, *makeCpuBackend(1), 0, false, observer_);
         Array<Complex> roots(image.values.size());
         for (std::size_t i = 0; i < coils.values.size(); ++i) {
             Complex& root = roots[i % roots.size()];
             root = std::hypot(root.real(), std::abs(coils.values[i]));
         }
         VERIFY_BELOW(relativeError(roots, image.values), 1e-6);
-        VERIFY_CONTAINS(refusalOf([&] { session.derive(Derived::CoilMaps, 0, observer_); }), "no coil maps");
     }
 
     void aCommandLineQuotesWhatAShellWouldChange() {
@@ -145,4 +145,6 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(SessionTest)
+#include "core/compute/cpu/cpu_backend.hpp"
+#include "core/pipeline/stages/gridded_images.hpp"
 #include "session_test.moc"

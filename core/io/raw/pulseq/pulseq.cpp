@@ -235,7 +235,7 @@ Scan SequenceScan::layOver(Scan records, const ScanRequest& request, const std::
     }
     const bool isOpposed = scan.isFromSiemens() && (!request.plusSign || scan.format.starts_with("Siemens"));
     placePlanes(scan, sorting_->planes, events, isOpposed, findings);
-    layPoints(scan, *playback_, sorting_->planes, events, static_cast<bool>(records.readSamples), findings);
+    layPoints(scan, *playback_, sorting_->planes, events, records.readSamples || request.keepsPoints, findings);
     scan.encoding.segmentsAreHalves = scan.varies(&Readout::segment);
     if (records.readSamples && scan.encoding.type == nameOf(Structure::Lattice) && peaksAwayFromCentre(scan)) {
         findings.warn(

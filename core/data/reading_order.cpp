@@ -1,4 +1,4 @@
-#include "core/io/images/reading_order.hpp"
+#include "core/data/reading_order.hpp"
 
 #include <algorithm>
 

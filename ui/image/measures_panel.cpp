@@ -1,0 +1,260 @@
+#include "ui/image/measures_panel.hpp"
+
+#include "ui/image/axis_sliders.hpp"
+#include "ui/widgets/controls.hpp"
+#include "ui/widgets/plot.hpp"
+#include "ui/widgets/theme.hpp"
+
+#include <QAction>
+#include <QHeaderView>
+#include <QTreeWidget>
+
+namespace volute::ui {
+namespace {
+
+enum Column : std::uint8_t { NameColumn, NoiseColumn, ImageColumn, MeanColumn, DeviationColumn, SnrColumn, UnitColumn };
+
+QStringList headings() {
+    return {QObject::tr("Region"), QObject::tr("Noise"),  QObject::tr("Image"),      QObject::tr("Mean"),
+            QObject::tr("SD"),     QObject::tr("SNR"),    QObject::tr("Unit"),       QObject::tr("Least"),
+            QObject::tr("Most"),   QObject::tr("Pixels"), QObject::tr("Area (mm²)"), QObject::tr("Not finite")};
+}
+
+QString imageNameOf(const Pane& pane) { return pane.layer.title.section('\n', 0, 0); }
+
+double coordinateOn(const Axis& axis, std::size_t index) {
+    return index < axis.coordinates.size() ? axis.coordinates[index] : static_cast<double>(index);
+}
+
+QString axisTitle(const Axis& axis) {
+    return titleOf(axis.kind) + (axis.coordinates.empty() ? QString() : QString(" (%1)").arg(asText(axis.unit)));
+}
+
+QString withUnitOf(const QString& title, const Layer& layer) {
+    return layer.unit.isEmpty() ? title : QString("%1 (%2)").arg(title, layer.unit);
+}
+
+} // namespace
+
+MeasuresPanel::MeasuresPanel(Scene& scene, QWidget* parent)
+    : LazyPanel(parent), scene_(scene), regions_(new QTreeWidget), curves_(new Plot("timeCurves", {}, tr("Mean"))),
+      profile_(new Plot("profile", {}, tr("Profile"))), timeLine_(new PlaneCanvas("timeLine")) {
+    regions_->setObjectName("regions");
+    regions_->setHeaderLabels(headings());
+    regions_->setRootIsDecorated(false);
+    regions_->setFrameShape(QFrame::NoFrame);
+    regions_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    regions_->header()->setResizeContentsPrecision(20);
+    regions_->setToolTip(tr("Double-click a name to change it; Delete removes the region.\nSNR is the mean over the SD "
+                            "of the region that is ticked as noise, or else over its own."));
+    auto* remove = new QAction(tr("Remove the region"), this);
+    remove->setShortcut(QKeySequence::Delete);
+    remove->setShortcutContext(Qt::WidgetShortcut);
+    regions_->addAction(remove);
+    regions_->setContextMenuPolicy(Qt::ActionsContextMenu);
+    profile_->setPlaceholder(tr("Draw a region or a line on the image."));
+    QHBoxLayout* layout = row({regions_, curves_, profile_, timeLine_});
+    layout->setContentsMargins(2, 2, 2, 2);
+    for (int index = 0; index < layout->count(); ++index) {
+        layout->itemAt(index)->widget()->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+        layout->setStretch(index, index == 0 ? 3 : 2);
+    }
+    setLayout(layout);
+    connect(remove, &QAction::triggered, this, &MeasuresPanel::removeChosen);
+    connect(regions_, &QTreeWidget::itemChanged, this, &MeasuresPanel::edit);
+    connect(curves_, &Plot::picked, this, [this](double x) {
+        const Axis axis = scene_.axes().named(scene_.timeAxis().value_or(AxisKind::Frame));
+        std::size_t nearest = 0;
+        for (std::size_t index = 0; index < axis.size; ++index) {
+            nearest =
+                std::abs(coordinateOn(axis, index) - x) < std::abs(coordinateOn(axis, nearest) - x) ? index : nearest;
+        }
+        scene_.moveAlong(axis.kind, nearest);
+    });
+    connect(&scene, &Scene::changed, this, &LazyPanel::invalidate);
+    connect(&scene, &Scene::restyled, this, &LazyPanel::invalidate);
+}
+
+std::vector<MeasuresPanel::Measure> MeasuresPanel::measure() const {
+    const std::vector<Region>& regions = scene_.view().regions;
+    std::vector<Measure> measures;
+    for (std::size_t index = 0; index < regions.size(); ++index) {
+        const Region& region = regions[index];
+        const std::size_t before = measures.size();
+        for (const Pane& pane : scene_.panes()) {
+            if (const Plane& plane = pane.layer.plane; region.shape != Region::Shape::Line && region.liesIn(pane.cut)) {
+                Measure& one = measures.emplace_back(
+                    Measure{index, &pane,
+                            pixelsIn(plane, pane.cut.project(region.from), pane.cut.project(region.to),
+                                     region.shape == Region::Shape::Ellipse)});
+                std::ranges::for_each(one.pixels, [&](std::size_t pixel) { one.statistics.add(plane.values[pixel]); });
+            }
+        }
+        // One that lies in another plane is listed without figures.
+        if (measures.size() == before && region.shape != Region::Shape::Line) {
+            measures.push_back({index, &scene_.lead()});
+        }
+    }
+    for (Measure& one : measures) {
+        const auto noise = std::ranges::find_if(
+            measures, [&](const Measure& other) { return other.pane == one.pane && regions[other.region].isNoise; });
+        one.snr = one.statistics.mean / (noise != measures.end() ? *noise : one).statistics.deviation;
+    }
+    return measures;
+}
+
+QStringList MeasuresPanel::cellsOf(const Measure& measure, int digits) const {
+    const RegionStatistics& found = measure.statistics;
+    const Region& region = scene_.view().regions[measure.region];
+    const Plane& plane = measure.pane->layer.plane;
+    const auto number = [&](double value) {
+        return found.pixels > 0 && std::isfinite(value) ? QString::number(value, 'g', digits) : QString();
+    };
+    return {region.name,
+            region.isNoise ? tr("yes") : tr("no"),
+            imageNameOf(*measure.pane),
+            number(found.mean),
+            number(found.deviation),
+            number(measure.snr),
+            measure.pane->layer.unit,
+            number(found.least),
+            number(found.most),
+            QString::number(found.pixels),
+            number(plane.hasSize ? static_cast<double>(found.pixels) * plane.spacing[0] * plane.spacing[1] : qQNaN()),
+            QString::number(found.notFinite)};
+}
+
+std::vector<QStringList> MeasuresPanel::table() const {
+    std::vector<QStringList> rows{headings()};
+    std::ranges::transform(measure(), std::back_inserter(rows), [this](const Measure& one) { return cellsOf(one, 9); });
+    return rows;
+}
+
+// The rows stay, so that a name can be typed while a film runs.
+void MeasuresPanel::showTable(const std::vector<Measure>& measures) {
+    const QSignalBlocker blocker(regions_);
+    while (regions_->topLevelItemCount() > std::ssize(measures)) {
+        delete regions_->topLevelItem(regions_->topLevelItemCount() - 1);
+    }
+    for (int row = 0; const Measure& one : measures) {
+        QTreeWidgetItem* item =
+            row < regions_->topLevelItemCount() ? regions_->topLevelItem(row) : new QTreeWidgetItem(regions_);
+        QStringList cells = cellsOf(one, 4);
+        cells[NoiseColumn].clear();
+        for (int column = 0; column < cells.size(); ++column) {
+            item->setText(column, cells[column]);
+        }
+        item->setFlags(item->flags() | Qt::ItemIsEditable);
+        item->setData(NameColumn, Qt::UserRole, static_cast<qulonglong>(one.region));
+        item->setForeground(NameColumn, seriesColour(one.region));
+        item->setCheckState(NoiseColumn, scene_.view().regions[one.region].isNoise ? Qt::Checked : Qt::Unchecked);
+        ++row;
+    }
+    regions_->setColumnHidden(ImageColumn, !scene_.compares());
+    regions_->setColumnHidden(
+        UnitColumn, std::ranges::all_of(measures, [](const Measure& one) { return one.pane->layer.unit.isEmpty(); }));
+    regions_->setVisible(!measures.empty());
+}
+
+void MeasuresPanel::edit(const QTreeWidgetItem* item, int column) {
+    std::vector<Region>& regions = scene_.view().regions;
+    Region& region = regions.at(item->data(NameColumn, Qt::UserRole).toULongLong());
+    if (column == NameColumn && !item->text(column).trimmed().isEmpty()) {
+        region.name = item->text(column).trimmed();
+    } else if (column == NoiseColumn) {
+        std::ranges::for_each(regions, [](Region& other) { other.isNoise = false; });
+        region.isNoise = item->checkState(column) == Qt::Checked;
+    }
+    scene_.restyle();
+}
+
+void MeasuresPanel::removeChosen() {
+    if (const QTreeWidgetItem* item = regions_->currentItem()) {
+        std::vector<Region>& regions = scene_.view().regions;
+        regions.erase(regions.begin() + item->data(NameColumn, Qt::UserRole).toLongLong());
+        refresh();
+        scene_.restyle();
+    }
+}
+
+void MeasuresPanel::showCurves(const std::vector<Measure>& measures) {
+    std::vector<Plot::Curve> curves;
+    for (const Measure& one : measures) {
+        if (one.pixels.empty() || one.pane->isDifference) {
+            continue;
+        }
+        const auto [axis, series] = scene_.seriesOf(*one.pane);
+        const bool isLead = one.pane->picture == scene_.lead().picture;
+        Plot::Curve curve{{},
+                          seriesColour(one.region),
+                          scene_.view().regions[one.region].name +
+                              (scene_.compares() ? ", " + imageNameOf(*one.pane) : QString()),
+                          isLead ? Plot::Style::Bold : Plot::Style::Dashed};
+        for (std::size_t index = 0; index < series.size(); ++index) {
+            const std::span<const Complex> values = series[index].values();
+            double sum = 0;
+            std::ranges::for_each(one.pixels, [&](std::size_t pixel) {
+                sum += partOf(values[one.pane->layer.plane.voxels[pixel]], one.pane->part);
+            });
+            curve.points.emplace_back(coordinateOn(axis, index), sum / static_cast<double>(one.pixels.size()));
+        }
+        curves.push_back(std::move(curve));
+    }
+    const Axis axis = scene_.axes().named(scene_.timeAxis().value_or(AxisKind::Frame));
+    curves_->setTitles(axisTitle(axis), withUnitOf(tr("Mean"), scene_.lead().layer));
+    curves_->setCurves(std::move(curves),
+                       {{coordinateOn(axis, scene_.indexOn(axis.kind)), Qt::Vertical, colours::faint}});
+    curves_->setVisible(!curves_->curves().empty());
+}
+
+void MeasuresPanel::showTimeLine(const Pane& pane, const std::vector<std::pair<double, std::size_t>>& pixels) {
+    const auto [axis, series] = scene_.seriesOf(pane);
+    Plane plane{series.size(), pixels.size()};
+    for (const auto& [distance, pixel] : pixels) {
+        std::ranges::transform(series, std::back_inserter(plane.values),
+                               [&, voxel = pane.layer.plane.voxels[pixel]](const Placed& placed) {
+                                   return partOf(placed.values()[voxel], pane.part);
+                               });
+    }
+    timeLineContrast_ = *pane.layer.contrast;
+    timeLine_->setContents({.layer = {std::move(plane), &timeLineContrast_, pane.layer.unit, tr("↓ along the line")},
+                            .footer = tr("→ %1: %2 to %3")
+                                          .arg(axisTitle(axis), shortNumber(coordinateOn(axis, 0)),
+                                               shortNumber(coordinateOn(axis, axis.size - 1))),
+                            .stretches = true});
+}
+
+void MeasuresPanel::showLine() {
+    const std::vector<Region>& regions = scene_.view().regions;
+    const auto line = std::ranges::find(regions, Region::Shape::Line, &Region::shape);
+    std::vector<Plot::Curve> curves;
+    timeLine_->showMessage({});
+    for (const Pane& pane : scene_.panes()) {
+        const Plane& plane = pane.layer.plane;
+        if (line == regions.end() || !line->liesIn(pane.cut) || plane.values.empty()) {
+            continue;
+        }
+        const auto pixels = pixelsAlong(plane, pane.cut.project(line->from), pane.cut.project(line->to));
+        const double unit = plane.hasSize ? 1 : length(scene_.lead().placed.grid.steps[0]);
+        if (curves.empty()) {
+            profile_->setTitles(plane.hasSize ? tr("mm") : tr("pixels"), withUnitOf(tr("Profile"), pane.layer));
+            showTimeLine(pane, pixels);
+        }
+        Plot::Curve curve{{}, seriesColour(curves.size()), scene_.compares() ? imageNameOf(pane) : QString()};
+        std::ranges::transform(pixels, std::back_inserter(curve.points),
+                               [&](const auto& one) { return QPointF(one.first / unit, plane.values[one.second]); });
+        curves.push_back(std::move(curve));
+    }
+    profile_->setCurves(std::move(curves));
+    profile_->setVisible(!profile_->curves().empty() || regions_->isHidden());
+    timeLine_->setVisible(!timeLine_->plane().values.empty());
+}
+
+void MeasuresPanel::refresh() {
+    const std::vector<Measure> measures = measure();
+    showTable(measures);
+    showCurves(measures);
+    showLine();
+}
+
+} // namespace volute::ui

@@ -1,0 +1,113 @@
+#pragma once
+
+#include "ui/image/plane_canvas.hpp"
+#include "ui/model/workspace.hpp"
+
+#include <QTimer>
+
+namespace volute::ui {
+
+/// One plane of one image, as a canvas shows it.
+struct Pane {
+    /// Without a plane, its title says why.
+    Layer layer;
+    QString footer;
+    Shown picture;
+    Placed placed;
+    ShownPart part = ShownPart::Magnitude;
+    Cut cut;
+    /// Which of the three planes it is.
+    std::size_t planeIndex = 0;
+    /// Null for an iterate, and for what is derived.
+    Workspace::ResultPointer result;
+    bool isDifference = false;
+    std::optional<Layer> wiped;
+    std::optional<Layer> overlay;
+};
+
+/// Works out what the image views show, from the workspace and the view state of its scan.
+class Scene : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Scene(Workspace& workspace, QObject* parent = nullptr);
+
+    [[nodiscard]] Workspace& workspace() const { return workspace_; }
+    [[nodiscard]] Document& document() const { return workspace_.document(); }
+    /// Call `update` or `restyle` after changing it.
+    [[nodiscard]] ViewState& view() const { return scan_->view; }
+    /// At least one. The first is the lead: the image of the present options, in whose space the others lie.
+    [[nodiscard]] const std::vector<Pane>& panes() const { return panes_; }
+    [[nodiscard]] const Pane& lead() const { return panes_.front(); }
+    /// The one that was last clicked, which typed limits apply to.
+    [[nodiscard]] const Pane& active() const { return panes_[std::min(active_, panes_.size() - 1)]; }
+    void setActive(std::size_t pane);
+    [[nodiscard]] bool isVolume() const { return lead().picture && dimensionsOf(lead().placed.size) == 3; }
+    [[nodiscard]] bool compares() const { return compares_; }
+    /// Whether something that belongs in the panes is still being made.
+    [[nodiscard]] bool isWaiting() const;
+    /// The view state's, as far as the images allow it.
+    [[nodiscard]] Arrangement arrangement() const;
+
+    /// Those beyond x, y and z that any image on show has.
+    [[nodiscard]] const Axes& axes() const { return axes_; }
+    [[nodiscard]] std::size_t indexOn(AxisKind kind) const;
+    void moveAlong(AxisKind kind, std::size_t index);
+    /// The one that is played and plotted: the last that was moved among time, echoes and the body's states.
+    [[nodiscard]] std::optional<AxisKind> timeAxis() const;
+    /// A pane's image at each of its own places along that axis, with the axis. Empty if it has none.
+    [[nodiscard]] std::pair<Axis, std::vector<Placed>> seriesOf(const Pane& pane) const;
+    /// In the lead's voxels.
+    [[nodiscard]] Extent crosshair() const;
+    void moveCrosshair(const Extent& voxel);
+
+    /// After a change to what is shown.
+    void update();
+    /// After one to how it is shown, or to the regions.
+    void restyle() { emit restyled(); }
+
+signals:
+    void changed();
+    void restyled();
+
+private:
+    struct Fetched {
+        Shown picture;
+        QString whyNot;
+        std::optional<std::size_t> image;
+        bool isAwaited = false;
+    };
+    using AgreementKey = std::tuple<Shown, Shown, std::size_t, std::size_t>;
+
+    /// Starts on one that is not there yet.
+    const Fetched& fetch(Source source);
+    [[nodiscard]] Pane leadPane();
+    [[nodiscard]] Axes axesOf(const Picture& picture) const;
+    void gatherAxes(const Shown& leading, const std::vector<Workspace::ResultPointer>& others);
+    /// The nearest to the sliders.
+    [[nodiscard]] std::size_t volumeIn(const Picture& picture) const;
+    Contrast& contrastFor(const QString& key, const Contrast& first);
+    void cutPane(Pane& pane, const Cut& cut, const QString& scale);
+    [[nodiscard]] Pane paneBeside(const Workspace::ResultPointer& result);
+    void subtractFromLead(Pane& pane, double scale);
+    /// Nothing until it is known.
+    const std::optional<Agreement>* agreementWith(const Pane& pane, bool fitsScale);
+    void addComparisons(const std::vector<Workspace::ResultPointer>& others);
+    void addOverlay(const std::vector<Workspace::ResultPointer>& results);
+
+    Workspace& workspace_;
+    std::shared_ptr<OpenScan> scan_;
+    std::vector<Pane> panes_{1};
+    std::size_t active_ = 0;
+    Axes axes_;
+    std::optional<AxisKind> moved_;
+    bool compares_ = false;
+    LiveIterate live_;
+    std::map<Source, Fetched> fetched_;
+    std::map<AgreementKey, std::optional<Agreement>> agreements_;
+    bool awaitsAgreement_ = false;
+    QTimer flicker_;
+    std::size_t flicks_ = 0;
+};
+
+} // namespace volute::ui
