@@ -130,12 +130,16 @@ Scan openTrajectory(const std::string& name) {
 }
 
 bool holdsOnlyTrajectory(const std::string& name) {
-    const FileFormat& format = recogniseFormat(ArrayName(name));
-    if (format.openRecords != nullptr) {
-        return &format == &pulseqFormat;
+    try {
+        const FileFormat& format = recogniseFormat(ArrayName(name));
+        if (format.openRecords != nullptr) {
+            return &format == &pulseqFormat;
+        }
+        const std::vector<StoredArray> arrays = joinPieces(openArrays(ArrayName(name)));
+        return arrays.size() == 1 && !trajectoryReadings(arrays.front()).empty() && isSmoothPath(arrays.front());
+    } catch (const Error&) {
+        return false; // opening it as a scan says what is wrong
     }
-    const std::vector<StoredArray> arrays = joinPieces(openArrays(ArrayName(name)));
-    return arrays.size() == 1 && !trajectoryReadings(arrays.front()).empty() && isSmoothPath(arrays.front());
 }
 
 std::size_t sampleAxisOfTrajectory(const std::string& name) {

@@ -41,7 +41,8 @@ DisplayPanel::DisplayPanel(Scene& scene, QWidget* parent)
       overlayOpacity_(makeOpacity("overlayOpacity", &ViewState::overlayOpacity)),
       volumeOpacity_(makeOpacity("volumeOpacity", &ViewState::volumeOpacity)) {
     controls_ = {makeControls(false), makeControls(true)};
-    histogram_->setMaximumHeight(150);
+    histogram_->setFixedHeight(150);
+    histogram_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
     histogram_->setToolTip(tr("Drag the two lines to set the limits."));
     overlay_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     form_->setContentsMargins(6, 4, 6, 4);
@@ -74,6 +75,7 @@ DisplayPanel::Controls DisplayPanel::makeControls(bool ofOverlay) {
     layout->addLayout(row({new QLabel(tr("From")), made.low, new QLabel(tr("to")), made.high, automatic}));
     layout->addLayout(row({made.map, made.logarithmic}));
     made.whole->setLayout(layout);
+    made.whole->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     const auto edit = [this, ofOverlay](const std::function<void(Contrast&)>& change) {
         if (const Layer* edited = layer(ofOverlay)) {
             change(*edited->contrast);

@@ -75,7 +75,9 @@ void ImagePanel::addSlot() {
     auto* buttons = new QWidget;
     buttons->setLayout(row({use, hide}));
     QVBoxLayout* corner = column({buttons});
-    corner->setContentsMargins(0, 22, 22, 0);
+    corner->setContentsMargins(0, 0, 50, 0);
+    buttons->setFixedHeight(19);
+    hide->setIconSize({12, 12});
     corner->setAlignment(buttons, Qt::AlignTop | Qt::AlignRight);
     canvas->setLayout(corner);
     canvas->hide();
@@ -193,7 +195,14 @@ std::vector<std::size_t> ImagePanel::shownPanes() const {
     return order;
 }
 
+void ImagePanel::addSlots() {
+    while (slots_.size() < scene_.panes().size()) {
+        addSlot();
+    }
+}
+
 void ImagePanel::arrange() {
+    addSlots(); // a new slider may resize the stage before this panel has heard of the new panes
     std::vector<QWidget*> views;
     if (scene_.view().source == Source::CoilMosaic && mosaic_->count() > 0) {
         views = {mosaic_};
@@ -213,9 +222,10 @@ void ImagePanel::arrange() {
         return shape.scaled(1.0 * stage_->width() / columns, 1.0 * stage_->height() / rows, Qt::KeepAspectRatio)
             .height();
     };
-    int columns = count;
-    for (int fewer = count - 1; fewer > 0; --fewer) {
-        columns = heightWith(fewer) > heightWith(columns) ? fewer : columns;
+    // A fuller grid is worth a slightly smaller image.
+    int columns = 1;
+    for (int more = 2; more <= count; ++more) {
+        columns = heightWith(more) > (count % more == 0 ? 1 : 1.15) * heightWith(columns) ? more : columns;
     }
     if (arranged_ == std::pair(views, columns)) {
         return;
@@ -238,9 +248,7 @@ void ImagePanel::arrange() {
 
 void ImagePanel::showScene() {
     const std::vector<Pane>& panes = scene_.panes();
-    while (slots_.size() < panes.size()) {
-        addSlot();
-    }
+    addSlots();
     // Compared images are drawn at one scale, which holds them all.
     QRectF whole;
     for (const Pane& pane : panes) {
@@ -250,14 +258,22 @@ void ImagePanel::showScene() {
     for (std::size_t index = 0; index < slots_.size(); ++index) {
         const Pane none;
         const Pane& pane = index < panes.size() ? panes[index] : none;
-        slots_[index].canvas->setContents({pane.layer, pane.wiped, pane.overlay, pane.footer, whole, false,
-                                           length(pane.placed.grid.steps[0]),
-                                           &scene_.view().viewpoints[pane.planeIndex]});
         QWidget& buttons = *slots_[index].buttons;
         buttons.setVisible(scene_.compares() && pane.result && (index > 0 || pane.result->swept) &&
                            scene_.view().comparison != Comparison::Flicker);
         buttons.findChild<QPushButton*>()->setVisible(pane.result && pane.result->reference.empty());
         buttons.findChild<QToolButton*>()->setVisible(index > 0);
+        PlaneCanvas& canvas = *slots_[index].canvas;
+        canvas.setContents({pane.layer, pane.wiped, pane.overlay,
+                            scene_.compares() ? std::optional(pane.footer) : std::nullopt, whole, false,
+                            length(pane.placed.grid.steps[0]), &scene_.view().viewpoints[pane.planeIndex],
+                            buttons.isHidden() ? 0 : buttons.sizeHint().width()});
+        // A narrow canvas cuts its lines short.
+        const bool isCut = std::max(fontMetrics().horizontalAdvance(pane.layer.title) + 130,
+                                    fontMetrics().horizontalAdvance(pane.footer) + 34) > canvas.width();
+        canvas.setToolTip(
+            isCut ? "<p>" + (pane.layer.title + "\n" + pane.footer).trimmed().toHtmlEscaped().replace('\n', "<br>")
+                  : QString());
     }
     arrange();
     showVolume(false);

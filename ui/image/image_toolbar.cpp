@@ -113,11 +113,8 @@ void ImageToolbar::showScene() {
     showChoice(arrangement_, static_cast<int>(scene_.arrangement()));
     comparison_->setVisible(scene_.compares());
     arrangement_->setVisible(scene_.isVolume());
-    const QStringList planes = scene_.isVolume() && scene_.lead().placed.pose()
-                                   ? QStringList{tr("Axial"), tr("Coronal"), tr("Sagittal")}
-                                   : QStringList{tr("x–y plane"), tr("x–z plane"), tr("y–z plane")};
-    for (int index = 0; index < 3; ++index) {
-        arrangement_->setItemText(index, planes[index]);
+    for (int index = 0; index < 3 && scene_.isVolume(); ++index) {
+        arrangement_->setItemText(index, nameOfPlane(scene_.lead().placed, static_cast<std::size_t>(index)));
         qobject_cast<QListView*>(arrangement_->view())->setRowHidden(3 + index, scene_.compares());
     }
 }

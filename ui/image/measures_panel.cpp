@@ -217,11 +217,12 @@ void MeasuresPanel::showTimeLine(const Pane& pane, const std::vector<std::pair<d
                                });
     }
     timeLineContrast_ = *pane.layer.contrast;
-    timeLine_->setContents({.layer = {std::move(plane), &timeLineContrast_, pane.layer.unit, tr("↓ along the line")},
-                            .footer = tr("→ %1: %2 to %3")
-                                          .arg(axisTitle(axis), shortNumber(coordinateOn(axis, 0)),
-                                               shortNumber(coordinateOn(axis, axis.size - 1))),
-                            .stretches = true});
+    timeLine_->setContents(
+        {.layer = {std::move(plane), &timeLineContrast_, pane.layer.unit, tr("x–t, ↓ along the line")},
+         .footer = tr("→ %1: %2 to %3")
+                       .arg(axisTitle(axis), shortNumber(coordinateOn(axis, 0)),
+                            shortNumber(coordinateOn(axis, axis.size - 1))),
+         .stretches = true});
 }
 
 void MeasuresPanel::showLine() {

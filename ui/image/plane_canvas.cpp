@@ -10,6 +10,7 @@ namespace volute::ui {
 namespace {
 
 constexpr double barRoom = 20;
+constexpr double lineRoom = 19;
 
 QString withUnit(double value, const QString& unit) {
     return (QString::number(value, 'g', std::abs(value) < 1e4 && std::abs(value) > 999 ? 4 : 3) + " " + unit).trimmed();
@@ -72,7 +73,10 @@ void PlaneCanvas::setTool(Tool tool) {
     setCursor(cursors.at(static_cast<std::size_t>(tool)));
 }
 
-QRectF PlaneCanvas::area() const { return QRectF(rect()).adjusted(0, 0, -barRoom, 0); }
+QRectF PlaneCanvas::area() const {
+    return QRectF(rect()).adjusted(0, contents_.layer.title.isEmpty() ? 0 : lineRoom, -barRoom,
+                                   contents_.footer ? -lineRoom : 0);
+}
 
 QTransform PlaneCanvas::toScreen() const {
     const QRectF frame = contents_.frame.isEmpty() ? QRectF(0, 0, 1, 1) : contents_.frame;
@@ -145,18 +149,21 @@ void PlaneCanvas::drawLabels(QPainter& painter) const {
     const std::array<Qt::Alignment, 4> edges{Qt::AlignLeft | Qt::AlignVCenter, Qt::AlignRight | Qt::AlignVCenter,
                                              Qt::AlignTop | Qt::AlignHCenter, Qt::AlignBottom | Qt::AlignHCenter};
     for (std::size_t side = 0; side < edges.size(); ++side) {
-        drawCaption(painter, box, edges[side], QString::fromStdString(plane().sides[side]), colours::warning);
+        drawCaption(painter, box & drawnRect().adjusted(-16, -18, 16, 18), edges[side],
+                    QString::fromStdString(plane().sides[side]), colours::warning);
     }
-    const QRectF half(
-        box.topLeft(),
-        QSizeF(plane().sides[2].empty() && !contents_.wiped ? box.width() - 60 : box.width() / 2 - 14, box.height()));
-    drawCaption(painter, half, Qt::AlignLeft | Qt::AlignTop, contents_.layer.title);
+    const auto drawLine = [&](const QRectF& room, Qt::Alignment alignment, QString line) {
+        painter.setPen(colours::ink);
+        painter.drawText(room, static_cast<int>(alignment | Qt::AlignVCenter),
+                         fontMetrics().elidedText(line.replace('\n', "  ·  "), Qt::ElideRight, qRound(room.width())));
+    };
+    QRectF header(6, 0, width() - 58 - contents_.buttonRoom, lineRoom);
     if (contents_.wiped) {
-        drawCaption(painter, half.translated(box.width() / 2 + 14, 0).adjusted(0, 0, -50, 0),
-                    Qt::AlignLeft | Qt::AlignTop, contents_.wiped->title);
+        header.setWidth(header.width() / 2 - 6);
+        drawLine(header.translated(header.width() + 12, 0), Qt::AlignRight, contents_.wiped->title);
     }
-    drawCaption(painter, box.adjusted(0, 0, -50, contents_.stretches ? 0 : -22), Qt::AlignLeft | Qt::AlignBottom,
-                contents_.footer);
+    drawLine(header, Qt::AlignLeft, contents_.layer.title);
+    drawLine(QRectF(6, height() - lineRoom, width() - 34, lineRoom), Qt::AlignLeft, contents_.footer.value_or(""));
     if (!contents_.stretches) {
         const double perUnit = toScreen().m11() * (plane().hasSize ? 1 : contents_.unitsPerPixel);
         const double length = roundStep(box.width() / 4 / perUnit);

@@ -40,7 +40,8 @@ public:
         /// To the right of a divider, and on top.
         std::optional<Layer> wiped;
         std::optional<Layer> overlay;
-        QString footer;
+        /// Room is kept for it even if it is empty, so that canvases side by side are alike.
+        std::optional<QString> footer;
         /// What fills the canvas without zoom; by default the plane.
         QRectF frame;
         /// For a picture whose two axes are not lengths: it fills the canvas, and has no scale bar.
@@ -49,6 +50,8 @@ public:
         double unitsPerPixel = 1;
         /// Null for one of its own. It must outlive its use.
         Viewpoint* viewpoint = nullptr;
+        /// What the title leaves free.
+        int buttonRoom = 0;
     };
 
     explicit PlaneCanvas(const QString& name, QWidget* parent = nullptr);

@@ -41,10 +41,10 @@ QString solverLine(const Outcome& outcome) {
 QString describe(const Agreement& agreement) {
     const Similarity& found = agreement.similarity;
     QString line = found.nrmse == 0 ? QObject::tr("The same as the first")
-                                    : QObject::tr("NRMSE %1, PSNR %2 dB, SSIM %3")
-                                          .arg(found.nrmse, 0, 'g', 3)
+                                    : QObject::tr("PSNR %1 dB, SSIM %2, NRMSE %3")
                                           .arg(found.psnr, 0, 'f', 1)
-                                          .arg(found.ssim, 0, 'f', 3);
+                                          .arg(found.ssim, 0, 'f', 3)
+                                          .arg(found.nrmse, 0, 'g', 2);
     line += agreement.scale == 1 ? QString() : QObject::tr(", if multiplied by %1").arg(shortNumber(agreement.scale));
     return line + (agreement.sharedPart > 0.99
                        ? QString()
@@ -52,6 +52,13 @@ QString describe(const Agreement& agreement) {
 }
 
 } // namespace
+
+QString nameOfPlane(const Placed& placed, std::size_t planeIndex) {
+    const QStringList names =
+        placed.pose() ? QStringList{QObject::tr("Axial"), QObject::tr("Coronal"), QObject::tr("Sagittal")}
+                      : QStringList{QObject::tr("x–y plane"), QObject::tr("x–z plane"), QObject::tr("y–z plane")};
+    return names.at(static_cast<qsizetype>(planeIndex));
+}
 
 Scene::Scene(Workspace& workspace, QObject* parent) : QObject(parent), workspace_(workspace), scan_(document().scan()) {
     connect(&workspace, &Workspace::changed, this, [this] {
@@ -320,7 +327,7 @@ Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
     const Image& image = pane.picture->image;
     const std::size_t warnings = outcome.report.findings.warningCount();
     pane.layer.title +=
-        solverLine(outcome) + (warnings > 0 ? "\n⚠ " + asText(counted(warnings, "warning")) : QString());
+        (warnings > 0 ? "\n⚠ " + asText(counted(warnings, "warning")) : QString()) + solverLine(outcome);
     pane.placed = placeBeside(image, volumeIn(*pane.picture), lead().placed);
     const bool isOtherFile = outcome.input != document().input();
     const bool hasOwnScale =
@@ -415,7 +422,7 @@ void Scene::update() {
             Pane& pane = panes_[index];
             pane.planeIndex =
                 arrangement() < Arrangement::ThreePlanes ? static_cast<std::size_t>(arrangement()) : index;
-            pane.layer.title = index == 0 ? pane.layer.title : QString();
+            pane.layer.title = index == 0 ? pane.layer.title : nameOfPlane(blank.placed, index);
             const std::size_t normal = isVolume() ? normalAxes(blank.placed)[pane.planeIndex] : 2;
             const Viewpoint& viewpoint = view().viewpoints[pane.planeIndex];
             cutPane(pane,

@@ -25,6 +25,9 @@ struct Pane {
     std::optional<Layer> overlay;
 };
 
+/// "Axial", or "x–y plane" without a pose.
+QString nameOfPlane(const Placed& placed, std::size_t planeIndex);
+
 /// Works out what the image views show, from the workspace and the view state of its scan.
 class Scene : public QObject {
     Q_OBJECT

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int indexRole = Qt::UserRole;
 constexpr int doubtRole = Qt::UserRole + 1;
+constexpr int plausibleRole = Qt::UserRole + 2;
 
 class CandidateItem final : public QListWidgetItem {
 public:
@@ -53,6 +54,7 @@ struct CandidateList::Look {
     QImage pixels;
     QSizeF shape;
     double doubt = 0;
+    bool isRefuted = false;
     QString verdict;
     QString details;
 
@@ -68,7 +70,7 @@ struct CandidateList::Look {
             placed, cutAcross(placed, dimensionsOf(placed.size) == 3 ? normalAxes(placed)[0] : 2, placed.centre()),
             ShownPart::Magnitude);
         Look look{colouredPlane(plane, {0, preview.image->displayWhite()}), extentOf(plane).size(), preview.doubt(),
-                  verdictOn(preview.report)};
+                  preview.isRefuted(), verdictOn(preview.report)};
         for (const Finding& finding : preview.report.findings.all()) {
             look.details += finding.severity == Severity::Warning ? "<p>" + asHtml(finding.message) : QString();
         }
@@ -84,7 +86,8 @@ CandidateList::CandidateList(const char* name, Document& document, int side, QWi
     setResizeMode(Adjust);
     setFrameShape(NoFrame);
     setIconSize({side, side});
-    setGridSize({side + 44, side + 2 * fontMetrics().height() + 12});
+    setGridSize({side * 4 / 3, side + 3 * fontMetrics().height() + 10});
+    setWordWrap(true);
     setTextElideMode(Qt::ElideMiddle);
     viewport()->setCursor(Qt::PointingHandCursor);
     connect(this, &QListWidget::itemPressed, this, [this] { userHasChosen_ = true; });
@@ -92,21 +95,30 @@ CandidateList::CandidateList(const char* name, Document& document, int side, QWi
 }
 
 void CandidateList::offer(const std::vector<Fix>& fixes) {
-    if (document_.recipe() != recipe_ || !std::ranges::equal(fixes, fixes_, {}, &Fix::options, &Fix::options)) {
+    if (document_.recipe() != recipe_ ||
+        std::ranges::mismatch(fixes_, fixes, {}, &Fix::options, &Fix::options).in1 != fixes_.end()) {
         ++offers_;
-        fixes_ = fixes;
+        fixes_.clear();
         recipe_ = document_.recipe();
-        awaited_ = fixes.size();
+        awaited_ = 0;
         userHasChosen_ = isAsked_ = false;
         clear();
-        for (int index = 0; const Fix& fix : fixes) {
-            auto* item = new CandidateItem(tileOf({}, {}, iconSize()), asText(fix.label) + "\n…", this);
-            item->setData(indexRole, index++);
-            item->setData(doubtRole, 1e9);
-        }
-        setCurrentRow(0);
     }
+    for (const Fix& fix : std::span(fixes).subspan(fixes_.size())) {
+        auto* item = new CandidateItem(tileOf({}, {}, iconSize()), asText(fix.label) + "\n…", this);
+        item->setData(indexRole, static_cast<int>(fixes_.size()));
+        item->setData(doubtRole, 1e9);
+        fixes_.push_back(fix);
+        ++awaited_;
+    }
+    setCurrentRow(std::max(currentRow(), 0));
     askForLooks();
+}
+
+std::optional<Settings> CandidateList::likeliest() const {
+    return count() > 0 && item(0)->data(plausibleRole).toBool()
+               ? std::optional(fixes_[item(0)->data(indexRole).toUInt()].options)
+               : std::nullopt;
 }
 
 // One at a time, so that whatever else is asked of the worker has its turn.
@@ -138,6 +150,7 @@ void CandidateList::showLook(std::size_t index, const Look& look) {
         item->setIcon(tileOf(look.pixels, look.shape, iconSize()));
         item->setText(asText(fixes_[index].label) + "\n" + look.verdict);
         item->setToolTip("<b>" + asHtml(fixes_[index].label) + "</b>" + look.details);
+        item->setData(plausibleRole, !look.isRefuted);
         item->setData(doubtRole, fixes_[index].options.empty() ? 1e10 : look.doubt);
     }
     sortItems();

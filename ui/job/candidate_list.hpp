@@ -13,9 +13,12 @@ class CandidateList : public QListWidget {
 public:
     CandidateList(const char* name, Document& document, int side, QWidget* parent = nullptr);
 
-    /// One without options is the scan as it is read now, and stays last. Those that give no image are dropped.
+    /// One without options is the scan as it is read now, and stays last. Those that give no image are dropped. A
+    /// list that only goes on from the last one keeps its thumbnails.
     void offer(const std::vector<Fix>& fixes);
     [[nodiscard]] bool isComplete() const { return awaited_ == 0; }
+    /// The options of the best so far, if no check speaks against it.
+    [[nodiscard]] std::optional<Settings> likeliest() const;
     void take(const QListWidgetItem* item);
 
 signals:

@@ -21,7 +21,7 @@ bool concernsImport(const Finding& finding) {
 
 FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
     : QSplitter(parent), document_(document), list_(new QListWidget), details_(new QTextBrowser),
-      buttons_(new QGridLayout), candidates_(new CandidateList("candidates", document, 104)) {
+      buttons_(new QGridLayout), candidates_(new CandidateList("candidates", document, 100)) {
     list_->setObjectName("findings");
     list_->setIconSize({16, 16});
     list_->setSpacing(1);
@@ -36,14 +36,11 @@ FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
     right->setLayout(layout);
     addWidget(list_);
     addWidget(right);
-    addWidget(candidates_);
-    candidates_->hide();
-    candidates_->setMinimumWidth(2 * candidates_->gridSize().width() + 20);
     candidates_->setToolTip(tr("Click the one that looks right."));
     setChildrenCollapsible(false);
     setContentsMargins(4, 0, 0, 4);
     setStretchFactor(1, 1);
-    setSizes({190, 400, 320});
+    setSizes({190, 400});
     connect(candidates_, &QListWidget::itemClicked, candidates_, &CandidateList::take);
     connect(&document, &Document::opened, candidates_, [this] { candidates_->offer({}); });
     connect(&document, &Document::reportChanged, this, &FindingsPanel::list);
@@ -52,6 +49,8 @@ FindingsPanel::FindingsPanel(Document& document, QWidget* parent)
         connect(list_, chosen, this, [this] { point(list_->currentRow()); });
     }
 }
+
+QWidget* FindingsPanel::readings() const { return candidates_; }
 
 void FindingsPanel::list() {
     const int current = list_->currentRow();
@@ -96,7 +95,7 @@ void FindingsPanel::explain(int row) {
     }
     if (row < 0) {
         details_->clear();
-        candidates_->hide();
+        emit readingsOffered(false);
         return;
     }
     const Finding& entry = entries_.at(static_cast<std::size_t>(row));
@@ -127,8 +126,10 @@ void FindingsPanel::offerFixes(const Finding& entry) {
     const bool doubtsTrajectory = entry.code == "model-mismatch" || entry.code == "trajectory-doubtful";
     const bool showsThumbnails =
         !fixes.empty() && entry.severity == Severity::Warning && (doubtsTrajectory || concernsImport(entry));
-    candidates_->setVisible(showsThumbnails);
+    emit readingsOffered(showsThumbnails);
     if (showsThumbnails) {
+        details_->append(tr("<b>Under Choices, click the picture that looks right.</b>"));
+        details_->moveCursor(QTextCursor::Start);
         fixes.push_back({{}, "As it is now"});
         candidates_->offer(std::exchange(fixes, {}));
     }

@@ -26,7 +26,12 @@ public:
     /// As if the user had clicked the gravest.
     void chooseFirst();
 
+    /// The thumbnails, for a dock of their own.
+    [[nodiscard]] QWidget* readings() const;
+
 signals:
+    /// Whether the chosen finding has thumbnails.
+    void readingsOffered(bool offered);
     void voxelChosen(const volute::Extent& voxel);
     void importRequested();
     void bundleRequested();

@@ -117,7 +117,7 @@ QWidget* OptionsPanel::makeControl(const Option& option) {
                               [box](const std::string& choice) { box->addItem(asText(choice), asText(choice)); });
         box->setEditable(option.value.file != FileKind::None || option.value.type == Option::Type::Text);
         box->setInsertPolicy(QComboBox::NoInsert);
-        box->setCompleter(nullptr);
+
         box->setMaxVisibleItems(20);
         connect(box, &QComboBox::activated, this, [this, box, &option](int index) {
             document_.set({{option.name, box->itemData(index).toString().toStdString()}});
@@ -228,6 +228,9 @@ void OptionsPanel::showResolved() {
                 (index == box->currentIndex() && !used.isEmpty() ? QString(" (%1)").arg(used) : QString());
             if (box->itemText(index) != label) {
                 box->setItemText(index, label);
+                if (box->isEditable()) {
+                    box->lineEdit()->setCursorPosition(0);
+                }
             }
         }
     }

@@ -1,6 +1,5 @@
 #include "ui/job/trajectory_chooser.hpp"
 
-#include "core/pipeline/previews.hpp"
 #include "ui/job/candidate_list.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
@@ -13,13 +12,15 @@ namespace volute::ui {
 TrajectoryChooser::TrajectoryChooser(Document& document, QWidget* parent)
     : QWidget(parent), document_(document), cause_(richLabel("chooserCause")), progress_(richLabel("chooserProgress")),
       candidates_(new CandidateList("trajectories", document, 150)),
-      use_(pushButton("useTrajectory", tr("Use this trajectory"))) {
+      use_(pushButton("useTrajectory", tr("Use this trajectory"))),
+      patterns_(pushButton("tryPatterns", tr("Try the usual patterns"),
+                           tr("Radial, golden-angle and the others that Volute can make"))) {
     setObjectName("trajectoryChooser");
     QPushButton* browse = pushButton("browseTrajectory", tr("Another file…"), tr("An array, or a Pulseq file"));
     QPushButton* import = pushButton("chooserImport", tr("Import options…"));
     use_->setDefault(true);
-    QHBoxLayout* buttons = row({browse, import, use_});
-    buttons->insertStretch(2);
+    QHBoxLayout* buttons = row({browse, patterns_, import, use_});
+    buttons->insertStretch(3);
     QVBoxLayout* layout = column({cause_, progress_, candidates_}, 14);
     layout->setSpacing(8);
     layout->addLayout(buttons);
@@ -27,6 +28,7 @@ TrajectoryChooser::TrajectoryChooser(Document& document, QWidget* parent)
     connect(use_, &QPushButton::clicked, this, [this] { candidates_->take(candidates_->currentItem()); });
     connect(candidates_, &QListWidget::itemDoubleClicked, candidates_, &CandidateList::take);
     connect(candidates_, &CandidateList::advanced, this, &TrajectoryChooser::showProgress);
+    connect(patterns_, &QPushButton::clicked, this, &TrajectoryChooser::tryPatterns);
     connect(import, &QPushButton::clicked, this, &TrajectoryChooser::importRequested);
     connect(browse, &QPushButton::clicked, this, [this] {
         chooseFile(this, tr("Choose the trajectory"), QFileInfo(QString::fromStdString(document_.input())).path(),
@@ -39,40 +41,58 @@ TrajectoryChooser::TrajectoryChooser(Document& document, QWidget* parent)
 void TrajectoryChooser::search() {
     const Outcome& outcome = *document_.outcome();
     candidates_->offer({});
-    searches_ = outcome.lack == Lack::Trajectory;
-    if (!searches_ || !outcome.report.error) {
+    choices_.reset();
+    triesPatterns_ = false;
+    if (outcome.lack != Lack::Trajectory || !outcome.report.error) {
         return;
     }
-    cause_->setText(tr("<h3>Which trajectory belongs to this scan?</h3><p style='color:%1'>%2.</p>")
-                        .arg(colours::faint.name(), asHtml(outcome.report.error->what())));
+    const QString folder = QFileInfo(QString::fromStdString(outcome.input)).path() + "/";
+    const auto explain = [folder](const Error& error) {
+        return QString("<p style='color:%1'>%2.</p>")
+            .arg(colours::faint.name(), asText(error.what()).remove(folder).toHtmlEscaped());
+    };
+    cause_->setText(tr("<h3>Which trajectory belongs to this scan?</h3>") + explain(*outcome.report.error));
     showProgress();
     document_.worker().ask(
         this,
         [input = outcome.input, recipe = usedPartOf(outcome.recipe)](Session& /*session*/, Observer& observer) {
-            return fittingTrajectories(input, recipe, observer);
+            return trajectoryChoices(input, recipe, observer);
         },
-        [this](const std::vector<std::string>& names) {
-            searches_ = false;
-            candidates_->offer(mapped<std::vector<Fix>>(names, [](const std::string& name) {
-                return Fix{{{"traj", name}},
-                           fromName<Generator>(name)
-                               ? name + " (made)"
-                               : QFileInfo(QString::fromStdString(name)).fileName().toStdString()};
-            }));
+        [this, explain](const TrajectoryChoices& choices) {
+            choices_ = choices;
+            if (choices.files.empty() && !choices.misfits.empty()) {
+                cause_->setText(cause_->text() + explain(choices.misfits.front()));
+            }
+            candidates_->offer(choices.files);
             showProgress();
         });
 }
 
+void TrajectoryChooser::tryPatterns() {
+    if (choices_ && !std::exchange(triesPatterns_, true)) {
+        std::vector<Fix> all = choices_->files;
+        std::ranges::copy(choices_->generators, std::back_inserter(all));
+        candidates_->offer(all);
+        showProgress();
+    }
+}
+
 void TrajectoryChooser::showProgress() {
     use_->setEnabled(candidates_->count() > 0);
-    if (searches_ || !candidates_->isComplete()) {
-        progress_->setText(tr("Trying the files beside it, and the patterns that Volute can make…"));
-    } else if (candidates_->count() == 0) {
-        progress_->setText(
-            tr("No file beside it fits, and no pattern that Volute can make. Choose the file from elsewhere."));
-    } else {
+    patterns_->setEnabled(choices_ && !triesPatterns_ && !choices_->generators.empty());
+    const std::optional<Settings> likeliest = candidates_->likeliest();
+    if (!choices_ || !candidates_->isComplete()) {
+        progress_->setText(triesPatterns_ ? tr("Trying the usual patterns…") : tr("Trying the files beside it…"));
+    } else if (!likeliest && !triesPatterns_) {
+        tryPatterns();
+    } else if (!likeliest) {
         progress_->setText(tr(
-            "These fit its shape. The likeliest is first: with the right one, the readouts agree where they overlap."));
+            "Nothing that was tried agrees with the samples. Choose the scan's own file, if you have it elsewhere."));
+    } else if (fromName<Generator>(likeliest->front().second)) {
+        progress_->setText(tr("No file beside it fits, so these are patterns that Volute makes. The likeliest is "
+                              "first; judge it by its picture."));
+    } else {
+        progress_->setText(tr("The likeliest is first. With the right one, the readouts agree where they overlap."));
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/pipeline/previews.hpp"
 #include "ui/model/document.hpp"
 
 #include <QWidget>
@@ -24,13 +25,17 @@ signals:
 private:
     void search();
     void showProgress();
+    void tryPatterns();
 
     Document& document_;
     QLabel* cause_;
     QLabel* progress_;
     CandidateList* candidates_;
     QPushButton* use_;
-    bool searches_ = false;
+    QPushButton* patterns_;
+    /// Nothing while they are looked for.
+    std::optional<TrajectoryChoices> choices_;
+    bool triesPatterns_ = false;
 };
 
 } // namespace volute::ui

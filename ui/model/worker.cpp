@@ -22,19 +22,18 @@ Image imageOf(const Iterate& iterate, const PreparedScan& prepared) {
 /// A file that is sound, and was refused for what it does not hold. Returns the trajectory, if that is all it has.
 std::shared_ptr<const PreparedScan> findLack(Outcome& outcome, Observer& observer) {
     const Recipe recipe = usedPartOf(outcome.recipe);
-    try {
-        if (recipe.trajectory.empty() && holdsOnlyTrajectory(outcome.input)) {
-            outcome.lack = Lack::Samples;
-            outcome.report = {};
-            return examineTrajectory(outcome.input, recipe, outcome.report, observer);
-        }
-    } catch (...) {
-        const Error error = currentError(outcome.input);
-        outcome.report.error = outcome.report.error.value_or(error);
+    if (!recipe.trajectory.empty() || !holdsOnlyTrajectory(outcome.input)) {
+        outcome.lack = lacksTrajectory(outcome.input, recipe, observer) ? Lack::Trajectory : Lack::Nothing;
         return nullptr;
     }
-    outcome.lack = lacksTrajectory(outcome.input, recipe, observer) ? Lack::Trajectory : Lack::Nothing;
-    return nullptr;
+    outcome.lack = Lack::Samples;
+    outcome.report = {};
+    try {
+        return examineTrajectory(outcome.input, recipe, outcome.report, observer);
+    } catch (...) {
+        outcome.report.error = currentError(outcome.input);
+        return nullptr;
+    }
 }
 
 } // namespace

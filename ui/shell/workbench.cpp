@@ -60,6 +60,8 @@ Workbench::Workbench(Scene& scene, QWidget* parent)
       findings_(new FindingsPanel(document_)), measures_(new MeasuresPanel(scene)),
       residuals_(new Plot("residuals", tr("iteration"), tr("Residual"), Plot::Scale::Logarithmic)) {
     setWindowFlags(Qt::Widget);
+    // In place of the panels' own sum, which would widen the window for good while layouts change.
+    setMinimumSize(900, 500);
     setDockOptions(AllowNestedDocks | AllowTabbedDocks);
     auto* banner = new VerdictBanner(scene.workspace());
     auto* chooser = new TrajectoryChooser(document_);
@@ -83,6 +85,11 @@ Workbench::Workbench(Scene& scene, QWidget* parent)
         findings_->chooseFirst();
     });
     connect(findings_, &FindingsPanel::voxelChosen, images_, &ImagePanel::showVoxel);
+    connect(findings_, &FindingsPanel::readingsOffered, this, [this](bool offered) {
+        offersReadings_ = offered;
+        showOwnPanels();
+    });
+    connect(docks_[Findings], &QDockWidget::visibilityChanged, this, &Workbench::showOwnPanels, Qt::QueuedConnection);
     connect(findings_, &FindingsPanel::importRequested, this, &Workbench::importRequested);
     connect(findings_, &FindingsPanel::bundleRequested, this, &Workbench::bundleRequested);
     connect(chooser, &TrajectoryChooser::importRequested, this, &Workbench::importRequested);
@@ -104,8 +111,8 @@ Workbench::Workbench(Scene& scene, QWidget* parent)
         residuals_->setCurves({});
     });
     connect(&document_, &Document::selectionChanged, this, [this] {
-        const bool isChosenThere = docks_[Misfits]->underMouse();
-        if (document_.selection() && !document_.isBusy() && layout_ != Layout::Image && !isChosenThere &&
+        const bool isInUse = docks_[Misfits]->underMouse() || offersReadings_;
+        if (document_.selection() && !document_.isBusy() && layout_ != Layout::Image && !isInUse &&
             beforeMaximising_.isEmpty()) {
             raisePanel(ReadoutPlots);
         }
@@ -128,6 +135,7 @@ void Workbench::addPanels() {
     addPanel(Misfits, "misfitDock", tr("Misfit"), new MisfitPlot(document_));
     addPanel(DataMap, "mapDock", tr("Data map"), new SignalMapView(document_));
     addPanel(Convergence, "convergenceDock", tr("Convergence"), residuals_);
+    addPanel(Readings, "readingsDock", tr("Choices"), findings_->readings());
     addPanel(Gradients, "gradientDock", tr("Gradients"), new GradientPanel(document_));
     addPanel(Measures, "measuresDock", tr("Measures"), measures_);
     addPanel(Gating, "gatingDock", tr("Gating"), new GatingPanel(document_));
@@ -135,9 +143,10 @@ void Workbench::addPanels() {
     setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
     splitDockWidget(docks_[Trajectory], docks_[Spread], Qt::Horizontal);
     splitDockWidget(docks_[Spread], docks_[Samples], Qt::Vertical);
-    for (const Panel panel : {Display, ScanDetails, Misfits, DataMap, Convergence, Gating, NetworkLayers}) {
+    for (const Panel panel : {Display, ScanDetails, Misfits, DataMap, Convergence, Readings, Gating, NetworkLayers}) {
         tabifyDockWidget(docks_[panel - 1], docks_[panel]);
     }
+    std::for_each(docks_.begin() + Trajectory, docks_.end(), std::mem_fn(&QWidget::hide));
     firstState_ = saveState();
 }
 
@@ -185,7 +194,7 @@ void Workbench::resetLayout() {
         resizeDocks({docks_[Trajectory], docks_[Gradients]}, {height() * 62 / 100, height() * 26 / 100}, Qt::Vertical);
     } else if (layout_ == Layout::Diagnosis) {
         resizeDocks({docks_[Options], docks_[Trajectory]}, {sideWidth, rest * 38 / 100}, Qt::Horizontal);
-        resizeDocks({docks_[Findings], docks_[DataMap]}, {rest * 62 / 100, rest * 38 / 100}, Qt::Horizontal);
+        resizeDocks({docks_[Findings], docks_[DataMap]}, {rest * 56 / 100, rest * 44 / 100}, Qt::Horizontal);
         resizeDocks({docks_[Findings]}, {height() * 29 / 100}, Qt::Vertical);
     } else {
         resizeDocks({docks_[Options]}, {sideWidth}, Qt::Horizontal);
@@ -198,7 +207,17 @@ void Workbench::applyLayout() {
     if (!restoreState(windowSettings().value(keyOf(layout_)).toByteArray(), layoutVersion)) {
         resetLayout();
     }
+    showOwnPanels();
+}
+
+void Workbench::showOwnPanels() {
+    if (!beforeMaximising_.isEmpty()) {
+        return;
+    }
     docks_[NetworkLayers]->setVisible(hasNetwork_ && !docks_[NetworkLayers]->isHidden());
+    if (const bool wanted = offersReadings_ && !docks_[Findings]->isHidden(); wanted == docks_[Readings]->isHidden()) {
+        wanted ? raisePanel(Readings) : docks_[Readings]->hide();
+    }
 }
 
 void Workbench::storeLayouts() {
@@ -239,10 +258,16 @@ void Workbench::toggleMaximised(const QWidget* within) {
 }
 
 QList<QAction*> Workbench::panelActions() const {
-    return mapped<QList<QAction*>>(docks_, std::mem_fn(&QDockWidget::toggleViewAction));
+    auto actions = mapped<QList<QAction*>>(docks_, std::mem_fn(&QDockWidget::toggleViewAction));
+    actions.remove(Readings);
+    return actions;
 }
 
 void Workbench::raisePanel(Panel panel) {
+    // The other layouts have no room for these.
+    if (panel >= Measures && docks_[panel]->isHidden()) {
+        chooseLayout(Layout::Image);
+    }
     const bool opensRow =
         panel >= Findings && std::all_of(docks_.begin() + Findings, docks_.end(), [&](const QDockWidget* dock) {
             return dock == docks_[panel] || dock->isHidden();
@@ -276,7 +301,7 @@ void Workbench::followOutcome() {
             raisePanel(panel);
         }
     }
-    docks_[NetworkLayers]->setVisible(hasNetwork_ && !docks_[NetworkLayers]->isHidden());
+    showOwnPanels();
     if (report.solver && residuals_->curves().empty()) {
         for (std::size_t iteration = 0; const double residual : report.solver->firstResiduals) {
             plotResidual({++iteration, residual});

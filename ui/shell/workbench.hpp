@@ -61,6 +61,7 @@ private:
         Misfits,
         DataMap,
         Convergence,
+        Readings,
         Gradients,
         Measures,
         Gating,
@@ -75,6 +76,8 @@ private:
     void raisePanel(Panel panel);
     /// Takes the layout as it was left.
     void applyLayout();
+    /// Those that are there only while they have something to show.
+    void showOwnPanels();
     /// Brings forward what a new outcome calls for.
     void followOutcome();
     void plotResidual(const LiveIterate& iterate);
@@ -100,6 +103,7 @@ private:
     bool hasNetwork_ = false;
     bool hasGating_ = false;
     bool compares_ = false;
+    bool offersReadings_ = false;
 };
 
 } // namespace volute::ui
