@@ -10,6 +10,7 @@
 #include <QTimer>
 
 #include <iostream>
+#include <unistd.h>
 
 namespace volute::test {
 namespace {
@@ -43,6 +44,7 @@ public:
                                       .faults = {Fault::OutOfRange}}),
                 "10 million points");
         turning();
+        openingMany();
         return 0;
     }
 
@@ -100,17 +102,46 @@ private:
         std::cout << "  new iterate: median " << median(iterates) << " ms, worst " << std::ranges::max(iterates)
                   << " ms\n"
                   << "  cancel: median " << median(cancels) << " ms, worst " << std::ranges::max(cancels) << " ms\n";
-        for (int round = 0; round < 3; ++round) {
+        for (int round = 1; round <= 10; ++round) {
             for (int change = 0; change < 200; ++change) {
                 QTest::keyClick(find("lambdaSlider"), change % 20 < 10 ? Qt::Key_Left : Qt::Key_Right, {}, 10);
             }
             std::ignore = settles();
-            std::cout << "  peak memory after 200 more changes: " << (peakResidentBytes() >> 20U) << " MiB\n";
+            printMemory(text("{} changes", 200 * round));
         }
         printPause();
     }
 
+    static void printMemory(const std::string& after) {
+        const QStringList pages = QString::fromStdString(readFile("/proc/self/statm")).split(' ');
+        std::cout << "  resident after " << after << ": "
+                  << (pages.at(1).toULong() * static_cast<std::size_t>(getpagesize()) >> 20U) << " MiB\n";
+    }
+
+    void openingMany() {
+        while (!window->workspace().scans().empty()) {
+            trigger("closeScan");
+        }
+        std::cout << "Scans of 256² with 8 coils, each opened, pinned, inspected and closed\n";
+        for (int scan = 1; scan <= 50; ++scan) {
+            const QString path = QString::fromStdString(scratch_.path(text("copy{}.h5", scan)));
+            QFile::copy(scratch_.path("flat.h5").c_str(), path);
+            window->open(path.toStdString(), std::nullopt);
+            for (const char* step : {"pin", "trajectoryLayout", "diagnosisLayout"}) {
+                std::ignore = settles();
+                click(step);
+            }
+            trigger("closeScan");
+            QFile::remove(path);
+            if (scan % 10 == 0 && settles()) {
+                printMemory(text("{} scans", scan));
+            }
+        }
+    }
+
     void turning() {
+        click("diagnosisLayout");
+        printPause();
         auto* canvas = find<ui::VtkWidget>("trajectoryCanvas");
         int frames = 0;
         const auto counting = connect(canvas, &ui::VtkWidget::rendered, this, [&] { ++frames; });

@@ -5,8 +5,10 @@
 #include "ui/shell/main_window.hpp"
 
 #include <QAbstractItemView>
+#include <QAction>
 #include <QApplication>
 #include <QComboBox>
+#include <QDockWidget>
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
@@ -69,16 +71,31 @@ public:
     [[nodiscard]] QString textOf(const char* label) const { return find<QLabel>(label)->text(); }
     void click(const QString& name) const { QTest::mouseClick(find(name), Qt::LeftButton); }
 
-    /// Until the job and the inspection after it have been shown.
+    /// Until the job, and all that the panels then ask for, have been shown.
     [[nodiscard]] bool settles() const {
         ui::Document& document = window->document();
-        const bool settled = QTest::qWaitFor([&] { return !document.isBusy() && document.worker().isIdle(); }, 120'000);
-        QTest::qWait(20);
-        return settled;
+        int calm = 0;
+        return QTest::qWaitFor(
+            [&] {
+                calm =
+                    document.isBusy() || window->workspace().isOpening() || !document.worker().isIdle() ? 0 : calm + 1;
+                return calm > 4;
+            },
+            120'000);
+    }
+
+    void trigger(const char* action) const { find<QAction>(action)->trigger(); }
+
+    /// By its tab, or else from the View menu.
+    void raise(const char* dock) const {
+        auto* panel = find<QDockWidget>(dock);
+        panel->isHidden() ? panel->toggleViewAction()->trigger() : panel->raise();
+        QVERIFY(settles());
     }
 
     void type(const char* name, const QString& value) const {
-        auto* field = find<QLineEdit>(name);
+        auto* field = qobject_cast<QLineEdit*>(find(name));
+        field = field != nullptr ? field : find(name)->findChild<QLineEdit*>();
         field->selectAll();
         QTest::keyClick(field, Qt::Key_Delete);
         QTest::keyClicks(field, value);
@@ -91,6 +108,7 @@ public:
         QVERIFY2(index >= 0 && box->isVisible(), qPrintable(item));
         box->showPopup();
         QAbstractItemView* list = box->view();
+        list->scrollTo(list->model()->index(index, 0));
         const QPoint place = list->visualRect(list->model()->index(index, 0)).center();
         QTest::mouseMove(list->viewport(), place);
         QTest::mouseClick(list->viewport(), Qt::LeftButton, {}, place);
@@ -111,7 +129,7 @@ public:
 /// Runs `work` in an application that has settings and a cache of its own.
 template <class Work> int withApplication(int argc, char** argv, const Work& work) {
     const QTemporaryDir home;
-    for (const char* variable : {"XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"}) {
+    for (const char* variable : {"XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"}) {
         qputenv(variable, home.path().toUtf8());
     }
     ui::prepareForApplication();

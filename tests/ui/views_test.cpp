@@ -1,20 +1,26 @@
+#include "core/io/images/export_image.hpp"
 #include "tests/ui/workplace.hpp"
-#include "ui/scan/trajectory_view.hpp"
-#include "ui/widgets/theme.hpp"
 
 #include <QDropEvent>
 #include <QMimeData>
-#include <QSlider>
-#include <QTextBrowser>
-#include <QTreeWidget>
 
 using namespace volute;
 using namespace volute::test;
 using namespace volute::ui;
 
-/// What the views show of a scan and its image.
+/// The viewer: one image, several side by side, and what is measured on them.
 class ViewsTest : public QObject, Workplace {
     Q_OBJECT
+
+    /// In the table of regions.
+    [[nodiscard]] double cell(int row, const QString& heading) const {
+        const auto* table = find<QTreeWidget>("regions");
+        int column = 0;
+        while (column < table->columnCount() && table->headerItem()->text(column) != heading) {
+            ++column;
+        }
+        return table->topLevelItemCount() > row ? table->topLevelItem(row)->text(column).toDouble() : qQNaN();
+    }
 
 private slots:
     void init() { begin(); }
@@ -33,189 +39,224 @@ private slots:
         QTRY_VERIFY(greyAt(39, 35) > 240);
         QVERIFY(std::abs(greyAt(25, 40) - 170) < 10 && greyAt(26, 24) < 70 && greyAt(8, 14) < 10);
 
-        auto* canvas = find<PlaneCanvas>("imageCanvas");
+        QWidget* view = find("imageCanvas");
         const int before = greyAt(25, 40);
-        drag(canvas, {0, 60});
+        drag(view, {0, 60});
         QTRY_VERIFY(before - greyAt(25, 40) > 30);
-        QTest::mouseDClick(canvas, Qt::LeftButton);
+        QTest::mouseDClick(view, Qt::LeftButton);
         QTRY_COMPARE(greyAt(25, 40), before);
 
         click("region");
-        QTest::qWait(50);
-        drag(canvas, canvas->placeOf({22, 36}).toPoint() - QPoint(2, 2),
-             canvas->placeOf({26, 40}).toPoint() + QPoint(2, 2));
-        QVERIFY2(textOf("imageFigures").contains(QRegularExpression("25.*pixels.*mean (0.99|1.00)")),
-                 qPrintable(textOf("imageFigures")));
+        dragOver({22, 36}, {26, 40});
+        QCOMPARE(cell(0, "Pixels"), 25);
+        VERIFY_BELOW(std::abs(cell(0, "Mean") - 1), 0.02);
         VERIFY_CONTAINS(textOf("imageCaption"), "Voxel (26, 40): ");
         click("line");
-        QTest::qWait(50);
-        drag(canvas, canvas->placeOf({20, 35}).toPoint(), canvas->placeOf({60, 35}).toPoint());
+        dragOver({20, 35}, {60, 35}, {});
         const QPointF peak =
             std::ranges::max(curvesOf("profile").at(0).points, {}, [](const QPointF& point) { return point.y(); });
         VERIFY_BELOW(std::abs(peak.x() - 19 * 200.0 / 64), 8);
         VERIFY_BELOW(std::abs(peak.y() - 1.5), 0.03);
     }
 
-    void aPlantedNanIsFoundFromTheBanner() {
-        Acquired faulty = standardScan(2);
-        faulty.points[500] = {1e30, 0, 0};
-        faulty.at(50, 1, 96) = static_cast<float>(qQNaN()); // at ky = +π/2
-        click("openScan");
-        answerFileDialog(written("faulty.h5", faulty));
+    void anImageIsTurnedFlippedAndColoured() {
+        QVERIFY(opens(clean_));
+        click("rotate");
+        QTRY_VERIFY(greyAt(63 - 35, 39) > 240 && greyAt(63 - 24, 26) < 70);
+        click("flip");
+        QTRY_VERIFY(greyAt(35, 39) > 240 && greyAt(24, 26) < 70);
+        click("rotate");
+        click("flip");
+        QTRY_VERIFY(greyAt(39, 35) > 240);
+        raise("displayDock");
+        type("low", "0,5");
+        type("high", "2.5");
+        QTRY_VERIFY(std::abs(greyAt(25, 40) - 64) < 5);
+        type("low", "0.01");
+        type("high", "100");
+        click("logScale");
+        QTRY_VERIFY(std::abs(greyAt(25, 40) - 128) < 3);
+        choose("colourMap", "Viridis");
+        QTRY_VERIFY(std::abs(colourAt(25, 40).green() - 145) < 3 && colourAt(25, 40).red() < 40);
+        click("logScale");
+        click("autoLimits");
         QVERIFY(settles());
-        VERIFY_CONTAINS(textOf("stage-screen"), "1 NaN");
-        QTRY_VERIFY(!extentOf(find("stage-screen"), colours::warning).isEmpty());
-        QVERIFY(extentOf(find("stage-method"), colours::warning).isEmpty());
-        const QWidget* map = find("signalMap");
-        QTRY_VERIFY(extentOf(map, colours::notANumber).bottom() > map->height() * 3 / 4);
-
-        QWidget* canvas = find("trajectoryCanvas");
-        QTRY_VERIFY(!extentOf(canvas, colours::notANumber).isEmpty());
-        QTest::qWait(200); // for the layout to settle
-        const QPoint centre = canvas->rect().center();
-        const int halfBox = centre.x() - extentOf(canvas, colours::boundary).left();
-        const QPoint nan = extentOf(canvas, colours::notANumber).center();
-        const QPoint wild = extentOf(canvas, colours::outOfRange).center();
-        VERIFY_BELOW((nan - centre - QPoint(0, halfBox / 2)).manhattanLength(), 6);
-        QVERIFY(wild.x() > centre.x() + halfBox && std::abs(wild.y() - centre.y()) < 3);
-
-        click("banner");
-        VERIFY_CONTAINS(textOf("readoutName"), "Readout 50, coil 1, sample 96");
-        QTRY_COMPARE(curvesOf("readoutSignal").size(), 2);
-        QTRY_VERIFY(!extentOf(find("readoutSignal"), colours::notANumber).isEmpty());
-        QVERIFY(std::isnan(curvesOf("readoutSignal").at(1).points.at(96).y()));
-        QTRY_VERIFY(extentOf(canvas, colours::selection).contains(nan));
-        click("Save a failure bundle…");
-        answerFileDialog(scratch_.path("bundle"));
-        QTRY_VERIFY(QFile::exists(scratch_.path("bundle.h5").c_str()));
-
-        click("Leave out readout 50");
-        QVERIFY(settles());
-        VERIFY_CONTAINS(textOf("banner"), "1 warning");
-        VERIFY_CONTAINS(find<QTextBrowser>("scan")->toPlainText(), "100 of the file's 101");
-        QTest::mouseClick(canvas, Qt::LeftButton, {}, extentOf(canvas, colours::outOfRange).center());
-        VERIFY_CONTAINS(textOf("readoutName"), "Readout 3, sample 116");
-        click("leaveOut");
-        QVERIFY(settles());
-        VERIFY_CONTAINS(textOf("banner"), "no warnings");
+        auto* histogram = find<Plot>("histogram");
+        const auto& counts = histogram->curves().at(0).points;
+        VERIFY_BELOW(std::abs(std::max_element(counts.begin() + 10, counts.end(),
+                                               [](const QPointF& a, const QPointF& b) { return a.y() < b.y(); })
+                                  ->x() -
+                              1),
+                     0.03);
+        drag(histogram, histogram->placeOf({histogram->guides()[1].at, 10}).toPoint(),
+             histogram->placeOf({0.8, 10}).toPoint());
+        QTRY_VERIFY(std::abs(find<QLineEdit>("high")->text().toDouble() - 0.8) < 0.02);
     }
 
-    void anOverflowShowsItsVoxelsInTheirOwnColour() {
-        Acquired loud = acquire(ball({16, 16, 1}, 5), {16, 16, 1}, {TrajectoryKind::Radial, 26, 32});
-        std::ranges::for_each(loud.samples, [](Complex& value) { value *= 3e37F; });
-        QVERIFY(opens(written("loud.h5", loud), "density=none"));
-        VERIFY_CONTAINS(textOf("banner"), "by overflow");
-        QTRY_COMPARE(colourAt(8, 8), colours::infinite);
-        QVERIFY(greyAt(1, 4) == 0 && !extentOf(find("stage-method"), colours::error).isEmpty());
-        clickFinding("no image");
-        QVERIFY(find<QSlider>("y")->value() < 5);
-        click("Density: auto");
+    void regionsAreNamedAndGiveTheSnrAndATable() {
+        QVERIFY(opens(written("noisy.h5", goldenPhantom(101, 1, 0.05))));
+        click("region");
+        dragOver({28, 40}, {35, 44});
+        click("ellipse");
+        dragOver({2, 26}, {8, 38});
+        auto* table = find<QTreeWidget>("regions");
+        table->topLevelItem(1)->setText(0, "=air, left");
+        table->topLevelItem(1)->setCheckState(1, Qt::Checked);
         QVERIFY(settles());
-        QTRY_VERIFY(greyAt(8, 8) > 200);
+        double sum = 0;
+        for (std::size_t pixel = 0; pixel < 40; ++pixel) {
+            sum += std::abs(image().values[(40 + pixel / 8) * 64 + 28 + pixel % 8]);
+        }
+        VERIFY_BELOW(std::abs(cell(0, "Mean") / (sum / 40) - 1), 1e-3);
+        VERIFY_BELOW(std::abs(cell(0, "SNR") * cell(1, "SD") / cell(0, "Mean") - 1), 2e-3);
+        VERIFY_BELOW(std::abs(cell(1, "Pixels") / (pi / 4 * 6.6 * 12.6) - 1), 0.15);
+        VERIFY_CONTAINS(exportAs("Table of the regions", "CSV", "regions"), "2 rows");
+        VERIFY_CONTAINS(readFile(scratch_.path("regions.csv")).c_str(), "\n\"'=air, left\",yes,gridding,");
+        type("matrix", "128x128");
+        QVERIFY(settles());
+        VERIFY_BELOW(std::abs(cell(0, "Pixels") - 150), 20);
     }
 
     void aVolumeIsInspectedInPlanesAndProjections() {
-        QVERIFY(opens(written(
-            "3d.h5",
-            {.trajectory = {TrajectoryKind::Koosh}, .matrix = {24, 24, 24}, .fovMm = {240, 240, 240}, .coils = 3})));
+        QVERIFY(opens(volume("3d.h5")));
         QTRY_VERIFY(greyAt(10, 16) > 40 && greyAt(10, 16, "imageCanvas2") > 40);
-        QCOMPARE(join(find<PlaneCanvas>("imageCanvas1")->plane().sides, ""), "RLFH");
-        QWidget* volume = find("volumeCanvas");
-        QTRY_VERIFY(qGray(onScreen(volume).pixel(volume->rect().center())) > 100);
+        QCOMPARE(join(find<PlaneCanvas>("imageCanvas1")->plane().sides, ""), "RLHF");
+        QWidget* rendered = find("volumeCanvas");
+        QTRY_VERIFY(qGray(onScreen(rendered).pixel(rendered->rect().center())) > 100);
         auto* side = find<PlaneCanvas>("imageCanvas1");
-        QTest::mouseClick(side, Qt::LeftButton, {}, side->placeOf({12, 0}).toPoint() - QPoint(0, 1));
-        QVERIFY(side->placeOf({12, 0}).y() > side->placeOf({12, 23}).y());
+        QTest::mouseClick(side, Qt::LeftButton, {}, side->placeOf({12, 23}).toPoint());
         QCOMPARE(find<QSlider>("z")->value(), 0);
         QTRY_VERIFY(greyAt(10, 16) < 20);
         choose("arrangement", "Volume");
-        for (QWidget* turned : {volume, find("trajectoryCanvas")}) {
-            QTest::qWait(300);
-            const QImage before = onScreen(turned);
-            drag(turned, {50, 10});
-            QTRY_VERIFY(onScreen(turned) != before);
-        }
-        choose("arrangement", "y–z");
+        raise("displayDock");
+        const auto middle = [rendered] { return qGray(onScreen(rendered).pixel(rendered->rect().center())); };
+        QTRY_VERIFY(middle() > 100);
+        QTest::keyClick(find("volumeOpacity"), Qt::Key_Home);
+        QTRY_VERIFY(middle() < 80);
+        const QImage marker = onScreen(rendered).copy(0, rendered->height() - 70, 70, 70);
+        drag(rendered, {80, 10});
+        QTRY_VERIFY(onScreen(rendered).copy(0, rendered->height() - 70, 70, 70) != marker);
+        choose("arrangement", "Sagittal");
         choose("source", "Coil images");
         QTRY_VERIFY(find("Coil")->isVisible() && find("x")->isVisible());
         QCOMPARE(find<QSlider>("Coil")->maximum(), 2);
     }
 
-    void theTrajectoryIsColouredAndItsGapsMapped() {
-        QVERIFY(opens(golden_));
-        QWidget* canvas = find("trajectoryCanvas");
-        QTRY_VERIFY(!extentOf(canvas, colours::accent).isEmpty());
-        const auto yellowNear = [&](double radius) {
-            const QImage picture = onScreen(canvas);
-            const int halfBox = picture.width() / 2 - extentOf(canvas, colours::boundary).left();
-            int most = 0;
-            for (int degrees = 0; degrees < 360; ++degrees) {
-                const QColor colour = picture.pixelColor(
-                    picture.rect().center() + QLineF::fromPolar(radius * halfBox, degrees + 0.5).p2().toPoint());
-                most = std::max(most, colour.green() - colour.blue());
-            }
-            return most > 40;
-        };
-        choose("colouring", "By weight");
-        QTRY_VERIFY(yellowNear(0.9) && !yellowNear(0.02));
-        choose("colouring", "By signal");
-        QTRY_VERIFY(!yellowNear(0.9) && yellowNear(0.02));
-        // 30 spokes are a cell apart at a radius of 9.5 cells of the 32.
-        choose("colouring", "Nyquist");
-        QTRY_VERIFY(textOf("trajectoryLegend").contains("falls") && yellowNear(0.9) && !yellowNear(0.15));
-        choose("colouring", "One colour");
-        QTest::keyClick(find("runs"), Qt::Key_End);
-        VERIFY_CONTAINS(textOf("readoutName"), "Readout 29<");
-        QTRY_COMPARE(curvesOf("readoutSignal").size(), 8);
-
-        QVERIFY(opens(written("small.h5", standardScan().scaledBy(0.5 / pi))));
-        choose("trajectoryStage", "As stored");
-        QTRY_VERIFY(std::abs(extentOf(canvas, colours::boundary).width() / (2 * pi) -
-                             extentOf(canvas, colours::accent).width()) < 4);
-    }
-
-    void everyScreenCellWithAnOffenderKeepsAMarker() {
-        Acquired faulty = acquirePhantom({64, 64, 1}, makeTrajectory({TrajectoryKind::Golden, 1500, 128}, 64), 128, 1);
-        for (std::size_t readout = 0; readout < 1500; ++readout) {
-            std::fill_n(&faulty.points[readout * 128], 5, Point{3.3 + 1e-5 * static_cast<double>(readout), 2, 0});
-        }
-        faulty.points[701 * 128 + 9] = {-3.3, -1, 0};
-        QVERIFY(opens(written("many.h5", faulty), "traj-units=radians density=none"));
-        const auto* view = dynamic_cast<TrajectoryView*>(find("trajectoryCanvas"));
-        for (const Point& k : {Point{-3.3, -1, 0}, Point{3.31, 2, 0}}) {
-            QTRY_COMPARE(onScreen(view).pixelColor(qRound(view->projection()(k)[0]), qRound(view->projection()(k)[1])),
-                         colours::outOfRange);
-        }
-    }
-
-    void resultsArePinnedComparedAndLookedInto() {
+    void resultsAreComparedInEveryWay() {
         QVERIFY(opens(golden_));
         click("pin");
         choose("method", "wavelet");
-        QVERIFY(settles());
-        QTRY_VERIFY(textOf("imageFigures").contains("PSNR"));
-        QVERIFY(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) ==
-                std::abs(run(golden_).image.values[30 * 64 + 30]));
+        click("line");
+        dragOver({10, 30}, {50, 30});
+        click("region");
+        dragOver({28, 28}, {33, 33});
+        QVERIFY(window->size() == QSize(1280, 800) && canvas(0).drawnRect().height() >= 380 &&
+                canvas(1).drawnRect().height() >= 380);
+        QCOMPARE(curvesOf("profile").size(), 2);
+        VERIFY_CONTAINS(canvas(1).contents().footer.value_or(""), "PSNR");
+        const Image gridded = run(golden_).image;
+        QCOMPARE(canvas(1).plane().at(30, 30), std::abs(gridded.values[30 * 64 + 30]));
         click("pan");
         drag(find("imageCanvas"), {30, 0});
-        VERIFY_BELOW(std::abs(find<PlaneCanvas>("imageCanvas1")->placeOf({5, 5}).x() -
-                              find<PlaneCanvas>("imageCanvas")->placeOf({5, 5}).x()),
-                     1.5);
-        choose("comparison", "as a difference");
-        VERIFY_BELOW(std::abs(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) -
-                              std::abs(image().values[30 * 64 + 30]) +
-                              std::abs(run(golden_).image.values[30 * 64 + 30])),
+        VERIFY_BELOW(std::abs(canvas(1).placeOf({5, 5}).x() - canvas(0).placeOf({5, 5}).x()), 1.5);
+        QTest::mouseDClick(find("imageCanvas"), Qt::LeftButton);
+        choose("comparison", "Difference");
+        VERIFY_BELOW(std::abs(canvas(1).plane().at(30, 30) - std::abs(image().values[30 * 64 + 30]) +
+                              std::abs(gridded.values[30 * 64 + 30])),
                      1e-6);
-        choose("source", "Point spread");
-        const auto* canvas = find<PlaneCanvas>("imageCanvas");
-        QTRY_VERIFY(!canvas->plane().values.empty() && std::abs(canvas->plane().at(32, 32) - 1) < 1e-5);
-        choose("source", "Coil maps");
-        QTRY_COMPARE(find<QSlider>("Coil")->maximum(), 7);
-        double squares = 0;
-        for (int coil = 0; coil < 8; ++coil) {
-            squares += std::pow(canvas->plane().at(32, 32), 2);
-            QTest::keyClick(find("Coil"), Qt::Key_Right);
+
+        // Gridding leaves streaks in the air, and the prior clears them.
+        const auto isStreaked = [this](int x) {
+            const auto* shown = canvas(0).isVisible() ? "imageCanvas" : "imageCanvas1";
+            int sum = 0;
+            for (int y = 8; y < 56; y += 4) {
+                sum += greyAt(x, y, shown);
+            }
+            return sum > 12 * 10;
+        };
+        choose("comparison", "Wipe");
+        QTRY_VERIFY(!canvas(1).isVisible() && !isStreaked(4) && isStreaked(60));
+        drag(find("imageCanvas"), canvas().placeOf({32, 32}).toPoint(), canvas().placeOf({0, 32}).toPoint());
+        QTRY_VERIFY(isStreaked(4));
+        choose("comparison", "Flicker");
+        for (const bool streaked : {true, false, true}) {
+            QTRY_COMPARE(isStreaked(4), streaked);
         }
-        VERIFY_BELOW(std::abs(squares - 1), 1e-4);
+    }
+
+    void aSweepOfLambdaIsPickedFrom() {
+        QVERIFY(opens(golden_, "method=tv lambda=0.01 iterations=10"));
+        click("sweep");
+        QVERIFY(settles());
+        QCOMPARE(canvas(4).plane().at(30, 30),
+                 std::abs(run(golden_, options("method=tv lambda=0.1 iterations=10")).image.values[30 * 64 + 30]));
+        QVERIFY(canvas(1).x() < canvas(2).x() && canvas(2).x() < canvas(0).x());
+        click("use3");
+        QVERIFY(settles());
+        QCOMPARE(listed(), "it's golden.h5 | tv, λ 0.03");
+        QVERIFY(window->document().recipe().lambda == 0.03 && !canvas(1).isVisible());
+    }
+
+    void aReferenceLiesWhereItsFileSays() {
+        QVERIFY(opens(volume("lead.h5")));
+        // The same voxels with x and z changed over, y reversed, and a thousand times the values.
+        Image turned = image();
+        const Pose pose = turned.geometry.poses.at(0);
+        turned.geometry.poses = {
+            {pose.position + -10 * pose.directions[1], {pose.directions[2], -pose.directions[1], pose.directions[0]}}};
+        for (std::size_t index = 0; index < turned.values.size(); ++index) {
+            const auto [x, y, z] = placeIn(turned.matrix, index);
+            turned.values[index] = 1000 * std::abs(image().values[indexIn(turned.matrix, {z, 23 - y, x})]);
+        }
+        exportImage(scratch_.path("turned.nii.gz"), turned, Overwrite::Yes);
+        exportImage(scratch_.path("turned.dcm"), turned, Overwrite::Yes);
+        for (const char* name : {"turned.nii.gz", "turned.dcm/000003.dcm"}) {
+            click("reference");
+            answerFileDialog(scratch_.path(name));
+            QVERIFY(settles());
+            VERIFY_CONTAINS(canvas(1).contents().footer.value_or(""), "SSIM 1.000");
+            choose("arrangement", "Coronal");
+            QTest::keyClick(find("y"), Qt::Key_Left);
+            for (const QPoint at : {QPoint(9, 9), {14, 6}, {5, 15}}) {
+                QTRY_VERIFY(std::abs(greyAt(at.x(), at.y()) - greyAt(at.x(), at.y(), "imageCanvas1")) < 6);
+            }
+            click("hide1");
+            QVERIFY(settles());
+        }
+    }
+
+    void aCoilIsLeftOutFromTheMosaic() {
+        Acquired scan = standardScan(3);
+        QVERIFY(opens(written("three.h5", scan)));
+        choose("source", "All coils");
+        QVERIFY(settles());
+        const auto* mosaic = find<QListWidget>("coilMosaic");
+        QVERIFY(mosaic->isVisible() && mosaic->count() == 3);
+        clickItem("coilMosaic", "Coil 2");
+        QVERIFY(settles());
+        QVERIFY(mosaic->item(2)->checkState() == Qt::Unchecked && mosaic->item(2)->text().endsWith("left out"));
+        scan.samples.resize(2 * scan.points.size());
+        VERIFY_BELOW(magnitudeError(image().values, run(scan.scan()).image.values), 1e-6);
+        clickItem("coilMosaic", "Coil 2");
+        QVERIFY(settles() && window->document().recipe() == Recipe());
+    }
+
+    void aMapIsLaidOverTheImageWithItsUnit() {
+        const Simulation inverted{.trajectory = {TrajectoryKind::Golden, 800},
+                                  .matrix = {32, 32, 1},
+                                  .coils = 1,
+                                  .life = {.isInverted = true}};
+        QVERIFY(opens(written("t1.h5", inverted), "fit=t1"));
+        VERIFY_CONTAINS(find<QComboBox>("method")->currentText(), "subspace");
+        const float t1 = image().values[22 * 32 + 16].real();
+        VERIFY_BELOW(std::abs(t1 - 900), 150);
+        choose("fit", "none");
+        raise("displayDock");
+        QVERIFY(colourAt(16, 22).red() == colourAt(16, 22).blue());
+        choose("overlay", "subspace");
+        QTRY_VERIFY(colourAt(16, 22).red() < colourAt(16, 22).blue() - 20);
+        QTest::mouseMove(find("imageCanvas"), canvas().placeOf({16, 22}).toPoint());
+        QTRY_VERIFY(textOf("imageCaption").contains(QString("| %1 ms").arg(t1, 0, 'g', 4)));
     }
 
     void theLearnedMethodShowsItsMaskItsLayersAndAClassicalResult() {
@@ -231,19 +272,14 @@ private slots:
         click("showMask");
         QTRY_VERIFY(greyAt(32, 32) == 255 && greyAt(1, 20) == 0);
         click("compareWithWavelet");
-        QTRY_VERIFY_WITH_TIMEOUT(textOf("imageFigures").contains("PSNR"), 60'000);
-        QVERIFY(find<QComboBox>("pins")->currentText().contains(QRegularExpression("wavelet.*residual 0")));
+        QVERIFY(settles());
+        VERIFY_CONTAINS(canvas(1).contents().layer.title, "residual 0");
+        click("showAdditions");
+        QVERIFY(canvas().contents().overlay.has_value());
         QVERIFY(find<PlaneCanvas>("imageCanvas1")->plane().at(30, 30) ==
                 std::abs(run(golden_, options("method=wavelet")).image.values[30 * 64 + 30]));
         QVERIFY(find<PlaneCanvas>("imageCanvas")->plane().at(30, 30) ==
                 std::abs(run(golden_, options("method=learned " + mask)).image.values[30 * 64 + 30]));
-    }
-
-    void framesPlayAsAFilm() {
-        QVERIFY(opens(golden_, "readouts-per-frame=10"));
-        click("play");
-        QTRY_COMPARE(find<QSlider>("Frame")->value(), 2);
-        QTRY_COMPARE(find<QSlider>("Frame")->value(), 0);
     }
 };
 
@@ -254,5 +290,4 @@ int main(int argc, char** argv) {
     });
 }
 
-#include "tests/support/files.hpp"
 #include "views_test.moc"

@@ -35,7 +35,16 @@ Document::Document(QObject* parent) : QObject(parent) {
     connect(&worker_, &Worker::failed, this, &Document::problem);
     connect(&worker_, &Worker::reported, this, [this](const std::shared_ptr<const Report>& report) {
         running_ = report;
-        emit reportChanged();
+        if (!gathering_.isActive()) {
+            gathering_.start();
+        }
+    });
+    gathering_.setSingleShot(true);
+    gathering_.setInterval(60);
+    connect(&gathering_, &QTimer::timeout, this, [this] {
+        if (busy_) {
+            emit reportChanged();
+        }
     });
 }
 

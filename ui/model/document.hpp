@@ -3,6 +3,8 @@
 #include "ui/model/open_scan.hpp"
 #include "ui/model/worker.hpp"
 
+#include <QTimer>
+
 namespace volute::ui {
 
 /// The scan that is being worked on: its options with their history, and what they gave. Every view shows this, and
@@ -84,6 +86,8 @@ private:
 
     std::shared_ptr<OpenScan> scan_ = std::make_shared<OpenScan>();
     std::shared_ptr<const Report> running_;
+    /// Stages may follow each other far faster than panels can be redrawn.
+    QTimer gathering_;
     std::shared_ptr<const Inspection> inspection_;
     std::optional<Selection> selection_;
     /// A place that was chosen before its scan had been inspected.

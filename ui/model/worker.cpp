@@ -139,14 +139,8 @@ Outcome Worker::run(const std::string& input, const Recipe& recipe, unsigned job
     Outcome outcome{input, recipe};
     const Report& report = outcome.report;
     bool isInspected = false;
-    std::pair<std::size_t, std::size_t> told;
-    Stopwatch sinceTold;
     reconstructInto(outcome, session_, observer, [&] {
-        const std::pair known(report.stages.size(), report.findings.all().size());
-        if (std::exchange(told, known) != known || sinceTold.milliseconds() > 200) {
-            sinceTold = {};
-            post(job, [this, copy = std::make_shared<const Report>(report)] { emit reported(copy); });
-        }
+        post(job, [this, copy = std::make_shared<const Report>(report)] { emit reported(copy); });
         // Nothing changes the trajectory or the samples from these on.
         const bool isFinal = report.runningStage == nameOf(Stage::Check) || report.runningStage == nameOf(Stage::Coils);
         if (isFinal && !std::exchange(isInspected, true)) {

@@ -183,14 +183,13 @@ void GatingPanel::refresh() {
     invert_->setEnabled(choice.breathing > 0);
     heart_->setVisible(choice.heart > 0 || choice.breathing == 0);
     breathing_->setVisible(choice.breathing > 0);
-    for (Plot* plot : {heart_, breathing_}) {
-        plot->setCurves({});
-        plot->setPlaceholder(
-            choice.isOn() ? QString()
-                          : tr("Choose a number of bins to sort the readouts by the heartbeat or the breathing."));
-    }
+    heart_->setPlaceholder(choice.isOn()
+                               ? QString()
+                               : tr("Choose a number of bins to sort the readouts by the heartbeat or the breathing."));
     const PreparedScan* prepared = document_.inspection() ? document_.inspection()->prepared.get() : nullptr;
-    if (prepared == nullptr || !prepared->gating) {
+    if (prepared == nullptr || !prepared->gating || !choice.isOn()) {
+        heart_->setCurves({});
+        breathing_->setCurves({});
         return;
     }
     const std::vector<Readout>& all = prepared->scan.readouts;

@@ -153,6 +153,26 @@ private slots:
         VERIFY_BELOW(errorOf(""), errorOf("gating=breathing=1,invert"));
     }
 
+    void binsLieBetweenTheEdgesThatAreGiven() {
+        const Whole moved(scan_, "gating=heart=1,breathing=2,beat=0.9:0.2,depths=0.1:0.3:0.9");
+        const Gating gating = moved.results.prepared->gating.value_or(Gating());
+        const std::vector<float> phases = gating.heart.value_or(GatingSignal()).values;
+        const std::vector<float> depths = gating.breathing.value_or(GatingSignal()).values;
+        for (std::size_t index = 0; index < readouts; ++index) {
+            const double rank = (static_cast<double>(std::ranges::count_if(
+                                     depths, [&](float depth) { return depth < depths[index]; })) +
+                                 0.5) /
+                                readouts;
+            const bool isTaken = (phases[index] >= 0.9 || phases[index] < 0.2) && rank > 0.1 && rank < 0.9;
+            QCOMPARE(gating.states.shares[index].size(), isTaken ? 1 : 0);
+            QVERIFY(!isTaken || gating.states.shares[index][0].state == (rank > 0.3 ? 1U : 0U));
+        }
+        for (const char* wrong : {"heart=4,beat=0.1:0.5", "heart=1,beat=0.1", "breathing=2,depths=0:1",
+                                  "breathing=1,depths=0.5:0.2", "breathing=2,beat=0.1"}) {
+            VERIFY_CONTAINS(refusalOf([&] { options(std::string("gating=") + wrong); }), "does not fit");
+        }
+    }
+
     void savedBinsGiveTheSameImage() {
         for (const char* gating : {"heart=5,breathing=2", "breathing=3,soft", "heart=1"}) {
             const Whole first(scan_, text("gating={}", gating), {Saved::Bins});

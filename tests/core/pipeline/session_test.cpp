@@ -1,4 +1,6 @@
+#include "core/compute/cpu/cpu_backend.hpp"
 #include "core/pipeline/session.hpp"
+#include "core/pipeline/stages/gridded_images.hpp"
 #include "core/recipe/option.hpp"
 #include "core/recipe/shell_command.hpp"
 #include "core/selftest/exact_sum.hpp"
@@ -55,6 +57,13 @@ private slots:
                                    "tolerance=1e-3",
                                    "matrix=48x48",
                                    "readouts-per-frame=16",
+                                   "method=temporal-tv",
+                                   "readouts-per-frame=8",
+                                   "method=auto",
+                                   "lambda=0.03",
+                                   "method=wavelet",
+                                   "method=auto",
+                                   "exclude-coils=2",
                                    "method=temporal-tv",
                                    "readouts-per-frame=10",
                                    "exclude-readouts=31",
@@ -145,6 +154,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(SessionTest)
-#include "core/compute/cpu/cpu_backend.hpp"
-#include "core/pipeline/stages/gridded_images.hpp"
 #include "session_test.moc"

@@ -61,6 +61,23 @@ private slots:
         }
     }
 
+    void aCoilThatIsLeftOutHasNoSay() {
+        Acquired spoilt = clean_;
+        spoilt.at(3, 3, 7) = nan;
+        spoilt.at(9, 3, 100) = 1e20F;
+        Acquired fewer = clean_;
+        fewer.samples.resize(3 * fewer.points.size());
+        for (const std::string method : {"method=gridding", "method=sense"}) {
+            const Result result = run(spoilt.scan(), options(method + " exclude-coils=3"));
+            const Result without = run(fewer.scan(), options(method));
+            QCOMPARE(warningsOf(result.report.findings), warningsOf(without.report.findings));
+            QVERIFY(sameBits(result.image.values, without.image.values));
+        }
+        VERIFY_CONTAINS(refusalOf([&] { run(clean_.scan(), options("exclude-coils=1,4")); }),
+                        "names coil 4, and the scan has 4 coils");
+        VERIFY_CONTAINS(refusalOf([&] { run(clean_.scan(), options("exclude-coils=0:")); }), "leaves no coil");
+    }
+
     void readoutsLostInEveryCoilKillNoCoil() {
         for (const std::size_t coils : {1, 4}) {
             Acquired spoilt = standardScan(coils);
