@@ -141,9 +141,9 @@ Plane planeOf(const Placed& placed, const Cut& cut, ShownPart part) {
             static_cast<std::size_t>(std::lround(span / plane.spacing[side])) + 1;
         if (const std::optional<Pose> pose = placed.pose()) {
             const Point inPatient =
-                placed.isElsewhere
-                    ? fromComponents(pose->directions, componentsAlong(placed.grid.poseAt({}).directions, direction))
-                    : direction;
+                volumeOf(placed.size) > volumeOf(placed.image->matrix)
+                    ? direction
+                    : fromComponents(pose->directions, componentsAlong(placed.grid.poseAt({}).directions, direction));
             plane.sides[2 * side] = sideTowards(-inPatient);
             plane.sides[2 * side + 1] = sideTowards(inPatient);
         }

@@ -303,6 +303,13 @@ private:
                                        0.3 * turnFromStated(order.step) * static_cast<double>(contest_.sheet.size())),
 
                     .reading = std::pair(samplesOf(order, order.step), contest_.centre.values)};
+        if (turnFromStated(order.step) >= 0.5 * degree) {
+            const std::string opposite = degrees.starts_with('-') ? degrees.substr(1) : "-" + degrees;
+            rival.remedy.fixes.push_back({order.generator.empty()
+                                              ? Settings{{"turn-readouts", opposite}}
+                                              : Settings{{"traj", order.generator}, {"spoke-angle", opposite}},
+                                          text("Mirrored, at {}°", opposite)});
+        }
         if (order.isNamed && turnFromStated(order.step) < 1e-4) {
             rival.claim = order.counts == onward_.counts ? "the angles go on from frame to frame"
                                                          : "the angles start afresh in each image";

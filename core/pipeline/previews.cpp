@@ -128,9 +128,12 @@ double Preview::doubt() const {
     // Readouts that never overlap say nothing for the reading or against it.
     const double misfit =
         report.consistency && !std::isnan(report.consistency->misfit) ? report.consistency->misfit : 0.3;
-    const bool isGenerated = fromName<Generator>(report.recipe.trajectory).has_value();
-    return misfit + (isRefuted() ? 1 : 0) + (isGenerated ? 0.1 : 0) +
-           0.05 * static_cast<double>(report.findings.warningCount());
+    const double shortfall = misfit + 0.05 * static_cast<double>(report.findings.warningCount());
+    if (fromName<Generator>(report.recipe.trajectory)) {
+        return 0.1 + shortfall + (isRefuted() ? 1 : 0);
+    }
+    // Only a pattern that fits well comes before the scan's own file.
+    return isRefuted() ? 0.26 + 0.02 * std::min(shortfall, 1.5) : 0.25 * std::min(shortfall, 1.0);
 }
 
 Preview previewOf(const std::string& input, const Recipe& recipe, Observer& observer) {

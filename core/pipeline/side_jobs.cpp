@@ -31,7 +31,9 @@ bool framesDiffer(const PreparedScan& prepared) {
 std::pair<const Method*, std::string> methodFor(const PreparedScan& prepared, const Recipe& recipe) {
     const double aliasing = prepared.filling.aliasing(1);
     const std::string filled = text("samples fill {}% of k-space", std::lround(100 * prepared.filling.share()));
-    if (aliasing > 0.1 && framesDiffer(prepared)) {
+    // Bins fall unevenly, so their streaks come and go with the least change to their edges.
+    const bool isSparseCine = recipe.gates() && prepared.filling.share() < 0.9;
+    if ((aliasing > 0.1 || isSparseCine) && framesDiffer(prepared)) {
         return {&temporalTvMethod, text("each frame's {}, and other frames fill the gaps", filled)};
     }
     if (aliasing > 0.1 && recipe.fit.isOverEchoes()) {

@@ -77,16 +77,17 @@ public:
         }
         Tally bad;
         std::ranges::for_each(store_.fileCoils, [&](std::size_t coil) { bad.add(nonFiniteIn(coil)); });
+        // Before any refusal, so that a view can show where they are.
+        if (bad.count > 0) {
+            store_.forEachPiece(trajectory_.runStart, observer,
+                                [&](const SamplePiece& piece) { markNonFinite(piece); });
+        }
         reportTally(findings_, "non-finite-sample", bad, text("Found {}", counted(bad.count, "NaN or infinite sample")),
                     "each such position is left out of all coils",
                     "Check how the file was exported. Use [[non-finite error]] to refuse such scans.",
                     refuse ? "non-finite" : nullptr);
         if (store_.coils() == 0 || lostEverywhere_ == scan_.sampleCount()) {
             throw refusal("the samples are NaN or infinite in every coil", "Export the scan again.");
-        }
-        if (bad.count > 0) {
-            store_.forEachPiece(trajectory_.runStart, observer,
-                                [&](const SamplePiece& piece) { markNonFinite(piece); });
         }
     }
 

@@ -52,4 +52,8 @@ inline QString messageOf(const Findings& findings, const std::string& code) {
 
 /// Fails for NaN too, and prints the value.
 #define VERIFY_BELOW(value, limit) QCOMPARE_LT(static_cast<double>(value), static_cast<double>(limit))
-#define VERIFY_CONTAINS(haystack, needle) QVERIFY2(QString(haystack).contains(needle), qPrintable(haystack))
+#define VERIFY_CONTAINS(haystack, needle)                                                                              \
+    do {                                                                                                               \
+        const QString searched(haystack);                                                                              \
+        QVERIFY2(searched.contains(needle), qPrintable(searched));                                                     \
+    } while (false)

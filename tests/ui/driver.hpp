@@ -84,6 +84,12 @@ public:
             120'000);
     }
 
+    /// A dock behind another's tab is moved out of the window.
+    [[nodiscard]] bool isSeen(const char* name) const {
+        const QWidget* widget = find(name);
+        return widget->isVisible() && window->rect().contains(widget->mapTo(window.get(), widget->rect().center()));
+    }
+
     void trigger(const char* action) const { find<QAction>(action)->trigger(); }
 
     /// By its tab, or else from the View menu.

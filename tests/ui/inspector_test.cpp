@@ -167,9 +167,12 @@ private slots:
         QVERIFY(find("trajectoryCanvas")->isVisible() && extentOf(window.get(), colours::error).isEmpty());
         QTRY_VERIFY(!extentOf(find("trajectoryCanvas"), colours::accent).isEmpty());
         VERIFY_BELOW(std::abs(curvesOf("gradient").at(0).points.at(9).y() - 11.743), 0.01);
-        VERIFY_CONTAINS(textOf("gradientPeak"), "At most 23.5, in readout 19");
+        VERIFY_CONTAINS(textOf("gradientPeak"), ">23.5 while sampling");
+        // Its ramps take 100 µs, and no sample shows them.
+        VERIFY_CONTAINS(textOf("slewPeak"), ">0.0 while sampling");
+        VERIFY_CONTAINS(textOf("slewPeak"), "⚠ 234.9 in all");
         type("gradientLimit", "20");
-        QTRY_VERIFY(textOf("gradientPeak").contains("Too high"));
+        QTRY_VERIFY(textOf("gradientPeak").contains("⚠ 23.5"));
         // A box of k-space gives a sinc, whose width is 1.207 pixels.
         VERIFY_CONTAINS(textOf("spreadWidth"), "x&nbsp;1.21&nbsp;px&nbsp;(7.5");
     }
@@ -202,7 +205,9 @@ private slots:
         auto* samples = find<PlaneCanvas>("samplesCanvas");
         QCOMPARE(samples->plane().at(60, 20), std::arg(scan.at(20, 1, 60)));
         QTest::mouseClick(samples, Qt::LeftButton, {}, samples->placeOf({60, 20}).toPoint());
-        QTRY_VERIFY(textOf("readoutName").contains("Readout 20, coil 1, sample 60"));
+        QVERIFY(settles());
+        // A row is about one pixel high.
+        VERIFY_CONTAINS(textOf("readoutName"), QRegularExpression("Readout (19|20|21), coil 1, sample 60"));
         raise("misfitDock");
         auto* misfits = find<Plot>("misfits");
         const QPointF worst =

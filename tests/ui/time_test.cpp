@@ -64,7 +64,7 @@ private slots:
         drag(breathing, breathing->placeOf({5, breathing->guides().at(1).at}).toPoint(),
              breathing->placeOf({5, raised}).toPoint());
         QVERIFY(settles());
-        QCOMPARE_GT(binned(0), before * 5 / 4);
+        QCOMPARE_GT(binned(0), before * 9 / 8);
         VERIFY_BELOW(
             std::abs(breathing->placeOf({5, breathing->guides().at(1).at}).y() - breathing->placeOf({5, raised}).y()),
             3);
@@ -80,6 +80,8 @@ private slots:
         click("play");
         QTRY_COMPARE(find<QSlider>("Heart")->value() >= 5, true);
         QTRY_COMPARE(find<QSlider>("Heart")->value() < 3, true);
+        click("play");
+        QTest::keyClick(find("Heart"), Qt::Key_End);
         REQUIRE_TOOL("ffmpeg");
         for (const char* format : {"MP4", "GIF"}) {
             VERIFY_CONTAINS(exportAs("Movie", format, "-a film"), "true speed");

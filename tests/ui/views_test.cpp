@@ -29,7 +29,7 @@ private slots:
     void aDroppedScanIsShownTheRightWayRoundAndMeasured() {
         QVERIFY(!find("export")->isEnabled());
         QMimeData dropped;
-        dropped.setUrls({QUrl::fromLocalFile(clean_.c_str())});
+        dropped.setUrls({QUrl::fromLocalFile(written("one.h5", standardScan()).c_str())});
         QDragEnterEvent enter({50, 50}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
         QDropEvent drop({50, 50}, Qt::CopyAction, &dropped, Qt::LeftButton, {});
         QApplication::sendEvent(window.get(), &enter);
@@ -115,6 +115,14 @@ private slots:
         type("matrix", "128x128");
         QVERIFY(settles());
         VERIFY_BELOW(std::abs(cell(0, "Pixels") - 150), 20);
+        QTest::mouseClick(find("imageCanvas"), Qt::LeftButton, {}, canvas().placeOf({62, 84}).toPoint());
+        window->activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(window.get()));
+        QTest::keyClick(window->windowHandle(), Qt::Key_Delete);
+        QTRY_COMPARE(table->topLevelItemCount(), 1);
+        click("undo");
+        QTRY_COMPARE(table->topLevelItemCount(), 2);
+        QCOMPARE(canvas().plane().width, 128);
     }
 
     void aVolumeIsInspectedInPlanesAndProjections() {
@@ -193,7 +201,7 @@ private slots:
         QVERIFY(canvas(1).x() < canvas(2).x() && canvas(2).x() < canvas(0).x());
         click("use3");
         QVERIFY(settles());
-        QCOMPARE(listed(), "it's golden.h5 | tv, λ 0.03");
+        QCOMPARE(listed(), "it's golden.h5 | tv");
         QVERIFY(window->document().recipe().lambda == 0.03 && !canvas(1).isVisible());
     }
 
@@ -214,7 +222,7 @@ private slots:
             click("reference");
             answerFileDialog(scratch_.path(name));
             QVERIFY(settles());
-            VERIFY_CONTAINS(canvas(1).contents().footer.value_or(""), "SSIM 1.000");
+            VERIFY_CONTAINS(canvas(0).contents().footer.value_or(""), "SSIM 1.000");
             choose("arrangement", "Coronal");
             QTest::keyClick(find("y"), Qt::Key_Left);
             for (const QPoint at : {QPoint(9, 9), {14, 6}, {5, 15}}) {
@@ -250,6 +258,10 @@ private slots:
         VERIFY_CONTAINS(find<QComboBox>("method")->currentText(), "subspace");
         const float t1 = image().values[22 * 32 + 16].real();
         VERIFY_BELOW(std::abs(t1 - 900), 150);
+        click("region");
+        dragOver({0, 20}, {16, 22});
+        QVERIFY(cell(0, "Least") > 0 && cell(0, "Without a value") > 10);
+        click("Motion and contrast");
         choose("fit", "none");
         raise("displayDock");
         QVERIFY(colourAt(16, 22).red() == colourAt(16, 22).blue());

@@ -36,7 +36,7 @@ private slots:
         VERIFY_CONTAINS(textOf("banner"), "no warnings");
         QTRY_VERIFY(greyAt(96, 150) > 40 && extentOf(find("trajectoryCanvas"), colours::outOfRange).isEmpty());
 
-        QCOMPARE(find<QComboBox>("method")->currentText(), "auto (sense)");
+        QCOMPARE(find<QComboBox>("method")->currentText(), "sense (auto)");
         choose("method", "tv");
         type("iterations", "12");
         QVERIFY(settles());
@@ -92,7 +92,7 @@ private slots:
 
     void aScanWithoutATrajectoryGetsAChooserWithTheLikeliestSelected() {
         const Scratch folder;
-        const Acquired scan = acquire(asymmetricObject(), {64, 64, 1}, {TrajectoryKind::Golden, 101, 128}, 2);
+        const Acquired scan = acquire(asymmetricObject(), {64, 64, 1}, {TrajectoryKind::Golden, 101, 128});
         writeSamples(folder.path("data.npy"), scan);
         writeTrajectory(folder.path("a-linear.npy"), standardScan());
         writeTrajectory(folder.path("b-short.npy"), goldenPhantom(30));
@@ -108,6 +108,10 @@ private slots:
         click("useTrajectory");
         QVERIFY(settles());
         QVERIFY(window->document().recipe().choosesMethod && !list->isVisible());
+        click("import");
+        type("matrix", "64x64");
+        click("useImport");
+        QVERIFY(settles());
         VERIFY_BELOW(magnitudeError(image().values, asymmetricObject()), 0.05);
     }
 
@@ -134,12 +138,12 @@ private slots:
         QVERIFY(opens(written("order.h5", scan)));
         QCOMPARE(find<QListWidget>("findings")->item(0)->text(), "The readouts disagree");
         const auto* list = find<QListWidget>("candidates");
-        QVERIFY(!list->visibleRegion().isEmpty() && list->item(list->count() - 1)->text().startsWith("As it is now"));
-        QVERIFY(greyAt(39, 35) < 240);
+        QVERIFY(isSeen("candidates") && list->item(list->count() - 1)->text().startsWith("As it is now"));
+        QVERIFY(greyAt(39, 35) < 240 && list->item(1)->text().startsWith("Mirrored"));
         clickItem("candidates", list->item(0)->text());
         QVERIFY(settles());
         VERIFY_CONTAINS(textOf("banner"), "no warnings");
-        QTRY_VERIFY(greyAt(39, 35) > 240 && greyAt(26, 24) < 70 && list->visibleRegion().isEmpty());
+        QTRY_VERIFY(greyAt(39, 35) > 240 && greyAt(26, 24) < 70 && !isSeen("candidates"));
     }
 
     void aPulseqScanBecomesDicomThatSaysWhatItIs() {
@@ -169,7 +173,7 @@ private slots:
     void aMistypedOptionStaysToBeMendedAndChangesShow() {
         QVERIFY(opens(clean_, "spikes=drop"));
         QCOMPARE(find<QToolButton>("Samples and coils")->text(), "Samples and coils (1 set)");
-        QCOMPARE(find<QComboBox>("traj-units")->currentText(), "auto (radians)");
+        QCOMPARE(find<QComboBox>("traj-units")->currentText(), "radians (auto)");
         type("matrix", "64");
         VERIFY_CONTAINS(textOf("problem"), "is not a matrix");
         QCOMPARE(find<QLineEdit>("matrix")->text(), "64");
@@ -204,7 +208,6 @@ private slots:
 
     void layoutsAreChosenMaximisedAndRemembered() {
         QVERIFY(opens(clean_));
-        const auto isSeen = [this](const char* name) { return !find(name)->visibleRegion().isEmpty(); };
         QVERIFY(isSeen("imageCanvas") && !isSeen("trajectoryCanvas") && !isSeen("findings"));
         for (int round = 0; round < 3; ++round) {
             click("trajectoryLayout");

@@ -89,7 +89,7 @@ struct Workplace : Driver {
     [[nodiscard]] QString listed() const {
         QStringList rows;
         for (QTreeWidgetItemIterator item(find<QTreeWidget>("results")); *item != nullptr; ++item) {
-            rows << (*item)->text(0).remove(" ⚠");
+            rows << (*item)->text(0).remove("⚠ ");
         }
         return rows.join(" | ");
     }
@@ -97,7 +97,8 @@ struct Workplace : Driver {
     enum class On : std::uint8_t { Name, Tick, Cross };
     void clickListed(const QString& start, On on = On::Name) const {
         auto* tree = find<QTreeWidget>("results");
-        const QTreeWidgetItem* item = tree->findItems(start, Qt::MatchStartsWith | Qt::MatchRecursive).at(0);
+        const QTreeWidgetItem* item =
+            tree->findItems("(⚠ )?" + start + ".*", Qt::MatchRegularExpression | Qt::MatchRecursive).at(0);
         tree->scrollToItem(item);
         const QRect row = tree->visualItemRect(item);
         const std::array places{row.center().x(), row.left() + 10, tree->viewport()->width() - 10};
@@ -115,9 +116,6 @@ struct Workplace : Driver {
         type("exportPath", QString::fromStdString(scratch_.path(name)));
         std::ignore = QTest::qWaitFor(
             [this] { return QApplication::activeModalWidget() == nullptr || find("write")->isEnabled(); }, 60'000);
-        if (QApplication::activeModalWidget() != nullptr) {
-            qInfo() << textOf("exportMessage");
-        }
         return promise;
     }
 

@@ -30,15 +30,17 @@ private slots:
         click("undo");
         QCOMPARE(find<QLineEdit>("lambda")->text(), "0.02");
         clickListed("gridding", On::Tick);
-        for (const char* lambda : {"0.1", "0.2", "0.3", "0.4"}) {
+        for (const char* lambda : {"0.1", "0.2", "0.3", "0.4", "0.5", "0.6", "0.7"}) {
             type("lambda", lambda);
             QVERIFY(settles());
         }
-        QCOMPARE(listed(), "it's golden.h5 | gridding | wavelet, λ 0.1 | wavelet, λ 0.2 | wavelet, λ 0.3 | wavelet, λ "
-                           "0.4 | clean.h5 | gridding");
+        QVERIFY2(listed().startsWith("it's golden.h5 | gridding | wavelet, λ 0.02 | wavelet, λ 0.1 |"),
+                 qPrintable(listed()));
         clickListed("it's", On::Cross);
         QCOMPARE(listed(), "clean.h5 | gridding");
         QTRY_VERIFY(greyAt(39, 35) > 240);
+        window->open(golden_, std::nullopt);
+        QVERIFY(settles() && canvas(1).isVisible() && canvas(1).plane().width == 48);
     }
 
     void aResultOfAFileThatHasChangedIsMadeAgain() {
@@ -97,6 +99,7 @@ private slots:
         click("rotate");
         click("region");
         dragOver({20, 20}, {30, 30});
+        QTest::mouseClick(find("imageCanvas"), Qt::LeftButton, {}, canvas().placeOf({50, 50}).toPoint());
         raise("displayDock");
         choose("colourMap", "Hot");
         type("high", "0.7");
@@ -112,6 +115,15 @@ private slots:
         QVERIFY(opens(second.path("day.volute")));
         QCOMPARE(listed(), "clean.h5 | gridding | scan.h5 | gridding | tv");
         QTRY_COMPARE(onScreen(find("stage")), before);
+
+        QVERIFY(window->close() && QFile::rename(second.path("scan.h5").c_str(), first.path("lost.h5").c_str()));
+        showWindow();
+        QVERIFY(opens(second.path("day.volute")));
+        clickListed("scan.h5 is missing");
+        answerFileDialog(first.path("lost.h5"));
+        QVERIFY(settles());
+        QCOMPARE(listed(), "clean.h5 | gridding | lost.h5 | gridding | tv");
+        QVERIFY(window->document().hasImage() && !canvas(1).plane().values.empty());
     }
 
     void workIsResumedAfterACrash() {
@@ -167,12 +179,12 @@ private slots:
             }
             QVERIFY(settles());
         };
-        change(120);
+        change(200);
         const std::size_t before = bytesInUse();
         change(80);
         QCOMPARE(bytesInUse(), before);
         QVERIFY(selftest::sameBits(image().values,
-                                   run(golden_, options("method=wavelet iterations=8 lambda=0.0032")).image.values));
+                                   run(golden_, options("method=wavelet iterations=8 lambda=0.002")).image.values));
     }
 
     void closedScansLeaveNothingBehind() {

@@ -80,13 +80,19 @@ ExportDialog::ExportDialog(Scene& scene, ImagePanel& images, std::vector<Exporta
     }
     connect(bids_, &QCheckBox::toggled, this, &ExportDialog::showChoices);
     connect(path_, &QLineEdit::textChanged, this, &ExportDialog::showChoices);
-    // A typed ending chooses its format.
+    // A typed ending chooses its format, and what that can hold.
     connect(path_, &QLineEdit::textEdited, this, [this](const QString& typed) {
         pathIsTyped_ = true;
-        if (const int index = format_->findData(typed.mid(withoutEnding(typed).size()).toLower()); index >= 0) {
-            showChoice(format_, index);
-            showChoices();
+        const QString suffix = typed.mid(withoutEnding(typed).size()).toLower();
+        const auto canBe = [&](const Exportable& one) {
+            return std::ranges::count(formatsFor(one.kind), suffix, &std::pair<QString, QString>::second) > 0;
+        };
+        if (const auto other = std::ranges::find_if(offered_, canBe); !canBe(what()) && other != offered_.end()) {
+            what_->setCurrentIndex(static_cast<int>(other - offered_.begin()));
+            path_->setText(typed);
         }
+        showChoice(format_, canBe(what()) ? format_->findData(suffix) : format_->currentIndex());
+        showChoices();
     });
     connect(browse, &QToolButton::clicked, this, [this] {
         if (const QString folder = QFileDialog::getExistingDirectory(this, tr("Export to"), QFileInfo(path()).path());
@@ -136,7 +142,7 @@ QString ExportDialog::path() const {
 
 void ExportDialog::chooseWhat() {
     const QSignalBlocker blocker(format_);
-    const QString before = ending();
+    const QString before = format_->count() > 0 ? ending() : windowSettings().value("exportEnding").toString();
     format_->clear();
     std::ranges::for_each(formatsFor(what().kind),
                           [this](const auto& format) { format_->addItem(format.first, format.second); });
@@ -245,6 +251,7 @@ void ExportDialog::writeArray() {
 void ExportDialog::film(const std::shared_ptr<Movie>& movie, std::size_t index) {
     const AxisKind kind = scene_.timeAxis().value_or(AxisKind::Frame);
     if (index == scene_.axes().sizeOf(kind)) {
+        scene_.moveAlong(kind, indexBefore_);
         finishWith([movie, rate = framesPerSecond_](const std::string& file, Overwrite overwrite) {
             movie->write(file, rate, overwrite);
         });
@@ -270,6 +277,12 @@ void ExportDialog::film(const std::shared_ptr<Movie>& movie, std::size_t index) 
 }
 
 void ExportDialog::write() {
+    if (const QString typed = path_->text().trimmed();
+        withoutEnding(typed) != typed && !typed.endsWith(ending(), Qt::CaseInsensitive)) {
+        fail(refusal("the name ends in a format that none of these can be written in",
+                     "Leave its ending out, or choose from the formats above."));
+        return;
+    }
     write_->setEnabled(false);
     what_->setEnabled(false);
     message_->setText(tr("Writing…"));
@@ -292,6 +305,7 @@ void ExportDialog::write() {
         });
         break;
     case Kind::Movie:
+        indexBefore_ = scene_.indexOn(scene_.timeAxis().value_or(AxisKind::Frame));
         film(std::make_shared<Movie>(), 0);
         break;
     }
@@ -313,6 +327,9 @@ void ExportDialog::finishWith(const Write& work) {
         if (error) {
             fail(*error);
             return;
+        }
+        if (what().kind == Kind::Image) {
+            windowSettings().setValue("exportEnding", ending());
         }
         windowSettings().setValue("exportFolder", QFileInfo(written).absolutePath());
         emit exported(written);

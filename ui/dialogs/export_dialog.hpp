@@ -58,6 +58,8 @@ private:
     QCheckBox* bids_;
     /// Each is named after its option.
     std::vector<QLineEdit*> seriesFields_;
+    /// Where the film stood before a movie was made.
+    std::size_t indexBefore_ = 0;
     double framesPerSecond_;
     QLineEdit* rate_;
     QLineEdit* path_;

@@ -89,7 +89,8 @@ QString describeExport(const Exportable& what, const QString& ending, ImagePart 
     const Image& image = (what.picture ? what.picture : what.outcome->picture)->image;
     const Axes axes = image.axes.expanded().arranged();
     const QString size = (QStringList{asText(describe(image.matrix))} + mapped<QStringList>(axes, [](const Axis& axis) {
-                              return QString("%1 %2").arg(asText(nameOf(axis.kind))).arg(axis.size);
+                              const bool isGated = axis.kind == AxisKind::Heart || axis.kind == AxisKind::Breathing;
+                              return asText(counted(axis.size, nameOf(axis.kind) + (isGated ? " bin" : "")));
                           })).join(", ");
     if (what.kind == Exportable::Kind::Array) {
         return QObject::tr("Writes: %1, not the image. The image is %2.").arg(what.title.toHtmlEscaped(), size);

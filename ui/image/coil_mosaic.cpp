@@ -59,9 +59,12 @@ void CoilMosaic::toggle(int coil) {
     for (std::size_t index = 0; std::cmp_less(index, count()); ++index) {
         excluded.insert(excluded.end(), isExcluded(recipe, index) != std::cmp_equal(index, coil) ? 1 : 0, index);
     }
-    if (std::ssize(excluded) < count()) {
-        scene_.document().set({{"exclude-coils", join(excluded, ",")}});
+    if (std::ssize(excluded) == count()) {
+        emit scene_.document().problem(
+            refusal("an image needs at least one coil", "Take another back before you leave this one out."));
+        return;
     }
+    scene_.document().set({{"exclude-coils", join(excluded, ",")}});
 }
 
 void CoilMosaic::showScene() {
@@ -101,11 +104,13 @@ void CoilMosaic::showScene() {
         const double misfit = consistency && coil < consistency->coils.size() ? consistency->coils[coil] : qQNaN();
         const QString unused = excluded ? tr("left out") : tr("dead");
         tile->setFlags(Qt::ItemIsEnabled);
+        tile->setForeground(excluded || energy == 0 ? colours::warning : colours::ink);
         tile->setCheckState(excluded ? Qt::Unchecked : Qt::Checked);
         tile->setIcon(tileOf(planeOf(placeAlone(image, coil), pane.cut, pane.part), *pane.layer.contrast,
                              pane.part == ShownPart::Phase, iconSize()));
-        tile->setText(
-            tr("Coil %1: %2").arg(coil).arg(energy > 0 ? tr("%1%").arg(100 * energy / whole, 0, 'f', 1) : unused));
+        tile->setText(tr("Coil %1: %2")
+                          .arg(coil)
+                          .arg(energy > 0 && !excluded ? tr("%1%").arg(100 * energy / whole, 0, 'f', 1) : unused));
         tile->setToolTip(std::isnan(misfit)
                              ? QString()
                              : tr("Its readouts disagree by %1% where they overlap.").arg(qRound(100 * misfit)));

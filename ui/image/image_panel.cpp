@@ -30,7 +30,7 @@ std::optional<QString> valueIn(const Layer& layer, const QPointF& at) {
 }
 
 QString hintFor(Tool tool) {
-    const QString shape = QObject::tr("Drag: draw a region, or move one. Ctrl+drag: draw inside another.");
+    const QString shape = QObject::tr("Drag: draw a region, or move one. Ctrl+drag: draw inside one. Delete: remove.");
     return QStringList{QObject::tr("Drag: window and level."), QObject::tr("Drag: pan."), shape, shape,
                        QObject::tr("Drag: draw a line. Click: remove it.")}
                .at(static_cast<qsizetype>(tool)) +
@@ -75,7 +75,7 @@ void ImagePanel::addSlot() {
     auto* buttons = new QWidget;
     buttons->setLayout(row({use, hide}));
     QVBoxLayout* corner = column({buttons});
-    corner->setContentsMargins(0, 0, 50, 0);
+    corner->setContentsMargins(0, 0, 70, 0);
     buttons->setFixedHeight(19);
     hide->setIconSize({12, 12});
     corner->setAlignment(buttons, Qt::AlignTop | Qt::AlignRight);
@@ -92,7 +92,11 @@ void ImagePanel::addSlot() {
         pane().result->compared = false;
         scene_.workspace().resultsEdited();
     });
-    connect(canvas, &PlaneCanvas::pressed, this, [this, index] { scene_.setActive(index); });
+    connect(canvas, &PlaneCanvas::pressed, this, [this, index](std::optional<std::size_t> shape) {
+        scene_.chosenRegion = shape;
+        scene_.setActive(index);
+        scene_.restyle();
+    });
     connect(canvas, &PlaneCanvas::viewChanged, &scene_, &Scene::restyle);
     connect(canvas, &PlaneCanvas::resetRequested, toolbar_, &ImageToolbar::resetView);
     connect(canvas, &PlaneCanvas::hovered, this, [this, index](std::optional<QPointF> at) {
@@ -131,6 +135,10 @@ void ImagePanel::drawRegion(const Pane& pane, const QLineF& corners, bool isNew)
             ++number;
         }
         regions.push_back({shape == Region::Shape::Line ? tr("Line") : tr("Region %1").arg(number), shape});
+        while (std::ranges::count(regions, regions.back().colour, &Region::colour) > 1) {
+            ++regions.back().colour;
+        }
+        scene_.chosenRegion = regions.size() - 1;
     }
     regions.back().from = inSpace(pane.cut, corners.p1());
     regions.back().to = inSpace(pane.cut, corners.p2());
@@ -180,16 +188,18 @@ std::vector<std::size_t> ImagePanel::shownPanes() const {
     if (scene_.compares() && scene_.view().comparison == Comparison::Flicker) {
         return {static_cast<std::size_t>(&scene_.active() - panes.data())};
     }
-    std::vector<std::size_t> order(panes.size());
+    std::vector<std::size_t> order(panes.front().wiped ? 1 : panes.size());
     std::iota(order.begin(), order.end(), 0);
     // A sweep is in the order of its lambdas.
-    if (std::ranges::all_of(panes, [](const Pane& pane) { return pane.result && pane.result->swept; })) {
+    if (std::ranges::all_of(panes, [](const Pane& pane) {
+            return pane.result && (pane.result->swept || !pane.result->reference.empty());
+        })) {
         std::ranges::stable_sort(order, {}, [&](std::size_t index) {
             const Result& result = *panes[index].result;
             const bool isSolved =
                 result.picture() && result.outcome->report.solver && !result.outcome->report.solver->lambdas.empty();
             return isSolved ? std::ranges::max(result.outcome->report.solver->lambdas)
-                            : result.recipe.lambda.value_or(0);
+                            : result.recipe.lambda.value_or(qInf());
         });
     }
     return order;
@@ -267,7 +277,7 @@ void ImagePanel::showScene() {
         canvas.setContents({pane.layer, pane.wiped, pane.overlay,
                             scene_.compares() ? std::optional(pane.footer) : std::nullopt, whole, false,
                             length(pane.placed.grid.steps[0]), &scene_.view().viewpoints[pane.planeIndex],
-                            buttons.isHidden() ? 0 : buttons.sizeHint().width()});
+                            buttons.isHidden() ? 0 : buttons.sizeHint().width(), scene_.view().smooth});
         // A narrow canvas cuts its lines short.
         const bool isCut = std::max(fontMetrics().horizontalAdvance(pane.layer.title) + 130,
                                     fontMetrics().horizontalAdvance(pane.footer) + 34) > canvas.width();
@@ -287,11 +297,13 @@ void ImagePanel::showMarks() {
         std::vector<PlaneCanvas::Shape> shapes;
         for (std::size_t id = 0; id < view.regions.size(); ++id) {
             if (const Region& region = view.regions[id]; region.liesIn(cut)) {
-                shapes.push_back({region.shape,
-                                  {inCut(cut, region.from), inCut(cut, region.to)},
-                                  region.shape == Region::Shape::Line ? colours::selection : seriesColour(id),
-                                  region.name,
-                                  id});
+                shapes.push_back(
+                    {region.shape,
+                     {inCut(cut, region.from), inCut(cut, region.to)},
+                     region.shape == Region::Shape::Line ? colours::selection : seriesColour(region.colour),
+                     region.name,
+                     id,
+                     id == scene_.chosenRegion});
             }
         }
         const bool marks = marksVoxel_ || scene_.arrangement() == Arrangement::ThreePlanes;
@@ -346,20 +358,21 @@ void ImagePanel::showCaption() {
         index < panes.size() ? panes[index].layer.plane.pixelAt({at.x(), at.y()}) : std::nullopt;
     caption_->setEnabled(pixel.has_value());
     if (!pixel) {
+        const QString usual =
+            scene_.arrangement() > Arrangement::ThreePlanes ? volume_->toolTip() : hintFor(toolbar_->tool());
         caption_->setText(scene_.view().source == Source::CoilMosaic
                               ? tr("Click a coil to leave it out, or to take it back. Each has its own scale, and its "
                                    "share of the signal's energy.")
-                              : hintFor(toolbar_->tool()));
+                              : usual);
         return;
     }
     const Pane& pane = panes[index];
     QStringList values;
     for (const Pane& other : scene_.compares() ? std::span(panes) : std::span(&pane, 1)) {
-        for (const Layer* layer :
-             {&other.layer, other.wiped ? &*other.wiped : nullptr, other.overlay ? &*other.overlay : nullptr}) {
-            if (layer != nullptr) {
-                values << valueIn(*layer, at).value_or("–");
-            }
+        const QString name = fontMetrics().elidedText(other.layer.title.section('\n', 0, 0), Qt::ElideRight, 130);
+        values << valueIn(other.layer, at).value_or("–") + (scene_.compares() ? tr(" in %1").arg(name) : QString());
+        if (other.overlay) {
+            values << tr("%1 in the overlay").arg(valueIn(*other.overlay, at).value_or("–"));
         }
     }
     const Extent voxel = placeIn(pane.placed.size, pane.layer.plane.voxels[*pixel]);

@@ -11,6 +11,7 @@ namespace volute::ui {
 
 ImageToolbar::ImageToolbar(Scene& scene, QWidget* parent)
     : QWidget(parent), scene_(scene), tools_(new QActionGroup(this)),
+      smooth_(new QAction(tr("Blend the pixels"), this)), remove_(new QAction(tr("Remove the chosen region"), this)),
       comparison_(comboBox("comparison", tr("How to compare"),
                            {tr("Side by side"), tr("Difference"), tr("Flicker"), tr("Wipe")})),
       arrangement_(comboBox("arrangement", tr("How to show the volume"),
@@ -44,7 +45,19 @@ ImageToolbar::ImageToolbar(Scene& scene, QWidget* parent)
     auto* reset = new QAction(tr("Reset zoom and contrast"), this);
     reset->setShortcut(Qt::Key_0);
     connect(reset, &QAction::triggered, this, &ImageToolbar::resetView);
-    addActions({upright, reset});
+    smooth_->setCheckable(true);
+    smooth_->setShortcut(Qt::Key_I);
+    connect(smooth_, &QAction::triggered, this, [this](bool on) {
+        scene_.view().smooth = on;
+        scene_.update();
+    });
+    remove_->setShortcut(QKeySequence::Delete);
+    connect(remove_, &QAction::triggered, &scene, &Scene::removeChosenRegion);
+    connect(&scene, &Scene::restyled, this, [this] { remove_->setEnabled(scene_.chosenRegion.has_value()); });
+    addActions({upright, reset, smooth_, remove_});
+    layout->addSpacing(8);
+    connect(addTool("beat", tr("Gate by the heartbeat or the breathing"), Qt::Key_G), &QAction::triggered, this,
+            &ImageToolbar::gatingRequested);
     layout->addStretch();
     source_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     for (QComboBox* box : {comparison_, arrangement_, source_, part_}) {
@@ -108,6 +121,8 @@ void ImageToolbar::showScene() {
         std::ranges::for_each(offered, [this](Source source) { source_->addItem(labelOf(source)); });
     }
     showChoice(source_, static_cast<int>(std::ranges::find(offered, view.source) - offered.begin()));
+    smooth_->setChecked(view.smooth);
+    remove_->setEnabled(scene_.chosenRegion.has_value());
     showChoice(part_, static_cast<int>(view.part));
     showChoice(comparison_, static_cast<int>(view.comparison));
     showChoice(arrangement_, static_cast<int>(scene_.arrangement()));

@@ -20,6 +20,7 @@ public:
 
 signals:
     void toolChosen(volute::ui::Tool tool);
+    void gatingRequested();
 
 private:
     QAction* addTool(const char* name, const QString& title, const QKeySequence& keys);
@@ -29,6 +30,8 @@ private:
 
     Scene& scene_;
     QActionGroup* tools_;
+    QAction* smooth_;
+    QAction* remove_;
     QComboBox* comparison_;
     QComboBox* arrangement_;
     QComboBox* source_;

@@ -5,7 +5,6 @@
 #include "ui/widgets/plot.hpp"
 #include "ui/widgets/theme.hpp"
 
-#include <QAction>
 #include <QHeaderView>
 #include <QTreeWidget>
 
@@ -13,12 +12,6 @@ namespace volute::ui {
 namespace {
 
 enum Column : std::uint8_t { NameColumn, NoiseColumn, ImageColumn, MeanColumn, DeviationColumn, SnrColumn, UnitColumn };
-
-QStringList headings() {
-    return {QObject::tr("Region"), QObject::tr("Noise"),  QObject::tr("Image"),      QObject::tr("Mean"),
-            QObject::tr("SD"),     QObject::tr("SNR"),    QObject::tr("Unit"),       QObject::tr("Least"),
-            QObject::tr("Most"),   QObject::tr("Pixels"), QObject::tr("Area (mm²)"), QObject::tr("Not finite")};
-}
 
 QString imageNameOf(const Pane& pane) { return pane.layer.title.section('\n', 0, 0); }
 
@@ -44,14 +37,11 @@ MeasuresPanel::MeasuresPanel(Scene& scene, QWidget* parent)
     regions_->setRootIsDecorated(false);
     regions_->setFrameShape(QFrame::NoFrame);
     regions_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    regions_->header()->setSectionResizeMode(ImageColumn, QHeaderView::Interactive);
+    regions_->setColumnWidth(ImageColumn, 110);
     regions_->header()->setResizeContentsPrecision(20);
     regions_->setToolTip(tr("Double-click a name to change it; Delete removes the region.\nSNR is the mean over the SD "
-                            "of the region that is ticked as noise, or else over its own."));
-    auto* remove = new QAction(tr("Remove the region"), this);
-    remove->setShortcut(QKeySequence::Delete);
-    remove->setShortcutContext(Qt::WidgetShortcut);
-    regions_->addAction(remove);
-    regions_->setContextMenuPolicy(Qt::ActionsContextMenu);
+                            "of the region that is ticked as noise."));
     profile_->setPlaceholder(tr("Draw a region or a line on the image."));
     QHBoxLayout* layout = row({regions_, curves_, profile_, timeLine_});
     layout->setContentsMargins(2, 2, 2, 2);
@@ -60,7 +50,10 @@ MeasuresPanel::MeasuresPanel(Scene& scene, QWidget* parent)
         layout->setStretch(index, index == 0 ? 3 : 2);
     }
     setLayout(layout);
-    connect(remove, &QAction::triggered, this, &MeasuresPanel::removeChosen);
+    connect(regions_, &QTreeWidget::itemPressed, this, [this](const QTreeWidgetItem* item) {
+        scene_.chosenRegion = item->data(NameColumn, Qt::UserRole).toULongLong();
+        scene_.restyle();
+    });
     connect(regions_, &QTreeWidget::itemChanged, this, &MeasuresPanel::edit);
     connect(curves_, &Plot::picked, this, [this](double x) {
         const Axis axis = scene_.axes().named(scene_.timeAxis().value_or(AxisKind::Frame));
@@ -75,10 +68,35 @@ MeasuresPanel::MeasuresPanel(Scene& scene, QWidget* parent)
     connect(&scene, &Scene::restyled, this, &LazyPanel::invalidate);
 }
 
+QStringList MeasuresPanel::headings() const {
+    const bool hasNoise = std::ranges::any_of(scene_.view().regions, &Region::isNoise);
+    return {
+        tr("Region"), tr("Noise"), tr("Image"), tr("Mean"),   tr("SD"),         hasNoise ? tr("SNR") : tr("Mean/SD"),
+        tr("Unit"),   tr("Least"), tr("Most"),  tr("Pixels"), tr("Area (mm²)"), tr("Without a value"),
+        tr("Where")};
+}
+
+std::vector<QStringList> MeasuresPanel::timeLineTable() const {
+    const Plane& plane = timeLine_->plane();
+    std::vector<QStringList> rows(plane.values.empty() ? 0 : 1,
+                                  {profile_->table().front().at(1), axisTitle(timeAxis_), tr("value")});
+    for (std::size_t pixel = 0; pixel < plane.values.size(); ++pixel) {
+        rows.push_back({QString::number(distances_[pixel / plane.width], 'g', 9),
+                        QString::number(coordinateOn(timeAxis_, pixel % plane.width), 'g', 9),
+                        QString::number(plane.values[pixel], 'g', 9)});
+    }
+    return rows;
+}
+
+void MeasuresPanel::showAlone(const QWidget* view) {
+    alone_ = view == curves_ || view == profile_ || view == timeLine_ ? view : nullptr;
+    invalidate();
+}
+
 std::vector<MeasuresPanel::Measure> MeasuresPanel::measure() const {
     const std::vector<Region>& regions = scene_.view().regions;
     std::vector<Measure> measures;
-    for (std::size_t index = 0; index < regions.size(); ++index) {
+    for (std::size_t index = 0; index < regions.size() && scene_.view().source != Source::CoilMosaic; ++index) {
         const Region& region = regions[index];
         const std::size_t before = measures.size();
         for (const Pane& pane : scene_.panes()) {
@@ -87,7 +105,12 @@ std::vector<MeasuresPanel::Measure> MeasuresPanel::measure() const {
                     Measure{index, &pane,
                             pixelsIn(plane, pane.cut.project(region.from), pane.cut.project(region.to),
                                      region.shape == Region::Shape::Ellipse)});
-                std::ranges::for_each(one.pixels, [&](std::size_t pixel) { one.statistics.add(plane.values[pixel]); });
+                // A fitted map has 0 where there was nothing to fit.
+                const bool isFitted = pane.picture && !pane.isDifference && scene_.view().source == Source::Image &&
+                                      !pane.picture->image.unit.empty();
+                std::ranges::for_each(one.pixels, [&](std::size_t pixel) {
+                    one.statistics.add(isFitted && plane.values[pixel] == 0 ? qQNaN() : plane.values[pixel]);
+                });
             }
         }
         // One that lies in another plane is listed without figures.
@@ -98,7 +121,13 @@ std::vector<MeasuresPanel::Measure> MeasuresPanel::measure() const {
     for (Measure& one : measures) {
         const auto noise = std::ranges::find_if(
             measures, [&](const Measure& other) { return other.pane == one.pane && regions[other.region].isNoise; });
-        one.snr = one.statistics.mean / (noise != measures.end() ? *noise : one).statistics.deviation;
+        const bool isSignal = one.pane->layer.unit.isEmpty() && !one.pane->isDifference &&
+                              (one.pane->part == ShownPart::Magnitude || scene_.view().part == ShownPart::Magnitude);
+        // With a region of noise in another plane, there is none to go by here.
+        const bool hasNoise = noise != measures.end() || std::ranges::none_of(regions, &Region::isNoise);
+        one.snr = isSignal && hasNoise
+                      ? one.statistics.mean / (noise != measures.end() ? *noise : one).statistics.deviation
+                      : qQNaN();
     }
     return measures;
 }
@@ -110,10 +139,15 @@ QStringList MeasuresPanel::cellsOf(const Measure& measure, int digits) const {
     const auto number = [&](double value) {
         return found.pixels > 0 && std::isfinite(value) ? QString::number(value, 'g', digits) : QString();
     };
+    auto where = mapped<QStringList>(scene_.axes(), [this](const Axis& axis) { return scene_.placeOn(axis.kind); });
+    if (scene_.isVolume()) {
+        const std::size_t normal = normalAxes(scene_.lead().placed)[measure.pane->planeIndex];
+        where.prepend(QString("%1 %2").arg(QChar("xyz"[normal])).arg(scene_.crosshair()[normal]));
+    }
     return {region.name,
             region.isNoise ? tr("yes") : tr("no"),
             imageNameOf(*measure.pane),
-            number(found.mean),
+            region.liesIn(measure.pane->cut) ? number(found.mean) : tr("in another plane"),
             number(found.deviation),
             number(measure.snr),
             measure.pane->layer.unit,
@@ -121,7 +155,8 @@ QStringList MeasuresPanel::cellsOf(const Measure& measure, int digits) const {
             number(found.most),
             QString::number(found.pixels),
             number(plane.hasSize ? static_cast<double>(found.pixels) * plane.spacing[0] * plane.spacing[1] : qQNaN()),
-            QString::number(found.notFinite)};
+            QString::number(found.notFinite),
+            where.join(", ")};
 }
 
 std::vector<QStringList> MeasuresPanel::table() const {
@@ -133,6 +168,7 @@ std::vector<QStringList> MeasuresPanel::table() const {
 // The rows stay, so that a name can be typed while a film runs.
 void MeasuresPanel::showTable(const std::vector<Measure>& measures) {
     const QSignalBlocker blocker(regions_);
+    regions_->setHeaderLabels(headings());
     while (regions_->topLevelItemCount() > std::ssize(measures)) {
         delete regions_->topLevelItem(regions_->topLevelItemCount() - 1);
     }
@@ -144,16 +180,16 @@ void MeasuresPanel::showTable(const std::vector<Measure>& measures) {
         for (int column = 0; column < cells.size(); ++column) {
             item->setText(column, cells[column]);
         }
+        item->setToolTip(ImageColumn, "<p>" + cells[ImageColumn].toHtmlEscaped());
         item->setFlags(item->flags() | Qt::ItemIsEditable);
         item->setData(NameColumn, Qt::UserRole, static_cast<qulonglong>(one.region));
-        item->setForeground(NameColumn, seriesColour(one.region));
+        item->setForeground(NameColumn, seriesColour(scene_.view().regions[one.region].colour));
         item->setCheckState(NoiseColumn, scene_.view().regions[one.region].isNoise ? Qt::Checked : Qt::Unchecked);
         ++row;
     }
     regions_->setColumnHidden(ImageColumn, !scene_.compares());
     regions_->setColumnHidden(
         UnitColumn, std::ranges::all_of(measures, [](const Measure& one) { return one.pane->layer.unit.isEmpty(); }));
-    regions_->setVisible(!measures.empty());
 }
 
 void MeasuresPanel::edit(const QTreeWidgetItem* item, int column) {
@@ -168,15 +204,6 @@ void MeasuresPanel::edit(const QTreeWidgetItem* item, int column) {
     scene_.restyle();
 }
 
-void MeasuresPanel::removeChosen() {
-    if (const QTreeWidgetItem* item = regions_->currentItem()) {
-        std::vector<Region>& regions = scene_.view().regions;
-        regions.erase(regions.begin() + item->data(NameColumn, Qt::UserRole).toLongLong());
-        refresh();
-        scene_.restyle();
-    }
-}
-
 void MeasuresPanel::showCurves(const std::vector<Measure>& measures) {
     std::vector<Plot::Curve> curves;
     for (const Measure& one : measures) {
@@ -186,7 +213,7 @@ void MeasuresPanel::showCurves(const std::vector<Measure>& measures) {
         const auto [axis, series] = scene_.seriesOf(*one.pane);
         const bool isLead = one.pane->picture == scene_.lead().picture;
         Plot::Curve curve{{},
-                          seriesColour(one.region),
+                          seriesColour(scene_.view().regions[one.region].colour),
                           scene_.view().regions[one.region].name +
                               (scene_.compares() ? ", " + imageNameOf(*one.pane) : QString()),
                           isLead ? Plot::Style::Bold : Plot::Style::Dashed};
@@ -204,7 +231,6 @@ void MeasuresPanel::showCurves(const std::vector<Measure>& measures) {
     curves_->setTitles(axisTitle(axis), withUnitOf(tr("Mean"), scene_.lead().layer));
     curves_->setCurves(std::move(curves),
                        {{coordinateOn(axis, scene_.indexOn(axis.kind)), Qt::Vertical, colours::faint}});
-    curves_->setVisible(!curves_->curves().empty());
 }
 
 void MeasuresPanel::showTimeLine(const Pane& pane, const std::vector<std::pair<double, std::size_t>>& pixels) {
@@ -216,6 +242,7 @@ void MeasuresPanel::showTimeLine(const Pane& pane, const std::vector<std::pair<d
                                    return partOf(placed.values()[voxel], pane.part);
                                });
     }
+    timeAxis_ = axis;
     timeLineContrast_ = *pane.layer.contrast;
     timeLine_->setContents(
         {.layer = {std::move(plane), &timeLineContrast_, pane.layer.unit, tr("x–t, ↓ along the line")},
@@ -239,6 +266,7 @@ void MeasuresPanel::showLine() {
         const double unit = plane.hasSize ? 1 : length(scene_.lead().placed.grid.steps[0]);
         if (curves.empty()) {
             profile_->setTitles(plane.hasSize ? tr("mm") : tr("pixels"), withUnitOf(tr("Profile"), pane.layer));
+            distances_ = mapped<std::vector<double>>(pixels, [unit](const auto& one) { return one.first / unit; });
             showTimeLine(pane, pixels);
         }
         Plot::Curve curve{{}, seriesColour(curves.size()), scene_.compares() ? imageNameOf(pane) : QString()};
@@ -247,8 +275,6 @@ void MeasuresPanel::showLine() {
         curves.push_back(std::move(curve));
     }
     profile_->setCurves(std::move(curves));
-    profile_->setVisible(!profile_->curves().empty() || regions_->isHidden());
-    timeLine_->setVisible(!timeLine_->plane().values.empty());
 }
 
 void MeasuresPanel::refresh() {
@@ -256,6 +282,13 @@ void MeasuresPanel::refresh() {
     showTable(measures);
     showCurves(measures);
     showLine();
+    const std::array<std::pair<QWidget*, bool>, 4> views{{{regions_, !measures.empty()},
+                                                          {curves_, !curves_->curves().empty()},
+                                                          {profile_, !profile_->curves().empty() || measures.empty()},
+                                                          {timeLine_, !timeLine_->plane().values.empty()}}};
+    std::ranges::for_each(views, [this](const auto& view) {
+        view.first->setVisible(alone_ != nullptr ? view.first == alone_ : view.second);
+    });
 }
 
 } // namespace volute::ui

@@ -20,6 +20,10 @@ public:
 
     /// The regions' figures, after a row of headings.
     [[nodiscard]] std::vector<QStringList> table() const;
+    /// Each value of the x–t view, in the same way. Empty if there is none.
+    [[nodiscard]] std::vector<QStringList> timeLineTable() const;
+    /// Hides its other views, if this is one of them. Any other widget brings them back.
+    void showAlone(const QWidget* view);
     void refresh() override;
 
 private:
@@ -38,7 +42,7 @@ private:
     void showLine();
     void showTimeLine(const Pane& pane, const std::vector<std::pair<double, std::size_t>>& pixels);
     void edit(const QTreeWidgetItem* item, int column);
-    void removeChosen();
+    [[nodiscard]] QStringList headings() const;
 
     Scene& scene_;
     QTreeWidget* regions_;
@@ -46,6 +50,10 @@ private:
     Plot* profile_;
     PlaneCanvas* timeLine_;
     Contrast timeLineContrast_;
+    /// Of the x–t view's rows and columns.
+    std::vector<double> distances_;
+    Axis timeAxis_{AxisKind::Frame};
+    const QWidget* alone_ = nullptr;
 };
 
 } // namespace volute::ui

@@ -107,9 +107,9 @@ void PlaneCanvas::drawLayer(QPainter& painter, const Layer& layer, Drawn& drawn,
         }
     }
     const QTransform transform = toScreen();
-    const bool isCoarse =
-        shown.spacing[0] * transform.m11() >= 12 || (contents_.stretches && shown.spacing[0] * transform.m11() >= 2);
-    painter.setRenderHint(QPainter::SmoothPixmapTransform, drawn.bad.empty() && !isCoarse);
+    painter.setRenderHint(QPainter::SmoothPixmapTransform,
+                          drawn.bad.empty() && contents_.smooth &&
+                              (!contents_.stretches || shown.spacing[0] * transform.m11() < 2));
     painter.drawImage(transform.mapRect(extentOf(shown)), drawn.pixels);
     // A bad pixel stays in sight however small the plane is drawn.
     for (const std::size_t pixel : drawn.bad) {
@@ -130,15 +130,15 @@ void PlaneCanvas::drawShapes(QPainter& painter) const {
     for (const Shape& shape : shapes_) {
         const QLineF corners = toScreen().map(shape.corners);
         const QRectF box = QRectF(corners.p1(), corners.p2()).normalized();
-        painter.setPen(QPen(shape.colour, 1));
+        painter.setPen(QPen(shape.colour, shape.isChosen ? 2 : 1));
         painter.setRenderHint(QPainter::Antialiasing, shape.kind != Region::Shape::Rectangle);
         if (shape.kind == Region::Shape::Line) {
             painter.drawLine(corners);
             painter.drawEllipse(corners.p1(), 3, 3);
         } else {
             shape.kind == Region::Shape::Ellipse ? painter.drawEllipse(box) : painter.drawRect(box);
-            drawCaption(painter, QRectF(box.left() + 3, box.top() - 42, 200, 40), Qt::AlignLeft | Qt::AlignBottom,
-                        shape.name, shape.colour);
+            drawCaption(painter, QRectF(box.left() + 3, std::max(box.top(), area().top() + 18) - 42, 200, 40),
+                        Qt::AlignLeft | Qt::AlignBottom, shape.name, shape.colour);
         }
     }
     painter.setRenderHint(QPainter::Antialiasing, false);
@@ -157,7 +157,7 @@ void PlaneCanvas::drawLabels(QPainter& painter) const {
         painter.drawText(room, static_cast<int>(alignment | Qt::AlignVCenter),
                          fontMetrics().elidedText(line.replace('\n', "  ·  "), Qt::ElideRight, qRound(room.width())));
     };
-    QRectF header(6, 0, width() - 58 - contents_.buttonRoom, lineRoom);
+    QRectF header(6, 0, width() - 80 - contents_.buttonRoom, lineRoom);
     if (contents_.wiped) {
         header.setWidth(header.width() / 2 - 6);
         drawLine(header.translated(header.width() + 12, 0), Qt::AlignRight, contents_.wiped->title);
@@ -231,15 +231,15 @@ void PlaneCanvas::mousePressEvent(QMouseEvent* event) {
     pressed_ = last_ = event->position();
     dragged_ = false;
     holdsDivider_ = contents_.wiped && std::abs(pressed_.x() - divider()) < 10;
-    heldShape_.reset();
+    std::optional<std::size_t> under;
     for (const Shape& shape : shapes_) {
-        if (shape.kind != Region::Shape::Line &&
-            QRectF(shape.corners.p1(), shape.corners.p2()).contains(inPlane(pressed_)) &&
-            (tool_ == Tool::Rectangle || tool_ == Tool::Ellipse) && !event->modifiers().testFlag(Qt::ControlModifier)) {
-            heldShape_ = shape.id;
-        }
+        under = shape.kind != Region::Shape::Line &&
+                        QRectF(shape.corners.p1(), shape.corners.p2()).contains(inPlane(pressed_))
+                    ? shape.id
+                    : under;
     }
-    emit pressed();
+    heldShape_ = tool_ != Tool::Line && !event->modifiers().testFlag(Qt::ControlModifier) ? under : std::nullopt;
+    emit pressed(under);
 }
 
 void PlaneCanvas::dragWindow(const QPointF& by) const {

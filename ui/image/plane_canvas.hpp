@@ -33,6 +33,7 @@ public:
         QColor colour;
         QString name;
         std::size_t id = 0;
+        bool isChosen = false;
     };
     struct Contents {
         /// With an empty plane, its title stands in its place.
@@ -52,6 +53,7 @@ public:
         Viewpoint* viewpoint = nullptr;
         /// What the title leaves free.
         int buttonRoom = 0;
+        bool smooth = true;
     };
 
     explicit PlaneCanvas(const QString& name, QWidget* parent = nullptr);
@@ -71,7 +73,8 @@ signals:
     /// The contrast or the viewpoint.
     void viewChanged();
     void resetRequested();
-    void pressed();
+    /// With the region under the cursor, if there is one.
+    void pressed(std::optional<std::size_t> shape);
     /// These are in the plane's coordinates. Nothing once the cursor leaves the canvas.
     void hovered(std::optional<QPointF> at);
     void clicked(const QPointF& at);

@@ -38,18 +38,58 @@ QString solverLine(const Outcome& outcome) {
     return "\n" + lambda + QObject::tr("residual %1").arg(solver->residual, 0, 'g', 3);
 }
 
-QString describe(const Agreement& agreement) {
-    const Similarity& found = agreement.similarity;
-    QString line = found.nrmse == 0 ? QObject::tr("The same as the first")
-                                    : QObject::tr("PSNR %1 dB, SSIM %2, NRMSE %3")
-                                          .arg(found.psnr, 0, 'f', 1)
-                                          .arg(found.ssim, 0, 'f', 3)
-                                          .arg(found.nrmse, 0, 'g', 2);
-    line += agreement.scale == 1 ? QString() : QObject::tr(", if multiplied by %1").arg(shortNumber(agreement.scale));
-    return line + (agreement.sharedPart > 0.99
-                       ? QString()
-                       : QObject::tr(", in the %1% that it covers").arg(qRound(100 * agreement.sharedPart)));
+QString describe(const std::optional<Agreement>& agreement, const QString& against) {
+    if (!agreement) {
+        return {};
+    }
+    const Similarity& found = agreement->similarity;
+    const QString figures = found.nrmse == 0 ? QObject::tr("identical")
+                                             : QObject::tr("PSNR %1 dB, SSIM %2, NRMSE %3")
+                                                   .arg(found.psnr, 0, 'f', 1)
+                                                   .arg(found.ssim, 0, 'f', 3)
+                                                   .arg(found.nrmse, 0, 'g', 2);
+    return against + ": " + figures + (agreement->scale == 1 ? QString() : QObject::tr(", after scaling")) +
+           (agreement->sharedPart > 0.99
+                ? QString()
+                : QObject::tr(", in the %1% that both cover").arg(qRound(100 * agreement->sharedPart)));
 }
+
+bool isReference(const Pane& pane) { return pane.result && !pane.result->reference.empty(); }
+
+/// A file does not say what it holds, and is taken at the user's word.
+bool areComparable(const Pane& pane, const Pane& other) {
+    return pane.picture && other.picture && !pane.placed.isElsewhere && !other.placed.isElsewhere &&
+           (pane.picture->image.unit == other.picture->image.unit || isReference(pane) || isReference(other));
+}
+
+/// The signal of two files has no common unit.
+bool scalesDiffer(const Pane& pane, const Pane& other) {
+    const bool haveOneInput =
+        pane.result && other.result ? pane.result->outcome->input == other.result->outcome->input : !isReference(other);
+    return !haveOneInput && pane.picture->image.unit.empty() && other.picture->image.unit.empty();
+}
+
+class RegionRemoval final : public QUndoCommand {
+public:
+    RegionRemoval(Scene& scene, ViewState& view, std::size_t index)
+        : scene_(scene), regions_(view.regions), region_(regions_[index]) {}
+
+    void redo() override {
+        std::erase_if(regions_, [this](const Region& other) {
+            return other.name == region_.name && other.colour == region_.colour;
+        });
+        scene_.restyle();
+    }
+    void undo() override {
+        regions_.push_back(region_);
+        scene_.restyle();
+    }
+
+private:
+    Scene& scene_;
+    std::vector<Region>& regions_;
+    Region region_;
+};
 
 } // namespace
 
@@ -108,6 +148,13 @@ void Scene::moveAlong(AxisKind kind, std::size_t index) {
     view().indices[kind] = std::min(index, axes_.sizeOf(kind) - 1);
     moved_ = isTimeLike(kind) ? kind : moved_;
     update();
+}
+
+QString Scene::placeOn(AxisKind kind) const {
+    const Axis axis = axes_.named(kind);
+    const std::size_t index = indexOn(kind);
+    return asText(text("{} {}", nameOf(kind), index) +
+                  (index < axis.coordinates.size() ? text(" at {} {}", axis.coordinates[index], axis.unit) : ""));
 }
 
 std::optional<AxisKind> Scene::timeAxis() const {
@@ -282,22 +329,27 @@ void Scene::cutPane(Pane& pane, const Cut& cut, const QString& scale) {
                                                      first);
 }
 
-const std::optional<Agreement>* Scene::agreementWith(const Pane& pane, bool fitsScale) {
-    const AgreementKey key{lead().picture, pane.picture, lead().placed.volume, pane.placed.volume};
+std::optional<Agreement> Scene::agreementOf(const Pane& pane, const Pane& other) {
+    if (!areComparable(pane, other)) {
+        return std::nullopt;
+    }
+    const AgreementKey key{pane.picture, other.picture, pane.placed.volume, other.placed.volume};
     if (const auto known = agreements_.find(key); known != agreements_.end()) {
-        return &known->second;
+        return known->second;
     }
     if (document().hasImage() && !std::exchange(awaitsAgreement_, true)) {
         document().worker().aside(
             this,
-            [key, own = lead().placed, other = pane.placed, fitsScale] { return agreementOf(own, other, fitsScale); },
+            [key, own = pane.placed, yardstick = other.placed, fitsScale = scalesDiffer(pane, other)] {
+                return volute::agreementOf(own, yardstick, fitsScale);
+            },
             [this, key](const std::optional<Agreement>& agreement) {
                 awaitsAgreement_ = false;
                 agreements_[key] = agreement;
                 update();
             });
     }
-    return nullptr;
+    return std::nullopt;
 }
 
 void Scene::subtractFromLead(Pane& pane, double scale) {
@@ -310,7 +362,7 @@ void Scene::subtractFromLead(Pane& pane, double scale) {
         plane.values[pixel] = plane.covers(pixel) ? static_cast<float>(difference) : 0;
     }
     pane.isDifference = true;
-    pane.layer.title = tr("The first minus %1").arg(pane.layer.title.section('\n', 0, 0));
+    pane.layer.title = tr("The present one minus %1").arg(pane.layer.title.section('\n', 0, 0));
 }
 
 Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
@@ -325,7 +377,7 @@ Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
     }
     const Outcome& outcome = *result->outcome;
     const Image& image = pane.picture->image;
-    const std::size_t warnings = outcome.report.findings.warningCount();
+    const std::size_t warnings = result->warnings;
     pane.layer.title +=
         (warnings > 0 ? "\n⚠ " + asText(counted(warnings, "warning")) : QString()) + solverLine(outcome);
     pane.placed = placeBeside(image, volumeIn(*pane.picture), lead().placed);
@@ -333,50 +385,74 @@ Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
     const bool hasOwnScale =
         image.unit.empty() && (isOtherFile || std::abs(std::log2(pane.picture->white / lead().picture->white)) > 3);
     cutPane(pane, lead().cut, hasOwnScale ? workspace_.titleOf(*result) : QString());
-    const bool isComparable = image.unit == lead().picture->image.unit || !result->reference.empty();
-    const std::optional<Agreement>* agreement =
-        isComparable && !pane.placed.isElsewhere
-            ? agreementWith(pane, isOtherFile && lead().picture->image.unit.empty())
-            : nullptr;
-    if (pane.placed.isElsewhere) {
-        pane.footer = tr("It lies elsewhere in the patient, and is shown by its centre.");
-    } else if (agreement != nullptr && agreement->has_value()) {
-        pane.footer = describe(**agreement);
-        if (view().comparison == Comparison::Difference && !pane.layer.plane.values.empty() &&
-            !lead().layer.plane.values.empty()) {
-            subtractFromLead(pane, (*agreement)->scale);
-        }
-    } else if (view().comparison == Comparison::Difference && isComparable && !isOtherFile &&
-               !pane.layer.plane.values.empty() && !lead().layer.plane.values.empty()) {
-        subtractFromLead(pane, 1);
-    }
     return pane;
 }
 
-void Scene::addComparisons(const std::vector<Workspace::ResultPointer>& others) {
-    std::vector<Pane> beside;
+void Scene::score() {
+    const auto reference = std::ranges::find_if(
+        panes_, [this](const Pane& pane) { return isReference(pane) && areComparable(lead(), pane); });
+    for (Pane& pane : panes_) {
+        const bool hasReference = reference != panes_.end() && &pane != &*reference;
+        if (pane.placed.isElsewhere) {
+            pane.footer = tr("It lies elsewhere in the patient, and is shown by its centre.");
+        } else if (pane.picture && !areComparable(lead(), pane) && &pane != &lead()) {
+            pane.footer = tr("Another quantity, so there is no score and no difference.");
+        } else if (hasReference) {
+            pane.footer = describe(agreementOf(pane, *reference), tr("To the reference"));
+        } else if (reference != panes_.end()) {
+            const double scale = agreementOf(lead(), pane).value_or(Agreement()).scale;
+            pane.footer =
+                scale == 1 ? tr("The reference") : tr("The reference, times %1 for the scores").arg(shortNumber(scale));
+        } else if (&pane != &lead()) {
+            pane.footer = describe(agreementOf(lead(), pane), tr("To the present one"));
+        }
+        if (pane.picture && lead().placed.pose().has_value() != pane.placed.pose().has_value()) {
+            pane.footer += tr("\nOne of the two has no orientation, so x is laid on x.");
+        }
+    }
+}
+
+void Scene::subtractAll() {
     double largest = 0;
-    for (const Workspace::ResultPointer& result : others) {
-        const Pane& pane = beside.emplace_back(paneBeside(result));
-        for (const float value : pane.isDifference ? std::span(pane.layer.plane.values) : std::span<const float>()) {
-            largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
+    for (Pane& pane : std::span(panes_).subspan(1)) {
+        if (!areComparable(lead(), pane) || pane.layer.plane.values.empty() || lead().layer.plane.values.empty()) {
+            continue;
+        }
+        if (const std::optional<Agreement> agreement =
+                scalesDiffer(lead(), pane) ? agreementOf(lead(), pane) : Agreement()) {
+            subtractFromLead(pane, agreement->scale);
+            std::ranges::for_each(pane.layer.plane.values, [&](float value) {
+                largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
+            });
         }
     }
     largest = largest > 0 ? largest : 1;
-    for (Pane& pane : beside) {
+    for (Pane& pane : panes_) {
         if (pane.isDifference) {
             pane.layer.contrast =
                 &contrastFor("difference/" + asText(nameOf(pane.part)), {-largest, largest, ColourMap::Signed});
         }
     }
-    if (view().comparison == Comparison::Wipe && !beside.front().layer.plane.values.empty()) {
-        panes_.front().wiped = beside.front().layer;
-        panes_.front().footer = beside.front().footer;
-    } else {
-        std::ranges::move(beside, std::back_inserter(panes_));
-    }
-    if (view().comparison == Comparison::Flicker) {
+}
+
+void Scene::addComparisons(const std::vector<Workspace::ResultPointer>& others) {
+    std::ranges::for_each(others,
+                          [this](const Workspace::ResultPointer& result) { panes_.push_back(paneBeside(result)); });
+    score();
+    if (view().comparison == Comparison::Difference) {
+        subtractAll();
+    } else if (view().comparison == Comparison::Wipe && !panes_[1].layer.plane.values.empty()) {
+        panes_.front().wiped = panes_[1].layer;
+        panes_.front().footer = lead().footer.isEmpty() ? panes_[1].footer : lead().footer;
+    } else if (view().comparison == Comparison::Flicker) {
         active_ = flicks_ % panes_.size();
+    }
+}
+
+void Scene::removeChosenRegion() {
+    if (const std::optional<std::size_t> index = std::exchange(chosenRegion, std::nullopt);
+        index && *index < view().regions.size()) {
+        scan_->history.push(new RegionRemoval(*this, view(), *index));
     }
 }
 
@@ -404,7 +480,9 @@ void Scene::addOverlay(const std::vector<Workspace::ResultPointer>& results) {
 }
 
 void Scene::update() {
-    scan_ = document().scan();
+    if (std::exchange(scan_, document().scan()) != document().scan()) {
+        chosenRegion.reset();
+    }
     panes_ = {leadPane()};
     const std::vector<Workspace::ResultPointer> results = workspace_.results();
     std::vector<Workspace::ResultPointer> others;
@@ -415,6 +493,9 @@ void Scene::update() {
     gatherAxes(lead().picture, others);
     if (lead().picture) {
         panes_.front().placed = placeAlone(lead().picture->image, volumeIn(*lead().picture));
+        if (const std::optional<AxisKind> kind = timeAxis(); kind && lead().picture != live_.picture) {
+            panes_.front().layer.title.insert(lead().layer.title.section('\n', 0, 0).size(), "\n" + placeOn(*kind));
+        }
         const Pane blank = lead();
         const bool threePlanes = arrangement() == Arrangement::ThreePlanes;
         panes_.resize(threePlanes ? 3 : 1, blank);
@@ -436,8 +517,8 @@ void Scene::update() {
         addOverlay(results);
     }
     std::erase_if(agreements_, [&](const auto& entry) {
-        return std::get<0>(entry.first) != lead().picture ||
-               std::ranges::count(others, std::get<1>(entry.first), &Result::picture) == 0;
+        return std::ranges::count(panes_, std::get<0>(entry.first), &Pane::picture) == 0 ||
+               std::ranges::count(panes_, std::get<1>(entry.first), &Pane::picture) == 0;
     });
     if (const bool flickers = compares_ && view().comparison == Comparison::Flicker; flickers != flicker_.isActive()) {
         flickers ? flicker_.start() : flicker_.stop();

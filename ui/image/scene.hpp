@@ -55,6 +55,8 @@ public:
     /// Those beyond x, y and z that any image on show has.
     [[nodiscard]] const Axes& axes() const { return axes_; }
     [[nodiscard]] std::size_t indexOn(AxisKind kind) const;
+    /// "heart 3 at 0.16 s"
+    [[nodiscard]] QString placeOn(AxisKind kind) const;
     void moveAlong(AxisKind kind, std::size_t index);
     /// The one that is played and plotted: the last that was moved among time, echoes and the body's states.
     [[nodiscard]] std::optional<AxisKind> timeAxis() const;
@@ -63,6 +65,11 @@ public:
     /// In the lead's voxels.
     [[nodiscard]] Extent crosshair() const;
     void moveCrosshair(const Extent& voxel);
+
+    /// The one that was last drawn or clicked.
+    std::optional<std::size_t> chosenRegion;
+    /// Undo brings it back.
+    void removeChosenRegion();
 
     /// After a change to what is shown.
     void update();
@@ -93,8 +100,11 @@ private:
     void cutPane(Pane& pane, const Cut& cut, const QString& scale);
     [[nodiscard]] Pane paneBeside(const Workspace::ResultPointer& result);
     void subtractFromLead(Pane& pane, double scale);
-    /// Nothing until it is known.
-    const std::optional<Agreement>* agreementWith(const Pane& pane, bool fitsScale);
+    /// With the second as the reference. Nothing until it is known, or if the two cannot be compared.
+    std::optional<Agreement> agreementOf(const Pane& pane, const Pane& other);
+    /// Against the first reference on show, or else against the lead.
+    void score();
+    void subtractAll();
     void addComparisons(const std::vector<Workspace::ResultPointer>& others);
     void addOverlay(const std::vector<Workspace::ResultPointer>& results);
 

@@ -19,7 +19,7 @@ public:
 
     bool operator<(const QListWidgetItem& other) const override {
         const auto rank = [](const QListWidgetItem& item) {
-            return std::pair(item.data(doubtRole).toDouble(), item.data(indexRole).toInt());
+            return std::pair(std::round(200 * item.data(doubtRole).toDouble()), item.data(indexRole).toInt());
         };
         return rank(*this) < rank(other);
     }
@@ -41,7 +41,8 @@ QIcon tileOf(const QImage& pixels, const QSizeF& shape, const QSize& size) {
 
 QString verdictOn(const Report& report) {
     const std::size_t warnings = report.findings.warningCount();
-    const QString warned = warnings > 0 ? "⚠ " + asText(counted(warnings, "warning")) : QObject::tr("no warnings");
+    const QString warned =
+        warnings > 0 ? "⚠ " + asText(counted(warnings, "warning")) : QObject::tr("cannot be checked");
     const double misfit = report.consistency.value_or(Consistency()).misfit;
     return std::isnan(misfit) ? warned
                               : QObject::tr("misfit %1%%2").arg(qRound(100 * misfit)).arg(warnings > 0 ? " ⚠" : "");

@@ -123,9 +123,10 @@ void FindingsPanel::offerFixes(const Finding& entry) {
     if (entry.code == "stopped-early" && document_.recipe().iterations) {
         fixes.push_back({{{"iterations", ""}}, "Iterations: default"});
     }
-    const bool doubtsTrajectory = entry.code == "model-mismatch" || entry.code == "trajectory-doubtful";
-    const bool showsThumbnails =
-        !fixes.empty() && entry.severity == Severity::Warning && (doubtsTrajectory || concernsImport(entry));
+    const bool doubtsTrajectory =
+        entry.code == "model-mismatch" || entry.code == "trajectory-doubtful" || entry.code.starts_with("sequence-");
+    const bool showsThumbnails = !fixes.empty() && entry.severity == Severity::Warning &&
+                                 (doubtsTrajectory || concernsImport(entry)) && entry.code != "axes-guessed";
     emit readingsOffered(showsThumbnails);
     if (showsThumbnails) {
         details_->append(tr("<b>Under Choices, click the picture that looks right.</b>"));

@@ -89,18 +89,12 @@ void OptionsPanel::addRow(const Option& option, QToolButton* heading) {
     QWidget* control = makeControl(option);
     control->setObjectName(asText(option.name));
     control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    control->setMinimumWidth(100);
+    control->setMinimumWidth(60);
     control->setToolTip(QString("<b>%1</b> %2<br>%3")
                             .arg(asHtml(option.label),
                                  option.value.choices.empty() ? asHtml(option.value.placeholder) : QString(),
                                  helpOf(option).toHtmlEscaped()));
     QWidget* field = option.value.file != FileKind::None ? withBrowseButton(control, option) : control;
-    if (option.name == "gating") {
-        QToolButton* button = toolButton("beat", tr("Show the heartbeat and the breathing, and set their bins"));
-        connect(button, &QToolButton::clicked, this, &OptionsPanel::gatingRequested);
-        field = new QWidget;
-        field->setLayout(row({control, button}));
-    }
     form_->addRow(asText(option.label), field);
     rows_.push_back({&option, control, field, heading});
 }
@@ -216,16 +210,17 @@ void OptionsPanel::showResolved() {
     for (const Row& row : rows_) {
         if (QLineEdit* field = fieldOf(row.control)) {
             const std::string value = row.option->get(resolved);
-            field->setPlaceholderText(value.empty() ? tr("default") : asText(value));
+            field->setPlaceholderText(
+                value.empty() ? QStringList{tr("default"), tr("off")}.at(row.option->name == "gating" ? 1 : 0)
+                              : asText(value));
         }
         auto* box = qobject_cast<QComboBox*>(row.control);
         const bool isKnown =
             document_.outcome() && row.option->get(document_.outcome()->recipe) == row.option->get(document_.recipe());
         const QString used = isKnown ? asText(valueInUse(*row.option, document_.recipe(), report)) : QString();
         for (int index = 0; box != nullptr && index < box->count(); ++index) {
-            const QString label =
-                box->itemData(index).toString() +
-                (index == box->currentIndex() && !used.isEmpty() ? QString(" (%1)").arg(used) : QString());
+            const QString label = index == box->currentIndex() && !used.isEmpty() ? tr("%1 (auto)").arg(used)
+                                                                                  : box->itemData(index).toString();
             if (box->itemText(index) != label) {
                 box->setItemText(index, label);
                 if (box->isEditable()) {

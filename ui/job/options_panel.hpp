@@ -19,9 +19,6 @@ public:
     /// With `only`, just those options, under no headings.
     explicit OptionsPanel(Document& document, const std::vector<std::string>& only = {}, QWidget* parent = nullptr);
 
-signals:
-    void gatingRequested();
-
 private:
     struct Row {
         const Option* option;

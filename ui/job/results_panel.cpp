@@ -1,5 +1,6 @@
 #include "ui/job/results_panel.hpp"
 
+#include "core/io/open_scan.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
@@ -11,6 +12,13 @@
 #include <QTreeWidget>
 
 namespace volute::ui {
+namespace {
+
+bool isMissing(const OpenScan& scan) {
+    return !QFileInfo::exists(QString::fromStdString(filesNamedBy(scan.input).front()));
+}
+
+} // namespace
 
 ResultsPanel::ResultsPanel(Workspace& workspace, QWidget* parent)
     : QWidget(parent), workspace_(workspace), tree_(new QTreeWidget) {
@@ -22,7 +30,7 @@ ResultsPanel::ResultsPanel(Workspace& workspace, QWidget* parent)
     tree_->setItemsExpandable(false);
     tree_->setIndentation(8);
     tree_->setIconSize({13, 13});
-    tree_->setTextElideMode(Qt::ElideMiddle);
+    tree_->setTextElideMode(Qt::ElideRight);
     tree_->setSelectionMode(QAbstractItemView::NoSelection);
     tree_->setFocusPolicy(Qt::NoFocus);
     tree_->setContextMenuPolicy(Qt::CustomContextMenu);
@@ -86,8 +94,11 @@ ResultsPanel::Entry ResultsPanel::entryOf(const QTreeWidgetItem* item) const {
 
 void ResultsPanel::fillRow(QTreeWidgetItem& item, const OpenScan& scan, const Result& result) const {
     const Document& document = workspace_.document();
-    const bool warns = result.outcome && result.outcome->report.findings.warningCount() > 0;
-    item.setText(0, scan.nameOf(result) + (warns ? " ⚠" : ""));
+
+    item.setText(0, (result.warnings > 0 ? "⚠ " : "") + scan.nameOf(result));
+    QFont lasting = font();
+    lasting.setItalic(!result.kept);
+    item.setFont(0, lasting);
     item.setCheckState(0, result.compared ? Qt::Checked : Qt::Unchecked);
     if (result.outcome && result.outcome->report.error) {
         item.setIcon(0, icon("error"));
@@ -120,6 +131,10 @@ void ResultsPanel::list() {
     for (const Workspace::ScanPointer& scan : workspace_.scans()) {
         QTreeWidgetItem* top = addRow(new QTreeWidgetItem(tree_, {scan->fileName()}), {scan}, tr("Close this scan"));
         top->setToolTip(0, "<p>" + asHtml(scan->input));
+        if (isMissing(*scan)) {
+            top->setIcon(0, icon("error"));
+            top->setText(0, tr("%1 is missing: click to find it").arg(scan->fileName()));
+        }
         QFont heading = font();
         heading.setBold(scan == workspace_.document().scan());
         top->setFont(0, heading);
@@ -144,6 +159,10 @@ void ResultsPanel::click(const QTreeWidgetItem* item, int column) {
     }
     if (column == 1) {
         result ? workspace_.remove(result) : workspace_.close(scan);
+    } else if (isMissing(*scan) && (!result || !result->picture())) {
+        chooseFile(this, tr("Where is %1 now?").arg(scan->fileName()),
+                   QFileInfo(QString::fromStdString(scan->input)).path(), tr("All files (*)"), {},
+                   [this, scan](const QString& path) { workspace_.relocate(scan, path.toStdString()); });
     } else if (result && result->reference.empty()) {
         workspace_.use(result);
     } else {

@@ -89,8 +89,11 @@ void TrajectoryChooser::showProgress() {
         progress_->setText(tr(
             "Nothing that was tried agrees with the samples. Choose the scan's own file, if you have it elsewhere."));
     } else if (fromName<Generator>(likeliest->front().second)) {
-        progress_->setText(tr("No file beside it fits, so these are patterns that Volute makes. The likeliest is "
-                              "first; judge it by its picture."));
+        const QString files = choices_->files.empty()
+                                  ? tr("No file beside it has the right shape.")
+                                  : tr("The samples fit a pattern that Volute makes better than they fit <b>%1</b>.")
+                                        .arg(asHtml(choices_->files.front().label));
+        progress_->setText(files + tr(" The likeliest pattern is first; judge it by its picture."));
     } else {
         progress_->setText(tr("The likeliest is first. With the right one, the readouts agree where they overlap."));
     }

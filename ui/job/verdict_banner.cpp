@@ -22,7 +22,7 @@ void VerdictBanner::refresh() {
     if (report != nullptr && report->error) {
         lack == Lack::Trajectory
             ? showLine(colours::grid, tr("This scan does not hold its trajectory. Choose one below."))
-            : showError(*report->error);
+            : showError(*report->error, tr("Show me"));
     } else if (report != nullptr && report->findings.warningCount() > 0) {
         const auto first = std::ranges::find(report->findings.all(), Severity::Warning, &Finding::severity);
         showLine(colours::warning,

@@ -13,7 +13,19 @@ QString lastPartOf(const std::string& path) {
     return asText(QFileInfo(QString::fromStdString(path)).fileName().toStdString());
 }
 
+QString describeValue(const Option& option, const std::string& value) {
+    const QString label = option.name == "lambda" ? "λ " : asText(option.label) + " ";
+    return (option.name == "gating" ? QString() : label) +
+           (option.namesFile(value) ? lastPartOf(value) : asText(value));
+}
+
 } // namespace
+
+void Result::take(const std::shared_ptr<const Outcome>& made) {
+    outcome = made;
+    method = made->picture && reference.empty() ? made->report.recipe.method : nullptr;
+    warnings = made->report.findings.warningCount();
+}
 
 OpenScan::OpenScan(ScanWork work) : ScanWork(std::move(work)) { history.setUndoLimit(200); }
 
@@ -31,10 +43,10 @@ std::shared_ptr<Result> OpenScan::resultFor(const Recipe& options) {
 }
 
 void OpenScan::record(const std::shared_ptr<const Outcome>& made) {
-    constexpr std::size_t mostPassing = 4;
+    constexpr std::size_t mostPassing = 8;
     constexpr std::size_t mostPassingValues = std::size_t{1} << 26;
     const std::shared_ptr<Result> newest = resultFor(made->recipe);
-    newest->outcome = made;
+    newest->take(made);
     std::size_t count = 0;
     std::size_t values = 0;
     for (std::shared_ptr<Result>& result : std::views::reverse(results)) {
@@ -50,16 +62,28 @@ QString OpenScan::nameOf(const Result& result) const {
     if (!result.name.isEmpty() || !result.reference.empty()) {
         return result.name.isEmpty() ? lastPartOf(result.reference) : result.name;
     }
-    const QStringList differences = describeOptions(result.recipe, [&](const Option& option) {
-        const bool isUsed = option.isUsed(result.picture() ? result.outcome->report.recipe : result.recipe);
-        return option.name != "method" && isUsed && std::ranges::any_of(results, [&](const auto& other) {
-                   return other->reference.empty() && option.get(other->recipe) != option.get(result.recipe);
-               });
-    });
-    QString method =
-        asText(recipeOption("method").get(result.picture() ? result.outcome->report.recipe : result.recipe));
-    method += result.recipe.choosesMethod && result.picture() ? QObject::tr(" (auto)") : QString();
-    return (QStringList{method} + differences).join(", ");
+    Recipe own = result.recipe;
+    own.method = result.method != nullptr ? result.method : own.method;
+    QStringList parts{own.choosesMethod && result.method == nullptr ? "auto" : own.method->name};
+    parts.front() += own.choosesMethod && result.method != nullptr ? QObject::tr(" (auto)") : QString();
+    for (const Option& option : recipeOptions()) {
+        if (option.name == "method" || !option.isUsed(own) || option.get(own) == option.get({})) {
+            continue;
+        }
+        // Of named values such as the gating's, only those that are not in all.
+        const char* separator = option.value.placeholder.find('=') != std::string::npos ? "," : "";
+        const auto piecesIn = [&](const Recipe& options) { return split(option.get(options), separator); };
+        std::vector<std::string> pieces = piecesIn(own);
+        std::erase_if(pieces, [&](const std::string& piece) {
+            return std::ranges::all_of(results, [&](const auto& other) {
+                return !other->reference.empty() || std::ranges::count(piecesIn(other->recipe), piece) > 0;
+            });
+        });
+        if (!pieces.empty()) {
+            parts << describeValue(option, join(pieces, ", "));
+        }
+    }
+    return parts.join(", ");
 }
 
 Recipe carriedOver(Recipe recipe) {
@@ -73,12 +97,11 @@ Recipe carriedOver(Recipe recipe) {
     return recipe;
 }
 
-QStringList describeOptions(const Recipe& recipe, const std::function<bool(const Option&)>& differs) {
+QStringList describeChanges(const Recipe& recipe, const Recipe& from) {
     QStringList parts;
     for (const Option& option : recipeOptions()) {
-        if (const std::string value = option.get(recipe); value != option.get({}) && differs(option)) {
-            parts << (option.name == "lambda" ? "λ" : asText(option.label)) + " " +
-                         (option.namesFile(value) ? lastPartOf(value) : asText(value));
+        if (const std::string value = option.get(recipe); value != option.get(from)) {
+            parts << describeValue(option, value);
         }
     }
     return parts;

@@ -21,7 +21,11 @@ struct Result {
     bool swept = false;
     /// Null until it has been made.
     std::shared_ptr<const Outcome> outcome;
+    /// What its last making showed, for the list.
+    const Method* method = nullptr;
+    std::size_t warnings = 0;
 
+    void take(const std::shared_ptr<const Outcome>& made);
     [[nodiscard]] bool isShown() const { return compared || overlaid; }
     [[nodiscard]] Shown picture() const { return outcome ? outcome->picture : nullptr; }
 };
@@ -55,7 +59,7 @@ struct OpenScan : ScanWork {
 /// The options that would suit another scan of the same protocol: none that tells of these readouts or this patient.
 Recipe carriedOver(Recipe recipe);
 
-/// "Lambda 0.01", for each option that `differs`.
-QStringList describeOptions(const Recipe& recipe, const std::function<bool(const Option&)>& differs);
+/// "Matrix 64x64", for each option that differs.
+QStringList describeChanges(const Recipe& recipe, const Recipe& from);
 
 } // namespace volute::ui

@@ -1,4 +1,5 @@
 #include "ui/model/outcome.hpp"
+#include "core/base/statistics.hpp"
 
 namespace volute::ui {
 namespace {
@@ -35,6 +36,12 @@ Shown Picture::of(Image image) {
     Picture picture{std::move(image)};
     const Array<Complex>& values = picture.image.values;
     picture.white = picture.image.displayWhite();
+    if (picture.image.isMap() && !picture.image.unit.empty()) {
+        // A fit gives wild values at the object's edge, and 0 outside it.
+        auto sizes = mapped<Array<float>>(values, [](Complex value) { return std::abs(value); });
+        std::erase(sizes, 0.0F);
+        picture.white = sizes.empty() ? picture.white : std::min<double>(picture.white, 1.2 * quantile(sizes, 0.95));
+    }
     picture.hasPhase = std::ranges::any_of(values, [](Complex value) { return value.imag() != 0; });
     picture.isSigned = picture.image.isMap() &&
                        std::ranges::any_of(values, [&](Complex value) { return value.real() < -0.1 * picture.white; });

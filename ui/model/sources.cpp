@@ -63,7 +63,13 @@ Image makeSource(Source source, std::size_t image, const Outcome& outcome, Sessi
     if (const std::optional<Saved> what = savedAs(source); what && !isPerImage(source)) {
         return makeSaved(*what, outcome, session, observer);
     }
-    const Recipe recipe = usedPartOf(outcome.recipe);
+    Recipe recipe = usedPartOf(outcome.recipe);
+    // A coil that is left out is shown too, so that it can be judged again.
+    if (source != Source::PointSpread && !recipe.excludedCoils.empty()) {
+        recipe.excludedCoils.clear();
+        recipe.check = Checking::Off;
+        recipe.nonFinite = NonFinitePolicy::Drop;
+    }
     const CalibratedScan& scan = session.calibrate(outcome.input, recipe, observer);
     return griddedCoils(scan, recipe, *makeCpuBackend(recipe.threads), image, source == Source::PointSpread, observer);
 }

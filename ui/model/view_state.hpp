@@ -36,6 +36,8 @@ struct Region {
     Point normal{0, 0, 1};
     /// Its deviation is the noise in the others' SNR.
     bool isNoise = false;
+    /// Among the colours of curves.
+    std::size_t colour = 0;
 
     [[nodiscard]] bool liesIn(const Cut& cut) const { return std::abs(dot(normal, cut.normal())) > 0.999; }
 };
@@ -57,6 +59,8 @@ struct ViewState {
     Source overlay = Source::Image;
     double overlayOpacity = 0.6;
     double volumeOpacity = 0.5;
+    /// Whether pixels are blended, or drawn as squares.
+    bool smooth = true;
 };
 
 } // namespace volute::ui

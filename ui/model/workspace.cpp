@@ -109,8 +109,12 @@ void Workspace::add(const std::string& input, const std::optional<Recipe>& recip
         work.recipe = *remembered;
         remark = tr("As you last had it");
     }
-    const QStringList changes = describeOptions(
-        work.recipe, [&](const Option& option) { return option.get(work.recipe) != option.get(firstRecipe()); });
+    const QStringList changes = describeChanges(work.recipe, firstRecipe());
+    if (const auto closed = std::ranges::find(closed_, input, &ScanWork::input); closed != closed_.end()) {
+        work.results = std::move(closed->results);
+        work.view = std::move(closed->view);
+        closed_.erase(closed);
+    }
     before_ = document_.scan();
     new_ = scans_.emplace_back(std::make_shared<OpenScan>(std::move(work)));
     document_.show(scans_.back());
@@ -145,10 +149,40 @@ void Workspace::close(const ScanPointer& scan) {
     const ScanPointer closed =
         scan; // NOLINT(performance-unnecessary-copy-initialization): the argument may be the list's
     std::erase(scans_, closed);
+    constexpr std::size_t mostClosed = 20;
+    closed_.insert(closed_.begin(), *closed);
+    closed_.resize(std::min(closed_.size(), mostClosed));
+    std::erase_if(closed_.front().results, [](const ResultPointer& result) { return !result->kept; });
+    std::ranges::for_each(closed_.front().results, [](ResultPointer& result) {
+        result = std::make_shared<Result>(*result);
+        result->outcome.reset();
+    });
     if (closed == document_.scan()) {
         document_.show(scans_.empty() ? std::make_shared<OpenScan>() : scans_.back());
     }
     emit changed();
+}
+
+void Workspace::relocate(const ScanPointer& scan, const std::string& input) {
+    const std::filesystem::path from = std::filesystem::path(scan->input).parent_path();
+    scan->input = wholePath(input);
+    // What lay beside it is looked for beside it again.
+    const auto moved = [&](const std::string& file) {
+        const std::string beside = wholePath(std::filesystem::path(scan->input).parent_path() /
+                                             std::filesystem::path(file).lexically_relative(from));
+        return !std::filesystem::exists(ArrayName(file).path) && std::filesystem::exists(ArrayName(beside).path)
+                   ? beside
+                   : file;
+    };
+    scan->recipe = withPaths(scan->recipe, moved);
+    scan->history.clear();
+    scan->outcome.reset();
+    for (const ResultPointer& result : scan->results) {
+        result->recipe = withPaths(result->recipe, moved);
+        result->reference = result->reference.empty() ? "" : moved(result->reference);
+        result->outcome.reset();
+    }
+    document_.show(scan);
 }
 
 void Workspace::use(const ResultPointer& result) {
@@ -186,7 +220,9 @@ void Workspace::sweepLambda() {
     const double present =
         report.solver && !report.solver->lambdas.empty() ? std::ranges::max(report.solver->lambdas) : 0;
     std::erase_if(scan.results, [](const ResultPointer& result) { return result->swept && !result->kept; });
-    std::ranges::for_each(results(), [](const ResultPointer& result) { result->compared = false; });
+    std::ranges::for_each(results(), [](const ResultPointer& result) {
+        result->compared = result->compared && !result->reference.empty();
+    });
     for (const double factor : {0.1, 0.3, 1.0, 3.0, 10.0}) {
         Recipe recipe = scan.recipe;
         if (factor != 1) {
@@ -224,7 +260,7 @@ void Workspace::makeResults() {
             },
             [this, awaited = asked_.emplace_back(result)](const std::shared_ptr<const Outcome>& outcome) {
                 if (const ResultPointer made = awaited.lock()) {
-                    made->outcome = outcome;
+                    made->take(outcome);
                     emit changed();
                 }
             });

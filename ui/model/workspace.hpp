@@ -31,7 +31,10 @@ public:
     /// last had, or the defaults with the method left to Volute. A file that is no scan changes nothing.
     void open(const std::string& input, const std::optional<Recipe>& recipe);
     void show(const ScanPointer& scan);
+    /// If it is opened again in this run, it has its kept results and its view back.
     void close(const ScanPointer& scan);
+    /// For one whose file has been moved.
+    void relocate(const ScanPointer& scan, const std::string& input);
     /// Makes a result's options the present ones.
     void use(const ResultPointer& result);
     void remove(const ResultPointer& result);
@@ -65,6 +68,8 @@ private:
     void makeResults();
 
     std::vector<ScanPointer> scans_;
+    /// The last few, without their images.
+    std::vector<ScanWork> closed_;
     /// Until the first job of a new scan has ended: that scan, and the one that was on show.
     std::weak_ptr<OpenScan> new_;
     std::weak_ptr<OpenScan> before_;

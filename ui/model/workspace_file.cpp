@@ -54,6 +54,7 @@ Json toJson(const ViewState& view) {
               {"overlay", nameOf(view.overlay)},
               {"overlay_opacity", view.overlayOpacity},
               {"volume_opacity", view.volumeOpacity},
+              {"smooth", view.smooth},
               {"indices", Json::object()},
               {"contrasts", Json::object()},
               {"regions", Json::array()}};
@@ -78,7 +79,8 @@ Json toJson(const ViewState& view) {
                                    {"from", toJson(one.from)},
                                    {"to", toJson(one.to)},
                                    {"normal", toJson(one.normal)},
-                                   {"noise", one.isNoise}});
+                                   {"noise", one.isNoise},
+                                   {"colour", one.colour}});
     }
     return json;
 }
@@ -92,7 +94,8 @@ ViewState viewFrom(const Json& json) {
                        json.at("crosshair").is_null() ? std::nullopt : std::optional(pointFrom(json.at("crosshair"))),
                    .overlay = choiceFrom<Source>(json, "overlay"),
                    .overlayOpacity = std::clamp(json.at("overlay_opacity").get<double>(), 0.0, 1.0),
-                   .volumeOpacity = std::clamp(json.at("volume_opacity").get<double>(), 0.0, 1.0)};
+                   .volumeOpacity = std::clamp(json.at("volume_opacity").get<double>(), 0.0, 1.0),
+                   .smooth = json.value("smooth", true)};
     for (const auto& [name, index] : json.at("indices").items()) {
         view.indices[parseChoice<AxisKind>(name)] = index.get<std::size_t>();
     }
@@ -111,7 +114,7 @@ ViewState viewFrom(const Json& json) {
     for (const Json& one : json.at("regions")) {
         view.regions.push_back({stringFrom(one.at("name")), choiceFrom<Region::Shape>(one, "shape"),
                                 pointFrom(one.at("from")), pointFrom(one.at("to")), pointFrom(one.at("normal")),
-                                one.at("noise").get<bool>()});
+                                one.at("noise").get<bool>(), one.value("colour", view.regions.size())});
     }
     return view;
 }
@@ -126,7 +129,9 @@ Json toJson(const ScanWork& scan, const PathChange& change) {
                  {"kept", result->kept},
                  {"compared", result->compared},
                  {"overlaid", result->overlaid},
-                 {"swept", result->swept}};
+                 {"swept", result->swept},
+                 {"method", result->method != nullptr ? result->method->name : ""},
+                 {"warnings", result->warnings}};
         if (result->reference.empty()) {
             one["options"] = toJson(result->recipe, change);
         } else {
@@ -147,6 +152,9 @@ ScanWork scanFrom(const Json& json, const PathChange& change) {
                    isReference ? change(one.at("reference").get<std::string>()) : "",
                    stringFrom(one.value("name", Json(""))), one.value("kept", true), one.value("compared", false),
                    one.value("overlaid", false), one.value("swept", false)}));
+        const auto* method = std::ranges::find(methods, one.value("method", ""), &Method::name);
+        scan.results.back()->method = method != methods.end() ? *method : nullptr;
+        scan.results.back()->warnings = one.value("warnings", std::size_t{0});
     }
     return scan;
 }

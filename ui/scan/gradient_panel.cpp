@@ -1,5 +1,7 @@
 #include "ui/scan/gradient_panel.hpp"
 
+#include "core/io/raw/pulseq/sequence.hpp"
+#include "core/pipeline/stages/reading.hpp"
 #include "ui/scan/runs.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/plot.hpp"
@@ -9,6 +11,17 @@
 #include <QSettings>
 
 namespace volute::ui {
+
+GradientPanel::Peaks GradientPanel::Peaks::of(const Trajectory& trajectory, const GradientScale& scale,
+                                              const std::vector<std::string>& inputs) {
+    Peaks peaks{gradientPeaks(trajectory, scale)};
+    if (const auto sequence = std::ranges::find_if(inputs, pulseq::isSequence); sequence != inputs.end()) {
+        const auto [gradient, slew] = pulseq::gradientPeaksOf(pulseq::readSequence(*sequence));
+        peaks.whole = {{{1000 * gradient.value / scale.hertzPerTesla, gradient.block},
+                        {slew.value / scale.hertzPerTesla, slew.block}}};
+    }
+    return peaks;
+}
 
 GradientPanel::GradientPanel(Document& document, QWidget* parent)
     : LazyPanel(parent), document_(document),
@@ -23,7 +36,7 @@ GradientPanel::GradientPanel(Document& document, QWidget* parent)
                                  (index == 0 ? tr("Gradient (%1)") : tr("Slew (%1)")).arg(quantity.unit));
         quantity.peak = richLabel(index == 0 ? "gradientPeak" : "slewPeak");
         quantity.peak->setToolTip(
-            tr("The most on any one axis while samples are taken. The gradients between readouts are not in it."));
+            tr("The most on any one axis. Only a Pulseq file tells what is played between the readouts."));
         QLineEdit* limit = numberField(quantity.key, tr("Your system's limit on each axis, in %1").arg(quantity.unit),
                                        [this, &quantity](double value) {
                                            windowSettings().setValue(quantity.key, quantity.limit = std::abs(value));
@@ -56,13 +69,20 @@ void GradientPanel::showQuantity(std::size_t index, const std::vector<Point>& va
     quantity.plot->setCurves(std::move(curves), {{quantity.limit, Qt::Horizontal, colours::spike},
                                                  {-quantity.limit, Qt::Horizontal, colours::spike}});
     if (peaks_) {
-        const auto [value, run] = (*peaks_)[index];
-        const bool isOver = value > 1.001 * quantity.limit;
-        quantity.peak->setText(tr("<a href='%1' style='color:%2'>%3</a>")
-                                   .arg(prepared.trajectory.runStart[run])
-                                   .arg((isOver ? colours::warning : colours::ink).name(),
-                                        (isOver ? tr("Too high: %1 in %2") : tr("At most %1, in %2"))
-                                            .arg(QString::number(value, 'f', 1), nameOfRun(prepared, run).toLower())));
+        const auto worded = [&](double value, const QString& where) {
+            const bool isOver = value > 1.001 * quantity.limit;
+            return QString("<span style='color:%1'>%2%3 %4</span>")
+                .arg((isOver ? colours::warning : colours::ink).name(), isOver ? "⚠ " : "",
+                     QString::number(value, 'f', 1), where);
+        };
+        const auto [value, run] = peaks_->sampled[index];
+        QString lines = QString("<a href='%1'>%2</a>")
+                            .arg(prepared.trajectory.runStart[run])
+                            .arg(worded(value, tr("while sampling")));
+        if (const auto& whole = peaks_->whole) {
+            lines += "<br>" + worded((*whole)[index].value, tr("in all, block %1").arg((*whole)[index].run + 1));
+        }
+        quantity.peak->setText(tr("Peak %1").arg(lines));
     }
 }
 
@@ -71,13 +91,19 @@ void GradientPanel::refresh() {
         document_.inspection() ? document_.inspection()->prepared : nullptr;
     const std::optional<Point> pixelMm = prepared ? prepared->encodedPixelMm() : std::nullopt;
     const double dwell = prepared ? prepared->trajectory.clocks[selectedRun(document_)].dwellSeconds : 0;
+    QStringList missing;
+    for (const auto& [name, isKnown] : {std::pair("fov", pixelMm.has_value()), {"dwell", dwell > 0}}) {
+        const Option& option = recipeOption(name);
+        missing << (isKnown
+                        ? QStringList()
+                        : QStringList{tr("“%1” in %2").arg(asText(option.label), asText(nameOf(option.place.first)))});
+    }
     for (const Quantity& quantity : quantities_) {
         quantity.peak->clear();
         quantity.plot->setCurves({});
         quantity.plot->setPlaceholder(
-            asText(pixelMm ? text("The file does not say how long a sample takes. Give [[dwell]] under Options.")
-                           : text("The size of the field of view is not known. Give [[fov]] under Options."))
-                .left(prepared ? -1 : 0));
+            prepared ? tr("The file does not tell enough. Under Options, give %1.").arg(missing.join(tr(", and ")))
+                     : QString());
     }
     if (!pixelMm || dwell <= 0) {
         return;
@@ -86,8 +112,11 @@ void GradientPanel::refresh() {
     if (std::exchange(measured_, prepared).lock() != prepared) {
         peaks_.reset();
         document_.worker().aside(
-            this, [prepared, scale] { return gradientPeaks(prepared->trajectory, scale); },
-            [this, prepared](const std::array<GradientPeak, 2>& peaks) {
+            this,
+            [prepared, scale, input = document_.input(), recipe = usedPartOf(document_.recipe())] {
+                return Peaks::of(prepared->trajectory, scale, inputFiles(input, recipe));
+            },
+            [this, prepared](const Peaks& peaks) {
                 peaks_ = measured_.lock() == prepared ? peaks : peaks_;
                 invalidate();
             });

@@ -29,6 +29,15 @@ private:
         QLabel* peak = nullptr;
     };
 
+    struct Peaks {
+        std::array<GradientPeak, 2> sampled;
+        /// If a Pulseq file tells what is played between the readouts. Its runs are blocks.
+        std::optional<std::array<GradientPeak, 2>> whole;
+
+        static Peaks of(const Trajectory& trajectory, const GradientScale& scale,
+                        const std::vector<std::string>& inputs);
+    };
+
     void refresh() override;
     void showQuantity(std::size_t index, const std::vector<Point>& values, double dwellSeconds);
 
@@ -36,7 +45,7 @@ private:
     std::array<Quantity, 2> quantities_;
     /// The scan that the peaks were asked for.
     std::weak_ptr<const PreparedScan> measured_;
-    std::optional<std::array<GradientPeak, 2>> peaks_;
+    std::optional<Peaks> peaks_;
 };
 
 } // namespace volute::ui

@@ -101,7 +101,8 @@ void SignalMapView::paintEvent(QPaintEvent* /*event*/) {
 
 void SignalMapView::mousePressEvent(QMouseEvent* event) {
     const auto& inspection = document_.inspection();
-    if (!inspection || inspection->signal.cells.empty() || !area().contains(event->position())) {
+    if (event->button() != Qt::LeftButton || !inspection || inspection->signal.cells.empty() ||
+        !area().contains(event->position())) {
         return;
     }
     const SignalMap& map = inspection->signal;

@@ -116,6 +116,8 @@ void TrajectoryPanel::fitControls() {
     const PreparedScan& prepared = *document_.inspection()->prepared;
     const QSignalBlocker blocker(runs_);
     runs_->setRange(0, static_cast<int>(prepared.trajectory.runs()) - 1);
+    runs_->setValue(0);
+    unit_->setItemText(0, prepared.encodedPixelMm() ? tr("1/m") : tr("1/FOV (no mm)"));
     const auto least = static_cast<int>(numberOfRun(prepared, 0));
     const auto most = static_cast<int>(numberOfRun(prepared, prepared.trajectory.runs() - 1));
     if (first_->minimum() != least || first_->maximum() != most) {
@@ -192,8 +194,7 @@ void TrajectoryPanel::showUnit() {
         const auto perMetre = [&](std::size_t axis) { return 1000 / (2 * pi * (*pixelMm)[axis]); };
         view_->setUnit(tr("cycles/m"), {perMetre(0), perMetre(1), perMetre(2)});
     } else {
-        view_->setUnit(unit_->currentIndex() == 0 ? tr("cycles/FOV, of unknown size") : tr("cycles/FOV"),
-                       inspection_->prepared->trajectory.cellsPerRadian());
+        view_->setUnit(tr("cycles/FOV"), inspection_->prepared->trajectory.cellsPerRadian());
     }
 }
 

@@ -45,7 +45,7 @@ MainWindow::MainWindow(QWidget* parent)
     pages_->addWidget(start_);
     pages_->addWidget(workbench_);
     problem_->hide();
-    problem_->setToolTip(tr("Click to dismiss"));
+
     setCentralWidget(new QWidget);
     centralWidget()->setLayout(column({problem_, pages_}, 0));
     bar_->setMovable(false);
@@ -69,6 +69,9 @@ MainWindow::MainWindow(QWidget* parent)
     connect(start_, &StartPage::simulating, this, [this] { status_->setText(tr("Simulating the scan…")); });
     connect(files_.get(), &Files::told, status_, &QLabel::setText);
     connect(files_.get(), &Files::resumed, this, &MainWindow::showScan);
+    connect(workbench_, &Workbench::maximised, this,
+            [this] { status_->setText(tr("F11 or Esc brings the other views back.")); });
+    connect(workbench_, &Workbench::layoutChosen, this, &MainWindow::showState);
     connect(workbench_, &Workbench::importRequested, this, &MainWindow::showImport);
     connect(workbench_, &Workbench::exportRequested, this, &MainWindow::showExport);
     connect(workbench_, &Workbench::bundleRequested, files_.get(), &Files::saveBundle);
@@ -80,7 +83,7 @@ MainWindow::MainWindow(QWidget* parent)
     connect(shown, &Document::reportChanged, this, &MainWindow::showState);
     connect(shown, &Document::outcomeChanged, this, &MainWindow::offerImport);
     connect(shown, &Document::problem, this, [this](const Error& error) {
-        problem_->showError(error);
+        problem_->showError(error, tr("Dismiss"));
         problem_->show();
     });
     connect(shown, &Document::accepted, problem_, &QWidget::hide);
@@ -350,6 +353,12 @@ bool MainWindow::eventFilter(QObject* watched, QEvent* event) {
     const QKeyCombination keys = static_cast<QKeyEvent*>(event)->keyCombination();
     return keys.keyboardModifiers().testFlag(Qt::ControlModifier) && keys.key() != Qt::Key_Z &&
            std::ranges::count(findChildren<QAction*>(), QKeySequence(keys), &QAction::shortcut) > 0;
+}
+
+// While a job runs, Escape is the key that cancels it, and does not come here.
+void MainWindow::keyPressEvent(QKeyEvent* event) {
+    event->key() == Qt::Key_Escape ? workbench_->chooseLayout(workbench_->chosenLayout())
+                                   : QMainWindow::keyPressEvent(event);
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

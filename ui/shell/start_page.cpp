@@ -92,8 +92,9 @@ QLabel* caption(const QString& html) {
 
 StartPage::StartPage(Worker& worker, QWidget* parent) : QWidget(parent), yours_(column({})), recent_(column({}, 0)) {
     setObjectName("startPage");
-    QCommandLinkButton* open = linkButton("openScan", "open", tr("Open a scan…"),
-                                          tr("Or drop it on this window. %1.").arg(asText(scanFormatLabels())));
+    QCommandLinkButton* open = linkButton(
+        "openScan", "open", tr("Open a scan…"),
+        tr("Or drop it on this window. %1; also a Pulseq .seq or a trajectory alone.").arg(asText(scanFormatLabels())));
     connect(open, &QCommandLinkButton::clicked, this, &StartPage::openRequested);
     yours_->addWidget(caption(tr("<h3>Your scans</h3>")));
     yours_->addWidget(open);

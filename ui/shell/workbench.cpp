@@ -48,6 +48,7 @@ QScrollArea* scrolled(QWidget* contents) {
     scroller->setWidget(contents);
     scroller->setWidgetResizable(true);
     scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     scroller->setMinimumWidth(sideWidth - 10);
     return scroller;
 }
@@ -93,6 +94,7 @@ Workbench::Workbench(Scene& scene, QWidget* parent)
     connect(findings_, &FindingsPanel::importRequested, this, &Workbench::importRequested);
     connect(findings_, &FindingsPanel::bundleRequested, this, &Workbench::bundleRequested);
     connect(chooser, &TrajectoryChooser::importRequested, this, &Workbench::importRequested);
+    connect(images_->toolbar(), &ImageToolbar::gatingRequested, this, [this] { raisePanel(Gating); });
     // Room is made when a tool is chosen, so that the image does not move under the first drag.
     connect(images_->toolbar(), &ImageToolbar::toolChosen, this, [this](Tool tool) {
         if (tool >= Tool::Rectangle) {
@@ -121,10 +123,8 @@ Workbench::Workbench(Scene& scene, QWidget* parent)
 }
 
 void Workbench::addPanels() {
-    auto* options = new OptionsPanel(document_);
-    connect(options, &OptionsPanel::gatingRequested, this, [this] { raisePanel(Gating); });
     addPanel(Results, "resultsDock", tr("Scans and results"), results_);
-    addPanel(Options, "optionsDock", tr("Options"), scrolled(options));
+    addPanel(Options, "optionsDock", tr("Options"), scrolled(new OptionsPanel(document_)));
     addPanel(Display, "displayDock", tr("Display"), scrolled(new DisplayPanel(scene_)));
     addPanel(ScanDetails, "scanDock", tr("Scan"), new ScanPanel(document_));
     addPanel(Trajectory, "trajectoryDock", tr("Trajectory"), new TrajectoryPanel(document_));
@@ -203,6 +203,7 @@ void Workbench::resetLayout() {
 
 void Workbench::applyLayout() {
     beforeMaximising_.clear();
+    measures_->showAlone(nullptr);
     centre_->setVisible(layout_ != Layout::Trajectory);
     if (!restoreState(windowSettings().value(keyOf(layout_)).toByteArray(), layoutVersion)) {
         resetLayout();
@@ -255,6 +256,8 @@ void Workbench::toggleMaximised(const QWidget* within) {
     beforeMaximising_ = saveState(layoutVersion);
     centre_->setVisible(chosen == nullptr);
     std::ranges::for_each(docks_, [chosen](QDockWidget* dock) { dock->setVisible(dock == chosen); });
+    measures_->showAlone(within);
+    emit maximised();
 }
 
 QList<QAction*> Workbench::panelActions() const {
@@ -320,7 +323,10 @@ void Workbench::plotResidual(const LiveIterate& iterate) {
 std::vector<Exportable> Workbench::exportables() {
     using Kind = Exportable::Kind;
     std::vector<Exportable> all;
-    const auto isOnShow = [](const QWidget* view) { return !view->visibleRegion().isEmpty(); };
+    // A dock behind another's tab is moved out of the window.
+    const auto isOnShow = [](const QWidget* view) {
+        return view->isVisible() && view->window()->rect().contains(view->mapTo(view->window(), view->rect().center()));
+    };
     if (scene_.timeAxis() && scene_.lead().picture && isOnShow(images_->stage())) {
         all.push_back({Kind::Movie, tr("Movie of the image view"), "movie", images_->stage()});
     }
@@ -331,6 +337,13 @@ std::vector<Exportable> Workbench::exportables() {
                        .stem = "regions",
                        .view = measures_,
                        .rows = [rows = measures_->table()] { return rows; }});
+    }
+    if (const std::vector<QStringList> rows = measures_->timeLineTable(); !rows.empty()) {
+        all.push_back({.kind = Kind::Table,
+                       .title = tr("Values of the x–t view"),
+                       .stem = "x-t",
+                       .view = measures_->findChild<PlaneCanvas*>(),
+                       .rows = [rows] { return rows; }});
     }
     for (Plot* plot : findChildren<Plot*>()) {
         if (const QDockWidget* dock = dockOf(plot);
@@ -374,10 +387,12 @@ void Workbench::contextMenuEvent(QContextMenuEvent* event) {
         menu->addSeparator();
     }
     menu->addAction(beforeMaximising_.isEmpty() ? tr("Maximise\tF11") : tr("Bring the others back\tF11"), this,
-                    [this, view] { toggleMaximised(view); });
+                    [this, clicked] { toggleMaximised(clicked); });
     menu->addAction(tr("Copy as a picture"), this,
                     [view] { QApplication::clipboard()->setImage(view->grab().toImage()); });
-    const QWidget* exported = qobject_cast<Plot*>(clicked) != nullptr ? clicked.data() : view;
+    const QWidget* exported = qobject_cast<Plot*>(clicked) != nullptr || qobject_cast<PlaneCanvas*>(clicked) != nullptr
+                                  ? clicked.data()
+                                  : view;
     menu->addAction(tr("Export…"), this,
                     [this, dock, exported] { emit exportRequested(dock != nullptr ? exported : nullptr); });
     menu->popup(event->globalPos());

@@ -38,6 +38,7 @@ public:
 
 signals:
     void layoutChosen();
+    void maximised();
     void importRequested();
     void bundleRequested();
     /// Of this view; null for the image.

@@ -62,9 +62,10 @@ void Banner::showLine(const QColor& ground, const QString& start, const QString&
     fitLine();
 }
 
-void Banner::showError(const Error& error) {
+void Banner::showError(const Error& error, const QString& link) {
     paint(colours::error, true);
-    setText(QString("<b>✖ %1</b><br>%2").arg(shortened(error.what(), 260), shortened(error.remedy().text, 200)));
+    setText(QString("<b>✖ %1</b><br>%2 <u>%3</u>")
+                .arg(shortened(error.what(), 260), shortened(error.remedy().text, 200), link));
 }
 
 } // namespace volute::ui

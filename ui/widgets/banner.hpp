@@ -17,7 +17,8 @@ public:
 
     /// On one line, whose plain text is cut to fit between the two pieces of HTML.
     void showLine(const QColor& ground, const QString& start, const QString& plain = {}, const QString& end = {});
-    void showError(const Error& error);
+    /// With what a click does.
+    void showError(const Error& error, const QString& link);
 
 signals:
     void clicked();

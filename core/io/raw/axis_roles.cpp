@@ -16,9 +16,10 @@ const char* const axesRemedy = "Name each axis of the data with [[axes]], from: 
 
 /// With a fix that states these roles, for a user who has seen that they are right.
 Remedy confirming(const ArrayAxes& axes) {
-    return {axesRemedy, {setting("axes", join(axes, ",", [](const ArrayAxis& axis) {
-                                     return nameOf(axis.role.value_or(AxisRole::Readout));
-                                 }))}};
+    return {axesRemedy,
+            {{{{"axes",
+                join(axes, ",", [](const ArrayAxis& axis) { return nameOf(axis.role.value_or(AxisRole::Readout)); })}},
+              "These axes are right"}}};
 }
 
 std::optional<AxisRole> bartRole(std::size_t position) {

@@ -3,6 +3,7 @@
 #include "core/compute/cpu/vector_kernels.hpp"
 #include "core/screening/completeness.hpp"
 #include "core/screening/sample_screening.hpp"
+#include <numeric>
 
 namespace volute {
 namespace {
@@ -40,6 +41,31 @@ void checkGeneratedCentre(const PreparedScan& prepared, std::size_t peak, Findin
     }
 }
 
+/// Lines far from the centre are weak. Spokes that are taken for lines all pass through it.
+void checkGeneratedLines(const PreparedScan& prepared, std::size_t peak, ThreadPool& pool, Findings& findings) {
+    const Scan& scan = prepared.scan;
+    const std::size_t sample = peak - scan.readoutAt(peak).first;
+    std::vector<std::size_t> positions;
+    for (std::size_t index = 0; index < scan.readouts.size(); index += divideUp(scan.readouts.size(), 256)) {
+        const Readout& readout = scan.readouts[index];
+        if (const std::size_t position = readout.first + std::min(sample, readout.samples - 1);
+            std::abs(prepared.trajectory.points[position][1]) > pi / 2 && prepared.trajectory.isUsed(position)) {
+            positions.push_back(position);
+        }
+    }
+    const auto powerAt = [&](std::span<const std::size_t> some) {
+        const Array<Complex> rows = prepared.samples.scaledRows(some, pool);
+        return std::transform_reduce(rows.begin(), rows.end(), 0.0, std::plus{}, squaredMagnitude) /
+               static_cast<double>(some.size());
+    };
+    if (positions.size() >= 8 && powerAt(positions) > powerAt({&peak, 1}) / 4 &&
+        findings.find("trajectory-doubtful") == nullptr) {
+        findings.warn("trajectory-doubtful",
+                      "The outer lines are as strong as the central one, as they are if the readouts are spokes.",
+                      "Check that the scan is Cartesian, or give its trajectory with [[traj]].");
+    }
+}
+
 } // namespace
 
 void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observer) {
@@ -69,6 +95,9 @@ void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, 
     }
     if (!prepared.scan.generator.empty()) {
         checkGeneratedCentre(prepared, survey.strongest, notes);
+    }
+    if (recipe.trajectory == nameOf(Generator::Cartesian)) {
+        checkGeneratedLines(prepared, survey.strongest, pool, notes);
     }
 }
 

@@ -247,6 +247,18 @@ private slots:
                         "trajectory-doubtful");
     }
 
+    void spokesThatAreTakenForLinesAreDoubted() {
+        std::vector<Record> records = recordsOf(acquire(asymmetricObject(), square, {TrajectoryKind::Radial, 64, 64}));
+        for (std::uint16_t line = 0; Record & record : records) {
+            // The strongest sample is in the central line.
+            std::ranges::for_each(record.samples, [line](Complex& value) { value *= line == 32 ? 1.1F : 1; });
+            record.line = line++;
+        }
+        VERIFY_CONTAINS(messageOf(runRecords(path_, records, headerFor(square), "traj=cartesian").report.findings,
+                                  "trajectory-doubtful"),
+                        "as strong as the central one");
+    }
+
     /// Twice oversampled, with an early echo, partial Fourier, every other line backwards, and partitions.
     void cartesianLinesLandOnTheirCells() {
         const Extent encoded{20, 9, 4};

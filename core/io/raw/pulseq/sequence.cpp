@@ -1,4 +1,5 @@
 #include "core/io/raw/pulseq/sequence.hpp"
+#include <set>
 
 namespace volute::pulseq {
 namespace {
@@ -65,6 +66,39 @@ void Sequence::moments(const Block& block, double first, double step, const Poin
     if (block.rotation != 0) {
         std::ranges::for_each(out, [&](Point& k) { k = base + fromComponents(rotations[block.rotation], k); });
     }
+}
+
+std::array<Peak, 2> gradientPeaksOf(const Sequence& sequence) {
+    std::array<Peak, 2> peaks;
+    std::set<std::pair<std::array<std::uint32_t, 3>, std::uint32_t>> seen;
+    for (std::size_t index = 0; index < sequence.blocks.size(); ++index) {
+        const Block& block = sequence.blocks[index];
+        if (!seen.emplace(block.gradients, block.rotation).second) {
+            continue;
+        }
+        std::set<double> times;
+        for (const std::uint32_t id : block.gradients) {
+            const Gradient& gradient = sequence.gradients[id];
+            std::ranges::for_each(std::span(sequence.corners).subspan(gradient.first, gradient.count),
+                                  [&](const Corner& corner) { times.insert(gradient.delay + corner.seconds); });
+        }
+        // Between two corners each axis is a straight line, which the areas of the two halves give.
+        for (double start = times.empty() ? 0 : *times.begin(); const double end : times) {
+            if (const double half = (end - start) / 2; half > 1e-8) {
+                std::array<Point, 3> areas;
+                sequence.moments(block, start, half, {}, areas);
+                const Point mean = (0.5 / half) * (areas[2] - areas[0]);
+                const Point slew = (1 / (half * half)) * (areas[2] - 2 * areas[1] + areas[0]);
+                for (std::size_t axis = 0; axis < 3; ++axis) {
+                    peaks[0] = std::ranges::max(
+                        peaks[0], Peak{std::abs(mean[axis]) + half * std::abs(slew[axis]), index}, {}, &Peak::value);
+                    peaks[1] = std::ranges::max(peaks[1], Peak{std::abs(slew[axis]), index}, {}, &Peak::value);
+                }
+            }
+            start = end;
+        }
+    }
+    return peaks;
 }
 
 } // namespace volute::pulseq

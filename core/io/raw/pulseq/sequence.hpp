@@ -104,6 +104,14 @@ struct Sequence {
     }
 };
 
+/// The most on any one axis, and its block's place in the file.
+struct Peak {
+    double value = 0;
+    std::size_t block = 0;
+};
+/// Of the gradients and of their slew per second, between samples too, and after the blocks' rotations.
+std::array<Peak, 2> gradientPeaksOf(const Sequence& sequence);
+
 bool isSequence(const std::string& path);
 Sequence readSequence(const std::string& path);
 
