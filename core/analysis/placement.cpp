@@ -15,6 +15,18 @@ bool overlaps(const Placed& placed, const Placed& lead) {
     return placed.contains(placed.voxelAt(lead.centre())) || lead.contains(lead.voxelAt(placed.centre()));
 }
 
+/// Of those from `first` on, the one whose plane passes nearest to the lead's centre.
+Placed nearestSlice(const Image& image, std::size_t first, const Placed& lead) {
+    const auto heightOf = [&](const Placed& slice) {
+        return std::abs(slice.voxelAt(lead.centre())[2] - middleOf(slice.size)[2]);
+    };
+    Placed nearest = placeAlone(image, first);
+    for (std::size_t slice = 1; slice < image.slices(); ++slice) {
+        nearest = std::ranges::min(nearest, placeAlone(image, first + slice), {}, heightOf);
+    }
+    return nearest;
+}
+
 /// With its first slice in `volume`. Nothing unless it meets the lead.
 std::optional<Placed> byPosition(const Image& image, std::size_t volume, const Placed& lead) {
     const bool isFlat = dimensionsOf(lead.size) == 2;
@@ -23,13 +35,7 @@ std::optional<Placed> byPosition(const Image& image, std::size_t volume, const P
             &image, volume, {image.matrix[0], image.matrix[1], image.matrix[2] * image.slices()}, *stack};
         return overlaps(whole, lead) ? std::optional(whole) : std::nullopt;
     }
-    const auto heightOf = [&](const Placed& slice) {
-        return std::abs(slice.voxelAt(lead.centre())[2] - middleOf(slice.size)[2]);
-    };
-    Placed nearest = placeAlone(image, volume);
-    for (std::size_t slice = 1; slice < image.slices(); ++slice) {
-        nearest = std::ranges::min(nearest, placeAlone(image, volume + slice), {}, heightOf);
-    }
+    Placed nearest = nearestSlice(image, volume, lead);
     const double tilt = length(cross(nearest.grid.poseAt({}).directions[2], lead.grid.poseAt({}).directions[2]));
     if (dimensionsOf(nearest.size) == 3) {
         // A slice may lie outside a volume that the rest of its stack passes through.
@@ -85,7 +91,8 @@ Placed placeBeside(const Image& image, std::size_t volume, const Placed& lead) {
         return *placed;
     }
     const std::size_t slice = lead.image->axes.along(AxisKind::Slice, lead.volume);
-    Placed placed = placeAlone(image, first + std::min(slice, image.slices() - 1));
+    Placed placed =
+        havePlaces ? nearestSlice(image, first, lead) : placeAlone(image, first + std::min(slice, image.slices() - 1));
     placed.isElsewhere = havePlaces;
     const Directions own = placed.grid.poseAt({}).directions;
     const Directions leading = lead.grid.poseAt({}).directions;

@@ -241,8 +241,9 @@ std::optional<Agreement> agreementOf(const Placed& placed, const Placed& other, 
         std::ranges::transform(voxel, low, voxel.begin(), std::plus{});
         const Point there = voxelOfOther(voxel);
         const double value = other.contains(there) ? interpolated(other, there, partFor(other)) : std::nan("");
-        if (std::isfinite(value)) {
-            own[index] = partOf(placed.values()[indexIn(placed.size, voxel)], partFor(placed));
+        if (const double ownValue = partOf(placed.values()[indexIn(placed.size, voxel)], partFor(placed));
+            std::isfinite(value + ownValue)) {
+            own[index] = ownValue;
             reference[index] = value;
             product += own[index] * value;
             energy += value * value;

@@ -76,6 +76,16 @@ private slots:
         QVERIFY(window->document().recipe().gating.beat == std::vector{0.25});
         VERIFY_BELOW(magnitudeError(image().volume(0), third), 1e-6);
 
+        exportAs("The image", "NIfTI, compressed", "cine");
+        click("reference");
+        answerFileDialog(scratch_.path("cine.nii.gz"));
+        find<QSlider>("Breathing")->setValue(1);
+        find<QSlider>("Heart")->setValue(3);
+        QVERIFY(settles() && !find("Frame")->isVisible());
+        VERIFY_CONTAINS(canvas().contents().footer.value_or(""), "SSIM 1.000");
+        click("hide1");
+        QVERIFY(settles());
+
         QCOMPARE(find<QComboBox>("speed")->currentText(), "True speed");
         click("play");
         QTRY_COMPARE(find<QSlider>("Heart")->value() >= 5, true);

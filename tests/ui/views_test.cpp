@@ -201,7 +201,7 @@ private slots:
         QVERIFY(canvas(1).x() < canvas(2).x() && canvas(2).x() < canvas(0).x());
         click("use3");
         QVERIFY(settles());
-        QCOMPARE(listed(), "it's golden.h5 | tv");
+        VERIFY_CONTAINS(listed(), "| tv, λ 0.01 | tv, λ 0.001 |");
         QVERIFY(window->document().recipe().lambda == 0.03 && !canvas(1).isVisible());
     }
 
@@ -223,6 +223,7 @@ private slots:
             answerFileDialog(scratch_.path(name));
             QVERIFY(settles());
             VERIFY_CONTAINS(canvas(0).contents().footer.value_or(""), "SSIM 1.000");
+            VERIFY_CONTAINS(canvas(1).contents().footer.value_or(""), "times 0.001 ");
             choose("arrangement", "Coronal");
             QTest::keyClick(find("y"), Qt::Key_Left);
             for (const QPoint at : {QPoint(9, 9), {14, 6}, {5, 15}}) {

@@ -48,11 +48,14 @@ private slots:
         QVERIFY(opens(path));
         type("matrix", "32x32");
         QVERIFY(settles());
+        click("pin");
         QFile::remove(path.c_str());
         std::ignore = written("changing.h5", goldenPhantom(40));
+        QTRY_VERIFY(textOf("banner").contains("The file has changed"));
         click("undo");
         QVERIFY(settles());
         QVERIFY(selftest::sameBits(image().values, run(path).image.values));
+        QCOMPARE(listed(), "changing.h5 | of the earlier file: gridding, Matrix 32x32 | gridding");
     }
 
     void aFileThatFailsToOpenCostsNothing() {

@@ -276,6 +276,12 @@ void ExportDialog::film(const std::shared_ptr<Movie>& movie, std::size_t index) 
     QTimer::singleShot(scene_.isWaiting() ? 10 : 0, this, take);
 }
 
+void ExportDialog::setWriting(bool writing) {
+    for (QWidget* control : std::initializer_list<QWidget*>{what_, format_, rate_, path_, write_}) {
+        control->setEnabled(!writing);
+    }
+}
+
 void ExportDialog::write() {
     if (const QString typed = path_->text().trimmed();
         withoutEnding(typed) != typed && !typed.endsWith(ending(), Qt::CaseInsensitive)) {
@@ -283,8 +289,7 @@ void ExportDialog::write() {
                      "Leave its ending out, or choose from the formats above."));
         return;
     }
-    write_->setEnabled(false);
-    what_->setEnabled(false);
+    setWriting(true);
     message_->setText(tr("Writing…"));
     switch (what().kind) {
     case Kind::Image:
@@ -338,8 +343,7 @@ void ExportDialog::finishWith(const Write& work) {
 }
 
 void ExportDialog::fail(const Error& error) {
-    write_->setEnabled(true);
-    what_->setEnabled(true);
+    setWriting(false);
     message_->setText(tr("<b style='color:%1'>Nothing was exported.</b> %2")
                           .arg(colours::spike.lighter(130).name(), asSentence(error).toHtmlEscaped()));
     message_->setFixedHeight(message_->heightForWidth(message_->width()));

@@ -38,6 +38,8 @@ private:
     void addImageRows();
     void chooseWhat();
     void showChoices();
+    /// What is written cannot be changed meanwhile.
+    void setWriting(bool writing);
     void write();
     [[nodiscard]] Write imageWriter() const;
     void writeArray();

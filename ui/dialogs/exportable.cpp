@@ -106,6 +106,11 @@ QString describeExport(const Exportable& what, const QString& ending, ImagePart 
                                       "its orientation under Options, in Image and Geometry.")
                               .arg(values, files);
     }
+    if (isPlaced && ending.startsWith(".nii") && !image.geometry.affine(image.matrix)) {
+        return QObject::tr("Writes %1, <b>without</b> its place in the patient, since NIfTI needs parallel, evenly "
+                           "spaced slices. DICOM keeps it.")
+            .arg(values);
+    }
     const bool holdsPlace = ending.startsWith(".nii") || ending == ".h5";
     return (isPlaced && holdsPlace ? QObject::tr("Writes %1, with its place in the patient.")
                                    : QObject::tr("Writes %1, without an orientation."))

@@ -79,6 +79,13 @@ DisplayPanel::Controls DisplayPanel::makeControls(bool ofOverlay) {
     const auto edit = [this, ofOverlay](const std::function<void(Contrast&)>& change) {
         if (const Layer* edited = layer(ofOverlay)) {
             change(*edited->contrast);
+            // Images of one kind are coloured alike, even if each has its own limits.
+            for (const Pane& pane : ofOverlay ? std::span<const Pane>() : scene_.panes()) {
+                if (pane.layer.contrast != nullptr && pane.layer.unit == edited->unit &&
+                    pane.isDifference == scene_.active().isDifference) {
+                    change(*pane.layer.contrast);
+                }
+            }
             scene_.update();
         }
     };

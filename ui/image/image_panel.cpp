@@ -3,6 +3,7 @@
 #include "ui/image/axis_sliders.hpp"
 #include "ui/image/coil_mosaic.hpp"
 #include "ui/image/image_toolbar.hpp"
+#include "ui/image/regions.hpp"
 #include "ui/image/volume_view.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
@@ -113,36 +114,22 @@ void ImagePanel::addSlot() {
         scene_.update();
     });
     connect(canvas, &PlaneCanvas::stepped, this, [this, pane](int steps) { step(pane(), steps); });
-    connect(canvas, &PlaneCanvas::shapeDrawn, this,
-            [this, pane](const QLineF& corners, bool isNew) { drawRegion(pane(), corners, isNew); });
+    connect(canvas, &PlaneCanvas::shapeDrawn, this, [this, pane](const QLineF& corners, bool isNew) {
+        if (isNew || scene_.view().regions.empty()) {
+            addRegion(scene_, static_cast<Region::Shape>(static_cast<int>(toolbar_->tool()) -
+                                                         static_cast<int>(Tool::Rectangle)));
+        }
+        Region& region = scene_.view().regions.back();
+        region.from = inSpace(pane().cut, corners.p1());
+        region.to = inSpace(pane().cut, corners.p2());
+        region.normal = pane().cut.normal();
+    });
     connect(canvas, &PlaneCanvas::shapeMoved, this, [this, pane](std::size_t id, const QPointF& by) {
         Region& region = scene_.view().regions.at(id);
         const Point shift = by.x() * pane().cut.across + by.y() * pane().cut.down;
         region.from = region.from + shift;
         region.to = region.to + shift;
     });
-}
-
-void ImagePanel::drawRegion(const Pane& pane, const QLineF& corners, bool isNew) {
-    std::vector<Region>& regions = scene_.view().regions;
-    if (isNew || regions.empty()) {
-        const auto shape =
-            static_cast<Region::Shape>(static_cast<int>(toolbar_->tool()) - static_cast<int>(Tool::Rectangle));
-        std::erase_if(regions,
-                      [shape](const Region& region) { return region.shape == shape && shape == Region::Shape::Line; });
-        int number = 1;
-        while (std::ranges::count(regions, tr("Region %1").arg(number), &Region::name) > 0) {
-            ++number;
-        }
-        regions.push_back({shape == Region::Shape::Line ? tr("Line") : tr("Region %1").arg(number), shape});
-        while (std::ranges::count(regions, regions.back().colour, &Region::colour) > 1) {
-            ++regions.back().colour;
-        }
-        scene_.chosenRegion = regions.size() - 1;
-    }
-    regions.back().from = inSpace(pane.cut, corners.p1());
-    regions.back().to = inSpace(pane.cut, corners.p2());
-    regions.back().normal = pane.cut.normal();
 }
 
 void ImagePanel::step(const Pane& pane, int steps) {

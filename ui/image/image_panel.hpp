@@ -40,7 +40,7 @@ private:
 
     void addSlot();
     void addSlots();
-    void drawRegion(const Pane& pane, const QLineF& corners, bool isNew);
+
     void step(const Pane& pane, int steps);
     /// The panes in the order in which they are laid out.
     [[nodiscard]] std::vector<std::size_t> shownPanes() const;

@@ -1,11 +1,12 @@
 #include "ui/image/image_toolbar.hpp"
 
+#include "ui/image/regions.hpp"
 #include "ui/model/sources.hpp"
 #include "ui/widgets/controls.hpp"
 #include "ui/widgets/theme.hpp"
 
 #include <QActionGroup>
-#include <QListView>
+#include <QStandardItemModel>
 
 namespace volute::ui {
 
@@ -14,7 +15,7 @@ ImageToolbar::ImageToolbar(Scene& scene, QWidget* parent)
       smooth_(new QAction(tr("Blend the pixels"), this)), remove_(new QAction(tr("Remove the chosen region"), this)),
       comparison_(comboBox("comparison", tr("How to compare"),
                            {tr("Side by side"), tr("Difference"), tr("Flicker"), tr("Wipe")})),
-      arrangement_(comboBox("arrangement", tr("How to show the volume"),
+      arrangement_(comboBox("arrangement", tr("How to show the volume. Results that are compared show one plane."),
                             {{}, {}, {}, tr("Three planes"), tr("Maximum"), tr("Volume")})),
       source_(comboBox("source", tr("What to show"), {})),
       part_(comboBox("part", tr("Which part of the complex values"),
@@ -52,7 +53,7 @@ ImageToolbar::ImageToolbar(Scene& scene, QWidget* parent)
         scene_.update();
     });
     remove_->setShortcut(QKeySequence::Delete);
-    connect(remove_, &QAction::triggered, &scene, &Scene::removeChosenRegion);
+    connect(remove_, &QAction::triggered, this, [this] { removeChosenRegion(scene_); });
     connect(&scene, &Scene::restyled, this, [this] { remove_->setEnabled(scene_.chosenRegion.has_value()); });
     addActions({upright, reset, smooth_, remove_});
     layout->addSpacing(8);
@@ -130,7 +131,7 @@ void ImageToolbar::showScene() {
     arrangement_->setVisible(scene_.isVolume());
     for (int index = 0; index < 3 && scene_.isVolume(); ++index) {
         arrangement_->setItemText(index, nameOfPlane(scene_.lead().placed, static_cast<std::size_t>(index)));
-        qobject_cast<QListView*>(arrangement_->view())->setRowHidden(3 + index, scene_.compares());
+        qobject_cast<QStandardItemModel*>(arrangement_->model())->item(3 + index)->setEnabled(!scene_.compares());
     }
 }
 

@@ -19,6 +19,19 @@ double coordinateOn(const Axis& axis, std::size_t index) {
     return index < axis.coordinates.size() ? axis.coordinates[index] : static_cast<double>(index);
 }
 
+/// On the scale of the slider's axis. Unless both have coordinates, two series in time span the same, as their images
+/// are matched.
+double coordinateBeside(const Axis& axis, std::size_t index, const Axis& slider) {
+    if (!axis.coordinates.empty() && !slider.coordinates.empty()) {
+        return axis.coordinates[index];
+    }
+    const double ratio =
+        axis.kind == AxisKind::Echo ? 1 : static_cast<double>(slider.size) / static_cast<double>(axis.size);
+    const double place = (static_cast<double>(index) + 0.5) * ratio - 0.5;
+    const auto below = static_cast<std::size_t>(std::clamp(place, 0.0, static_cast<double>(slider.size - 2)));
+    return std::lerp(coordinateOn(slider, below), coordinateOn(slider, below + 1), place - static_cast<double>(below));
+}
+
 QString axisTitle(const Axis& axis) {
     return titleOf(axis.kind) + (axis.coordinates.empty() ? QString() : QString(" (%1)").arg(asText(axis.unit)));
 }
@@ -35,6 +48,7 @@ MeasuresPanel::MeasuresPanel(Scene& scene, QWidget* parent)
     regions_->setObjectName("regions");
     regions_->setHeaderLabels(headings());
     regions_->setRootIsDecorated(false);
+    regions_->setTextElideMode(Qt::ElideLeft);
     regions_->setFrameShape(QFrame::NoFrame);
     regions_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
     regions_->header()->setSectionResizeMode(ImageColumn, QHeaderView::Interactive);
@@ -139,8 +153,8 @@ QStringList MeasuresPanel::cellsOf(const Measure& measure, int digits) const {
     const auto number = [&](double value) {
         return found.pixels > 0 && std::isfinite(value) ? QString::number(value, 'g', digits) : QString();
     };
-    auto where = mapped<QStringList>(scene_.axes(), [this](const Axis& axis) { return scene_.placeOn(axis.kind); });
-    if (scene_.isVolume()) {
+    QStringList where = measure.pane->picture ? scene_.placesOf(*measure.pane) : QStringList();
+    if (scene_.isVolume() && measure.pane == &scene_.lead()) {
         const std::size_t normal = normalAxes(scene_.lead().placed)[measure.pane->planeIndex];
         where.prepend(QString("%1 %2").arg(QChar("xyz"[normal])).arg(scene_.crosshair()[normal]));
     }
@@ -156,7 +170,7 @@ QStringList MeasuresPanel::cellsOf(const Measure& measure, int digits) const {
             QString::number(found.pixels),
             number(plane.hasSize ? static_cast<double>(found.pixels) * plane.spacing[0] * plane.spacing[1] : qQNaN()),
             QString::number(found.notFinite),
-            where.join(", ")};
+            region.liesIn(measure.pane->cut) ? where.join(", ") : QString()};
 }
 
 std::vector<QStringList> MeasuresPanel::table() const {
@@ -223,7 +237,8 @@ void MeasuresPanel::showCurves(const std::vector<Measure>& measures) {
             std::ranges::for_each(one.pixels, [&](std::size_t pixel) {
                 sum += partOf(values[one.pane->layer.plane.voxels[pixel]], one.pane->part);
             });
-            curve.points.emplace_back(coordinateOn(axis, index), sum / static_cast<double>(one.pixels.size()));
+            curve.points.emplace_back(coordinateBeside(axis, index, scene_.axes().named(axis.kind)),
+                                      sum / static_cast<double>(one.pixels.size()));
         }
         curves.push_back(std::move(curve));
     }

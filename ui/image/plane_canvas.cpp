@@ -163,7 +163,12 @@ void PlaneCanvas::drawLabels(QPainter& painter) const {
         drawLine(header.translated(header.width() + 12, 0), Qt::AlignRight, contents_.wiped->title);
     }
     drawLine(header, Qt::AlignLeft, contents_.layer.title);
-    drawLine(QRectF(6, height() - lineRoom, width() - 34, lineRoom), Qt::AlignLeft, contents_.footer.value_or(""));
+    drawLine(QRectF(6, height() - lineRoom,
+                    width() - 40 -
+                        fontMetrics().horizontalAdvance(
+                            withUnit(contents_.layer.contrast->shownLow(), contents_.layer.unit)),
+                    lineRoom),
+             Qt::AlignLeft, contents_.footer.value_or(""));
     if (!contents_.stretches) {
         const double perUnit = toScreen().m11() * (plane().hasSize ? 1 : contents_.unitsPerPixel);
         const double length = roundStep(box.width() / 4 / perUnit);
@@ -182,12 +187,14 @@ void PlaneCanvas::drawScales(QPainter& painter) const {
                     withUnit(contrast.shownLow(), contrast.isLogarithmic() ? tr("log") : layer.unit), colours::faint);
     };
     QRectF box = QRectF(rect()).adjusted(0, 3, -4, -3);
-    if (contents_.overlay) {
+    const bool wipesOtherScale = contents_.wiped && contents_.wiped->contrast != contents_.layer.contrast;
+    if (const std::optional<Layer>& second =
+            contents_.overlay || !wipesOtherScale ? contents_.overlay : contents_.wiped) {
         box.setHeight(box.height() / 2 - 2);
         const QRectF lower = box.translated(0, box.height() + 4);
-        drawScale(*contents_.overlay, lower);
+        drawScale(*second, lower);
         drawCaption(painter, lower.adjusted(width() / 2.0, 0, -barRoom, -20), Qt::AlignRight | Qt::AlignBottom,
-                    contents_.overlay->title);
+                    second->title.section('\n', 0, 0));
     }
     drawScale(contents_.layer, box);
     if (!drawn_[0].bad.empty()) {

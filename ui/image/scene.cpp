@@ -38,59 +38,6 @@ QString solverLine(const Outcome& outcome) {
     return "\n" + lambda + QObject::tr("residual %1").arg(solver->residual, 0, 'g', 3);
 }
 
-QString describe(const std::optional<Agreement>& agreement, const QString& against) {
-    if (!agreement) {
-        return {};
-    }
-    const Similarity& found = agreement->similarity;
-    const QString figures = found.nrmse == 0 ? QObject::tr("identical")
-                                             : QObject::tr("PSNR %1 dB, SSIM %2, NRMSE %3")
-                                                   .arg(found.psnr, 0, 'f', 1)
-                                                   .arg(found.ssim, 0, 'f', 3)
-                                                   .arg(found.nrmse, 0, 'g', 2);
-    return against + ": " + figures + (agreement->scale == 1 ? QString() : QObject::tr(", after scaling")) +
-           (agreement->sharedPart > 0.99
-                ? QString()
-                : QObject::tr(", in the %1% that both cover").arg(qRound(100 * agreement->sharedPart)));
-}
-
-bool isReference(const Pane& pane) { return pane.result && !pane.result->reference.empty(); }
-
-/// A file does not say what it holds, and is taken at the user's word.
-bool areComparable(const Pane& pane, const Pane& other) {
-    return pane.picture && other.picture && !pane.placed.isElsewhere && !other.placed.isElsewhere &&
-           (pane.picture->image.unit == other.picture->image.unit || isReference(pane) || isReference(other));
-}
-
-/// The signal of two files has no common unit.
-bool scalesDiffer(const Pane& pane, const Pane& other) {
-    const bool haveOneInput =
-        pane.result && other.result ? pane.result->outcome->input == other.result->outcome->input : !isReference(other);
-    return !haveOneInput && pane.picture->image.unit.empty() && other.picture->image.unit.empty();
-}
-
-class RegionRemoval final : public QUndoCommand {
-public:
-    RegionRemoval(Scene& scene, ViewState& view, std::size_t index)
-        : scene_(scene), regions_(view.regions), region_(regions_[index]) {}
-
-    void redo() override {
-        std::erase_if(regions_, [this](const Region& other) {
-            return other.name == region_.name && other.colour == region_.colour;
-        });
-        scene_.restyle();
-    }
-    void undo() override {
-        regions_.push_back(region_);
-        scene_.restyle();
-    }
-
-private:
-    Scene& scene_;
-    std::vector<Region>& regions_;
-    Region region_;
-};
-
 } // namespace
 
 QString nameOfPlane(const Placed& placed, std::size_t planeIndex) {
@@ -100,7 +47,9 @@ QString nameOfPlane(const Placed& placed, std::size_t planeIndex) {
     return names.at(static_cast<qsizetype>(planeIndex));
 }
 
-Scene::Scene(Workspace& workspace, QObject* parent) : QObject(parent), workspace_(workspace), scan_(document().scan()) {
+Scene::Scene(Workspace& workspace, QObject* parent)
+    : QObject(parent), workspace_(workspace), scan_(document().scan()), comparer_(document()) {
+    connect(&comparer_, &Comparer::learned, this, &Scene::update);
     connect(&workspace, &Workspace::changed, this, [this] {
         // The last iterate stays until the next job has one, so that dragging lambda shows no flashes.
         live_ = document().isBusy() && scan_ == document().scan() ? live_ : LiveIterate{};
@@ -127,7 +76,8 @@ void Scene::setActive(std::size_t pane) {
 }
 
 bool Scene::isWaiting() const {
-    return awaitsAgreement_ || std::ranges::any_of(fetched_, [](const auto& entry) { return entry.second.isAwaited; });
+    return comparer_.isWaiting() ||
+           std::ranges::any_of(fetched_, [](const auto& entry) { return entry.second.isAwaited; });
 }
 
 Arrangement Scene::arrangement() const {
@@ -150,11 +100,25 @@ void Scene::moveAlong(AxisKind kind, std::size_t index) {
     update();
 }
 
-QString Scene::placeOn(AxisKind kind) const {
-    const Axis axis = axes_.named(kind);
-    const std::size_t index = indexOn(kind);
-    return asText(text("{} {}", nameOf(kind), index) +
-                  (index < axis.coordinates.size() ? text(" at {} {}", axis.coordinates[index], axis.unit) : ""));
+QStringList Scene::placesOf(const Pane& pane) const {
+    const Axes own = axesOf(*pane.picture);
+    QStringList places;
+    for (const Axis& axis : own.arranged()) {
+        const std::size_t index = own.along(axis.kind, pane.placed.volume);
+        // A stack that is cut as a volume is in no one slice.
+        if (axis.kind != AxisKind::Slice || pane.placed.size == pane.picture->image.matrix) {
+            places << asText(
+                text("{} {}", nameOf(axis.kind), index) +
+                (index < axis.coordinates.size() ? text(" at {} {}", axis.coordinates[index], axis.unit) : ""));
+        }
+    }
+    return places;
+}
+
+void Scene::sayWhere(Pane& pane) const {
+    if (const QStringList places = placesOf(pane); !places.empty()) {
+        pane.layer.title.insert(pane.layer.title.section('\n', 0, 0).size(), "\n" + places.join(", "));
+    }
 }
 
 std::optional<AxisKind> Scene::timeAxis() const {
@@ -241,7 +205,7 @@ Pane Scene::leadPane() {
                                 : tr("Iteration %1").arg(live_.iteration);
     } else if (outcome && outcome->picture) {
         pane.picture = outcome->picture;
-        pane.result = scan_->resultOf(outcome->recipe);
+        pane.result = scan_->holderOf(outcome);
         title = pane.result && document().isCurrent() ? scan_->nameOf(*pane.result) + solverLine(*outcome)
                                                       : tr("Earlier options");
     } else if (outcome && !document().isBusy()) {
@@ -257,12 +221,17 @@ Pane Scene::leadPane() {
 // A file counts as frames what the job has as heart phases or echoes.
 Axes Scene::axesOf(const Picture& picture) const {
     Axes own = picture.image.axes.expanded();
-    const auto fits = [&](const Axis& axis) { return isTimeLike(axis.kind) && axis.size == own.front().size; };
-    if (own.size() == 1 && own.front().kind == AxisKind::Frame && axes_.sizeOf(AxisKind::Frame) == 1) {
-        const auto match = std::ranges::find_if(axes_, fits);
-        own.front() = match != axes_.end() ? *match : own.front();
+    if (!picture.image.method.empty() || own.size() != 1 || own.front().kind != AxisKind::Frame) {
+        return own;
     }
-    return own;
+    Axes timed = axes_.arranged({AxisKind::Heart, AxisKind::Breathing, AxisKind::Frame});
+    std::erase_if(timed, [](const Axis& axis) { return !isTimeLike(axis.kind); });
+    // Formats differ in whether echoes or frames run faster.
+    if (timed.volumes() == own.volumes() && (timed.size() == 1 || timed.sizeOf(AxisKind::Echo) == 1)) {
+        return timed;
+    }
+    const auto match = std::ranges::find(timed, own.volumes(), &Axis::size);
+    return match != timed.end() && timed.sizeOf(AxisKind::Frame) == 1 ? Axes{*match} : own;
 }
 
 // They follow the result, so that they do not jump while one slice of it is solved.
@@ -291,15 +260,6 @@ std::size_t Scene::volumeIn(const Picture& picture) const {
     });
 }
 
-Contrast& Scene::contrastFor(const QString& key, const Contrast& first) {
-    Contrast& contrast = view().contrasts.try_emplace(key, first).first->second;
-    if (!contrast.fixed) {
-        contrast.low = first.low;
-        contrast.high = first.high;
-    }
-    return contrast;
-}
-
 /// Images with the same `scale` and quantity share a contrast; an empty one is that of the scan on show.
 void Scene::cutPane(Pane& pane, const Cut& cut, const QString& scale) {
     const Image& image = pane.picture->image;
@@ -308,9 +268,10 @@ void Scene::cutPane(Pane& pane, const Cut& cut, const QString& scale) {
     if ((pane.part == ShownPart::Phase || pane.part == ShownPart::Imaginary) && !pane.picture->hasPhase) {
         const bool isGridded =
             pane.result && pane.result->reference.empty() && !pane.result->outcome->report.recipe.method->iterates();
-        pane.layer.title = isGridded ? tr("Gridding adds the coils' squares, which leaves no phase. Choose another "
-                                          "method, or look at the coil images.")
-                                     : tr("These values are real, and have no phase.");
+        pane.layer.title = pane.layer.title.section('\n', 0, 0) + "\n";
+        pane.layer.title += isGridded ? tr("Gridding adds the coils' squares, which leaves no phase. Choose another "
+                                           "method, or look at the coil images.")
+                                      : tr("These values are real, and have no phase.");
         return;
     }
     pane.layer.plane = planeOf(pane.placed, cut, pane.part);
@@ -320,49 +281,19 @@ void Scene::cutPane(Pane& pane, const Cut& cut, const QString& scale) {
     if (view().source == Source::PointSpread && pane.part == ShownPart::Magnitude) {
         first = {0, 1, ColourMap::Grey, true};
     }
+    if (const Contrast* leads = lead().layer.contrast;
+        leads != nullptr && lead().layer.unit == pane.layer.unit && first.map != ColourMap::Signed) {
+        first.map = leads->map;
+        first.logarithmic = leads->logarithmic;
+    }
     const bool sharesLeads = &pane != &lead() && scale.isEmpty() && lead().layer.contrast != nullptr &&
                              image.quantity == lead().picture->image.quantity;
-    pane.layer.contrast = sharesLeads ? lead().layer.contrast
-                                      : &contrastFor(QStringList{scale, asText(nameOf(view().source)),
-                                                                 asText(image.quantity), asText(nameOf(pane.part))}
-                                                         .join('/'),
-                                                     first);
-}
-
-std::optional<Agreement> Scene::agreementOf(const Pane& pane, const Pane& other) {
-    if (!areComparable(pane, other)) {
-        return std::nullopt;
-    }
-    const AgreementKey key{pane.picture, other.picture, pane.placed.volume, other.placed.volume};
-    if (const auto known = agreements_.find(key); known != agreements_.end()) {
-        return known->second;
-    }
-    if (document().hasImage() && !std::exchange(awaitsAgreement_, true)) {
-        document().worker().aside(
-            this,
-            [key, own = pane.placed, yardstick = other.placed, fitsScale = scalesDiffer(pane, other)] {
-                return volute::agreementOf(own, yardstick, fitsScale);
-            },
-            [this, key](const std::optional<Agreement>& agreement) {
-                awaitsAgreement_ = false;
-                agreements_[key] = agreement;
-                update();
-            });
-    }
-    return std::nullopt;
-}
-
-void Scene::subtractFromLead(Pane& pane, double scale) {
-    const Plane& own = lead().layer.plane;
-    Plane& plane = pane.layer.plane = resampledOnto(own, pane.placed, pane.cut, pane.part);
-    for (std::size_t pixel = 0; pixel < plane.values.size(); ++pixel) {
-        const double other = plane.values[pixel];
-        const double difference = pane.part == ShownPart::Phase ? std::remainder(own.values[pixel] - other, 2 * pi)
-                                                                : own.values[pixel] - scale * other;
-        plane.values[pixel] = plane.covers(pixel) ? static_cast<float>(difference) : 0;
-    }
-    pane.isDifference = true;
-    pane.layer.title = tr("The present one minus %1").arg(pane.layer.title.section('\n', 0, 0));
+    pane.layer.contrast = sharesLeads
+                              ? lead().layer.contrast
+                              : &view().contrastFor(QStringList{scale, asText(nameOf(view().source)),
+                                                                asText(image.quantity), asText(nameOf(pane.part))}
+                                                        .join('/'),
+                                                    first);
 }
 
 Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
@@ -381,6 +312,7 @@ Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
     pane.layer.title +=
         (warnings > 0 ? "\n⚠ " + asText(counted(warnings, "warning")) : QString()) + solverLine(outcome);
     pane.placed = placeBeside(image, volumeIn(*pane.picture), lead().placed);
+    sayWhere(pane);
     const bool isOtherFile = outcome.input != document().input();
     const bool hasOwnScale =
         image.unit.empty() && (isOtherFile || std::abs(std::log2(pane.picture->white / lead().picture->white)) > 3);
@@ -388,71 +320,18 @@ Pane Scene::paneBeside(const Workspace::ResultPointer& result) {
     return pane;
 }
 
-void Scene::score() {
-    const auto reference = std::ranges::find_if(
-        panes_, [this](const Pane& pane) { return isReference(pane) && areComparable(lead(), pane); });
-    for (Pane& pane : panes_) {
-        const bool hasReference = reference != panes_.end() && &pane != &*reference;
-        if (pane.placed.isElsewhere) {
-            pane.footer = tr("It lies elsewhere in the patient, and is shown by its centre.");
-        } else if (pane.picture && !areComparable(lead(), pane) && &pane != &lead()) {
-            pane.footer = tr("Another quantity, so there is no score and no difference.");
-        } else if (hasReference) {
-            pane.footer = describe(agreementOf(pane, *reference), tr("To the reference"));
-        } else if (reference != panes_.end()) {
-            const double scale = agreementOf(lead(), pane).value_or(Agreement()).scale;
-            pane.footer =
-                scale == 1 ? tr("The reference") : tr("The reference, times %1 for the scores").arg(shortNumber(scale));
-        } else if (&pane != &lead()) {
-            pane.footer = describe(agreementOf(lead(), pane), tr("To the present one"));
-        }
-        if (pane.picture && lead().placed.pose().has_value() != pane.placed.pose().has_value()) {
-            pane.footer += tr("\nOne of the two has no orientation, so x is laid on x.");
-        }
-    }
-}
-
-void Scene::subtractAll() {
-    double largest = 0;
-    for (Pane& pane : std::span(panes_).subspan(1)) {
-        if (!areComparable(lead(), pane) || pane.layer.plane.values.empty() || lead().layer.plane.values.empty()) {
-            continue;
-        }
-        if (const std::optional<Agreement> agreement =
-                scalesDiffer(lead(), pane) ? agreementOf(lead(), pane) : Agreement()) {
-            subtractFromLead(pane, agreement->scale);
-            std::ranges::for_each(pane.layer.plane.values, [&](float value) {
-                largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
-            });
-        }
-    }
-    largest = largest > 0 ? largest : 1;
-    for (Pane& pane : panes_) {
-        if (pane.isDifference) {
-            pane.layer.contrast =
-                &contrastFor("difference/" + asText(nameOf(pane.part)), {-largest, largest, ColourMap::Signed});
-        }
-    }
-}
-
 void Scene::addComparisons(const std::vector<Workspace::ResultPointer>& others) {
     std::ranges::for_each(others,
                           [this](const Workspace::ResultPointer& result) { panes_.push_back(paneBeside(result)); });
-    score();
+    comparer_.score(panes_);
     if (view().comparison == Comparison::Difference) {
-        subtractAll();
-    } else if (view().comparison == Comparison::Wipe && !panes_[1].layer.plane.values.empty()) {
+        comparer_.subtract(panes_, view());
+    } else if (view().comparison == Comparison::Wipe && !panes_[1].layer.plane.values.empty() &&
+               !panes_[1].placed.isElsewhere) {
         panes_.front().wiped = panes_[1].layer;
         panes_.front().footer = lead().footer.isEmpty() ? panes_[1].footer : lead().footer;
     } else if (view().comparison == Comparison::Flicker) {
         active_ = flicks_ % panes_.size();
-    }
-}
-
-void Scene::removeChosenRegion() {
-    if (const std::optional<std::size_t> index = std::exchange(chosenRegion, std::nullopt);
-        index && *index < view().regions.size()) {
-        scan_->history.push(new RegionRemoval(*this, view(), *index));
     }
 }
 
@@ -474,8 +353,8 @@ void Scene::addOverlay(const std::vector<Workspace::ResultPointer>& results) {
     const QString title = result != results.end() ? workspace_.titleOf(**result) : labelOf(view().overlay);
     for (Pane& pane : std::span(panes_).first(compares_ ? 1 : panes_.size())) {
         pane.overlay = {planeOf(placed, pane.cut, part),
-                        &contrastFor("overlay/" + asText(picture->image.quantity), first), asText(picture->image.unit),
-                        title};
+                        &view().contrastFor("overlay/" + asText(picture->image.quantity), first),
+                        asText(picture->image.unit), title};
     }
 }
 
@@ -493,9 +372,7 @@ void Scene::update() {
     gatherAxes(lead().picture, others);
     if (lead().picture) {
         panes_.front().placed = placeAlone(lead().picture->image, volumeIn(*lead().picture));
-        if (const std::optional<AxisKind> kind = timeAxis(); kind && lead().picture != live_.picture) {
-            panes_.front().layer.title.insert(lead().layer.title.section('\n', 0, 0).size(), "\n" + placeOn(*kind));
-        }
+        sayWhere(panes_.front());
         const Pane blank = lead();
         const bool threePlanes = arrangement() == Arrangement::ThreePlanes;
         panes_.resize(threePlanes ? 3 : 1, blank);
@@ -516,10 +393,7 @@ void Scene::update() {
         }
         addOverlay(results);
     }
-    std::erase_if(agreements_, [&](const auto& entry) {
-        return std::ranges::count(panes_, std::get<0>(entry.first), &Pane::picture) == 0 ||
-               std::ranges::count(panes_, std::get<1>(entry.first), &Pane::picture) == 0;
-    });
+    comparer_.forgetAllBut(panes_);
     if (const bool flickers = compares_ && view().comparison == Comparison::Flicker; flickers != flicker_.isActive()) {
         flickers ? flicker_.start() : flicker_.stop();
     }

@@ -1,29 +1,11 @@
 #pragma once
 
-#include "ui/image/plane_canvas.hpp"
+#include "ui/image/comparer.hpp"
 #include "ui/model/workspace.hpp"
 
 #include <QTimer>
 
 namespace volute::ui {
-
-/// One plane of one image, as a canvas shows it.
-struct Pane {
-    /// Without a plane, its title says why.
-    Layer layer;
-    QString footer;
-    Shown picture;
-    Placed placed;
-    ShownPart part = ShownPart::Magnitude;
-    Cut cut;
-    /// Which of the three planes it is.
-    std::size_t planeIndex = 0;
-    /// Null for an iterate, and for what is derived.
-    Workspace::ResultPointer result;
-    bool isDifference = false;
-    std::optional<Layer> wiped;
-    std::optional<Layer> overlay;
-};
 
 /// "Axial", or "x–y plane" without a pose.
 QString nameOfPlane(const Placed& placed, std::size_t planeIndex);
@@ -55,21 +37,20 @@ public:
     /// Those beyond x, y and z that any image on show has.
     [[nodiscard]] const Axes& axes() const { return axes_; }
     [[nodiscard]] std::size_t indexOn(AxisKind kind) const;
-    /// "heart 3 at 0.16 s"
-    [[nodiscard]] QString placeOn(AxisKind kind) const;
+
     void moveAlong(AxisKind kind, std::size_t index);
     /// The one that is played and plotted: the last that was moved among time, echoes and the body's states.
     [[nodiscard]] std::optional<AxisKind> timeAxis() const;
     /// A pane's image at each of its own places along that axis, with the axis. Empty if it has none.
     [[nodiscard]] std::pair<Axis, std::vector<Placed>> seriesOf(const Pane& pane) const;
+    /// "heart 3 at 0.16 s", for each of the axes of a pane that has a picture.
+    [[nodiscard]] QStringList placesOf(const Pane& pane) const;
     /// In the lead's voxels.
     [[nodiscard]] Extent crosshair() const;
     void moveCrosshair(const Extent& voxel);
 
     /// The one that was last drawn or clicked.
     std::optional<std::size_t> chosenRegion;
-    /// Undo brings it back.
-    void removeChosenRegion();
 
     /// After a change to what is shown.
     void update();
@@ -87,8 +68,6 @@ private:
         std::optional<std::size_t> image;
         bool isAwaited = false;
     };
-    using AgreementKey = std::tuple<Shown, Shown, std::size_t, std::size_t>;
-
     /// Starts on one that is not there yet.
     const Fetched& fetch(Source source);
     [[nodiscard]] Pane leadPane();
@@ -96,15 +75,10 @@ private:
     void gatherAxes(const Shown& leading, const std::vector<Workspace::ResultPointer>& others);
     /// The nearest to the sliders.
     [[nodiscard]] std::size_t volumeIn(const Picture& picture) const;
-    Contrast& contrastFor(const QString& key, const Contrast& first);
+    /// Adds its places to its title.
+    void sayWhere(Pane& pane) const;
     void cutPane(Pane& pane, const Cut& cut, const QString& scale);
     [[nodiscard]] Pane paneBeside(const Workspace::ResultPointer& result);
-    void subtractFromLead(Pane& pane, double scale);
-    /// With the second as the reference. Nothing until it is known, or if the two cannot be compared.
-    std::optional<Agreement> agreementOf(const Pane& pane, const Pane& other);
-    /// Against the first reference on show, or else against the lead.
-    void score();
-    void subtractAll();
     void addComparisons(const std::vector<Workspace::ResultPointer>& others);
     void addOverlay(const std::vector<Workspace::ResultPointer>& results);
 
@@ -117,8 +91,7 @@ private:
     bool compares_ = false;
     LiveIterate live_;
     std::map<Source, Fetched> fetched_;
-    std::map<AgreementKey, std::optional<Agreement>> agreements_;
-    bool awaitsAgreement_ = false;
+    Comparer comparer_;
     QTimer flicker_;
     std::size_t flicks_ = 0;
 };

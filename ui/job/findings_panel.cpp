@@ -123,6 +123,12 @@ void FindingsPanel::offerFixes(const Finding& entry) {
     if (entry.code == "stopped-early" && document_.recipe().iterations) {
         fixes.push_back({{{"iterations", ""}}, "Iterations: default"});
     }
+    for (Fix& fix : fixes) {
+        if (std::ranges::count(fix.options, "motion", &Settings::value_type::first) > 0) {
+            fix.label = "With the shifts undone";
+            addButton(tr("Gate by heartbeat or breathing…"), [this] { emit gatingRequested(); });
+        }
+    }
     const bool doubtsTrajectory =
         entry.code == "model-mismatch" || entry.code == "trajectory-doubtful" || entry.code.starts_with("sequence-");
     const bool showsThumbnails = !fixes.empty() && entry.severity == Severity::Warning &&
@@ -131,7 +137,17 @@ void FindingsPanel::offerFixes(const Finding& entry) {
     if (showsThumbnails) {
         details_->append(tr("<b>Under Choices, click the picture that looks right.</b>"));
         details_->moveCursor(QTextCursor::Start);
-        fixes.push_back({{}, "As it is now"});
+        // One of them may only state what was guessed.
+        const auto inUse = std::ranges::find_if(fixes, [this](const Fix& fix) {
+            return std::ranges::all_of(fix.options, [this](const auto& option) {
+                return recipeOption(option.first).get(document_.report()->recipe) == option.second;
+            });
+        });
+        if (inUse != fixes.end()) {
+            inUse->label += ", as now";
+        } else {
+            fixes.push_back({{}, "As it is now"});
+        }
         candidates_->offer(std::exchange(fixes, {}));
     }
     if ((doubtsTrajectory || entry.code.empty()) && !document_.recipe().trajectory.empty()) {

@@ -33,6 +33,7 @@ signals:
     /// Whether the chosen finding has thumbnails.
     void readingsOffered(bool offered);
     void voxelChosen(const volute::Extent& voxel);
+    void gatingRequested();
     void importRequested();
     void bundleRequested();
 

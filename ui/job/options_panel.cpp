@@ -206,7 +206,11 @@ void OptionsPanel::showHeadings() {
 void OptionsPanel::showResolved() {
     const Report none;
     const Report& report = document_.outcome() ? document_.outcome()->report : none;
-    const Recipe& resolved = report.recipe;
+    Recipe resolved = report.recipe;
+    // Each slice has its own.
+    if (!resolved.lambda && report.solver && !report.solver->lambdas.empty()) {
+        resolved.lambda = shortNumber(std::ranges::max(report.solver->lambdas)).toDouble();
+    }
     for (const Row& row : rows_) {
         if (QLineEdit* field = fieldOf(row.control)) {
             const std::string value = row.option->get(resolved);

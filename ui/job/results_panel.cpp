@@ -109,7 +109,8 @@ void ResultsPanel::fillRow(QTreeWidgetItem& item, const OpenScan& scan, const Re
         result.kept ? QString() : tr(" Newer results push it out, unless it has been ticked or pinned.");
     item.setToolTip(0,
                     tr("<b>%1</b><br>Tick it to set it beside the image.%2").arg(item.text(0).toHtmlEscaped(), fate));
-    if (&scan == document.scan().get() && result.reference.empty() && result.recipe == document.recipe()) {
+    if (&scan == document.scan().get() && (document.isCurrent() ? result.outcome == document.outcome()
+                                                                : scan.resultOf(document.recipe()).get() == &result)) {
         item.setBackground(0, palette().highlight());
         item.setBackground(1, palette().highlight());
     }

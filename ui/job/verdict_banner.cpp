@@ -8,6 +8,7 @@ VerdictBanner::VerdictBanner(Workspace& workspace, QWidget* parent)
     : Banner("banner", parent), document_(workspace.document()) {
     setToolTip(tr("Click to go to the findings"));
     connect(&document_, &Document::reportChanged, this, &VerdictBanner::refresh);
+    connect(&workspace, &Workspace::changed, this, &VerdictBanner::refresh);
     connect(&document_, &Document::recipeChanged, this, [this] { remark_.clear(); });
     connect(&workspace, &Workspace::scanOpened, this, [this](const std::string& /*input*/, const QString& remark) {
         remark_ = remark;
@@ -19,7 +20,11 @@ void VerdictBanner::refresh() {
     const Report* report = document_.report();
     const Lack lack = document_.isCurrent() ? document_.outcome()->lack : Lack::Nothing;
     const QString working = document_.isBusy() ? tr("Reconstructing…") : QString();
-    if (report != nullptr && report->error) {
+    if (const auto shown = document_.scan()->holderOf(document_.outcome());
+        shown && shown->outdated && document_.isCurrent()) {
+        showLine(colours::warning,
+                 tr("<b>⚠ The file has changed</b> since this image was made. Reconstruct reads it again."));
+    } else if (report != nullptr && report->error) {
         lack == Lack::Trajectory
             ? showLine(colours::grid, tr("This scan does not hold its trajectory. Choose one below."))
             : showError(*report->error, tr("Show me"));

@@ -118,8 +118,9 @@ void Document::apply(const Recipe& recipe) {
 }
 
 void Document::bringUpToDate() {
+    scan_->markOutdated();
     const std::shared_ptr<Result> known = scan_->resultOf(recipe());
-    if (!known || !known->picture() || !known->outcome->report.stamps.firstChanged().empty()) {
+    if (!known || !known->picture()) {
         start(false);
         return;
     }

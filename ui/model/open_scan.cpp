@@ -23,17 +23,39 @@ QString describeValue(const Option& option, const std::string& value) {
 
 void Result::take(const std::shared_ptr<const Outcome>& made) {
     outcome = made;
+
     method = made->picture && reference.empty() ? made->report.recipe.method : nullptr;
     warnings = made->report.findings.warningCount();
 }
 
 OpenScan::OpenScan(ScanWork work) : ScanWork(std::move(work)) { history.setUndoLimit(200); }
 
-QString OpenScan::fileName() const { return lastPartOf(input); }
+QString OpenScan::fileName() const {
+    // Bruker's files have the same name in every scan's folder.
+    const QFileInfo file(QString::fromStdString(input));
+    return (file.suffix().isEmpty() && !input.empty() ? lastPartOf(file.path().toStdString()) + "/" : QString()) +
+           lastPartOf(input);
+}
+
+bool OpenScan::markOutdated() {
+    bool marked = false;
+    for (const std::shared_ptr<Result>& result : results) {
+        if (!result->outdated && result->outcome && !result->outcome->report.stamps.firstChanged().empty()) {
+            marked = result->outdated = true;
+        }
+    }
+    return marked;
+}
+
+std::shared_ptr<Result> OpenScan::holderOf(const std::shared_ptr<const Outcome>& made) const {
+    const auto found = std::ranges::find(results, made, &Result::outcome);
+    return found == results.end() || !made ? nullptr : *found;
+}
 
 std::shared_ptr<Result> OpenScan::resultOf(const Recipe& options) const {
-    const auto found = std::ranges::find_if(
-        results, [&](const auto& result) { return result->reference.empty() && result->recipe == options; });
+    const auto found = std::ranges::find_if(results, [&](const auto& result) {
+        return result->reference.empty() && !result->outdated && result->recipe == options;
+    });
     return found == results.end() ? nullptr : *found;
 }
 
@@ -45,6 +67,8 @@ std::shared_ptr<Result> OpenScan::resultFor(const Recipe& options) {
 void OpenScan::record(const std::shared_ptr<const Outcome>& made) {
     constexpr std::size_t mostPassing = 8;
     constexpr std::size_t mostPassingValues = std::size_t{1} << 26;
+    markOutdated();
+    std::erase_if(results, [](const auto& result) { return result->outdated && !result->kept && !result->isShown(); });
     const std::shared_ptr<Result> newest = resultFor(made->recipe);
     newest->take(made);
     std::size_t count = 0;
@@ -83,7 +107,7 @@ QString OpenScan::nameOf(const Result& result) const {
             parts << describeValue(option, join(pieces, ", "));
         }
     }
-    return parts.join(", ");
+    return (result.outdated ? QObject::tr("of the earlier file: ") : QString()) + parts.join(", ");
 }
 
 Recipe carriedOver(Recipe recipe) {

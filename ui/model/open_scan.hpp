@@ -17,13 +17,15 @@ struct Result {
     bool kept = false;
     bool compared = false;
     bool overlaid = false;
-    /// One of a sweep, which goes when another of it is picked.
+    /// One of a sweep, which leaves the comparison when another of it is picked.
     bool swept = false;
     /// Null until it has been made.
     std::shared_ptr<const Outcome> outcome;
     /// What its last making showed, for the list.
     const Method* method = nullptr;
     std::size_t warnings = 0;
+    /// One of its files has changed since, so it is no longer what its options give.
+    bool outdated = false;
 
     void take(const std::shared_ptr<const Outcome>& made);
     [[nodiscard]] bool isShown() const { return compared || overlaid; }
@@ -46,6 +48,10 @@ struct OpenScan : ScanWork {
     std::shared_ptr<const Outcome> outcome;
 
     [[nodiscard]] QString fileName() const;
+    /// Returns whether there was any to mark.
+    bool markOutdated();
+    /// The one that has this outcome, or null.
+    [[nodiscard]] std::shared_ptr<Result> holderOf(const std::shared_ptr<const Outcome>& made) const;
     /// Null if there is none.
     [[nodiscard]] std::shared_ptr<Result> resultOf(const Recipe& options) const;
     /// That result, or a new one.

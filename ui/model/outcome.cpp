@@ -35,7 +35,16 @@ Shown failedImageOf(const Incident& incident, const PreparedScan& prepared) {
 Shown Picture::of(Image image) {
     Picture picture{std::move(image)};
     const Array<Complex>& values = picture.image.values;
-    picture.white = picture.image.displayWhite();
+    // A reference, or raw samples, may hold NaN.
+    const auto finite = [](Complex value) { return isFinite(value); };
+    if (std::ranges::all_of(values, finite)) {
+        picture.white = picture.image.displayWhite();
+    } else {
+        picture.white = Image{
+            .values = mapped<Array<Complex>>(values, [&](Complex value) {
+                return finite(value) ? value : 0;
+            })}.displayWhite();
+    }
     if (picture.image.isMap() && !picture.image.unit.empty()) {
         // A fit gives wild values at the object's edge, and 0 outside it.
         auto sizes = mapped<Array<float>>(values, [](Complex value) { return std::abs(value); });

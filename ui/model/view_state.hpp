@@ -61,6 +61,16 @@ struct ViewState {
     double volumeOpacity = 0.5;
     /// Whether pixels are blended, or drawn as squares.
     bool smooth = true;
+
+    /// It starts as `first`, and its limits follow that until the user has chosen them.
+    Contrast& contrastFor(const QString& key, const Contrast& first) {
+        Contrast& contrast = contrasts.try_emplace(key, first).first->second;
+        if (!contrast.fixed) {
+            contrast.low = first.low;
+            contrast.high = first.high;
+        }
+        return contrast;
+    }
 };
 
 } // namespace volute::ui

@@ -147,10 +147,15 @@ Outcome Worker::run(const std::string& input, const Recipe& recipe, unsigned job
             inspect(session_.prepared(), job, observer);
         }
     });
-    if (!isInspected) {
-        inspect(report.failedStage == nameOf(Stage::Read) && !report.scan ? findLack(outcome, observer)
-                                                                          : session_.prepared(),
-                job, observer);
+    try {
+        if (!isInspected) {
+            inspect(report.failedStage == nameOf(Stage::Read) && !report.scan ? findLack(outcome, observer)
+                                                                              : session_.prepared(),
+                    job, observer);
+        }
+    } catch (...) {
+        // The job has already failed, most likely for the same cause, and its own error is the one to show.
+        outcome.report.error = report.error.value_or(currentError(input));
     }
     return outcome;
 }

@@ -45,6 +45,12 @@ Workspace::Workspace(QObject* parent) : QObject(parent) {
     connect(&document_.worker(), &Worker::dropped, this, [this] { asked_.clear(); });
     connect(&document_, &Document::busyChanged, this, &Workspace::resultsEdited);
     connect(&document_, &Document::outcomeChanged, this, &Workspace::judgeNewScan, Qt::QueuedConnection);
+    connect(&watch_, &QTimer::timeout, this, [this] {
+        if (std::ranges::count_if(scans_, [](const ScanPointer& scan) { return scan->markOutdated(); }) > 0) {
+            emit changed();
+        }
+    });
+    watch_.start(2000);
 }
 
 Workspace::ScanPointer Workspace::scanOf(const Result& result) const {
@@ -152,7 +158,8 @@ void Workspace::close(const ScanPointer& scan) {
     constexpr std::size_t mostClosed = 20;
     closed_.insert(closed_.begin(), *closed);
     closed_.resize(std::min(closed_.size(), mostClosed));
-    std::erase_if(closed_.front().results, [](const ResultPointer& result) { return !result->kept; });
+    std::erase_if(closed_.front().results,
+                  [](const ResultPointer& result) { return !result->kept || result->outdated; });
     std::ranges::for_each(closed_.front().results, [](ResultPointer& result) {
         result = std::make_shared<Result>(*result);
         result->outcome.reset();
@@ -187,15 +194,19 @@ void Workspace::relocate(const ScanPointer& scan, const std::string& input) {
 
 void Workspace::use(const ResultPointer& result) {
     const ScanPointer scan = scanOf(*result);
+    // Its options now give another image, and it can only stand beside that.
+    scan->markOutdated();
+    result->compared = result->compared || result->outdated;
     if (std::exchange(result->swept, false)) {
         result->compared = false;
-        std::erase_if(scan->results, [](const ResultPointer& other) { return other->swept && !other->kept; });
+
         std::ranges::for_each(scan->results, [](const ResultPointer& other) {
-            other->compared = other->compared && !std::exchange(other->swept, false);
+            other->compared = !std::exchange(other->swept, false) && other->compared;
         });
     }
     // The two change places, so that both stay in view.
-    if (const ResultPointer present = document_.scan()->resultOf(document_.recipe()); present && result->compared) {
+    if (const ResultPointer present = document_.scan()->resultOf(document_.recipe());
+        present && result->compared && !result->outdated) {
         present->compared = true;
     }
     show(scan);
@@ -209,7 +220,9 @@ void Workspace::remove(const ResultPointer& result) {
 }
 
 void Workspace::compareWith(const Recipe& recipe) {
-    const ResultPointer result = document_.scan()->resultFor(recipe);
+    const ResultPointer shown =
+        recipe == document_.recipe() ? document_.scan()->holderOf(document_.outcome()) : nullptr;
+    const ResultPointer result = shown ? shown : document_.scan()->resultFor(recipe);
     result->kept = result->compared = true;
     resultsEdited();
 }
@@ -271,7 +284,8 @@ StoredWorkspace Workspace::stored() const {
     StoredWorkspace workspace;
     for (const ScanPointer& scan : scans_) {
         workspace.shown = scan == document_.scan() ? workspace.scans.size() : workspace.shown;
-        workspace.scans.push_back(*scan);
+        std::erase_if(workspace.scans.emplace_back(*scan).results,
+                      [](const ResultPointer& result) { return result->outdated; });
     }
     return workspace;
 }

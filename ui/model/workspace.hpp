@@ -76,6 +76,8 @@ private:
     /// Those that the worker has been asked for since it last dropped everything.
     std::vector<std::weak_ptr<Result>> asked_;
     int opening_ = 0;
+    /// Looks whether files have been rewritten.
+    QTimer watch_;
     Document document_;
 };
 

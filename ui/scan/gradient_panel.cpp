@@ -82,7 +82,7 @@ void GradientPanel::showQuantity(std::size_t index, const std::vector<Point>& va
         if (const auto& whole = peaks_->whole) {
             lines += "<br>" + worded((*whole)[index].value, tr("in all, block %1").arg((*whole)[index].run + 1));
         }
-        quantity.peak->setText(tr("Peak %1").arg(lines));
+        quantity.peak->setText(tr("Axis peak %1").arg(lines));
     }
 }
 

@@ -87,7 +87,7 @@ void SamplesPanel::showPage() {
     }
     const auto part = static_cast<ShownPart>(part_->currentIndex());
     const Image& image = page_->image;
-    const double white = std::isfinite(page_->white) ? page_->white : 1;
+    const double white = page_->white;
     contrast_ = std::array<Contrast, 4>{{{0, white, ColourMap::Grey, true},
                                          {-pi, pi, ColourMap::Cyclic},
                                          {-white / 10, white / 10, ColourMap::Signed},

@@ -95,6 +95,7 @@ Workbench::Workbench(Scene& scene, QWidget* parent)
     connect(findings_, &FindingsPanel::bundleRequested, this, &Workbench::bundleRequested);
     connect(chooser, &TrajectoryChooser::importRequested, this, &Workbench::importRequested);
     connect(images_->toolbar(), &ImageToolbar::gatingRequested, this, [this] { raisePanel(Gating); });
+    connect(findings_, &FindingsPanel::gatingRequested, this, [this] { raisePanel(Gating); });
     // Room is made when a tool is chosen, so that the image does not move under the first drag.
     connect(images_->toolbar(), &ImageToolbar::toolChosen, this, [this](Tool tool) {
         if (tool >= Tool::Rectangle) {

@@ -149,8 +149,13 @@ void readPixels(const std::string& path, std::span<Complex> out) {
         data.findAndGetOFString(tag, value);
         return parseReal(std::string(value.data(), value.size())).value_or(usual);
     };
-    const double slope = number(DCM_RescaleSlope, 1);
-    const double intercept = number(DCM_RescaleIntercept, 0);
+    double slope = number(DCM_RescaleSlope, 1);
+    double intercept = number(DCM_RescaleIntercept, 0);
+    if (DcmItem* mapping = nullptr; data.findAndGetSequenceItem(DCM_RealWorldValueMappingSequence, mapping).good() &&
+                                    mapping->tagExistsWithValue(DCM_RealWorldValueSlope)) {
+        mapping->findAndGetFloat64(DCM_RealWorldValueSlope, slope);
+        mapping->findAndGetFloat64(DCM_RealWorldValueIntercept, intercept);
+    }
     std::transform(words, words + count, out.begin(), [&](Uint16 word) {
         return static_cast<float>(slope * (isSigned != 0 ? static_cast<Sint16>(word) : word) + intercept);
     });
