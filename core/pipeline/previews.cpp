@@ -133,7 +133,7 @@ double Preview::doubt() const {
         return 0.1 + shortfall + (isRefuted() ? 1 : 0);
     }
     // Only a pattern that fits well comes before the scan's own file.
-    return isRefuted() ? 0.26 + 0.02 * std::min(shortfall, 1.5) : 0.25 * std::min(shortfall, 1.0);
+    return isRefuted() ? 0.26 + 0.05 * std::min(shortfall, 1.5) : 0.25 * std::min(shortfall, 1.0);
 }
 
 Preview previewOf(const std::string& input, const Recipe& recipe, Observer& observer) {

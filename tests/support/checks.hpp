@@ -54,6 +54,6 @@ inline QString messageOf(const Findings& findings, const std::string& code) {
 #define VERIFY_BELOW(value, limit) QCOMPARE_LT(static_cast<double>(value), static_cast<double>(limit))
 #define VERIFY_CONTAINS(haystack, needle)                                                                              \
     do {                                                                                                               \
-        const QString searched(haystack);                                                                              \
+        const QString& searched = haystack;                                                                            \
         QVERIFY2(searched.contains(needle), qPrintable(searched));                                                     \
     } while (false)

@@ -27,7 +27,9 @@ private slots:
         const std::vector<QPointF> curve = curvesOf("timeCurves").at(0).points;
         QCOMPARE(curve.size(), 6);
         for (std::size_t frame = 0; frame < curve.size(); ++frame) {
-            const auto at = [&](std::size_t x) { return std::abs(image().volume(frame)[7 * 32 + x]); };
+            const auto at = [&](std::size_t x) {
+                return std::abs(image().volume(frame)[indexIn(image().matrix, {x, 7, 0})]);
+            };
             VERIFY_BELOW(std::abs(curve[frame].y() - (at(15) + at(16)) / 2), 1e-6);
             VERIFY_BELOW(std::abs(curve[frame].x() - curve[0].x() - 0.25 * static_cast<double>(frame)), 0.005);
         }
@@ -35,7 +37,7 @@ private slots:
         dragOver({16, 4}, {16, 20}, {});
         const auto* timeLine = find<PlaneCanvas>("timeLine");
         QVERIFY(timeLine->isVisible() && timeLine->plane().width == 6);
-        QCOMPARE(timeLine->plane().at(4, 3), std::abs(image().volume(4)[7 * 32 + 16]));
+        QCOMPARE(timeLine->plane().at(4, 3), std::abs(image().volume(4)[indexIn(image().matrix, {16, 7, 0})]));
         exportAs("Curves: Mean", "CSV", "curve");
         const QStringList rows =
             QString::fromStdString(readFile(scratch_.path("curve.csv"))).split('\n', Qt::SkipEmptyParts);
@@ -82,7 +84,7 @@ private slots:
         find<QSlider>("Breathing")->setValue(1);
         find<QSlider>("Heart")->setValue(3);
         QVERIFY(settles() && !find("Frame")->isVisible());
-        VERIFY_CONTAINS(canvas().contents().footer.value_or(""), "SSIM 1.000");
+        VERIFY_CONTAINS(canvas().contents().footer.value_or(""), "reference: identical");
         click("hide1");
         QVERIFY(settles());
 
@@ -94,7 +96,8 @@ private slots:
         QTest::keyClick(find("Heart"), Qt::Key_End);
         REQUIRE_TOOL("ffmpeg");
         for (const char* format : {"MP4", "GIF"}) {
-            VERIFY_CONTAINS(exportAs("Movie", format, "-a film"), "true speed");
+            exportAs("Movie", format, "-a film");
+            VERIFY_CONTAINS(promised_, "true speed");
             const std::string film = scratch_.path("-a film." + lowercase(format));
             const QStringList facts =
                 QString(outputOf("ffprobe", {"-v", "error", "-count_frames", "-show_entries",

@@ -110,7 +110,8 @@ private slots:
         VERIFY_BELOW(std::abs(cell(0, "Mean") / (sum / 40) - 1), 1e-3);
         VERIFY_BELOW(std::abs(cell(0, "SNR") * cell(1, "SD") / cell(0, "Mean") - 1), 2e-3);
         VERIFY_BELOW(std::abs(cell(1, "Pixels") / (pi / 4 * 6.6 * 12.6) - 1), 0.15);
-        VERIFY_CONTAINS(exportAs("Table of the regions", "CSV", "regions"), "2 rows");
+        exportAs("Table of the regions", "CSV", "regions");
+        VERIFY_CONTAINS(promised_, "2 rows");
         VERIFY_CONTAINS(readFile(scratch_.path("regions.csv")).c_str(), "\n\"'=air, left\",yes,gridding,");
         type("matrix", "128x128");
         QVERIFY(settles());

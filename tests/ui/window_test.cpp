@@ -54,7 +54,8 @@ private slots:
         click("redo");
         QVERIFY(settles());
 
-        VERIFY_CONTAINS(exportAs("The image", "DICOM", "series"), "1 file: MR Images");
+        exportAs("The image", "DICOM", "series");
+        VERIFY_CONTAINS(promised_, "1 file: MR Images");
         VERIFY_CONTAINS(copiedCommand(), "--traj-units radians");
         QVERIFY(readFile(scratch_.path("series.dcm/000001.dcm")) ==
                 resultOfCopiedCommand("image.dcm", "image.dcm/000001.dcm"));

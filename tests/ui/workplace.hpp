@@ -107,16 +107,15 @@ struct Workplace : Driver {
         QVERIFY(settles());
     }
 
-    /// Returns what the dialog said that it would write.
-    QString exportAs(const QString& what, const QString& format, const std::string& name) const {
+    /// Keeps what the dialog said that it would write.
+    void exportAs(const QString& what, const QString& format, const std::string& name) {
         click("export");
         choose("exportWhat", what);
         choose("format", format);
-        const QString promise = textOf("exportMessage");
+        promised_ = textOf("exportMessage");
         type("exportPath", QString::fromStdString(scratch_.path(name)));
         std::ignore = QTest::qWaitFor(
             [this] { return QApplication::activeModalWidget() == nullptr || find("write")->isEnabled(); }, 60'000);
-        return promise;
     }
 
     [[nodiscard]] QString copiedCommand() const {
@@ -161,6 +160,7 @@ struct Workplace : Driver {
                               .coils = 3});
     }
 
+    QString promised_;
     Scratch scratch_;
     std::string clean_;
     std::string golden_;

@@ -24,16 +24,16 @@ QString describe(const std::optional<Agreement>& agreement, const QString& again
 bool isReference(const Pane& pane) { return pane.result && !pane.result->reference.empty(); }
 
 /// A file does not say what it holds, and is taken at the user's word.
-bool areComparable(const Pane& pane, const Pane& other) {
-    return pane.picture && other.picture && !pane.placed.isElsewhere && !other.placed.isElsewhere &&
-           (pane.picture->image.unit == other.picture->image.unit || isReference(pane) || isReference(other));
+bool areComparable(const Pane& one, const Pane& other) {
+    return one.picture && other.picture && !one.placed.isElsewhere && !other.placed.isElsewhere &&
+           (one.picture->image.unit == other.picture->image.unit || isReference(one) || isReference(other));
 }
 
 /// The signal of two files has no common unit.
-bool scalesDiffer(const Pane& pane, const Pane& other) {
+bool scalesDiffer(const Pane& one, const Pane& other) {
     const bool haveOneInput =
-        pane.result && other.result ? pane.result->outcome->input == other.result->outcome->input : !isReference(other);
-    return !haveOneInput && pane.picture->image.unit.empty() && other.picture->image.unit.empty();
+        one.result && other.result ? one.result->outcome->input == other.result->outcome->input : !isReference(other);
+    return !haveOneInput && one.picture->image.unit.empty() && other.picture->image.unit.empty();
 }
 
 void subtractFrom(const Pane& lead, Pane& pane, double scale) {
@@ -51,18 +51,18 @@ void subtractFrom(const Pane& lead, Pane& pane, double scale) {
 
 } // namespace
 
-std::optional<Agreement> Comparer::agreementOf(const Pane& pane, const Pane& other) {
-    if (!areComparable(pane, other)) {
+std::optional<Agreement> Comparer::agreementOf(const Pane& one, const Pane& other) {
+    if (!areComparable(one, other)) {
         return std::nullopt;
     }
-    const AgreementKey key{pane.picture, other.picture, pane.placed.volume, other.placed.volume};
+    const AgreementKey key{one.picture, other.picture, one.placed.volume, other.placed.volume};
     if (const auto known = agreements_.find(key); known != agreements_.end()) {
         return known->second;
     }
     if (document_.hasImage() && !std::exchange(awaitsAgreement_, true)) {
         document_.worker().aside(
             this,
-            [key, own = pane.placed, yardstick = other.placed, fitsScale = scalesDiffer(pane, other)] {
+            [key, own = one.placed, yardstick = other.placed, fitsScale = scalesDiffer(one, other)] {
                 return volute::agreementOf(own, yardstick, fitsScale);
             },
             [this, key](const std::optional<Agreement>& agreement) {

@@ -27,7 +27,7 @@ private:
     using AgreementKey = std::tuple<Shown, Shown, std::size_t, std::size_t>;
 
     /// With the second as the reference. Nothing until it is known, or if the two cannot be compared.
-    std::optional<Agreement> agreementOf(const Pane& pane, const Pane& other);
+    std::optional<Agreement> agreementOf(const Pane& one, const Pane& other);
 
     Document& document_;
     std::map<AgreementKey, std::optional<Agreement>> agreements_;

@@ -261,7 +261,7 @@ std::size_t Scene::volumeIn(const Picture& picture) const {
 }
 
 /// Images with the same `scale` and quantity share a contrast; an empty one is that of the scan on show.
-void Scene::cutPane(Pane& pane, const Cut& cut, const QString& scale) {
+void Scene::cutPane(Pane& pane, const Cut& cut, const QString& scale) const {
     const Image& image = pane.picture->image;
     pane.cut = cut;
     pane.part = image.isMap() && view().part == ShownPart::Magnitude ? ShownPart::Real : view().part;

@@ -77,7 +77,7 @@ private:
     [[nodiscard]] std::size_t volumeIn(const Picture& picture) const;
     /// Adds its places to its title.
     void sayWhere(Pane& pane) const;
-    void cutPane(Pane& pane, const Cut& cut, const QString& scale);
+    void cutPane(Pane& pane, const Cut& cut, const QString& scale) const;
     [[nodiscard]] Pane paneBeside(const Workspace::ResultPointer& result);
     void addComparisons(const std::vector<Workspace::ResultPointer>& others);
     void addOverlay(const std::vector<Workspace::ResultPointer>& results);

@@ -42,6 +42,19 @@ std::string valueInUse(const Option& option, const Recipe& given, const Report& 
     return used != option.get(given) && (option.get(given) == "auto" || option.name == "method") ? used : "";
 }
 
+void showInUse(QComboBox& box, const QString& used) {
+    for (int index = 0; index < box.count(); ++index) {
+        const QString label = index == box.currentIndex() && !used.isEmpty() ? QObject::tr("%1 (auto)").arg(used)
+                                                                             : box.itemData(index).toString();
+        if (box.itemText(index) != label) {
+            box.setItemText(index, label);
+            if (box.isEditable()) {
+                box.lineEdit()->setCursorPosition(0);
+            }
+        }
+    }
+}
+
 } // namespace
 
 OptionsPanel::OptionsPanel(Document& document, const std::vector<std::string>& only, QWidget* parent)
@@ -222,15 +235,8 @@ void OptionsPanel::showResolved() {
         const bool isKnown =
             document_.outcome() && row.option->get(document_.outcome()->recipe) == row.option->get(document_.recipe());
         const QString used = isKnown ? asText(valueInUse(*row.option, document_.recipe(), report)) : QString();
-        for (int index = 0; box != nullptr && index < box->count(); ++index) {
-            const QString label = index == box->currentIndex() && !used.isEmpty() ? tr("%1 (auto)").arg(used)
-                                                                                  : box->itemData(index).toString();
-            if (box->itemText(index) != label) {
-                box->setItemText(index, label);
-                if (box->isEditable()) {
-                    box->lineEdit()->setCursorPosition(0);
-                }
-            }
+        if (box != nullptr) {
+            showInUse(*box, used);
         }
     }
     const std::optional<double> lambda = document_.recipe().lambda ? document_.recipe().lambda : resolved.lambda;

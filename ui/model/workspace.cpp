@@ -152,11 +152,10 @@ void Workspace::show(const ScanPointer& scan) {
 }
 
 void Workspace::close(const ScanPointer& scan) {
-    const ScanPointer closed =
-        scan; // NOLINT(performance-unnecessary-copy-initialization): the argument may be the list's
-    std::erase(scans_, closed);
+    const bool isOnShow = scan == document_.scan();
     constexpr std::size_t mostClosed = 20;
-    closed_.insert(closed_.begin(), *closed);
+    closed_.insert(closed_.begin(), *scan);
+    std::erase(scans_, ScanPointer(scan)); // the argument may be the list's own
     closed_.resize(std::min(closed_.size(), mostClosed));
     std::erase_if(closed_.front().results,
                   [](const ResultPointer& result) { return !result->kept || result->outdated; });
@@ -164,7 +163,7 @@ void Workspace::close(const ScanPointer& scan) {
         result = std::make_shared<Result>(*result);
         result->outcome.reset();
     });
-    if (closed == document_.scan()) {
+    if (isOnShow) {
         document_.show(scans_.empty() ? std::make_shared<OpenScan>() : scans_.back());
     }
     emit changed();

@@ -32,8 +32,9 @@ GradientPanel::GradientPanel(Document& document, QWidget* parent)
     for (std::size_t index = 0; index < quantities_.size(); ++index) {
         Quantity& quantity = quantities_[index];
         quantity.limit = windowSettings().value(quantity.key, quantity.limit).toDouble();
-        quantity.plot = new Plot(index == 0 ? "gradient" : "slew", tr("ms"),
-                                 (index == 0 ? tr("Gradient (%1)") : tr("Slew (%1)")).arg(quantity.unit));
+        quantity.plot =
+            new Plot(index == 0 ? "gradient" : "slew", tr("ms"),
+                     (index == 0 ? tr("Gradient, each axis (%1)") : tr("Slew, each axis (%1)")).arg(quantity.unit));
         quantity.peak = richLabel(index == 0 ? "gradientPeak" : "slewPeak");
         quantity.peak->setToolTip(
             tr("The most on any one axis. Only a Pulseq file tells what is played between the readouts."));
@@ -82,7 +83,7 @@ void GradientPanel::showQuantity(std::size_t index, const std::vector<Point>& va
         if (const auto& whole = peaks_->whole) {
             lines += "<br>" + worded((*whole)[index].value, tr("in all, block %1").arg((*whole)[index].run + 1));
         }
-        quantity.peak->setText(tr("Axis peak %1").arg(lines));
+        quantity.peak->setText(tr("Peak %1").arg(lines));
     }
 }
 

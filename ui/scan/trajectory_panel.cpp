@@ -217,7 +217,7 @@ void TrajectoryPanel::setLegend(const QString& colouring) {
 }
 
 void TrajectoryPanel::showColours() {
-    const unsigned request = ++colourings_;
+    ++colourings_;
     if (!inspection_) {
         legend_->setText(document_.inspection() || document_.isBusy() ? QString(" ") : tr("No trajectory"));
         return;
@@ -247,21 +247,24 @@ void TrajectoryPanel::showColours() {
     if (colouring == Colouring::Nyquist) {
         showNyquist();
     } else if (colouring >= Colouring::Weight && document_.isCurrent() && !document_.outcome()->report.error) {
-        const bool weights = colouring == Colouring::Weight;
-        document_.worker().ask(
-            this,
-            [weights, prepared = inspection_->prepared, drawn = sketch_,
-             recipe = document_.recipe()](Session& /*session*/, Observer& observer) {
-                return weights ? densityWeightsAt(*prepared, recipe, *makeCpuBackend(recipe.threads), drawn->positions,
-                                                  observer)
-                               : signalAt(*prepared, drawn->positions);
-            },
-            [this, request, weights](const Array<float>& values) {
-                if (request == colourings_) {
-                    shadeBy(values, weights ? tr("Weight") : tr("Signal"));
-                }
-            });
+        showValues(colouring == Colouring::Weight);
     }
+}
+
+void TrajectoryPanel::showValues(bool weights) {
+    document_.worker().ask(
+        this,
+        [weights, prepared = inspection_->prepared, drawn = sketch_, recipe = document_.recipe()](Session& /*session*/,
+                                                                                                  Observer& observer) {
+            return weights ? densityWeightsAt(*prepared, recipe, *makeCpuBackend(recipe.threads), drawn->positions,
+                                              observer)
+                           : signalAt(*prepared, drawn->positions);
+        },
+        [this, request = colourings_, weights](const Array<float>& values) {
+            if (request == colourings_) {
+                shadeBy(values, weights ? tr("Weight") : tr("Signal"));
+            }
+        });
 }
 
 void TrajectoryPanel::shadeBy(const Array<float>& values, const QString& meaning) {

@@ -37,6 +37,8 @@ private:
                     std::shared_ptr<const TrajectorySketch> sketch);
     void showUnit();
     void showColours();
+    /// The density weights, or else the signal.
+    void showValues(bool weights);
     /// On a logarithmic scale over the top four decades.
     void shadeBy(const Array<float>& values, const QString& meaning);
     void showNyquist();

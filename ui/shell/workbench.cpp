@@ -192,6 +192,7 @@ void Workbench::resetLayout() {
         resizeDocks({docks_[Options], docks_[Trajectory], docks_[Spread]}, {sideWidth, rest / 2, rest / 2},
                     Qt::Horizontal);
         resizeDocks({docks_[ReadoutPlots], docks_[Gradients]}, {rest * 42 / 100, rest * 58 / 100}, Qt::Horizontal);
+        resizeDocks({docks_[Spread], docks_[Samples]}, {height() * 31 / 100, height() * 31 / 100}, Qt::Vertical);
         resizeDocks({docks_[Trajectory], docks_[Gradients]}, {height() * 62 / 100, height() * 26 / 100}, Qt::Vertical);
     } else if (layout_ == Layout::Diagnosis) {
         resizeDocks({docks_[Options], docks_[Trajectory]}, {sideWidth, rest * 38 / 100}, Qt::Horizontal);
@@ -339,12 +340,12 @@ std::vector<Exportable> Workbench::exportables() {
                        .view = measures_,
                        .rows = [rows = measures_->table()] { return rows; }});
     }
-    if (const std::vector<QStringList> rows = measures_->timeLineTable(); !rows.empty()) {
+    if (std::vector<QStringList> values = measures_->timeLineTable(); !values.empty()) {
         all.push_back({.kind = Kind::Table,
                        .title = tr("Values of the x–t view"),
                        .stem = "x-t",
                        .view = measures_->findChild<PlaneCanvas*>(),
-                       .rows = [rows] { return rows; }});
+                       .rows = [rows = std::move(values)] { return rows; }});
     }
     for (Plot* plot : findChildren<Plot*>()) {
         if (const QDockWidget* dock = dockOf(plot);

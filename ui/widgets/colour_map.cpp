@@ -44,9 +44,9 @@ QRgb shadeOf(ColourMap map, double part) {
                                          {65, 150, 225},
                                          {170, 120, 210},
                                          {215, 105, 120}})};
+    constexpr double last = std::tuple_size_v<Shades> - 1;
     const Shades& shades = all[static_cast<std::size_t>(map)];
-    return shades[static_cast<std::size_t>(
-        std::fmin(std::fmax(part * (shades.size() - 1) + 0.5, 0), shades.size() - 1))];
+    return shades[static_cast<std::size_t>(std::fmin(std::fmax(part * last + 0.5, 0), last))];
 }
 
 double Contrast::partOf(double value) const {
