@@ -63,6 +63,11 @@ private:
         return watch.milliseconds();
     }
 
+    [[nodiscard]] double millisecondsToOpen(const Stopwatch& watch) const {
+        return millisecondsUntil(watch,
+                                 [this] { return !window->workspace().isOpening() && window->document().isCurrent(); });
+    }
+
     void printPause() {
         std::ignore = settles();
         QTest::qWait(500);
@@ -75,9 +80,7 @@ private:
         sinceBeat_ = {};
         const Stopwatch watch;
         window->open(path, options("device=cpu"));
-        std::cout << title
-                  << "\n  first image: " << millisecondsUntil(watch, [&] { return window->document().isCurrent(); })
-                  << " ms\n";
+        std::cout << title << "\n  first image: " << millisecondsToOpen(watch) << " ms\n";
         printPause();
     }
 
@@ -90,7 +93,8 @@ private:
         std::vector<double> cancels;
         for (int move = 0; move < 20; ++move) {
             const Stopwatch watch;
-            QTest::keyClick(find("lambdaSlider"), move % 2 == 0 ? Qt::Key_Left : Qt::Key_Right);
+            // Always to a new value, since one that is known needs no iterate.
+            QTest::keyClick(find("lambdaSlider"), Qt::Key_Left);
             iterates.push_back(millisecondsUntil(watch, [this, before = iterates_] { return iterates_ > before; }));
             QTest::qWait(7 * move);
             if (move % 2 == 1) {
@@ -123,10 +127,13 @@ private:
             trigger("closeScan");
         }
         std::cout << "Scans of 256² with 8 coils, each opened, pinned, inspected and closed\n";
+        std::vector<double> openings;
         for (int scan = 1; scan <= 50; ++scan) {
             const QString path = QString::fromStdString(scratch_.path(text("copy{}.h5", scan)));
             QFile::copy(scratch_.path("flat.h5").c_str(), path);
+            const Stopwatch watch;
             window->open(path.toStdString(), std::nullopt);
+            openings.push_back(millisecondsToOpen(watch));
             for (const char* step : {"pin", "trajectoryLayout", "diagnosisLayout"}) {
                 std::ignore = settles();
                 click(step);
@@ -137,6 +144,7 @@ private:
                 printMemory(text("{} scans", scan));
             }
         }
+        std::cout << "  finished image with the method auto: median " << median(openings) << " ms\n";
     }
 
     void turning() {

@@ -24,7 +24,10 @@ QRectF extentOf(const Plane& plane) {
 }
 
 QImage colouredPlane(const Plane& plane, const Contrast& contrast, bool asOverlay) {
-    QImage pixels(static_cast<int>(plane.width), static_cast<int>(plane.height), QImage::Format_ARGB32_Premultiplied);
+    // Qt scales an opaque picture much faster.
+    const bool isOpaque = !asOverlay && std::ranges::count(plane.voxels, Plane::outside) == 0;
+    QImage pixels(static_cast<int>(plane.width), static_cast<int>(plane.height),
+                  isOpaque ? QImage::Format_RGB32 : QImage::Format_ARGB32_Premultiplied);
     auto* out = reinterpret_cast<QRgb*>(pixels.bits());
     for (std::size_t pixel = 0; pixel < plane.values.size(); ++pixel) {
         const float value = plane.values[pixel];

@@ -46,7 +46,7 @@ QRgb shadeOf(ColourMap map, double part) {
                                          {215, 105, 120}})};
     constexpr double last = std::tuple_size_v<Shades> - 1;
     const Shades& shades = all[static_cast<std::size_t>(map)];
-    return shades[static_cast<std::size_t>(std::fmin(std::fmax(part * last + 0.5, 0), last))];
+    return shades[static_cast<std::size_t>(part > 0 ? std::min(part, 1.0) * last + 0.5 : 0)];
 }
 
 double Contrast::partOf(double value) const {

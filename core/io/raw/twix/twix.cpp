@@ -332,8 +332,7 @@ Scan openTwix(const ArrayName& input, const ScanRequest& request, Findings& find
         .encoding = {.type = protocol.trajectoryType, .ramps = protocol.ramps, .echoSpacingMs = protocol.echoSpacingMs},
         .study = protocol.study};
     takeImagingReadouts(std::move(records.acquisitions), request, scan, findings);
-    scan.layout = text("{} of {} in measurement {}", scan.readouts.size(), counted(scan.readoutsInFile, "readout"),
-                       measurement.index);
+    scan.layout = text("{} in measurement {}", counted(scan.readoutsInFile, "record"), measurement.index);
     const auto selected = std::ranges::find_if(
         scan.readouts, [&](const Readout& readout) { return request.selection.contains(readout.fileIndex); });
     const Header first(file, records.offsets[selected == scan.readouts.end() ? 0 : selected->fileIndex], layout);
