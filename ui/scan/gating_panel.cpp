@@ -20,12 +20,12 @@ std::vector<Plot::Curve> withShownBin(const Document& document, const std::vecto
     constexpr std::size_t mostDrawn = 20'000;
     std::vector<Plot::Curve> curves{{{}, colours::accent, QObject::tr("all readouts"), style, false},
                                     {{}, colours::selection, QObject::tr("this image"), Plot::Style::Dots}};
+    const Bin& shown = binOnShow(document);
     for (std::size_t index = 0; index < readouts.size(); index += divideUp(readouts.size(), mostDrawn)) {
         if (const QPointF point = pointOf(readouts[index]); std::isfinite(point.x() + point.y())) {
             curves[0].points.push_back(point);
             curves[1].points.insert(curves[1].points.end(),
-                                    std::ranges::binary_search(binOnShow(document).readouts, readouts[index]) ? 1 : 0,
-                                    point);
+                                    std::ranges::binary_search(shown.readouts, readouts[index]) ? 1 : 0, point);
         }
     }
     return curves;
@@ -186,7 +186,7 @@ void GatingPanel::refresh() {
     heart_->setPlaceholder(choice.isOn()
                                ? QString()
                                : tr("Choose a number of bins to sort the readouts by the heartbeat or the breathing."));
-    const PreparedScan* prepared = document_.inspection() ? document_.inspection()->prepared.get() : nullptr;
+    const PreparedScan* prepared = preparedScanOf(document_).get();
     if (prepared == nullptr || !prepared->gating || !choice.isOn()) {
         heart_->setCurves({});
         breathing_->setCurves({});

@@ -88,8 +88,7 @@ void GradientPanel::showQuantity(std::size_t index, const std::vector<Point>& va
 }
 
 void GradientPanel::refresh() {
-    const std::shared_ptr<const PreparedScan> prepared =
-        document_.inspection() ? document_.inspection()->prepared : nullptr;
+    const std::shared_ptr<const PreparedScan> prepared = preparedScanOf(document_);
     const std::optional<Point> pixelMm = prepared ? prepared->encodedPixelMm() : std::nullopt;
     const double dwell = prepared ? prepared->trajectory.clocks[selectedRun(document_)].dwellSeconds : 0;
     QStringList missing;

@@ -16,6 +16,11 @@ inline QString nameOfRun(const PreparedScan& prepared, std::size_t run) {
         .arg(numberOfRun(prepared, run));
 }
 
+/// Null before there is an inspection.
+inline std::shared_ptr<const PreparedScan> preparedScanOf(const Document& document) {
+    return document.inspection() ? document.inspection()->prepared : nullptr;
+}
+
 // These three need an inspection.
 /// The first, while none is selected.
 inline std::size_t selectedRun(const Document& document) {

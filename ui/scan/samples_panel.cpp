@@ -45,8 +45,7 @@ SamplesPanel::SamplesPanel(Document& document, QWidget* parent)
 }
 
 void SamplesPanel::refresh() {
-    const std::shared_ptr<const PreparedScan> prepared =
-        document_.inspection() ? document_.inspection()->prepared : nullptr;
+    const std::shared_ptr<const PreparedScan> prepared = preparedScanOf(document_);
     if (!prepared || !prepared->scan.hasSamples()) {
         canvas_->showMessage(prepared ? tr("A trajectory alone has no samples.") : QString());
         return;

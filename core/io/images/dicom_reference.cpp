@@ -131,6 +131,16 @@ Reference stackOf(const std::vector<Plane>& planes, const std::string& path) {
     return reference;
 }
 
+/// Empty if the file has none. A file that is cut short further on still gives it.
+std::string headerValue(const std::string& path, const DcmTagKey& tag) {
+    dicom::startLibrary();
+    DcmFileFormat file;
+    OFString value;
+    file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength, ERM_fileOnly, DCM_PixelData);
+    file.getDataset()->findAndGetOFString(tag, value);
+    return {value.data(), value.size()};
+}
+
 void readPixels(const std::string& path, std::span<Complex> out) {
     DcmFileFormat file;
     DcmDataset& data = *file.getDataset();
@@ -170,24 +180,9 @@ bool isDicom(const std::string& path) {
     return header.loadFile(path.c_str()).good() && header.card() > 0;
 }
 
-bool isOwnDicom(const std::string& path) {
-    dicom::startLibrary();
-    DcmFileFormat file;
-    OFString software;
-    // A file that is cut short further on still shows who wrote it.
-    file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength, ERM_fileOnly, DCM_PixelData);
-    file.getDataset()->findAndGetOFString(DCM_SoftwareVersions, software);
-    return std::string_view(software.data(), software.size()).starts_with("Volute ");
-}
+bool isOwnDicom(const std::string& path) { return headerValue(path, DCM_SoftwareVersions).starts_with("Volute "); }
 
-std::string dicomSeriesOf(const std::string& path) {
-    dicom::startLibrary();
-    DcmFileFormat file;
-    OFString series;
-    file.loadFileUntilTag(path.c_str(), EXS_Unknown, EGL_noChange, DCM_MaxReadLength, ERM_fileOnly, DCM_PixelData);
-    file.getDataset()->findAndGetOFString(DCM_SeriesInstanceUID, series);
-    return {series.data(), series.size()};
-}
+std::string dicomSeriesOf(const std::string& path) { return headerValue(path, DCM_SeriesInstanceUID); }
 
 Reference readDicomReference(const std::vector<std::string>& files, const std::string& path) {
     return stackOf(readSeries(files, path, false), path);

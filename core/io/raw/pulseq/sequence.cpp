@@ -1,4 +1,5 @@
 #include "core/io/raw/pulseq/sequence.hpp"
+
 #include <set>
 
 namespace volute::pulseq {
