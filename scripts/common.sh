@@ -132,7 +132,7 @@ configure_with_cuda() {
     echo "$folder"
 }
 
-# make_bare_root FOLDER [PACKAGE] makes a least Debian of this machine's release, from its mirror.
+# make_bare_root FOLDER [PACKAGES [RELEASE]] makes a least Debian from this machine's mirror, by default of its release.
 make_bare_root() {
     local release mirror
     install_packages debootstrap
@@ -140,13 +140,25 @@ make_bare_root() {
     chmod 755 "$1"
     # shellcheck disable=SC2016 # the dollars are apt's
     read -r release mirror < <(apt-get indextargets --format '$(CODENAME) $(REPO_URI)' 'Label: Debian' | sort -u)
-    debootstrap --variant=minbase ${2:+"--include=$2"} "$release" "$1" "$mirror" >&2
+    debootstrap --variant=minbase ${2:+"--include=$2"} "${3:-$release}" "$1" "$mirror" >&2
     apt-config dump Acquire | grep -i proxy >"$1/etc/apt/apt.conf.d/proxy" || true
     cp /etc/hosts "$1/etc/"
+    # pip trusts what this machine trusts, which a mirror may need.
+    cp /etc/ssl/certs/ca-certificates.crt "$1/etc/host-certificates.crt"
+    printf '[global]\ncert = /etc/host-certificates.crt\n' >"$1/etc/pip.conf"
+    # Installing a package must not start its server.
+    printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$1/usr/sbin/policy-rc.d"
 }
 
-# in_bare_root FOLDER SCRIPT. Its mounts end with their namespace.
+# in_bare_root FOLDER SCRIPT [SOURCE...] runs the script there, with each source folder read-only under /mnt. The mounts
+# end with their namespace.
 in_bare_root() {
-    unshare --mount --pid --fork --mount-proc="$1/proc" chroot "$1" /usr/bin/env -i PATH=/usr/sbin:/usr/bin \
-        DEBIAN_FRONTEND=noninteractive HOME=/root LANG=C.UTF-8 sh -euc "$2"
+    # shellcheck disable=SC2016 # the inner shell expands them
+    unshare --mount --pid --fork --mount-proc="$1/proc" bash -euc '
+        mount --rbind /dev "$1/dev"
+        for source in "${@:3}"; do
+            mount --bind --read-only --mkdir "$source" "$1/mnt/$(basename "$source")"
+        done
+        exec chroot "$1" /usr/bin/env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive HOME=/root \
+            LANG=C.UTF-8 sh -euc "$2"' bash "$@"
 }
