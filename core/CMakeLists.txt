@@ -14,7 +14,6 @@ find_package(ONNX REQUIRED) # its CMake file needs Protobuf found first
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET GLOBAL liblzf)
 pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET GLOBAL matio)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
@@ -33,15 +32,17 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLU
 volute_sources(sources compute data nufft density network operators solvers trajectory screening calibration gating consistency
   contrast analysis methods simulation selftest)
 add_library(volute_numerics STATIC ${sources})
-target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::FFTW ${CMAKE_DL_LIBS})
+target_link_libraries(volute_numerics PUBLIC volute-base PRIVATE Eigen3::Eigen hwy::hwy ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which needs a fixed vector size. SSSE3 would add nothing to SSE4.
-set_source_files_properties(compute/cpu/convolution_kernels.cpp compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp compute/cpu/vector_kernels.cpp PROPERTIES
+set(kernels ${sources})
+list(FILTER kernels INCLUDE REGEX "^compute/cpu/.*_(kernels|gridder).cpp$")
+set_source_files_properties(${kernels} PROPERTIES
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 if(VOLUTE_SANITIZE MATCHES "fuzzer")
   set_source_files_properties(io/file/isolation.cpp PROPERTIES COMPILE_DEFINITIONS VOLUTE_FUZZING)
   # No fuzz target runs these, and instrumenting them takes Clang many minutes.
-  set_source_files_properties(compute/cpu/fft_kernels.cpp compute/cpu/gridding_kernels.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O0")
 endif()
 
 # Files and the pipeline.

@@ -39,7 +39,8 @@ public:
         return {.oversampling = own.oversampling,
                 .toeplitzDensity = own.toeplitzDensity,
                 .toeplitzBytes = totalBytes_ / 6,
-                .fusesMaps = true,
+                .bandRows = 1,
+
                 .defersReadings = true,
                 .batchVoxels = std::size_t{1} << 19};
     }

@@ -26,6 +26,8 @@ template <class T> __device__ T& sharedMemory() {
 }
 
 struct DeviceAccess {
+    using Values = items::Value;
+
     template <class T> VOLUTE_ITEM T& operator()(const items::View<T>& view, std::size_t index) const {
 #ifdef VOLUTE_CUDA_EMULATED
         emulator::access(view.address, index, view.size);

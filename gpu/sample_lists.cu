@@ -68,10 +68,8 @@ template <class Visit> __device__ void forEachRun(const Listing& in, Visit visit
     const std::uint32_t plane = (planes.first + step) % (flat ? grid[1] : grid[2]);
     const std::uint32_t planeBegin = in.planeStart[plane];
     const std::uint32_t planeEnd = in.planeStart[plane + 1];
-    // The order of GridPlan::samples within a plane.
-    const auto keyOf = [&](std::uint32_t x, std::uint32_t y) {
-        return (std::uint64_t{x / stripCells} * grid[1] + (flat ? 0 : y)) * stripCells + x % stripCells;
-    };
+    // The order of GridPlan::samples within a plane, whose bands are single rows.
+    const auto keyOf = [&](std::uint32_t x, std::uint32_t y) { return std::uint64_t{flat ? 0 : y} * grid[0] + x; };
     const auto firstFrom = [&](std::uint32_t begin, std::uint64_t key) {
         return firstNotBefore(begin, planeEnd, [&](std::uint32_t index) {
             const PlacedSample& sample = in.samples[index];
@@ -80,11 +78,11 @@ template <class Visit> __device__ void forEachRun(const Listing& in, Visit visit
     };
     for (std::uint32_t row = 0; row < rows.count; ++row) {
         for (std::uint32_t done = 0; done < alongX.count;) {
-            // Up to the end of the stretch, the row or the strip.
+            // Up to the end of the stretch or the row.
             const std::uint32_t x = (alongX.first + done) % grid[0];
             std::uint32_t length = alongX.count - done;
             length = grid[0] - x < length ? grid[0] - x : length;
-            length = stripCells - x % stripCells < length ? stripCells - x % stripCells : length;
+
             const std::uint64_t key = keyOf(x, (rows.first + row) % grid[1]);
             const std::uint32_t begin = firstFrom(planeBegin, key);
             visit(begin, firstFrom(begin, key + length));

@@ -9,11 +9,11 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/volute
     # All that `pip install` needs.
     core_packages=(
         g++ pkgconf
-        libdcmtk-dev libeigen3-dev libfftw3-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev libismrmrd-dev liblzf-dev libmatio-dev libnifti2-dev libpng-dev
+        libdcmtk-dev libeigen3-dev libfmt-dev libhdf5-dev libhwy-dev libicu-dev libismrmrd-dev liblzf-dev libmatio-dev libnifti2-dev libpng-dev
         libonnx-dev libprotobuf-dev libpugixml-dev libssl-dev libtomlplusplus-dev libzip-dev nlohmann-json3-dev zlib1g-dev
     )
     build_packages=(
-        "${core_packages[@]}" cmake ninja-build ccache libboost-context-dev libcli11-dev python3-dev python3-venv
+        "${core_packages[@]}" cmake ninja-build ccache libboost-context-dev libcli11-dev libfftw3-dev python3-dev python3-venv
         qt6-base-dev libvtk9-dev libgl1-mesa-dri fonts-dejavu-core
         xvfb xauth ffmpeg
     )

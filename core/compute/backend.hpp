@@ -31,17 +31,14 @@ struct CombinedImage {
     Store store;
 };
 
-[[noreturn]] inline void refuseMaps() { throw std::logic_error("this backend's plans do not apply coil maps"); }
-
 /// A planned NUFFT of one block of coils, with its workspace. Running it allocates nothing.
 class GridTransform {
 public:
     virtual ~GridTransform() = default;
     virtual void forward(Input image, Output samples) = 0;
     virtual void adjoint(Input samples, Output image) = 0;
-    // Only where Preferences::fusesMaps holds.
-    virtual void forwardMapped(const MappedImage& /*from*/, Output /*samples*/) { refuseMaps(); }
-    virtual void adjointCombined(Input /*samples*/, const CombinedImage& /*to*/) { refuseMaps(); }
+    virtual void forwardMapped(const MappedImage& from, Output samples) = 0;
+    virtual void adjointCombined(Input samples, const CombinedImage& to) = 0;
     // The same bits for images in any layout, with up to the plan's lanes. A backend that cannot pack them within its
     // own first and last pass does nothing, and returns false. Samples are always a block: they are visited in the
     // grid's order, where each lane would be a cache miss of its own, which costs more than a pass that packs them.
@@ -62,8 +59,8 @@ class GridFilter {
 public:
     virtual ~GridFilter() = default;
     virtual void apply(Output image) = 0;
-    /// Only where Preferences::fusesMaps holds.
-    virtual void applyMapped(const MappedImage& /*from*/, const CombinedImage& /*to*/) { refuseMaps(); }
+    /// For one channel.
+    virtual void applyMapped(const MappedImage& from, const CombinedImage& to) = 0;
     /// As GridTransform::forwardStrided, for one channel.
     virtual bool applyStrided(const StridedInput& /*from*/, const StridedOutput& /*to*/) { return false; }
 };
@@ -107,8 +104,8 @@ struct Preferences {
     std::optional<double> toeplitzDensity;
     /// The most that the grids of a Toeplitz form may then take.
     double toeplitzBytes = 0;
-    /// Whether plans apply coil maps while they pad and crop.
-    bool fusesMaps = false;
+    /// See GridPlan::bandRows.
+    std::size_t bandRows = mostBandRows;
     /// Whether it pays to fetch many sums with one wait.
     bool defersReadings = false;
     /// A network takes as many planes at once as have about this many voxels, and at least one.

@@ -35,7 +35,7 @@ struct ConvolutionTuning {
     bool prefetches;
 };
 
-/// What the GPU costs before it gains, as the work that 8 cores do in that time. See transformCost for the unit.
+/// What the GPU costs before it gains, as the work that 8 cores do in that time. See transformWork for the unit.
 struct Overheads {
     /// Starting CUDA, the quick check and the first plans.
     double start;

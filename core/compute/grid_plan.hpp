@@ -4,6 +4,7 @@
 #include "core/base/uncleared_array.hpp"
 
 #include <cstdint>
+#include <span>
 
 // What every backend is told about a transform. The numerical choices are all made here, once, so that
 // backends can differ only in the order of their sums.
@@ -13,6 +14,7 @@ inline constexpr std::size_t minKernelWidth = 3;
 inline constexpr std::size_t maxKernelWidth = 8;
 /// Coils in a wide block: eight complex floats fill a cache line.
 inline constexpr std::size_t wideLanes = 8;
+inline constexpr std::size_t narrowLanes = 4;
 inline constexpr std::size_t mostMixedChannels = 16;
 
 /// A Hermitian matrix as real numbers: first the real parts of its lower triangle, row by row, and then the imaginary
@@ -22,8 +24,9 @@ constexpr std::size_t imaginaryEntry(std::size_t side, std::size_t row, std::siz
     return realEntry(side, 0) + realEntry(row - 1, column);
 }
 
-/// In 3D the rows are taken in strips this wide, so that what neighbouring rows share is still in a CPU's L2 cache.
-inline constexpr std::uint32_t stripCells = 208;
+inline constexpr std::size_t mostBandRows = 16;
+/// After a row's last cell, for the taps that pass it and for a vector that holds those.
+inline constexpr std::size_t haloCells = 12;
 
 constexpr std::size_t polynomialTerms(std::size_t width) { return width + 2; }
 
@@ -52,15 +55,24 @@ struct GridPlan {
     /// Of a filter: the blocks that it takes one after the other, and mixes in each cell of the grid.
     std::size_t channels = 1;
     std::array<GridAxis, 3> axes;
-    /// Sorted by their first cell: by its plane, its strip, its row and its x. Then in the order of their sources.
+    /// In 3D, so many rows are taken together, from Preferences::bandRows.
+    std::size_t bandRows = 1;
+    /// Sorted by their first cell: by its plane, its band of rows, its x and its row. Then in the order of their
+    /// sources.
     UnclearedArray<GridSample> samples;
     /// Samples whose first plane is p are [planeStart[p], planeStart[p + 1]).
     std::vector<std::size_t> planeStart;
 
+    [[nodiscard]] std::span<const GridSample> samplesOf(std::size_t plane) const {
+        return std::span(samples).subspan(planeStart[plane], planeStart[plane + 1] - planeStart[plane]);
+    }
     [[nodiscard]] const GridAxis& planeAxis() const { return axes[dimensions - 1]; }
     [[nodiscard]] std::size_t planeRows() const { return dimensions == 3 ? axes[1].gridSize : 1; }
-    /// A row and a halo that takes the taps past its end. Odd, so that rows use different cache sets.
-    [[nodiscard]] std::size_t rowPitch() const { return (axes[0].gridSize + maxKernelWidth) | 1U; }
+    /// A row and its halo, in an odd number of cache lines, so that rows use different cache sets.
+    [[nodiscard]] std::size_t rowPitch() const {
+        const std::size_t cellsInLine = divideUp(wideLanes, lanes);
+        return (divideUp(axes[0].gridSize + haloCells, cellsInLine) | 1U) * cellsInLine;
+    }
     [[nodiscard]] Extent grid() const { return {axes[0].gridSize, axes[1].gridSize, axes[2].gridSize}; }
     [[nodiscard]] Extent matrix() const { return {axes[0].imageSize, axes[1].imageSize, axes[2].imageSize}; }
     [[nodiscard]] std::size_t voxels() const { return volumeOf(matrix()); }

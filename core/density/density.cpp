@@ -30,7 +30,7 @@ Buffer<float> smoothedWeights(Backend& backend, std::span<const Point> points, c
                               const Array<float>& start, const Smoothing& smoothing, Observer& observer) {
     GridPlan plan = designConvolution(matrix, smoothing.oversampling, smoothing.width, smoothing.beta);
     const auto gridCells = static_cast<double>(volumeOf(plan.grid()));
-    placeSamples(plan, points, backend.hostThreads());
+    placeSamples(plan, points, backend);
     const auto convolution = backend.planConvolution(std::move(plan), observer);
     Buffer<float> weights = backend.upload(start);
     Buffer<float> smoothed = backend.allocate<float>(points.size());

@@ -2,185 +2,26 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/compute/cpu/column_fft.hpp"
+#include "core/compute/cpu/cost_model.hpp"
+#include "core/nufft/axis_kernel.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
+
+#include <map>
 
 namespace volute {
 namespace {
 
-using Taps = std::array<double, maxKernelWidth>;
-
 /// A halo must fit in the grid that it wraps onto.
-constexpr std::size_t smallestGrid = 2 * maxKernelWidth;
-
-/// Cells from tap j to a sample at `offset` in [-1, 1].
-double tapDistance(std::size_t width, std::size_t tap, double offset) {
-    return (offset + static_cast<double>(width) - 1) / 2 - static_cast<double>(tap);
-}
-
-/// Interpolates each tap at Chebyshev nodes, and expands the Newton form into powers of the offset.
-void fitPolynomials(GridAxis& axis, std::size_t width, const std::function<Taps(double)>& tapsAt) {
-    const std::size_t terms = polynomialTerms(width);
-    std::vector<double> nodes(terms);
-    std::vector<Taps> table(terms);
-    for (std::size_t i = 0; i < terms; ++i) {
-        nodes[i] = std::cos(pi * (static_cast<double>(i) + 0.5) / static_cast<double>(terms));
-        table[i] = tapsAt(nodes[i]);
-    }
-    for (std::size_t tap = 0; tap < width; ++tap) {
-        for (std::size_t order = 1; order < terms; ++order) {
-            for (std::size_t i = terms - 1; i >= order; --i) {
-                table[i][tap] = (table[i][tap] - table[i - 1][tap]) / (nodes[i] - nodes[i - order]);
-            }
-        }
-        for (std::size_t node = terms - 1; node-- > 0;) {
-            for (std::size_t i = node; i + 1 < terms; ++i) {
-                table[i][tap] -= nodes[node] * table[i + 1][tap];
-            }
-        }
-        for (std::size_t power = 0; power < terms; ++power) {
-            axis.taps[power][tap] = static_cast<float>(table[power][tap]);
-        }
-    }
-}
-
-/// Σ (x/2)^2k / k!². std::cyl_bessel_i writes the global `signgam`, on which two threads that plan at once would race.
-double besselI0(double x) {
-    double sum = 1;
-    double term = 1;
-    for (int k = 1; term > 1e-17 * sum; ++k) {
-        term *= x * x / (4.0 * k * k);
-        sum += term;
-    }
-    return sum;
-}
-
-/// Deapodisation s(f) is the inverse transform of a Kaiser-Bessel window (Beatty, Nishimura and Pauly 2005).
-/// The taps u are then not that window's but the best for it (Fessler and Sutton 2003): for each offset they
-/// minimise Σ_f |s(f) Σ_j u_j exp(2πi f d_j) - 1|² over the image's frequencies f, in cycles per cell.
-class AxisKernel {
-public:
-    AxisKernel(std::size_t imageSize, std::size_t gridSize, std::size_t width)
-        : width_(width), band_(0.5 * std::max(0.5, static_cast<double>(imageSize) / static_cast<double>(gridSize))),
-          beta_(pi * std::sqrt(std::pow(static_cast<double>(width) * (1 - band_), 2) - 0.8)) {
-        for (std::size_t i = 0; i < probes; ++i) {
-            scale_[i] = deapodisation(frequency(i));
-        }
-        factorNormalMatrix();
-    }
-
-    [[nodiscard]] double deapodisation(double f) const {
-        const double root = std::sqrt(beta_ * beta_ - std::pow(pi * static_cast<double>(width_) * f, 2));
-        return root / std::sinh(root) * std::sinh(beta_) / beta_;
-    }
-
-    [[nodiscard]] Taps taps(double offset) const {
-        Taps u{};
-        for (std::size_t j = 0; j < width_; ++j) {
-            for (std::size_t i = 0; i < probes; ++i) {
-                u[j] += scale_[i] * std::cos(2 * pi * frequency(i) * tapDistance(width_, j, offset));
-            }
-            for (std::size_t k = 0; k < j; ++k) {
-                u[j] -= cholesky_[j][k] * u[k];
-            }
-            u[j] /= cholesky_[j][j];
-        }
-        for (std::size_t j = width_; j-- > 0;) {
-            for (std::size_t k = j + 1; k < width_; ++k) {
-                u[j] -= cholesky_[k][j] * u[k];
-            }
-            u[j] /= cholesky_[j][j];
-        }
-        return u;
-    }
-
-    struct AxisError {
-        double meanSquare = 0;
-        double bias = 0; ///< the size of the mean, which adds up across axes where the rest averages out
-    };
-
-    /// Over the axis's own voxels, at the offsets where it is largest.
-    [[nodiscard]] AxisError error(std::size_t imageSize, std::size_t gridSize) const {
-        const std::size_t count = std::min(imageSize, 2 * probes);
-        constexpr std::size_t offsets = 5;
-        // For each voxel: exp(-2πi f), the step from one offset to the next, and s(f) exp(2πi f d_0).
-        std::vector<std::array<std::complex<double>, 3>> voxels(count);
-        for (std::size_t i = 0; i < count; ++i) {
-            const double f = voxelFrequency((2 * i + 1) * imageSize / (2 * count), imageSize, gridSize);
-            voxels[i] = {std::polar(1.0, -2 * pi * f), std::polar(1.0, pi * f / (offsets - 1)),
-                         std::polar(deapodisation(f), 2 * pi * f * tapDistance(width_, 0, 0))};
-        }
-        AxisError worst;
-        for (std::size_t offset = 0; offset < offsets; ++offset) {
-            const Taps u = taps(static_cast<double>(offset) / (offsets - 1));
-            std::complex<double> sum;
-            double squares = 0;
-            for (auto& [phase, step, factor] : voxels) {
-                std::complex<double> response;
-                for (std::size_t j = width_; j-- > 0;) {
-                    response = response * phase + u[j];
-                }
-                const std::complex<double> miss = response * factor - 1.0;
-                sum += miss;
-                squares += std::norm(miss);
-                factor *= step;
-            }
-            worst = {std::max(worst.meanSquare, squares / static_cast<double>(count)),
-                     std::max(worst.bias, std::abs(sum) / static_cast<double>(count))};
-        }
-        return worst;
-    }
-
-    /// How much deapodisation magnifies rounding in the grid: rms(s) / s(0), with s(0) = 1. Rounding spreads over
-    /// the whole image, and at worst the signal is all in the middle.
-    [[nodiscard]] double roundingGain() const {
-        return std::sqrt(std::inner_product(scale_.begin(), scale_.end(), scale_.begin(), 0.0) / probes);
-    }
-
-    static double voxelFrequency(std::size_t voxel, std::size_t imageSize, std::size_t gridSize) {
-        return fromCentre(voxel, imageSize) / static_cast<double>(gridSize);
-    }
-
-private:
-    static constexpr std::size_t probes = 32;
-
-    /// Half of the band is enough: the error is even in f.
-    [[nodiscard]] double frequency(std::size_t probe) const {
-        return band_ * (static_cast<double>(probe) + 0.5) / probes;
-    }
-
-    void factorNormalMatrix() {
-        Taps toeplitz{};
-        for (std::size_t lag = 0; lag < width_; ++lag) {
-            for (std::size_t i = 0; i < probes; ++i) {
-                toeplitz[lag] += scale_[i] * scale_[i] * std::cos(2 * pi * frequency(i) * static_cast<double>(lag));
-            }
-        }
-        for (std::size_t j = 0; j < width_; ++j) {
-            for (std::size_t k = 0; k <= j; ++k) {
-                double entry = toeplitz[j - k];
-                for (std::size_t i = 0; i < k; ++i) {
-                    entry -= cholesky_[j][i] * cholesky_[k][i];
-                }
-                cholesky_[j][k] = j == k ? std::sqrt(entry) : entry / cholesky_[k][k];
-            }
-        }
-    }
-
-    std::size_t width_;
-    double band_;
-    double beta_;
-    std::array<double, probes> scale_{};
-    std::array<Taps, maxKernelWidth> cholesky_{};
-};
+constexpr std::size_t smallestGrid = 16;
+static_assert(smallestGrid >= haloCells);
 
 std::size_t atLeast(std::size_t imageSize, double oversampling) {
     return std::max(smallestGrid, static_cast<std::size_t>(std::ceil(static_cast<double>(imageSize) * oversampling)));
 }
 
-/// 4, 5 or 6 times a power of two. Without timing, FFTW plans other sizes (288, 480, 540) two to three times slower.
+/// For a GPU: 4, 5 or 6 times a power of two.
 std::size_t fastSize(std::size_t least) {
     std::size_t power = 1;
     while (6 * power < least) {
@@ -199,101 +40,155 @@ GridPlan emptyPlan(const Extent& matrix, std::size_t width) {
     return plan;
 }
 
-bool meets(const GridPlan& plan, double tolerance) {
+/// Tells whether plans are within a tolerance. It remembers each axis, since many plans share it.
+class ErrorModel {
+public:
     // The model is a mean over samples whose aliases add at random. Those of a regular trajectory add in phase.
-    constexpr double margin = 1.4;
-    constexpr double floatError = 4e-7;
-    const double allowed = std::pow(tolerance / margin, 2);
-    double squaredError = 0;
-    double bias = 0;
-    double rounding = floatError;
-    AxisKernel::AxisError error;
-    double gain = 1;
-    for (std::size_t index = 0; index < plan.dimensions && squaredError <= allowed; ++index) {
-        if (const GridAxis& axis = plan.axes[index]; index == 0 || axis.imageSize != plan.axes[index - 1].imageSize) {
-            const AxisKernel kernel(axis.imageSize, axis.gridSize, plan.width);
-            error = kernel.error(axis.imageSize, axis.gridSize);
-            gain = kernel.roundingGain();
+    explicit ErrorModel(double tolerance) : allowed_(tolerance / 1.4) {}
+
+    bool isMetBy(const GridPlan& plan) {
+        double squaredError = 0;
+        double bias = 0;
+        double rounding = 4e-7;
+        for (std::size_t index = 0; index < plan.dimensions && squaredError <= allowed_ * allowed_; ++index) {
+            const GridAxis& axis = plan.axes[index];
+            const auto [found, isNew] = known_.try_emplace({axis.imageSize, axis.gridSize, plan.width});
+            const AxisError& error = found->second = isNew ? errorOfAxis(axis, plan.width) : found->second;
+            squaredError += error.meanSquare + 2 * bias * error.bias;
+            bias += error.bias;
+            rounding *= error.roundingGain;
         }
-        squaredError += error.meanSquare + 2 * bias * error.bias;
-        bias += error.bias;
-        rounding *= gain;
+        return squaredError + rounding * rounding <= allowed_ * allowed_;
     }
-    return squaredError + rounding * rounding <= allowed;
+
+    /// An axis's error over what is allowed, within a factor of two, from the decay that Barnett (2021) gives.
+    [[nodiscard]] double roughShare(std::size_t imageSize, std::size_t gridSize, std::size_t width) const {
+        const double band = std::max(0.5, static_cast<double>(imageSize) / static_cast<double>(gridSize));
+        return std::min(2.0, 3.2 / band - 2.9) * std::exp(-pi * static_cast<double>(width) * std::sqrt(1 - band)) /
+               allowed_;
+    }
+
+private:
+    double allowed_;
+    std::map<Extent, AxisError> known_;
+};
+
+struct Candidate {
+    std::size_t width;
+    Extent grid;
+    double cycles = 0;
+
+    void applyTo(GridPlan& plan) const {
+        plan.width = width;
+        for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+            plan.axes[axis].gridSize = grid[axis];
+        }
+    }
+};
+
+/// The smallest grid first, and on each the narrowest kernel.
+std::vector<Candidate> gpuCandidates(const Extent& matrix, double leastOversampling) {
+    std::vector<Candidate> candidates;
+    for (const double oversampling : {1.25, 1.5, 2.0}) {
+        const auto sizeOf = [&](std::size_t side) { return fastSize(atLeast(side, oversampling)); };
+        for (std::size_t width = minKernelWidth; width <= maxKernelWidth && oversampling >= leastOversampling;
+             ++width) {
+            candidates.push_back({width, {sizeOf(matrix[0]), sizeOf(matrix[1]), sizeOf(matrix[2])}});
+        }
+    }
+    return candidates;
 }
 
-void fillAxis(GridAxis& axis, std::size_t width) {
-    const AxisKernel kernel(axis.imageSize, axis.gridSize, width);
-    fitPolynomials(axis, width, [&](double offset) { return kernel.taps(offset); });
-    for (std::size_t voxel = 0; voxel < axis.imageSize; ++voxel) {
-        const double scale = kernel.deapodisation(AxisKernel::voxelFrequency(voxel, axis.imageSize, axis.gridSize));
-        axis.scale.push_back(static_cast<float>(scale / std::sqrt(axis.imageSize)));
+/// From an oversampling of 2 down to 1.2, each size whose FFT is cheaper than all larger ones, with its cost.
+std::vector<std::pair<std::size_t, double>> fftSizesFor(std::size_t side) {
+    std::vector<std::pair<std::size_t, double>> sizes;
+    double lowest = std::numeric_limits<double>::infinity();
+    for (std::size_t size = cpu::ColumnFft::cheapestSize(atLeast(side, 2)); size >= atLeast(side, 1.2); --size) {
+        if (const auto each = cpu::ColumnFft::cost(size); each && static_cast<double>(size) * *each < lowest) {
+            lowest = static_cast<double>(size) * *each;
+            sizes.emplace_back(size, *each);
+        }
     }
+    return sizes;
+}
+
+/// The cheapest first. Each axis has a size of its own, and those that are far from the tolerance are left out.
+std::vector<Candidate> cpuCandidates(GridPlan plan, std::size_t samples, const ErrorModel& errors) {
+    using Sizes = std::vector<std::pair<std::size_t, double>>;
+    std::array<Sizes, 3> all{Sizes{}, Sizes{}, Sizes{{1, 0}}};
+    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+        const std::size_t side = plan.axes[axis].imageSize;
+        all[axis] = axis > 0 && side == plan.axes[0].imageSize ? all[0] : fftSizesFor(side);
+    }
+    std::vector<Candidate> candidates;
+    for (std::size_t width = minKernelWidth; width <= maxKernelWidth; ++width) {
+        std::array<Sizes, 3> near = all;
+        for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+            const auto shareOf = [&](const auto& size) {
+                return errors.roughShare(plan.axes[axis].imageSize, size.first, width);
+            };
+            // The largest always stays, for an axis so short that the estimate does not hold.
+            const auto tooCoarse = std::find_if(near[axis].begin() + 1, near[axis].end(),
+                                                [&](const auto& size) { return shareOf(size) > 2; });
+            near[axis].erase(tooCoarse, near[axis].end());
+        }
+        const Extent counts{near[0].size(), near[1].size(), near[2].size()};
+        for (std::size_t index = 0; index < volumeOf(counts); ++index) {
+            const auto [x, y, z] = placeIn(counts, index);
+            Candidate candidate{width, {near[0][x].first, near[1][y].first, near[2][z].first}};
+            candidate.applyTo(plan);
+            candidate.cycles = cpu::griddingCycles(plan, samples) +
+                               cpu::fftCycles(plan, {near[0][x].second, near[1][y].second, near[2][z].second});
+            candidates.push_back(candidate);
+        }
+    }
+    std::ranges::stable_sort(candidates, {}, &Candidate::cycles);
+    return candidates;
 }
 
 } // namespace
 
-double transformCost(const GridPlan& plan, std::size_t samples) {
-    // An FFT pass costs about 2 taps per cell and level (AVX-512, wide lanes).
-    double fft = 0;
-    auto cells = static_cast<double>(plan.voxels());
-    for (std::size_t axis = plan.dimensions; axis-- > 0;) {
-        const auto gridSize = static_cast<double>(plan.axes[axis].gridSize);
-        cells *= gridSize / static_cast<double>(plan.axes[axis].imageSize);
-        fft += 2 * cells * std::log2(gridSize);
-    }
-    return fft + static_cast<double>(samples) * std::pow(plan.width, plan.dimensions);
-}
-
-GridPlan designTransform(const Extent& matrix, std::size_t samples, double tolerance, double leastOversampling) {
-    std::vector<GridPlan> candidates;
-    for (const double oversampling : {1.25, 1.5, 2.0}) {
-        for (std::size_t width = minKernelWidth; width <= maxKernelWidth && oversampling >= leastOversampling;
-             ++width) {
-            GridPlan& plan = candidates.emplace_back(emptyPlan(matrix, width));
-            for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
-                plan.axes[axis].gridSize = fastSize(atLeast(matrix[axis], oversampling));
-            }
-        }
-    }
-    if (leastOversampling == 0) {
-        std::ranges::stable_sort(candidates, {}, [&](const GridPlan& plan) { return transformCost(plan, samples); });
-    }
-    const auto chosen = std::ranges::find_if(candidates, [&](const GridPlan& plan) { return meets(plan, tolerance); });
-    if (tolerance < tightestTolerance || tolerance > loosestTolerance || chosen == candidates.end()) {
+GridPlan designTransform(const Extent& matrix, std::size_t samples, std::size_t lanes, double tolerance,
+                         const Preferences& wanted) {
+    GridPlan plan = emptyPlan(matrix, minKernelWidth);
+    plan.lanes = lanes;
+    ErrorModel errors(tolerance);
+    const auto fits = [&](const Candidate& candidate) {
+        candidate.applyTo(plan);
+        return errors.isMetBy(plan);
+    };
+    if (tolerance < tightestTolerance || tolerance > loosestTolerance ||
+        std::ranges::none_of(wanted.oversampling > 0 ? gpuCandidates(matrix, wanted.oversampling)
+                                                     : cpuCandidates(plan, samples, errors),
+                             fits)) {
         throw refusal(text("a tolerance of {} is not supported", tolerance), "Choose [[tolerance]] from 1e-5 to 1e-2.");
     }
-    for (std::size_t axis = 0; axis < chosen->dimensions; ++axis) {
-        fillAxis(chosen->axes[axis], chosen->width);
+    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
+        const bool repeats = axis > 0 && matrix[axis] == matrix[axis - 1] && plan.grid()[axis] == plan.grid()[axis - 1];
+        if (repeats) {
+            plan.axes[axis] = plan.axes[axis - 1];
+        } else {
+            fillAxis(plan.axes[axis], plan.width);
+        }
     }
-    return std::move(*chosen);
+    return plan;
 }
 
-GridPlan designFilter(const Extent& matrix) {
+GridPlan designFilter(const Extent& matrix, const Preferences& wanted) {
     GridPlan plan = emptyPlan(matrix, minKernelWidth);
     for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
-        plan.axes[axis].gridSize = fastSize(atLeast(matrix[axis], 2));
+        const std::size_t least = atLeast(matrix[axis], 2);
+        plan.axes[axis].gridSize = wanted.oversampling > 0 ? fastSize(least) : cpu::ColumnFft::cheapestSize(least);
         plan.axes[axis].scale.assign(matrix[axis], 1);
     }
     return plan;
 }
 
 GridPlan designConvolution(const Extent& matrix, double oversampling, std::size_t width, double beta) {
-    const auto window = [=](double offset) {
-        Taps taps{};
-        double sum = 0;
-        for (std::size_t j = 0; j < width; ++j) {
-            const double x = 2 * tapDistance(width, j, offset) / static_cast<double>(width);
-            taps[j] = besselI0(beta * std::sqrt(1 - x * x));
-            sum += taps[j];
-        }
-        std::ranges::for_each(taps, [sum](double& tap) { tap /= sum; });
-        return taps;
-    };
     GridPlan plan = emptyPlan(matrix, width);
     for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
         plan.axes[axis].gridSize = atLeast(matrix[axis], oversampling);
-        fitPolynomials(plan.axes[axis], width, window);
+        fillWindow(plan.axes[axis], width, beta);
     }
     return plan;
 }

@@ -8,9 +8,13 @@ namespace volute {
 namespace {
 
 GridPlan designFor(const Backend& backend, std::size_t samples, const NufftShape& shape) {
-    GridPlan plan = designTransform(shape.matrix, samples, shape.tolerance,
-                                    backend.preferences(dimensionsOf(shape.matrix)).oversampling);
-    plan.lanes = shape.lanes > 0 ? shape.lanes : backend.lanesFor(plan, samples, shape.coils);
+    const Preferences wanted = backend.preferences(dimensionsOf(shape.matrix));
+    const auto lanesOn = [&](const GridPlan& plan) {
+        return shape.lanes > 0 ? shape.lanes : backend.lanesFor(plan, samples, shape.coils);
+    };
+    // The CPU's grid follows from its lanes, and a GPU's lanes from its grid.
+    GridPlan plan = designTransform(shape.matrix, samples, lanesOn({}), shape.tolerance, wanted);
+    plan.lanes = lanesOn(plan);
     return plan;
 }
 
@@ -22,7 +26,7 @@ Nufft::Nufft(Backend& backend, std::span<const Point> points, const NufftShape& 
     const PlanBytes bytes = placedBytes(backend, PlanKind::Transform, plan, points.size());
     requireMemory((bytes.running() + bytes.planning).host, text("a {} transform", describe(shape.matrix)),
                   "Use a smaller [[matrix]].");
-    placeSamples(plan, points, backend.hostThreads());
+    placeSamples(plan, points, backend);
     lanes_ = plan.lanes;
     kernelWidth_ = plan.width;
     grid_ = plan.grid();

@@ -37,7 +37,7 @@ public:
 
     void forward(Input image, Output samples) { transform_->forward(image, samples); }
     void adjoint(Input samples, Output image) { transform_->adjoint(samples, image); }
-    // Only where Preferences::fusesMaps holds.
+
     void forwardMapped(const MappedImage& from, Output samples) { transform_->forwardMapped(from, samples); }
     void adjointCombined(Input samples, const CombinedImage& to) { transform_->adjointCombined(samples, to); }
     [[nodiscard]] GridTransform& transform() { return *transform_; }
@@ -76,7 +76,8 @@ std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point
 PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape,
                         const WeightMatrix& weights = {});
 
-/// Whether this many uses repay its planning. The answer follows from the arguments alone.
+/// Whether this many uses repay its planning. The answer follows from the arguments alone. The shape's lanes must
+/// be set.
 bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size_t samples, std::size_t uses);
 
 } // namespace volute

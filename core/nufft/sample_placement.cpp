@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/thread_pool.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -100,15 +101,18 @@ void sortPlane(const GridPlan& plan, std::span<GridSample> samples) {
         std::ranges::copy(spare, samples.begin());
         return;
     }
-    sortByKey(samples, spare, pitch, [pitch](const GridSample& sample) { return sample.cell % pitch; });
-    sortByKey(spare, samples, rows * divideUp(pitch, stripCells), [pitch, rows](const GridSample& sample) {
-        return sample.cell % pitch / stripCells * rows + sample.cell / pitch;
+    const auto band = static_cast<std::uint32_t>(plan.bandRows);
+    sortByKey(samples, spare, std::size_t{pitch} * band, [pitch, band](const GridSample& sample) {
+        return sample.cell % pitch * band + sample.cell / pitch % band;
     });
+    sortByKey(spare, samples, rows, [cells = pitch * band](const GridSample& sample) { return sample.cell / cells; });
 }
 
 } // namespace
 
-void placeSamples(GridPlan& plan, std::span<const Point> points, ThreadPool& pool) {
+void placeSamples(GridPlan& plan, std::span<const Point> points, Backend& backend) {
+    ThreadPool& pool = backend.hostThreads();
+    plan.bandRows = backend.preferences(plan.dimensions).bandRows;
     constexpr std::size_t largestIndex = std::numeric_limits<std::uint32_t>::max();
     if (points.size() > largestIndex || plan.rowPitch() * plan.planeRows() > largestIndex) {
         throw refusal("one transform is limited to 2^32 samples and 2^32 cells in a plane",

@@ -1,13 +1,23 @@
 #include "core/nufft/nufft.hpp"
 
+#include "core/compute/cpu/cost_model.hpp"
 #include "core/nufft/kernel_design.hpp"
 
 namespace volute {
+namespace {
+
+GridPlan filterFor(const Backend& backend, const NufftShape& shape) {
+    GridPlan plan = designFilter(shape.matrix, backend.preferences(dimensionsOf(shape.matrix)));
+    plan.lanes = shape.lanes;
+    return plan;
+}
+
+} // namespace
 
 std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point> points, const WeightMatrix& weights,
                                          const NufftShape& shape, const Observer& observer) {
-    GridPlan plan = designFilter(shape.matrix);
-    plan.lanes = shape.lanes;
+    GridPlan plan = filterFor(backend, shape);
+
     plan.channels = weights.side;
     // t[d] = Σ w exp(i k·d) / V, with 1 / cells for the two unscaled FFTs. The adjoint itself divides by sqrt(cells).
     const std::size_t cells = volumeOf(plan.grid());
@@ -32,8 +42,8 @@ std::unique_ptr<GridFilter> planToeplitz(Backend& backend, std::span<const Point
 
 PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const NufftShape& shape,
                         const WeightMatrix& weights) {
-    GridPlan plan = designFilter(shape.matrix);
-    plan.lanes = shape.lanes;
+    GridPlan plan = filterFor(backend, shape);
+
     plan.channels = weights.side;
     PlanBytes bytes = backend.planBytes(PlanKind::Filter, plan, 0);
     bytes.kept = weights.entries() * bytes.kept;
@@ -46,7 +56,7 @@ PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const Nufft
 }
 
 bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size_t samples, std::size_t uses) {
-    const GridPlan filter = designFilter(shape.matrix);
+    const GridPlan filter = filterFor(backend, shape);
     if (const Preferences wanted = backend.preferences(filter.dimensions); wanted.toeplitzDensity) {
         // Planning takes as much memory as a wide block, and a few uses' time.
         constexpr std::size_t leastUses = 8;
@@ -55,11 +65,15 @@ bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size
                bytesOf(volumeOf(filter.grid()), std::max(shape.lanes, wideLanes), sizeof(Complex)) <=
                    wanted.toeplitzBytes;
     }
-    const double saved = 2 * (transformCost(designTransform(shape.matrix, samples, shape.tolerance), samples) -
-                              transformCost(filter, 0));
-    // Planning is a transform of one coil, which costs as much as three coils of a block, on the filter's whole grid.
-    const double planning = transformCost(filter, samples) * std::pow(2, filter.dimensions) * 3;
-    return saved * static_cast<double>(uses * shape.coils) > planning;
+    const auto cyclesOf = [&](const Extent& matrix, std::size_t lanes) {
+        const GridPlan plan = designTransform(matrix, samples, lanes, shape.tolerance);
+        return cpu::fftCycles(plan) + cpu::griddingCycles(plan, samples);
+    };
+    // The gains take about a tenth more than the FFTs round them.
+    const double saved = 2 * (cyclesOf(shape.matrix, shape.lanes) - 1.1 * cpu::fftCycles(filter));
+    // Planning sorts the samples, and transforms one coil onto the filter's whole grid, in new memory.
+    return saved > 0 && saved * static_cast<double>(uses * shape.blocks()) >
+                            100 * static_cast<double>(samples) + 2 * cyclesOf(filter.grid(), 1);
 }
 
 } // namespace volute

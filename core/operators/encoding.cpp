@@ -14,18 +14,13 @@ std::size_t sampleCount(std::span<const Measurement> frames) {
                                  [](const Measurement& frame) { return frame.points.size(); });
 }
 
-/// Between the segments of a field map the coil images must exist.
-bool fusesMaps(const Backend& backend, const NufftShape& shape, bool fieldMap) {
-    return !fieldMap && backend.preferences(dimensionsOf(shape.matrix)).fusesMaps;
-}
-
 } // namespace
 
 Encoding::Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
                    std::span<const float> hertz, std::size_t uses, const Observer& observer)
     : ScanOperator(backend, {shape.matrix, frames.size()},
                    {{sampleCount(frames) * shape.blocks(), 1, 1}, 1, shape.lanes}),
-      maps_(maps.blocks), fused_(fusesMaps(backend, shape, !hertz.empty())) {
+      maps_(maps.blocks), fused_(hertz.empty()) {
     for (const Measurement& frame : frames) {
         transforms_.push_back(frame.points.empty()
                                   ? nullptr
@@ -49,8 +44,7 @@ PlanBytes Encoding::bytesNeeded(const Backend& backend, const NufftShape& shape,
     const PlanBytes nufft = FourierOperator::bytesNeeded(backend, samplesInFrame, shape, segments);
     const Footprint direct = nufft.kept + backend.footprintOf(bytesOf(samplesInFrame, sizeof(float))) +
                              backend.complexBytes(samplesInFrame, shape.lanes);
-    const Footprint block =
-        backend.complexBytes(volumeOf(shape.matrix), fusesMaps(backend, shape, segments > 0) ? 0 : shape.lanes);
+    const Footprint block = backend.complexBytes(volumeOf(shape.matrix), segments > 0 ? shape.lanes : 0);
     const Footprint images = block + backend.complexBytes(volumeOf(shape.matrix), frames);
     if (segments > 0 || !toeplitzIsFaster(backend, shape, samplesInFrame, uses)) {
         return {.kept = frames * direct + nufft.shared + images, .planning = nufft.planning};

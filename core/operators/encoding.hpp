@@ -28,7 +28,8 @@ private:
     [[nodiscard]] std::size_t frames() const { return domain().frames; }
 
     CoilBlocks& maps_;
-    /// Whether the plans apply the maps, so that a solver needs no coil images.
+    /// Whether the plans apply the maps, so that a solver needs no coil images. Between the segments of a field map
+    /// those must exist.
     bool fused_;
     /// Null for a frame without samples.
     std::vector<std::unique_ptr<WeightedFourier>> transforms_;

@@ -20,7 +20,7 @@ public:
     void normalInPlace(Output image);
     /// image = Fᴴ W y, for one block of the measurement's coils. Returns their yᴴ W y.
     double backProject(std::size_t block, Output image);
-    // The same two through coil maps, where Preferences::fusesMaps holds and there is no field map.
+    // The same two through coil maps, if there is no field map.
     void normalMapped(const MappedImage& from, const CombinedImage& to);
     double backProjectCombined(std::size_t block, const CombinedImage& to);
 

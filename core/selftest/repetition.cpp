@@ -22,7 +22,7 @@ public:
           samples_(backend.allocate<Complex>(points_.size() * nufft_.lanes())),
           result_(backend.allocate<Complex>(volumeOf(matrix) * nufft_.lanes())) {
         GridPlan plan = designConvolution(matrix, 2.0, 3, 5.0);
-        placeSamples(plan, points_, backend.hostThreads());
+        placeSamples(plan, points_, backend);
         convolution_ = backend.planConvolution(std::move(plan), observer_);
         for (std::size_t variant = 0; variant < variants; ++variant) {
             images_.push_back(backend.upload(noise(result_.size(), variant)));

@@ -1,5 +1,6 @@
 // The NUFFT, and what is built on it.
 #include "core/base/text.hpp"
+#include "core/compute/cpu/cpu_backend.hpp"
 #include "core/density/density.hpp"
 #include "core/methods/gridding.hpp"
 #include "core/nufft/host_nufft.hpp"
@@ -108,20 +109,19 @@ void forEachTap(const GridPlan& plan, const GridSample& sample, std::size_t plan
 Case convolutionCase(const Extent& matrix) {
     const Array<Point> points = clusteredPoints(matrix);
     const Array<float> values = positiveNoise(points.size(), 5);
-    const auto planWith = [=](ThreadPool& pool) {
+    const auto planWith = [=](Backend& backend) {
         GridPlan plan = designConvolution(matrix, 1.5, 5, 9.0);
-        placeSamples(plan, points, pool);
+        placeSamples(plan, points, backend);
         return plan;
     };
     const auto compute = [=](Backend& backend) {
         const Observer observer;
         Buffer<float> smoothed = backend.allocate<float>(values.size());
-        backend.planConvolution(planWith(backend.hostThreads()), observer)->apply(backend.upload(values), smoothed);
+        backend.planConvolution(planWith(backend), observer)->apply(backend.upload(values), smoothed);
         return Results{asComplex(backend.download(smoothed))};
     };
     const auto expected = [=] {
-        ThreadPool pool(1);
-        const GridPlan plan = planWith(pool);
+        const GridPlan plan = planWith(*makeCpuBackend(1));
         const auto forEachPair = [&](const auto& visit) {
             for (std::size_t plane = 0; plane < plan.planeAxis().gridSize; ++plane) {
                 for (std::size_t i = plan.planeStart[plane]; i < plan.planeStart[plane + 1]; ++i) {

@@ -107,7 +107,8 @@ std::optional<Directions> scannerAxes(const std::string& patientPosition) {
     return Directions{cross(y, z), y, z};
 }
 
-GradientFilter::GradientFilter(const GradientResponse& response, double stepSeconds, std::size_t cells) : fft_(cells) {
+GradientFilter::GradientFilter(const GradientResponse& response, double stepSeconds, std::size_t cells)
+    : fft_(cells, cells) {
     for (auto& pair : spectra_) {
         pair.fill(Array<Complex>(cells));
     }
@@ -132,28 +133,26 @@ GradientFilter::GradientFilter(const GradientResponse& response, double stepSeco
 }
 
 Array<Deviation> GradientFilter::deviations(std::span<const Point> steps, const Directions& axes) const {
-    const std::size_t cells = spectra_[0][0].size();
-    Array<Complex> line(cells);
-    Array<Complex> spectrum(cells);
-    std::array sums{Array<Complex>(cells), Array<Complex>(cells)};
-    for (std::size_t input = 0; input < 3; ++input) {
-        std::ranges::transform(steps, line.begin(), [&](const Point& step) {
-            return static_cast<float>(fromComponents(axes, step)[input]);
-        });
-        fft_.forward(line.data(), spectrum.data());
-        for (std::size_t pair = 0; pair < 2; ++pair) {
-            for (std::size_t bin = 0; bin < cells; ++bin) {
-                sums[pair][bin] += plainProduct(spectrum[bin], spectra_[input][pair][bin]);
-            }
-        }
+    UnclearedArray<Complex> lists = fft_.room();
+    std::fill_n(lists.begin(), fft_.bins() * wideLanes, Complex());
+    for (std::size_t cell = 0; cell < steps.size(); ++cell) {
+        std::ranges::transform(fromComponents(axes, steps[cell]), &lists[cell * wideLanes],
+                               [](double step) { return static_cast<float>(step); });
     }
-    fft_.backward(sums[0].data(), line.data());
-    fft_.backward(sums[1].data(), spectrum.data());
+    fft_.toSpectrum(lists.data());
+    for (std::size_t bin = 0; bin < fft_.bins(); ++bin) {
+        std::array<Complex, 2> sums{};
+        for (std::size_t entry = 0; entry < 6; ++entry) {
+            sums[entry % 2] += plainProduct(lists[bin * wideLanes + entry / 2], spectra_[entry / 2][entry % 2][bin]);
+        }
+        std::ranges::copy(sums, &lists[bin * wideLanes]);
+    }
+    fft_.toLists(lists.data());
     Array<Deviation> found(steps.size());
     Deviation sum{};
     for (std::size_t cell = 0; cell < found.size(); ++cell) {
-        sum = {sum.k + Point{line[cell].real(), line[cell].imag(), spectrum[cell].real()},
-               sum.cycles + spectrum[cell].imag()};
+        const Complex* outputs = &lists[cell * wideLanes];
+        sum = {sum.k + Point{outputs[0].real(), outputs[0].imag(), outputs[1].real()}, sum.cycles + outputs[1].imag()};
         found[cell] = {componentsAlong(axes, sum.k), sum.cycles};
     }
     return found;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/thread_pool.hpp"
-#include "core/compute/cpu/row_fft.hpp"
+#include "core/compute/cpu/list_fft.hpp"
 #include "core/data/trajectory.hpp"
 
 // The gradients as a linear system that does not change in time (Vannesjo et al. 2013): the field that is played is the
@@ -35,7 +35,7 @@ public:
     [[nodiscard]] Array<Deviation> deviations(std::span<const Point> steps, const Directions& axes) const;
 
 private:
-    cpu::LineFft fft_;
+    cpu::ListFft fft_;
     /// Less 1 on the diagonal, so that rounding is that of the deviation alone. [input][x + i y, z + i B0][frequency]
     std::array<std::array<Array<Complex>, 2>, 3> spectra_;
 };

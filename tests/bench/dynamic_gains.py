@@ -3,6 +3,8 @@
 lung    A breathing chest on 3D centre-out spokes. The error is taken round the diaphragm, against a scan of the same
         spokes in which the chest stays exhaled.
 echoes  A head with decay and off-resonance, on eight echoes of 16 spokes each. The score is the PSNR of the echoes.
+grasp   A golden-angle stack of stars that takes up contrast: 40 partitions of 128x128, 8 coils and 20 frames of 21
+        spokes. `temporal-tv` is timed and scored, also with the program that --earlier names.
 stack   The forecast for 40 partitions of 256x256, 16 coils and 20 x 4 bins, and forecast and peak on a part of that.
 
 Needs: pip install numpy scipy finufft
@@ -13,6 +15,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import finufft
@@ -40,6 +43,19 @@ def noise(rng: np.random.Generator, shape: tuple[int, ...], deviation: float) ->
 def cycles(rng: np.random.Generator, seconds: np.ndarray, period: float, spread: float) -> np.ndarray:
     ends = np.cumsum(period * (1 + spread * rng.standard_normal(int(2 * seconds.max() / period) + 9))) - 1.3 * period
     return np.interp(seconds, ends, np.arange(len(ends)))
+
+
+def seen_at_half(fine: np.ndarray) -> np.ndarray:
+    """What spokes of half the resolution show of (image, x, y), as (x, y, image)."""
+    n = fine.shape[1] // 2
+    centre = np.fft.fftshift(np.fft.fft2(fine), (1, 2))[:, n // 2 : -n // 2, n // 2 : -n // 2]
+    return abs(np.fft.ifft2(np.fft.ifftshift(centre * (np.hypot(*places(n)) <= 0.5), (1, 2)))).transpose(1, 2, 0) / 4
+
+
+def psnr(image: np.ndarray, truth: np.ndarray) -> float:
+    """Of the magnitude at its best scale, for a peak of 1."""
+    got = abs(image).astype(float)
+    return float(-10 * np.log10(np.mean((got * (got * truth).sum() / (got * got).sum() - truth) ** 2)))
 
 
 def lung(volute: str, folder: Path, rng: np.random.Generator) -> None:
@@ -104,14 +120,50 @@ def echoes(volute: str, folder: Path, rng: np.random.Generator, picture: str) ->
         ]
     )
     data = data.reshape(count, 8, spokes, -1) / (4 * n) + noise(rng, (count, 8, spokes, 2 * n), 0.01)
-    centre = np.fft.fftshift(np.fft.fft2(fine), (1, 2))[:, n // 2 : -n // 2, n // 2 : -n // 2]
-    truth = abs(np.fft.ifft2(np.fft.ifftshift(centre * (np.hypot(*places(n)) <= 0.5), (1, 2)))).transpose(1, 2, 0) / 4
     np.save(folder / "k.npy", k)
     common = f"--axes echo,coil,readout,sample --matrix {n}x{n} --echo-times {','.join(map(str, ms))} --method"
     for method in ("wavelet", "temporal-tv", "low-rank", "subspace", "subspace --basis decay"):
-        got = abs(image_of(volute, folder, data, f"{common} {method}"))
-        error = got * (got * truth).sum() / (got * got).sum() - truth
-        print(f"{method:28} PSNR {-10 * np.log10(np.mean(error**2)):.2f} dB")
+        got = image_of(volute, folder, data, f"{common} {method}")
+        print(f"{method:28} PSNR {psnr(got, seen_at_half(fine)):.2f} dB")
+
+
+def write_grasp(folder: Path, rng: np.random.Generator, picture: str, partitions: int = 40) -> np.ndarray:
+    """Returns the truth as (x, y, z, frame). The head shrinks towards both ends, and three lesions enhance in it."""
+    n, frames, spokes = 128, 20, 21
+    x, y = places(2 * n)
+    head = abs(np.load(IMAGES / f"benchmark/{picture}.npy"))
+    sizes = np.sqrt(1 - (1.8 * (np.arange(partitions) - partitions // 2) / partitions) ** 2)
+    slices = np.array([ndimage.map_coordinates(head, 2 * n * np.array([x, y]) / size + n, order=1) for size in sizes])
+    slices /= np.percentile(head, 99.5)
+    lesions = [np.hypot(x - a, y - b) < 0.04 for a, b in rng.uniform(-0.15, 0.15, (3, 2))]
+    angles = GOLDEN * np.arange(frames * spokes).reshape(frames, spokes, 1)
+    plane = pairs(np.exp(1j * angles) * np.arange(-n, n) / (2 * n))
+    maps = coil_maps(8, n, rng)
+    data, truth = np.empty((8, frames, spokes, partitions, 2 * n), np.complex64), np.empty((n, n, partitions, frames))
+    for frame in range(frames):
+        uptake = [1 - np.exp(-max(0, frame - start) / rise) for start, rise in ((3, 1.5), (5, 4), (7, 9))]
+        fine = slices * (1 + 0.2 * uptake[2] + sum(mask * level for mask, level in zip(lesions, uptake, strict=True)))
+        points = (np.pi * plane[frame].reshape(-1, 2).T).copy()
+        planes = np.array([finufft.nufft2d2(*points, maps * image, isign=-1, eps=1e-5) for image in fine]) / (4 * n)
+        planes = np.fft.fftshift(np.fft.fft(np.fft.ifftshift(planes, 0), axis=0, norm="ortho"), 0)
+        data[:, frame] = planes.reshape(partitions, 8, spokes, -1).transpose(1, 2, 0, 3)
+        truth[..., frame] = seen_at_half(fine)
+    k = np.zeros((frames * spokes, partitions, 2 * n, 3), np.float32)
+    k[..., :2] = plane.reshape(-1, 1, 2 * n, 2)
+    k[..., 2] = (np.arange(partitions)[:, None] - partitions // 2) / partitions
+    np.save(folder / "k.npy", k)
+    np.save(folder / "data.npy", (data + noise(rng, data.shape, 0.01)).reshape(8, *k.shape[:3]))
+    return truth
+
+
+def grasp(programs: list[str], folder: Path, rng: np.random.Generator, picture: str) -> None:
+    truth = write_grasp(folder, rng, picture)
+    options = "--axes coil,readout,partition,sample --matrix 128x128x40 --readouts-per-frame 21 --method temporal-tv"
+    for program in programs:
+        started = time.perf_counter()
+        solver = recon(program, folder, options)["solver"]
+        seconds = time.perf_counter() - started
+        print(f"{seconds:6.1f} s, PSNR {psnr(np.load(folder / 'out.npy'), truth):.2f} dB, {solver}: {program}")
 
 
 def stack(volute: str, folder: Path, rng: np.random.Generator) -> None:
@@ -143,14 +195,20 @@ def stack(volute: str, folder: Path, rng: np.random.Generator) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=["lung", "echoes", "stack"])
+    parser.add_argument("job", choices=["lung", "echoes", "grasp", "stack"])
     parser.add_argument("--volute", type=os.path.abspath, required=True, help="path of the volute program")
+    parser.add_argument("--earlier", type=os.path.abspath, help="path of an earlier one, for grasp")
     parser.add_argument("--picture", default="brain-axial")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        common = args.volute, Path(folder), np.random.default_rng(args.seed)
-        {"lung": lung, "echoes": lambda *given: echoes(*given, args.picture), "stack": stack}[args.job](*common)
+        common = Path(folder), np.random.default_rng(args.seed)
+        if args.job == "grasp":
+            grasp([program for program in (args.volute, args.earlier) if program], *common, args.picture)
+        elif args.job == "echoes":
+            echoes(args.volute, *common, args.picture)
+        else:
+            {"lung": lung, "stack": stack}[args.job](args.volute, *common)
 
 
 if __name__ == "__main__":

@@ -31,10 +31,10 @@ bool mayInclude(const QStringList& order, const QString& file, const QString& he
         {QRegularExpression("^Q"), QRegularExpression("^(ui/|app/gui_main)")},
         {QRegularExpression("^vtk"), QRegularExpression("^ui/")},
         {QRegularExpression("^(gpu/|cuda|cufft)"), QRegularExpression("^gpu/")},
-        {QRegularExpression("^(hwy|fftw)"), QRegularExpression("^core/compute/cpu/")},
+        {QRegularExpression("^hwy"), QRegularExpression("^core/compute/cpu/")},
         {QRegularExpression("^Eigen"), QRegularExpression("^core/compute/linear_algebra.cpp")},
         {QRegularExpression("^core/compute/cpu"), QRegularExpression("^(?!gpu/)")},
-        {QRegularExpression(R"(^tests/|\.\.)"), QRegularExpression("^$")}};
+        {QRegularExpression(R"(^tests/|^fftw|\.\.)"), QRegularExpression("^$")}};
     const qsizetype row = rowOf(order, folderOf(file));
     const bool isAbove = rowOf(order, folderOf(header)) < row || header.startsWith(folderOf(file) + "/");
     return row >= 0 && isAbove && std::ranges::none_of(onlyFrom, [&](const auto& rule) {

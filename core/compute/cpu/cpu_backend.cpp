@@ -2,7 +2,7 @@
 
 #include "core/base/thread_pool.hpp"
 #include "core/compute/cpu/cpu_plans.hpp"
-#include "core/compute/cpu/gridding_kernels.hpp"
+
 #include "core/compute/cpu/host_storage.hpp"
 #include "core/compute/cpu/item_loops.hpp"
 #include "core/compute/cpu/vector_kernels.hpp"
@@ -35,7 +35,10 @@ public:
     /// A wide block costs about as much as three single coils.
     [[nodiscard]] std::size_t lanesFor(const GridPlan& /*plan*/, std::size_t /*samples*/,
                                        std::size_t coils) const override {
-        return coils <= 2 ? 1 : wideLanes;
+        if (coils <= 2) {
+            return 1;
+        }
+        return coils <= narrowLanes ? narrowLanes : wideLanes;
     }
 
     [[nodiscard]] std::optional<DeviceMemory> deviceMemory() const override { return std::nullopt; }

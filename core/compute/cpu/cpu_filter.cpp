@@ -1,12 +1,19 @@
 #include "core/compute/cpu/cpu_plans.hpp"
 
 #include "core/compute/cpu/host_storage.hpp"
+#include "core/compute/cpu/lanes.hpp"
 #include "core/compute/cpu/padded_fft.hpp"
 
 namespace volute::cpu {
 namespace {
 
 std::size_t planeValuesOf(const GridPlan& plan) { return plan.planeRows() * plan.rowPitch() * plan.lanes; }
+
+std::size_t workerValuesOf(const GridPlan& plan) {
+    const GridPlan whole = plan.ofWholeGrid();
+    return std::max(planeValuesOf(plan) * PlaneGroup::mostFor(plan) * plan.channels,
+                    planeValuesOf(whole) * PlaneGroup::mostFor(whole));
+}
 
 /// Each plane is transformed, multiplied and transformed back while it is in cache.
 class CpuFilter final : public GridFilter {
@@ -15,56 +22,74 @@ public:
         : plan_(std::move(plan)), workspace_(std::move(workspace)), observer_(observer), rows_(plan_.planeRows()),
           entries_(entriesIn(plan_, response.size())), gains_(hostBuffer<float>(response.size())),
           fft_(plan_, *workspace_, observer) {
-        workspace_->planes.reserve(planeValuesOf(plan_) * plan_.channels, workspace_->pool.size());
+        workspace_->planes.reserve(workerValuesOf(plan_), workspace_->pool.size());
         const GridPlan whole = plan_.ofWholeGrid();
         PaddedFft spectrum(whole, *workspace_, observer);
         for (std::size_t entry = 0; entry < entries_; ++entry) {
-            spectrum.imageToSlices(valuesOf(response.part(entry, entries_)));
-            workspace_->pool.run(plan_.planeAxis().gridSize, [&](std::size_t plane, std::size_t worker) {
-                spectrum.sliceToPlane(plane, workspace_->planes[worker], worker);
-                forEachCell(plane, worker, 1,
-                            [entry](float* gains, const Complex* cell) { gains[entry] = cell->real(); });
+            spectrum.imageToSlices(response.part(entry, entries_));
+            forEachGroup(whole, [&](const PlaneGroup& group, std::size_t worker) {
+                spectrum.slicesToPlanes(group, worker);
+                forEachCell(whole, group, [entry](float* gains, const Complex* cell) { gains[entry] = cell->real(); });
             });
         }
     }
 
-    void apply(Output image) override {
-        Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes * plan_.channels);
-        fft_.imageToSlices(valuesOf(image));
-        filterSlices();
-        fft_.slicesToImage(valuesOf(image));
-    }
-
+    void apply(Output image) override { filter(Input(image), image); }
+    void applyMapped(const MappedImage& from, const CombinedImage& to) override { filter(from, to); }
     bool applyStrided(const StridedInput& from, const StridedOutput& to) override {
         Backend::requireSize(plan_.channels, 1);
-        fft_.imageToSlices(from);
-        filterSlices();
-        fft_.slicesToImage(to);
+        filter(from, to);
         return true;
     }
 
 private:
-    void filterSlices() {
-        workspace_->pool.run(plan_.planeAxis().gridSize, [this](std::size_t plane, std::size_t worker) {
+    template <class From, class To> void filter(const From& from, const To& to) {
+        fft_.imageToSlices(from);
+        filterSlices();
+        fft_.slicesToImage(to);
+    }
+
+    /// Calls visit(group, worker) for the first channel's planes. Those of each further channel lie a plane later.
+    template <class Visit> void forEachGroup(const GridPlan& plan, const Visit& visit) {
+        const std::size_t planes = plan.planeAxis().gridSize;
+        const std::size_t most = PlaneGroup::mostFor(plan);
+        const auto task = [&](std::size_t index, std::size_t worker) {
             observer_.throwIfStopped();
-            const std::size_t planes = plan_.planeAxis().gridSize;
-            Complex* cells = workspace_->planes[worker];
-            for (std::size_t channel = 0; channel < plan_.channels; ++channel) {
-                fft_.sliceToPlane(channel * planes + plane, cells + channel * planeValuesOf(plan_), worker);
+            PlaneGroup group{index * most, std::min(most, planes - index * most)};
+            for (std::size_t i = 0; i < group.count; ++i) {
+                group.planes[i] = workspace_->planes[worker] + i * plan.channels * planeValuesOf(plan);
             }
-            plan_.lanes == 1 ? multiply<1>(plane, worker) : multiply<wideLanes>(plane, worker);
+            visit(group, worker);
+        };
+        workspace_->pool.run(divideUp(planes, most), std::cref(task));
+    }
+
+    [[nodiscard]] PlaneGroup ofChannel(PlaneGroup group, std::size_t channel) const {
+        group.first += channel * plan_.planeAxis().gridSize;
+        for (std::size_t i = 0; i < group.count; ++i) {
+            group.planes[i] += channel * planeValuesOf(plan_);
+        }
+        return group;
+    }
+
+    void filterSlices() {
+        forEachGroup(plan_, [this](const PlaneGroup& group, std::size_t worker) {
             for (std::size_t channel = 0; channel < plan_.channels; ++channel) {
-                fft_.planeToSlice(channel * planes + plane, cells + channel * planeValuesOf(plan_), worker);
+                fft_.slicesToPlanes(ofChannel(group, channel), worker);
+            }
+            withLanes(plan_.lanes, [&]<std::size_t Lanes>() { multiply<Lanes>(group); });
+            for (std::size_t channel = 0; channel < plan_.channels; ++channel) {
+                fft_.planesToSlices(ofChannel(group, channel), worker);
             }
         });
     }
 
-    template <std::size_t Lanes> void multiply(std::size_t plane, std::size_t worker) {
+    template <std::size_t Lanes> void multiply(const PlaneGroup& group) {
         if (plan_.channels > 1) {
-            forEachCell(plane, worker, Lanes, [this](const float* gains, Complex* cell) { mix<Lanes>(gains, cell); });
+            forEachCell(plan_, group, [this](const float* gains, Complex* cell) { mix<Lanes>(gains, cell); });
             return;
         }
-        forEachCell(plane, worker, Lanes, [](const float* gains, Complex* cell) {
+        forEachCell(plan_, group, [](const float* gains, Complex* cell) {
             const float gain = *gains;
             for (std::size_t part = 0; part < 2 * Lanes; ++part) {
                 reinterpret_cast<float*>(cell)[part] *= gain;
@@ -101,13 +126,13 @@ private:
         }
     }
 
-    template <class Visit>
-    void forEachCell(std::size_t plane, std::size_t worker, std::size_t lanes, const Visit& visit) {
-        const std::size_t columns = plan_.axes[0].gridSize;
+    template <class Visit> void forEachCell(const GridPlan& plan, const PlaneGroup& group, const Visit& visit) {
+        const std::size_t columns = plan.axes[0].gridSize;
         const std::size_t entries = entries_;
-        float* gains = valuesOf<float>(gains_) + plane * rows_ * columns * entries;
-        Complex* cells = workspace_->planes[worker];
-        for (std::size_t y = 0; y < rows_; ++y, gains += columns * entries, cells += plan_.rowPitch() * lanes) {
+        const std::size_t lanes = plan.lanes;
+        float* gains = valuesOf<float>(gains_) + group.first * rows_ * columns * entries;
+        for (std::size_t row = 0; row < group.count * rows_; ++row, gains += columns * entries) {
+            Complex* cells = group.planes[row / rows_] + row % rows_ * plan.rowPitch() * lanes;
             for (std::size_t x = 0; x < columns; ++x) {
                 visit(gains + x * entries, cells + x * lanes);
             }
@@ -135,7 +160,7 @@ PlanBytes filterBytes(const GridPlan& plan, std::size_t threads) {
     const double fft =
         std::max(PaddedFft::workspaceBytes(plan, threads), PaddedFft::workspaceBytes(plan.ofWholeGrid(), threads));
     return {onHost(volumeOf(plan.grid()), sizeof(float)),
-            onHost(fft) + onHost(planeValuesOf(plan), plan.channels, threads, sizeof(Complex))};
+            onHost(fft) + onHost(workerValuesOf(plan), threads, sizeof(Complex))};
 }
 
 } // namespace volute::cpu

@@ -16,31 +16,33 @@ public:
         : plan_(std::move(plan)), workspace_(std::move(workspace)), sweep_(plan_, *workspace_, observer),
           fft_(plan_, *workspace_, observer) {}
 
-    void forward(Input image, Output samples) override { forwardStrided(blockOf(image), samples); }
-    void adjoint(Input samples, Output image) override { adjointStrided(samples, blockOf(image)); }
-
+    void forward(Input image, Output samples) override { forwardFrom(image, samples); }
+    void forwardMapped(const MappedImage& from, Output samples) override { forwardFrom(from, samples); }
     bool forwardStrided(const StridedInput& images, Output samples) override {
-        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
-        fft_.imageToSlices(images);
-        sweep_.interpolate(
-            [this](std::size_t plane, Complex* cells, std::size_t worker) { fft_.sliceToPlane(plane, cells, worker); },
-            valuesOf(samples));
+        forwardFrom(images, samples);
         return true;
     }
 
+    void adjoint(Input samples, Output image) override { adjointTo(samples, image); }
+    void adjointCombined(Input samples, const CombinedImage& to) override { adjointTo(samples, to); }
     bool adjointStrided(Input samples, const StridedOutput& images) override {
-        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
-        sweep_.spread(valuesOf(samples), [this](std::size_t plane, Complex* cells, std::size_t worker) {
-            fft_.planeToSlice(plane, cells, worker);
-        });
-        fft_.slicesToImage(images);
+        adjointTo(samples, images);
         return true;
     }
 
 private:
-    template <class T> [[nodiscard]] Strided<T> blockOf(BufferView<T> image) const {
-        Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes);
-        return Strided<T>::ofBlock(image, plan_.matrix(), plan_.lanes);
+    template <class From> void forwardFrom(const From& from, Output samples) {
+        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
+        fft_.imageToSlices(from);
+        sweep_.interpolate([this](const PlaneGroup& group, std::size_t worker) { fft_.slicesToPlanes(group, worker); },
+                           valuesOf(samples));
+    }
+
+    template <class To> void adjointTo(Input samples, const To& to) {
+        Backend::requireSize(samples.size(), plan_.samples.size() * plan_.lanes);
+        sweep_.spread(valuesOf(samples),
+                      [this](const PlaneGroup& group, std::size_t worker) { fft_.planesToSlices(group, worker); });
+        fft_.slicesToImage(to);
     }
 
     GridPlan plan_;
@@ -62,22 +64,23 @@ public:
         Backend::requireSize(values.size(), samples_.size());
         Backend::requireSize(smoothed.size(), samples_.size());
         std::copy_n(valuesOf(values), values.size(), samples_.begin());
-        sweep_.spread(samples_.data(), [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
-            forEachCell(plane, cells, [](float& stored, Complex cell) { stored = cell.real(); });
+        sweep_.spread(samples_.data(), [this](const PlaneGroup& group, std::size_t /*worker*/) {
+            forEachCell(group, [](float& stored, Complex cell) { stored = cell.real(); });
         });
         sweep_.interpolate(
-            [this](std::size_t plane, Complex* cells, std::size_t /*worker*/) {
-                forEachCell(plane, cells, [](float stored, Complex& cell) { cell = stored; });
+            [this](const PlaneGroup& group, std::size_t /*worker*/) {
+                forEachCell(group, [](float stored, Complex& cell) { cell = stored; });
             },
             samples_.data());
         std::ranges::transform(samples_, valuesOf(smoothed), [](Complex value) { return value.real(); });
     }
 
 private:
-    template <class Visit> void forEachCell(std::size_t plane, Complex* cells, const Visit& visit) {
+    template <class Visit> void forEachCell(const PlaneGroup& group, const Visit& visit) {
         const std::size_t columns = plan_.axes[0].gridSize;
-        float* stored = valuesOf<float>(grid_) + plane * rows_ * columns;
-        for (std::size_t y = 0; y < rows_; ++y, stored += columns, cells += plan_.rowPitch()) {
+        float* stored = valuesOf<float>(grid_) + group.first * rows_ * columns;
+        for (std::size_t row = 0; row < group.count * rows_; ++row, stored += columns) {
+            Complex* cells = group.planes[row / rows_] + row % rows_ * plan_.rowPitch();
             for (std::size_t x = 0; x < columns; ++x) {
                 visit(stored[x], cells[x]);
             }

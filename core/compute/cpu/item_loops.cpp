@@ -11,14 +11,14 @@ using namespace items;
 
 /// The kernel is a copy, so that the compiler knows that no store changes it.
 template <class Work> void runPlaces(const Work work, std::size_t begin, std::size_t end) {
-    for (Place place = Place::of(begin, work.box); place.index < end;) {
-        const std::size_t rowEnd = std::min(end, place.index + work.box[0] - place.along[0]);
-        for (; place.index < rowEnd; ++place.index, ++place.along[0]) {
-            work(place, HostMemory{});
-        }
-        place.along[0] = 0;
-        if (++place.along[1] == work.box[1]) {
-            place = Place::of(place.index, work.box);
+    if constexpr (std::is_constructible_v<RunKernel, Work>) {
+        runInVectors(work, begin, end);
+    } else {
+        for (Place place = Place::of(begin, work.box); place.index < end; place.wrap(work.box)) {
+            for (const std::size_t rowEnd = std::min(end, place.index + work.box[0] - place.along[0]);
+                 place.index < rowEnd; place.advance(1)) {
+                work(place, HostMemory{});
+            }
         }
     }
 }

@@ -4,90 +4,140 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace volute::cpu {
 namespace {
 
-constexpr std::size_t columnsPerTask = 8 * broadColumns;
+/// A cache line of each lane, in a caller's array that keeps its coils apart.
+constexpr std::size_t tileColumns = wideLanes * wideLanes;
 /// An odd number of cache lines.
-constexpr std::size_t tilePitch = columnsPerTask + wideLanes;
+constexpr std::size_t tilePitch = tileColumns + wideLanes;
 
 /// In one move, where assignment takes two.
 void copyValue(const Complex& from, Complex& to) { std::memcpy(static_cast<void*>(&to), &from, sizeof to); }
 
-/// Values in one plane of an image block.
-std::size_t sliceValuesOf(const GridPlan& plan) { return plan.voxels() / plan.planeAxis().imageSize * plan.lanes; }
+std::size_t imagePlaneOf(const GridPlan& plan) { return plan.voxels() / plan.planeAxis().imageSize * plan.lanes; }
+
+/// The FFTs take whole cache lines, so a slice has its rows in those.
+std::size_t sliceRowOf(const GridPlan& plan) {
+    return divideUp(plan.axes[0].imageSize * plan.lanes, wideLanes) * wideLanes;
+}
 
 /// An odd number of cache lines, so that a column does not fall into one cache set.
-std::size_t slicePitchOf(const GridPlan& plan) { return (divideUp(sliceValuesOf(plan), wideLanes) | 1U) * wideLanes; }
+std::size_t slicePitchOf(const GridPlan& plan) {
+    const std::size_t rows = plan.dimensions == 3 ? plan.axes[1].imageSize : 1;
+    return (rows * sliceRowOf(plan) / wideLanes | 1U) * wideLanes;
+}
 
-/// It is enough for a RowFft too.
 std::size_t scratchValuesOf(const GridPlan& plan) { return ColumnFft::scratchValues(std::ranges::max(plan.grid())); }
+std::size_t tileValuesOf(const GridPlan& plan) { return tilePitch * plan.planeAxis().imageSize; }
 
 } // namespace
 
 PaddedFft::PaddedFft(const GridPlan& plan, Workspace& workspace, const Observer& observer)
-    : plan_(plan), workspace_(workspace), observer_(observer), acrossPlanes_(plan.planeAxis(), ColumnFft::Width::Broad),
-      sliceValues_(sliceValuesOf(plan)), slicePitch_(slicePitchOf(plan)),
-      imageRow_(plan.axes[0].imageSize * plan.lanes), gridRow_(plan.rowPitch() * plan.lanes) {
+    : plan_(plan), workspace_(workspace), observer_(observer), imagePlane_(imagePlaneOf(plan)),
+      slicePitch_(slicePitchOf(plan)), imageRow_(plan.axes[0].imageSize * plan.lanes),
+      gridRow_(plan.rowPitch() * plan.lanes),
+      alongX_(plan.axes[0], plan.lanes,
+              plan.dimensions == 3 ? ColumnFft::Ahead{gridRow_, gridRow_} : ColumnFft::Ahead{slicePitch_, 0}),
+      acrossPlanes_(plan.planeAxis(), imagePlane_, slicePitch_), acrossTile_(plan.planeAxis(), tilePitch, slicePitch_) {
     workspace.slices.reserve(slicePitch_ * plan.planeAxis().gridSize * plan.channels);
     workspace.lines.reserve(scratchValuesOf(plan), workspace.pool.size());
-    if (plan.lanes == 1) {
-        oneLaneAlongX_ = std::make_unique<RowFft>(plan.axes[0]);
-    } else {
-        alongX_ = std::make_unique<ColumnFft>(plan.axes[0], ColumnFft::Width::Narrow);
-    }
+    workspace.tiles.reserve(tileValuesOf(plan), workspace.pool.size());
     if (plan.dimensions == 3) {
-        alongY_ = std::make_unique<ColumnFft>(plan.axes[1], ColumnFft::Width::Broad);
+        alongY_.emplace(plan.axes[1], sliceRowOf(plan), gridRow_);
     }
 }
 
 double PaddedFft::workspaceBytes(const GridPlan& plan, std::size_t threads) {
     return bytesOf(slicePitchOf(plan), plan.planeAxis().gridSize, plan.channels, sizeof(Complex)) +
-           bytesOf(scratchValuesOf(plan), threads, sizeof(Complex));
+           bytesOf(scratchValuesOf(plan) + tileValuesOf(plan), threads, sizeof(Complex));
 }
 
+// Tasks are long, since the processor fetches past their ends what another core is about to write.
 template <class Work> void PaddedFft::forColumns(const Work& work) {
-    const std::size_t step = plan_.lanes == 1 && plan_.dimensions == 2 ? broadColumns : columnsPerTask;
-    const std::size_t tasks = divideUp(sliceValues_, step);
+    const std::size_t tilesInRow = divideUp(imageRow_, tileColumns);
+    const std::size_t tiles = imagePlane_ / imageRow_ * tilesInRow;
+    const std::size_t step = std::clamp<std::size_t>(tiles / (4 * workspace_.pool.size()), 1, 16);
+    const std::size_t tasks = divideUp(tiles, step);
     const auto task = [&](std::size_t index, std::size_t worker) {
         observer_.throwIfStopped();
         const std::size_t channel = index / tasks;
-        const std::size_t first = index % tasks * step;
-        work(channel * plan_.voxels() * plan_.lanes + first,
-             workspace_.slices[0] + channel * slicePitch_ * plan_.planeAxis().gridSize + first,
-             std::min(step, sliceValues_ - first), worker);
+        Complex* slices = workspace_.slices[0] + channel * slicePitch_ * plan_.planeAxis().gridSize;
+        for (std::size_t tile = index % tasks * step; tile < std::min(tiles, (index % tasks + 1) * step); ++tile) {
+            const std::size_t row = tile / tilesInRow;
+            const std::size_t first = tile % tilesInRow * tileColumns;
+            work(Columns{channel, row * imageRow_ + first, std::min(tileColumns, imageRow_ - first),
+                         slices + row * sliceRowOf(plan_) + first, workspace_.tiles[worker], workspace_.lines[worker]});
+        }
     };
     workspace_.pool.run(tasks * plan_.channels, std::cref(task));
 }
 
-void PaddedFft::imageToSlices(const Complex* image) {
-    forColumns([&](std::size_t first, Complex* slices, std::size_t columns, std::size_t worker) {
-        acrossPlanes_.toGrid(image + first, sliceValues_, slices, slicePitch_, columns, workspace_.lines[worker]);
+// The planes of a volume lie so far apart that longer runs of them repay a copy.
+bool PaddedFft::reachesBlocks() const { return plan_.dimensions == 2 && imageRow_ % wideLanes == 0; }
+
+template <class Fill> void PaddedFft::tilesToSlices(const Fill& fill) {
+    forColumns([&](const Columns& columns) {
+        std::fill_n(columns.tile, columns.count % wideLanes > 0 ? tileValuesOf(plan_) : 0, Complex());
+        fill(columns);
+        acrossTile_.toGrid(columns.tile, columns.slices, columns.count, columns.scratch);
     });
 }
 
-void PaddedFft::slicesToImage(Complex* image) {
-    forColumns([&](std::size_t first, const Complex* slices, std::size_t columns, std::size_t worker) {
-        acrossPlanes_.toImage(slices, slicePitch_, image + first, sliceValues_, columns, workspace_.lines[worker]);
+template <class Drain> void PaddedFft::slicesToTiles(const Drain& drain) {
+    forColumns([&](const Columns& columns) {
+        acrossTile_.toImage(columns.slices, columns.tile, columns.count, columns.scratch);
+        drain(columns);
     });
 }
 
-template <class T> void PaddedFft::reserveTiles(const Strided<T>& images) {
-    images.require(plan_.matrix(), plan_.lanes);
-    workspace_.tiles.reserve(tilePitch * plan_.planeAxis().imageSize, workspace_.pool.size());
+void PaddedFft::imageToSlices(Input image) {
+    Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes * plan_.channels);
+    const auto startOf = [&, values = valuesOf(image)](const Columns& columns) {
+        return values + columns.channel * plan_.voxels() * plan_.lanes + columns.first;
+    };
+    if (reachesBlocks()) {
+        forColumns([&](const Columns& columns) {
+            acrossPlanes_.toGrid(startOf(columns), columns.slices, columns.count, columns.scratch);
+        });
+        return;
+    }
+    tilesToSlices([&](const Columns& columns) {
+        for (std::size_t row = 0; row < plan_.planeAxis().imageSize; ++row) {
+            std::copy_n(startOf(columns) + row * imagePlane_, columns.count, columns.tile + row * tilePitch);
+        }
+    });
+}
+
+void PaddedFft::slicesToImage(Output image) {
+    Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes * plan_.channels);
+    const auto startOf = [&, values = valuesOf(image)](const Columns& columns) {
+        return values + columns.channel * plan_.voxels() * plan_.lanes + columns.first;
+    };
+    if (reachesBlocks()) {
+        forColumns([&](const Columns& columns) {
+            acrossPlanes_.toImage(columns.slices, startOf(columns), columns.count, columns.scratch);
+        });
+        return;
+    }
+    slicesToTiles([&](const Columns& columns) {
+        for (std::size_t row = 0; row < plan_.planeAxis().imageSize; ++row) {
+            std::copy_n(columns.tile + row * tilePitch, columns.count, startOf(columns) + row * imagePlane_);
+        }
+    });
 }
 
 /// Calls move(the array's value, the tile's).
 template <class T, class Move>
-void PaddedFft::forTile(const Strided<T>& images, std::size_t first, std::size_t columns, Complex* tile,
-                        const Move& move) const {
-    constexpr std::size_t rowsAhead = 2;
+void PaddedFft::forTile(const Strided<T>& images, const Columns& columns, const Move& move) const {
+    constexpr std::size_t rowsAhead = 4;
     const std::size_t lanes = plan_.lanes;
-    const std::size_t voxels = columns / lanes;
-    std::array<std::size_t, columnsPerTask> offsets{};
+    const std::size_t voxels = columns.count / lanes;
+    std::array<std::size_t, tileColumns> offsets{};
     for (std::size_t i = 0; i < voxels; ++i) {
-        const std::size_t voxel = first / lanes + i;
+        const std::size_t voxel = columns.first / lanes + i;
         offsets[i] = voxel % images.size[0] * images.strides[0] + voxel / images.size[0] * images.strides[1];
     }
     const std::size_t rows = plan_.planeAxis().imageSize;
@@ -99,7 +149,7 @@ void PaddedFft::forTile(const Strided<T>& images, std::size_t first, std::size_t
             for (std::size_t i = 0; i < voxels && row + rowsAhead < rows; i += wideLanes) {
                 __builtin_prefetch(start + rowsAhead * rowStride + offsets[i]);
             }
-            Complex* const cells = tile + row * tilePitch + lane;
+            Complex* const cells = columns.tile + row * tilePitch + lane;
             for (std::size_t i = 0; i < voxels; ++i) {
                 move(start[offsets[i]], cells[i * lanes]);
             }
@@ -108,69 +158,95 @@ void PaddedFft::forTile(const Strided<T>& images, std::size_t first, std::size_t
 }
 
 void PaddedFft::imageToSlices(const StridedInput& images) {
+    images.require(plan_.matrix(), plan_.lanes);
     if (images.isBlock(plan_.lanes)) {
-        images.require(plan_.matrix(), plan_.lanes);
-        imageToSlices(valuesOf(images.values));
+        imageToSlices(images.asBlock());
         return;
     }
-    reserveTiles(images);
-    forColumns([&](std::size_t first, Complex* slices, std::size_t columns, std::size_t worker) {
-        Complex* tile = workspace_.tiles[worker];
-        std::fill_n(tile, images.lanes < plan_.lanes ? tilePitch * plan_.planeAxis().imageSize : 0, Complex());
-        forTile(images, first, columns, tile, [](const Complex& value, Complex& cell) { copyValue(value, cell); });
-        acrossPlanes_.toGrid(tile, tilePitch, slices, slicePitch_, columns, workspace_.lines[worker]);
+    tilesToSlices([&](const Columns& columns) {
+        std::fill_n(columns.tile, images.lanes < plan_.lanes ? tileValuesOf(plan_) : 0, Complex());
+        forTile(images, columns, [](const Complex& value, Complex& cell) { copyValue(value, cell); });
     });
 }
 
 void PaddedFft::slicesToImage(const StridedOutput& images) {
+    images.require(plan_.matrix(), plan_.lanes);
     if (images.isBlock(plan_.lanes)) {
-        images.require(plan_.matrix(), plan_.lanes);
-        slicesToImage(valuesOf(images.values));
+        slicesToImage(images.asBlock());
         return;
     }
-    reserveTiles(images);
-    forColumns([&](std::size_t first, const Complex* slices, std::size_t columns, std::size_t worker) {
-        Complex* tile = workspace_.tiles[worker];
-        acrossPlanes_.toImage(slices, slicePitch_, tile, tilePitch, columns, workspace_.lines[worker]);
-        forTile(images, first, columns, tile, [](Complex& value, const Complex& cell) { copyValue(cell, value); });
+    slicesToTiles([&](const Columns& columns) {
+        forTile(images, columns, [](Complex& value, const Complex& cell) { copyValue(cell, value); });
     });
 }
 
-void PaddedFft::rowToGrid(const Complex* image, Complex* grid, Complex* scratch) const {
-    oneLaneAlongX_ ? oneLaneAlongX_->toGrid(image, grid, scratch)
-                   : alongX_->toGrid(image, wideLanes, grid, wideLanes, wideLanes, scratch);
+MapTile PaddedFft::mapTileOf(const Complex* maps, const Columns& columns) const {
+    return {.maps = maps + columns.first,
+            .tile = columns.tile,
+            .tilePitch = tilePitch,
+            .lanes = plan_.lanes,
+            .rows = plan_.planeAxis().imageSize,
+            .voxels = columns.count / plan_.lanes,
+            .voxelsInRow = imagePlane_ / plan_.lanes};
 }
 
-void PaddedFft::rowToImage(const Complex* grid, Complex* image, Complex* scratch) const {
-    oneLaneAlongX_ ? oneLaneAlongX_->toImage(grid, image, scratch)
-                   : alongX_->toImage(grid, wideLanes, image, wideLanes, wideLanes, scratch);
+void PaddedFft::imageToSlices(const MappedImage& from) {
+    Backend::requireSize(from.image.size(), plan_.voxels() * plan_.channels);
+    Backend::requireSize(from.maps.size(), from.image.size() * plan_.lanes);
+    tilesToSlices([this, maps = valuesOf(from.maps), image = valuesOf(from.image)](const Columns& columns) {
+        applyMaps(mapTileOf(maps, columns), image + columns.first / plan_.lanes);
+    });
+}
+
+void PaddedFft::slicesToImage(const CombinedImage& to) {
+    Backend::requireSize(to.image.size(), plan_.voxels() * plan_.channels);
+    Backend::requireSize(to.maps.size(), to.image.size() * plan_.lanes);
+    slicesToTiles([&, maps = valuesOf(to.maps), image = valuesOf(to.image)](const Columns& columns) {
+        combineWithMaps(mapTileOf(maps, columns), image + columns.first / plan_.lanes, to.store == Store::Add);
+    });
+}
+
+template <class Visit> void PaddedFft::forEachRowGroup(const PlaneGroup& group, const Visit& visit) const {
+    std::array<Complex*, wideLanes> rows{};
+    std::size_t count = 0;
+    for (std::size_t y = 0; y < plan_.planeRows(); ++y) {
+        if (group.usedRows.empty() || group.usedRows[y] != 0) {
+            rows[count++] = group.planes[0] + y * gridRow_;
+        }
+        if (count == alongX_.rowsAtOnce() || (count > 0 && y + 1 == plan_.planeRows())) {
+            visit(std::span(rows).first(std::exchange(count, 0)));
+        }
+    }
+}
+
+PlaneGroup PaddedFft::slicesOf(PlaneGroup group) const {
+    for (std::size_t i = 0; i < group.count; ++i) {
+        group.planes[i] = workspace_.slices[0] + (group.first + i) * slicePitch_;
+    }
+    return group;
 }
 
 // y goes first, so that the strided pass has the fewer lines.
-void PaddedFft::sliceToPlane(std::size_t plane, Complex* cells, std::size_t worker) {
-    const Complex* slice = workspace_.slices[0] + plane * slicePitch_;
+void PaddedFft::slicesToPlanes(const PlaneGroup& group, std::size_t worker) {
+    const PlaneGroup slices = slicesOf(group);
     Complex* scratch = workspace_.lines[worker];
-    if (plan_.dimensions == 2) {
-        rowToGrid(slice, cells, scratch);
+    if (!alongY_) {
+        alongX_.toGrid(slices.cells(), group.cells(), scratch);
         return;
     }
-    alongY_->toGrid(slice, imageRow_, cells, gridRow_, imageRow_, scratch);
-    for (std::size_t y = 0; y < plan_.axes[1].gridSize; ++y) {
-        rowToGrid(cells + y * gridRow_, cells + y * gridRow_, scratch);
-    }
+    alongY_->toGrid(slices.planes[0], group.planes[0], imageRow_, scratch);
+    forEachRowGroup(group, [&](std::span<Complex* const> rows) { alongX_.toGrid(rows, rows, scratch); });
 }
 
-void PaddedFft::planeToSlice(std::size_t plane, Complex* cells, std::size_t worker) {
-    Complex* slice = workspace_.slices[0] + plane * slicePitch_;
+void PaddedFft::planesToSlices(const PlaneGroup& group, std::size_t worker) {
+    const PlaneGroup slices = slicesOf(group);
     Complex* scratch = workspace_.lines[worker];
-    if (plan_.dimensions == 2) {
-        rowToImage(cells, slice, scratch);
+    if (!alongY_) {
+        alongX_.toImage(group.cells(), slices.cells(), scratch);
         return;
     }
-    for (std::size_t y = 0; y < plan_.axes[1].gridSize; ++y) {
-        rowToImage(cells + y * gridRow_, cells + y * gridRow_, scratch);
-    }
-    alongY_->toImage(cells, gridRow_, slice, imageRow_, imageRow_, scratch);
+    forEachRowGroup(group, [&](std::span<Complex* const> rows) { alongX_.toImage(rows, rows, scratch); });
+    alongY_->toImage(group.planes[0], slices.planes[0], imageRow_, scratch);
 }
 
 } // namespace volute::cpu

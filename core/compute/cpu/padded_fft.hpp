@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/compute/cpu/column_fft.hpp"
+#include "core/compute/backend.hpp"
+#include "core/compute/cpu/map_kernels.hpp"
 #include "core/compute/cpu/row_fft.hpp"
 #include "core/compute/cpu/workspace.hpp"
-#include "core/compute/strided.hpp"
 
 namespace volute::cpu {
 
@@ -17,37 +17,56 @@ public:
     static double workspaceBytes(const GridPlan& plan, std::size_t threads);
 
     // Of all the channels.
-    void imageToSlices(const Complex* image);
-    void slicesToImage(Complex* image);
-    // Of one channel in any layout. A task's columns pass through a tile that stays in cache.
+    void imageToSlices(Input image);
+    void slicesToImage(Output image);
+    // Of one channel, in any layout or through coil maps. Some columns at a time pass through a tile in cache.
     void imageToSlices(const StridedInput& images);
     void slicesToImage(const StridedOutput& images);
-    /// `cells` are rows of GridPlan::rowPitch(). The planes of the channels are numbered one after the other.
-    void sliceToPlane(std::size_t plane, Complex* cells, std::size_t worker);
+    void imageToSlices(const MappedImage& from);
+    void slicesToImage(const CombinedImage& to);
+
+    /// The planes of the channels are numbered one after the other.
+    void slicesToPlanes(const PlaneGroup& group, std::size_t worker);
     /// Overwrites the cells too.
-    void planeToSlice(std::size_t plane, Complex* cells, std::size_t worker);
+    void planesToSlices(const PlaneGroup& group, std::size_t worker);
 
 private:
+    /// Values that lie at one place in every plane of the image.
+    struct Columns {
+        std::size_t channel;
+        std::size_t first;
+        std::size_t count;
+        Complex* slices;
+        Complex* tile;
+        Complex* scratch;
+    };
+
     template <class Work> void forColumns(const Work& work);
-    template <class T> void reserveTiles(const Strided<T>& images);
+    /// Whether the FFT reads and writes a block itself, and not through a tile.
+    [[nodiscard]] bool reachesBlocks() const;
+    /// fill(columns) writes their tile.
+    template <class Fill> void tilesToSlices(const Fill& fill);
+    template <class Drain> void slicesToTiles(const Drain& drain);
     template <class T, class Move>
-    void forTile(const Strided<T>& images, std::size_t first, std::size_t columns, Complex* tile,
-                 const Move& move) const;
-    void rowToGrid(const Complex* image, Complex* grid, Complex* scratch) const;
-    void rowToImage(const Complex* grid, Complex* image, Complex* scratch) const;
+    void forTile(const Strided<T>& images, const Columns& columns, const Move& move) const;
+    [[nodiscard]] MapTile mapTileOf(const Complex* maps, const Columns& columns) const;
+    template <class Visit> void forEachRowGroup(const PlaneGroup& group, const Visit& visit) const;
+    [[nodiscard]] PlaneGroup slicesOf(PlaneGroup group) const;
 
     const GridPlan& plan_;
     Workspace& workspace_;
     const Observer& observer_;
-    // Of the first two, the lanes choose one. In 2D, y is the axis across the planes.
-    std::unique_ptr<RowFft> oneLaneAlongX_;
-    std::unique_ptr<ColumnFft> alongX_;
-    std::unique_ptr<ColumnFft> alongY_;
-    ColumnFft acrossPlanes_;
-    std::size_t sliceValues_;
+    /// Values in a plane of the image, and from one slice to the next.
+    std::size_t imagePlane_;
     std::size_t slicePitch_;
+    /// Values in a row of the image, and from one row of the grid to the next.
     std::size_t imageRow_;
     std::size_t gridRow_;
+    RowFft alongX_;
+    /// In 2D, y is the axis across the planes.
+    std::optional<ColumnFft> alongY_;
+    ColumnFft acrossPlanes_;
+    ColumnFft acrossTile_;
 };
 
 } // namespace volute::cpu

@@ -1,68 +1,59 @@
 #include "core/compute/cpu/row_fft.hpp"
 
-#include <fftw3.h>
+#include "core/compute/cpu/unrolled.hpp"
 
-#include <algorithm>
-#include <mutex>
+#include <cstring>
 
 namespace volute::cpu {
 namespace {
 
-std::mutex plannerMutex; // FFTW's planner is not thread-safe; running a plan is
-
-/// FFTW has no constant arrays, and these plans leave their input as it is.
-fftwf_complex* asFftw(const Complex* values) { return reinterpret_cast<fftwf_complex*>(const_cast<Complex*>(values)); }
-
-std::size_t pitchOf(std::size_t size) { return (divideUp(size, wideLanes) | 1U) * wideLanes; }
-
-void copyScaled(const Complex* from, const float* scale, std::size_t count, Complex* to) {
-    std::transform(from, from + count, scale, to, std::multiplies());
+/// Calls move(the row's cell, the tile's, bytes). The last row stands in for those that are missing.
+template <std::size_t Lanes, class Tile, class Move>
+void forEachCell(std::span<Complex* const> given, std::size_t cells, Tile* tile, const Move& move) {
+    std::array<Complex*, wideLanes / Lanes> rows{};
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        rows[row] = given[std::min(row, given.size() - 1)];
+    }
+    for (std::size_t x = 0; x < cells; ++x, tile += wideLanes) {
+        VOLUTE_CPU_UNROLLED
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+            move(static_cast<void*>(rows[row] + x * Lanes), tile + row * Lanes, Lanes * sizeof(Complex));
+        }
+    }
 }
 
 } // namespace
 
-void LineFft::PlanDeleter::operator()(fftwf_plan_s* plan) const {
-    const std::scoped_lock lock(plannerMutex);
-    fftwf_destroy_plan(plan);
+Complex* RowFft::joined(std::span<Complex* const> rows, std::size_t cells, Complex* scratch) const {
+    Complex* tile = scratch + ColumnFft::scratchValues(axis_.gridSize) / 2;
+    const auto move = [](const void* row, void* cell, std::size_t bytes) { std::memcpy(cell, row, bytes); };
+    lanes_ == 1 ? forEachCell<1>(rows, cells, tile, move) : forEachCell<narrowLanes>(rows, cells, tile, move);
+    return tile;
 }
 
-LineFft::LineFft(std::size_t size) : forward_(makePlan(size, FFTW_FORWARD)), backward_(makePlan(size, FFTW_BACKWARD)) {}
-
-// FFTW_ESTIMATE picks an algorithm without timing anything, so every run gets the same bits.
-LineFft::Plan LineFft::makePlan(std::size_t size, int sign) {
-    const Array<Complex> rows(2 * pitchOf(size));
-    const std::scoped_lock lock(plannerMutex);
-    return Plan(fftwf_plan_dft_1d(static_cast<int>(size), asFftw(rows.data()), asFftw(&rows[pitchOf(size)]), sign,
-                                  FFTW_ESTIMATE | FFTW_PRESERVE_INPUT));
+void RowFft::split(const Complex* tile, std::size_t cells, std::span<Complex* const> rows) const {
+    const auto move = [](void* row, const void* cell, std::size_t bytes) { std::memcpy(row, cell, bytes); };
+    lanes_ == 1 ? forEachCell<1>(rows, cells, tile, move) : forEachCell<narrowLanes>(rows, cells, tile, move);
 }
 
-void LineFft::forward(const Complex* in, Complex* out) const {
-    fftwf_execute_dft(forward_.get(), asFftw(in), asFftw(out));
+void RowFft::toGrid(std::span<Complex* const> image, std::span<Complex* const> grid, Complex* scratch) const {
+    if (lanes_ == wideLanes) {
+        fft_.toGrid(image[0], grid[0], wideLanes, scratch);
+        return;
+    }
+    Complex* tile = joined(image, axis_.imageSize, scratch);
+    fft_.toGrid(tile, tile, wideLanes, scratch);
+    split(tile, axis_.gridSize, grid);
 }
 
-void LineFft::backward(const Complex* in, Complex* out) const {
-    fftwf_execute_dft(backward_.get(), asFftw(in), asFftw(out));
-}
-
-RowFft::RowFft(const GridAxis& axis) : axis_(axis), pitch_(pitchOf(axis.gridSize)), fft_(axis.gridSize) {}
-
-// Voxel n stands at FFT index (n - centre) mod gridSize.
-void RowFft::toGrid(const Complex* image, Complex* grid, Complex* scratch) const {
-    const std::size_t centre = axis_.imageSize / 2;
-    const std::size_t upper = axis_.imageSize - centre;
-    copyScaled(image + centre, &axis_.scale[centre], upper, scratch);
-    std::fill_n(reinterpret_cast<float*>(scratch + upper), 2 * (axis_.gridSize - axis_.imageSize), 0.0F);
-    copyScaled(image, axis_.scale.data(), centre, scratch + axis_.gridSize - centre);
-    fft_.forward(scratch, scratch + pitch_);
-    std::copy_n(scratch + pitch_, axis_.gridSize, grid);
-}
-
-void RowFft::toImage(const Complex* grid, Complex* image, Complex* scratch) const {
-    const std::size_t centre = axis_.imageSize / 2;
-    std::copy_n(grid, axis_.gridSize, scratch + pitch_);
-    fft_.backward(scratch + pitch_, scratch);
-    copyScaled(scratch + axis_.gridSize - centre, axis_.scale.data(), centre, image);
-    copyScaled(scratch, &axis_.scale[centre], axis_.imageSize - centre, image + centre);
+void RowFft::toImage(std::span<Complex* const> grid, std::span<Complex* const> image, Complex* scratch) const {
+    if (lanes_ == wideLanes) {
+        fft_.toImage(grid[0], image[0], wideLanes, scratch);
+        return;
+    }
+    Complex* tile = joined(grid, axis_.gridSize, scratch);
+    fft_.toImage(tile, tile, wideLanes, scratch);
+    split(tile, axis_.imageSize, image);
 }
 
 } // namespace volute::cpu

@@ -1,47 +1,31 @@
 #pragma once
 
-#include "core/compute/grid_plan.hpp"
+#include "core/compute/cpu/column_fft.hpp"
 
-#include <memory>
-
-struct fftwf_plan_s;
+#include <span>
 
 namespace volute::cpu {
 
-/// A plain transform of one length, which is not scaled.
-class LineFft {
-public:
-    explicit LineFft(std::size_t size);
-
-    /// The two sides are different memory, and start on cache lines.
-    void forward(const Complex* in, Complex* out) const;
-    void backward(const Complex* in, Complex* out) const;
-
-private:
-    struct PlanDeleter {
-        void operator()(fftwf_plan_s* plan) const;
-    };
-    using Plan = std::unique_ptr<fftwf_plan_s, PlanDeleter>;
-
-    static Plan makePlan(std::size_t size, int sign);
-
-    Plan forward_;
-    Plan backward_;
-};
-
-/// What ColumnFft does, for one coil along x, where there are no neighbouring transforms to fill a vector.
+/// What ColumnFft does, along x. A cell of fewer than wideLanes does not fill its vectors, so several rows go at once.
 class RowFft {
 public:
-    explicit RowFft(const GridAxis& axis);
+    RowFft(const GridAxis& axis, std::size_t lanes, const ColumnFft::Ahead& nextRow)
+        : axis_(axis), lanes_(lanes),
+          fft_(axis, wideLanes, wideLanes, lanes == wideLanes ? nextRow : ColumnFft::Ahead{}) {}
 
-    /// Both sides may be the same memory. The scratch is aligned, and holds two rows and four cache lines.
-    void toGrid(const Complex* image, Complex* grid, Complex* scratch) const;
-    void toImage(const Complex* grid, Complex* image, Complex* scratch) const;
+    [[nodiscard]] std::size_t rowsAtOnce() const { return wideLanes / lanes_; }
+
+    /// Of up to rowsAtOnce(). The two sides of a row may be the same memory. The scratch is ColumnFft's.
+    void toGrid(std::span<Complex* const> image, std::span<Complex* const> grid, Complex* scratch) const;
+    void toImage(std::span<Complex* const> grid, std::span<Complex* const> image, Complex* scratch) const;
 
 private:
+    [[nodiscard]] Complex* joined(std::span<Complex* const> rows, std::size_t cells, Complex* scratch) const;
+    void split(const Complex* tile, std::size_t cells, std::span<Complex* const> rows) const;
+
     const GridAxis& axis_;
-    std::size_t pitch_;
-    LineFft fft_;
+    std::size_t lanes_;
+    ColumnFft fft_;
 };
 
 } // namespace volute::cpu

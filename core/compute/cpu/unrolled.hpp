@@ -7,3 +7,6 @@
 #else
 #define VOLUTE_CPU_UNROLLED _Pragma("GCC unroll 16")
 #endif
+
+/// After the parameters of a lambda that works on such vectors.
+#define VOLUTE_CPU_INLINED __attribute__((always_inline))

@@ -108,6 +108,9 @@ void largestInGroups(const float* parts, std::size_t groups, float* out) {
     }
 }
 
+const char* targetName() { return hwy::TargetName(HWY_TARGET); }
+std::size_t floatsInVector() { return hn::Lanes(hn::CappedTag<float, 16>()); }
+
 } // namespace
 } // namespace volute::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -120,6 +123,8 @@ HWY_EXPORT(combine);
 HWY_EXPORT(products);
 HWY_EXPORT(sizeRange);
 HWY_EXPORT(largestInGroups);
+HWY_EXPORT(targetName);
+HWY_EXPORT(floatsInVector);
 
 namespace {
 
@@ -152,6 +157,10 @@ void groupSizes(std::span<const Complex> values, float* sizes) {
         measure(reinterpret_cast<const float*>(last.data()), 1, sizes + whole);
     }
 }
+
+std::string instructionSet() { return HWY_DYNAMIC_DISPATCH(targetName)(); }
+
+std::size_t vectorFloats() { return HWY_DYNAMIC_DISPATCH(floatsInVector)(); }
 
 void addValues(Complex* sums, const Complex* terms, std::size_t count) {
     HWY_DYNAMIC_DISPATCH(add)(reinterpret_cast<float*>(sums), reinterpret_cast<const float*>(terms), 2 * count);

@@ -4,9 +4,14 @@
 #include "core/compute/value_scan.hpp"
 
 #include <span>
+#include <string>
 
 // Arithmetic on runs of values, on one thread.
 namespace volute::cpu {
+
+/// The best that the processor has, on which all kernels run.
+std::string instructionSet();
+std::size_t vectorFloats();
 
 /// sums[i] += terms[i]
 void addValues(Complex* sums, const Complex* terms, std::size_t count);

@@ -3,8 +3,10 @@
 #include "core/base/observer.hpp"
 #include "core/base/thread_pool.hpp"
 #include "core/compute/cpu/host_storage.hpp"
+#include "core/compute/grid_plan.hpp"
 
 #include <optional>
+#include <span>
 
 namespace volute::cpu {
 
@@ -31,6 +33,20 @@ private:
     std::size_t pitch_ = 0;
 };
 
+/// Neighbouring planes of the grid, each with rows of GridPlan::rowPitch().
+struct PlaneGroup {
+    /// In 2D a plane is one row, and the FFT along it needs several to fill its vectors.
+    static std::size_t mostFor(const GridPlan& plan) { return plan.dimensions == 2 ? wideLanes / plan.lanes : 1; }
+
+    std::size_t first = 0;
+    std::size_t count = 0;
+    std::array<Complex*, wideLanes> planes{};
+    /// In 3D, 0 for each row that no sample reaches. Empty if all count.
+    std::span<const std::uint8_t> usedRows;
+
+    [[nodiscard]] std::span<Complex* const> cells() const { return std::span(planes).first(count); }
+};
+
 /// A backend runs one plan at a time, so all that are alive share this. A series of 100 frames then needs it once.
 struct Workspace {
     explicit Workspace(ThreadPool& threads) : pool(threads) {}
@@ -40,7 +56,7 @@ struct Workspace {
     // For each worker.
     Scratch lines;
     Scratch planes;
-    /// Only for images in a caller's layout, whose first use makes it.
+
     Scratch tiles;
 };
 

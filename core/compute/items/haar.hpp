@@ -27,14 +27,19 @@ template <unsigned Axes> struct HaarCell {
         return found;
     }
 
+    /// Whether a run lies on one side of the x from which neighbours wrap round.
+    VOLUTE_ITEM static bool wrapsAlike(const Place& place, std::size_t count, std::size_t border) {
+        return place.along[0] >= border || place.along[0] + count <= border;
+    }
+
     /// Sums and differences along every axis. Done twice, it multiplies by `corners`.
-    VOLUTE_ITEM static void butterflies(std::array<Value, corners>& values) {
+    template <class Values> VOLUTE_ITEM static void butterflies(std::array<Values, corners>& values) {
         VOLUTE_UNROLLED
         for (unsigned axis = 0; axis < Axes; ++axis) {
             VOLUTE_UNROLLED
             for (unsigned corner = 0; corner < corners; ++corner) {
                 if (const unsigned other = corner | 1U << axis; other != corner) {
-                    const Value first = values[corner];
+                    const Values first = values[corner];
                     values[corner] = first + values[other];
                     values[other] = first - values[other];
                 }
@@ -51,9 +56,12 @@ template <unsigned Axes> struct HaarSmooth {
     View<const Value> fine;
     View<Value> coarse;
 
+    [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
+        return HaarCell<Axes>::wrapsAlike(place, count, box[0] - step[0]);
+    }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const auto corners = HaarCell<Axes>::indices(place, box, step, false);
-        Value sum{};
+        ValueIn<Memory> sum{};
         VOLUTE_UNROLLED
         for (unsigned corner = 0; corner < HaarCell<Axes>::corners; ++corner) {
             sum = sum + at(fine, corners[corner]);
@@ -72,10 +80,13 @@ template <unsigned Axes> struct HaarShrink {
     View<Value> cells; ///< [corner][place]
     float threshold;
 
+    [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
+        return HaarCell<Axes>::wrapsAlike(place, count, box[0] - step[0]);
+    }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         using Cell = HaarCell<Axes>;
         const auto corners = Cell::indices(place, box, step, false);
-        std::array<Value, Cell::corners> values;
+        std::array<ValueIn<Memory>, Cell::corners> values;
         VOLUTE_UNROLLED
         for (unsigned corner = 0; corner < Cell::corners; ++corner) {
             values[corner] = at(fine, corners[corner]) * (1.0F / Cell::corners);
@@ -102,9 +113,12 @@ template <unsigned Axes> struct HaarGather {
     View<const Value> cells;
     View<Value> fine;
 
+    [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
+        return HaarCell<Axes>::wrapsAlike(place, count, step[0]);
+    }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         const auto owners = HaarCell<Axes>::indices(place, box, step, true);
-        Value sum{};
+        ValueIn<Memory> sum{};
         VOLUTE_UNROLLED
         for (unsigned corner = 0; corner < HaarCell<Axes>::corners; ++corner) {
             sum = sum + at(cells, corner * fine.size + owners[corner]);

@@ -37,12 +37,18 @@ VOLUTE_ITEM Value operator*(Value a, Value b) {
 VOLUTE_ITEM Value conjugate(Value a) { return {a.real, -a.imag}; }
 VOLUTE_ITEM float squared(Value a) { return a.real * a.real + a.imag * a.imag; }
 
+/// It keeps 0 / 0 away.
+VOLUTE_ITEM float leastSquareFor(float radius) { return radius * radius + 1e-36F; }
+
 /// The factor that brings a vector of this squared length into the ball of this radius.
 VOLUTE_ITEM float intoBall(float squaredLength, float radius) {
-    // Without a branch, which a CPU could not predict. The least length keeps 0 / 0 away.
-    const float least = radius * radius + 1e-36F;
+    const float least = leastSquareFor(radius);
     return radius / sqrtf(squaredLength > least ? squaredLength : least);
 }
+
+/// What a kernel computes with, if it has `takesRun(place, count)`. That tells whether so many places along x all take
+/// the same branches, and a CPU may then pass a memory whose values are those of all of them.
+template <class Memory> using ValueIn = typename Memory::Values;
 
 /// Part of a buffer, at an address that only its backend may follow. Backend::view makes one.
 template <class T> struct View {
@@ -65,6 +71,19 @@ struct Place {
         return {{static_cast<std::uint32_t>(index % box[0]), static_cast<std::uint32_t>(row % box[1]),
                  static_cast<std::uint32_t>(plane % box[2]), static_cast<std::uint32_t>(plane / box[2])},
                 index};
+    }
+
+    /// Along its row.
+    VOLUTE_ITEM void advance(std::uint32_t places) {
+        along[0] += places;
+        index += places;
+    }
+    /// From just past a row's end to the start of the next.
+    VOLUTE_ITEM void wrap(const Box& box) {
+        along[0] = 0;
+        if (++along[1] == box[1]) {
+            *this = of(index, box);
+        }
     }
 };
 

@@ -15,6 +15,11 @@ struct alignas(8) Adjacent {
     std::uint32_t previous;
 };
 
+/// Whether a run has neither end of its row.
+VOLUTE_ITEM bool isInner(const Place& place, std::size_t count, const Box& box) {
+    return place.along[0] > 0 && place.along[0] + count < box[0];
+}
+
 /// p ← p + step · D image; then its spatial parts are brought into one ball, and each temporal part into its own.
 struct VariationAscend {
     static constexpr const char* stage = "total variation";
@@ -27,9 +32,13 @@ struct VariationAscend {
     float spaceRadius;
     std::array<float, mostTimeAxes> timeRadii;
 
+    [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
+        return isInner(place, count, box);
+    }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
-        const Value here = at(image, place.index);
-        std::array<Value, 3> parts{};
+        using Values = ValueIn<Memory>;
+        const Values here = at(image, place.index);
+        std::array<Values, 3> parts{};
         std::size_t slot = place.index;
         VOLUTE_UNROLLED
         for (unsigned axis = 0; axis < 3; ++axis) {
@@ -38,7 +47,7 @@ struct VariationAscend {
             }
             slot += box[axis] > 1 ? image.size : 0;
         }
-        const float inSpace = intoBall(squared(parts[0]) + squared(parts[1]) + squared(parts[2]), spaceRadius);
+        const auto inSpace = intoBall(squared(parts[0]) + squared(parts[1]) + squared(parts[2]), spaceRadius);
         slot = place.index;
         VOLUTE_UNROLLED
         for (unsigned axis = 0; axis < 3; ++axis) {
@@ -52,7 +61,7 @@ struct VariationAscend {
         for (std::size_t axis = 0; axis < mostTimeAxes; ++axis) {
             if (axis * box[3] < frames.size) {
                 const std::size_t next = at(frames, axis * box[3] + place.along[3]).next;
-                const Value part = at(dual, slot) + (at(image, voxel + next * strideOf(box, 3)) - here) * step;
+                const Values part = at(dual, slot) + (at(image, voxel + next * strideOf(box, 3)) - here) * step;
                 at(dual, slot) = part * intoBall(squared(part), timeRadii[axis]);
                 slot += image.size;
             }
@@ -69,14 +78,18 @@ struct VariationDescend {
     View<const Value> dual;
     View<Value> image;
 
+    [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
+        return isInner(place, count, box);
+    }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
-        Value sum = at(given, place.index);
+        using Values = ValueIn<Memory>;
+        Values sum = at(given, place.index);
         std::size_t slot = place.index;
         VOLUTE_UNROLLED
         for (unsigned axis = 0; axis < 3; ++axis) {
             if (box[axis] > 1) {
-                const Value ahead = place.along[axis] + 1 < box[axis] ? at(dual, slot) : Value{};
-                sum = sum + ahead - (place.along[axis] > 0 ? at(dual, slot - strideOf(box, axis)) : Value{});
+                const Values ahead = place.along[axis] + 1 < box[axis] ? at(dual, slot) : Values{};
+                sum = sum + ahead - (place.along[axis] > 0 ? at(dual, slot - strideOf(box, axis)) : Values{});
                 slot += image.size;
             }
         }
@@ -84,8 +97,8 @@ struct VariationDescend {
         for (std::size_t row = 0; row < frames.size; row += box[3], slot += image.size) {
             const Adjacent beside = at(frames, row + frame);
             const std::size_t behind = slot - frame * strideOf(box, 3) + beside.previous * strideOf(box, 3);
-            sum = sum + (beside.next != frame ? at(dual, slot) : Value{}) -
-                  (beside.previous != frame ? at(dual, behind) : Value{});
+            sum = sum + (beside.next != frame ? at(dual, slot) : Values{}) -
+                  (beside.previous != frame ? at(dual, behind) : Values{});
         }
         at(image, place.index) = sum;
     }

@@ -3,7 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/network/model.hpp"
-#include "core/nufft/kernel_design.hpp"
+
 #include "core/selftest/conformance.hpp"
 
 #include <atomic>
@@ -68,13 +68,15 @@ std::shared_ptr<Backend> openGpu(const Recipe& recipe, const Demand& demand, std
 } // namespace
 
 double transformWork(const NufftShape& shape, std::size_t samples) {
-    // A typical plan. Designing the real one takes longer than some whole jobs' transforms.
-    GridPlan plan{.dimensions = dimensionsOf(shape.matrix), .width = 6};
-    for (std::size_t axis = 0; axis < plan.dimensions; ++axis) {
-        plan.axes[axis].imageSize = shape.matrix[axis];
-        plan.axes[axis].gridSize = divideUp(3 * shape.matrix[axis], 2);
+    // A typical plan: a width of 6, a grid of 1.5 times the matrix, and 2 taps for each cell and level of an FFT.
+    const std::size_t dimensions = dimensionsOf(shape.matrix);
+    double taps = static_cast<double>(samples) * std::pow(6, dimensions);
+    auto cells = static_cast<double>(volumeOf(shape.matrix));
+    for (std::size_t axis = dimensions; axis-- > 0;) {
+        cells *= 1.5;
+        taps += 2 * cells * std::log2(1.5 * static_cast<double>(shape.matrix[axis]));
     }
-    return transformCost(plan, samples) * static_cast<double>(shape.coils);
+    return taps * static_cast<double>(shape.coils);
 }
 
 double networkWork(const network::Model& model, double sites) {

@@ -10,7 +10,7 @@ using GpuModuleSource = std::function<const GpuModule&()>;
 
 /// What work asks of a device. It follows from the work's shape alone, so that `auto` always chooses alike.
 struct Demand {
-    /// So many uses of an operator, each of this much work in the unit of transformCost.
+    /// So many uses of an operator, each of this much work in the unit of transformWork.
     double calls = 0;
     double work = 0;
     /// The least of a GPU's memory with which it runs.

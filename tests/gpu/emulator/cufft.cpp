@@ -1,4 +1,4 @@
-// cuFFT by FFTW in double precision, whose planner is apart from the single-precision one of the CPU backend.
+// cuFFT by FFTW in double precision.
 #include "tests/gpu/emulator/internals.hpp"
 
 #include <cufft.h>
