@@ -11,6 +11,9 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PNG REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED) # its CMake file needs Protobuf found first
+if(NOT TARGET ONNX::onnx_proto) # Debian 12's has no namespace
+  add_library(ONNX::onnx_proto ALIAS onnx_proto)
+endif()
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -54,7 +57,7 @@ target_include_directories(volute_core SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR})
 target_compile_definitions(volute_core PRIVATE ZLIB_CONST)
 target_link_libraries(volute_core
   PUBLIC volute_numerics
-  PRIVATE DCMTK::dcmdata ICU::uc PkgConfig::LZF PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
+  PRIVATE DCMTK::dcmdata ICU::uc PkgConfig::LZF PkgConfig::ZIP ISMRMRD::ISMRMRD nlohmann_json::nlohmann_json ONNX::onnx_proto OpenSSL::Crypto PkgConfig::MATIO PNG::PNG pugixml::pugixml
           tomlplusplus::tomlplusplus ZLIB::ZLIB ${NIFTI_LIBRARY})
 
 volute_compile_by_folder(volute-base)

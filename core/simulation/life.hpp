@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "core/simulation/phantom.hpp"
 
 namespace volute {

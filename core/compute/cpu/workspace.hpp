@@ -5,7 +5,7 @@
 #include "core/compute/cpu/host_storage.hpp"
 #include "core/compute/grid_plan.hpp"
 
-#include <optional>
+#include <memory>
 #include <span>
 
 namespace volute::cpu {
@@ -20,7 +20,8 @@ public:
             const std::size_t pitch = divideUp(values, lineValues) * lineValues;
             pitch_ = 0;
             storage_.reset();
-            first_ = HostStorage::addressOf<Complex>(storage_.emplace(pitch * copies * sizeof(Complex)));
+ storage_ = std::make_unique<HostStorage>(pitch * copies * sizeof(Complex));
+            first_ = HostStorage::addressOf<Complex>(*storage_);
             pitch_ = pitch;
         }
     }
@@ -28,7 +29,7 @@ public:
     [[nodiscard]] Complex* operator[](std::size_t copy) const { return first_ + copy * pitch_; }
 
 private:
-    std::optional<HostStorage> storage_;
+    std::unique_ptr<HostStorage> storage_;
     Complex* first_ = nullptr;
     std::size_t pitch_ = 0;
 };

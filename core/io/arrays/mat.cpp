@@ -24,7 +24,7 @@ thread_local std::string complaint;
 class MatFile {
 public:
     explicit MatFile(const std::string& path) : path_(path), file_(nullptr, Mat_Close) {
-        Mat_LogInitFunc("volute", [](int level, char* message) {
+        Mat_LogInitFunc("volute", [](int level, auto* message) { // const in newer versions
             if (level <= MATIO_LOG_LEVEL_CRITICAL && complaint.empty()) {
                 complaint = message;
             }
