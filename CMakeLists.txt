@@ -33,6 +33,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 vectorises some floating-point sums into wrong answers (see tests/core/base/base_test.cpp), and
   # warns falsely about overlap inside std::string.
   list(APPEND VOLUTE_HOST_FLAGS -fno-tree-loop-vectorize -Wno-restrict)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # It takes any reference from a function with a temporary argument for dangling.
+  list(APPEND VOLUTE_HOST_FLAGS -Wno-dangling-reference)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${VOLUTE_HOST_FLAGS}>")
 if(VOLUTE_SANITIZE)

@@ -6,6 +6,8 @@ target_link_libraries(volute_command_line PUBLIC volute_core PRIVATE CLI11::CLI1
 volute_sources(commands commands)
 add_executable(volute main.cpp ${commands})
 target_link_libraries(volute PRIVATE volute_command_line)
+# GCC 12 sees a use after free in the list of names that parseChoice is given.
+target_compile_options(volute PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>)
 volute_compile_by_folder(volute)
 
 # The program of scripts/gpu-bundle.

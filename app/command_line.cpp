@@ -19,7 +19,9 @@ CLI::App* addCommand(CLI::App& program, const Command& command,
     CLI::App* parser = &program;
     for (const std::string& word : split(command.name, " ")) {
         parser->require_subcommand(1);
-        parser = parser->add_subcommand(word, command.help);
+        const auto shared = parser->get_subcommands([&](const CLI::App* known) { return known->get_name() == word; });
+        parser = shared.empty() ? parser->add_subcommand(word, command.help)
+                                : shared.front()->description("Time the NUFFT or a whole job.");
     }
     parser->require_subcommand(0, 0);
     for (const Argument& argument : command.arguments) {

@@ -15,6 +15,7 @@ Command netCommand();
 Command replayCommand();
 Command selftestCommand();
 Command benchNufftCommand();
+Command benchJobCommand();
 Command manualCommand();
 
 std::vector<Command> allCommands();

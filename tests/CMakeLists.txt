@@ -14,7 +14,7 @@ target_compile_definitions(volute_test_support PRIVATE VOLUTE_SOURCE_DIR="${PROJ
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 add_library(volute_test_networks STATIC support/networks.cpp)
-target_link_libraries(volute_test_networks PUBLIC volute_core onnx)
+target_link_libraries(volute_test_networks PUBLIC volute_core $<IF:$<TARGET_EXISTS:ONNX::onnx>,ONNX::onnx,onnx>)
 
 # volute_test(core/io/arrays) builds core/io/arrays_test.cpp and registers it as core.io.arrays.
 function(volute_test path)

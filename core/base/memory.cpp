@@ -161,6 +161,10 @@ std::size_t availableBytes() {
 }
 
 void requireMemory(double bytes, const std::string& purpose, const Remedy& remedy) {
+    // Asking the system takes longer than a small plan.
+    if (bytes < 4 * hugePage) {
+        return;
+    }
     const auto available = static_cast<double>(availableBytes());
     if (bytes > available) {
         throw refusal(

@@ -1,4 +1,5 @@
 #include "core/base/task_tally.hpp"
+#include "core/base/scope_exit.hpp"
 
 #include <atomic>
 #include <ctime>
@@ -10,6 +11,7 @@ namespace {
 
 std::atomic<TaskTally*> currentTally{nullptr};
 std::mutex tallyMutex;
+thread_local bool isInTask = false;
 
 double threadSeconds() {
     timespec now{};
@@ -19,25 +21,39 @@ double threadSeconds() {
 
 } // namespace
 
-TaskTally::TaskTally() { currentTally = this; }
+TaskTally::TaskTally() : serial_(-threadSeconds()) { currentTally = this; }
 TaskTally::~TaskTally() { currentTally = nullptr; }
+
+double TaskTally::serialSeconds() const { return serial_ + threadSeconds(); }
 
 void TaskTally::time(const std::function<void()>& task) {
     TaskTally* tally = currentTally;
-    const double start = tally != nullptr ? threadSeconds() : 0;
-    task();
-    if (tally != nullptr) {
+    if (tally == nullptr || isInTask) {
+        task();
+        return;
+    }
+    isInTask = true;
+    const ScopeExit ending([tally, start = threadSeconds()] {
+        isInTask = false;
         const double seconds = threadSeconds() - start;
         const std::scoped_lock lock(tallyMutex);
         tally->total_ += seconds;
         tally->largestOfRound_ = std::max(tally->largestOfRound_, seconds);
+    });
+    task();
+}
+
+TaskTally::Round::Round() : tally_(isInTask ? nullptr : currentTally.load()) {
+    if (tally_ != nullptr) {
+        tally_->serial_ += threadSeconds();
     }
 }
 
-void TaskTally::endRound() {
-    if (TaskTally* tally = currentTally) {
-        tally->largest_ = std::max(tally->largest_, tally->largestOfRound_);
-        tally->critical_ += std::exchange(tally->largestOfRound_, 0);
+TaskTally::Round::~Round() {
+    if (tally_ != nullptr) {
+        tally_->serial_ -= threadSeconds();
+        tally_->largest_ = std::max(tally_->largest_, tally_->largestOfRound_);
+        tally_->critical_ += std::exchange(tally_->largestOfRound_, 0);
     }
 }
 

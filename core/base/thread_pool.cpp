@@ -1,5 +1,6 @@
 #include "core/base/thread_pool.hpp"
 
+#include "core/base/scope_exit.hpp"
 #include "core/base/stopwatch.hpp"
 #include "core/base/task_tally.hpp"
 #include "core/base/types.hpp"
@@ -46,6 +47,20 @@ struct ThreadPool::State {
     std::exception_ptr error;
     std::vector<std::jthread> helpers;
     pid_t process = ::getpid();
+    /// The pools whose tasks this thread is in, from the innermost.
+    struct Service {
+        const State* pool;
+        const Service* outer;
+    };
+    static inline thread_local const Service* serving = nullptr;
+
+    static bool isServing(const State& pool) {
+        const Service* service = serving;
+        while (service != nullptr && service->pool != &pool) {
+            service = service->outer;
+        }
+        return service != nullptr;
+    }
 
     explicit State(std::size_t threads) {
         try {
@@ -66,6 +81,9 @@ struct ThreadPool::State {
     }
 
     void takeTasks(std::size_t worker) {
+        const Service service{this, serving};
+        serving = &service;
+        const ScopeExit leaving([&service] { serving = service.outer; });
         try {
             for (std::size_t task = nextTask++; task < tasks; task = nextTask++) {
                 const auto call = [&] { (*work)(task, worker); };
@@ -108,12 +126,19 @@ ThreadPool::~ThreadPool() {
 std::size_t ThreadPool::size() const { return state_->helpers.size() + 1; }
 
 void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, std::size_t)>& work) {
+    if (State::isServing(*state_)) {
+        for (std::size_t task = 0; task < tasks; ++task) {
+            work(task, 0);
+        }
+        return;
+    }
     if (state_->process != ::getpid()) {
         auto own = std::make_unique<State>(size());
         std::ignore = state_.release();
         state_ = std::move(own);
     }
     State& state = *state_;
+    const TaskTally::Round tallied;
     state.work = &work;
     state.tasks = tasks;
     state.nextTask = 0;
@@ -122,11 +147,18 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
         ++state.round;
         state.round.notify_all();
     }
-    state.takeTasks(0);
+    static const bool idle = getenv("IDLE");
+    if (!idle || tasks <= 1) {
+        state.takeTasks(0);
+    } else {
+        for (unsigned b = state.busyHelpers; b != 0; b = state.busyHelpers) {
+            state.busyHelpers.wait(b); // XX
+        }
+    }
     for (unsigned busy = state.busyHelpers; busy != 0; busy = state.busyHelpers) {
         waitForChange(state.busyHelpers, busy);
     }
-    TaskTally::endRound();
+
     if (const int flags = state.arithmeticFlags.exchange(0); flags != 0) {
         std::feraiseexcept(flags);
     }
@@ -135,11 +167,12 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
     }
 }
 
-void ThreadPool::runRanges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
-    constexpr std::size_t rangeLength = 8192;
-    run(divideUp(count, rangeLength), [&work, count](std::size_t range, std::size_t /*worker*/) {
-        work(range * rangeLength, std::min(count, (range + 1) * rangeLength));
-    });
+void ThreadPool::runRanges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work,
+                           std::size_t length) {
+    const auto task = [&](std::size_t range, std::size_t /*worker*/) {
+        work(range * length, std::min(count, (range + 1) * length));
+    };
+    run(divideUp(count, length), std::cref(task));
 }
 
 } // namespace volute

@@ -19,11 +19,13 @@ public:
 
     /// Calls work(task, worker) once for each task, and rethrows the first exception. `worker` is below size()
     /// and selects scratch memory: which worker runs a task must never change the result. An overflow or a
-    /// division by zero in any task raises the caller's floating-point flag.
+    /// division by zero in any task raises the caller's floating-point flag. A task may call this again, and then does
+    /// all those tasks itself, as worker 0.
     void run(std::size_t tasks, const std::function<void(std::size_t, std::size_t)>& work);
 
-    /// Calls work(begin, end) on consecutive ranges that cover [0, count). The ranges depend on `count` alone.
-    void runRanges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work);
+    /// Calls work(begin, end) on consecutive ranges that cover [0, count). All but the last have this length.
+    void runRanges(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work,
+                   std::size_t length = 8192);
 
 private:
     struct State;

@@ -16,8 +16,11 @@ Matrix covarianceOf(std::span<const Complex> rows, std::size_t coils) {
     for (std::size_t row = 0; row < count; ++row) {
         const Complex* y = &rows[row * coils];
         for (std::size_t a = 0; a < coils; ++a) {
+            const double real = y[a].real();
+            const double imag = y[a].imag();
+            Wide* sum = &sums(a, 0);
             for (std::size_t b = 0; b <= a; ++b) {
-                sums(a, b) += Wide(y[a]) * std::conj(Wide(y[b]));
+                sum[b] += real * Wide(y[b].real(), -y[b].imag()) + imag * Wide(y[b].imag(), y[b].real());
             }
         }
     }

@@ -1,6 +1,7 @@
 #include "core/base/thread_pool.hpp"
 #include "core/calibration/lone_signal.hpp"
 #include "core/calibration/map_estimation.hpp"
+#include "core/compute/cpu/map_kernels.hpp"
 #include "core/compute/linear_algebra.hpp"
 #include "core/density/lattice.hpp"
 #include "core/operators/separable.hpp"
@@ -121,31 +122,43 @@ struct FourierSum {
     Extent box;
     std::vector<Complex> values;
 
-    /// Carries out the sum over the slowest axis that is left, at a voxel of this matrix.
-    [[nodiscard]] FourierSum along(std::size_t axis, std::size_t voxel, const Extent& matrix) const {
+    /// exp(2πi cell · position) for each cell along an axis, at a voxel of this matrix.
+    [[nodiscard]] std::vector<Complex> phasesAt(std::size_t axis, std::size_t voxel, const Extent& matrix) const {
         const double position = fromCentre(voxel, matrix)[axis] / static_cast<double>(matrix[axis]);
-        std::vector<Complex> sums(values.size() / box[axis]);
-        for (std::size_t cell = 0; cell < box[axis]; ++cell) {
-            const auto phase = Complex(std::polar(1.0, 2 * pi * fromCentre(cell, box[axis]) * position));
-            for (std::size_t i = 0; i < sums.size(); ++i) {
-                sums[i] += plainProduct(phase, values[cell * sums.size() + i]);
-            }
+        std::vector<Complex> phases(box[axis]);
+        for (std::size_t cell = 0; cell < phases.size(); ++cell) {
+            phases[cell] = Complex(std::polar(1.0, 2 * pi * fromCentre(cell, box[axis]) * position));
         }
+        return phases;
+    }
+
+    /// Carries out the sum over the slowest axis that is left.
+    [[nodiscard]] FourierSum along(const std::vector<Complex>& phases) const {
+        std::vector<Complex> sums(values.size() / phases.size());
+        cpu::weighRows(values, phases, sums);
         return {box, std::move(sums)};
+    }
+
+    /// Over z and y, for the row of this voxel.
+    [[nodiscard]] FourierSum inRow(std::size_t voxel, const Extent& matrix) const {
+        return along(phasesAt(2, voxel, matrix)).along(phasesAt(1, voxel, matrix));
     }
 };
 
 /// Projecting every patch and averaging them is a convolution in k-space, and so a coil-by-coil matrix at each voxel.
-/// That matrix leaves the coils' sensitivities as they are.
+/// That matrix, held by columns, leaves the coils' sensitivities as they are.
 FourierSum voxelMatrices(const Matrix& projector, const Extent& kernel, std::size_t coils) {
     const Extent lags{2 * kernel[0] - 1, 2 * kernel[1] - 1, 2 * kernel[2] - 1};
     std::vector<Complex> taps(volumeOf(lags) * coils * coils);
     const std::size_t middle = indexIn(lags, {kernel[0] - 1, kernel[1] - 1, kernel[2] - 1});
+    std::vector<std::size_t> lagOf(projector.rows);
+    for (std::size_t row = 0; row < lagOf.size(); ++row) {
+        lagOf[row] = indexIn(lags, placeIn(kernel, row / coils));
+    }
     for (std::size_t row = 0; row < projector.rows; ++row) {
         for (std::size_t column = 0; column < projector.columns; ++column) {
-            const std::size_t lag =
-                middle + indexIn(lags, placeIn(kernel, row / coils)) - indexIn(lags, placeIn(kernel, column / coils));
-            taps[(lag * coils + row % coils) * coils + column % coils] +=
+            const std::size_t lag = middle + lagOf[row] - lagOf[column];
+            taps[(lag * coils + column % coils) * coils + row % coils] +=
                 Complex(projector(row, column) / static_cast<double>(volumeOf(kernel)));
         }
     }
@@ -174,16 +187,12 @@ float powerMethod(const std::vector<Complex>& matrix, std::vector<Complex>& vect
     double value = 0;
     double change = 1;
     for (std::size_t step = 0; step < mostSteps && change > 1e-8; ++step) {
-        double squares = 0;
-        for (std::size_t row = 0; row < next.size(); ++row) {
-            next[row] = std::inner_product(vector.begin(), vector.end(), &matrix[row * next.size()], Complex(),
-                                           std::plus{}, plainProduct);
-            squares += squaredMagnitude(next[row]);
-        }
-        value = std::sqrt(squares);
+        cpu::weighRows(matrix, vector, next);
+        value = std::sqrt(std::transform_reduce(next.begin(), next.end(), 0.0, std::plus{}, squaredMagnitude));
+        const double inverse = value > 0 ? 1 / value : 0;
         change = 0;
         for (std::size_t coil = 0; coil < next.size(); ++coil) {
-            const Complex unit = value > 0 ? Complex(Wide(next[coil]) / value) : Complex();
+            const Complex unit(Wide(next[coil]) * inverse);
             change += squaredMagnitude(unit - std::exchange(vector[coil], unit));
         }
     }
@@ -280,14 +289,18 @@ std::optional<CoilMaps> espiritMaps(Backend& backend, std::span<const Measuremen
     const Extent coarse = limitedTo(field, sizes.maps);
     Array<Complex> vectors(volumeOf(coarse) * shape.coils);
     Array<Complex> values(volumeOf(coarse));
+    std::vector<std::array<std::vector<Complex>, 2>> alongX;
+    while (alongX.size() < coarse[0]) {
+        alongX.push_back({images.phasesAt(0, alongX.size(), coarse), matrices.phasesAt(0, alongX.size(), coarse)});
+    }
     backend.hostThreads().run(coarse[1] * coarse[2], [&](std::size_t row, std::size_t /*worker*/) {
         observer.throwIfStopped();
         const std::size_t first = row * coarse[0];
-        const FourierSum rowImages = images.along(2, first, coarse).along(1, first, coarse);
-        const FourierSum rowMatrices = matrices.along(2, first, coarse).along(1, first, coarse);
+        const FourierSum rowImages = images.inRow(first, coarse);
+        const FourierSum rowMatrices = matrices.inRow(first, coarse);
         for (std::size_t voxel = first; voxel < first + coarse[0]; ++voxel) {
-            std::vector<Complex> vector = rowImages.along(0, voxel, coarse).values;
-            values[voxel] = powerMethod(rowMatrices.along(0, voxel, coarse).values, vector);
+            std::vector<Complex> vector = rowImages.along(alongX[voxel - first][0]).values;
+            values[voxel] = powerMethod(rowMatrices.along(alongX[voxel - first][1]).values, vector);
             std::ranges::copy(vector, &vectors[voxel * shape.coils]);
         }
     });

@@ -135,6 +135,9 @@ public:
     [[nodiscard]] virtual Preferences preferences(std::size_t /*dimensions*/) const { return {}; }
     /// For planning and other work that stays on the host.
     virtual ThreadPool& hostThreads() = 0;
+    /// One with so many threads that shares its buffers, gives its bits, and may work at the same time. Null if there
+    /// can be none.
+    [[nodiscard]] virtual std::unique_ptr<Backend> sibling(std::size_t /*threads*/) const { return nullptr; }
 
     /// The contents are unspecified until written.
     template <class T> Buffer<T> allocate(std::size_t count) { return {allocateBytes(count * sizeof(T)), count}; }

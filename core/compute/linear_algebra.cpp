@@ -1,5 +1,7 @@
 #include "core/compute/linear_algebra.hpp"
 
+#include "core/compute/cpu/map_kernels.hpp"
+
 // Eigen would otherwise block its sums by the caches that it finds, and the bits would follow the machine.
 #define EIGEN_NO_CPUID
 #include <Eigen/Cholesky>
@@ -38,8 +40,9 @@ Dense inverseRootOf(const Matrix& hermitian, double cutoff) {
 }
 
 Matrix timesOwnAdjoint(const Dense& dense) {
-    const Dense adjoint = dense.adjoint();
-    return fromEigen(dense * adjoint);
+    Dense half = Dense::Zero(dense.rows(), dense.rows());
+    half.selfadjointView<Eigen::Lower>().rankUpdate(dense);
+    return fromEigen(half.selfadjointView<Eigen::Lower>());
 }
 
 } // namespace
@@ -80,9 +83,10 @@ Matrix dominantProjector(const Array<Complex>& vectors, std::size_t length, doub
     Eigen::Index rank = 0;
     for (Eigen::Index pivot = 0; rank < factor.cols() && left.maxCoeff(&pivot) > negligible; ++rank) {
         const Eigen::VectorXcf pivotRow = data.row(pivot).adjoint();
-        const Eigen::VectorXcf column = data * pivotRow;
-        const Eigen::VectorXcd known = factor.row(pivot).adjoint();
-        const Eigen::VectorXcd explained = factor * known;
+        Eigen::VectorXcf column(data.rows());
+        cpu::weighRows(vectors, std::span(pivotRow.data(), vectors.size() / length), std::span(column.data(), length));
+        const Eigen::VectorXcd known = factor.row(pivot).head(rank).adjoint();
+        const Eigen::VectorXcd explained = factor.leftCols(rank) * known;
         factor.col(rank) = (column.cast<Wide>() - explained) / std::sqrt(left(pivot));
         left -= factor.col(rank).cwiseAbs2();
         left(pivot) = 0;

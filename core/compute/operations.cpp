@@ -74,6 +74,15 @@ Array<Adjacent> adjacentFrames(std::size_t frames, const std::vector<NextFrames>
 
 } // namespace
 
+void sumOf(Backend& backend, std::initializer_list<Term> terms, Output out) {
+    WeightedSum work{.box = boxOf(out.size()), .count = 0, .out = viewOf(backend, out)};
+    for (const Term& term : terms) {
+        work.terms.at(work.count) = viewOf(backend, term.values, out.size());
+        work.factors[work.count++] = static_cast<float>(term.factor);
+    }
+    backend.run({work});
+}
+
 void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor, Store store) {
     const std::size_t rows = factors.size();
     const std::size_t lanes = rows == 0 ? 0 : block.size() / rows;

@@ -11,6 +11,13 @@ enum class Factor : std::uint8_t { Plain, Conjugate };
 /// Adds from the second term of a sum on.
 constexpr Store storeTerm(std::size_t term) { return term == 0 ? Store::Replace : Store::Add; }
 
+struct Term {
+    double factor;
+    Input values;
+};
+/// out = Σ factor · values, of up to five terms and in one pass. `out` may be one of them.
+void sumOf(Backend& backend, std::initializer_list<Term> terms, Output out);
+
 /// out[i, lane] = block[i, lane] · factors[i]. `out` may be `block`.
 void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor = Factor::Plain,
                Store store = Store::Replace);

@@ -108,7 +108,7 @@ std::optional<Strengths> checkedStrengths(const Task& task, std::size_t iteratio
         return std::nullopt;
     }
     std::unique_ptr<ScanOperator> model = task.network.encode(split->kept, learnedMethod.operatorUses);
-    model->lipschitz = task.model.lipschitz;
+
     const BackProjection data = model->backProject();
     Task rest{*model,        data,         task.scale, task.lambda, iterations, stoppable(task.observer),
               task.observer, task.network, task.priors};

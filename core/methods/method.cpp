@@ -11,6 +11,7 @@ struct IdleModel final : LinearOperator {
     void forward(Input /*x*/, Output /*y*/) override {}
     void adjoint(Input /*y*/, Output /*x*/) override {}
     void normal(Input /*x*/, Output /*out*/) override {}
+    void normalOfFrame(std::size_t /*frame*/, Input /*image*/, Output /*out*/) override {}
 };
 
 std::vector<Penalty> penaltiesOf(const Task& task, PenaltyWeights weights) {
@@ -50,7 +51,7 @@ Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const
     }
     return countBuffers(backend, [&](Backend& counter) {
         IdleModel model(counter, series, series);
-        model.lipschitz = 1;
+
         const BackProjection data{{counter.borrowBytes(nullptr), series.values()}, 1};
         solve({model, data, {}, 0, 1, {}, {}, network, priors});
     });
@@ -58,6 +59,8 @@ Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const
 
 Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
     std::ranges::for_each(task.priors.weights, [&](const auto& given) { weights[given.first] = given.second; });
+    const bool tiesFrames =
+        std::ranges::any_of(task.priors.times, [&](const TimeAxis& time) { return weights[nameOf(time.kind)] > 0; });
     constexpr double firstLambda = 0.04;
     const double lambda = task.scaledLambda();
     return {solveByFista({task.model, task.data, penaltiesOf(task, std::move(weights))},
@@ -65,7 +68,8 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
                           .hook = task.hook,
                           // A small lambda means clean data, whose fine detail is worth the wait.
                           .tolerance = std::clamp(0.35 * task.lambda, 2e-4, loosest),
-                          .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1})};
+                          .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
+                          .sharesViews = tiesFrames})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }

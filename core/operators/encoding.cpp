@@ -17,14 +17,24 @@ std::size_t sampleCount(std::span<const Measurement> frames) {
 } // namespace
 
 Encoding::Encoding(Backend& backend, std::span<const Measurement> frames, const NufftShape& shape, CoilMaps& maps,
-                   std::span<const float> hertz, std::size_t uses, const Observer& observer)
+                   std::span<const float> hertz, std::size_t uses, const Observer& observer, SharedPlans* shared)
     : ScanOperator(backend, {shape.matrix, frames.size()},
                    {{sampleCount(frames) * shape.blocks(), 1, 1}, 1, shape.lanes}),
       maps_(maps.blocks), fused_(hertz.empty()) {
-    for (const Measurement& frame : frames) {
-        transforms_.push_back(frame.points.empty()
-                                  ? nullptr
-                                  : std::make_unique<WeightedFourier>(backend, frame, shape, hertz, uses, observer));
+    if (shared != nullptr && shared->coils == shape.coils) {
+        transforms_ = shared->transforms;
+    }
+    transforms_.resize(frames.size());
+    for (std::size_t frame = 0; frame < frames.size(); ++frame) {
+        if (transforms_[frame]) {
+            transforms_[frame]->measure(frames[frame]);
+        } else if (!frames[frame].points.empty()) {
+            transforms_[frame] =
+                std::make_shared<WeightedFourier>(backend, frames[frame], shape, hertz, uses, observer);
+        }
+    }
+    if (shared != nullptr) {
+        *shared = {shape.coils, transforms_};
     }
     // Last, so that the planning of a Toeplitz form does not come on top of it.
     if (!fused_) {
@@ -83,19 +93,26 @@ void Encoding::adjoint(Input samples, Output series) {
 }
 
 void Encoding::normal(Input series, Output out) {
-    if (std::count(transforms_.begin(), transforms_.end(), nullptr) > 0) {
-        backend().clear(out);
+    for (std::size_t frame = 0; frame < frames(); ++frame) {
+        normalOfFrame(frame, series.part(frame, frames()), out.part(frame, frames()));
     }
-    forEachBlock([&](WeightedFourier& transform, std::size_t frame, std::size_t block, std::size_t /*first*/) {
+}
+
+void Encoding::normalOfFrame(std::size_t frame, Input image, Output out) {
+    WeightedFourier* transform = transforms_.at(frame).get();
+    if (transform == nullptr) {
+        backend().clear(out);
+        return;
+    }
+    for (std::size_t block = 0; block < maps_.count(); ++block) {
         if (fused_) {
-            transform.normalMapped({maps_[block], series.part(frame, frames())},
-                                   {maps_[block], out.part(frame, frames()), storeTerm(block)});
-            return;
+            transform->normalMapped({maps_[block], image}, {maps_[block], out, storeTerm(block)});
+        } else {
+            scaleRows(backend(), maps_[block], image, coilImages());
+            transform->normalInPlace(coilImages());
+            dotRows(backend(), maps_[block], coilImages(), out, storeTerm(block));
         }
-        scaleRows(backend(), maps_[block], series.part(frame, frames()), coilImages());
-        transform.normalInPlace(coilImages());
-        dotRows(backend(), maps_[block], coilImages(), out.part(frame, frames()), storeTerm(block));
-    });
+    }
 }
 
 BackProjection Encoding::backProject() {

@@ -26,10 +26,11 @@ public:
     virtual void adjoint(Input y, Output x) = 0;
     /// out = Aᴴ A x. Only the first call may allocate.
     virtual void normal(Input x, Output out);
+    /// The same for one frame's image, of an operator that keeps its frames apart.
+    virtual void normalOfFrame(std::size_t /*frame*/, Input /*image*/, Output /*out*/) {
+        throw std::logic_error("this operator mixes its frames");
+    }
     Buffer<Complex> applied(Input x);
-
-    /// The largest eigenvalue of Aᴴ A, once a solver has estimated it.
-    std::optional<double> lipschitz;
 
 private:
     Backend* backend_;

@@ -1,6 +1,7 @@
 #include "core/operators/stack.hpp"
 
 #include "core/base/thread_pool.hpp"
+#include "core/compute/cpu/list_fft.hpp"
 
 #include <algorithm>
 
@@ -21,6 +22,61 @@ std::vector<Array<std::size_t>> partitionsOf(const Measurement& measurement, std
     }
     return partitions;
 }
+
+/// slice[z] = N^(-1/2) Σ_p partition[p] · exp(i (lowest + 2π p / N) (z - floor(N/2))). Since 2 p z = p² + z² - (z -
+/// p)², that is a convolution between two chirps (Bluestein 1970), which FFTs do for any N.
+class PartitionFft {
+public:
+    PartitionFft(std::size_t count, double lowest) : fft_(count, cpu::ColumnFft::cheapestSize(2 * count)) {
+        const auto chirp = [count](double place) { return pi * place * place / static_cast<double>(count); };
+        const double centre = -fromCentre(0, count);
+        for (std::size_t index = 0; index < count; ++index) {
+            const double z = fromCentre(index, count);
+            before_.emplace_back(std::polar(1.0, chirp(static_cast<double>(index))));
+            after_.emplace_back(
+                std::polar(1 / std::sqrt(count) / static_cast<double>(fft_.bins()), lowest * z + chirp(z)));
+        }
+        const cpu::ListFft whole(fft_.bins(), fft_.bins());
+        UnclearedArray<Complex> lags = whole.room();
+        for (std::size_t i = 0; i < fft_.bins() * wideLanes; ++i) {
+            lags[i] = Complex(std::polar(1.0, -chirp(fromCentre(i / wideLanes, fft_.bins()) - centre)));
+        }
+        whole.toSpectrum(lags.data());
+        for (std::size_t bin = 0; bin < fft_.bins(); ++bin) {
+            gains_.push_back(lags[bin * wideLanes]);
+        }
+    }
+
+    /// In place, for the values from `begin` to `end` of each partition.
+    void apply(std::span<Array<Complex>> partitions, std::size_t begin, std::size_t end) const {
+        UnclearedArray<Complex> lists = fft_.room();
+        for (std::size_t first = begin; first < end; first += wideLanes) {
+            const std::size_t lanes = std::min(wideLanes, end - first);
+            std::fill_n(lists.begin(), lanes < wideLanes ? partitions.size() * wideLanes : 0, Complex());
+            for (std::size_t p = 0; p < partitions.size(); ++p) {
+                multiply(&partitions[p][first], lanes, before_[p], &lists[p * wideLanes]);
+            }
+            fft_.toSpectrum(lists.data());
+            for (std::size_t bin = 0; bin < gains_.size(); ++bin) {
+                multiply(&lists[bin * wideLanes], wideLanes, gains_[bin], &lists[bin * wideLanes]);
+            }
+            fft_.toLists(lists.data());
+            for (std::size_t z = 0; z < partitions.size(); ++z) {
+                multiply(&lists[z * wideLanes], lanes, after_[z], &partitions[z][first]);
+            }
+        }
+    }
+
+private:
+    static void multiply(const Complex* values, std::size_t count, Complex factor, Complex* out) {
+        std::transform(values, values + count, out, [factor](Complex value) { return plainProduct(value, factor); });
+    }
+
+    cpu::ListFft fft_;
+    std::vector<Complex> before_;
+    std::vector<Complex> gains_;
+    std::vector<Complex> after_;
+};
 
 } // namespace
 
@@ -55,18 +111,12 @@ std::vector<Measurement> splitIntoSlices(const Measurement& stack, const Extent&
             plane.timePoints.push_back(stack.timePoints[sample]);
         }
     }
-    std::vector<Array<Complex>> values(matrix[2]);
-    std::ranges::for_each(values, [&](Array<Complex>& slice) { slice.resize(plane.points.size() * coils); });
-    for (const Array<std::size_t>& partition : partitions) {
-        const Array<Complex> rows = stack.rowsOf(partition);
-        pool.run(values.size(), [&](std::size_t z, std::size_t /*worker*/) {
-            const auto phase = Complex(
-                std::polar(1 / std::sqrt(matrix[2]), stack.points[partition.front()][2] * fromCentre(z, matrix[2])));
-            for (std::size_t i = 0; i < rows.size(); ++i) {
-                values[z][i] += plainProduct(phase, rows[i]);
-            }
-        });
-    }
+    // The slices hold the partitions until they are transformed.
+    auto values =
+        mapped<std::vector<Array<Complex>>>(partitions, [&](const auto& partition) { return stack.rowsOf(partition); });
+    const PartitionFft fft(matrix[2], stack.points[partitions.front().front()][2]);
+    pool.runRanges(
+        values.front().size(), [&](std::size_t begin, std::size_t end) { fft.apply(values, begin, end); }, 512);
     std::vector<Measurement> slices(matrix[2], plane);
     for (std::size_t z = 0; z < slices.size(); ++z) {
         slices[z].rows = heldRows(std::move(values[z]), coils);

@@ -7,7 +7,7 @@ namespace volute {
 WeightedFourier::WeightedFourier(Backend& backend, const Measurement& measurement, const NufftShape& shape,
                                  std::span<const float> hertz, std::size_t uses, const Observer& observer)
     : LinearOperator(backend, {shape.matrix, 1, shape.lanes}, {{measurement.points.size(), 1, 1}, 1, shape.lanes}),
-      measurement_(measurement), shape_(shape), hertz_(hertz), observer_(observer) {
+      measurement_(&measurement), shape_(shape), hertz_(hertz), observer_(observer) {
     if (shape.lanes == 0) {
         throw std::logic_error("the operator's lanes are not set");
     }
@@ -18,8 +18,8 @@ WeightedFourier::WeightedFourier(Backend& backend, const Measurement& measuremen
 
 WeightedFourier::Direct& WeightedFourier::direct() {
     if (!direct_) {
-        direct_.emplace(Direct{{backend(), measurement_.points, shape_, {hertz_, measurement_.seconds}, observer_},
-                               backend().upload(measurement_.weights),
+        direct_.emplace(Direct{{backend(), measurement_->points, shape_, {hertz_, measurement_->seconds}, observer_},
+                               backend().upload(measurement_->weights),
                                backend().allocate<Complex>(range().values())});
     }
     return *direct_;
@@ -27,7 +27,7 @@ WeightedFourier::Direct& WeightedFourier::direct() {
 
 RealInput WeightedFourier::rootWeights() {
     if (!rootWeights_) {
-        Array<float> roots = measurement_.weights;
+        Array<float> roots = measurement_->weights;
         std::ranges::for_each(roots, [](float& weight) { weight = std::sqrt(weight); });
         rootWeights_ = backend().upload(roots);
     }
@@ -76,7 +76,7 @@ void WeightedFourier::normalMapped(const MappedImage& from, const CombinedImage&
 double WeightedFourier::loadWeighted(std::size_t block) {
     auto& [fourier, weights, samples] = direct();
     const double energy =
-        uploadBlock(backend(), measurement_.rows, block * shape_.lanes, shape_.lanes, samples, measurement_.weights);
+        uploadBlock(backend(), measurement_->rows, block * shape_.lanes, shape_.lanes, samples, measurement_->weights);
     backend().multiplyRows(samples, weights);
     return energy;
 }

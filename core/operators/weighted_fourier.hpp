@@ -13,6 +13,9 @@ public:
     WeightedFourier(Backend& backend, const Measurement& measurement, const NufftShape& shape,
                     std::span<const float> hertz, std::size_t uses, const Observer& observer);
 
+    /// Takes one with the same points and weights in place of its own.
+    void measure(const Measurement& measurement) { measurement_ = &measurement; }
+
     void forward(Input image, Output samples) override;
     void adjoint(Input samples, Output image) override;
     void normal(Input image, Output out) override;
@@ -40,7 +43,7 @@ private:
     double loadWeighted(std::size_t block);
     RealInput rootWeights();
 
-    const Measurement& measurement_;
+    const Measurement* measurement_;
     NufftShape shape_;
     std::span<const float> hertz_;
     const Observer& observer_;

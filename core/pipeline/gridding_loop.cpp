@@ -1,10 +1,12 @@
 #include "core/base/observer.hpp"
 #include "core/pipeline/image_loops.hpp"
+#include "core/pipeline/side_by_side.hpp"
 #include "core/pipeline/stages/gridded_images.hpp"
 
 namespace volute {
 
-Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Runner& runner) {
+Images gridImages(const CalibratedScan& scan, const Recipe& recipe, const MemoryPlanner& memory, Backend& backend,
+                  Runner& whole) {
     const std::vector<Bin>& bins = scan.prepared.binning.bins;
     const std::size_t coils = scan.coils.coils;
     if (coils > 1 && recipe.part == ImagePart::Phase) {
@@ -13,9 +15,11 @@ Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& bac
                        {setting("method", "sense"), setting("values", "magnitude")}});
     }
     Images images{scan.prepared.blankImage()};
-    for (std::size_t index = 0; index < bins.size(); ++index) {
-        PartObserver part(runner.observer(), index, bins.size());
-        const auto density = runner.retried(backend, [&](Backend& device) -> std::optional<DensityMethod> {
+    SideBySide side({whole, backend, whole.observer()}, memory.widthFor(Parts::Images));
+    side.run(bins.size(), [&](std::size_t index, const Workplace& place) {
+        Runner& runner = place.runner;
+        Observer& part = place.observer;
+        const auto density = runner.retried(place.backend, [&](Backend& device) -> std::optional<DensityMethod> {
             part.step("density", 0, 1);
             const auto weigh = [&](Notes& notes) {
                 return weighSamples(scan.prepared, bins[index], recipe, device, notes, part);
@@ -32,15 +36,17 @@ Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& bac
             runner.run(Stage::Method, grid, index);
             return method;
         });
-        if (density) {
-            images.densities.push_back(*density);
-            runner.noteFinished(images.image, index);
-        } else {
-            images.empty.push_back(index);
-        }
-    }
+        runner.inOrder([&images, &whole, density, index] {
+            if (density) {
+                images.densities.push_back(*density);
+                whole.noteFinished(images.image, index);
+            } else {
+                images.empty.push_back(index);
+            }
+        });
+    });
     if (coils > 1 && recipe.part == ImagePart::ComplexValue) {
-        runner.run(Stage::Method, [](Notes& notes) {
+        whole.run(Stage::Method, [](Notes& notes) {
             notes.note("no-phase", "The coils' root sum of squares is real, so the complex image has a phase of 0.");
         });
     }

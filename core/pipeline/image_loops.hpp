@@ -47,7 +47,8 @@ struct SolveExtras {
 };
 
 /// For each image: density, then method.
-Images gridImages(const CalibratedScan& scan, const Recipe& recipe, Backend& backend, Runner& runner);
+Images gridImages(const CalibratedScan& scan, const Recipe& recipe, const MemoryPlanner& memory, Backend& backend,
+                  Runner& runner);
 
 /// The density stage of one slice's images, for an iterative method.
 SliceProblem measureSlice(const CalibratedScan& scan, const Recipe& recipe, const SolveOrder& order, std::size_t slice,

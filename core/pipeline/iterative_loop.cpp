@@ -1,11 +1,14 @@
 #include "core/base/observer.hpp"
 #include "core/pipeline/image_loops.hpp"
+#include "core/pipeline/side_by_side.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/solve_extras.hpp"
 #include "core/pipeline/stages/solve_model.hpp"
 #include "core/pipeline/summaries.hpp"
 
+#include <atomic>
 #include <set>
+#include <utility>
 
 namespace volute {
 namespace {
@@ -23,10 +26,13 @@ public:
         publish();
         runner_.run(Stage::Coils, [&](Notes& notes) { judgeOrder(order_, recipe_, notes); });
         readSideInputs();
-        for (std::size_t slice = 0; slice < prepared_.binning.slices(); ++slice) {
-            PartObserver part(runner_.observer(), slice, prepared_.binning.slices());
-            runSlice(slice, part);
+        const std::size_t width = widthFor(Parts::Slices);
+        if (width > 1) {
+            images_.image = prepared_.blankImage();
         }
+        SideBySide({runner_, backend_, runner_.observer()}, width)
+            .run(prepared_.binning.slices(),
+                 [this](std::size_t slice, const Workplace& place) { runSlice(slice, place); });
         conclude();
         return std::move(images_);
     }
@@ -45,6 +51,8 @@ private:
     [[nodiscard]] Extent shownOf(const Section& section) const {
         return {prepared_.space.matrix[0], prepared_.space.matrix[1], section.z ? 1 : prepared_.space.matrix[2]};
     }
+    /// A witness sees the solves in their order.
+    [[nodiscard]] std::size_t widthFor(Parts parts) const { return extras_.witness ? 1 : memory_.widthFor(parts); }
     void publish() {
         runner_.record([summary = summary_](Report& report) { report.solver = summary; });
     }
@@ -85,45 +93,53 @@ private:
         }
     }
 
-    void runSlice(std::size_t slice, Observer& observer) {
+    void runSlice(std::size_t slice, const Workplace& place) {
+        Runner& runner = place.runner;
         const auto measure = [&] {
             return std::make_shared<SliceProblem>(
-                measureSlice(scan_, recipe_, order_, slice, memory_, backend_, runner_, observer));
+                measureSlice(scan_, recipe_, order_, slice, memory_, place.backend, runner, place.observer));
         };
         const std::shared_ptr<const SliceProblem> problem =
-            runner_.cached({Outdates::Maps, "problem", {slice}}, measure, memory_.hasRoomToKeep());
+            runner.cached({Outdates::Maps, "problem", {slice}}, measure, memory_.hasRoomToKeep());
         // Not before, since measuring a stack takes more memory than solving it.
         if (images_.image.values.empty()) {
             images_.image = prepared_.blankImage();
         }
-        std::ranges::copy(problem->densities, std::back_inserter(images_.densities));
-        const std::size_t emptyBefore = images_.empty.size();
+        std::vector<std::size_t> empty;
         for (std::size_t image = 0; image < order_.perSlice; ++image) {
-            if (problem->measurements[image].points.empty()) {
-                images_.empty.push_back(order_.indexOf(slice, image));
-            }
+            empty.insert(empty.end(), problem->measurements[image].points.empty() ? 1 : 0,
+                         order_.indexOf(slice, image));
         }
-        if (images_.empty.size() == emptyBefore + order_.perSlice) {
+        runner.inOrder([this, empty, densities = problem->densities] {
+            std::ranges::copy(densities, std::back_inserter(images_.densities));
+            std::ranges::copy(empty, std::back_inserter(images_.empty));
+        });
+        if (empty.size() == order_.perSlice) {
             return;
         }
         memory_.learnStack(problem->isStack, prepared_.samples);
-        noiseResidual_ =
-            std::max(noiseResidual_, problem->scale.scale > 0.2 * largestScale_ ? problem->scale.noiseResidual : 0);
-        largestScale_ = std::max(largestScale_, problem->scale.scale);
-        // A map must be true before it is smooth. Rounded, so that the figure shown is the one used.
-        const double share = recipe_.fit.kind != FitKind::None ? 0.35 : 1;
-        summary_.lambdas.push_back(
-            recipe_.lambda.value_or(parseReal(rounded(share * method_.lambda(problem->scale))).value_or(0)));
-        publish();
-        const std::size_t sections = problem->isStack ? prepared_.space.matrix[2] : 1;
-        for (std::size_t z = 0; z < sections; ++z) {
-            PartObserver part(observer, z, sections);
-            const Section section = sectionOf(*problem, slice, order_.perSlice, z, sections);
-            summary_ =
-                runner_.retried(backend_, [&](Backend& device) { return runSection(problem, section, device, part); });
+        runner.inOrder([this, scale = problem->scale] {
+            noiseResidual_ = std::max(noiseResidual_, scale.scale > 0.2 * largestScale_ ? scale.noiseResidual : 0);
+            largestScale_ = std::max(largestScale_, scale.scale);
+            summary_.lambdas.push_back(lambdaFor(scale));
             publish();
-        }
-        runner_.noteFinished(images_.image, order_.indexOf(slice, order_.perSlice - 1));
+        });
+        const std::size_t sections = problem->isStack ? prepared_.space.matrix[2] : 1;
+        SideBySide side(place, problem->isStack ? widthFor(Parts::Sections) : 1);
+        // The sections of a stack have the same points and weights.
+        std::vector<SharedPlans> plans(problem->isStack && memory_.residence().plans ? side.width() : 0);
+        side.run(sections, [&](std::size_t z, const Workplace& own) {
+            runSection(problem, sectionOf(*problem, slice, order_.perSlice, z, sections), own,
+                       plans.empty() ? nullptr : &plans[own.index]);
+        });
+        runner.inOrder(
+            [this, slice] { runner_.noteFinished(images_.image, order_.indexOf(slice, order_.perSlice - 1)); });
+    }
+
+    /// A map must be true before it is smooth. Rounded, so that the figure shown is the one used.
+    [[nodiscard]] double lambdaFor(const DataScale& scale) const {
+        const double share = recipe_.fit.kind != FitKind::None ? 0.35 : 1;
+        return recipe_.lambda.value_or(parseReal(rounded(share * method_.lambda(scale))).value_or(0));
     }
 
     SectionMaps mapsOf(const Section& section, const NufftShape& shape, Backend& backend, Observer& observer) const {
@@ -139,33 +155,72 @@ private:
                             memory_.residence().mapBlocks, backend, observer);
     }
 
-    /// Returns the summary with this section's solves in it.
-    Report::SolverSummary runSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
-                                     Backend& backend, Observer& observer) {
+    /// What a solve leaves for the summary.
+    struct Outcome {
+        Solved solved;
+        double energy = 0;
+        std::optional<Basis> basis;
+    };
+    struct SectionOutcome {
+        std::optional<MapsMethod> maps;
+        std::vector<Outcome> solves;
+    };
+
+    void runSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section, const Workplace& place,
+                    SharedPlans* plans) {
+        const auto attempt = [&](Backend& device) {
+            // A fault may spoil the plans, and another try may be on another backend.
+            SharedPlans own = plans != nullptr && &device == &place.backend ? std::exchange(*plans, {}) : SharedPlans();
+            SectionOutcome outcome = solveSection(problem, section, {place.runner, device, place.observer},
+                                                  plans != nullptr ? &own : nullptr);
+            if (plans != nullptr && &device == &place.backend) {
+                *plans = std::move(own);
+            }
+            return outcome;
+        };
+        const auto outcome = std::make_shared<SectionOutcome>(place.runner.retried(place.backend, attempt));
+        place.runner.inOrder([this, outcome] {
+            if (const std::optional<MapsMethod> method = outcome->maps) {
+                usedMaps_.insert(*method);
+            }
+            for (auto& [solved, energy, basis] : outcome->solves) {
+                addSolve(summary_, solved, energy);
+                if (basis) {
+                    summary_.rank = std::max(summary_.rank, basis->vectors.columns);
+                    summary_.lostEnergy += basis->lost * energy;
+                }
+            }
+            publish();
+        });
+    }
+
+    SectionOutcome solveSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
+                                const Workplace& place, SharedPlans* plans) {
         NufftShape shape{problem->matrix, coilsOf(section).coils, recipe_.tolerance};
         const auto samplesOf = [](const Measurement& image) { return image.points.size(); };
-        shape.lanes =
-            Nufft::lanesFor(backend, samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);
+        shape.lanes = Nufft::lanesFor(place.backend,
+                                      samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);
         const auto calibrate = [&](Notes& notes) {
-            auto made = std::make_shared<SectionMaps>(mapsOf(section, shape, backend, observer));
-            notes.values = watchMaps(backend, made->maps, shape.matrix);
+            auto made = std::make_shared<SectionMaps>(mapsOf(section, shape, place.backend, place.observer));
+            notes.values = watchMaps(place.backend, made->maps, shape.matrix);
             return made;
         };
         const std::size_t z = section.z.value_or(0);
-        const auto maps = runner_.cached(
+        const auto maps = place.runner.cached(
             mapsKey(section.slice, z),
-            [&] { return runner_.run(Stage::Coils, calibrate, order_.indexOf(section.slice, 0)); },
+            [&] { return place.runner.run(Stage::Coils, calibrate, order_.indexOf(section.slice, 0)); },
             memory_.hasRoomToKeep());
-        if (const std::optional<MapsMethod> method = maps->method) {
-            usedMaps_.insert(*method);
-        }
         if (images_.maps) {
-            storeMaps(maps->sensitivities(backend), shape.matrix, supplied_.scale, section, scan_, *images_.maps);
+            storeMaps(maps->sensitivities(place.backend), shape.matrix, supplied_.scale, section, scan_, *images_.maps);
         }
-        Report::SolverSummary summary = summary_;
-        std::vector<std::array<double, 2>> fitted;
-        for (std::size_t first = 0; first < order_.perSlice; first += order_.perSolve) {
-            PartObserver part(observer, first / order_.perSolve, order_.perSlice / order_.perSolve);
+        std::vector<Outcome> solves;
+        while (solves.size() < order_.perSlice / order_.perSolve) {
+            solves.push_back({{{place.backend.allocate<Complex>(0)}}});
+        }
+        // Another try must pass through the job's own runner, which keeps the last good iterate.
+        const std::size_t width = place.runner.isRetrying() ? 1 : widthFor(Parts::Solves);
+        SideBySide(place, width).run(solves.size(), [&](std::size_t index, const Workplace& own) {
+            const std::size_t first = index * order_.perSolve;
             const std::size_t image = order_.indexOf(section.slice, first);
             const auto plan = [&] {
                 auto model = std::make_shared<SolveModel>(
@@ -173,29 +228,28 @@ private:
                                shape, partOf(scan_.fieldMapOf(image), section)});
                 if (const std::optional<Basis>& given = prepared_.course.basis; recipe_.hasBasis()) {
                     model->basis =
-                        given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, backend, part);
+                        given ? *given
+                              : learnBasis(*model, order_, prepared_.course, recipe_, own.backend, own.observer);
                 }
-                model->encoding =
-                    model->encodingOf(model->measurements, method_.operatorUses, backend, runner_.observer());
+                model->encoding = model->encodingOf(model->measurements, method_.operatorUses, own.backend,
+                                                    runner_.observer(), plans);
                 model->data = std::make_shared<BackProjection>(model->encoding->backProject());
                 return model;
             };
             const auto method = [&](Notes& notes) {
                 const auto model =
-                    runner_.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
-                Solved solved = solve(*model, section, first, notes, part);
-                addSolve(summary, solved, model->data->energy);
-                if (const std::optional<Basis>& basis = model->basis) {
-                    summary.rank = std::max(summary.rank, basis->vectors.columns);
-                    summary.lostEnergy += basis->lost * model->data->energy;
-                }
-                fitted.push_back(solved.solution.fitted);
-                measureNoise(*model, section, first, solved.solution.series);
+                    own.runner.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
+                Solved solved = solve(*model, section, first, notes, own);
+                measureNoise(*model, section, first,
+                             std::exchange(solved.solution.series, own.backend.allocate<Complex>(0)));
+                solved.unconfirmed = Array<Complex>();
+                solves[index] = {std::move(solved), model->data->energy, model->basis};
             };
-            runner_.run(Stage::Method, method, image);
-        }
-        shareFactor(section, fitted);
-        return summary;
+            own.runner.run(Stage::Method, method, image);
+        });
+        shareFactor(section, mapped<std::vector<std::array<double, 2>>>(
+                                 solves, [](const Outcome& own) { return own.solved.solution.fitted; }));
+        return {maps->method, std::move(solves)};
     }
 
     /// Replaces the factors that fit each image to its data by the one that fits all, so that their ratios stay true.
@@ -216,7 +270,7 @@ private:
         return {encoding,
                 data,
                 model.problem->scale,
-                summary_.lambdas.back(),
+                lambdaFor(model.problem->scale),
                 limit_,
                 std::move(hook),
                 runner_.observer(),
@@ -224,8 +278,10 @@ private:
                 model.basis ? Priors{order_.priors.weights} : order_.priors};
     }
 
-    Solved solve(const SolveModel& model, const Section& section, std::size_t first, Notes& notes, Observer& observer) {
+    Solved solve(const SolveModel& model, const Section& section, std::size_t first, Notes& notes,
+                 const Workplace& place) {
         Backend& backend = model.encoding->backend();
+        Runner& runner = place.runner;
         const CoilMaps& maps = model.maps->maps;
         const Extent& matrix = model.problem->matrix;
         const double unit = std::ldexp(gain(), prepared_.samples.exponent);
@@ -236,7 +292,7 @@ private:
                 crop(series.subspan(frame * volumeOf(matrix), volumeOf(matrix)), matrix, placeOf(frame), shown);
             }
         };
-        const auto hook = [&](const SolverLog& log, Input series) {
+        const auto hook = [&, limitAtStart = limit_.load()](const SolverLog& log, Input series) {
             const auto fetch = [&] {
                 Buffer<Complex> solved = backend.allocate<Complex>(series.size());
                 maps.turnIntoImages(backend, series, solved);
@@ -249,13 +305,18 @@ private:
                 return iterate;
             };
             const std::size_t iteration = log.residuals.size();
-            if (runner_.wantsIterate(image, iteration)) {
-                runner_.keepIterate(fetch());
+            if (runner.wantsIterate(image, iteration)) {
+                runner.keepIterate(fetch());
             }
-            runner_.observer().iterated({iteration, log.residuals.back(), log.largest.back() * unit, shown, image,
-                                         [&] { return fetch().values; }});
-            observer.step("method", iteration, limit_);
-            return runner_.observer().takeFinishRequest();
+            runner.observer().iterated({iteration, log.residuals.back(), log.largest.back() * unit, shown, image,
+                                        [&] { return fetch().values; }});
+            place.observer.step("method", iteration, limit_);
+            // The other images are to look alike, also those that are under way.
+            const bool isKept = runner.observer().takeFinishRequest();
+            if (isKept) {
+                limit_ = iteration;
+            }
+            return isKept || (iteration >= limit_ && limit_ < limitAtStart);
         };
         const Task task = taskOf(model, model.measurements, *model.encoding, *model.data, section, hook);
         Solved solved = method_.solve(task);
@@ -268,9 +329,6 @@ private:
                  partOf(images_.support->volume(image), section), shown);
         }
         std::ranges::for_each(solution.log.largest, [&](double& largest) { largest *= unit; });
-        if (solution.log.stop == StopReason::Early) {
-            limit_ = solution.log.residuals.size(); // so that the other images look alike
-        }
         if (images_.unconfirmed && !solved.unconfirmed.empty()) {
             Buffer<Complex> brighter = backend.upload(changeOfMagnitude(
                 backend.download(solution.series), solved.unconfirmed, backend.download(maps.toImage)));
@@ -350,7 +408,7 @@ private:
     void conclude() {
         summary_.maps = supplied_.rows ? "supplied" : join(usedMaps_, ", ", nameOf<MapsMethod>);
         publish();
-        runner_.record([lambdas = summary_.lambdas, limit = limit_, maps = usedMaps_](Report& report) {
+        runner_.record([lambdas = summary_.lambdas, limit = limit_.load(), maps = usedMaps_](Report& report) {
             report.recipe.iterations = limit;
             if (!lambdas.empty() && std::ranges::count(lambdas, lambdas.front()) == std::ssize(lambdas)) {
                 report.recipe.lambda = lambdas.front();
@@ -396,7 +454,7 @@ private:
     Array<std::uint8_t> support_;
 
     Images images_;
-    std::size_t limit_;
+    std::atomic<std::size_t> limit_;
     Report::SolverSummary summary_;
     std::set<MapsMethod> usedMaps_;
     /// The most that noise alone leaves in a slice with signal, and the strongest slice so far.

@@ -269,9 +269,10 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         return recipe.method->takes("model") ? std::make_shared<const network::Model>(loadModel(recipe.file("model")))
                                              : nullptr;
     });
-    MemoryPlanner memory(
-        *stored, recipe, model.get(), job.exportBytesPerVoxel, choosesLater ? host : *results.backend,
-        [&](const MemoryPlan& plan) { runner.record([plan](Report& report) { report.memory = plan; }); });
+    MemoryPlanner memory(*stored, recipe, model.get(), job.exportBytesPerVoxel, runner.keepsResults(),
+                         choosesLater ? host : *results.backend, [&](const MemoryPlan& plan) {
+                             runner.record([plan](Report& report) { report.memory = plan; });
+                         });
     runner.hasRoomOn = [&](const Backend& cpu) { return memory.hasRoomOn(cpu); };
     const bool needsSamples =
         job.goal > Goal::Plan || memory.needsSamples() || recipe.fieldMap != FieldMapSource::None || recipe.gates();
@@ -324,7 +325,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         });
     }
     Images images = recipe.method->iterates() ? solveImages(scan, recipe, extras, memory, backend, runner)
-                                              : gridImages(scan, recipe, backend, runner);
+                                              : gridImages(scan, recipe, memory, backend, runner);
     std::optional<Image> map = completeSeries(images, scan, recipe, runner);
     if (!job.saves.empty()) {
         results.saved = runner.run(Stage::Export, [&](Notes& /*notes*/) {

@@ -45,21 +45,61 @@ void StageCache::drop(Outdates first) {
 
 void Runner::record(const ReportEntry& entry) {
     entry(report_);
-    if (keepsResults()) {
+    if (keepsResults() || isBranch_) {
         entries_.push_back(entry);
     }
 }
 
-void Runner::runStage(Stage stage, const std::function<void(Notes&)>& work, std::optional<std::size_t> image) {
-    const std::string name = report_.runningStage = nameOf(stage);
-    report_.failedStage.clear();
-    if (onStage) {
+void Runner::inOrder(const std::function<void()>& work) {
+    if (isBranch_) {
+        deferred_.push_back(work);
+    } else {
+        work();
+    }
+}
+
+void Runner::keepLastFinished(Incident& incident) const {
+    if (const auto& [matrix, values] = finished_; !incident.lastGood && !values.empty()) {
+        incident.lastGood =
+            std::make_shared<const Image>(Image{.matrix = matrix, .values = {values.begin(), values.end()}});
+    }
+}
+
+void Runner::announce(std::optional<Stage> stage) {
+    report_.runningStage = stage ? nameOf(*stage) : "";
+    if (stage) {
+        report_.failedStage.clear();
+    }
+    if (stage && onStage) {
         onStage();
     }
+}
+
+void Runner::join(const Branch& branch, double share) {
+    for (const Report::Stage& stage : branch.report.stages) {
+        report_.stageNamed(stage.name).milliseconds += share * stage.milliseconds;
+    }
+    // The entries hold those incidents that are an input's own.
+    const std::size_t incidents = report_.incidents.size();
+    std::ranges::for_each(branch.runner.entries_, [this](const ReportEntry& entry) { record(entry); });
+    report_.incidents.resize(incidents);
+    for (const Incident& incident : branch.report.incidents) {
+        if (Incident& own = report_.incidents.emplace_back(incident); own.repeats == true) {
+            keepLastFinished(own);
+        }
+    }
+    report_.failedStage = branch.report.failedStage;
+    report_.peakBytes = peakBytes();
+    std::ranges::for_each(branch.runner.deferred_, [this](const auto& work) { inOrder(work); });
+}
+
+void Runner::runStage(Stage stage, const std::function<void(Notes&)>& work, std::optional<std::size_t> image) {
+    announce(stage);
+    const std::string name = nameOf(stage);
     const Stopwatch watch;
     Notes notes;
     const auto finish = [&] {
-        report_.runningStage.clear();
+        announce(std::nullopt);
         report_.stageNamed(name).milliseconds += watch.milliseconds();
         report_.peakBytes = peakBytes();
         record([name, notes](Report& report) {
@@ -120,9 +160,7 @@ void Runner::runAndRetry(Backend& backend, const std::function<void(Backend&)>& 
                          ? Cause::Device
                          : causeOf(incident.values, onCpu.value_or(first).arithmeticFlags);
     if (repeats) {
-        if (const auto& [matrix, values] = finished_; !incident.lastGood && !values.empty()) {
-            keepIterate({.matrix = matrix, .values = {values.begin(), values.end()}});
-        }
+        keepLastFinished(incident);
         throw failure(incident.describe(), incident.remedy());
     }
     Findings findings;

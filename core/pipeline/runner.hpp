@@ -49,6 +49,8 @@ private:
 /// way to the report.
 class Runner {
 public:
+    struct Branch;
+
     /// Without a cache, nothing is kept. The observer must outlive what is.
     Runner(Report& report, Observer& observer, StageCache* cache = nullptr)
         : report_(report), observer_(observer), cache_(cache) {}
@@ -77,6 +79,14 @@ public:
         return std::static_pointer_cast<Value>(findOrMake(key, make, hasRoom));
     }
 
+    /// Runs it now, or in a branch when that is joined. It is for what must happen in the order of the parts.
+    void inOrder(const std::function<void()>& work);
+
+    /// Says which stage is running, or that none is.
+    void announce(std::optional<Stage> stage);
+    /// Takes over what the branch did, as if this runner had done it in that share of the time.
+    void join(const Branch& branch, double share);
+
     /// Forgets what is kept from this level on.
     void drop(Outdates first) const {
         if (keepsResults()) {
@@ -84,6 +94,7 @@ public:
         }
     }
 
+    [[nodiscard]] bool isRetrying() const { return incident_ != nullptr; }
     /// Whether this is the iterate before the one that failed. Copying every one would slow all runs down.
     [[nodiscard]] bool wantsIterate(std::size_t image, std::size_t iteration) const {
         return incident_ != nullptr && incident_->values.image == image && incident_->values.iteration == iteration + 1;
@@ -109,6 +120,7 @@ private:
         }
     }
     void runStage(Stage stage, const std::function<void(Notes&)>& work, std::optional<std::size_t> image);
+    void keepLastFinished(Incident& incident) const;
     void runAndRetry(Backend& backend, const std::function<void(Backend&)>& work);
     std::shared_ptr<void> findOrMake(const StageCache::Key& key, const std::function<std::shared_ptr<void>()>& make,
                                      bool hasRoom);
@@ -116,11 +128,21 @@ private:
     Report& report_;
     Observer& observer_;
     StageCache* cache_;
-    /// Of this job, if results are kept.
+    bool isBranch_ = false;
+    /// Of this job, if results are kept or this is a branch.
     std::vector<ReportEntry> entries_;
+    std::vector<std::function<void()>> deferred_;
     /// While work is tried again.
     Incident* incident_ = nullptr;
     std::pair<Extent, std::span<const Complex>> finished_;
+};
+
+/// A runner for one part of a job, on any thread. It keeps what it would have written into the job's report.
+struct Runner::Branch {
+    explicit Branch(Observer& observer) : runner(report, observer) { runner.isBranch_ = true; }
+
+    Report report;
+    Runner runner;
 };
 
 } // namespace volute

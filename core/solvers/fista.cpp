@@ -1,5 +1,6 @@
-#include "core/base/random.hpp"
+
 #include "core/compute/operations.hpp"
+#include "core/solvers/momentum.hpp"
 #include "core/solvers/monitor.hpp"
 
 namespace volute {
@@ -20,29 +21,28 @@ std::array<double, Count> productsOf(Monitor& monitor, const std::array<std::pai
     return sums;
 }
 
-/// The largest eigenvalue of Aᴴ A with a margin, by the power method from random signs.
-double estimateLipschitz(Backend& backend, Monitor& monitor, Output v, Output mapped) {
-    constexpr std::size_t powerSteps = 4;
+/// The largest eigenvalue of Aᴴ A with a margin. The back-projection lies mostly where the samples weigh the most, so
+/// one step of the power method from there comes close.
+double estimateLipschitz(Monitor& monitor, Input projected, Output mapped) {
     constexpr double margin = 1.15;
-    Random random(1);
-    Array<Complex> piece;
-    for (std::size_t first = 0; first < v.size(); first += piece.size()) {
-        piece.resize(std::min<std::size_t>(v.size() - first, 1 << 16));
-        std::ranges::generate(piece, [&] { return Complex(random.uniform() < 0.5 ? -1 : 1); });
-        backend.upload<Complex>(piece, v.subview(first, piece.size()));
+    monitor.normal(projected, mapped);
+    const auto [after, before] = productsOf<2>(monitor, {{{mapped, mapped}, {projected, projected}}});
+    return after > 0 ? margin * std::sqrt(after / before) : 1;
+}
+
+/// Carries one image through the frames and back, with a gradient step on each (Kaczmarz 1937). A frame then has its
+/// own centre of k-space, and its neighbours' samples between its own. The mean of its two visits is added to it.
+void shareViews(const Problem& problem, double lipschitz, Output series, Output image, Output mapped) {
+    Backend& backend = problem.model.backend();
+    const std::size_t frames = problem.model.domain().frames;
+    backend.clear(image);
+    for (std::size_t visit = 0; visit < 2 * frames; ++visit) {
+        const std::size_t frame = std::min(visit, 2 * frames - 1 - visit);
+        const Input projected = Input(problem.data.image).part(frame, frames);
+        problem.model.normalOfFrame(frame, image, mapped);
+        sumOf(backend, {{1, image}, {1 / lipschitz, projected}, {-1 / lipschitz, mapped}}, image);
+        backend.addScaled(0.5, image, series.part(frame, frames));
     }
-    double eigenvalue = 0;
-    for (std::size_t done = 0; done < powerSteps; ++done) {
-        monitor.normal(v, mapped);
-        const auto [after, before] = productsOf<2>(monitor, {{{mapped, mapped}, {v, v}}});
-        const double norm = std::sqrt(after);
-        if (norm == 0) {
-            return 1;
-        }
-        eigenvalue = norm / std::sqrt(before);
-        backend.combine(static_cast<float>(1 / norm), mapped, 0, v);
-    }
-    return margin * eigenvalue;
 }
 
 /// The prox of all penalties over L. Quadratic ones, with a total lambda of μ, scale v and raise L to L + μ. Each of
@@ -80,6 +80,8 @@ public:
         }
     }
 
+    [[nodiscard]] bool hasDuals() const { return !duals_.empty(); }
+
 private:
     Backend& backend_;
     std::vector<const Penalty*> proximal_;
@@ -90,58 +92,56 @@ private:
 } // namespace
 
 Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
-    constexpr double boostedSteps = 15;
     Backend& backend = problem.model.backend();
     const Input projected = problem.data.image;
     Monitor monitor(problem.model, problem.data, settings);
     JointProx prox(backend, problem.penalties, projected.size());
     Buffer<Complex> x = zeros(backend, projected.size());
-    Buffer<Complex> y = zeros(backend, x.size());       // the extrapolated point
-    Buffer<Complex> normalY = zeros(backend, x.size()); // Aᴴ A y
-    Buffer<Complex> moveY = zeros(backend, x.size());   // y less the y before
+    Buffer<Complex> normalX = zeros(backend, x.size()); // Aᴴ A x
+    Buffer<Complex> move = zeros(backend, x.size());    // x less the x before
+    Buffer<Complex> normalMove = zeros(backend, x.size());
     Buffer<Complex> work = zeros(backend, x.size());
-    if (!problem.model.lipschitz) {
-        problem.model.lipschitz = estimateLipschitz(backend, monitor, work, normalY);
-        backend.clear(normalY);
+    double lipschitz = estimateLipschitz(monitor, projected, work);
+    Momentum momentum(prox.hasDuals() ? Momentum::plain : Momentum::heavy);
+    double boostedSteps = 15;
+    if (settings.sharesViews) {
+        const std::size_t frames = problem.model.domain().frames;
+        shareViews(problem, lipschitz, x, Output(work).part(0, frames), Output(normalX).part(0, frames));
+        monitor.normal(x, normalX);
+        // Such a start has no streaks to fade, and little way to go.
+        momentum = Momentum(Momentum::light);
+        boostedSteps = 1;
     }
-    double lipschitz = *problem.model.lipschitz;
-    double t = 1;
 
     monitor.iterate([&](std::size_t iteration) {
-        // x ← prox(y - Aᴴ (A y - data) / L), with x less the x before left in `work`
+        // x ← prox(x + β · move - step · Aᴴ (A (x + γ · move) - data))
         const double boostLeft = std::max(0.0, 1 - static_cast<double>(iteration) / boostedSteps);
-        backend.combine(static_cast<float>(1 / lipschitz), projected, 0, work);
-        backend.addScaled(-1 / lipschitz, normalY, work);
-        backend.addScaled(1, y, work);
-        prox.apply(work, std::pow(settings.firstBoost, boostLeft), lipschitz);
+        const auto [beta, gamma, length] = momentum.next();
+        const double step = length / lipschitz;
+        sumOf(backend, {{1, x}, {beta, move}, {step, projected}, {-step, normalX}, {-step * gamma, normalMove}}, work);
+        prox.apply(work, std::pow(settings.firstBoost, boostLeft), 1 / step);
         std::swap(x, work);
         backend.combine(1, x, -1, work);
-        const auto [squaredChange, alongY, alongX, squaredX] =
-            productsOf<4>(monitor, {{{work, work}, {y, work}, {x, work}, {x, x}}}, x);
+        std::swap(move, work);
+        const auto [squaredMove, alongLast, squaredX] =
+            productsOf<3>(monitor, {{{move, move}, {move, work}, {x, x}}}, x);
 
-        // y ← x + (t - 1) / t' · change. Momentum that the step opposes is dropped (O'Donoghue and Candès 2015).
-        if (alongY > alongX) {
-            t = 1;
+        std::swap(normalX, normalMove);
+        monitor.normal(x, normalX);
+        backend.combine(1, normalX, -1, normalMove);
+        const auto [curvature, squaredNormal, withData, modelled] =
+            productsOf<4>(monitor, {{{move, normalMove}, {normalMove, normalMove}, {x, projected}, {x, normalX}}});
+        // A direction that the estimate of L missed would grow, and so shows in the moves before those are mere
+        // rounding.
+        const double met = curvature > 1e-11 * modelled ? squaredNormal / curvature : 0;
+        // Momentum that the step opposes is dropped (O'Donoghue and Candès 2015).
+        if (beta * alongLast > squaredMove || met > 1.5 * lipschitz) {
+            momentum.restart();
         }
-        const double tNext = (1 + std::sqrt(1 + 4 * t * t)) / 2;
-        backend.combine(1, x, static_cast<float>((t - 1) / tNext), work);
-        t = tNext;
-        std::swap(y, work);
-        std::swap(moveY, work);
-        backend.combine(1, y, -1, moveY);
-        const double change = squaredChange == 0 ? 0 : std::sqrt(squaredChange / squaredX);
-
-        // The power method gives too little. A direction that it missed would grow, and so shows itself in the moves.
-        std::swap(normalY, work);
-        monitor.normal(y, normalY);
-        backend.combine(1, normalY, -1, work);
-        const auto [curvature, squaredMove, withData, modelled] =
-            productsOf<4>(monitor, {{{moveY, work}, {moveY, moveY}, {y, projected}, {y, normalY}}});
-        if (const double met = curvature / squaredMove; met > lipschitz) {
-            lipschitz = 1.1 * met;
-            t = 1;
-        }
-        return monitor.goesOn(2 * withData - modelled, boostLeft == 0 && change <= settings.tolerance, x);
+        lipschitz = met > lipschitz ? 1.05 * met : lipschitz;
+        const double change = squaredMove == 0 ? 0 : std::sqrt(squaredMove / squaredX);
+        return monitor.goesOn(2 * withData - modelled, boostLeft == 0 && momentum.judge(change) <= settings.tolerance,
+                              x);
     });
     return {std::move(x), std::move(monitor.log)};
 }

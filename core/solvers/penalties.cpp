@@ -32,12 +32,14 @@ Penalty waveletPenalty(Backend& backend, const Shape& shape, double lambda) {
 
 Penalty variationPenalty(Backend& backend, const Shape& shape, double lambda, double spaceWeight,
                          const std::vector<TimeWeight>& times) {
-    constexpr std::size_t dualSteps = 2;
+    constexpr std::size_t dualSteps = 4;
+    // The dual converges for steps below 2 / ‖D‖², but rings near that.
+    constexpr float dualLength = 1.6F;
     const auto differences =
         std::make_shared<FiniteDifferences>(backend, shape, mapped<std::vector<NextFrames>>(times, &TimeWeight::next));
     const auto p = sharedBuffer(zeros(backend, differences->range().values()));
     const auto x = sharedBuffer(backend.allocate<Complex>(shape.values()));
-    const auto prox = [=, step = 1 / differences->normBound()](Output v, double t) {
+    const auto prox = [=, step = dualLength / differences->normBound()](Output v, double t) {
         std::array<float, items::mostTimeAxes> radii{};
         std::ranges::transform(times, radii.begin(),
                                [t](const TimeWeight& time) { return static_cast<float>(t * time.weight); });

@@ -48,6 +48,8 @@ struct SolverSettings {
     double tolerance = 0;
     /// Streaks fade by one threshold in each step, so FISTA starts with its thresholds this many times as large.
     double firstBoost = 1;
+    /// Whether FISTA starts each frame with what the frames round it have measured. The model must keep them apart.
+    bool sharesViews = false;
 };
 
 // No solver allocates once it iterates. Each throws a ValueFault that names the iteration if it diverges or meets a
@@ -57,8 +59,9 @@ struct SolverSettings {
 /// that fits it best to the data.
 Solution solveByConjugateGradients(const Problem& problem, const SolverSettings& settings);
 
-/// From zero (Beck and Teboulle 2009). With several penalties it is a primal-dual method: each iteration takes one step
-/// on the image and one on each penalty's dual variable, and a fixed point minimises the exact sum.
+/// From zero or from shared views (Beck and Teboulle 2009). With several penalties it is a primal-dual method: each
+/// iteration takes one step on the image and one on each penalty's dual variable, and a fixed point minimises the exact
+/// sum.
 Solution solveByFista(const Problem& problem, const SolverSettings& settings);
 
 /// How an unrolled network meets the samples.

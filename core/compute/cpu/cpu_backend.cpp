@@ -18,6 +18,9 @@ public:
 
     [[nodiscard]] DeviceInfo info() const override { return {"cpu", instructionSet(), pool_.size()}; }
     ThreadPool& hostThreads() override { return pool_; }
+    [[nodiscard]] std::unique_ptr<Backend> sibling(std::size_t threads) const override {
+        return makeCpuBackend(threads);
+    }
     void finish() override {} // every call has run when it returns
 
     std::unique_ptr<GridTransform> planTransform(GridPlan plan, const Observer& observer) override {

@@ -63,6 +63,7 @@ void runPlaces(const PickChannels work, std::size_t begin, std::size_t end) {
 
 // Fewer where each place takes long.
 template <class Work> constexpr std::size_t placesInTask = 2048;
+template <> constexpr std::size_t placesInTask<WeightedSum> = 8192;
 template <> constexpr std::size_t placesInTask<SumPieces> = 128;
 template <> constexpr std::size_t placesInTask<ShrinkPatches> = 8;
 

@@ -1,4 +1,4 @@
-// Highway compiles this file once for each instruction set.
+// What coil maps are made and applied with. Highway compiles this file once for each instruction set.
 #include "core/compute/cpu/map_kernels.hpp"
 
 #include "core/compute/cpu/lanes.hpp"
@@ -57,6 +57,36 @@ template <std::size_t Lanes> void combineFrom(const MapTile& part, Complex* imag
     });
 }
 
+/// From `first` on, for as long as whole groups of so many values are left. Returns where it stopped.
+template <std::size_t Group>
+HWY_INLINE std::size_t weighGroups(const Complex* rows, std::span<const Complex> factors, std::span<Complex> sums,
+                                   std::size_t first) {
+    using P = Pack<Group>;
+    for (; first + Group <= sums.size(); first += Group) {
+        // By the real and by the imaginary parts of the factors.
+        std::array<std::array<P, 2>, Group / P::values> parts;
+        parts.fill({P::both(0), P::both(0)});
+        for (std::size_t row = 0; row < factors.size(); ++row) {
+            VOLUTE_CPU_UNROLLED
+            for (std::size_t pack = 0; pack < parts.size(); ++pack) {
+                const P values = P::load(rows + row * sums.size() + first + pack * P::values);
+                parts[pack] = {plusProduct(parts[pack][0], values, P::both(factors[row].real())),
+                               plusProduct(parts[pack][1], values, P::both(factors[row].imag()))};
+            }
+        }
+        VOLUTE_CPU_UNROLLED
+        for (std::size_t pack = 0; pack < parts.size(); ++pack) {
+            plusProduct(parts[pack][0], parts[pack][1].swapped(), P::parts({-1, 1}))
+                .store(&sums[first + pack * P::values]);
+        }
+    }
+    return first;
+}
+
+void weighAll(const Complex* rows, std::span<const Complex> factors, std::span<Complex> sums) {
+    weighGroups<1>(rows, factors, sums, weighGroups<wideLanes>(rows, factors, sums, 0));
+}
+
 void applyToTile(const MapTile& part, const Complex* image) {
     withLanes(part.lanes, [&]<std::size_t Lanes>() { applyTo<Lanes>(part, image); });
 }
@@ -74,6 +104,11 @@ namespace volute::cpu {
 
 HWY_EXPORT(applyToTile);
 HWY_EXPORT(combineFromTile);
+HWY_EXPORT(weighAll);
+
+void weighRows(std::span<const Complex> rows, std::span<const Complex> factors, std::span<Complex> sums) {
+    HWY_DYNAMIC_DISPATCH(weighAll)(rows.data(), factors, sums);
+}
 
 void applyMaps(const MapTile& part, const Complex* image) { HWY_DYNAMIC_DISPATCH(applyToTile)(part, image); }
 

@@ -21,4 +21,7 @@ void applyMaps(const MapTile& part, const Complex* image);
 /// image[voxel] = Σ conj(maps[voxel, lane]) · tile[voxel, lane], or that is added.
 void combineWithMaps(const MapTile& part, Complex* image, bool adds);
 
+/// sums[i] = Σ factors[row] · rows[row][i], in the order of the rows
+void weighRows(std::span<const Complex> rows, std::span<const Complex> factors, std::span<Complex> sums);
+
 } // namespace volute::cpu

@@ -1,6 +1,8 @@
 // Highway compiles this file once for each instruction set.
 #include "core/compute/cpu/vector_kernels.hpp"
 
+#include "core/compute/cpu/unrolled.hpp"
+
 #include <algorithm>
 #include <bit>
 
@@ -8,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "core/compute/cpu/vector_kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include <array>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -46,14 +49,22 @@ std::complex<double> products(const float* a, const float* b, std::size_t count)
 #if HWY_TARGET != HWY_SCALAR
     constexpr hn::ScalableTag<double> wide;
     constexpr hn::Rebind<float, decltype(wide)> narrow;
-    auto same = hn::Zero(wide);
-    auto crossed = hn::Zero(wide);
-    for (; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) {
-        const auto left = hn::PromoteTo(wide, hn::LoadU(narrow, a + i));
-        const auto right = hn::PromoteTo(wide, hn::LoadU(narrow, b + i));
-        same = hn::MulAdd(left, right, same);
-        crossed = hn::MulAdd(left, hn::Reverse2(wide, right), crossed);
+    // Several sums, so that no addition waits for the one before.
+    constexpr std::size_t chains = 4;
+    std::array<hn::Vec<decltype(wide)>, 2 * chains> sums;
+    sums.fill(hn::Zero(wide));
+    while (i + chains * hn::Lanes(wide) <= count) {
+        VOLUTE_CPU_UNROLLED
+        for (std::size_t chain = 0; chain < chains; ++chain) {
+            const auto left = hn::PromoteTo(wide, hn::LoadU(narrow, a + i));
+            const auto right = hn::PromoteTo(wide, hn::LoadU(narrow, b + i));
+            sums[chain] = hn::MulAdd(left, right, sums[chain]);
+            sums[chains + chain] = hn::MulAdd(left, hn::Reverse2(wide, right), sums[chains + chain]);
+            i += hn::Lanes(wide);
+        }
     }
+    const auto same = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
+    const auto crossed = hn::Add(hn::Add(sums[4], sums[5]), hn::Add(sums[6], sums[7]));
     real = hn::GetLane(hn::SumOfLanes(wide, same));
     imaginary = hn::GetLane(hn::SumOfLanes(wide, hn::OddEven(hn::Neg(crossed), crossed)));
 #endif

@@ -64,6 +64,30 @@ template <unsigned Width> struct DotRows {
     }
 };
 
+inline constexpr unsigned mostTerms = 5;
+
+/// out = Σ factors[i] · terms[i], in that order. `out` may be one of the terms. The box is (values).
+struct WeightedSum {
+    static constexpr const char* stage = "adding images";
+    Box box;
+    std::array<View<const Value>, mostTerms> terms;
+    std::array<float, mostTerms> factors;
+    std::uint32_t count;
+    View<Value> out;
+
+    [[nodiscard]] VOLUTE_ITEM static bool takesRun(const Place& /*place*/, std::size_t /*count*/) { return true; }
+    template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
+        ValueIn<Memory> sum = at(terms[0], place.index) * factors[0];
+        VOLUTE_UNROLLED
+        for (unsigned term = 1; term < mostTerms; ++term) {
+            if (term < count) {
+                sum = sum + at(terms[term], place.index) * factors[term];
+            }
+        }
+        at(out, place.index) = sum;
+    }
+};
+
 /// Where the lanes of a block lie in a caller's array. See Strided.
 struct Strides {
     std::array<std::size_t, 3> along;

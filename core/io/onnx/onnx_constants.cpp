@@ -149,7 +149,7 @@ Constant sizesOf(NodeReader& reader) {
             }
         }
     }
-    sizes.shape = {sizes.values.size()};
+    sizes.shape.assign(1, sizes.values.size());
     const Constant ends{{2}, {reader.number("start", 0), reader.number("end", 99)}};
     const auto [first, count] = Cut{0, ends.at(0), ends.at(1), 1, false}.within(std::ssize(sizes.values), {});
     return rearranged(reader, sizes, {static_cast<std::size_t>(count)},

@@ -71,11 +71,12 @@ NufftShape solvedShape(const JobSize& size, const Backend& backend) {
     return shape;
 }
 
-Forecast griddingStages(const JobSize& size, const Backend& backend) {
+Forecast griddingStages(const JobSize& size, std::size_t width, const Backend& backend) {
     const Footprint listed = onHost(size.imageSamples, listedBytes(size));
     const NufftShape shape{size.matrix, size.coils, size.recipe.tolerance};
-    return {{"density", listed + weighingBytes(size, backend)},
-            {"method", listed + stretchBytes(size) + griddingBytes(backend, size.imageSamples, shape, size.segments)}};
+    return {{"density", width * (listed + weighingBytes(size, backend))},
+            {"method",
+             width * (listed + stretchBytes(size) + griddingBytes(backend, size.imageSamples, shape, size.segments))}};
 }
 
 Forecast iterativeStages(const JobSize& size, const Residence& residence, const Backend& backend) {
@@ -136,13 +137,43 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
                                    ? weighingBytes(size, backend)
                                    : preconditioningBytes(backend, hasBasis ? inSolve : samples, shape.matrix) +
                                          onHost(hasBasis ? inSolve : 0, sizeof(Point));
-    return {
-        {"density", measured + mostOf(splitting, weighing)},
-        {"coils", listed + coils + onHost(size.course.inverts ? inSolve / 2 : 0, sizeof(Point) + 2 * sizeof(float))},
-        {"method", listed + maps.kept + encoding.kept + check + mostOf(encoding.planning, solver)}};
+    const Footprint density = measured + mostOf(splitting, weighing);
+    const Footprint calibrating = coils + (residence.plans ? encoding.kept : Footprint()) +
+                                  onHost(size.course.inverts ? inSolve / 2 : 0, sizeof(Point) + 2 * sizeof(float));
+    const Footprint solving = encoding.kept + check + mostOf(encoding.planning, solver);
+    // Each part that runs beside the first may be in any of its stages.
+    const Footprint section = mostOf(calibrating, maps.kept + solving);
+    const std::map<Parts, Footprint> ofPart{
+        {Parts::Slices, mostOf(density, listed + section)},
+        {Parts::Sections, onHost(size.sliceSamples / size.sections(), listBytes) + section},
+        {Parts::Solves, solving}};
+    const Parts parts = size.parts().first;
+    const Footprint others = (residence.width - 1) * ofPart.at(parts);
+    return {{"density", density + (parts == Parts::Slices ? others : Footprint())},
+            {"coils", listed + calibrating + (parts == Parts::Solves ? Footprint() : others)},
+            {"method", listed + maps.kept + solving + others}};
 }
 
 } // namespace
+
+std::pair<Parts, std::size_t> JobSize::parts() const {
+    if (!recipe.method->iterates()) {
+        return {Parts::Images, axes.volumes()};
+    }
+    if (stack) {
+        return {Parts::Sections, matrix[2]};
+    }
+    // Each of several volumes may turn out to be a stack.
+    if (const std::size_t slices = axes.sizeOf(AxisKind::Slice); slices > 1 && dimensionsOf(solvedMatrix) == 2) {
+        return {Parts::Slices, slices};
+    }
+    return {Parts::Solves, order().perSlice / order().perSolve};
+}
+
+bool JobSize::canSharePlans() const {
+    return stack && !keepsResults && !recipe.hasFieldMap() && !recipe.hasBasis() &&
+           order().perSolve == order().perSlice;
+}
 
 double openScanBytes(const JobSize& size) {
     return programBytes + bytesOf(size.readouts, readoutBytes) +
@@ -187,8 +218,8 @@ Forecast forecastMemory(const JobSize& size, const Residence& residence, const B
         {"read", mostOf(opened + onHost(size.positions, sizeof(Point)), scan + onHost(size.unpackingBytes))},
         {"correct", scan + mostOf(mostOf(delayBytes(size), gatingBytes(size)),
                                   field + onHost(fieldFile) + fieldFindingBytes(size, backend))}};
-    for (const auto& [name, own] :
-         !size.recipe.method->iterates() ? griddingStages(size, backend) : iterativeStages(size, residence, backend)) {
+    for (const auto& [name, own] : !size.recipe.method->iterates() ? griddingStages(size, residence.width, backend)
+                                                                   : iterativeStages(size, residence, backend)) {
         // A solver's images are made once its first slice is measured.
         const bool isBeforeImages =
             name == "density" && size.recipe.method->iterates() && size.axes.sizeOf(AxisKind::Slice) == 1;

@@ -5,6 +5,9 @@
 
 namespace volute {
 
+/// What a job can run side by side: gridding's images, or else its slices, a stack's sections or one section's solves.
+enum class Parts : std::uint8_t { Images, Slices, Sections, Solves };
+
 /// All that a job's memory depends on, beside its backend.
 struct JobSize {
     Recipe recipe;
@@ -38,9 +41,15 @@ struct JobSize {
     std::size_t exportBytesPerVoxel = 0;
     /// Of the learned method.
     const network::Model* model = nullptr;
+    /// Then each part has plans of its own, and they run one after the other.
+    bool keepsResults = false;
 
     [[nodiscard]] SolveOrder order() const { return {axes, recipe, course}; }
     [[nodiscard]] std::size_t sections() const { return stack ? solvedMatrix[2] : 1; }
+    /// The outermost kind that the job has several of, and how many.
+    [[nodiscard]] std::pair<Parts, std::size_t> parts() const;
+    /// Whether the sections of a stack can use one set of plans.
+    [[nodiscard]] bool canSharePlans() const;
 };
 
 /// What stays in memory. None of it changes a result.
@@ -48,6 +57,10 @@ struct Residence {
     /// Or else each slice, frame or block of coils is read from the file when its turn comes.
     bool samples = true;
     std::size_t mapBlocks = std::numeric_limits<std::size_t>::max();
+    /// So many of JobSize::parts are worked on at once.
+    std::size_t width = 1;
+    /// Whether a section's plans stay for the next.
+    bool plans = false;
 };
 
 /// The most that the process holds in each stage.

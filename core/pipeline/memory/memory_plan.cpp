@@ -1,6 +1,7 @@
 #include "core/pipeline/memory/memory_plan.hpp"
 
 #include "core/base/text.hpp"
+#include <numeric>
 
 namespace volute {
 namespace {
@@ -64,6 +65,41 @@ std::vector<Fix> smallerJobs(const JobSize& size, const Footprint& budget, const
     return fixes;
 }
 
+/// The widths that are worth trying, the fastest first. A small part on n threads is about n^0.7 times as fast as on
+/// one.
+std::vector<std::size_t> widthsFor(const JobSize& size, const Backend& backend) {
+    constexpr std::size_t mostVoxels = std::size_t{1} << 19;
+    const std::size_t threads = backend.info().threads;
+    const std::size_t parts = size.parts().second;
+    const bool isSmall =
+        volumeOf(size.recipe.method->iterates() ? size.solvedMatrix : size.matrix) <= mostVoxels * size.sections();
+    std::vector<std::size_t> widths(isSmall && !size.keepsResults && backend.sibling(1) ? std::min(threads, parts) : 1);
+    std::iota(widths.begin(), widths.end(), 1);
+    std::ranges::stable_sort(widths, {}, [&](std::size_t width) {
+        return static_cast<double>(divideUp(parts, width)) / std::pow(threads / width, 0.7);
+    });
+    widths.erase(std::ranges::find(widths, 1) + 1, widths.end());
+    return widths;
+}
+
+/// Spends room that is left on speed, but no more than half of it: other programs may want some.
+MemoryPlan hastened(const MemoryPlan& plan, const JobSize& size, const Backend& backend) {
+    for (const std::size_t width : widthsFor(size, backend)) {
+        MemoryPlan faster = plan;
+        faster.residence.width = width;
+        faster.residence.plans = size.canSharePlans();
+        if (width == 1 && !faster.residence.plans) {
+            break;
+        }
+        faster.stages = forecastMemory(size, faster.residence, backend);
+        faster.peak = peakOf(faster.stages);
+        if ((2 * faster.peak).fitsIn(plan.budget + plan.peak)) {
+            return faster;
+        }
+    }
+    return plan;
+}
+
 } // namespace
 
 Footprint memoryBudget(const JobSize& size, const Backend& backend) {
@@ -86,7 +122,7 @@ MemoryPlan planMemory(const JobSize& size, const Footprint& budget, const Backen
             plan.stages = forecastMemory(size, plan.residence, backend);
             plan.peak = peakOf(plan.stages);
             if (plan.fits()) {
-                return plan;
+                return samples && blocks >= plan.mapBlocks ? hastened(plan, size, backend) : plan;
             }
             if (!least || plan.peak.host + plan.peak.device < least->peak.host + least->peak.device) {
                 least = plan;

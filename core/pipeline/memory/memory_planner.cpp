@@ -58,7 +58,7 @@ const Bin& countSamples(const Scan& scan, const Binning& binning, JobSize& size)
 } // namespace
 
 MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, const network::Model* model,
-                             std::size_t exportBytesPerVoxel, const Backend& backend,
+                             std::size_t exportBytesPerVoxel, bool keepsResults, const Backend& backend,
                              std::function<void(const MemoryPlan&)> publish)
     : backend_(&backend), publish_(std::move(publish)),
       size_{.recipe = recipe,
@@ -70,7 +70,8 @@ MemoryPlanner::MemoryPlanner(const Scan& scan, const Recipe& recipe, const netwo
             .coils =
                 std::min(scan.coils, recipe.virtualCoils.value_or(recipe.method->iterates() ? wideLanes : scan.coils)),
             .exportBytesPerVoxel = exportBytesPerVoxel,
-            .model = model},
+            .model = model,
+            .keepsResults = keepsResults},
       budget_(memoryBudget(size_, backend)) {
     for (const auto& [option, name] : usedFiles(recipe, {FileKind::OverImage})) {
         size_.fileBytes[option] = imageArrayBytes(name);
@@ -155,6 +156,10 @@ void MemoryPlanner::learnStack(bool stack, const SampleStore& samples) {
     }
 }
 
+std::size_t MemoryPlanner::widthFor(Parts parts) const {
+    return size_.parts().first == parts && holdsSamples_ ? plan_.residence.width : 1;
+}
+
 bool MemoryPlanner::hasRoomToKeep() const {
     const std::size_t solves = size_.axes.volumes() / size_.order().perSolve * (size_.stack ? size_.matrix[2] : 1);
     constexpr double generous = 4.0 * (1 << 30);
@@ -180,6 +185,7 @@ void MemoryPlanner::fit(const SampleStore* samples) {
     if (samples != nullptr && !plan_.residence.samples) {
         samples->release();
     }
+    holdsSamples_ = samples != nullptr && samples->isHeld();
 }
 
 } // namespace volute

@@ -11,7 +11,7 @@ class MemoryPlanner {
 public:
     /// `publish` is given each plan. The model, which may be null, and the backend must outlive this object.
     MemoryPlanner(const Scan& scan, const Recipe& recipe, const network::Model* model, std::size_t exportBytesPerVoxel,
-                  const Backend& backend, std::function<void(const MemoryPlan&)> publish);
+                  bool keepsResults, const Backend& backend, std::function<void(const MemoryPlan&)> publish);
 
     /// Refuses a large scan before its trajectory is looked at, if its headers tell enough.
     void learnHeaders(const Scan& scan);
@@ -29,6 +29,8 @@ public:
 
     [[nodiscard]] bool solvesSlices() const { return volute::solvesSlices(size_.model); }
     [[nodiscard]] const Residence& residence() const { return plan_.residence; }
+    /// How many parts of this kind may run side by side.
+    [[nodiscard]] std::size_t widthFor(Parts parts) const;
     /// Whether what all solves set up may stay in memory, beside the job.
     [[nodiscard]] bool hasRoomToKeep() const;
     [[nodiscard]] bool hasRoomOn(const Backend& other) const;
@@ -42,6 +44,8 @@ private:
     Footprint budget_;
     MemoryPlan plan_;
     bool complete_ = false;
+    /// Or else they come from a reader, which serves one thread at a time.
+    bool holdsSamples_ = false;
 };
 
 } // namespace volute

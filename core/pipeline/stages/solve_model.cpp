@@ -51,12 +51,13 @@ std::pair<double, double> frequenciesIn(const Matrix& series, std::span<const do
 } // namespace
 
 std::unique_ptr<ScanOperator> SolveModel::encodingOf(std::span<const Measurement> measured, std::size_t uses,
-                                                     Backend& backend, const Observer& observer) const {
+                                                     Backend& backend, const Observer& observer,
+                                                     SharedPlans* plans) const {
     if (basis) {
         return std::make_unique<SubspaceEncoding>(backend, measured, basis->vectors, shape, maps->maps, hertz,
                                                   observer);
     }
-    return std::make_unique<Encoding>(backend, measured, shape, maps->maps, hertz, uses, observer);
+    return std::make_unique<Encoding>(backend, measured, shape, maps->maps, hertz, uses, observer, plans);
 }
 
 Array<Complex> SolveModel::imagesOf(Array<Complex> unknowns, const TimeCourse& course) const {

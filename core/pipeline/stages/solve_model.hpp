@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/operators/encoding.hpp"
 #include "core/pipeline/stages/section_maps.hpp"
 
 namespace volute {
@@ -19,7 +20,8 @@ struct SolveModel {
 
     /// For these measurements or for others. `uses` is as Method::operatorUses.
     [[nodiscard]] std::unique_ptr<ScanOperator> encodingOf(std::span<const Measurement> measured, std::size_t uses,
-                                                           Backend& backend, const Observer& observer) const;
+                                                           Backend& backend, const Observer& observer,
+                                                           SharedPlans* plans = nullptr) const;
     /// From the unknowns to an image for each measurement.
     [[nodiscard]] Array<Complex> imagesOf(Array<Complex> unknowns, const TimeCourse& course) const;
 };

@@ -147,7 +147,7 @@ private slots:
             Report report;
             Runner runner(report, observer_);
             Backend& backend = *results.backend;
-            MemoryPlanner memory(results.prepared->scan, recipe, nullptr, 0, backend,
+            MemoryPlanner memory(results.prepared->scan, recipe, nullptr, 0, false, backend,
                                  [](const MemoryPlan& /*plan*/) {});
             memory.learnLayout(*results.prepared);
             const Images images = recipe.method->iterates()

@@ -13,7 +13,9 @@ namespace {
 
 using Words = std::span<const std::string_view>;
 
-std::string headOf(const std::string& path) { return decodeText(InputFile(path).readText(0, 65536)); }
+std::string headOf(const std::string& path, std::size_t bytes = 65536) {
+    return decodeText(InputFile(path).readText(0, bytes));
+}
 
 std::optional<std::int64_t> integerIn(std::string_view word) {
     const std::optional<double> value = parseReal(word);
@@ -57,10 +59,12 @@ double Settings::number(const std::string& name, double fallback, const Place& p
 }
 
 bool isListFile(const std::string& path) {
-    const std::string head = headOf(path);
+    // Every input passes through here, and binary data is slow to decode.
+    const bool isNamed = lowercase(path).ends_with(".list");
+    const std::string head = isNamed ? headOf(path) : headOf(path, 8192);
     return head.find("DATA DESCRIPTION FILE") != std::string::npos ||
            head.find(" number_of_encoding_dimensions ") != std::string::npos ||
-           (lowercase(path).ends_with(".list") && head.find("STD ") != std::string::npos);
+           (isNamed && head.find("STD ") != std::string::npos);
 }
 
 ListFile readList(const std::string& path, const std::function<void(const Vector&)>& visit) {
