@@ -168,3 +168,8 @@ if(VOLUTE_WINDOW)
   add_executable(window-speed bench/window_speed.cpp)
   target_link_libraries(window-speed PRIVATE volute_ui volute_test_support)
 endif()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(avx2-only MODULE bench/avx2_only.cpp)
+  target_link_libraries(avx2-only PRIVATE hwy::hwy)
+endif()

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <ranges>
 
 namespace volute::app {
 namespace {
@@ -83,12 +84,15 @@ void printManualPage() {
 
 void printCompletion() {
     std::vector<std::string> names;
+    std::map<std::string, std::vector<std::string>> seconds;
     std::string cases;
     for (const Command& command : allCommands()) {
         const std::vector<std::string> words = split(command.name, " ");
-        names.push_back(words.front());
+        if (std::ranges::count(names, words.front()) == 0) {
+            names.push_back(words.front());
+        }
         if (words.size() > 1) {
-            cases += text("    '{} {} '*) words={} ;;\n", words.front(), words.front(), words.back());
+            seconds[words.front()].push_back(words.back());
         }
         std::vector<std::string> flags{"--help"};
         for (const Argument& argument : command.arguments) {
@@ -98,14 +102,21 @@ void printCompletion() {
                 flags.push_back(last);
             }
             if (!argument.choices.empty()) {
-                cases += text("    '{} {} '*) words='{}' ;;\n", words.front(), isFlag ? last : words.back(),
+                cases += text("    '{}|{} '*) words='{}' ;;\n", command.name, isFlag ? last : words.back(),
                               join(argument.choices, " "));
             }
         }
-        cases += text("    '{} '*' -'*) words='{}' ;;\n", words.front(), join(flags, " "));
+        cases += text("    '{}|'*' -'*) words='{}' ;;\n", command.name, join(flags, " "));
     }
-    std::cout << "# Bash completion for volute. Where no word fits, Bash offers files.\n_volute() {\n    local words=\n"
-                 "    case \"${COMP_WORDS[1]} $3 $2\" in\n"
+    for (const auto& [first, others] : seconds) {
+        cases += text("    '{}|{} '*) words='{}' ;;\n", first, first, join(others, " "));
+    }
+    std::cout << "# Bash completion for volute. Where no word fits, Bash offers files.\n_volute() {\n    local words= "
+                 "command=${COMP_WORDS[1]}\n"
+              << text(
+                     "    [[ ' {} ' != *\" $command \"* ]] || ((COMP_CWORD < 3)) || command+=\" ${{COMP_WORDS[2]}}\"\n",
+                     join(std::views::keys(seconds), " "))
+              << "    case \"$command|$3 $2\" in\n"
               << cases << "    esac\n    ((COMP_CWORD > 1)) || words='" << join(names, " ") << " --help --version'\n"
               << "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n}\n"
                  "complete -o default -F _volute volute\n";

@@ -1,6 +1,7 @@
 #include "core/density/geometric.hpp"
 
 #include "core/base/statistics.hpp"
+#include "core/base/thread_pool.hpp"
 
 #include <numeric>
 
@@ -167,55 +168,83 @@ struct Extents {
     double longestStep;
 };
 
-Extents measure(const Sampling& sampling) {
-    std::vector<double> radii;
-    std::vector<double> steps;
-    for (std::size_t index = 0; index < sampling.runs(); ++index) {
-        const auto run = sampling.run(index);
-        Array<double> inRun;
-        for (std::size_t i = 1; i < run.size(); ++i) {
-            inRun.push_back(std::abs(length(run[i]) - length(run[i - 1])));
+/// Calls visit(index) for each run, in tasks of a few thousand samples.
+template <class Visit> void forEachRun(const Sampling& sampling, ThreadPool& pool, const Visit& visit) {
+    const auto some = [&](std::size_t begin, std::size_t end) {
+        for (std::size_t index = begin; index < end; ++index) {
+            visit(index);
         }
-        if (const double step = quantile(inRun, 0.995); step > 0) {
-            steps.push_back(step);
+    };
+    pool.runRanges(sampling.runs(), some, 1 + 4096 * sampling.runs() / (sampling.points.size() + 1));
+}
+
+Extents measure(const Sampling& sampling, ThreadPool& pool) {
+    std::vector<double> steps(sampling.runs());
+    forEachRun(sampling, pool, [&](std::size_t index) {
+        const auto run = sampling.run(index);
+        std::vector<double> inRun(std::max<std::size_t>(run.size(), 1) - 1);
+        for (std::size_t i = 1; i < run.size(); ++i) {
+            inRun[i - 1] = std::abs(length(run[i]) - length(run[i - 1]));
+        }
+        steps[index] = quantile(inRun, 0.995);
+    });
+    std::vector<double> radii;
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+        if (const auto run = sampling.run(index); steps[index] > 0) {
             radii.push_back(std::max(length(run.front()), length(run.back())));
         }
     }
+    std::erase_if(steps, [](double step) { return !(step > 0); });
     return {median(radii), 4 * median(steps)};
+}
+
+struct RunShape {
+    /// A readout that stays at the centre, as a navigator does, has none. It sweeps no shell, and keeps weight 0.
+    std::vector<Arm> arms;
+    const char* misfit = nullptr;
+};
+
+RunShape shapeOf(std::span<const Point> run, double kMax, double cell, std::size_t dimensions) {
+    RunShape shape;
+    if (std::ranges::all_of(run, [&](const Point& k) { return length(k) < 0.1 * cell; })) {
+        return shape;
+    }
+    const RadialProfile profile(run);
+    if (profile.crossesCentre || profile.radius.front() > profile.radius.back()) {
+        shape.arms.push_back(followArm(run, profile.nearest, 0, kMax));
+    }
+    if (profile.crossesCentre || profile.radius.front() <= profile.radius.back()) {
+        shape.arms.push_back(followArm(run, profile.nearest, run.size() - 1, kMax));
+    }
+    if (std::abs(profile.radius[profile.nearest]) > 2 * cell) {
+        shape.misfit = "some of these miss the centre of k-space";
+    } else if (dimensions == 2 && profile.crossesCentre && passesBeside(run, profile.nearest) > 0.08 * cell) {
+        shape.misfit = "some of these pass beside the centre of k-space, as under unequal delays";
+    } else if (profile.doublesBack()) {
+        shape.misfit = "some of these double back";
+    }
+    return shape;
 }
 
 } // namespace
 
-AnalyticWeights analyticWeights(const Sampling& sampling) {
+AnalyticWeights analyticWeights(const Sampling& sampling, ThreadPool& pool) {
     const std::size_t dimensions = dimensionsOf(sampling.matrix);
-    const auto [kMax, longestStep] = measure(sampling);
+    const Extents extents = measure(sampling, pool);
+    const double kMax = extents.kMax;
     const double cell = 2 * pi / static_cast<double>(std::ranges::max(sampling.matrix));
     AnalyticWeights result{Array<float>(sampling.points.size()), {}};
 
-    // A readout that stays at the centre, as a navigator does, sweeps no shell and keeps weight 0.
-    std::vector<std::size_t> moving(sampling.runs());
-    std::iota(moving.begin(), moving.end(), 0);
-    std::erase_if(moving, [&](std::size_t index) {
-        return std::ranges::all_of(sampling.run(index), [&](const Point& k) { return length(k) < 0.1 * cell; });
-    });
-
+    std::vector<RunShape> shapes(sampling.runs());
+    forEachRun(sampling, pool,
+               [&](std::size_t index) { shapes[index] = shapeOf(sampling.run(index), kMax, cell, dimensions); });
     std::vector<Arm> arms;
-    for (const std::size_t index : moving) {
-        const auto run = sampling.run(index);
-        const RadialProfile profile(run);
-        const std::size_t last = run.size() - 1;
-        if (profile.crossesCentre || profile.radius.front() > profile.radius.back()) {
-            arms.push_back(followArm(run, profile.nearest, 0, kMax));
-        }
-        if (profile.crossesCentre || profile.radius.front() <= profile.radius.back()) {
-            arms.push_back(followArm(run, profile.nearest, last, kMax));
-        }
-        if (std::abs(profile.radius[profile.nearest]) > 2 * cell) {
-            result.misfit = "some of these miss the centre of k-space";
-        } else if (dimensions == 2 && profile.crossesCentre && passesBeside(run, profile.nearest) > 0.08 * cell) {
-            result.misfit = "some of these pass beside the centre of k-space, as under unequal delays";
-        } else if (profile.doublesBack()) {
-            result.misfit = "some of these double back";
+    std::vector<std::size_t> armStart{0};
+    for (const RunShape& shape : shapes) {
+        arms.insert(arms.end(), shape.arms.begin(), shape.arms.end());
+        armStart.push_back(arms.size());
+        if (shape.misfit != nullptr) {
+            result.misfit = shape.misfit;
         }
     }
     const std::string angular = dimensions == 2 ? divideCircle(arms) : divideSphere(arms);
@@ -226,17 +255,17 @@ AnalyticWeights analyticWeights(const Sampling& sampling) {
         result.misfit = uneven ? "these end at different distances from the centre" : angular;
     }
 
-    const Arm* arm = arms.data();
-    for (const std::size_t index : moving) {
-        const RadialProfile profile(sampling.run(index));
-        const Arm* after = profile.crossesCentre ? arm + 1 : arm;
-        weighRun(profile, *arm, *after, dimensions, longestStep,
-                 std::span(result.weights).subspan(sampling.runStart[index], profile.radius.size()));
-        arm = after + 1;
-    }
     const auto cellsPerVolume =
         static_cast<float>(static_cast<double>(volumeOf(sampling.matrix)) / std::pow(2 * pi, dimensions));
-    std::ranges::for_each(result.weights, [&](float& weight) { weight *= cellsPerVolume; });
+    forEachRun(sampling, pool, [&](std::size_t index) {
+        if (armStart[index] < armStart[index + 1]) {
+            const RadialProfile profile(sampling.run(index));
+            const auto weights = std::span(result.weights).subspan(sampling.runStart[index], profile.radius.size());
+            weighRun(profile, arms[armStart[index]], arms[armStart[index + 1] - 1], dimensions, extents.longestStep,
+                     weights);
+            std::ranges::for_each(weights, [&](float& weight) { weight *= cellsPerVolume; });
+        }
+    });
     return result;
 }
 

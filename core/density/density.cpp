@@ -152,7 +152,7 @@ struct GeometricWeights {
 GeometricWeights geometricWeights(const Sampling& sampling, DensityMethod method, ThreadPool& pool,
                                   const Observer& observer) {
     if (method == DensityMethod::Analytic) {
-        AnalyticWeights analytic = analyticWeights(sampling);
+        AnalyticWeights analytic = analyticWeights(sampling, pool);
         return {std::move(analytic.weights), analytic.misfit};
     }
     return {dimensionsOf(sampling.matrix) == 2 ? voronoiWeights(sampling, pool, observer) : std::nullopt, {}};

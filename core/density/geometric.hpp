@@ -18,7 +18,7 @@ struct AnalyticWeights {
 
 /// The Jacobian |k|^(d-1) · d|k| · dΩ of radial and spiral readouts (Hoge, Kwan and Pike 1997), taken from the
 /// samples themselves, so that ramp sampling, variable density and golden angles are followed.
-AnalyticWeights analyticWeights(const Sampling& sampling);
+AnalyticWeights analyticWeights(const Sampling& sampling, ThreadPool& pool);
 
 /// The distinct positions of a trajectory. Samples in the same 1/4096 of a cell are one site.
 struct Sites {

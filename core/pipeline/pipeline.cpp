@@ -93,7 +93,7 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
     const Findings holes = runner.run(Stage::Screen, [&](Notes& notes) {
         prepared.body = measureBody(trajectory, prepared.samples, backend.hostThreads());
         prepared.filling = {prepared.scan, trajectory, prepared.binning, prepared.samples, backend.hostThreads()};
-        return checkCoverage(prepared, recipe, notes);
+        return checkCoverage(prepared, recipe, backend.hostThreads(), notes);
     });
     if (recipe.check == Checking::On) {
         const Consistency consistency = runner.run(Stage::Check, [&](Notes& notes) {

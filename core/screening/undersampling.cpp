@@ -1,38 +1,24 @@
 #include "core/screening/undersampling.hpp"
 
 #include "core/base/random.hpp"
+#include "core/data/used_points.hpp"
+#include <mutex>
 
 namespace volute {
 namespace {
-
-template <class Visit>
-void forEachUsed(const Scan& scan, const Trajectory& trajectory, const Bin& bin, const Visit& visit) {
-    for (const std::size_t index : bin.readouts) {
-        const Readout& readout = scan.readouts[index];
-        for (std::size_t position = readout.first; position < readout.first + readout.samples; ++position) {
-            if (trajectory.isUsed(position)) {
-                visit(position, trajectory.used(position));
-            }
-        }
-    }
-}
 
 /// The box round the samples, in cells, and the ellipsoid in it.
 struct CellBox {
     Point cellsPerRadian;
     Point least{};
     Extent size{1, 1, 1};
-    Point perKMax{};
 
-    CellBox(const Scan& scan, const Trajectory& trajectory, const Bin& bin)
-        : cellsPerRadian(trajectory.cellsPerRadian()) {
-        Point most{};
-        forEachUsed(scan, trajectory, bin, [&](std::size_t /*position*/, const Point& k) {
-            for (std::size_t axis = 0; axis < 3; ++axis) {
-                least[axis] = std::min(least[axis], k[axis]);
-                most[axis] = std::max(most[axis], k[axis]);
-            }
-        });
+    /// For each cell along an axis, the square of its distance from the centre, in parts of k-max.
+    std::array<std::vector<double>, 3> squares;
+
+    CellBox(const Trajectory& trajectory, const Bounds& bounds)
+        : cellsPerRadian(trajectory.cellsPerRadian()), least(bounds.least) {
+        Point most = bounds.most;
         for (std::size_t axis = 0; axis < 3; ++axis) {
             // One line or plane says nothing of how far k-space goes across it.
             if (most[axis] - least[axis] < 1e-6 && trajectory.encodedMatrix[axis] > 2) {
@@ -42,7 +28,10 @@ struct CellBox {
             least[axis] = least[axis] * cellsPerRadian[axis] - 0.5;
             most[axis] *= cellsPerRadian[axis];
             size[axis] = static_cast<std::size_t>(most[axis] - least[axis]) + 1;
-            perKMax[axis] = 1 / std::max({most[axis], -least[axis] - 0.5, 0.5});
+            const double perKMax = 1 / std::max({most[axis], -least[axis] - 0.5, 0.5});
+            for (std::size_t index = 0; index < size[axis]; ++index) {
+                squares[axis].push_back(std::pow((static_cast<double>(index) + least[axis] + 0.5) * perKMax, 2));
+            }
         }
     }
 
@@ -51,10 +40,6 @@ struct CellBox {
         return {static_cast<std::size_t>(place[0]), static_cast<std::size_t>(place[1]),
                 static_cast<std::size_t>(place[2])};
     }
-    /// The square of a cell's distance from the centre along one axis, in parts of k-max.
-    [[nodiscard]] double squareAlong(std::size_t axis, std::size_t index) const {
-        return std::pow((static_cast<double>(index) + least[axis] + 0.5) * perKMax[axis], 2);
-    }
 };
 
 } // namespace
@@ -62,38 +47,60 @@ struct CellBox {
 Filling::Rings Filling::ringsOf(const Scan& scan, const Trajectory& trajectory, const Bin& bin,
                                 const SampleStore& samples, ThreadPool& pool) {
     constexpr std::size_t enoughSamples = 48;
-    const CellBox box(scan, trajectory, bin);
+    const CellBox box(trajectory, {scan, trajectory, bin.readouts, pool});
     // Rings narrow towards the centre, where the power changes fastest.
-    const auto ringAt = [&](std::size_t x, std::size_t y, std::size_t z) {
-        const auto squared = static_cast<float>(box.squareAlong(0, x) + box.squareAlong(1, y) + box.squareAlong(2, z));
+    const auto ringAt = [&](const Extent& place) {
+        const auto squared =
+            static_cast<float>(box.squares[0][place[0]] + box.squares[1][place[1]] + box.squares[2][place[2]]);
         return static_cast<std::size_t>(std::sqrt(std::sqrt(squared)) * ringCount);
+    };
+    struct Hit {
+        std::size_t cell;
+        std::size_t position : 56;
+        std::size_t ring : 8;
+    };
+    const auto addHit = [&](std::vector<Hit>& hits, std::size_t position, const Point& k) {
+        const Extent place = box.placeOf(k);
+        if (const std::size_t cell = indexIn(box.size, place); hits.empty() || hits.back().cell != cell) {
+            hits.push_back({cell, position, std::min(ringAt(place), ringCount)});
+        }
     };
     Rings rings{};
     std::array<std::vector<std::size_t>, ringCount> drawn;
     Array<bool> isFilled(volumeOf(box.size));
     Random random(1);
-    forEachUsed(scan, trajectory, bin, [&](std::size_t position, const Point& k) {
-        const Extent place = box.placeOf(k);
-        auto cell = isFilled[indexIn(box.size, place)];
-        const std::size_t ring = cell ? ringCount : ringAt(place[0], place[1], place[2]);
-        cell = true;
-        if (ring < ringCount) {
-            // Each filled cell has the same chance to end up among those drawn.
-            const auto slot = static_cast<std::size_t>(random.uniform() * ++rings[ring].filled);
-            if (drawn[ring].size() < enoughSamples) {
-                drawn[ring].push_back(position);
-            } else if (slot < enoughSamples) {
-                drawn[ring][slot] = position;
-            }
+    const auto fill = [&](const Hit& hit) {
+        if (isFilled[hit.cell] || hit.ring == ringCount) {
+            return;
         }
-    });
-    for (std::size_t row = 0; row < box.size[1] * box.size[2]; ++row) {
-        for (std::size_t x = 0; x < box.size[0]; ++x) {
-            if (const std::size_t ring = ringAt(x, row % box.size[1], row / box.size[1]); ring < ringCount) {
-                ++rings[ring].cells;
-            }
+        isFilled[hit.cell] = true;
+        // Each filled cell has the same chance to end up among those drawn.
+        const auto slot = static_cast<std::size_t>(random.uniform() * ++rings[hit.ring].filled);
+        if (drawn[hit.ring].size() < enoughSamples) {
+            drawn[hit.ring].push_back(hit.position);
+        } else if (slot < enoughSamples) {
+            drawn[hit.ring][slot] = hit.position;
         }
-    }
+    };
+    forEachUsed<std::vector<Hit>>(scan, trajectory, bin.readouts, pool, addHit,
+                                  [&](const std::vector<Hit>& hits) { std::ranges::for_each(hits, fill); });
+    std::mutex counting;
+    pool.runRanges(
+        box.size[1] * box.size[2],
+        [&](std::size_t begin, std::size_t end) {
+            std::array<std::size_t, ringCount + 1> cells{};
+            for (std::size_t row = begin; row < end; ++row) {
+                for (Extent place{0, row % box.size[1], row / box.size[1]}; place[0] < box.size[0]; ++place[0]) {
+                    ++cells[std::min(ringAt(place), ringCount)];
+                }
+            }
+            // Whole numbers add up alike in any order.
+            const std::scoped_lock lock(counting);
+            for (std::size_t ring = 0; ring < ringCount; ++ring) {
+                rings[ring].cells += static_cast<double>(cells[ring]);
+            }
+        },
+        64);
     std::vector<std::size_t> all;
     std::ranges::for_each(drawn, [&](const auto& some) { all.insert(all.end(), some.begin(), some.end()); });
     const Array<Complex> rows = samples.scaledRows(all, pool);

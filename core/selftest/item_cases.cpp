@@ -131,6 +131,20 @@ Results exactHaar(const Shape& shape, std::size_t step, double threshold, const 
     return {{means.begin(), means.end()}, {out.begin(), out.end()}};
 }
 
+Case sumCase(std::size_t count) {
+    const Array<Complex> a = noise(count, 1);
+    const Array<Complex> b = noise(count, 2);
+    const auto compute = [=](Backend& backend) {
+        const Buffer<Complex> first = backend.upload(a);
+        Buffer<Complex> sum = backend.upload(b);
+        sumOf(backend, {{2, first}, {-0.5, sum}, {1, first}, {3, sum}, {0.25, first}}, sum);
+        return Results{backend.download(sum)};
+    };
+    return {text("a weighted sum of {} values", count), itemRounding, compute, [=] {
+                return Results{tabulate(count, [&](std::size_t i) { return 3.25 * Exact(a[i]) + 2.5 * Exact(b[i]); })};
+            }};
+}
+
 Case haarCase(const Shape& shape, std::size_t step, float threshold) {
     const Array<Complex> in = noise(shape.values(), 7);
     const auto compute = [=](Backend& backend) {
@@ -267,6 +281,7 @@ std::vector<Case> itemCases() {
                             packingCase(11, 16),
                             axisCase(16),
                             axisCase(3),
+                            sumCase(301),
                             haarCase({{13, 10, 1}, 2}, 2, 0.5F),
                             haarCase({{7, 6, 5}, 1}, 4, 0.4F),
                             variationCase({{7, 6, 5}, 3}),
@@ -275,9 +290,10 @@ std::vector<Case> itemCases() {
     std::ranges::for_each(cases, [](Case& quick) { quick.quick = true; });
     cases.insert(cases.end(),
                  {productsCase(0, 8), packingCase(2, 2), productsCase(9001, 1), haarCase({{70, 67, 1}, 1}, 1, 0),
-                  haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{3, 2, 2}, 1}, 4, 0.3F), variationCase({{70, 67, 1}, 1}),
-                  variationCase({{1, 9, 1}, 4}), lowRankCase({{7, 6, 5}, 16}, {1, 0, 3}, 9),
-                  lowRankCase({{9, 7, 1}, 21}, {0, 2, 0}, 6), inverseCase(16)});
+                  haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{21, 5, 4}, 1}, 2, 0.3F), variationCase({{21, 4, 3}, 3}),
+                  haarCase({{3, 2, 2}, 1}, 4, 0.3F), variationCase({{70, 67, 1}, 1}), variationCase({{1, 9, 1}, 4}),
+                  lowRankCase({{7, 6, 5}, 16}, {1, 0, 3}, 9), lowRankCase({{9, 7, 1}, 21}, {0, 2, 0}, 6),
+                  inverseCase(16)});
     return cases;
 }
 

@@ -2,6 +2,8 @@
 
 #include "core/base/statistics.hpp"
 #include "core/base/text.hpp"
+#include "core/data/used_points.hpp"
+#include <numeric>
 
 namespace volute {
 namespace {
@@ -15,16 +17,9 @@ struct Gap {
 /// A coarse grid over what the whole scan reaches, in which every box knows its nearest sample.
 class DistanceMap {
 public:
-    DistanceMap(const Trajectory& trajectory, const Extent& matrix) : trajectory_(trajectory) {
-        for (std::size_t position = 0; position < trajectory.points.size(); ++position) {
-            if (trajectory.isUsed(position)) {
-                const Point k = trajectory.used(position);
-                for (std::size_t axis = 0; axis < 3; ++axis) {
-                    lowest_[axis] = std::min(lowest_[axis], k[axis]);
-                    highest_[axis] = std::max(highest_[axis], k[axis]);
-                }
-            }
-        }
+    DistanceMap(const Trajectory& trajectory, const Bounds& bounds)
+        : trajectory_(trajectory), lowest_(bounds.least), highest_(bounds.most) {
+        const Extent& matrix = trajectory.encodedMatrix;
         for (std::size_t axis = 0; axis < 3; ++axis) {
             cellsPerRadian_[axis] = static_cast<double>(matrix[axis]) / (2 * pi);
             const double kMax = std::max(-lowest_[axis], highest_[axis]);
@@ -35,24 +30,39 @@ public:
         }
     }
 
-    void clear() {
+    /// With these readouts alone. A box takes the last sample in it.
+    void fill(const Scan& scan, std::span<const std::size_t> readouts, ThreadPool& pool) {
+        struct Part {
+            /// A box and a position.
+            std::vector<std::array<std::size_t, 2>> visits;
+            Gap innermost{.cells = std::numeric_limits<double>::infinity()};
+            std::size_t samples = 0;
+        };
+        const auto add = [this](Part& part, std::size_t position, const Point& k) {
+            Extent place{};
+            for (std::size_t axis = 0; axis < 3; ++axis) {
+                place[axis] =
+                    static_cast<std::size_t>(k[axis] * boxesPerRadian_[axis] + static_cast<double>(size_[axis]) / 2);
+            }
+            if (const std::size_t box = indexIn(size_, place); part.visits.empty() || part.visits.back()[0] != box) {
+                part.visits.push_back({box, position});
+            }
+            part.visits.back()[1] = position;
+            if (const Point cells = inCells(k); dot(cells, cells) < part.innermost.cells * part.innermost.cells) {
+                part.innermost = {{}, length(cells), position};
+            }
+            ++part.samples;
+        };
         boxes_.assign(volumeOf(size_), {});
-        innermost_ = {.cells = std::numeric_limits<double>::infinity()};
+        innermost_ = Part().innermost;
         samples_ = 0;
-    }
-
-    void add(std::size_t position) {
-        const Point k = trajectory_.used(position);
-        Extent place{};
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-            place[axis] =
-                static_cast<std::size_t>(k[axis] * boxesPerRadian_[axis] + static_cast<double>(size_[axis]) / 2);
-        }
-        boxes_[indexIn(size_, place)] = {position, {}, 0};
-        if (const Point cells = inCells(k); dot(cells, cells) < innermost_.cells * innermost_.cells) {
-            innermost_ = {{}, length(cells), position};
-        }
-        ++samples_;
+        forEachUsed<Part>(scan, trajectory_, readouts, pool, add, [this](const Part& part) {
+            for (const auto& [box, position] : part.visits) {
+                boxes_[box] = {position, {}, 0};
+            }
+            innermost_ = part.innermost.cells < innermost_.cells ? part.innermost : innermost_;
+            samples_ += part.samples;
+        });
     }
 
     std::optional<Gap> widestGap() {
@@ -168,24 +178,18 @@ private:
 
 } // namespace
 
-void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, Findings& findings,
-                bool isRegrouped) {
-    DistanceMap map(trajectory, trajectory.encodedMatrix);
+void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, ThreadPool& pool,
+                Findings& findings, bool isRegrouped) {
+    std::vector<std::size_t> all(scan.readouts.size());
+    std::iota(all.begin(), all.end(), 0);
+    DistanceMap map(trajectory, {scan, trajectory, all, pool});
     std::optional<Gap> first;
     std::size_t images = 0;
     for (const auto& [readouts, weights] : binning.bins) {
         if (readouts.empty()) {
             continue;
         }
-        map.clear();
-        for (const std::size_t index : readouts) {
-            const Readout& readout = scan.readouts[index];
-            for (std::size_t position = readout.first; position < readout.first + readout.samples; ++position) {
-                if (trajectory.isUsed(position)) {
-                    map.add(position);
-                }
-            }
-        }
+        map.fill(scan, readouts, pool);
         if (const std::optional<Gap> gap = map.widestGap()) {
             first = first.value_or(*gap);
             ++images;

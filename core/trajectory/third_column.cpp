@@ -16,8 +16,10 @@ struct Scatter {
     explicit Scatter(const Array<Point>& trajectory) {
         Array<double> thirds;
         Array<double> radii;
-        for (const Point& k : trajectory) {
-            if (isFinite(k)) {
+        // A spread of the points is enough. The stride is prime, so it keeps step with no readout.
+        const std::size_t stride = trajectory.size() > 400'000 ? 37 : 1;
+        for (std::size_t i = 0; i < trajectory.size(); i += stride) {
+            if (const Point& k = trajectory[i]; isFinite(k)) {
                 thirds.push_back(k[2]);
                 radii.push_back(std::hypot(k[0], k[1]));
                 points.emplace_back(radii.back(), k[2]);

@@ -101,16 +101,24 @@ class Contest(Arena):
         cost = self.run("bart", *f"pics -S -p weights {options} -t traj data {maps} out".split())
         return self.psnr(), cost
 
-    def volute(self, options: str) -> tuple[float, Cost]:
+    def volute(self, options: str, program: str | None = None) -> tuple[float, Cost]:
         matrix = "x".join(map(str, self.truth.shape))
         common = f"recon data.cfl --traj traj.cfl --matrix {matrix} --device cpu --threads {self.settings.threads}"
-        cost = self.run(self.settings.volute, *f"{common} {options} --force -o out.cfl".split())
+        cost = self.run(program or self.settings.volute, *f"{common} {options} --force -o out.cfl".split())
         return self.psnr(), cost
 
 
-def report(title: str, ours: tuple[float, Cost], theirs: tuple[float, Cost]) -> None:
-    cells = [f"{psnr:5.2f} dB {cost.seconds:6.2f} s {cost.megabytes:5.0f} MB" for psnr, cost in (ours, theirs)]
-    print(f"{title:28} Volute {cells[0]}   BART {cells[1]}   {theirs[1].seconds / ours[1].seconds:4.1f}x", flush=True)
+def report(title: str, ours: tuple[float, Cost], theirs: tuple[float, Cost], peer: str = "BART") -> None:
+    cells = [f"{psnr:5.2f} dB {cost.seconds:7.3f} s {cost.megabytes:5.0f} MB" for psnr, cost in (ours, theirs)]
+    print(f"{title:28} Volute {cells[0]}   {peer} {cells[1]}   {theirs[1].seconds / ours[1].seconds:5.2f}x", flush=True)
+
+
+def compare_earlier(contest: Contest, title: str, method: str) -> None:
+    """The two take turns, and each counts its best of nine runs."""
+    programs = contest.settings.volute, contest.settings.earlier
+    turns = [[contest.volute(f"--method {method}", program) for program in programs] for _ in range(9)]
+    ours, theirs = (min(runs, key=lambda run: run[1].seconds) for runs in zip(*turns, strict=True))
+    report(f"{title} {method}", ours, theirs, "earlier")
 
 
 def compare_image(path: Path, settings: argparse.Namespace) -> None:
@@ -123,6 +131,8 @@ def compare_image(path: Path, settings: argparse.Namespace) -> None:
             psnr, cost = max(map(contest.bart, penalties), key=lambda result: result[0])
             theirs[method] = psnr, maps.then(cost)
             report(f"{path.stem} {method}", contest.volute(f"--method {method}"), theirs[method])
+            if settings.earlier:
+                compare_earlier(contest, path.stem, method)
         best = max(psnr for psnr, _ in theirs.values())
         report(f"{path.stem} learned", contest.volute("--method learned"), (best, theirs["wavelet"][1]))
 
@@ -164,6 +174,7 @@ def compare_gridding(name: str, settings: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--volute", type=os.path.abspath, required=True)
+    parser.add_argument("--earlier", type=os.path.abspath, help="an earlier volute, for the images")
     parser.add_argument("kind", choices=("images", "volume", "gridding"))
     parser.add_argument("pictures", nargs="*", type=Path)
     parser.add_argument("--threads", type=int, default=2)

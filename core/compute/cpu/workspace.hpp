@@ -20,7 +20,7 @@ public:
             const std::size_t pitch = divideUp(values, lineValues) * lineValues;
             pitch_ = 0;
             storage_.reset();
- storage_ = std::make_unique<HostStorage>(pitch * copies * sizeof(Complex));
+            storage_ = std::make_unique<HostStorage>(pitch * copies * sizeof(Complex));
             first_ = HostStorage::addressOf<Complex>(*storage_);
             pitch_ = pitch;
         }

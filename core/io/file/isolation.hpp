@@ -2,9 +2,9 @@
 
 #include "core/base/memory.hpp"
 
+#include <cstdint>
 #include <functional>
 #include <span>
-#include <cstdint>
 
 // HDF5 and matio trust what a file says: a changed byte can make them crash, loop or ask for any amount of memory.
 // So they read in a child process with limits, and only plain values come back.

@@ -67,7 +67,7 @@ void correctPhases(PreparedScan& prepared, const Recipe& recipe, ThreadPool& poo
 
 /// Warns of a scan that is shorter than its header says. Returns the findings of holes in k-space, whose fixes a user
 /// should take only after those of the check.
-Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings& findings);
+Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings);
 
 /// Says what the method cannot make up for with so many coils: too few samples, or a body beyond what is solved.
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings);

@@ -56,7 +56,7 @@ void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& fin
 
 } // namespace
 
-Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
+Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
     Findings unseen;
     Findings holes;
     const Binning byCounters = recipe.regroups() ? binByCounters(prepared.scan, unseen) : prepared.binning;
@@ -65,10 +65,10 @@ Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Findi
     const bool poolsEchoes = order.perSolve > 1 && (order.runsOverEchoes() || order.perSolve == order.perSlice) &&
                              byCounters.axes.sizeOf(AxisKind::Echo) > 1;
     reportGaps(prepared.scan, prepared.trajectory,
-               poolsFrames ? solvedTogether(prepared.scan, byCounters, poolsEchoes) : byCounters, holes);
+               poolsFrames ? solvedTogether(prepared.scan, byCounters, poolsEchoes) : byCounters, pool, holes);
     const bool hasHole = holes.warningCount() > 0;
     if (recipe.regroups() && recipe.method->couples == Coupling::None && !hasHole) {
-        reportGaps(prepared.scan, prepared.trajectory, prepared.binning, holes, true);
+        reportGaps(prepared.scan, prepared.trajectory, prepared.binning, pool, holes, true);
     }
     if (recipe.selection.takesAll() && !recipe.split) {
         const bool hasOwnPoints = prepared.scan.generator.empty() && prepared.trajectory.structure == Structure::Free;

@@ -59,6 +59,17 @@ private slots:
         }
     }
 
+    void aTaskMayUseItsOwnPoolOrAnother() {
+        ThreadPool outer(3);
+        std::atomic<std::size_t> done = 0;
+        outer.run(6, [&](std::size_t /*task*/, std::size_t /*worker*/) {
+            ThreadPool(1).run(2, [&](std::size_t /*task*/, std::size_t /*worker*/) {
+                outer.run(5, [&](std::size_t task, std::size_t /*worker*/) { done += task; });
+            });
+        });
+        QCOMPARE(done.load(), 120U);
+    }
+
     void aTaskErrorReachesTheCallerAndThePoolGoesOn() {
         ThreadPool pool(3);
         const auto throwAtSeven = [](std::size_t task, std::size_t /*worker*/) {

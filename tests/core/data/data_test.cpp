@@ -152,7 +152,7 @@ private slots:
             memory.learnLayout(*results.prepared);
             const Images images = recipe.method->iterates()
                                       ? solveImages(*results.calibrated, recipe, {}, memory, backend, runner)
-                                      : gridImages(*results.calibrated, recipe, backend, runner);
+                                      : gridImages(*results.calibrated, recipe, memory, backend, runner);
             const Array<Complex> object = asymmetricObject();
             VERIFY_BELOW(relativeError(images.image.values,
                                        tabulate(object.size(), [&](std::size_t i) { return object[i] / 2.0F; })),

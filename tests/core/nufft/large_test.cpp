@@ -35,7 +35,7 @@ private slots:
     }
 
     void gridTimesCoilsBeyondTwoToThe31Values() {
-        const NufftShape shape{{1024, 1024, 1}, 1320, 1e-2};
+        const NufftShape shape{{1024, 1024, 1}, 1400, 1e-2};
         Acquired acquired{shape.matrix, 4, randomPoints(4, shape.matrix, 3), 2, noise(4 * shape.coils, 5)};
         std::ranges::for_each(acquired.samples, [](Complex& value) { value *= 1e-5F; });
         QCOMPARE_GT(volumeOf(CpuNufft(acquired.points, shape).plan().grid()) * shape.coils, std::size_t{1} << 31);

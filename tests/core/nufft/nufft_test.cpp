@@ -74,6 +74,7 @@ private slots:
         for (const double tolerance : tolerances) {
             VERIFY_BELOW(worstError(points, {matrix, 1, tolerance}), tolerance);
             VERIFY_BELOW(worstError(points, {matrix, 3, tolerance}), tolerance);
+            VERIFY_BELOW(worstError(points, {matrix, 5, tolerance}), tolerance);
         }
     }
 
@@ -98,7 +99,7 @@ private slots:
     void everyCoilCountKeepsItsCoilsApart() {
         const Extent matrix{20, 17, 1};
         const Array<Point> points = randomPoints(200, matrix, 4);
-        for (const std::size_t coils : {2, 7, 8, 9, 17}) {
+        for (const std::size_t coils : {2, 3, 4, 5, 8, 9, 17}) {
             const Array<Complex> images = noise(volumeOf(matrix) * coils, coils);
             const Array<Complex> samples = CpuNufft(points, {matrix, coils}).forward(images);
             for (std::size_t coil = 0; coil < coils; ++coil) {
@@ -121,6 +122,7 @@ private slots:
                 points.resize(500, points.back()); // a dense cell
                 for (const double tolerance : tolerances) {
                     VERIFY_BELOW(worstError(points, {matrix, 1, tolerance}), tolerance);
+                    VERIFY_BELOW(worstError(points, {matrix, 4, tolerance}), tolerance);
                     VERIFY_BELOW(worstError(points, {matrix, 8, tolerance}), tolerance);
                 }
             }
@@ -158,11 +160,12 @@ private slots:
                 constexpr std::size_t count = 300;
                 const CpuNufft probe(Array<Point>(count), shape);
                 widths.insert(probe.plan().kernelWidth());
-                const double cell = 2 * pi / static_cast<double>(probe.plan().grid()[0]);
+
                 for (const double shift : {0.0, 0.5}) {
                     Array<Point> points = randomPoints(count, matrix, 9);
                     for (std::size_t i = 0; i < 2 * count; ++i) {
                         double& k = points[i / 2][i % 2];
+                        const double cell = 2 * pi / static_cast<double>(probe.plan().grid()[i % 2]);
                         k = (std::floor(k / cell) + shift) * cell;
                         const std::array nudged{k, std::nextafter(k, 9.0), std::nextafter(k, -9.0),
                                                 double{std::nextafter(static_cast<float>(k), 9.0F)},
@@ -211,11 +214,13 @@ private slots:
     void aCrowdedCentreKeepsItsDigits() {
         for (const Extent& matrix : {Extent{16, 16, 1}, {8, 8, 8}}) {
             const Array<Point> points(200'000, {0.013, -0.02, matrix[2] > 1 ? 0.03 : 0});
-            const Array<Complex> image =
-                CpuNufft(points, {matrix, 1, 1e-5}).adjoint(Array<Complex>(points.size(), {0.7F, 0.1F}));
-            VERIFY_BELOW(relativeError(image, exactAdjoint(std::array{Complex(0.7F, 0.1F) * 2e5F}, matrix,
-                                                           std::span(points).first(1))),
-                         1e-5);
+            const Array<Complex> exact =
+                exactAdjoint(std::array{Complex(0.7F, 0.1F) * 2e5F}, matrix, std::span(points).first(1));
+            for (const std::size_t coils : {1, 5}) {
+                const Array<Complex> images = CpuNufft(points, {matrix, coils, 1e-5})
+                                                  .adjoint(Array<Complex>(coils * points.size(), {0.7F, 0.1F}));
+                VERIFY_BELOW(relativeError(std::span(images).last(exact.size()), exact), 1e-5);
+            }
         }
     }
 
@@ -225,7 +230,7 @@ private slots:
             {{96, 90, 1}, makeTrajectory({TrajectoryKind::Golden, 150, 192}, 96)},
             {{30, 32, 40}, makeTrajectory({TrajectoryKind::Koosh, 900, 32}, 32)}};
         for (const auto& [matrix, points] : cases) {
-            for (const std::size_t coils : {1, 5}) {
+            for (const std::size_t coils : {1, 3, 5}) {
                 const Array<Complex> samples = noise(coils * points.size(), 13);
                 CpuNufft alone(points, {matrix, coils}, 1);
                 const Array<Complex> image = alone.adjoint(samples);

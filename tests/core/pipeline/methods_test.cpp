@@ -170,6 +170,48 @@ private slots:
         VERIFY_CONTAINS(refusalOf([&] { run(scan, options("readouts-per-frame=84")); }), "only 83 readouts");
     }
 
+    /// Without a start from shared views, and with FISTA's full momentum, its steps stay ten times the tolerance.
+    void temporalTvConvergesInEverySliceOfAStack() {
+        const Result result =
+            run(stackOfStars({32, 32, 4}, 60, 4).scan(), options("method=temporal-tv readouts-per-frame=6"));
+        const Report::SolverSummary solver = result.report.solver.value_or(Report::SolverSummary{});
+        QCOMPARE(solver.solves, 4U);
+        QCOMPARE(solver.converged, 4U);
+        VERIFY_BELOW(magnitudeError(result.image.volume(4), run(stackOfStars({32, 32, 4}, 80, 4).scan()).image.values),
+                     0.12);
+    }
+
+    void partsSideBySideGiveTheBitsAndTheReportOfOneAfterTheOther() {
+        Scan slices = goldenPhantom(std::size_t{5} * 20).scan();
+        std::ranges::for_each(slices.readouts, [](Readout& readout) { readout.slice = readout.fileIndex / 20; });
+        const Scan stack = stackOfStars({32, 32, 5}, 24, 5).scan();
+        const Scan frames = goldenPhantom(60).scan();
+        const std::vector<std::pair<const Scan*, std::string>> jobs{
+            {&slices, "method=gridding"},
+            {&slices, "method=wavelet iterations=8"},
+            {&stack, "method=temporal-tv readouts-per-frame=8 iterations=8"},
+            {&stack, "method=sense readouts-per-frame=12 iterations=8"},
+            {&frames, "method=sense readouts-per-frame=15 iterations=8"}};
+        const auto outline = [](const Report& report) {
+            const Report::SolverSummary solver = report.solver.value_or(Report::SolverSummary{});
+            return text("{} | {} | {} {} {}", join(report.findings.all(), " ", &Finding::message),
+                        join(solver.lambdas, " "), solver.solves, exact(solver.residual),
+                        join(solver.firstResiduals, " "));
+        };
+        for (const auto& [scan, settings] : jobs) {
+            // A backend that cannot be copied runs one part after the other, whatever the memory plan allows.
+            Result alone;
+            Observer unseen;
+            alone.image = reconstruct(*scan, options(settings), withHostWatch(makeCpuBackend(2)), alone.report, unseen);
+            for (const std::size_t threads : {1, 2, 5}) {
+                const Result result = run(*scan, options(text("{} threads={}", settings, threads)));
+                QCOMPARE(result.report.memory.value_or(MemoryPlan{}).residence.width > 1, threads > 1);
+                QVERIFY2(sameBits(result.image.values, alone.image.values), settings.c_str());
+                QCOMPARE(outline(result.report), outline(alone.report));
+            }
+        }
+    }
+
     void aSolverShowsItsIteratesAndCanBeEndedWithOne() {
         Watcher watcher;
         watcher.finishAt = 6;
@@ -211,3 +253,4 @@ private slots:
 
 QTEST_APPLESS_MAIN(MethodsTest)
 #include "methods_test.moc"
+#include "tests/support/faulty_backend.hpp"
