@@ -113,9 +113,8 @@ void printCompletion() {
     }
     std::cout << "# Bash completion for volute. Where no word fits, Bash offers files.\n_volute() {\n    local words= "
                  "command=${COMP_WORDS[1]}\n"
-              << text(
-                     "    [[ ' {} ' != *\" $command \"* ]] || ((COMP_CWORD < 3)) || command+=\" ${{COMP_WORDS[2]}}\"\n",
-                     join(std::views::keys(seconds), " "))
+              << "    [[ ' " << join(std::views::keys(seconds), " ")
+              << " ' != *\" $command \"* ]] || ((COMP_CWORD < 3)) || command+=\" ${COMP_WORDS[2]}\"\n"
               << "    case \"$command|$3 $2\" in\n"
               << cases << "    esac\n    ((COMP_CWORD > 1)) || words='" << join(names, " ") << " --help --version'\n"
               << "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n}\n"

@@ -147,14 +147,7 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
         ++state.round;
         state.round.notify_all();
     }
-    static const bool idle = getenv("IDLE");
-    if (!idle || tasks <= 1) {
-        state.takeTasks(0);
-    } else {
-        for (unsigned b = state.busyHelpers; b != 0; b = state.busyHelpers) {
-            state.busyHelpers.wait(b); // XX
-        }
-    }
+    state.takeTasks(0);
     for (unsigned busy = state.busyHelpers; busy != 0; busy = state.busyHelpers) {
         waitForChange(state.busyHelpers, busy);
     }

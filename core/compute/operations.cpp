@@ -75,12 +75,18 @@ Array<Adjacent> adjacentFrames(std::size_t frames, const std::vector<NextFrames>
 } // namespace
 
 void sumOf(Backend& backend, std::initializer_list<Term> terms, Output out) {
-    WeightedSum work{.box = boxOf(out.size()), .count = 0, .out = viewOf(backend, out)};
-    for (const Term& term : terms) {
-        work.terms.at(work.count) = viewOf(backend, term.values, out.size());
-        work.factors[work.count++] = static_cast<float>(term.factor);
+    // A side of a box has 32 bits.
+    constexpr std::size_t longest = std::size_t{1} << 31;
+    for (std::size_t first = 0; first < out.size(); first += longest) {
+        const std::size_t count = std::min(longest, out.size() - first);
+        WeightedSum work{.box = boxOf(count), .count = 0, .out = viewOf(backend, out.subview(first, count), count)};
+        for (const Term& term : terms) {
+            Backend::requireSize(term.values.size(), out.size());
+            work.terms.at(work.count) = viewOf(backend, term.values.subview(first, count), count);
+            work.factors[work.count++] = static_cast<float>(term.factor);
+        }
+        backend.run({work});
     }
-    backend.run({work});
 }
 
 void scaleRows(Backend& backend, Input block, Input factors, Output out, Factor factor, Store store) {

@@ -21,32 +21,57 @@ std::array<double, Count> productsOf(Monitor& monitor, const std::array<std::pai
     return sums;
 }
 
+constexpr double margin = 1.15;
+
 /// The largest eigenvalue of Aᴴ A with a margin. The back-projection lies mostly where the samples weigh the most, so
 /// one step of the power method from there comes close.
 double estimateLipschitz(Monitor& monitor, Input projected, Output mapped) {
-    constexpr double margin = 1.15;
+
     monitor.normal(projected, mapped);
     const auto [after, before] = productsOf<2>(monitor, {{{mapped, mapped}, {projected, projected}}});
     return after > 0 ? margin * std::sqrt(after / before) : 1;
 }
 
-/// Carries one image through the frames and back, with a gradient step on each (Kaczmarz 1937). A frame then has its
-/// own centre of k-space, and its neighbours' samples between its own. The mean of its two visits is added to it.
-void shareViews(const Problem& problem, double lipschitz, Output series, Output image, Output mapped) {
+/// Eigenvalues of Aᴴ A that shareViews has met.
+struct Curvatures {
+    double largest = 0;
+    /// The mean along its steps.
+    double usual = 0;
+};
+
+/// Carries one image through the frames and back, with a step of steepest descent on each (Kaczmarz 1937). A frame then
+/// has its own centre of k-space, and its neighbours' samples between its own. The mean of its two visits is added to
+/// it. The other three arrays are of one frame.
+Curvatures shareViews(const Problem& problem, Monitor& monitor, Output series, Output image, Output residual,
+                      Output mapped) {
     Backend& backend = problem.model.backend();
     const std::size_t frames = problem.model.domain().frames;
+    double first = 0;
+    Curvatures met;
+    double steps = 0;
     backend.clear(image);
     for (std::size_t visit = 0; visit < 2 * frames; ++visit) {
         const std::size_t frame = std::min(visit, 2 * frames - 1 - visit);
-        const Input projected = Input(problem.data.image).part(frame, frames);
-        problem.model.normalOfFrame(frame, image, mapped);
-        sumOf(backend, {{1, image}, {1 / lipschitz, projected}, {-1 / lipschitz, mapped}}, image);
+        problem.model.normalOfFrame(frame, image, residual);
+        backend.combine(1, Input(problem.data.image).part(frame, frames), -1, residual);
+        problem.model.normalOfFrame(frame, residual, mapped);
+        monitor.readings.watch(mapped, {"the operator's result", problem.model.domain().matrix});
+        const auto [squared, curvature, squaredMapped] =
+            productsOf<3>(monitor, {{{residual, residual}, {residual, mapped}, {mapped, mapped}}});
+        if (curvature > 0) {
+            first = first > 0 ? first : curvature / squared;
+            met = {std::max(met.largest, squaredMapped / curvature),
+                   std::lerp(met.usual, curvature / squared, 1 / ++steps)};
+            // A longer step would fit the noise in what is weakly measured.
+            backend.addScaled(1 / std::max(first, curvature / squared), residual, image);
+        }
         backend.addScaled(0.5, image, series.part(frame, frames));
     }
+    return met;
 }
 
-/// The prox of all penalties over L. Quadratic ones, with a total lambda of μ, scale v and raise L to L + μ. Each of
-/// several others has a dual variable u: what it takes from v.
+/// The prox of all penalties over L. Quadratic ones, with a total lambda of μ, scale v and raise L to
+/// L + μ. Each of several others has a dual variable u: what it takes from v.
 class JointProx {
 public:
     JointProx(Backend& backend, const std::vector<Penalty>& penalties, std::size_t size) : backend_(backend) {
@@ -101,18 +126,24 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
     Buffer<Complex> move = zeros(backend, x.size());    // x less the x before
     Buffer<Complex> normalMove = zeros(backend, x.size());
     Buffer<Complex> work = zeros(backend, x.size());
-    double lipschitz = estimateLipschitz(monitor, projected, work);
+    double lipschitz = 1;
     Momentum momentum(prox.hasDuals() ? Momentum::plain : Momentum::heavy);
     double boostedSteps = 15;
     if (settings.sharesViews) {
-        const std::size_t frames = problem.model.domain().frames;
-        shareViews(problem, lipschitz, x, Output(work).part(0, frames), Output(normalX).part(0, frames));
+        const auto first = [&](Output values) { return values.part(0, problem.model.domain().frames); };
+        const Curvatures met = shareViews(problem, monitor, x, first(work), first(normalX), first(normalMove));
+        backend.clear(normalMove);
         monitor.normal(x, normalX);
-        // Such a start has no streaks to fade, and little way to go.
-        momentum = Momentum(Momentum::light);
-        boostedSteps = 1;
+        lipschitz = met.largest > 0 ? margin * met.largest : 1;
+        // Unless poor weights kept its steps short, such a start has no streaks to fade, and little way to go.
+        if (met.usual > 0.5 * met.largest) {
+            momentum = Momentum(Momentum::light);
+            boostedSteps = 1;
+        }
+    } else {
+        lipschitz = estimateLipschitz(monitor, projected, work);
     }
-
+    double squaredLast = 0;
     monitor.iterate([&](std::size_t iteration) {
         // x ← prox(x + β · move - step · Aᴴ (A (x + γ · move) - data))
         const double boostLeft = std::max(0.0, 1 - static_cast<double>(iteration) / boostedSteps);
@@ -131,8 +162,8 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         backend.combine(1, normalX, -1, normalMove);
         const auto [curvature, squaredNormal, withData, modelled] =
             productsOf<4>(monitor, {{{move, normalMove}, {normalMove, normalMove}, {x, projected}, {x, normalX}}});
-        // A direction that the estimate of L missed would grow, and so shows in the moves before those are mere
-        // rounding.
+        // A direction that the estimate of L missed would grow, and so shows in the moves before
+        // those are mere rounding.
         const double met = curvature > 1e-11 * modelled ? squaredNormal / curvature : 0;
         // Momentum that the step opposes is dropped (O'Donoghue and Candès 2015).
         if (beta * alongLast > squaredMove || met > 1.5 * lipschitz) {
@@ -140,8 +171,11 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         }
         lipschitz = met > lipschitz ? 1.05 * met : lipschitz;
         const double change = squaredMove == 0 ? 0 : std::sqrt(squaredMove / squaredX);
-        return monitor.goesOn(2 * withData - modelled, boostLeft == 0 && momentum.judge(change) <= settings.tolerance,
-                              x);
+        const double cosine = squaredMove * squaredLast > 0 ? alongLast / std::sqrt(squaredMove * squaredLast) : 1;
+        squaredLast = squaredMove;
+        momentum.follow(squaredMove > 0 ? curvature / squaredMove / lipschitz : 1);
+        const bool converged = boostLeft == 0 && momentum.judge(change, cosine) <= settings.tolerance;
+        return monitor.goesOn(2 * withData - modelled, converged, x);
     });
     return {std::move(x), std::move(monitor.log)};
 }

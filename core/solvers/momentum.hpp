@@ -14,11 +14,14 @@ public:
     struct Kind {
         double most;
         bool isHeavy;
+        /// Whether it keeps to what the curvature along the moves calls for.
+        bool follows;
     };
     // Fitted to the fewest iterations at an equal PSNR, on simulated radial scans of heads with 21 to 96 spokes.
-    static constexpr Kind plain{1, false};
-    static constexpr Kind heavy{0.9, true};
-    static constexpr Kind light{0.6, false};
+    static constexpr Kind plain{1, false, false};
+    static constexpr Kind heavy{0.9, true, false};
+    /// From a good start.
+    static constexpr Kind light{0.95, false, true};
 
     struct Step {
         double beta;
@@ -32,23 +35,32 @@ public:
     Step next() {
         const double tNext = (1 + std::sqrt(1 + 4 * t_ * t_)) / 2;
         const bool isHeavy = ++steps_ > plainSteps && kind_.isHeavy;
-        beta_ = std::min(kind_.most, std::max(isHeavy ? 0.78 : 0, (t_ - 1) / tNext));
+        beta_ = std::min({kind_.most, needed_, std::max(isHeavy ? 0.78 : 0, (t_ - 1) / tNext)});
         t_ = tNext;
         const double gamma = isHeavy ? 0.12 * beta_ : beta_;
         return {beta_, gamma, isHeavy ? 0.88 * 2 * (1 + beta_) / (1 + 2 * gamma) : 1};
     }
 
+    /// With an eigenvalue of μ L along the moves, a momentum above 1 - 2 √μ would make them ring.
+    void follow(double mu) { needed_ = kind_.follows ? std::max(0.5, 1 - 3 * std::sqrt(std::max(0.0, mu))) : 1; }
+
+    /// A ball that has to be stopped twice is too heavy for the problem, which is then left to FISTA.
     void restart() {
+        if (steps_ > plainSteps && ++heavyRestarts_ > 1) {
+            kind_.isHeavy = false;
+        }
         t_ = 1;
         steps_ = 0;
     }
 
     /// From the size of the last step to that of FISTA's at full speed, which a tolerance is about. Steps that grow
-    /// come from a prox that is not exact, whose errors momentum piles up, so they lower it.
-    double judge(double change) {
+    /// while they turn come from a prox that is not exact, whose errors momentum piles up, so they lower it. The cosine
+    /// is that between the last two.
+    double judge(double change, double cosine) {
         const bool isAtSpeed = steps_ > plainSteps + 3;
-        if (isAtSpeed && change > lastChange_) {
+        if (isAtSpeed && change > lastChange_ && cosine < 0.97) {
             kind_.most = 0.95 * beta_;
+            kind_.isHeavy = kind_.isHeavy && kind_.most > 0.5;
         }
         lastChange_ = isAtSpeed ? change : HUGE_VAL;
         return (isAtSpeed ? 1 : 10) * change / (kind_.isHeavy ? 1.3 : 1);
@@ -60,7 +72,9 @@ private:
     Kind kind_;
     double t_ = 1;
     double beta_ = 0;
+    double needed_ = 1;
     std::size_t steps_ = 0;
+    std::size_t heavyRestarts_ = 0;
     double lastChange_ = HUGE_VAL;
 };
 

@@ -145,10 +145,10 @@ private slots:
 
     void aJobThatCannotFitIsRefusedBeforeItsSamplesAreRead() {
         Scan scan = goldenPhantom(40, 16).scan();
-        const Recipe recipe = options("method=wavelet virtual-coils=16 matrix=1024x1024 memory=380M device=cpu");
+        const Recipe recipe = options("method=wavelet virtual-coils=16 matrix=1024x1024 memory=320M device=cpu");
         const auto reader = std::exchange(scan.readSamples, nullptr);
         const QString refusal = refusalOf([&] { run(scan, recipe); });
-        VERIFY_CONTAINS(refusal, "MiB of memory, and --memory allows 380 MiB | Use --memory ");
+        VERIFY_CONTAINS(refusal, "MiB of memory, and --memory allows 320 MiB | Use --memory ");
         scan.readSamples = reader;
         const QStringList remedies = refusal.section("| Use ", 1).chopped(1).split(", or ");
         QVERIFY(remedies.size() >= 3);

@@ -154,7 +154,7 @@ private slots:
 
     void samplesOnCellsAndHalfCellsAreAccurateAtEveryWidth() {
         std::set<std::size_t> widths;
-        for (const Extent& matrix : {Extent{64, 64, 1}, {8, 8, 1}, {102, 102, 1}}) {
+        for (const Extent& matrix : {Extent{64, 64, 1}, {8, 8, 1}, {3, 3, 1}, {102, 102, 1}}) {
             for (const double tolerance : tolerances) {
                 const NufftShape shape{matrix, 1, tolerance};
                 constexpr std::size_t count = 300;
@@ -176,7 +176,7 @@ private slots:
                 }
             }
         }
-        QCOMPARE(widths.size(), maxKernelWidth - minKernelWidth + 1);
+        QCOMPARE(QString::fromStdString(join(widths, " ")), "3 4 5 6 7 8");
     }
 
     void plusAndMinusPiAndTheirNeighboursEqualTheExactSum() {

@@ -141,7 +141,7 @@ private slots:
         direct.normalInPlace(first);
         convolved.normalInPlace(second);
         VERIFY_BELOW(relativeError(backend_->download(second), backend_->download(first)), 2e-4);
-        QVERIFY(!toeplitzIsFaster(*backend_, {{256, 256, 1}, 8}, std::size_t{48} * 512, 60));
+        QVERIFY(!toeplitzIsFaster(*backend_, {{256, 256, 1}, 8, 1e-4, wideLanes}, std::size_t{48} * 512, 60));
     }
 
     /// Against the exact sums, in frames of different lengths with a gap, and coils that do not fill their last block.

@@ -2,6 +2,7 @@
 #include "core/compute/cpu/cpu_backend.hpp"
 #include "core/selftest/exact_sum.hpp"
 #include "tests/support/checks.hpp"
+#include "tests/support/faulty_backend.hpp"
 #include "tests/support/phantoms.hpp"
 
 using namespace volute;
@@ -184,7 +185,7 @@ private slots:
     void partsSideBySideGiveTheBitsAndTheReportOfOneAfterTheOther() {
         Scan slices = goldenPhantom(std::size_t{5} * 20).scan();
         std::ranges::for_each(slices.readouts, [](Readout& readout) { readout.slice = readout.fileIndex / 20; });
-        const Scan stack = stackOfStars({32, 32, 5}, 24, 5).scan();
+        const Scan stack = stackOfStars({32, 32, 4}, 24, 4).scan();
         const Scan frames = goldenPhantom(60).scan();
         const std::vector<std::pair<const Scan*, std::string>> jobs{
             {&slices, "method=gridding"},
@@ -194,9 +195,9 @@ private slots:
             {&frames, "method=sense readouts-per-frame=15 iterations=8"}};
         const auto outline = [](const Report& report) {
             const Report::SolverSummary solver = report.solver.value_or(Report::SolverSummary{});
-            return text("{} | {} | {} {} {}", join(report.findings.all(), " ", &Finding::message),
-                        join(solver.lambdas, " "), solver.solves, exact(solver.residual),
-                        join(solver.firstResiduals, " "));
+            return QString::fromStdString(text("{} | {} | {} {} {}", join(report.findings.all(), " ", &Finding::code),
+                                               join(solver.lambdas, " "), solver.solves, exact(solver.residual),
+                                               join(solver.firstResiduals, " ")));
         };
         for (const auto& [scan, settings] : jobs) {
             // A backend that cannot be copied runs one part after the other, whatever the memory plan allows.
@@ -204,8 +205,9 @@ private slots:
             Observer unseen;
             alone.image = reconstruct(*scan, options(settings), withHostWatch(makeCpuBackend(2)), alone.report, unseen);
             for (const std::size_t threads : {1, 2, 5}) {
-                const Result result = run(*scan, options(text("{} threads={}", settings, threads)));
-                QCOMPARE(result.report.memory.value_or(MemoryPlan{}).residence.width > 1, threads > 1);
+                const Result result = run(*scan, options(text("{} device=cpu threads={}", settings, threads)));
+                QVERIFY2((result.report.memory.value_or(MemoryPlan{}).residence.width > 1) == (threads > 1),
+                         text("{} on {}", settings, threads).c_str());
                 QVERIFY2(sameBits(result.image.values, alone.image.values), settings.c_str());
                 QCOMPARE(outline(result.report), outline(alone.report));
             }
