@@ -42,7 +42,7 @@ public:
     }
 
     /// With an eigenvalue of μ L along the moves, a momentum above 1 - 2 √μ would make them ring.
-    void follow(double mu) { needed_ = kind_.follows ? std::max(0.5, 1 - 3 * std::sqrt(std::max(0.0, mu))) : 1; }
+    void follow(double mu) { needed_ = kind_.follows ? std::max(0.6, 1 - 3 * std::sqrt(std::max(0.0, mu))) : 1; }
 
     /// A ball that has to be stopped twice is too heavy for the problem, which is then left to FISTA.
     void restart() {

@@ -40,7 +40,7 @@ double griddingCycles(const GridPlan& plan, std::size_t samples) {
         return static_cast<double>(samples) * row * (1.1 * width * passes + 6);
     }
     // Beyond a width of 6, the registers hold only one vector of each cell.
-    const double perTap = plan.width > 6 ? 0.75 : 0.6;
+    const double perTap = plan.width > 6 ? 0.95 : 0.6;
     return static_cast<double>(samples) * passes * (perTap * width * (width + 1) * vectorsOf(plan.lanes) + 25);
 }
 
