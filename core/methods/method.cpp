@@ -69,7 +69,8 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
                           // A small lambda means clean data, whose fine detail is worth the wait.
                           .tolerance = std::clamp(0.35 * task.lambda, 2e-4, loosest),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
-                          .sharesViews = tiesFrames})};
+                          .sharesViews = tiesFrames,
+                          .allowsHeavyBall = task.lambda >= 1e-3})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }

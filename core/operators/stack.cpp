@@ -12,9 +12,10 @@ namespace {
 std::vector<Array<std::size_t>> partitionsOf(const Measurement& measurement, std::size_t count) {
     const double lowest = std::ranges::min(measurement.points, {}, [](const Point& k) { return k[2]; })[2];
     std::vector<Array<std::size_t>> partitions(count);
+    std::ranges::for_each(partitions, [&](auto& partition) { partition.reserve(measurement.points.size() / count); });
     for (std::size_t sample = 0; sample < measurement.points.size(); ++sample) {
         const double cell = (measurement.points[sample][2] - lowest) * static_cast<double>(count) / (2 * pi);
-        const auto partition = static_cast<std::size_t>(std::lround(cell));
+        const auto partition = static_cast<std::size_t>(std::nearbyint(cell));
         if (partition >= count || std::abs(cell - static_cast<double>(partition)) > 1e-4) {
             return {};
         }

@@ -48,7 +48,7 @@ struct SolveExtras {
 
 /// For each image: density, then method.
 Images gridImages(const CalibratedScan& scan, const Recipe& recipe, const MemoryPlanner& memory, Backend& backend,
-                  Runner& runner);
+                  Runner& whole);
 
 /// The density stage of one slice's images, for an iterative method.
 SliceProblem measureSlice(const CalibratedScan& scan, const Recipe& recipe, const SolveOrder& order, std::size_t slice,

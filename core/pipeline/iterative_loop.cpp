@@ -196,7 +196,7 @@ private:
 
     SectionOutcome solveSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
                                 const Workplace& place, SharedPlans* plans) {
-        NufftShape shape{problem->matrix, coilsOf(section).coils, recipe_.tolerance};
+        NufftShape shape{problem->matrix, coilsOf(section).coils, solveTolerance(recipe_)};
         const auto samplesOf = [](const Measurement& image) { return image.points.size(); };
         shape.lanes = Nufft::lanesFor(place.backend,
                                       samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);

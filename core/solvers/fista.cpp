@@ -1,4 +1,3 @@
-
 #include "core/compute/operations.hpp"
 #include "core/solvers/momentum.hpp"
 #include "core/solvers/monitor.hpp"
@@ -26,7 +25,6 @@ constexpr double margin = 1.15;
 /// The largest eigenvalue of Aᴴ A with a margin. The back-projection lies mostly where the samples weigh the most, so
 /// one step of the power method from there comes close.
 double estimateLipschitz(Monitor& monitor, Input projected, Output mapped) {
-
     monitor.normal(projected, mapped);
     const auto [after, before] = productsOf<2>(monitor, {{{mapped, mapped}, {projected, projected}}});
     return after > 0 ? margin * std::sqrt(after / before) : 1;
@@ -127,7 +125,7 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
     Buffer<Complex> normalMove = zeros(backend, x.size());
     Buffer<Complex> work = zeros(backend, x.size());
     double lipschitz = 1;
-    Momentum momentum(prox.hasDuals() ? Momentum::plain : Momentum::heavy);
+    Momentum momentum(settings.allowsHeavyBall && !prox.hasDuals());
     double boostedSteps = 15;
     if (settings.sharesViews) {
         const auto first = [&](Output values) { return values.part(0, problem.model.domain().frames); };
@@ -135,9 +133,8 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         backend.clear(normalMove);
         monitor.normal(x, normalX);
         lipschitz = met.largest > 0 ? margin * met.largest : 1;
-        // Unless poor weights kept its steps short, such a start has no streaks to fade, and little way to go.
+        // Unless poor weights kept its steps short, such a start has no streaks to fade.
         if (met.usual > 0.5 * met.largest) {
-            momentum = Momentum(Momentum::light);
             boostedSteps = 1;
         }
     } else {
@@ -173,7 +170,6 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         const double change = squaredMove == 0 ? 0 : std::sqrt(squaredMove / squaredX);
         const double cosine = squaredMove * squaredLast > 0 ? alongLast / std::sqrt(squaredMove * squaredLast) : 1;
         squaredLast = squaredMove;
-        momentum.follow(squaredMove > 0 ? curvature / squaredMove / lipschitz : 1);
         const bool converged = boostLeft == 0 && momentum.judge(change, cosine) <= settings.tolerance;
         return monitor.goesOn(2 * withData - modelled, converged, x);
     });

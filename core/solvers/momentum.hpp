@@ -11,43 +11,30 @@ namespace volute {
 /// steps of up to 2 (1 + β) / (1 + 2 γ) are stable, and so the weakly measured detail comes sooner.
 class Momentum {
 public:
-    struct Kind {
-        double most;
-        bool isHeavy;
-        /// Whether it keeps to what the curvature along the moves calls for.
-        bool follows;
-    };
-    // Fitted to the fewest iterations at an equal PSNR, on simulated radial scans of heads with 21 to 96 spokes.
-    static constexpr Kind plain{1, false, false};
-    static constexpr Kind heavy{0.9, true, false};
-    /// From a good start.
-    static constexpr Kind light{0.95, false, true};
-
     struct Step {
         double beta;
         double gamma;
         double length;
     };
 
-    explicit Momentum(const Kind& kind) : kind_(kind) {}
+    // The heavy ball's constants are fitted to the fewest iterations at an equal PSNR, on simulated radial scans of
+    // heads with 21 to 96 spokes.
+    explicit Momentum(bool isHeavy) : isHeavy_(isHeavy), most_(isHeavy ? 0.9 : 1) {}
 
     /// The first steps are always FISTA's. They settle what is well measured, which a heavy ball would leave ringing.
     Step next() {
         const double tNext = (1 + std::sqrt(1 + 4 * t_ * t_)) / 2;
-        const bool isHeavy = ++steps_ > plainSteps && kind_.isHeavy;
-        beta_ = std::min({kind_.most, needed_, std::max(isHeavy ? 0.78 : 0, (t_ - 1) / tNext)});
+        const bool isHeavy = ++steps_ > plainSteps && isHeavy_;
+        beta_ = std::min(most_, std::max(isHeavy ? 0.78 : 0, (t_ - 1) / tNext));
         t_ = tNext;
         const double gamma = isHeavy ? 0.12 * beta_ : beta_;
         return {beta_, gamma, isHeavy ? 0.88 * 2 * (1 + beta_) / (1 + 2 * gamma) : 1};
     }
 
-    /// With an eigenvalue of μ L along the moves, a momentum above 1 - 2 √μ would make them ring.
-    void follow(double mu) { needed_ = kind_.follows ? std::max(0.6, 1 - 3 * std::sqrt(std::max(0.0, mu))) : 1; }
-
     /// A ball that has to be stopped twice is too heavy for the problem, which is then left to FISTA.
     void restart() {
         if (steps_ > plainSteps && ++heavyRestarts_ > 1) {
-            kind_.isHeavy = false;
+            isHeavy_ = false;
         }
         t_ = 1;
         steps_ = 0;
@@ -59,20 +46,20 @@ public:
     double judge(double change, double cosine) {
         const bool isAtSpeed = steps_ > plainSteps + 3;
         if (isAtSpeed && change > lastChange_ && cosine < 0.97) {
-            kind_.most = 0.95 * beta_;
-            kind_.isHeavy = kind_.isHeavy && kind_.most > 0.5;
+            most_ = 0.95 * beta_;
+            isHeavy_ = isHeavy_ && most_ > 0.5;
         }
         lastChange_ = isAtSpeed ? change : HUGE_VAL;
-        return (isAtSpeed ? 1 : 10) * change / (kind_.isHeavy ? 1.3 : 1);
+        return (isAtSpeed ? 1 : 10) * change / (isHeavy_ ? 1.3 : 1);
     }
 
 private:
     static constexpr std::size_t plainSteps = 2;
 
-    Kind kind_;
+    bool isHeavy_;
+    double most_;
     double t_ = 1;
     double beta_ = 0;
-    double needed_ = 1;
     std::size_t steps_ = 0;
     std::size_t heavyRestarts_ = 0;
     double lastChange_ = HUGE_VAL;

@@ -163,7 +163,8 @@ def grasp(programs: list[str], folder: Path, rng: np.random.Generator, picture: 
         started = time.perf_counter()
         solver = recon(program, folder, options)["solver"]
         seconds = time.perf_counter() - started
-        print(f"{seconds:6.1f} s, PSNR {psnr(np.load(folder / 'out.npy'), truth):.2f} dB, {solver}: {program}")
+        score = psnr(np.load(folder / "out.npy"), truth)
+        print(f"{seconds:6.1f} s, PSNR {score:.2f} dB, {solver['converged']} of 40 converged: {program}")
 
 
 def stack(volute: str, folder: Path, rng: np.random.Generator) -> None:

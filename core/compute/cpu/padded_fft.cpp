@@ -3,6 +3,7 @@
 #include "core/base/footprint.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -32,6 +33,21 @@ std::size_t slicePitchOf(const GridPlan& plan) {
 
 std::size_t scratchValuesOf(const GridPlan& plan) { return ColumnFft::scratchValues(std::ranges::max(plan.grid())); }
 std::size_t tileValuesOf(const GridPlan& plan) { return tilePitch * plan.planeAxis().imageSize; }
+
+/// Estimated maps are 0 there, and such columns need no FFT. The search starts in the middle, where a body usually is.
+bool isAir(const MapTile& part) {
+    for (std::size_t step = 0; step < part.rows; ++step) {
+        const Complex* maps = part.maps + (step + part.rows / 2) % part.rows * part.voxelsInRow * part.lanes;
+        std::uint64_t bits = 0;
+        for (const Complex& value : std::span(maps, part.voxels * part.lanes)) {
+            bits |= std::bit_cast<std::uint64_t>(value);
+        }
+        if (constexpr std::uint64_t signs = 0x8000'0000'8000'0000; (bits & ~signs) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
 
 } // namespace
 
@@ -193,16 +209,34 @@ MapTile PaddedFft::mapTileOf(const Complex* maps, const Columns& columns) const 
 void PaddedFft::imageToSlices(const MappedImage& from) {
     Backend::requireSize(from.image.size(), plan_.voxels() * plan_.channels);
     Backend::requireSize(from.maps.size(), from.image.size() * plan_.lanes);
-    tilesToSlices([this, maps = valuesOf(from.maps), image = valuesOf(from.image)](const Columns& columns) {
-        applyMaps(mapTileOf(maps, columns), image + columns.first / plan_.lanes);
+    forColumns([this, maps = valuesOf(from.maps), image = valuesOf(from.image)](const Columns& columns) {
+        if (const MapTile part = mapTileOf(maps, columns); !isAir(part)) {
+            std::fill_n(columns.tile, columns.count % wideLanes > 0 ? tileValuesOf(plan_) : 0, Complex());
+            applyMaps(part, image + columns.first / plan_.lanes);
+            acrossTile_.toGrid(columns.tile, columns.slices, columns.count, columns.scratch);
+            return;
+        }
+        for (std::size_t plane = 0; plane < plan_.planeAxis().gridSize; ++plane) {
+            std::fill_n(reinterpret_cast<float*>(columns.slices + plane * slicePitch_),
+                        2 * divideUp(columns.count, wideLanes) * wideLanes, 0.0F);
+        }
     });
 }
 
 void PaddedFft::slicesToImage(const CombinedImage& to) {
     Backend::requireSize(to.image.size(), plan_.voxels() * plan_.channels);
     Backend::requireSize(to.maps.size(), to.image.size() * plan_.lanes);
-    slicesToTiles([&, maps = valuesOf(to.maps), image = valuesOf(to.image)](const Columns& columns) {
-        combineWithMaps(mapTileOf(maps, columns), image + columns.first / plan_.lanes, to.store == Store::Add);
+    forColumns([&, maps = valuesOf(to.maps), image = valuesOf(to.image)](const Columns& columns) {
+        const MapTile part = mapTileOf(maps, columns);
+        Complex* voxels = image + columns.first / plan_.lanes;
+        if (!isAir(part)) {
+            acrossTile_.toImage(columns.slices, columns.tile, columns.count, columns.scratch);
+            combineWithMaps(part, voxels, to.store == Store::Add);
+            return;
+        }
+        for (std::size_t row = 0; row < part.rows && to.store == Store::Replace; ++row) {
+            std::fill_n(voxels + row * part.voxelsInRow, part.voxels, Complex());
+        }
     });
 }
 

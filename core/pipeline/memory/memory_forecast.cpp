@@ -65,7 +65,7 @@ Footprint fieldFindingBytes(const JobSize& size, const Backend& backend) {
 }
 
 NufftShape solvedShape(const JobSize& size, const Backend& backend) {
-    NufftShape shape{size.solvedMatrix, size.coils, size.recipe.tolerance};
+    NufftShape shape{size.solvedMatrix, size.coils, solveTolerance(size.recipe)};
     shape.matrix[2] /= size.sections();
     shape.lanes = Nufft::lanesFor(backend, size.imageSamples / size.sections(), shape);
     return shape;

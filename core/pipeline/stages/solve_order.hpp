@@ -28,6 +28,10 @@ private:
     Axes order_;
 };
 
+/// The tolerance of a solver's transforms. Their error gives Aᴴ A negative eigenvalues of about its size, along which
+/// the iterates grow unless a penalty holds them.
+inline double solveTolerance(const Recipe& recipe) { return std::min(recipe.tolerance, 1e-4); }
+
 /// Refuses a method that has nothing to couple, and a penalty along an axis that its solves have not.
 void judgeOrder(const SolveOrder& order, const Recipe& recipe, Findings& findings);
 

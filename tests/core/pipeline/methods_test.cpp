@@ -171,15 +171,32 @@ private slots:
         VERIFY_CONTAINS(refusalOf([&] { run(scan, options("readouts-per-frame=84")); }), "only 83 readouts");
     }
 
-    /// Without a start from shared views, and with FISTA's full momentum, its steps stay ten times the tolerance.
-    void temporalTvConvergesInEverySliceOfAStack() {
-        const Result result =
-            run(stackOfStars({32, 32, 4}, 60, 4).scan(), options("method=temporal-tv readouts-per-frame=6"));
-        const Report::SolverSummary solver = result.report.solver.value_or(Report::SolverSummary{});
-        QCOMPARE(solver.solves, 4U);
-        QCOMPARE(solver.converged, 4U);
-        VERIFY_BELOW(magnitudeError(result.image.volume(4), run(stackOfStars({32, 32, 4}, 80, 4).scan()).image.values),
-                     0.12);
+    /// A start from shared views smears the bright frame over its neighbours, and the solver has to undo that.
+    void temporalTvKeepsASuddenChangeInItsFrame() {
+        constexpr std::size_t spokes = 21;
+        Acquired flash = goldenPhantom(6 * spokes);
+        for (std::size_t coil = 0; coil < flash.coils(); ++coil) {
+            std::ranges::for_each(std::span(&flash.at(3 * spokes, coil, 0), spokes * flash.samplesPerReadout),
+                                  [](Complex& value) { value *= 10; });
+        }
+        const Result result = run(flash.scan(), options("method=temporal-tv readouts-per-frame=21"));
+        const auto norm = [&](std::size_t frame) {
+            const auto values = result.image.volume(frame);
+            return std::sqrt(std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{},
+                                                   [](Complex value) { return std::norm(value); }));
+        };
+        for (const std::size_t frame : {0, 2, 4}) {
+            VERIFY_BELOW(std::abs(norm(3) / norm(frame) / 10 - 1), 0.05);
+        }
+    }
+
+    void aLooseToleranceDoesNotLetTheSolverRunAway() {
+        const Scan scan = goldenPhantom(34, 1, 0).scan();
+        for (const char* method : {"wavelet", "tv"}) {
+            const std::string settings = text("method={} lambda=1e-5 iterations=400", method);
+            VERIFY_BELOW(phantomError(run(scan, options(settings + " tolerance=1e-2")).image, 1),
+                         1.05 * phantomError(run(scan, options(settings)).image, 1));
+        }
     }
 
     void partsSideBySideGiveTheBitsAndTheReportOfOneAfterTheOther() {
@@ -255,4 +272,3 @@ private slots:
 
 QTEST_APPLESS_MAIN(MethodsTest)
 #include "methods_test.moc"
-#include "tests/support/faulty_backend.hpp"
