@@ -70,7 +70,8 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
                           .tolerance = std::clamp(0.35 * task.lambda, 2e-4, loosest),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
                           .sharesViews = tiesFrames,
-                          .allowsHeavyBall = task.lambda >= 1e-3})};
+                          // A looser tolerance would stop it while it still rings.
+                          .allowsHeavyBall = task.lambda >= 1e-3 && loosest <= 1e-3})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }
