@@ -137,7 +137,8 @@ private:
     /// time, which hides them behind the arithmetic.
     HWY_INLINE void prefetchValues(std::size_t count) {
         const GridSample* next = fetched_;
-        for (const GridSample* end = next + std::min<std::ptrdiff_t>(count, lastToFetch_ - next); next != end; ++next) {
+        const GridSample* end = next + std::min(static_cast<std::ptrdiff_t>(count), lastToFetch_ - next);
+        for (; next != end; ++next) {
             __builtin_prefetch(all_ + next->source * Lanes, 0, 2);
             __builtin_prefetch(next + batchSamples, 0, 2);
         }
