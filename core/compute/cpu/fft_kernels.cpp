@@ -43,12 +43,12 @@ HWY_INLINE Packs<4> dft(const Packs<4>& x) {
 template <std::size_t N> consteval std::array<std::array<float, 2>, N> rootsOfUnity() {
     std::array<std::array<float, 2>, N> roots{};
     for (std::size_t k = 0; k < N; ++k) {
-        const std::complex<double> exponent(0, 2 * pi * static_cast<double>(k) / N);
-        std::complex<double> sum = 1;
+        const double angle = 2 * pi * static_cast<double>(k) / N;
+        std::array<double, 2> sum{1, 0};
         for (int order = 40; order > 0; --order) {
-            sum = 1.0 + sum * exponent / static_cast<double>(order);
+            sum = {1 - sum[1] * angle / order, sum[0] * angle / order};
         }
-        roots[k] = {static_cast<float>(sum.real()), static_cast<float>(sum.imag())};
+        roots[k] = {static_cast<float>(sum[0]), static_cast<float>(sum[1])};
     }
     return roots;
 }
