@@ -73,7 +73,7 @@ volute_test(core/pipeline/public_scans)
 volute_test(core/selftest/cpu_conformance)
 
 # The CUDA backend compiled by the host's compiler, for the tests to link and for the program to load.
-find_package(Boost REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
 pkg_check_modules(FFTW_DOUBLE REQUIRED IMPORTED_TARGET fftw3)
 set_source_files_properties(${VOLUTE_GPU_SOURCES} PROPERTIES LANGUAGE CXX)
 add_library(volute_emulated OBJECT ${VOLUTE_GPU_SOURCES}

@@ -37,7 +37,8 @@ struct Accountant final : Observer {
             resetPeakBytes();
         }
         iterations = iterate.iteration;
-        (iterate.iteration == 1 ? atFirst : atLast) = {peakBytes(), emulator::counters.allocations, heapCalls};
+        atLast = {peakBytes(), emulator::counters.allocations, heapCalls};
+        atFirst = iterate.iteration == 1 ? atLast : atFirst;
     }
 };
 
