@@ -2,6 +2,7 @@
 #include "tests/support/tools.hpp"
 
 #include <QDir>
+#include <QVersionNumber>
 
 #include <net/if.h>
 #include <netinet/in.h>
@@ -83,6 +84,10 @@ private slots:
         writeFile(cluster_.path("slurm.conf"),
                   QString::fromStdString(readFile(sourcePath("tests/app/slurm.conf"))).arg(home).toStdString());
         qputenv("SLURM_CONF", cluster_.path("slurm.conf").c_str());
+        // Later versions need cgroups unless they are told otherwise, and earlier ones refuse to be told.
+        if (QVersionNumber::fromString(outputOf("sinfo", {"--version"}).section(' ', -1)) >= QVersionNumber(24, 5)) {
+            writeFile(cluster_.path("cgroup.conf"), "CgroupPlugin=disabled\n");
+        }
         QCOMPARE(outputOf("/usr/sbin/mungekey", {"--keyfile", cluster_.path("key")}), "");
         startDaemon("munged", {"--foreground", "--force", "--key-file", home + "/key", "--socket", home + "/munge",
                                "--pid-file", home + "/munge.pid", "--seed-file", home + "/seed"});

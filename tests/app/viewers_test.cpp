@@ -119,7 +119,8 @@ private slots:
         const QString verdict = outputOf("dciodvfy", {plane});
         QVERIFY2(!verdict.contains(QRegularExpression("Error|FAILED|Window|VOI")), qPrintable(verdict));
 
-        QCOMPARE(outputOf("dcmj2pnm", {"--use-window", "1", "--write-raw-pnm", plane, scratch_->path("shown.pgm")}),
+        QCOMPARE(outputOf("dcmj2pnm", {"--use-window", "1", "--write-raw-pnm", plane, scratch_->path("shown.pgm")})
+                     .remove(QRegularExpression("W: dcmj2pnm is deprecated.*\n")),
                  "");
         checkGreys(QImage(scratch_->folder() + "/shown.pgm"), "dcmtk");
         const QJsonDocument stored =

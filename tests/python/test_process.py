@@ -110,7 +110,8 @@ def test_files_are_read_while_other_threads_multiply_and_allocate(scan_file):
     program = f"""
 import os
 os.environ["OPENBLAS_NUM_THREADS"] = "2"
-import threading, numpy, volute
+import threading, warnings, numpy, volute
+warnings.filterwarnings("ignore", "This process .* is multi-threaded")
 square, nufft = numpy.ones((300, 300)), volute.Nufft(numpy.ones((500, 2)), (32, 32))
 def keep(work):
     while True:
