@@ -37,9 +37,17 @@ double meanPower(const Image& image, const Region& region, double power) {
     return sum / static_cast<double>((region[1] - region[0]) * (region[3] - region[2]));
 }
 
-/// The background's root mean square over the object's mean.
-double streaks(const Image& image, const Region& background, const Region& object) {
-    return std::sqrt(meanPower(image, background, 2)) / meanPower(image, object, 1);
+/// The root mean square second difference of the magnitude along y, over its mean.
+double ripple(const Image& image, const Region& region) {
+    const auto at = [&](std::size_t x, std::size_t y) { return std::abs(image.values[y * image.matrix[0] + x]); };
+    double squares = 0;
+    for (std::size_t y = region[2]; y < region[3]; ++y) {
+        for (std::size_t x = region[0]; x < region[1]; ++x) {
+            squares += std::pow(at(x, y - 1) - 2 * at(x, y) + at(x, y + 1), 2);
+        }
+    }
+    return std::sqrt(squares / static_cast<double>((region[1] - region[0]) * (region[3] - region[2]))) /
+           meanPower(image, region, 1);
 }
 
 StoredValues loaded(const std::string& name) { return openArrays(ArrayName(name)).front().load(); }
@@ -152,32 +160,32 @@ private slots:
                      0.03);
     }
 
-    void defaultWaveletClearsTheCardiacStreaks() {
-        const auto radial = [](const char* maps) {
-            return streaks(run("cardiac-radial/radial_cardiac_25_projections.mat",
-                               options(text("matrix=256x256 method=wavelet maps={}", maps)))
-                               .image,
-                           {20, 236, 190, 250}, {112, 140, 122, 145});
+    /// Only the object counts, so clearing the air wins nothing.
+    void anEighthOfTheSpokesComesNearerToTheFullScanWithAPrior() {
+        const auto imageOf = [](const std::string& settings) {
+            return run("pulseq-radial/meas_MID00118_FID33075_sol24.dat",
+                       options("traj=radial matrix=256x256 " + settings))
+                .image;
         };
-        VERIFY_BELOW(radial("auto"), 0.08);
-        VERIFY_BELOW(radial("joint"), 0.04);
-        VERIFY_BELOW(streaks(run("cardiac-spiral/ksp.npy",
-                                 options("traj=cardiac-spiral/coord.npy matrix=320x320 method=wavelet"))
-                                 .image,
-                             {245, 310, 40, 280}, {165, 190, 150, 185}),
-                     0.11);
-    }
-
-    void theLearnedMethodLeavesFewerCardiacStreaksThanSense() {
-        const auto radial = [](const char* method) {
-            return streaks(run("cardiac-radial/radial_cardiac_25_projections.mat",
-                               options(text("matrix=256x256 method={}", method)))
-                               .image,
-                           {20, 236, 190, 250}, {112, 140, 122, 145});
+        const Image full = imageOf("method=gridding");
+        const auto errorOf = [&, least = 0.15 * full.displayWhite()](const char* method) {
+            const Image sparse = imageOf(text("readouts=0:256:8 method={}", method));
+            double error = 0;
+            double energy = 0;
+            for (std::size_t voxel = 0; voxel < full.values.size(); ++voxel) {
+                if (const double wanted = std::abs(full.values[voxel]); wanted > least) {
+                    error += std::pow(std::abs(sparse.values[voxel]) - wanted, 2);
+                    energy += wanted * wanted;
+                }
+            }
+            return std::sqrt(error / energy);
         };
-        // The check leaves this scan's air as wavelet has it.
-        VERIFY_BELOW(radial("learned"), radial("wavelet"));
-        VERIFY_BELOW(radial("learned strength=1"), 0.7 * radial("sense"));
+        const double gridded = errorOf("gridding");
+        const double wavelet = errorOf("wavelet");
+        VERIFY_BELOW(errorOf("sense"), 0.85 * gridded);
+        VERIFY_BELOW(wavelet, 0.75 * gridded);
+        VERIFY_BELOW(errorOf("wavelet maps=joint"), 0.85 * gridded);
+        VERIFY_BELOW(errorOf("learned"), 0.95 * wavelet);
     }
 
     void defaultWaveletKeepsTheContrastOfAFullScan() {
@@ -191,13 +199,13 @@ private slots:
         }
     }
 
-    /// Three-fold aliases of the two bottles fall in the air beside them.
+    /// Three-fold aliases of their edges cross the two bottles, which are uniform.
     void theSiemensScanUnfolds() {
         const char* input = "siemens-cartesian/meas_MID00349_FID09273_SNR_R3.h5";
-        const auto ghosts = [](const Image& image) { return streaks(image, {30, 80, 5, 18}, {40, 70, 45, 85}); };
+        const auto ghosts = [](const Image& image) { return ripple(image, {30, 80, 45, 62}); };
         const Result result = run(input, options("method=wavelet"));
         QVERIFY(result.report.findings.find("coils-whitened") != nullptr);
-        VERIFY_BELOW(ghosts(result.image), 0.2 * ghosts(run(input).image));
+        VERIFY_BELOW(ghosts(result.image), 0.5 * ghosts(run(input).image));
     }
 
     /// BART lists the second axis first.
