@@ -68,6 +68,9 @@ std::optional<std::size_t> BadValues::coil() const {
 }
 
 std::string BadValues::describe() const {
+    if (residual && std::isfinite(*residual) && *residual < 0) {
+        return "the solver diverged: its image grows where neither the samples nor a penalty hold it";
+    }
     if (residual) {
         return text("the solver diverged: its residual is {}",
                     std::isfinite(*residual) ? text("{} times the data", *residual) : "not finite");

@@ -32,7 +32,7 @@ struct BadValues {
     Location inFile;
     /// In a network: the layer, and the place in its features.
     std::optional<std::pair<std::string, std::string>> layer;
-    /// The residual over the data, if the solver diverged.
+    /// The residual over the data, if the solver diverged. It is negative if its square came out so.
     std::optional<double> residual;
 
     /// Of the first bad value, counted without the coils.

@@ -52,12 +52,12 @@ Footprint Method::bytesNeeded(const Backend& backend, const Shape& series, const
     return countBuffers(backend, [&](Backend& counter) {
         IdleModel model(counter, series, series);
 
-        const BackProjection data{{counter.borrowBytes(nullptr), series.values()}, 1};
+        const BackProjection data{{counter.borrowBytes(nullptr), series.values()}, 0};
         solve({model, data, {}, 0, 1, {}, {}, network, priors});
     });
 }
 
-Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
+Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping) {
     std::ranges::for_each(task.priors.weights, [&](const auto& given) { weights[given.first] = given.second; });
     const bool tiesFrames =
         std::ranges::any_of(task.priors.times, [&](const TimeAxis& time) { return weights[nameOf(time.kind)] > 0; });
@@ -67,11 +67,11 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest) {
                          {.iterations = task.iterations,
                           .hook = task.hook,
                           // A small lambda means clean data, whose fine detail is worth the wait.
-                          .tolerance = std::clamp(0.35 * task.lambda, 2e-4, loosest),
+                          .tolerance = std::clamp(0.35 * task.lambda, 2e-4, stopping == Stopping::Early ? 4e-3 : 1e-3),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
                           .sharesViews = tiesFrames,
-                          // A looser tolerance would stop it while it still rings.
-                          .allowsHeavyBall = task.lambda >= 1e-3 && loosest <= 1e-3})};
+                          // An early stop would come while it still rings.
+                          .allowsHeavyBall = task.lambda >= 1e-3 && stopping == Stopping::Converged})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }

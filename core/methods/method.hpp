@@ -149,9 +149,11 @@ inline constexpr std::array methods{VOLUTE_METHODS(VOLUTE_ADDRESS)};
 #undef VOLUTE_DECLARE
 #undef VOLUTE_ADDRESS
 
-/// FISTA with the start and the stopping rule that all sparse methods share.
-/// `weights` are the method's own, and `loosest` bounds the tolerance.
-Solved solveSparse(const Task& task, PenaltyWeights weights, double loosest = 1e-3);
+/// Many sparse frames of one motion look best well before the solver converges.
+enum class Stopping : std::uint8_t { Converged, Early };
+
+/// FISTA with the start and the stopping rule that all sparse methods share. `weights` are the method's own.
+Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping = Stopping::Converged);
 
 /// Whether a stack may be solved slice by slice with this network, or with none.
 bool solvesSlices(const network::Model* model);

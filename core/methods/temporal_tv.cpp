@@ -14,7 +14,7 @@ Solved solveAlongTime(const Task& task) {
                         {"phase", 0.15},
                         {"heart", 0.15},
                         {"breathing", 0.06}},
-                       beats ? 4e-3 : 1e-3);
+                       beats ? Stopping::Early : Stopping::Converged);
 }
 
 } // namespace

@@ -126,7 +126,8 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
     Buffer<Complex> work = zeros(backend, x.size());
     double lipschitz = 1;
     Momentum momentum(settings.allowsHeavyBall && !prox.hasDuals());
-    double boostedSteps = 15;
+    // Dual variables lag behind a falling threshold.
+    double boostedSteps = prox.hasDuals() ? 30 : 15;
     if (settings.sharesViews) {
         const auto first = [&](Output values) { return values.part(0, problem.model.domain().frames); };
         const Curvatures met = shareViews(problem, monitor, x, first(work), first(normalX), first(normalMove));

@@ -37,10 +37,12 @@ public:
     /// `explained` is 2 Re xᴴ Aᴴ y - xᴴ Aᴴ A x. The readings must have been fetched. Returns whether to go on.
     bool goesOn(double explained, bool converged, Input x) {
         const double misfit = energy_ == 0 ? explained : 1 - explained / energy_;
-        // An image of zeros has a residual of 1.
-        if (!std::isfinite(misfit) || std::abs(misfit) > 100) {
+        // An image of zeros has a residual of 1. More than all is explained only by one that grows along the
+        // transform's own error.
+        const bool hasRunAway = energy_ > 0 && misfit < -0.01;
+        if (!std::isfinite(misfit) || misfit > 100 || hasRunAway) {
             BadValues bad = examine(model_.backend(), x, iterateLayout());
-            bad.residual = std::sqrt(std::abs(misfit));
+            bad.residual = std::copysign(std::sqrt(std::abs(misfit)), misfit);
             throw ValueFault(std::move(bad));
         }
         log.residuals.push_back(std::sqrt(std::max(0.0, misfit)));

@@ -155,7 +155,7 @@ private slots:
         fault = 1;
         QCOMPARE(badIteration([&] { solveByFista(sparse, settings); }), 3);
         fault = -1;
-        VERIFY_CONTAINS(failureOf([&] { solveByFista(sparse, {50}); }), "times the data");
+        VERIFY_CONTAINS(failureOf([&] { solveByFista(sparse, {50}); }), "its image grows");
     }
 
     void nothingIsAllocatedInAnIteration() {
