@@ -12,6 +12,13 @@ std::span<const Complex> groupOf(std::span<const Complex> samples, std::size_t g
     return samples.subspan(group * groupValues, std::min(groupValues, samples.size() - group * groupValues));
 }
 
+/// Of the groups that lie wholly within a stretch of the samples, or else of the stretch itself.
+float peakOf(std::span<const Complex> samples, std::span<const float> groupSizes, std::size_t begin, std::size_t end) {
+    const std::size_t first = divideUp(begin, groupValues);
+    return first < end / groupValues ? cpu::scanValues(groupSizes.subspan(first, end / groupValues - first), 0).largest
+                                     : cpu::scanValues(samples.subspan(begin, end - begin), 0).largest;
+}
+
 } // namespace
 
 void ClippingLevel::add(float level, Complex value, std::size_t position, const CellMeasure& cells) {
@@ -55,6 +62,7 @@ void CoilSurvey::add(const SamplePiece& piece, std::size_t coil, SpikeFinder& fi
         }
     }
     values.add({inPiece.nans, inPiece.infinities, inPiece.firstBad, inPiece.largest});
+    runPeaks.clear();
     for (std::size_t run = 0; run + 1 < piece.runStart.size(); ++run) {
         const std::size_t begin = piece.runStart[run];
         const std::size_t end = piece.runStart[run + 1];
@@ -62,6 +70,7 @@ void CoilSurvey::add(const SamplePiece& piece, std::size_t coil, SpikeFinder& fi
                                                               [](Complex value) { return value == Complex(); })) {
             emptyRuns.emplace_back(begin, end);
         }
+        runPeaks.push_back(peakOf(samples, sizes, begin - piece.first(), end - piece.first()));
     }
     for (const std::size_t place : finder.find(coil, sizes)) {
         spikes.push_back(piece.first() + place);

@@ -51,6 +51,8 @@ public:
     std::vector<std::size_t> spikes;
     /// The start and end of each run that holds only zeros.
     std::vector<std::pair<std::size_t, std::size_t>> emptyRuns;
+    /// About the largest finite size in each run of the last piece.
+    std::vector<float> runPeaks;
     /// The largest size away from spikes, and its position.
     float calmPeak = 0;
     std::size_t strongest = 0;

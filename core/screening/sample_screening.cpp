@@ -51,6 +51,7 @@ public:
 
     SampleSurvey survey(const Extent& matrix, ThreadPool& pool, Observer& observer) {
         const CellMeasure cells{trajectory_.points, matrix};
+        Array<float> runPeaks;
         store_.forEachPiece(trajectory_.runStart, observer, [&](const SamplePiece& piece) {
             SpikeFinder finder(piece, cells);
             pool.run(store_.coils(), [&](std::size_t index, std::size_t /*worker*/) {
@@ -58,8 +59,13 @@ public:
                 surveys_[coil].add(piece, coil, finder, cells);
             });
             countLostEverywhere(piece);
+            for (std::size_t run = 0; run + 1 < piece.runStart.size(); ++run) {
+                runPeaks.push_back(
+                    static_cast<float>(mostOf([run](const CoilSurvey& coil) { return coil.runPeaks[run]; })));
+            }
         });
-        SampleSurvey all{.strongest = std::ranges::max_element(surveys_, {}, &CoilSurvey::calmPeak)->strongest};
+        SampleSurvey all{.strongest = std::ranges::max_element(surveys_, {}, &CoilSurvey::calmPeak)->strongest,
+                         .runPeaks = std::move(runPeaks)};
         Tally bad;
         for (std::size_t coil = 0; coil < scan_.coils; ++coil) {
             all.values.add(surveys_[coil].values);

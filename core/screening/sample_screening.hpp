@@ -14,6 +14,8 @@ struct SampleSurvey {
     Location firstNonFinite;
     /// The position of the largest sample that is no spike.
     std::size_t strongest = 0;
+    /// About the largest finite size in each of the trajectory's runs.
+    Array<float> runPeaks;
 };
 
 struct ScreeningPolicy {

@@ -20,6 +20,7 @@ QString titleOfFinding(const std::string& code) {
                                                                 {"dead-coil", "A dead coil"},
                                                                 {"clipped-coil", "A clipped coil"},
                                                                 {"empty-readout", "Empty readouts"},
+                                                                {"faint-image", "An image is too faint"},
                                                                 {"coverage-gap", "A gap in k-space"},
                                                                 {"duplicate-coil", "A repeated coil"},
                                                                 {"transient-fault", "A fault that passed"},

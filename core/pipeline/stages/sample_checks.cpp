@@ -66,6 +66,38 @@ void checkGeneratedLines(const PreparedScan& prepared, std::size_t peak, ThreadP
     }
 }
 
+/// All images share one scale.
+void judgeFaintImages(const PreparedScan& prepared, std::span<const float> runPeaks, Findings& findings) {
+    // The squares of an image's detail leave single precision from about 1e-15 of the scale on.
+    const double least = std::ldexp(1e-12, prepared.samples.exponent);
+    const std::vector<std::size_t>& starts = prepared.trajectory.runStart;
+    std::vector<std::size_t> faint;
+    for (std::size_t image = 0; image < prepared.binning.bins.size(); ++image) {
+        float peak = 0;
+        const auto isStrong = [&](std::size_t index) {
+            const Readout& readout = prepared.scan.readouts[index];
+            for (auto run = std::ranges::lower_bound(starts, readout.first); *run < readout.first + readout.samples;
+                 ++run) {
+                peak = std::max(peak, runPeaks[static_cast<std::size_t>(run - starts.begin())]);
+            }
+            return peak >= least;
+        };
+        if (std::ranges::none_of(prepared.binning.bins[image].readouts, isStrong) && peak > 0) {
+            faint.push_back(image);
+        }
+    }
+    if (!faint.empty()) {
+        findings.warn(
+            "faint-image",
+            text("In {}, first {}, all samples are under 1e-12 of the scan's largest. Single precision cannot "
+                 "hold both, so such an image is wrong or blank.",
+                 counted(faint.size(), "image"), prepared.binning.axes.describe(faint.front())),
+            text("No receiver has that range, so check the export of the file. Leave the largest samples out with "
+                 "[[spikes drop]], or choose the faint ones with [[readouts]]."),
+            faint.size());
+    }
+}
+
 } // namespace
 
 void holdSamples(PreparedScan& prepared, const Recipe& recipe, Observer& observer) {
@@ -89,6 +121,7 @@ void screenScan(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, 
         throw;
     }
     record();
+    judgeFaintImages(prepared, survey.runPeaks, notes);
     screenZeroedPoints(prepared.scan, prepared.samples, prepared.trajectory, pool, notes);
     if (const ValueScan weights = cpu::scanValues(prepared.weights, 0); !weights.allFinite()) {
         notes.noteBadInput({"the supplied weights"}, weights, prepared.scan.locate(weights.firstBad));

@@ -181,6 +181,22 @@ private slots:
         }
     }
 
+    void anImageThatIsTooFaintForSinglePrecisionIsNamed() {
+        const auto withSecondHalfTimes = [&](float factor) {
+            Acquired uneven = goldenPhantom(202, 4);
+            for (std::size_t coil = 0; coil < 4; ++coil) {
+                std::ranges::for_each(std::span(&uneven.at(101, coil, 0), std::size_t{101} * 128),
+                                      [=](Complex& value) { value *= factor; });
+            }
+            Scan scan = uneven.scan();
+            std::ranges::for_each(std::span(scan.readouts).subspan(101), [](Readout& readout) { readout.slice = 1; });
+            return run(scan).report.findings;
+        };
+        QCOMPARE(warningsOf(withSecondHalfTimes(1e-10F)), "");
+        VERIFY_CONTAINS(messageOf(withSecondHalfTimes(1e-20F), "faint-image"), "In 1 image, first slice 1,");
+        VERIFY_CONTAINS(messageOf(withSecondHalfTimes(1e20F), "faint-image"), "In 1 image, first slice 0,");
+    }
+
     void anEmptyReadoutIsAsIfItWereNotInTheFile() {
         Acquired spoilt = clean_;
         for (std::size_t coil = 0; coil < 4; ++coil) {
