@@ -29,6 +29,17 @@ template <class List> double quantile(List& values, double fraction) {
     return *nth;
 }
 
+/// Calls visit(index) for enough of so many indices to place a percentile, in rising order. The steps are uneven, since
+/// any stride would keep step with readouts of some length.
+template <class Visit> void forEachOfSpread(std::size_t count, const Visit& visit) {
+    const std::size_t stride = count > 400'000 ? 32 : 1;
+    for (std::size_t pick = 0; pick < count / stride; ++pick) {
+        // The fraction of pick times the golden ratio, in 32 bits.
+        const std::size_t fraction = pick * 2654435769U & 0xFFFF'FFFFU;
+        visit(pick * stride + (fraction * stride >> 32U));
+    }
+}
+
 template <class List> double median(List& values) { return quantile(values, 0.5); }
 
 } // namespace volute

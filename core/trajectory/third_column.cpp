@@ -17,14 +17,13 @@ struct Scatter {
         Array<double> thirds;
         Array<double> radii;
         // A spread of the points is enough. The stride is prime, so it keeps step with no readout.
-        const std::size_t stride = trajectory.size() > 400'000 ? 37 : 1;
-        for (std::size_t i = 0; i < trajectory.size(); i += stride) {
+        forEachOfSpread(trajectory.size(), [&](std::size_t i) {
             if (const Point& k = trajectory[i]; isFinite(k)) {
                 thirds.push_back(k[2]);
                 radii.push_back(std::hypot(k[0], k[1]));
                 points.emplace_back(radii.back(), k[2]);
             }
-        }
+        });
         lowest = quantile(thirds, 0.002);
         highest = quantile(thirds, 0.998);
         widest = quantile(radii, 0.998);

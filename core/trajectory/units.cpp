@@ -18,22 +18,20 @@ constexpr double possibleTo = 1.6;
 /// A trajectory that is scaled to ±1 ends right there. One that merely comes near is in some other unit.
 bool endsAtOne(double kMax) { return kMax >= 0.9 && kMax <= 1.02; }
 
-/// |(k - centre)[axis] · scale[axis]| of each finite point, on the axis where it is largest.
-Array<double> radii(std::span<const Point> points, const Point& scale, const Point& centre = {},
-                    std::size_t stride = 1) {
-    Array<double> values;
-    values.reserve(divideUp(points.size(), stride));
-    for (std::size_t i = 0; i < points.size(); i += stride) {
-        if (const Point& k = points[i]; isFinite(k)) {
-            values.push_back(std::max({std::abs((k[0] - centre[0]) * scale[0]), std::abs((k[1] - centre[1]) * scale[1]),
-                                       std::abs((k[2] - centre[2]) * scale[2])}));
-        }
-    }
-    return values;
+/// |k[axis] · scale[axis]| on the axis where it is largest.
+double reachOf(const Point& k, const Point& scale) {
+    return std::max({std::abs(k[0] * scale[0]), std::abs(k[1] * scale[1]), std::abs(k[2] * scale[2])});
 }
 
-/// The 99.9th percentile, or the 98th if a whole wild readout has lifted that.
-double robustKMax(Array<double> values) {
+/// The 99.9th percentile of the finite points' reach from the centre, or the 98th if a whole wild readout has lifted
+/// that.
+double robustKMax(std::span<const Point> points, const Point& scale, const Point& centre = {}) {
+    Array<double> values;
+    forEachOfSpread(points.size(), [&](std::size_t index) {
+        if (isFinite(points[index])) {
+            values.push_back(reachOf(points[index] - centre, scale));
+        }
+    });
     const double bulk = quantile(values, 0.98);
     const double edge = quantile(values, 0.999);
     return edge > 1.5 * bulk && bulk > 0 ? bulk : edge;
@@ -78,8 +76,6 @@ Remedy withUnitChoices(const std::vector<Candidate>& all,
 
 std::vector<Candidate> candidates(std::span<const Point> points, const Extent& matrix,
                                   const std::optional<Point>& fovMm, const Point& centre = {}) {
-    // A spread of the points places a percentile well enough. The stride is prime, so it keeps step with no readout.
-    const std::size_t stride = points.size() > 400'000 ? 37 : 1;
     // Units that weigh the axes alike reach in proportion to each other.
     std::map<Point, double> kMaxByShape;
     std::vector<Candidate> found;
@@ -88,7 +84,7 @@ std::vector<Candidate> candidates(std::span<const Point> points, const Extent& m
         if (const auto scale = radiansPerUnit(units, matrix, fovMm)) {
             const Point shape{1, (*scale)[1] / (*scale)[0], (*scale)[2] / (*scale)[0]};
             if (!kMaxByShape.contains(shape)) {
-                kMaxByShape[shape] = robustKMax(radii(points, shape, centre, stride));
+                kMaxByShape[shape] = robustKMax(points, shape, centre);
             }
             if (const double kMax = kMaxByShape[shape] * (*scale)[0] / pi; units != Units::Nyquist || endsAtOne(kMax)) {
                 found.push_back({units, *scale, kMax});
@@ -157,12 +153,9 @@ bool stepsInCells(std::span<const Point> points, std::span<const std::size_t> ru
 
 /// Components in different units reach very different parts of the Nyquist limit.
 void checkAxesAlike(std::span<const Point> points, const UnitDecision& decision, Findings& findings) {
-    const std::size_t stride = points.size() > 400'000 ? 37 : 1;
-    const auto reachOf = [&](const Point& axes) {
-        return robustKMax(radii(points, decision.toRadians * axes, {}, stride)) / pi;
-    };
-    const double inPlane = reachOf({1, 1, 0});
-    const double across = reachOf({0, 0, 1});
+    const auto reachAlong = [&](const Point& axes) { return robustKMax(points, decision.toRadians * axes) / pi; };
+    const double inPlane = reachAlong({1, 1, 0});
+    const double across = reachAlong({0, 0, 1});
     const bool zIsShort = across < inPlane;
     const double shorter = std::min(inPlane, across);
     if (shorter == 0 || shorter > 0.2 * std::max(inPlane, across)) {
@@ -176,7 +169,7 @@ void checkAxesAlike(std::span<const Point> points, const UnitDecision& decision,
         const Point scale = zIsShort ? Point{1, 1, inCells(2)} : Point{inCells(0), inCells(1), 1};
         const Point inRadians = zIsShort ? Point{1, 1, perCycle} : Point{perCycle, perCycle, 1};
         for (const Point& factors : {scale, inRadians}) {
-            const double reach = reachOf(factors * (zIsShort ? Point{0, 0, 1} : Point{1, 1, 0}));
+            const double reach = reachAlong(factors * (zIsShort ? Point{0, 0, 1} : Point{1, 1, 0}));
             if (reach > 0.74 && reach < clearTo && remedy.fixes.empty()) {
                 const std::string value = join(factors, ":", exact);
                 remedy = {text("Use [[traj-scale {}]].", value), {setting("traj-scale", value)}};
@@ -254,19 +247,22 @@ std::optional<Point> radiansPerUnit(Units units, const Extent& matrix, const std
 }
 
 double tameKMax(std::span<const Point> points, const Point& scale) {
-    const Array<double> values = radii(points, scale);
-    const double wild = 1.5 * robustKMax(values);
+    const double wild = 1.5 * robustKMax(points, scale);
     double kMax = 0;
-    for (const double value : values) {
-        kMax = value <= wild ? std::max(kMax, value) : kMax;
+    for (const Point& k : points) {
+        const double reach = reachOf(k, scale);
+        kMax = isFinite(k) && reach <= wild ? std::max(kMax, reach) : kMax;
     }
     return kMax;
 }
 
 UnitDecision decideUnits(std::span<const Point> points, std::span<const std::size_t> runStart, std::size_t dimensions,
                          const StatedSpace& encoded, Units requested, Findings& findings) {
-    const auto onlyCentre = [](const Point& k) { return !isFinite(k) || k == Point{}; };
-    if (static_cast<std::size_t>(std::ranges::count_if(points, onlyCentre)) * 1000 >= points.size() * 998) {
+    std::size_t offCentre = 0;
+    const auto showsExtent = [&](const Point& k) {
+        return isFinite(k) && k != Point{} && 500 * ++offCentre > points.size();
+    };
+    if (std::ranges::none_of(points, showsExtent)) {
         throw refusal("the trajectory is zero or not finite throughout", "Give the real trajectory with [[traj]].");
     }
     if (requested == Units::Auto && encoded.matrix) {
@@ -278,8 +274,8 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
     }
     UnitDecision decision{requested, {}, {}, text("set by [[traj-units]]")};
     if (requested == Units::Auto) {
-        decision.units = judgeAlone(robustKMax(radii(points, {1, 1, 1})), stepsInCells(points, runStart), findings,
-                                    decision.evidence);
+        decision.units =
+            judgeAlone(robustKMax(points, {1, 1, 1}), stepsInCells(points, runStart), findings, decision.evidence);
     }
     const Error noFov = refusal(text("a trajectory in {} needs the field of view on each axis", nameOf(decision.units)),
                                 "Give it in millimetres with [[fov]].");
@@ -300,7 +296,7 @@ UnitDecision decideUnits(std::span<const Point> points, std::span<const std::siz
                       "Give [[matrix]], or bring them to one unit with [[traj-scale]].");
     }
     if (requested != Units::Auto) {
-        const double kMax = robustKMax(radii(points, decision.toRadians)) / pi;
+        const double kMax = robustKMax(points, decision.toRadians) / pi;
         decision.evidence += text("; it reaches {} of the Nyquist limit of {}", kMax, describe(decision.encodedMatrix));
         if (kMax < possibleFrom) {
             findings.warn(

@@ -31,6 +31,25 @@ class UnitsTest : public QObject {
 private slots:
     void theReferenceIsTheObject() { VERIFY_BELOW(relativeError(reference_, asymmetricObject()), 0.02); }
 
+    /// A long trajectory is judged on a spread of its points, which must not miss the ends of the readouts.
+    void noLengthOfReadoutHidesTheReachOfALongTrajectory() {
+        for (const std::size_t samples : {32, 37, 64, 74, 148}) {
+            Array<Point> points(500'000 / samples * samples);
+            for (std::size_t i = 0; i < points.size(); ++i) {
+                const std::size_t spoke = i / samples;
+                const auto k = std::polar(0.5 * static_cast<double>(i % samples) / static_cast<double>(samples - 1),
+                                          static_cast<double>(spoke));
+                points[i] = {k.real(), k.imag(), 0};
+            }
+            Findings findings;
+            const std::array<std::size_t, 3> runStart{0, samples, points.size()};
+            const UnitDecision decision =
+                decideUnits(points, runStart, 2, {.matrix = Extent{64, 64, 1}}, Units::Auto, findings);
+            QCOMPARE(decision.units, Units::CyclesPerPixel);
+            QCOMPARE(warningsOf(findings), "");
+        }
+    }
+
     void everyUnitIsNamedAndGivesTheSameImage() {
         // 64 pixels over 0.2 m.
         for (const auto& [name, factor] : {std::pair("radians", 1.0),
@@ -153,4 +172,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(UnitsTest)
+#include "core/trajectory/units.hpp"
 #include "units_test.moc"
