@@ -3,6 +3,7 @@
 #include "core/base/random.hpp"
 #include "core/base/task_tally.hpp"
 #include "core/base/text.hpp"
+#include "core/compute/operations.hpp"
 #include "core/io/arrays/npy.hpp"
 #include "core/io/open_scan.hpp"
 #include "core/nufft/nufft.hpp"
@@ -19,7 +20,7 @@ namespace {
 class Blocks {
 public:
     Blocks(Backend& backend, const Nufft& nufft, std::size_t coils, std::size_t count)
-        : backend_(backend), nufft_(nufft), coils_(coils), count_(count) {
+        : backend_(backend), lanes_(nufft.lanes()), coils_(coils), count_(count) {
         for (std::size_t block = 0; block < nufft.blocks(); ++block) {
             buffers_.push_back(backend.allocate<Complex>(count * nufft.lanes()));
         }
@@ -30,17 +31,19 @@ public:
     void fillWithNoise(Random& random) {
         Array<Complex> byCoil(coils_ * count_);
         std::ranges::generate(byCoil, [&] { return random.gaussian(); });
+        const Buffer<Complex> lists = backend_.upload(byCoil);
         for (std::size_t block = 0; block < buffers_.size(); ++block) {
-            backend_.upload<Complex>(nufft_.packBlock(byCoil, block), buffers_[block]);
+            packLanes(backend_, StridedInput::ofLists(lists, coils_).some(block * lanes_, lanes_), buffers_[block]);
         }
     }
 
     /// As (coils, x, y[, z]) in C order, where the backend has x fastest. Samples are an extent of (count, 1, 1).
     void save(const std::string& path, const Extent& extent, std::size_t dimensions) const {
-        Array<Complex> byCoil(coils_ * count_);
+        Buffer<Complex> lists = backend_.allocate<Complex>(coils_ * count_);
         for (std::size_t block = 0; block < buffers_.size(); ++block) {
-            nufft_.unpackBlock(backend_.download(buffers_[block]), block, byCoil);
+            unpackLanes(backend_, buffers_[block], StridedOutput::ofLists(lists, coils_).some(block * lanes_, lanes_));
         }
+        const Array<Complex> byCoil = backend_.download(lists);
         Array<Complex> reordered(byCoil.size());
         for (std::size_t i = 0; i < byCoil.size(); ++i) {
             const std::size_t x = i % extent[0];
@@ -57,7 +60,7 @@ public:
 
 private:
     Backend& backend_;
-    const Nufft& nufft_;
+    std::size_t lanes_;
     std::size_t coils_;
     std::size_t count_;
     std::vector<Buffer<Complex>> buffers_;
@@ -81,7 +84,8 @@ Exit runBenchNufft(const Arguments& arguments) {
     const std::size_t runs = arguments.count("--runs", 5, 1, 1'000'000);
     Findings findings;
     Scan stored = openTrajectory(recipe.trajectory);
-    const NormalisedScan scan = normalise(stored, recipe, findings);
+    ThreadPool alone(1);
+    const NormalisedScan scan = normalise(stored, recipe, alone, findings);
     const Array<Point>& points = scan.trajectory.points;
     const NufftShape shape{scan.trajectory.encodedMatrix, arguments.count("--coils", 1, 1, 65535), recipe.tolerance};
     const auto backend = makeBackend(recipe, demandOfTransform(shape, points.size()), findings);

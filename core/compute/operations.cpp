@@ -27,6 +27,9 @@ std::size_t widthFor(std::size_t lanes) { return lanes % wideLanes == 0 ? wideLa
 
 template <template <unsigned> class Family, class T>
 void runPacking(Backend& backend, const Strided<T>& array, std::size_t blockValues, Input from, Output to) {
+    if (blockValues == 0 && volumeOf(array.size) == 0) {
+        return;
+    }
     const std::size_t lanes = blockValues / volumeOf(array.size);
     Backend::requireSize(blockValues, lanes * volumeOf(array.size));
     array.require(array.size, lanes);

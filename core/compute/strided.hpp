@@ -18,6 +18,12 @@ template <class T> struct Strided {
         return {block, size, {lanes, lanes * size[0], lanes * size[0] * size[1]}, lanes, 1};
     }
 
+    /// [lane][value]
+    static Strided ofLists(BufferView<T> lists, std::size_t lanes) {
+        const std::size_t count = lists.size() / lanes;
+        return {lists, {count, 1, 1}, {1, count, count}, lanes, count};
+    }
+
     /// Whether it is laid out as a block of so many lanes.
     [[nodiscard]] bool isBlock(std::size_t blockLanes) const {
         bool same = lanes == blockLanes && (lanes == 1 || laneStride == 1);

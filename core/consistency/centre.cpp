@@ -196,12 +196,21 @@ Centre centreOf(const CheckedScan& scan, Sheet runs, const std::vector<double>& 
     const double kept = enoughSamples / (1 + perRun * static_cast<double>(centre.runs.size()));
     centre.shares.resize(centre.runs.size());
     Random random(3);
-    constexpr std::size_t batch = 256;
-    for (std::size_t first = 0; first < centre.runs.size(); first += batch) {
-        const auto part = std::span(centre.runs).subspan(first, std::min(batch, centre.runs.size() - first));
-        Array<CentreSample> samples = samplesWithin(scan, {part.begin(), part.end()}, centre.radius + margin);
-        std::ranges::for_each(samples, [&](CentreSample& sample) { sample.run += static_cast<std::uint32_t>(first); });
-        chooseProbes(centre, samples, kept, probes, random);
+    constexpr std::size_t runsInTask = 32;
+    std::vector<Array<CentreSample>> parts(64);
+    for (std::size_t first = 0; first < centre.runs.size(); first += parts.size() * runsInTask) {
+        const std::size_t count = std::min(parts.size() * runsInTask, centre.runs.size() - first);
+        const auto gather = [&](std::size_t begin, std::size_t end) {
+            const auto part = std::span(centre.runs).subspan(first + begin, end - begin);
+            Array<CentreSample>& samples = parts[begin / runsInTask];
+            samples = samplesWithin(scan, {part.begin(), part.end()}, centre.radius + margin);
+            std::ranges::for_each(
+                samples, [&](CentreSample& sample) { sample.run += static_cast<std::uint32_t>(first + begin); });
+        };
+        scan.pool.runRanges(count, gather, runsInTask);
+        for (const Array<CentreSample>& samples : std::span(parts).first(divideUp(count, runsInTask))) {
+            chooseProbes(centre, samples, kept, probes, random);
+        }
     }
     centre.coils.resize(noise.size());
     std::iota(centre.coils.begin(), centre.coils.end(), 0);

@@ -231,12 +231,19 @@ Consistency checkConsistency(const CheckedScan& scan, Findings& findings) {
     std::vector<Misfit> byCoil(noise.size());
     std::vector<Misfit> byReadout(result.readouts.size());
     const std::size_t probes = std::clamp<std::size_t>(1024 / std::max<std::size_t>(surveys.size(), 1), 48, 384);
-    for (SheetSurvey& survey : surveys) {
-        const std::size_t image = survey.image;
-        survey = surveyOf(scan, std::move(survey.runs), noise, probes);
-        survey.image = image;
+    const auto surveyAll = [&](std::size_t begin, std::size_t end) {
+        for (SheetSurvey& survey : std::span(surveys).subspan(begin, end - begin)) {
+            const std::size_t image = survey.image;
+            survey = surveyOf(scan, std::move(survey.runs), noise, probes);
+            survey.image = image;
+        }
+    };
+    // A file is read by one thread at a time, and a few sheets leave threads idle that each could use.
+    const bool sideBySide = scan.samples.isHeld() && surveys.size() >= scan.pool.size();
+    sideBySide ? scan.pool.runRanges(surveys.size(), surveyAll, 1) : surveyAll(0, surveys.size());
+    for (const SheetSurvey& survey : surveys) {
         whole.add(pooled(survey, survey.misfit));
-        byImage[image].add(pooled(survey, survey.misfit));
+        byImage[survey.image].add(pooled(survey, survey.misfit));
         for (std::size_t coil = 0; coil < noise.size(); ++coil) {
             byCoil[coil].add(pooled(survey, survey.byCoil[coil]));
         }

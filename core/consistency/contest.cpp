@@ -236,7 +236,7 @@ std::vector<double> Contest::fitted(std::vector<double> numbers, const Model& mo
             std::vector<double> nudged = numbers;
             nudged[index] += nudge;
             model(nudged, placement, values);
-            local.move(placement, scan.pool);
+            local.move(placement);
             Array<Complex>& slope = slopes.emplace_back(local.residuals(values));
             std::ranges::transform(slope, residuals, slope.begin(),
                                    [](Complex to, Complex from) { return (to - from) / static_cast<float>(nudge); });

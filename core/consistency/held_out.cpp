@@ -162,14 +162,6 @@ void solveWeights(const Centre& centre, const Placement& placement, Stencil& ste
     stencil.radius = static_cast<float>(length(placement.cells[stencil.sample]));
 }
 
-template <class Work> void forEachStencil(Array<Stencil>& stencils, ThreadPool& pool, const Work& work) {
-    constexpr std::size_t chunk = 32;
-    pool.run(divideUp(stencils.size(), chunk), [&](std::size_t task, std::size_t /*worker*/) {
-        std::ranges::for_each(
-            std::span(stencils).subspan(task * chunk, std::min(chunk, stencils.size() - task * chunk)), work);
-    });
-}
-
 /// Returns the mean power of the neighbours, by the size of their weights.
 float predict(const Stencil& stencil, std::span<const Complex> values, std::span<Complex> out) {
     std::ranges::fill(out, Complex());
@@ -191,31 +183,40 @@ double noiseOf(const Centre& centre) { return std::reduce(centre.noise.begin(), 
 
 } // namespace
 
+template <class Work> void Predictor::forEachProbe(const Work& work) const {
+    const auto task = [&](std::size_t begin, std::size_t end) {
+        for (std::size_t probe = begin; probe < end; ++probe) {
+            work(probe);
+        }
+    };
+    pool_->runRanges(stencils_.size(), task, 32);
+}
+
 Predictor::Predictor(const Centre& centre, const Placement& placement, std::span<const std::uint32_t> probes,
                      ThreadPool& pool)
-    : centre_(&centre),
+    : centre_(&centre), pool_(&pool),
       stencils_(mapped<Array<Stencil>>(probes, [](std::uint32_t sample) { return Stencil{sample}; })) {
     const Boxes boxes(centre, placement);
-    forEachStencil(stencils_, pool, [&](Stencil& stencil) {
-        boxes.surround(stencil);
-        solveWeights(centre, placement, stencil);
+    forEachProbe([&](std::size_t probe) {
+        boxes.surround(stencils_[probe]);
+        solveWeights(centre, placement, stencils_[probe]);
     });
 }
 
-void Predictor::move(const Placement& placement, ThreadPool& pool) {
-    forEachStencil(stencils_, pool, [&](Stencil& stencil) { solveWeights(*centre_, placement, stencil); });
+void Predictor::move(const Placement& placement) {
+    forEachProbe([&](std::size_t probe) { solveWeights(*centre_, placement, stencils_[probe]); });
 }
 
 Array<Complex> Predictor::residuals(std::span<const Complex> values) const {
     const std::size_t coils = centre_->coils.size();
     Array<Complex> all(stencils_.size() * coils);
-    for (std::size_t probe = 0; probe < stencils_.size(); ++probe) {
+    forEachProbe([&](std::size_t probe) {
         const Stencil& stencil = stencils_[probe];
         const std::span<Complex> row = std::span(all).subspan(probe * coils, coils);
         predict(stencil, values, row);
         std::ranges::transform(values.subspan(stencil.sample * coils, coils), row, row.begin(),
                                [&](Complex got, Complex wanted) { return (got - wanted) / std::sqrt(stencil.gain); });
-    }
+    });
     return all;
 }
 
@@ -228,11 +229,15 @@ Complex Predictor::agreement(std::size_t probe, std::span<const Complex> values)
 }
 
 Fits Predictor::fits(std::span<const Complex> values) const {
-    std::vector<Complex> wanted(centre_->coils.size());
-    return mapped<Fits>(stencils_, [&](const Stencil& stencil) {
+    const std::size_t coils = centre_->coils.size();
+    Array<Complex> predicted(stencils_.size() * coils);
+    Fits all(stencils_.size());
+    forEachProbe([&](std::size_t probe) {
+        const Stencil& stencil = stencils_[probe];
         if (stencil.variance > mostVariance) {
-            return ProbeFit{};
+            return;
         }
+        const std::span<Complex> wanted = std::span(predicted).subspan(probe * coils, coils);
         double power = predict(stencil, values, wanted);
         double error = 0;
         for (std::size_t coil = 0; coil < wanted.size(); ++coil) {
@@ -241,14 +246,15 @@ Fits Predictor::fits(std::span<const Complex> values) const {
             error += squaredMagnitude(got - wanted[coil]);
         }
         power /= stencil.gain;
-        return ProbeFit{true,
-                        stencil.radius,
-                        static_cast<float>(power),
-                        static_cast<float>(error / stencil.gain),
-                        static_cast<float>(stencil.variance * power / stencil.gain),
-                        stencil.foreign,
-                        centre_->shares[centre_->samples[stencil.sample].run]};
+        all[probe] = {true,
+                      stencil.radius,
+                      static_cast<float>(power),
+                      static_cast<float>(error / stencil.gain),
+                      static_cast<float>(stencil.variance * power / stencil.gain),
+                      stencil.foreign,
+                      centre_->shares[centre_->samples[stencil.sample].run]};
     });
+    return all;
 }
 
 Array<std::uint32_t> Predictor::samplesUsed() const {

@@ -41,14 +41,14 @@ double foreignShare(const Fits& fits);
 
 class Predictor {
 public:
-    /// Of these probes, by their places in the centre's list. The centre must outlive this object.
+    /// Of these probes, by their places in the centre's list. The centre and the pool must outlive this object.
     Predictor(const Centre& centre, const Placement& placement, std::span<const std::uint32_t> probes,
               ThreadPool& pool);
     Predictor(const Centre& centre, const Placement& placement, ThreadPool& pool)
         : Predictor(centre, placement, centre.probes, pool) {}
 
     /// Keeps each probe's neighbours, so that residuals are smooth in the places.
-    void move(const Placement& placement, ThreadPool& pool);
+    void move(const Placement& placement);
 
     /// [probe][coil] of sample minus prediction, scaled so that white noise keeps its power.
     [[nodiscard]] Array<Complex> residuals(std::span<const Complex> values) const;
@@ -73,7 +73,11 @@ public:
     };
 
 private:
+    /// Calls work(probe) for each, in tasks.
+    template <class Work> void forEachProbe(const Work& work) const;
+
     const Centre* centre_;
+    ThreadPool* pool_;
     Array<Stencil> stencils_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/compute/operations.hpp"
 #include "core/nufft/nufft.hpp"
 
 namespace volute {
@@ -19,10 +20,19 @@ public:
 private:
     Array<Complex> apply(void (Nufft::*transform)(Input, Output), std::span<const Complex> input, std::size_t count) {
         Array<Complex> output(count * shape_.coils);
-        Buffer<Complex> result = backend_.allocate<Complex>(count * nufft_.lanes());
-        for (std::size_t block = 0; block < nufft_.blocks(); ++block) {
-            (nufft_.*transform)(backend_.upload(nufft_.packBlock(input, block)), result);
-            nufft_.unpackBlock(backend_.download(result), block, output);
+        const std::size_t lanes = nufft_.lanes();
+        const std::size_t given = input.size() / shape_.coils;
+        Buffer<Complex> from = backend_.allocate<Complex>(given * lanes);
+        Buffer<Complex> to = backend_.allocate<Complex>(count * lanes);
+        for (std::size_t first = 0; first < shape_.coils; first += lanes) {
+            const std::size_t used = std::min(lanes, shape_.coils - first);
+            Buffer<Complex> lists = backend_.allocate<Complex>(given * used);
+            backend_.upload<Complex>(input.subspan(first * given, used * given), lists);
+            packLanes(backend_, StridedInput::ofLists(lists, used), from);
+            (nufft_.*transform)(from, to);
+            lists = backend_.allocate<Complex>(count * used);
+            unpackLanes(backend_, to, StridedOutput::ofLists(lists, used));
+            backend_.download<Complex>(lists, std::span(output).subspan(first * count, used * count));
         }
         return output;
     }

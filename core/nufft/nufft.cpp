@@ -41,26 +41,4 @@ std::size_t Nufft::lanesFor(const Backend& backend, std::size_t samples, const N
     return shape.lanes > 0 ? shape.lanes : designFor(backend, samples, shape).lanes;
 }
 
-Array<Complex> Nufft::packBlock(std::span<const Complex> byCoil, std::size_t block) const {
-    const std::size_t count = byCoil.size() / coils_;
-    const std::size_t used = std::min(lanes_, coils_ - block * lanes_);
-    Array<Complex> packed(count * lanes_);
-    for (std::size_t i = 0; i < count; ++i) {
-        for (std::size_t lane = 0; lane < used; ++lane) {
-            packed[i * lanes_ + lane] = byCoil[(block * lanes_ + lane) * count + i];
-        }
-    }
-    return packed;
-}
-
-void Nufft::unpackBlock(std::span<const Complex> packed, std::size_t block, std::span<Complex> byCoil) const {
-    const std::size_t count = byCoil.size() / coils_;
-    const std::size_t used = std::min(lanes_, coils_ - block * lanes_);
-    for (std::size_t i = 0; i < count; ++i) {
-        for (std::size_t lane = 0; lane < used; ++lane) {
-            byCoil[(block * lanes_ + lane) * count + i] = packed[i * lanes_ + lane];
-        }
-    }
-}
-
 } // namespace volute

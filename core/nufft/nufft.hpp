@@ -42,10 +42,6 @@ public:
     void adjointCombined(Input samples, const CombinedImage& to) { transform_->adjointCombined(samples, to); }
     [[nodiscard]] GridTransform& transform() { return *transform_; }
 
-    /// One block out of a host array [coil][value]; lanes past the last coil are zero.
-    [[nodiscard]] Array<Complex> packBlock(std::span<const Complex> byCoil, std::size_t block) const;
-    void unpackBlock(std::span<const Complex> packed, std::size_t block, std::span<Complex> byCoil) const;
-
 private:
     std::size_t coils_;
     std::size_t lanes_ = 1;

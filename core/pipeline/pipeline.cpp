@@ -18,7 +18,7 @@
 
 namespace volute {
 
-void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
+void layOut(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Runner& runner) {
     Scan& scan = prepared.scan;
     const auto reference = runner.run(Stage::Read, [&](Notes& notes) {
         setEchoTimes(scan, recipe);
@@ -30,7 +30,7 @@ void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner) {
 
     runner.observer().step("units", 0, 1);
     static_cast<NormalisedScan&>(prepared) =
-        runner.run(Stage::Units, [&](Notes& notes) { return normalise(scan, recipe, notes); });
+        runner.run(Stage::Units, [&](Notes& notes) { return normalise(scan, recipe, pool, notes); });
     runner.record(unitsEntry(prepared));
     prepared.space = runner.run(
         Stage::Units, [&](Notes& notes) { return imageSpace(scan, recipe, prepared.trajectory.encodedMatrix, notes); });
@@ -78,8 +78,9 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
                    [&](Notes& notes) { correctPhases(prepared, recipe, backend.hostThreads(), notes); });
     }
 
-    const RangeCheck range = runner.run(
-        Stage::Range, [&](Notes& /*notes*/) { return checkRange(prepared.scan, recipe.outOfRange, trajectory); });
+    const RangeCheck range = runner.run(Stage::Range, [&](Notes& /*notes*/) {
+        return checkRange(prepared.scan, recipe.outOfRange, trajectory, backend.hostThreads());
+    });
     runner.record(rangeEntry(range));
     runner.run(Stage::Range, [&](Notes& notes) { judgeRange(prepared, recipe, range, notes); });
     if (recipe.gates() || recipe.hasFile("readout-weights")) {
@@ -217,7 +218,7 @@ std::shared_ptr<const PreparedScan> describeScan(Scan scan, const Recipe& recipe
         }
         return prepared;
     }
-    layOut(*prepared, recipe, runner);
+    layOut(*prepared, recipe, host.hostThreads(), runner);
     prepared->scan.hasSamples() ? screenAndCorrect(*prepared, recipe, false, host, runner)
                                 : moveTrajectory(*prepared, recipe, host, runner);
     return prepared;
@@ -284,7 +285,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
         if (const auto before = std::exchange(earlier, nullptr)) {
             prepared->samples.shareHeld(before->samples);
         }
-        layOut(*prepared, recipe, runner);
+        layOut(*prepared, recipe, host.hostThreads(), runner);
         results.prepared = prepared; // for the window, even if screening refuses it
         memory.learnLayout(*prepared);
         if (needsSamples) {

@@ -51,7 +51,7 @@ JobResults runJob(Job job, Report& report, Observer& observer);
 
 // The first parts of the pipeline.
 /// All that follows from the headers and the trajectory.
-void layOut(PreparedScan& prepared, const Recipe& recipe, Runner& runner);
+void layOut(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Runner& runner);
 /// To where it was played, by the gradient response and the delays. Only an estimate of those needs the samples.
 void moveTrajectory(PreparedScan& prepared, const Recipe& recipe, Backend& backend, Runner& runner);
 /// The stages that need the samples, which are kept in memory if `hold` is set or the file leaves no choice.

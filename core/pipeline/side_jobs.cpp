@@ -133,7 +133,7 @@ const Method* chooseMethod(const Scan& scan, const Recipe& recipe, Backend& back
     Report unseen;
     Runner runner(unseen, observer);
     PreparedScan prepared(scan);
-    layOut(prepared, plain, runner);
+    layOut(prepared, plain, backend.hostThreads(), runner);
     screenAndCorrect(prepared, plain, false, backend, runner);
     const auto [method, reason] = methodFor(prepared, recipe);
     findings.note("method-chosen", text("The method is {}, because {}.", method->name, reason));

@@ -131,14 +131,16 @@ std::shared_ptr<const PreparedScan> examineTrajectory(const std::string& input, 
     }
     const auto prepared = std::make_shared<PreparedScan>(*stored);
     prepared->stored = stored;
-    layOut(*prepared, recipe, runner);
+    const auto host = makeCpuBackend(recipe.threads);
+    layOut(*prepared, recipe, host->hostThreads(), runner);
     if (recipe.delays.isEstimated()) {
         throw refusal("delays are estimated from samples, and this is a trajectory alone",
                       "Give [[delays]] as numbers.");
     }
-    moveTrajectory(*prepared, recipe, *makeCpuBackend(recipe.threads), runner);
+    moveTrajectory(*prepared, recipe, *host, runner);
     runner.run(Stage::Range, [&](Notes& notes) {
-        const RangeCheck range = checkRange(prepared->scan, recipe.outOfRange, prepared->trajectory);
+        const RangeCheck range =
+            checkRange(prepared->scan, recipe.outOfRange, prepared->trajectory, host->hostThreads());
         runner.record(rangeEntry(range));
         judgeRange(*prepared, recipe, range, notes);
     });

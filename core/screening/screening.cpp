@@ -13,6 +13,29 @@ float sizeOfPoint(const Point& k) {
                                           : std::abs(k[0]) + std::abs(k[1]) + std::abs(k[2]));
 }
 
+RangeCheck markRange(const Scan& scan, Trajectory& trajectory, std::size_t begin, std::size_t end) {
+    RangeCheck check;
+    auto& [nonFinite, outside, dropped, farthest, values] = check;
+    for (std::size_t i = begin; i < end; ++i) {
+        const Point& k = trajectory.points[i];
+        values.add(ValueScan::of(i, sizeOfPoint(k), 0));
+        if (!isFinite(k)) {
+            nonFinite.add(scan, i);
+            trajectory.states[i] = PointState::BadCoordinate;
+        } else if (isOutOfRange(k) && trajectory.states[i] != PointState::Overshoot) {
+            outside.add(scan, i);
+            farthest = std::max({farthest, std::abs(k[0]), std::abs(k[1]), std::abs(k[2])});
+            if (!trajectory.wrap && isOutOfRange(trajectory.used(i))) {
+                ++dropped;
+                trajectory.states[i] = PointState::OutOfRange;
+            } else if (trajectory.isUsed(i)) {
+                trajectory.states[i] = PointState::Moved;
+            }
+        }
+    }
+    return check;
+}
+
 } // namespace
 
 void reportTally(Findings& findings, const char* code, const Tally& tally, const std::string& what,
@@ -43,36 +66,28 @@ void Tally::add(const Tally& other) {
     count += other.count;
 }
 
-RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajectory) {
+RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajectory, ThreadPool& pool) {
     trajectory.wrap = policy == RangePolicy::Wrap;
     if (policy == RangePolicy::Rescale) {
         // Scaling by a wild point would collapse all others onto the centre.
         const double kMax = tameKMax(trajectory.points, {1, 1, 1});
         trajectory.rescale = isOutOfRange({kMax, 0, 0}) ? pi / kMax : 1;
     }
-    Tally nonFinite;
-    Tally outside;
-    std::size_t dropped = 0;
-    double farthest = 0;
-    ValueScan values;
-    for (std::size_t i = 0; i < trajectory.points.size(); ++i) {
-        const Point& k = trajectory.points[i];
-        values.add(ValueScan::of(i, sizeOfPoint(k), 0));
-        if (!isFinite(k)) {
-            nonFinite.add(scan, i);
-            trajectory.states[i] = PointState::BadCoordinate;
-        } else if (isOutOfRange(k) && trajectory.states[i] != PointState::Overshoot) {
-            outside.add(scan, i);
-            farthest = std::max({farthest, std::abs(k[0]), std::abs(k[1]), std::abs(k[2])});
-            if (!trajectory.wrap && isOutOfRange(trajectory.used(i))) {
-                ++dropped;
-                trajectory.states[i] = PointState::OutOfRange;
-            } else if (trajectory.isUsed(i)) {
-                trajectory.states[i] = PointState::Moved;
-            }
-        }
+    constexpr std::size_t pointsInTask = 16384;
+    std::vector<RangeCheck> parts(divideUp(trajectory.points.size(), pointsInTask));
+    const auto task = [&](std::size_t begin, std::size_t end) {
+        parts[begin / pointsInTask] = markRange(scan, trajectory, begin, end);
+    };
+    pool.runRanges(trajectory.points.size(), task, pointsInTask);
+    RangeCheck all;
+    for (const RangeCheck& part : parts) {
+        all.nonFinite.add(part.nonFinite);
+        all.outside.add(part.outside);
+        all.dropped += part.dropped;
+        all.farthest = std::max(all.farthest, part.farthest);
+        all.values.add(part.values);
     }
-    return {nonFinite, outside, dropped, farthest, values};
+    return all;
 }
 
 void reportRange(const RangeCheck& check, const Trajectory& trajectory, RangePolicy rangePolicy,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/names.hpp"
+#include "core/base/thread_pool.hpp"
 #include "core/compute/value_scan.hpp"
 #include "core/data/scan.hpp"
 #include "core/data/trajectory.hpp"
@@ -40,7 +41,7 @@ struct RangeCheck {
 };
 
 /// Counts, locates and marks the points that are not finite or out of range, and applies the policy.
-RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajectory);
+RangeCheck checkRange(const Scan& scan, RangePolicy policy, Trajectory& trajectory, ThreadPool& pool);
 /// Warns of what the check found, and refuses under an `error` policy.
 void reportRange(const RangeCheck& check, const Trajectory& trajectory, RangePolicy rangePolicy,
                  NonFinitePolicy nonFinitePolicy, Findings& findings);

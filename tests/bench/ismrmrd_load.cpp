@@ -56,8 +56,9 @@ void run(const std::string& path, std::uint16_t coils) {
         Runner runner(report, observer);
         PreparedScan prepared(
             runner.run(Stage::Read, [&](Notes& notes) { return readScan(path, recipe, notes, observer); }));
-        layOut(prepared, recipe, runner);
-        screenAndCorrect(prepared, recipe, true, *makeCpuBackend(0), runner);
+        const auto host = makeCpuBackend(0);
+        layOut(prepared, recipe, host->hostThreads(), runner);
+        screenAndCorrect(prepared, recipe, true, *host, runner);
         bytes = bytesOf(prepared.scan.sampleCount(), coils, sizeof(Complex));
         reading = report.stages.front().milliseconds;
     });

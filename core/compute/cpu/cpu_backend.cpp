@@ -141,15 +141,23 @@ public:
     std::unique_ptr<Storage> borrowBytes(void* address) override { return std::make_unique<HostStorage>(address); }
 
     void uploadBytes(std::span<const std::byte> bytes, const Storage& storage, std::size_t offset) override {
-        // GCC 12's ranges::copy would go byte by byte.
-        std::copy_n(bytes.data(), bytes.size(), HostStorage::addressOf<std::byte>(storage) + offset);
+        copyBytes(bytes, HostStorage::addressOf<std::byte>(storage) + offset);
     }
 
     void downloadBytes(const Storage& storage, std::size_t offset, std::span<std::byte> bytes) override {
-        std::copy_n(HostStorage::addressOf<const std::byte>(storage) + offset, bytes.size(), bytes.data());
+        copyBytes({HostStorage::addressOf<const std::byte>(storage) + offset, bytes.size()}, bytes.data());
     }
 
 private:
+    void copyBytes(std::span<const std::byte> from, std::byte* to) {
+        // GCC 12's ranges::copy would go byte by byte.
+        const auto copy = [&](std::size_t begin, std::size_t end) {
+            std::copy_n(from.data() + begin, end - begin, to + begin);
+        };
+        constexpr std::size_t bytesInTask = std::size_t{1} << 18;
+        from.size() > bytesInTask ? pool_.runRanges(from.size(), std::cref(copy), bytesInTask) : copy(0, from.size());
+    }
+
     std::shared_ptr<Workspace> workspace() {
         std::shared_ptr<Workspace> shared = workspace_.lock();
         workspace_ = shared = shared ? shared : std::make_shared<Workspace>(pool_);

@@ -81,7 +81,7 @@ std::optional<UnitDecision> statedUnits(const Scan& scan, const StatedSpace& enc
                  : std::nullopt;
 }
 
-NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
+NormalisedScan normalise(Scan& scan, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
     NormalisedScan result{.weights = std::move(scan.weights), .weightsName = scan.weightsName};
     const std::optional<Extent> stated = recipe.matrix ? recipe.matrix : scan.encoded.matrix;
     const bool isKz =
@@ -105,12 +105,19 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
     Trajectory& trajectory = result.trajectory;
     trajectory.runStart = scan.runStarts(storedDimensions);
     trajectory.points = std::move(scan.trajectory);
-    std::ranges::for_each(trajectory.points, [&](Point& k) { k[2] = storedDimensions == 3 ? k[2] : 0; });
+    const auto forEachPoint = [&](const auto& change) {
+        pool.runRanges(trajectory.points.size(), [&](std::size_t begin, std::size_t end) {
+            std::ranges::for_each(std::span(trajectory.points).subspan(begin, end - begin), change);
+        });
+    };
+    if (storedDimensions == 2) {
+        forEachPoint([](Point& k) { k[2] = 0; });
+    }
     trajectory.states.assign(trajectory.points.size(), PointState::Good);
     requireSwappable(scan, recipe.axisMap, storedDimensions);
     swapAxes(trajectory.points, recipe.axisMap);
     if (const std::optional<Point> scale = recipe.trajectoryScale) {
-        std::ranges::for_each(trajectory.points, [&](Point& k) { k = k * *scale; });
+        forEachPoint([&](Point& k) { k = k * *scale; });
     }
 
     const bool stack = storedDimensions == 2 && isStack(scan, recipe, findings);
@@ -120,9 +127,7 @@ NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings) {
         (*stored.matrix)[2] = 1;
     }
     const UnitDecision& decision = result.units = unitsOf(scan, recipe, trajectory, storedDimensions, stored, findings);
-    for (Point& k : trajectory.points) {
-        k = k * decision.toRadians;
-    }
+    forEachPoint([&](Point& k) { k = k * decision.toRadians; });
     trajectory.encodedMatrix = decision.encodedMatrix;
     if (stack) {
         trajectory.encodedMatrix[2] = addPartitions(scan, space.matrix, trajectory.points, findings);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/thread_pool.hpp"
 #include "core/data/trajectory.hpp"
 #include "core/recipe/recipe.hpp"
 
@@ -38,6 +39,6 @@ struct NormalisedScan {
 
 /// The units stage: the trajectory in radians per encoded pixel, every point still marked good. It takes the
 /// trajectory and the weights out of the scan, since a copy would be a large part of the job's memory.
-NormalisedScan normalise(Scan& scan, const Recipe& recipe, Findings& findings);
+NormalisedScan normalise(Scan& scan, const Recipe& recipe, ThreadPool& pool, Findings& findings);
 
 } // namespace volute
