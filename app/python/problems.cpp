@@ -3,6 +3,7 @@
 
 #include "core/io/onnx/onnx.hpp"
 #include "core/methods/network_start.hpp"
+#include "core/network/image_network.hpp"
 #include "core/pipeline/pipeline.hpp"
 #include "core/pipeline/stages/solve_model.hpp"
 
@@ -26,6 +27,7 @@ struct Posed {
     /// From the image to the scan's own values.
     double unit;
     NetworkStart start;
+    std::vector<std::size_t> slicingAxes;
 };
 
 Posed posedBy(const SolveModel& model, const Task& task, const Solution& solution,
@@ -50,7 +52,8 @@ Posed posedBy(const SolveModel& model, const Task& task, const Solution& solutio
             .maps = model.maps->sensitivities(task.backend()),
             .toImage = task.backend().download(model.maps->maps.toImage),
             .unit = task.network.unit,
-            .start = startFrom(solution, task, transforms, task.scale.noise * task.scale.scale)};
+            .start = startFrom(solution, task, transforms, task.scale.noise * task.scale.scale),
+            .slicingAxes = slicingAxes(transforms, matrix)};
 }
 
 nb::dict factsOf(Posed posed) {
@@ -58,6 +61,7 @@ nb::dict factsOf(Posed posed) {
     nb::dict facts;
     facts["matrix"] = posed.matrix;
     facts["coils"] = posed.coils;
+    facts["slicing_axes"] = posed.slicingAxes;
     facts["points"] = toNumpy(std::move(posed.points));
     facts["weights"] = toNumpy(std::move(posed.weights));
     facts["samples"] = toNumpy(std::move(posed.samples));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/data/gradient_peak.hpp"
 #include "core/data/trajectory.hpp"
 
 // What a trajectory asks of the gradients while it is sampled, and how sharp an image it can give.
@@ -23,12 +24,7 @@ struct GradientWaveform {
 /// a far higher slew. Empty without a dwell time.
 GradientWaveform gradientsOf(const Trajectory& trajectory, std::size_t run, const GradientScale& scale);
 
-/// The largest size on any one axis, and the run that has it.
-struct GradientPeak {
-    double value = 0;
-    std::size_t run = 0;
-};
-/// Of the gradient and of its slew.
+/// Of the gradient and of its slew, each with its run.
 std::array<GradientPeak, 2> gradientPeaks(const Trajectory& trajectory, const GradientScale& scale);
 
 /// The point-spread function along one axis, |Σ w·exp(i k x)| / Σ w.

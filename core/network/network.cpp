@@ -281,24 +281,28 @@ template <class Look> void Network::runLayerByLayer(const Plan& plan, std::size_
     }
 }
 
+template <class Look> void Network::runFused(const Plan& plan, std::size_t index, const Look& look) {
+    const Step& step = plan.schedule->steps[index];
+    convolve(plan, step, plan.extras[index]);
+    look({*step.layer, *plan.schedule->tensors[step.output].sites, tensor(plan, step.output)});
+}
+
 void Network::runWatched(const Plan& plan, std::size_t begin, std::size_t end, const Observer& observer,
                          const Inspector& inspect) {
+    const auto look = [&](const LayerOutput& output) {
+        watchLayer(backend_, model_, output);
+        if (inspect) {
+            inspect(output);
+        }
+    };
     for (std::size_t index = begin; index < end; ++index) {
         observer.throwIfStopped();
-        const Step& step = plan.schedule->steps[index];
-        const auto look = [&](const LayerOutput& output) {
-            watchLayer(backend_, model_, output);
-            if (inspect) {
-                inspect(output);
-            }
-        };
-        if (inspect || step.followers.empty()) {
+        if (inspect || plan.schedule->steps[index].followers.empty()) {
             runLayerByLayer(plan, index, look);
             continue;
         }
-        convolve(plan, step, plan.extras[index]);
         try {
-            look({*step.layer, *plan.schedule->tensors[step.output].sites, tensor(plan, step.output)});
+            runFused(plan, index, look);
         } catch (const ValueFault&) {
             runLayerByLayer(plan, index, look); // to find which of the three it was
             throw;
@@ -338,13 +342,8 @@ const Buffer<float>& Network::queue(const Plan& plan, const Schedule::Stage& sta
     }
     for (; index < stage.end; ++index) {
         observer.throwIfStopped();
-        const Step& step = plan.schedule->steps[index];
-        if (everyLayer || step.followers.empty()) {
-            runLayerByLayer(plan, index, look);
-        } else {
-            convolve(plan, step, plan.extras[index]);
-            look({*step.layer, *plan.schedule->tensors[step.output].sites, tensor(plan, step.output)});
-        }
+        everyLayer || plan.schedule->steps[index].followers.empty() ? runLayerByLayer(plan, index, look)
+                                                                    : runFused(plan, index, look);
     }
     return tensor(plan, stage.result);
 }

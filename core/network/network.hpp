@@ -75,6 +75,8 @@ private:
     void pair(const Plan& plan, std::size_t index);
     void runStep(const Plan& plan, std::size_t index);
     template <class Look> void runLayerByLayer(const Plan& plan, std::size_t index, const Look& look);
+    /// A convolution with its followers, of which only the last result is seen.
+    template <class Look> void runFused(const Plan& plan, std::size_t index, const Look& look);
     void runWatched(const Plan& plan, std::size_t begin, std::size_t end, const Observer& observer,
                     const Inspector& inspect);
 

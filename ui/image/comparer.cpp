@@ -5,7 +5,7 @@
 namespace volute::ui {
 namespace {
 
-QString describe(const std::optional<Agreement>& agreement, const QString& against) {
+QString describe(const std::optional<Agreement>& agreement, const QString& against, const Pane& pane) {
     if (!agreement) {
         return {};
     }
@@ -15,7 +15,9 @@ QString describe(const std::optional<Agreement>& agreement, const QString& again
                                                    .arg(found.psnr, 0, 'f', 1)
                                                    .arg(found.ssim, 0, 'f', 3)
                                                    .arg(found.nrmse, 0, 'g', 2);
-    return against + ": " + figures + (agreement->scale == 1 ? QString() : QObject::tr(", after scaling")) +
+    const bool hidesPhase = found.nrmse != 0 && pane.part != ShownPart::Magnitude && !pane.picture->image.isMap();
+    return (hidesPhase ? QObject::tr("Magnitudes only. ") : QString()) + against + ": " + figures +
+           (agreement->scale == 1 ? QString() : QObject::tr(", after scaling")) +
            (agreement->sharedPart > 0.99
                 ? QString()
                 : QObject::tr(", in the %1% that both cover").arg(qRound(100 * agreement->sharedPart)));
@@ -85,16 +87,13 @@ void Comparer::score(std::vector<Pane>& panes) {
         } else if (pane.picture && !areComparable(lead, pane) && &pane != &lead) {
             pane.footer = tr("Another quantity, so there is no score and no difference.");
         } else if (hasReference) {
-            pane.footer = describe(agreementOf(pane, *reference), tr("To the reference"));
+            pane.footer = describe(agreementOf(pane, *reference), tr("To the reference"), pane);
         } else if (reference != panes.end()) {
             const double scale = agreementOf(lead, pane).value_or(Agreement()).scale;
             pane.footer =
                 scale == 1 ? tr("The reference") : tr("The reference, times %1 for the scores").arg(shortNumber(scale));
         } else if (&pane != &lead) {
-            pane.footer = describe(agreementOf(lead, pane), tr("To the present one"));
-        }
-        if (pane.footer.contains("PSNR") && pane.part != ShownPart::Magnitude && !pane.picture->image.isMap()) {
-            pane.footer.prepend(tr("Magnitudes only. "));
+            pane.footer = describe(agreementOf(lead, pane), tr("To the present one"), pane);
         }
         if (pane.picture && lead.placed.pose().has_value() != pane.placed.pose().has_value()) {
             pane.footer += tr("\nOne of the two has no orientation, so x is laid on x.");

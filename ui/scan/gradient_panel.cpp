@@ -17,8 +17,8 @@ GradientPanel::Peaks GradientPanel::Peaks::of(const Trajectory& trajectory, cons
     Peaks peaks{gradientPeaks(trajectory, scale)};
     if (const auto sequence = std::ranges::find_if(inputs, pulseq::isSequence); sequence != inputs.end()) {
         const auto [gradient, slew] = pulseq::gradientPeaksOf(pulseq::readSequence(*sequence));
-        peaks.whole = {{{1000 * gradient.value / scale.hertzPerTesla, gradient.block},
-                        {slew.value / scale.hertzPerTesla, slew.block}}};
+        peaks.whole = {{{1000 * gradient.value / scale.hertzPerTesla, gradient.place},
+                        {slew.value / scale.hertzPerTesla, slew.place}}};
     }
     return peaks;
 }
@@ -81,7 +81,7 @@ void GradientPanel::showQuantity(std::size_t index, const std::vector<Point>& va
                             .arg(prepared.trajectory.runStart[run])
                             .arg(worded(value, tr("while sampling")));
         if (const auto& whole = peaks_->whole) {
-            lines += "<br>" + worded((*whole)[index].value, tr("in all, block %1").arg((*whole)[index].run + 1));
+            lines += "<br>" + worded((*whole)[index].value, tr("in all, block %1").arg((*whole)[index].place + 1));
         }
         quantity.peak->setText(tr("Peak %1").arg(lines));
     }

@@ -18,7 +18,6 @@ from volute._findings import Finding, Refused, warn
 from volute._options import Path, Value, request
 
 _CONDITIONS = ("noise", "misfit", "coverage", "reach")
-_NARROWEST_PLANE = 16
 # The problem, the support, and the axis that the planes lie across.
 _running: ContextVar[tuple["Problem", Tensor | None, int]] = ContextVar("problem")
 
@@ -55,8 +54,7 @@ class Problem:
         self._names = _input_names(metadata)
         self._residual = metadata.get("volute.residual", "").strip().lower() == "true"
         self._iterations = int(metadata.get("volute.iterations", 1))
-        all_planes = metadata.get("volute.planes", "").strip().lower() == "all" and self._by_planes
-        self._axes = (2, 0, 1) if all_planes and min(facts["matrix"]) >= _NARROWEST_PLANE else (2,)
+        self._axes = tuple(facts["slicing_axes"]) if self._by_planes else (2,)
 
         def over_image(name: str) -> Tensor:
             values = torch.from_numpy(facts[name]).reshape(*self.matrix[::-1], -1)

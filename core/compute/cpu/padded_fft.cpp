@@ -94,53 +94,47 @@ template <class Work> void PaddedFft::forColumns(const Work& work) {
 // The planes of a volume lie so far apart that longer runs of them repay a copy.
 bool PaddedFft::reachesBlocks() const { return plan_.dimensions == 2 && imageRow_ % wideLanes == 0; }
 
-template <class Fill> void PaddedFft::tilesToSlices(const Fill& fill) {
-    forColumns([&](const Columns& columns) {
-        std::fill_n(columns.tile, columns.count % wideLanes > 0 ? tileValuesOf(plan_) : 0, Complex());
-        fill(columns);
-        acrossTile_.toGrid(columns.tile, columns.slices, columns.count, columns.scratch);
-    });
+std::size_t PaddedFft::offsetOf(const Columns& columns) const {
+    return columns.channel * plan_.voxels() * plan_.lanes + columns.first;
 }
 
-template <class Drain> void PaddedFft::slicesToTiles(const Drain& drain) {
-    forColumns([&](const Columns& columns) {
-        acrossTile_.toImage(columns.slices, columns.tile, columns.count, columns.scratch);
-        drain(columns);
-    });
+template <class Fill> void PaddedFft::tileToSlices(const Columns& columns, const Fill& fill) const {
+    std::fill_n(columns.tile, columns.count % wideLanes > 0 ? tileValuesOf(plan_) : 0, Complex());
+    fill();
+    acrossTile_.toGrid(columns.tile, columns.slices, columns.count, columns.scratch);
+}
+
+void PaddedFft::slicesToTile(const Columns& columns) const {
+    acrossTile_.toImage(columns.slices, columns.tile, columns.count, columns.scratch);
 }
 
 void PaddedFft::imageToSlices(Input image) {
     Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes * plan_.channels);
-    const auto startOf = [&, values = valuesOf(image)](const Columns& columns) {
-        return values + columns.channel * plan_.voxels() * plan_.lanes + columns.first;
-    };
-    if (reachesBlocks()) {
-        forColumns([&](const Columns& columns) {
-            acrossPlanes_.toGrid(startOf(columns), columns.slices, columns.count, columns.scratch);
-        });
-        return;
-    }
-    tilesToSlices([&](const Columns& columns) {
-        for (std::size_t row = 0; row < plan_.planeAxis().imageSize; ++row) {
-            std::copy_n(startOf(columns) + row * imagePlane_, columns.count, columns.tile + row * tilePitch);
+    forColumns([this, values = valuesOf(image)](const Columns& columns) {
+        const Complex* start = values + offsetOf(columns);
+        if (reachesBlocks()) {
+            acrossPlanes_.toGrid(start, columns.slices, columns.count, columns.scratch);
+            return;
         }
+        tileToSlices(columns, [&] {
+            for (std::size_t row = 0; row < plan_.planeAxis().imageSize; ++row) {
+                std::copy_n(start + row * imagePlane_, columns.count, columns.tile + row * tilePitch);
+            }
+        });
     });
 }
 
 void PaddedFft::slicesToImage(Output image) {
     Backend::requireSize(image.size(), plan_.voxels() * plan_.lanes * plan_.channels);
-    const auto startOf = [&, values = valuesOf(image)](const Columns& columns) {
-        return values + columns.channel * plan_.voxels() * plan_.lanes + columns.first;
-    };
-    if (reachesBlocks()) {
-        forColumns([&](const Columns& columns) {
-            acrossPlanes_.toImage(columns.slices, startOf(columns), columns.count, columns.scratch);
-        });
-        return;
-    }
-    slicesToTiles([&](const Columns& columns) {
+    forColumns([this, values = valuesOf(image)](const Columns& columns) {
+        Complex* start = values + offsetOf(columns);
+        if (reachesBlocks()) {
+            acrossPlanes_.toImage(columns.slices, start, columns.count, columns.scratch);
+            return;
+        }
+        slicesToTile(columns);
         for (std::size_t row = 0; row < plan_.planeAxis().imageSize; ++row) {
-            std::copy_n(columns.tile + row * tilePitch, columns.count, startOf(columns) + row * imagePlane_);
+            std::copy_n(columns.tile + row * tilePitch, columns.count, start + row * imagePlane_);
         }
     });
 }
@@ -179,9 +173,11 @@ void PaddedFft::imageToSlices(const StridedInput& images) {
         imageToSlices(images.asBlock());
         return;
     }
-    tilesToSlices([&](const Columns& columns) {
-        std::fill_n(columns.tile, images.lanes < plan_.lanes ? tileValuesOf(plan_) : 0, Complex());
-        forTile(images, columns, [](const Complex& value, Complex& cell) { copyValue(value, cell); });
+    forColumns([&](const Columns& columns) {
+        tileToSlices(columns, [&] {
+            std::fill_n(columns.tile, images.lanes < plan_.lanes ? tileValuesOf(plan_) : 0, Complex());
+            forTile(images, columns, [](const Complex& value, Complex& cell) { copyValue(value, cell); });
+        });
     });
 }
 
@@ -191,7 +187,8 @@ void PaddedFft::slicesToImage(const StridedOutput& images) {
         slicesToImage(images.asBlock());
         return;
     }
-    slicesToTiles([&](const Columns& columns) {
+    forColumns([&](const Columns& columns) {
+        slicesToTile(columns);
         forTile(images, columns, [](Complex& value, const Complex& cell) { copyValue(cell, value); });
     });
 }
@@ -211,9 +208,7 @@ void PaddedFft::imageToSlices(const MappedImage& from) {
     Backend::requireSize(from.maps.size(), from.image.size() * plan_.lanes);
     forColumns([this, maps = valuesOf(from.maps), image = valuesOf(from.image)](const Columns& columns) {
         if (const MapTile part = mapTileOf(maps, columns); !isAir(part)) {
-            std::fill_n(columns.tile, columns.count % wideLanes > 0 ? tileValuesOf(plan_) : 0, Complex());
-            applyMaps(part, image + columns.first / plan_.lanes);
-            acrossTile_.toGrid(columns.tile, columns.slices, columns.count, columns.scratch);
+            tileToSlices(columns, [&] { applyMaps(part, image + columns.first / plan_.lanes); });
             return;
         }
         for (std::size_t plane = 0; plane < plan_.planeAxis().gridSize; ++plane) {
@@ -230,7 +225,7 @@ void PaddedFft::slicesToImage(const CombinedImage& to) {
         const MapTile part = mapTileOf(maps, columns);
         Complex* voxels = image + columns.first / plan_.lanes;
         if (!isAir(part)) {
-            acrossTile_.toImage(columns.slices, columns.tile, columns.count, columns.scratch);
+            slicesToTile(columns);
             combineWithMaps(part, voxels, to.store == Store::Add);
             return;
         }

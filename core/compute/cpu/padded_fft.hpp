@@ -44,9 +44,11 @@ private:
     template <class Work> void forColumns(const Work& work);
     /// Whether the FFT reads and writes a block itself, and not through a tile.
     [[nodiscard]] bool reachesBlocks() const;
-    /// fill(columns) writes their tile.
-    template <class Fill> void tilesToSlices(const Fill& fill);
-    template <class Drain> void slicesToTiles(const Drain& drain);
+    /// In a block.
+    [[nodiscard]] std::size_t offsetOf(const Columns& columns) const;
+    /// fill() writes their tile.
+    template <class Fill> void tileToSlices(const Columns& columns, const Fill& fill) const;
+    void slicesToTile(const Columns& columns) const;
     template <class T, class Move>
     void forTile(const Strided<T>& images, const Columns& columns, const Move& move) const;
     [[nodiscard]] MapTile mapTileOf(const Complex* maps, const Columns& columns) const;

@@ -69,8 +69,8 @@ void Sequence::moments(const Block& block, double first, double step, const Poin
     }
 }
 
-std::array<Peak, 2> gradientPeaksOf(const Sequence& sequence) {
-    std::array<Peak, 2> peaks;
+std::array<GradientPeak, 2> gradientPeaksOf(const Sequence& sequence) {
+    std::array<GradientPeak, 2> peaks;
     std::set<std::pair<std::array<std::uint32_t, 3>, std::uint32_t>> seen;
     for (std::size_t index = 0; index < sequence.blocks.size(); ++index) {
         const Block& block = sequence.blocks[index];
@@ -91,9 +91,11 @@ std::array<Peak, 2> gradientPeaksOf(const Sequence& sequence) {
                 const Point mean = (0.5 / half) * (areas[2] - areas[0]);
                 const Point slew = (1 / (half * half)) * (areas[2] - 2 * areas[1] + areas[0]);
                 for (std::size_t axis = 0; axis < 3; ++axis) {
-                    peaks[0] = std::ranges::max(
-                        peaks[0], Peak{std::abs(mean[axis]) + half * std::abs(slew[axis]), index}, {}, &Peak::value);
-                    peaks[1] = std::ranges::max(peaks[1], Peak{std::abs(slew[axis]), index}, {}, &Peak::value);
+                    peaks[0] = std::ranges::max(peaks[0],
+                                                GradientPeak{std::abs(mean[axis]) + half * std::abs(slew[axis]), index},
+                                                {}, &GradientPeak::value);
+                    peaks[1] =
+                        std::ranges::max(peaks[1], GradientPeak{std::abs(slew[axis]), index}, {}, &GradientPeak::value);
                 }
             }
             start = end;

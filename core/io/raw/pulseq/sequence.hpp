@@ -3,6 +3,7 @@
 #include "core/base/memory.hpp"
 #include "core/base/names.hpp"
 #include "core/data/geometry.hpp"
+#include "core/data/gradient_peak.hpp"
 
 #include <map>
 #include <span>
@@ -104,13 +105,8 @@ struct Sequence {
     }
 };
 
-/// The most on any one axis, and its block's place in the file.
-struct Peak {
-    double value = 0;
-    std::size_t block = 0;
-};
 /// Of the gradients and of their slew per second, between samples too, and after the blocks' rotations.
-std::array<Peak, 2> gradientPeaksOf(const Sequence& sequence);
+std::array<GradientPeak, 2> gradientPeaksOf(const Sequence& sequence);
 
 bool isSequence(const std::string& path);
 Sequence readSequence(const std::string& path);
