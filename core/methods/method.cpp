@@ -61,17 +61,18 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping) 
     std::ranges::for_each(task.priors.weights, [&](const auto& given) { weights[given.first] = given.second; });
     const bool tiesFrames =
         std::ranges::any_of(task.priors.times, [&](const TimeAxis& time) { return weights[nameOf(time.kind)] > 0; });
+    const bool stopsEarly = stopping == Stopping::Early;
     constexpr double firstLambda = 0.04;
     const double lambda = task.scaledLambda();
     return {solveByFista({task.model, task.data, penaltiesOf(task, std::move(weights))},
                          {.iterations = task.iterations,
                           .hook = task.hook,
                           // A small lambda means clean data, whose fine detail is worth the wait.
-                          .tolerance = std::clamp(0.35 * task.lambda, 2e-4, stopping == Stopping::Early ? 4e-3 : 1e-3),
+                          .tolerance = std::clamp(0.35 * task.lambda, 2e-4, stopsEarly ? 4e-3 : 1e-3),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
-                          .sharesViews = tiesFrames,
-                          // An early stop would come while it still rings.
-                          .allowsHeavyBall = task.lambda >= 1e-3 && stopping == Stopping::Converged})};
+                          // An early stop would find shared views still blurred in time, and a heavy ball ringing.
+                          .sharesViews = tiesFrames && !stopsEarly,
+                          .allowsHeavyBall = task.lambda >= 1e-3 && !stopsEarly})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }

@@ -268,6 +268,17 @@ private slots:
         }
         VERIFY_BELOW(magnitudeError(job.image().values, wanted),
                      0.6 * magnitudeError(Whole(scan, "gating=heart=10 method=sense").image().values, wanted));
+        // The part of the true change from end-diastole to systole that the cine shows.
+        constexpr std::size_t voxels = std::size_t{48} * 48;
+        double shown = 0;
+        double whole = 0;
+        for (std::size_t voxel = 0; voxel < voxels; ++voxel) {
+            const double change = wanted[3 * voxels + voxel] - wanted[9 * voxels + voxel];
+            shown += change * (std::abs(job.image().values[3 * voxels + voxel]) -
+                               std::abs(job.image().values[9 * voxels + voxel]));
+            whole += change * change;
+        }
+        VERIFY_BELOW(std::abs(shown / whole - 1), 0.055);
         QCOMPARE(warningsOf(job.report.findings), "");
         QVERIFY(Whole(scan, "gating=heart=10 method=temporal-tv threads=2").image().values == job.image().values);
         VERIFY_BELOW(std::abs(job.image().frameSeconds().value_or(0) - 0.0857), 0.004);
