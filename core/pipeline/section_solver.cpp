@@ -107,13 +107,14 @@ SectionOutcome SectionSolver::solveSection(const std::shared_ptr<const SliceProb
                     given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, own.backend, own.observer);
             }
             model->encoding =
-                model->encodingOf(model->measurements, method_.operatorUses, own.backend, observer_, plans);
+                model->encodingOf(model->measurements, operatorUsesOf(recipe_), own.backend, observer_, plans);
             model->data = std::make_shared<BackProjection>(model->encoding->backProject());
             return model;
         };
         const auto method = [&](Notes& notes) {
-            const auto model =
-                own.runner.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
+            const auto model = own.runner.cached(
+                {Outdates::Operator, operatorUsesOf(recipe_) > 0 ? "encoding" : "direct encoding", {image, z}}, plan,
+                memory_.hasRoomToKeep());
             Solved solved = solve(*model, section, first, notes, own);
             measureNoise(*model, section, first,
                          std::exchange(solved.solution.series, own.backend.allocate<Complex>(0)));
@@ -256,7 +257,7 @@ void SectionSolver::measureNoise(const SolveModel& model, const Section& section
     Array<float> variance(volumeOf(shape.matrix) * order_.perSolve);
     for (std::size_t replica = 0; replica < replicas; ++replica) {
         const std::vector<Measurement> noisy = withNoise(model.measurements, *extras_.noiseDeviation, replica);
-        const auto encoding = model.encodingOf(noisy, method_.operatorUses, backend, observer_);
+        const auto encoding = model.encodingOf(noisy, operatorUsesOf(recipe_), backend, observer_);
         Buffer<Complex> series =
             method_.solve(taskOf(model, noisy, *encoding, encoding->backProject(), section, stoppable(observer_)))
                 .solution.series;

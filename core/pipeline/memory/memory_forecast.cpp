@@ -118,7 +118,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     PlanBytes encoding =
         hasBasis ? SubspaceEncoding::bytesNeeded(backend, shape, order.rank, order.hasRealBasis, inSolve, size.segments)
                  : Encoding::bytesNeeded(backend, shape, frames, frames > 1 ? divideUp(inSolve, frames) : samples,
-                                         size.segments, recipe.method->operatorUses);
+                                         size.segments, operatorUsesOf(recipe));
     if (hasBasis) {
         encoding.planning =
             mostOf(encoding.planning, onHost(volumeOf(shape.matrix), frames + order.rank, sizeof(Complex)));
@@ -129,7 +129,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     if (size.model != nullptr && !recipe.strength) {
         // A network's check has a second model, which costs what a second frame would, and a copy of the lists.
         const Footprint both =
-            Encoding::bytesNeeded(backend, shape, 2, samples, size.segments, recipe.method->operatorUses).kept;
+            Encoding::bytesNeeded(backend, shape, 2, samples, size.segments, operatorUsesOf(recipe)).kept;
         check =
             Footprint{both.host - encoding.kept.host, both.device - encoding.kept.device} + onHost(samples, listBytes);
     }

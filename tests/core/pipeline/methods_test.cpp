@@ -199,6 +199,14 @@ private slots:
         }
     }
 
+    void manyIterationsWithoutAPenaltyDoNotLetItRunAway() {
+        const Scan scan = goldenPhantom(16, 1, 0).scan();
+        const auto errorAfter = [&](int iterations) {
+            return phantomError(run(scan, options(text("method=wavelet lambda=0 iterations={}", iterations))).image, 1);
+        };
+        VERIFY_BELOW(errorAfter(3000), 1.05 * errorAfter(100));
+    }
+
     void partsSideBySideGiveTheBitsAndTheReportOfOneAfterTheOther() {
         Scan slices = goldenPhantom(std::size_t{5} * 20).scan();
         std::ranges::for_each(slices.readouts, [](Readout& readout) { readout.slice = readout.fileIndex / 20; });
