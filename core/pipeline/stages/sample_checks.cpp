@@ -68,8 +68,8 @@ void checkGeneratedLines(const PreparedScan& prepared, std::size_t peak, ThreadP
 
 /// All images share one scale.
 void judgeFaintImages(const PreparedScan& prepared, std::span<const float> runPeaks, Findings& findings) {
-    // The squares of an image's detail leave single precision from about 1e-15 of the scale on.
-    const double least = std::ldexp(1e-12, prepared.samples.exponent);
+    // Below this, the squares of an image's detail leave single precision.
+    const double least = std::ldexp(1e-15, prepared.samples.exponent);
     const std::vector<std::size_t>& starts = prepared.trajectory.runStart;
     std::vector<std::size_t> faint;
     for (std::size_t image = 0; image < prepared.binning.bins.size(); ++image) {
@@ -86,16 +86,19 @@ void judgeFaintImages(const PreparedScan& prepared, std::span<const float> runPe
             faint.push_back(image);
         }
     }
-    if (!faint.empty()) {
-        findings.warn(
-            "faint-image",
-            text("In {}, first {}, all samples are under 1e-12 of the scan's largest. Single precision cannot "
-                 "hold both, so such an image is wrong or blank.",
-                 counted(faint.size(), "image"), prepared.binning.axes.describe(faint.front())),
-            text("No receiver has that range, so check the export of the file. Leave the largest samples out with "
-                 "[[spikes drop]], or choose the faint ones with [[readouts]]."),
-            faint.size());
+    if (faint.empty()) {
+        return;
     }
+    const auto largest = static_cast<std::size_t>(std::ranges::max_element(runPeaks) - runPeaks.begin());
+    findings.warn(
+        "faint-image",
+        text("In {}, first {}, all samples are under 1e-15 of the scan's largest. Single precision cannot hold the "
+             "squares of both, so such an image may be wrong or blank.",
+             counted(faint.size(), "image"), prepared.binning.axes.describe(faint.front())),
+        text("No receiver has that range, so check the export of the file round readout {}, which is the strongest. "
+             "[[exclude-readouts]] leaves spoilt ones out, and [[readouts]] chooses some to reconstruct on their own.",
+             prepared.scan.locate(starts[largest]).readout.value_or(0)),
+        faint.size());
 }
 
 } // namespace
