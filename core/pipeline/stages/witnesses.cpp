@@ -72,8 +72,10 @@ Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Threa
     }
     if (recipe.selection.takesAll() && !recipe.split) {
         const bool hasOwnPoints = prepared.scan.generator.empty() && prepared.trajectory.structure == Structure::Free;
-        checkCompleteness(prepared.scan, byCounters, hasOwnPoints && !hasHole && prepared.filling.share() > 0.9,
-                          findings);
+        // Readouts with a weight of 0 are in no bin, but they are in the file.
+        checkCompleteness(prepared.scan,
+                          recipe.hasFile("readout-weights") ? binByCounters(prepared.scan, unseen) : byCounters,
+                          hasOwnPoints && !hasHole && prepared.filling.share() > 0.9, findings);
     }
     return holes;
 }
