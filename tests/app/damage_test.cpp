@@ -70,7 +70,7 @@ private slots:
         scratch_ = std::make_unique<Scratch>();
         const auto path = [this](const char* name) { return scratch_->path(name); };
         const auto pointAt = [](std::size_t readout, std::size_t sample) {
-            return std::polar((static_cast<double>(sample) - 8) / 16, static_cast<double>(readout) * pi / 12);
+            return (static_cast<double>(sample) - 8) / 16 * std::polar(1.0, static_cast<double>(readout) * pi / 12);
         };
         const TestArray data{{2, 12, 16}, true, [&](const auto& i) {
                                  return std::exp(-20 * std::norm(pointAt(i[1], i[2]))) * static_cast<double>(1 + i[0]);
