@@ -131,16 +131,17 @@ std::vector<Sheet> sheetsOf(const CheckedScan& scan, const Bin& bin) {
             readout.segment != scan.scan.readouts[bin.readouts.front()].segment) {
             continue;
         }
-        for (auto run = std::ranges::lower_bound(trajectory.runStart, readout.first);
-             *run < readout.first + readout.samples; ++run) {
-            std::size_t used = run[0];
-            while (used < run[1] && !trajectory.isUsed(used)) {
+        for (const std::size_t run : trajectory.runsOf(readout)) {
+            const std::size_t begin = trajectory.runStart[run];
+            const std::size_t end = trajectory.runStart[run + 1];
+            std::size_t used = begin;
+            while (used < end && !trajectory.isUsed(used)) {
                 ++used;
             }
-            if (used < run[1]) {
+            if (used < end) {
                 const long level =
                     trajectory.runsAreLevel ? std::lround(trajectory.used(used)[2] * levelsPerRadian) : 0;
-                byLevel[level].push_back({index, run[0], run[1] - run[0]});
+                byLevel[level].push_back({index, begin, end - begin});
             }
         }
     }

@@ -239,8 +239,11 @@ Consistency checkConsistency(const CheckedScan& scan, Findings& findings) {
         }
     };
     // A file is read by one thread at a time, and a few sheets leave threads idle that each could use.
-    const bool sideBySide = scan.samples.isHeld() && surveys.size() >= scan.pool.size();
-    sideBySide ? scan.pool.runRanges(surveys.size(), surveyAll, 1) : surveyAll(0, surveys.size());
+    if (scan.samples.isHeld() && surveys.size() >= scan.pool.size()) {
+        scan.pool.runRanges(surveys.size(), surveyAll, 1);
+    } else {
+        surveyAll(0, surveys.size());
+    }
     for (const SheetSurvey& survey : surveys) {
         whole.add(pooled(survey, survey.misfit));
         byImage[survey.image].add(pooled(survey, survey.misfit));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/data/scan.hpp"
+#include <ranges>
 
 namespace volute {
 
@@ -56,6 +57,13 @@ struct Trajectory {
     [[nodiscard]] std::size_t runs() const { return runStart.size() - 1; }
     [[nodiscard]] std::size_t runAt(std::size_t index) const {
         return static_cast<std::size_t>(std::ranges::upper_bound(runStart, index) - runStart.begin()) - 1;
+    }
+    /// The runs that a readout is cut into.
+    [[nodiscard]] auto runsOf(const Readout& readout) const {
+        const auto startingFrom = [this](std::size_t index) {
+            return static_cast<std::size_t>(std::ranges::lower_bound(runStart, index) - runStart.begin());
+        };
+        return std::views::iota(startingFrom(readout.first), startingFrom(readout.first + readout.samples));
     }
     /// The time for which off-resonance has acted, but for a constant of each image.
     [[nodiscard]] double secondsAt(std::size_t index) const {

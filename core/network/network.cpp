@@ -342,8 +342,11 @@ const Buffer<float>& Network::queue(const Plan& plan, const Schedule::Stage& sta
     }
     for (; index < stage.end; ++index) {
         observer.throwIfStopped();
-        everyLayer || plan.schedule->steps[index].followers.empty() ? runLayerByLayer(plan, index, look)
-                                                                    : runFused(plan, index, look);
+        if (everyLayer || plan.schedule->steps[index].followers.empty()) {
+            runLayerByLayer(plan, index, look);
+        } else {
+            runFused(plan, index, look);
+        }
     }
     return tensor(plan, stage.result);
 }

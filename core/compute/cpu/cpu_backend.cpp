@@ -155,7 +155,11 @@ private:
             std::copy_n(from.data() + begin, end - begin, to + begin);
         };
         constexpr std::size_t bytesInTask = std::size_t{1} << 18;
-        from.size() > bytesInTask ? pool_.runRanges(from.size(), std::cref(copy), bytesInTask) : copy(0, from.size());
+        if (from.size() > bytesInTask) {
+            pool_.runRanges(from.size(), std::cref(copy), bytesInTask);
+        } else {
+            copy(0, from.size());
+        }
     }
 
     std::shared_ptr<Workspace> workspace() {

@@ -18,9 +18,7 @@ double CalibratedScan::longestSeconds() const {
         double earliest = std::numeric_limits<double>::infinity();
         double latest = -earliest;
         for (const std::size_t index : bin.readouts) {
-            const Readout& readout = prepared.scan.readouts[index];
-            for (std::size_t run = trajectory.runAt(readout.first);
-                 trajectory.runStart[run] < readout.first + readout.samples; ++run) {
+            for (const std::size_t run : trajectory.runsOf(prepared.scan.readouts[index])) {
                 earliest = std::min(earliest, trajectory.secondsAt(trajectory.runStart[run]));
                 latest = std::max(latest, trajectory.secondsAt(trajectory.runStart[run + 1] - 1));
             }

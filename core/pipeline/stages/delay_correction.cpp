@@ -44,11 +44,7 @@ std::vector<std::size_t> runsOfFirstImage(const PreparedScan& prepared, std::siz
     const Trajectory& trajectory = prepared.trajectory;
     std::vector<std::size_t> runs;
     for (const std::size_t index : prepared.binning.bins[slice].readouts) {
-        const Readout& readout = prepared.scan.readouts[index];
-        for (std::size_t run = trajectory.runAt(readout.first);
-             trajectory.runStart[run] < readout.first + readout.samples; ++run) {
-            runs.push_back(run);
-        }
+        std::ranges::copy(trajectory.runsOf(prepared.scan.readouts[index]), std::back_inserter(runs));
     }
     keepCentralPlane(trajectory, runs);
     return runs;

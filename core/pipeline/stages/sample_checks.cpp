@@ -70,15 +70,13 @@ void checkGeneratedLines(const PreparedScan& prepared, std::size_t peak, ThreadP
 void judgeFaintImages(const PreparedScan& prepared, std::span<const float> runPeaks, Findings& findings) {
     // Below this, the squares of an image's detail leave single precision.
     const double least = std::ldexp(1e-15, prepared.samples.exponent);
-    const std::vector<std::size_t>& starts = prepared.trajectory.runStart;
+
     std::vector<std::size_t> faint;
     for (std::size_t image = 0; image < prepared.binning.bins.size(); ++image) {
         float peak = 0;
         const auto isStrong = [&](std::size_t index) {
-            const Readout& readout = prepared.scan.readouts[index];
-            for (auto run = std::ranges::lower_bound(starts, readout.first); *run < readout.first + readout.samples;
-                 ++run) {
-                peak = std::max(peak, runPeaks[static_cast<std::size_t>(run - starts.begin())]);
+            for (const std::size_t run : prepared.trajectory.runsOf(prepared.scan.readouts[index])) {
+                peak = std::max(peak, runPeaks[run]);
             }
             return peak >= least;
         };
@@ -97,7 +95,7 @@ void judgeFaintImages(const PreparedScan& prepared, std::span<const float> runPe
              counted(faint.size(), "image"), prepared.binning.axes.describe(faint.front())),
         text("No receiver has that range, so check the export of the file round readout {}, which is the strongest. "
              "[[exclude-readouts]] leaves spoilt ones out, and [[readouts]] chooses some to reconstruct on their own.",
-             prepared.scan.locate(starts[largest]).readout.value_or(0)),
+             prepared.scan.locate(prepared.trajectory.runStart[largest]).readout.value_or(0)),
         faint.size());
 }
 

@@ -16,10 +16,8 @@ Sampling usedSampling(const PreparedScan& prepared, const Bin& bin, Array<std::s
     indices.reserve(most);
     sampling.points.reserve(most);
     for (const std::size_t position : bin.readouts) {
-        const Readout& readout = prepared.scan.readouts[position];
-        for (auto run = std::ranges::lower_bound(trajectory.runStart, readout.first);
-             *run < readout.first + readout.samples; ++run) {
-            for (std::size_t i = run[0]; i < run[1]; ++i) {
+        for (const std::size_t run : trajectory.runsOf(prepared.scan.readouts[position])) {
+            for (std::size_t i = trajectory.runStart[run]; i < trajectory.runStart[run + 1]; ++i) {
                 // The memory plan asks before the range stage has marked any point.
                 if (const Point k = trajectory.used(i); trajectory.isUsed(i) && isFinite(k) && !isOutOfRange(k)) {
                     indices.push_back(i);
