@@ -14,7 +14,7 @@ namespace {
 
 Solution classicalOf(const Task& task) {
     Task classical = task;
-    classical.lambda = parseReal(rounded(waveletMethod.lambda(task.scale))).value_or(0); // as a job of its own has it
+    classical.lambda = waveletMethod.defaultLambda(task.scale);
     classical.iterations = waveletMethod.iterations;
     classical.hook = stoppable(task.observer);
     return waveletMethod.solve(classical).solution;
@@ -23,7 +23,7 @@ Solution classicalOf(const Task& task) {
 NetworkStart startOf(const Task& task) {
     NetworkStart start = startFrom(classicalOf(task), task, task.network.model->transforms, task.scaledLambda());
     // So that a network which heeds the misfit heeds lambda too.
-    start.conditions.misfit *= task.scale.noise > 0 ? task.lambda / task.scale.noise : 1;
+    start.conditions.misfit *= task.lambda / std::max(task.scale.noise, solverTolerance);
     return start;
 }
 

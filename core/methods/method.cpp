@@ -1,5 +1,6 @@
 #include "core/methods/method.hpp"
 
+#include "core/base/text.hpp"
 #include "core/compute/counting_backend.hpp"
 #include "core/network/model.hpp"
 
@@ -39,6 +40,10 @@ std::vector<Penalty> penaltiesOf(const Task& task, PenaltyWeights weights) {
 } // namespace
 
 bool Method::takes(const std::string& option) const { return std::ranges::count(split(options, " "), option) > 0; }
+
+double Method::defaultLambda(const DataScale& scale, double share) const {
+    return std::max(solverTolerance, parseReal(rounded(share * lambda(scale))).value_or(0));
+}
 
 std::size_t Method::defaultIterations(const network::Model* model) const {
     return model == nullptr ? iterations : model->transforms.iterations.value_or(model->isUnrolled() ? 1 : iterations);

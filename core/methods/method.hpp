@@ -102,6 +102,10 @@ enum class Coupling : std::uint8_t {
     BothAxes
 };
 
+/// Iterates grow along the Toeplitz form's error unless a penalty holds them. So no solver's transform is looser than
+/// this, no default lambda is smaller, and a smaller one rules that form out.
+inline constexpr double solverTolerance = 1e-4;
+
 struct Method {
     const char* name;
     /// The options that it takes among those that only some methods do, with spaces between them.
@@ -121,6 +125,8 @@ struct Method {
     void (*advise)(std::size_t iterations, const network::Model&, std::span<const NetworkOutcome>, Findings&) = nullptr;
 
     [[nodiscard]] bool iterates() const { return solve != nullptr; }
+    /// This share of `lambda`, rounded so that the figure shown is the one used.
+    [[nodiscard]] double defaultLambda(const DataScale& scale, double share = 1) const;
     /// A model, if there is one, has its own.
     [[nodiscard]] std::size_t defaultIterations(const network::Model* model) const;
     [[nodiscard]] bool takes(const std::string& option) const;

@@ -13,6 +13,9 @@ struct NufftShape {
     double tolerance = 1e-4;
     /// 0 leaves it to the backend. Transforms that share blocks are all given the largest one's.
     std::size_t lanes = 0;
+    /// Whether Fᴴ W F may be one convolution, whose error gives it negative eigenvalues of about the tolerance. A
+    /// transform and its adjoint have none.
+    bool allowsToeplitz = true;
 
     /// Once the lanes are set.
     [[nodiscard]] std::size_t blocks() const { return divideUp(coils, lanes); }

@@ -56,6 +56,9 @@ PlanBytes toeplitzBytes(const Backend& backend, std::size_t samples, const Nufft
 }
 
 bool toeplitzIsFaster(const Backend& backend, const NufftShape& shape, std::size_t samples, std::size_t uses) {
+    if (!shape.allowsToeplitz) {
+        return false;
+    }
     const GridPlan filter = filterFor(backend, shape);
     if (const Preferences wanted = backend.preferences(filter.dimensions); wanted.toeplitzDensity) {
         // Planning takes as much memory as a wide block, and a few uses' time.

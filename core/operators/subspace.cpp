@@ -9,8 +9,9 @@ SubspaceEncoding::SubspaceEncoding(Backend& backend, Measurement all, Matrix bas
     : ScanOperator(backend, {shape.matrix, basis.columns},
                    {{all.points.size() * shape.blocks(), 1, 1}, 1, shape.lanes}),
       all_(std::move(all)), basis_(std::move(basis)), shape_(shape), maps_(maps.blocks), hertz_(hertz),
-      observer_(observer),
-      toeplitz_(hertz.empty() ? planToeplitz(backend, all_.points, weightMatrix(), shape, observer) : nullptr),
+      observer_(observer), toeplitz_(hertz.empty() && shape.allowsToeplitz
+                                         ? planToeplitz(backend, all_.points, weightMatrix(), shape, observer)
+                                         : nullptr),
       coilImages_(backend.allocate<Complex>(domain().values() * shape.lanes)) {}
 
 PlanBytes SubspaceEncoding::bytesNeeded(const Backend& backend, const NufftShape& shape, std::size_t rank, bool isReal,
@@ -19,7 +20,7 @@ PlanBytes SubspaceEncoding::bytesNeeded(const Backend& backend, const NufftShape
     const Footprint direct = nufft.running() + backend.complexBytes(samples, rank + 1 + 2 * shape.lanes);
     const Footprint held = onHost(samples, sizeof(Point) + 3 * sizeof(float)) +
                            backend.complexBytes(volumeOf(shape.matrix), rank, shape.lanes + 1);
-    if (segments > 0) {
+    if (segments > 0 || !shape.allowsToeplitz) {
         return {.kept = held + direct, .planning = nufft.planning};
     }
     const PlanBytes filter = toeplitzBytes(backend, samples, shape, {rank, isReal});

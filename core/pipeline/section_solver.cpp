@@ -1,6 +1,5 @@
 #include "core/pipeline/section_solver.hpp"
 
-#include "core/base/text.hpp"
 #include "core/pipeline/stages/solve_extras.hpp"
 
 #include <utility>
@@ -50,10 +49,9 @@ void SectionSolver::readSideInputs(Runner& runner) {
     }
 }
 
-/// A map must be true before it is smooth. Rounded, so that the figure shown is the one used.
 double SectionSolver::lambdaFor(const DataScale& scale) const {
-    const double share = recipe_.fit.kind != FitKind::None ? 0.35 : 1;
-    return recipe_.lambda.value_or(parseReal(rounded(share * method_.lambda(scale))).value_or(0));
+    // A map must be true before it is smooth.
+    return recipe_.lambda.value_or(method_.defaultLambda(scale, recipe_.fit.kind != FitKind::None ? 0.35 : 1));
 }
 
 SectionMaps SectionSolver::mapsOf(const Section& section, const NufftShape& shape, Backend& backend,
@@ -72,7 +70,7 @@ SectionMaps SectionSolver::mapsOf(const Section& section, const NufftShape& shap
 
 SectionOutcome SectionSolver::solveSection(const std::shared_ptr<const SliceProblem>& problem, const Section& section,
                                            const Workplace& place, SharedPlans* plans) {
-    NufftShape shape{problem->matrix, coilsOf(section).coils, solveTolerance(recipe_)};
+    NufftShape shape{problem->matrix, coilsOf(section).coils, recipe_.toleranceInSolver()};
     const auto samplesOf = [](const Measurement& image) { return image.points.size(); };
     shape.lanes = Nufft::lanesFor(place.backend,
                                   samplesOf(*std::ranges::max_element(section.measurements, {}, samplesOf)), shape);
@@ -89,6 +87,8 @@ SectionOutcome SectionSolver::solveSection(const std::shared_ptr<const SliceProb
     if (images_.maps) {
         storeMaps(maps->sensitivities(place.backend), shape.matrix, supplied_.scale, section, scan_, *images_.maps);
     }
+    // Not before, since the maps do not depend on lambda.
+    shape.allowsToeplitz = recipe_.allowsToeplitz();
     std::vector<SolveOutcome> solves;
     while (solves.size() < order_.perSlice / order_.perSolve) {
         solves.push_back({{{place.backend.allocate<Complex>(0)}}});
@@ -107,14 +107,13 @@ SectionOutcome SectionSolver::solveSection(const std::shared_ptr<const SliceProb
                     given ? *given : learnBasis(*model, order_, prepared_.course, recipe_, own.backend, own.observer);
             }
             model->encoding =
-                model->encodingOf(model->measurements, operatorUsesOf(recipe_), own.backend, observer_, plans);
+                model->encodingOf(model->measurements, method_.operatorUses, own.backend, observer_, plans);
             model->data = std::make_shared<BackProjection>(model->encoding->backProject());
             return model;
         };
         const auto method = [&](Notes& notes) {
-            const auto model = own.runner.cached(
-                {Outdates::Operator, operatorUsesOf(recipe_) > 0 ? "encoding" : "direct encoding", {image, z}}, plan,
-                memory_.hasRoomToKeep());
+            const auto model =
+                own.runner.cached({Outdates::Operator, "encoding", {image, z}}, plan, memory_.hasRoomToKeep());
             Solved solved = solve(*model, section, first, notes, own);
             measureNoise(*model, section, first,
                          std::exchange(solved.solution.series, own.backend.allocate<Complex>(0)));
@@ -257,7 +256,7 @@ void SectionSolver::measureNoise(const SolveModel& model, const Section& section
     Array<float> variance(volumeOf(shape.matrix) * order_.perSolve);
     for (std::size_t replica = 0; replica < replicas; ++replica) {
         const std::vector<Measurement> noisy = withNoise(model.measurements, *extras_.noiseDeviation, replica);
-        const auto encoding = model.encodingOf(noisy, operatorUsesOf(recipe_), backend, observer_);
+        const auto encoding = model.encodingOf(noisy, method_.operatorUses, backend, observer_);
         Buffer<Complex> series =
             method_.solve(taskOf(model, noisy, *encoding, encoding->backProject(), section, stoppable(observer_)))
                 .solution.series;

@@ -93,7 +93,9 @@ Outdates outdatedBy(const Recipe& before, const Recipe& after) {
     const auto files = [](const Recipe& recipe) { return usedFiles(recipe, {FileKind::OverImage, FileKind::Model}); };
     const bool sameCoils = before.method->iterates() == after.method->iterates() && files(before) == files(after);
     const bool isSame = sameCoils && before.choosesMethod == after.choosesMethod;
-    return std::min(isSame ? Outdates::Nothing : Outdates::Coils, outdatedByOptions(before, after));
+    const bool isSameForm = before.allowsToeplitz() == after.allowsToeplitz();
+    return std::min({isSame ? Outdates::Nothing : Outdates::Coils, isSameForm ? Outdates::Nothing : Outdates::Operator,
+                     outdatedByOptions(before, after)});
 }
 
 } // namespace volute

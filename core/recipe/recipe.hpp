@@ -129,6 +129,8 @@ struct Recipe {
     [[nodiscard]] bool hasCourse() const { return hasBasis() || fit.kind != FitKind::None; }
     /// Whether the frames may be others than the file's counters give.
     [[nodiscard]] bool regroups() const { return readoutsPerFrame || gates() || hasCourse(); }
+    [[nodiscard]] double toleranceInSolver() const { return std::min(tolerance, solverTolerance); }
+    [[nodiscard]] bool allowsToeplitz() const { return lambda.value_or(solverTolerance) >= solverTolerance; }
 
     /// Whether an iterative method weighs the samples as gridding would, in place of its preconditioner.
     [[nodiscard]] bool hasOwnWeights() const {

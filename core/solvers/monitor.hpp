@@ -39,7 +39,7 @@ public:
         const double misfit = energy_ == 0 ? explained : 1 - explained / energy_;
         // An image of zeros has a residual of 1. More than all is explained only by one that grows along the
         // transform's own error.
-        const bool hasRunAway = energy_ > 0 && misfit < -0.01;
+        const bool hasRunAway = misfit < (energy_ > 0 ? -0.01 : -100);
         if (!std::isfinite(misfit) || misfit > 100 || hasRunAway) {
             BadValues bad = examine(model_.backend(), x, iterateLayout());
             bad.residual = std::copysign(std::sqrt(std::abs(misfit)), misfit);

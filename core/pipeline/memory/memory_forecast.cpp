@@ -65,7 +65,7 @@ Footprint fieldFindingBytes(const JobSize& size, const Backend& backend) {
 }
 
 NufftShape solvedShape(const JobSize& size, const Backend& backend) {
-    NufftShape shape{size.solvedMatrix, size.coils, solveTolerance(size.recipe)};
+    NufftShape shape{size.solvedMatrix, size.coils, size.recipe.toleranceInSolver()};
     shape.matrix[2] /= size.sections();
     shape.lanes = Nufft::lanesFor(backend, size.imageSamples / size.sections(), shape);
     return shape;
@@ -81,7 +81,7 @@ Forecast griddingStages(const JobSize& size, std::size_t width, const Backend& b
 
 Forecast iterativeStages(const JobSize& size, const Residence& residence, const Backend& backend) {
     const Recipe& recipe = size.recipe;
-    const NufftShape shape = solvedShape(size, backend);
+    NufftShape shape = solvedShape(size, backend);
     const std::size_t samples = size.imageSamples / size.sections();
     const Footprint values =
         onHost(size.stack ? size.sliceSamples : 0, std::max(size.coils, size.stackCoils), sizeof(Complex));
@@ -103,6 +103,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
         estimated ? mostOf((recipe.maps == MapsMethod::Joint ? jointBytes : espiritBytes)(backend, shape, central),
                            maps.kept + maps.making)
                   : maps.kept + backend.complexBytes(volumeOf(shape.matrix));
+    shape.allowsToeplitz = recipe.allowsToeplitz();
     const SolveOrder order = size.order();
     const std::size_t frames = order.perSolve;
     NetworkSettings network{.model = size.model, .strength = recipe.strength};
@@ -118,7 +119,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     PlanBytes encoding =
         hasBasis ? SubspaceEncoding::bytesNeeded(backend, shape, order.rank, order.hasRealBasis, inSolve, size.segments)
                  : Encoding::bytesNeeded(backend, shape, frames, frames > 1 ? divideUp(inSolve, frames) : samples,
-                                         size.segments, operatorUsesOf(recipe));
+                                         size.segments, recipe.method->operatorUses);
     if (hasBasis) {
         encoding.planning =
             mostOf(encoding.planning, onHost(volumeOf(shape.matrix), frames + order.rank, sizeof(Complex)));
@@ -129,7 +130,7 @@ Forecast iterativeStages(const JobSize& size, const Residence& residence, const 
     if (size.model != nullptr && !recipe.strength) {
         // A network's check has a second model, which costs what a second frame would, and a copy of the lists.
         const Footprint both =
-            Encoding::bytesNeeded(backend, shape, 2, samples, size.segments, operatorUsesOf(recipe)).kept;
+            Encoding::bytesNeeded(backend, shape, 2, samples, size.segments, recipe.method->operatorUses).kept;
         check =
             Footprint{both.host - encoding.kept.host, both.device - encoding.kept.device} + onHost(samples, listBytes);
     }

@@ -104,7 +104,7 @@ Basis learnBasis(const SolveModel& model, const SolveOrder& order, const TimeCou
     const Solved solved = method.solve({encoding,
                                         encoding.backProject(),
                                         scale,
-                                        method.lambda(scale),
+                                        method.defaultLambda(scale),
                                         method.iterations,
                                         stoppable(observer),
                                         observer,

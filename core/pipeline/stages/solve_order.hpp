@@ -28,15 +28,6 @@ private:
     Axes order_;
 };
 
-// The error of the Toeplitz form gives Aᴴ A negative eigenvalues of about its size, along which the iterates grow
-// unless a penalty holds them. A transform and its adjoint have none.
-inline constexpr double loosestInSolver = 1e-4;
-inline double solveTolerance(const Recipe& recipe) { return std::min(recipe.tolerance, loosestInSolver); }
-/// As Method::operatorUses, or 0 where that form will not do.
-inline std::size_t operatorUsesOf(const Recipe& recipe) {
-    return recipe.lambda && *recipe.lambda < loosestInSolver ? 0 : recipe.method->operatorUses;
-}
-
 /// Refuses a method that has nothing to couple, and a penalty along an axis that its solves have not.
 void judgeOrder(const SolveOrder& order, const Recipe& recipe, Findings& findings);
 

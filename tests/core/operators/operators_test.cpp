@@ -136,6 +136,8 @@ private slots:
         WeightedFourier direct(*backend_, measurement, {matrix, 8, 1e-4, 8}, {}, 0, observer_);
         WeightedFourier convolved(*backend_, measurement, {matrix, 8, 1e-4, 8}, {}, 30, observer_);
         QVERIFY(!direct.usesToeplitz() && convolved.usesToeplitz());
+        QVERIFY(
+            !WeightedFourier(*backend_, measurement, {matrix, 8, 1e-4, 8, false}, {}, 30, observer_).usesToeplitz());
         Buffer<Complex> first = backend_->upload(noise(volumeOf(matrix) * 8, 8));
         Buffer<Complex> second = backend_->upload(noise(first.size(), 8));
         direct.normalInPlace(first);

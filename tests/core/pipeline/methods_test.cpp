@@ -207,6 +207,24 @@ private slots:
         VERIFY_BELOW(errorAfter(3000), 1.05 * errorAfter(100));
     }
 
+    void aSubspaceWithoutAPenaltyDoesNotRunAway() {
+        const Scan scan = goldenPhantom(24, 1, 0).scan();
+        const auto errorAfter = [&](int iterations) {
+            const std::string settings =
+                text("method=subspace rank=2 readouts-per-frame=6 lambda=0 iterations={}", iterations);
+            return phantomError(run(scan, options(settings)).image, 1);
+        };
+        VERIFY_BELOW(errorAfter(2000), 1.05 * errorAfter(100));
+    }
+
+    /// Without noise the default lambda is at its least, and dense samples are worth the Toeplitz form.
+    void theReportedRecipeRepeatsACleanDenseScan() {
+        const Scan scan = acquire(ball({16, 16, 1}, 0.5), {16, 16, 1}, {TrajectoryKind::Radial, 2000, 32}).scan();
+        const Result first = run(scan, options("method=wavelet"));
+        QVERIFY(first.report.recipe.lambda.value_or(0) >= 1e-4);
+        QVERIFY(sameBits(run(scan, first.report.recipe).image.values, first.image.values));
+    }
+
     void partsSideBySideGiveTheBitsAndTheReportOfOneAfterTheOther() {
         Scan slices = goldenPhantom(std::size_t{5} * 20).scan();
         std::ranges::for_each(slices.readouts, [](Readout& readout) { readout.slice = readout.fileIndex / 20; });

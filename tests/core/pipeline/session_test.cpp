@@ -44,6 +44,8 @@ private slots:
         for (const char* change : {"",
                                    "method=sense",
                                    "lambda=0.02",
+                                   "lambda=0",
+                                   "lambda=0.02",
                                    "method=tv",
                                    "iterations=4",
                                    "method=learned",
