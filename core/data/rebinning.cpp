@@ -21,6 +21,24 @@ Binning pooledFrames(const Scan& scan, const Binning& byCounters) {
     return binning;
 }
 
+Binning pooledNeighbours(const Binning& frames, std::size_t together, bool withEchoes) {
+    Axes axes = frames.axes;
+    axes.back() = {AxisKind::Frame, frames.axes.sizeOf(AxisKind::Frame) / together};
+    Binning pooled(axes, frames.poses);
+    const std::size_t stride = frames.frameStride();
+    for (std::size_t bin = 0; bin < frames.bins.size(); ++bin) {
+        const std::size_t frame = std::min(bin / stride / together, axes.back().size - 1);
+        Bin& joined = pooled.bins[bin % (withEchoes ? frames.slices() : stride) + stride * frame];
+        std::ranges::copy(frames.bins[bin].readouts, std::back_inserter(joined.readouts));
+    }
+    // Sliding windows overlap.
+    for (auto& [readouts, weights] : pooled.bins) {
+        std::ranges::sort(readouts);
+        readouts.erase(std::ranges::unique(readouts).begin(), readouts.end());
+    }
+    return pooled;
+}
+
 Binning binIntoFrames(const Scan& scan, const Trajectory& trajectory, const Binning& byCounters, std::size_t perFrame,
                       std::size_t step, Findings& findings) {
     const Binning pooled = pooledFrames(scan, byCounters);

@@ -8,6 +8,9 @@ namespace volute {
 /// One frame for each set.
 Binning pooledFrames(const Scan& scan, const Binning& byCounters);
 
+/// One frame for each `together` in a row; the last takes those that are left. `withEchoes` pools those into the first.
+Binning pooledNeighbours(const Binning& frames, std::size_t together, bool withEchoes);
+
 /// Cuts the readouts of each slice, echo and set, in the order of the file, into frames of `perFrame`; in a stack, that
 /// many in each partition. A frame starts every `step`. Those that do not fill a last frame belong to no bin.
 Binning binIntoFrames(const Scan& scan, const Trajectory& trajectory, const Binning& byCounters, std::size_t perFrame,

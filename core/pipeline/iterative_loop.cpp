@@ -136,12 +136,28 @@ private:
                                    recipe_.basis == BasisChoice::Decay ? "decays at the frequencies that" : "what"),
                               lostShare(summary_), notes);
             }
-            if (summary_.stoppedEarly) {
-                notes.warn("stopped-early",
-                           text("The solver was stopped after {}.", counted(solver_.limit(), "iteration")),
-                           "Let it finish for a sharper image.");
+            if (usedMaps_.contains(MapsMethod::Espirit)) {
+                judgeEdges(prepared_, recipe_, images_.image, notes);
             }
+            judgeStop(notes);
         });
+    }
+
+    void judgeStop(Findings& findings) const {
+        // Simulated scans with this drift went on to change by 3 to 40%.
+        constexpr double visibleDrift = 0.045;
+        const std::size_t limit = solver_.limit();
+        if (summary_.stoppedEarly) {
+            findings.warn("stopped-early", text("The solver was stopped after {}.", counted(limit, "iteration")),
+                          "Let it finish for a sharper image.");
+        } else if (summary_.drift > visibleDrift && limit >= method_.defaultIterations(model_)) {
+            const std::string more = text("{}", 5 * limit);
+            findings.warn("not-converged",
+                          text("After {} the image is still changing steadily, and has about {}% or more to go. "
+                               "Streaks remain that would fade.",
+                               counted(limit, "iteration"), std::lround(100 * summary_.drift)),
+                          {text("Use [[iterations {}]].", more), {setting("iterations", more)}});
+        }
     }
 
     const CalibratedScan& scan_;

@@ -302,7 +302,8 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     const CalibratedScan& scan = *results.calibrated;
     if (needsSamples) {
         runner.run(Stage::Coils, [&](Notes& notes) { noteUnusedOptions(recipe, notes); });
-        runner.run(Stage::Coils, [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, notes); });
+        runner.run(Stage::Coils,
+                   [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, scan.pool, notes); });
     }
     const JobSize& size = memory.learnRest(needsSamples ? &scan.coils : nullptr, scan.timeSegments());
     if (choosesLater) {

@@ -115,11 +115,14 @@ void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
         summary.networks.push_back(*solved.network);
     }
     summary.iterations = std::max(summary.iterations, log.residuals.size());
-    summary.residuals.emplace_back(energy, log.residuals.back());
-    const double least = 0.05 * std::ranges::max(summary.residuals).first;
-    summary.residual = 0;
-    for (const auto& [own, residual] : summary.residuals) {
-        summary.residual = own >= least ? std::max(summary.residual, residual) : summary.residual;
+    summary.endings.push_back({energy, log.residuals.back(), log.drift});
+    const double least = 0.05 * std::ranges::max(summary.endings, {}, &Report::SolverSummary::Ending::energy).energy;
+    summary.residual = summary.drift = 0;
+    for (const auto& [own, residual, drift] : summary.endings) {
+        if (own >= least) {
+            summary.residual = std::max(summary.residual, residual);
+            summary.drift = std::max(summary.drift, drift);
+        }
     }
     summary.converged += log.stop == StopReason::Converged ? 1 : 0;
     summary.stoppedEarly = summary.stoppedEarly || log.stop == StopReason::Early;
@@ -127,7 +130,7 @@ void addSolve(Report::SolverSummary& summary, Solved& solved, double energy) {
 
 double lostShare(const Report::SolverSummary& summary) {
     double energy = 1e-300;
-    std::ranges::for_each(summary.residuals, [&](const auto& solve) { energy += solve.first; });
+    std::ranges::for_each(summary.endings, [&](const auto& solve) { energy += solve.energy; });
     return summary.lostEnergy / energy;
 }
 

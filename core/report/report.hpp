@@ -60,11 +60,17 @@ struct Report {
         std::size_t rank = 0;
         /// Of the samples, as far as the bases leave out their curves.
         double lostEnergy = 0;
-        /// The most and the largest among the solves. Those with next to no signal have no say in the residual.
+        /// The most and the largest among the solves. Those with next to no signal have no say in the last two.
         std::size_t iterations = 0;
         double residual = 0;
-        /// For each solve, the energy of its samples and its residual.
-        std::vector<std::pair<double, double>> residuals;
+        double drift = 0;
+        /// Of one solve. The energy is that of its samples.
+        struct Ending {
+            double energy;
+            double residual;
+            double drift;
+        };
+        std::vector<Ending> endings;
         /// After each iteration of the first solve.
         std::vector<double> firstResiduals;
         std::vector<double> firstLargest;

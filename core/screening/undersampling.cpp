@@ -174,8 +174,9 @@ double Filling::aliasing(double bridged) const {
     return meanOverRings([bridged](double gap) { return gap / bridged - 1; });
 }
 
-double Filling::loss(double bridged) const {
-    return meanOverRings([bridged](double gap) { return 1 - bridged / gap; });
+double Filling::loss(double known,
+                     double bridged) const { // Cells are counted whole, so a gap's width is good to about a tenth.
+    return meanOverRings([=](double gap) { return gap > 1.1 * bridged ? 1 - known / gap : 0; });
 }
 
 } // namespace volute

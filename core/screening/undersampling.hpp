@@ -18,8 +18,9 @@ public:
     [[nodiscard]] double share() const;
     /// The part of a gridded image that lands in the side lobes, for a body that allows gaps this many cells wide.
     [[nodiscard]] double aliasing(double bridged) const;
-    /// The part of the image that a solver cannot know, if it can bridge such gaps.
-    [[nodiscard]] double loss(double bridged) const;
+    /// The part of the image that a solver cannot know. It bridges gaps of up to `bridged` cells, and of a wider one it
+    /// knows `known`.
+    [[nodiscard]] double loss(double known, double bridged) const;
     /// The part of a gridded image that is noise.
     [[nodiscard]] double noiseShare() const;
 

@@ -142,6 +142,7 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         lipschitz = estimateLipschitz(monitor, projected, work);
     }
     double squaredLast = 0;
+    double drift = 0;
     monitor.iterate([&](std::size_t iteration) {
         // x ← prox(x + β · move - step · Aᴴ (A (x + γ · move) - data))
         const double boostLeft = std::max(0.0, 1 - static_cast<double>(iteration) / boostedSteps);
@@ -171,9 +172,12 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         const double change = squaredMove == 0 ? 0 : std::sqrt(squaredMove / squaredX);
         const double cosine = squaredMove * squaredLast > 0 ? alongLast / std::sqrt(squaredMove * squaredLast) : 1;
         squaredLast = squaredMove;
+        // The radius of the path's curvature. An inexact prox keeps the steps large, but makes them turn.
+        drift = std::lerp(drift, change / std::sqrt(std::max(1e-4, 2 * (1 - cosine))), 0.25);
         const bool converged = boostLeft == 0 && momentum.judge(change, cosine) <= settings.tolerance;
         return monitor.goesOn(2 * withData - modelled, converged, x);
     });
+    monitor.log.drift = monitor.log.stop == StopReason::Limit ? drift : 0;
     return {std::move(x), std::move(monitor.log)};
 }
 

@@ -21,6 +21,8 @@ struct SolverLog {
     /// The largest real or imaginary part of each iterate.
     std::vector<double> largest;
     StopReason stop = StopReason::Limit;
+    /// About how far FISTA's image had still to go at its limit, as a part of its norm. Otherwise 0.
+    double drift = 0;
 };
 
 struct Solution {

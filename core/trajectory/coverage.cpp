@@ -1,18 +1,12 @@
 #include "core/trajectory/coverage.hpp"
 
 #include "core/base/statistics.hpp"
-#include "core/base/text.hpp"
+
 #include "core/data/used_points.hpp"
 #include <numeric>
 
 namespace volute {
 namespace {
-
-struct Gap {
-    Point centre;         ///< in radians per pixel
-    double cells = 0;     ///< from there to the nearest sample
-    std::size_t position; ///< of that sample
-};
 
 /// A coarse grid over what the whole scan reaches, in which every box knows its nearest sample.
 class DistanceMap {
@@ -178,53 +172,21 @@ private:
 
 } // namespace
 
-void reportGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, ThreadPool& pool,
-                Findings& findings, bool isRegrouped) {
+std::vector<Gap> findGaps(const Scan& scan, const Trajectory& trajectory, const Binning& binning, ThreadPool& pool) {
     std::vector<std::size_t> all(scan.readouts.size());
     std::iota(all.begin(), all.end(), 0);
     DistanceMap map(trajectory, {scan, trajectory, all, pool});
-    std::optional<Gap> first;
-    std::size_t images = 0;
+    std::vector<Gap> gaps;
     for (const auto& [readouts, weights] : binning.bins) {
         if (readouts.empty()) {
             continue;
         }
         map.fill(scan, readouts, pool);
         if (const std::optional<Gap> gap = map.widestGap()) {
-            first = first.value_or(*gap);
-            ++images;
+            gaps.push_back(*gap);
         }
     }
-    if (first) {
-        Point place = first->centre;
-        std::ranges::for_each(place, [](double& k) { k = std::round(100 * k / pi) / 100 + 0.0; });
-        if (isRegrouped) {
-            findings.note(
-                "coverage-gap",
-                text("The readouts of {} leave a hole in k-space, which other frames fill.", counted(images, "frame")),
-                {"Use [[method temporal-tv]], or more [[readouts-per-frame]].", {setting("method", "temporal-tv")}},
-                images);
-            return;
-        }
-        if (first->centre == Point{}) {
-            findings.warn(
-                "coverage-gap",
-                text("K-space has a gap at its centre: the nearest sample is {} cells away. The image's brightness is "
-                     "then wrong over large areas.",
-                     std::round(10 * first->cells) / 10),
-                "Acquire the centre too, as PETRA and WASPI do, or check how many samples were discarded.", images,
-                scan.locate(first->position));
-            return;
-        }
-        findings.warn("coverage-gap",
-                      text("{}-space has a hole: no sample lies within {} cells of ({})π. The image lacks that detail; "
-                           "the place given is the nearest sample.",
-                           binning.bins.size() > 1 ? text("In {}, k", counted(images, "image")) : "K",
-                           std::round(first->cells), join(std::span(place).first(trajectory.dimensions()), ", ")),
-                      {"Check whether the scan stopped early, and that the selected readouts cover k-space evenly.",
-                       {setting("method", "wavelet")}},
-                      images, scan.locate(first->position));
-    }
+    return gaps;
 }
 
 } // namespace volute

@@ -32,6 +32,7 @@ QString titleOfFinding(const std::string& code) {
                                                                 {"learned-untrained", "Beyond the network's training"},
                                                                 {"learned-too-long", "The network ran too long"},
                                                                 {"stopped-early", "Stopped early"},
+                                                                {"not-converged", "The image is still changing"},
                                                                 {"bad-weight", "Unusable weights"},
                                                                 {"weights-uneven", "Uneven weights"},
                                                                 {"density-misfit", "The density does not fit"},

@@ -70,7 +70,11 @@ void correctPhases(PreparedScan& prepared, const Recipe& recipe, ThreadPool& poo
 Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings);
 
 /// Says what the method cannot make up for with so many coils: too few samples, or a body beyond what is solved.
-void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings);
+void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, ThreadPool& pool,
+                   Findings& findings);
+
+/// For an image that was solved with ESPIRiT's maps, which are periodic: warns if a body at the edge has left ghosts.
+void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image& image, Findings& findings);
 
 /// Readouts that agree with each other, and not with a solver's result, leave the coil maps to blame.
 void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,

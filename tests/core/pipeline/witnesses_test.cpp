@@ -57,6 +57,71 @@ private slots:
         QCOMPARE(warningsOf(run(sound_.scan(), options("readouts-per-frame=4")).report.findings), "");
     }
 
+    void aPriorDoesNotUnfoldOneCoil() {
+        const Result folded =
+            run(acquirePhantom(square, spiralArms(4, 1500, 2.5), 1500, 1).scan(), options("method=wavelet"));
+        QVERIFY(phantomError(folded.image, 1) > 0.25);
+        VERIFY_CONTAINS(warningsOf(folded.report.findings), "undersampled");
+        const Result whole =
+            run(acquirePhantom(square, spiralArms(4, 3000, 1), 3000, 1).scan(), options("method=wavelet"));
+        VERIFY_BELOW(phantomError(whole.image, 1), 0.12);
+        QCOMPARE(warningsOf(whole.report.findings), "");
+    }
+
+    void framesWithOneTrajectoryDoNotHelpEachOther() {
+        const auto warned = [](double degrees) {
+            const Scan scan = acquirePhantom(square, spokesAt(degrees, 48), 128, 2).scan();
+            return warningsOf(
+                run(scan, options("method=temporal-tv readouts-per-frame=4 iterations=2")).report.findings);
+        };
+        QCOMPARE(warned(45), "undersampled");
+        QCOMPARE(warned(golden), "");
+    }
+
+    void framesThatAreWedgesAreNamed() {
+        const auto said = [](double degrees, const std::string& settings) {
+            const Scan scan = acquirePhantom(square, spokesAt(degrees, 128), 128, 2).scan();
+            return messageOf(run(scan, options(settings + " iterations=2")).report.findings, "coverage-gap");
+        };
+        VERIFY_CONTAINS(said(180.0 / 128, "method=temporal-tv readouts-per-frame=8"), "lasts for 4 frames");
+        VERIFY_CONTAINS(said(180.0 / 128, "method=low-rank readouts-per-frame=8 frame-step=2"), "lasts for 7 frames");
+        // The seventh tiny golden angle, and a linear order that comes round in every other frame.
+        QCOMPARE(said(180 / (std::numbers::phi + 6), "method=temporal-tv readouts-per-frame=3"), "");
+        QCOMPARE(said(11.3, "method=temporal-tv readouts-per-frame=8"), "");
+    }
+
+    void aSolverThatIsStillOnItsWaySaysSo() {
+        const Scan scan = goldenPhantom(36, 1, 0.002).scan();
+        const std::string settings = "method=low-rank readouts-per-frame=3 ";
+        const Result first = run(scan, options(settings));
+        const Result second = run(scan, options(settings + fixOf(first.report.findings, "not-converged")));
+        VERIFY_BELOW(phantomError(second.image, 1), 0.7 * phantomError(first.image, 1));
+        QCOMPARE(warningsOf(second.report.findings), "");
+        QCOMPARE(warningsOf(run(scan, options(settings + "iterations=30")).report.findings), "");
+    }
+
+    /// The phantom is moved along y until it touches the edge. Lines are skipped along one axis.
+    void aBodyAtTheEdgeOfSkippedLinesIsNamed() {
+        const auto findingsOf = [](std::size_t skipped, double voxels, const std::string& settings = "") {
+            Array<Point> points;
+            for (std::size_t i = 0; i < volumeOf(square); ++i) {
+                if (const double line = fromCentre(i / 64, 64); i / 64 % 2 == 0 || std::abs(line) < 9) {
+                    Point& k = points.emplace_back();
+                    k[skipped] = 2 * pi * line / 64;
+                    k[1 - skipped] = 2 * pi * fromCentre(i % 64, 64) / 64;
+                }
+            }
+            const Acquired moved = multiplied(acquirePhantom(square, points, 64), [&](std::size_t, const Point& k) {
+                return std::polar(1.0, voxels * k[1]);
+            });
+            return run(moved.scan(), options("method=sense " + settings)).report.findings;
+        };
+        QCOMPARE(fixOf(findingsOf(1, 6), "body-outside"), "maps=joint");
+        QCOMPARE(warningsOf(findingsOf(1, 6, "maps=joint")), "");
+        QCOMPARE(warningsOf(findingsOf(1, 0)), "");
+        QCOMPARE(warningsOf(findingsOf(0, 6)), "");
+    }
+
     void aGapAtTheCentreIsNamed() {
         Array<Point> points = spokesAt(2 * golden, 200);
         std::erase_if(points, [index = std::size_t{0}](const Point&) mutable { return index++ % 128 < 67; });

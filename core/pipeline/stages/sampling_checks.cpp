@@ -1,0 +1,250 @@
+// Whether a prepared scan has the samples that its method needs.
+#include "core/base/statistics.hpp"
+#include "core/pipeline/stages/preparation.hpp"
+#include "core/pipeline/stages/slice_problem.hpp"
+#include "core/recipe/option.hpp"
+#include "core/screening/completeness.hpp"
+#include "core/trajectory/coverage.hpp"
+
+#include <set>
+#include <utility>
+
+namespace volute {
+namespace {
+
+bool poolsEchoes(const PreparedScan& prepared, const Recipe& recipe) {
+    const SolveOrder order(prepared.binning.axes, recipe, prepared.course);
+    return order.perSolve > 1 && (order.runsOverEchoes() || order.perSolve == order.perSlice);
+}
+
+/// The readouts that fill each other's holes.
+Binning solvedTogether(const PreparedScan& prepared, const Recipe& recipe, const Binning& byCounters) {
+    Binning pooled = pooledFrames(prepared.scan, byCounters);
+    const bool withEchoes = poolsEchoes(prepared, recipe) && byCounters.axes.sizeOf(AxisKind::Echo) > 1;
+    for (std::size_t bin = pooled.slices(); bin < pooled.bins.size() && withEchoes; ++bin) {
+        std::ranges::copy(std::exchange(pooled.bins[bin].readouts, {}),
+                          std::back_inserter(pooled.bins[bin % pooled.slices()].readouts));
+    }
+    return pooled;
+}
+
+std::string describeGap(const Gap& gap, const Trajectory& trajectory) {
+    Point place = gap.centre;
+    std::ranges::for_each(place, [](double& k) { k = std::round(100 * k / pi) / 100 + 0.0; });
+    return text("no sample lies within {} cells of ({})π", std::round(gap.cells),
+                join(std::span(place).first(trajectory.dimensions()), ", "));
+}
+
+void judgeHoles(const PreparedScan& prepared, const Binning& images, ThreadPool& pool, Findings& findings) {
+    const std::vector<Gap> gaps = findGaps(prepared.scan, prepared.trajectory, images, pool);
+    if (gaps.empty()) {
+        return;
+    }
+    const Gap& first = gaps.front();
+    if (first.centre == Point{}) {
+        findings.warn(
+            "coverage-gap",
+            text("K-space has a gap at its centre: the nearest sample is {} cells away. The image's brightness is "
+                 "then wrong over large areas.",
+                 std::round(10 * first.cells) / 10),
+            "Acquire the centre too, as PETRA and WASPI do, or check how many samples were discarded.", gaps.size(),
+            prepared.scan.locate(first.position));
+        return;
+    }
+    findings.warn("coverage-gap",
+                  text("{}-space has a hole: {}. The image lacks that detail; the place given is the nearest sample.",
+                       images.bins.size() > 1 ? text("In {}, k", counted(gaps.size(), "image")) : "K",
+                       describeGap(first, prepared.trajectory)),
+                  {"Check whether the scan stopped early, and that the selected readouts cover k-space evenly.",
+                   {setting("method", "wavelet")}},
+                  gaps.size(), prepared.scan.locate(first.position));
+}
+
+/// Of frames that were cut or gated, and are solved one by one.
+void noteHolesInFrames(const PreparedScan& prepared, ThreadPool& pool, Findings& findings) {
+    if (const std::size_t frames = findGaps(prepared.scan, prepared.trajectory, prepared.binning, pool).size()) {
+        findings.note(
+            "coverage-gap",
+            text("The readouts of {} leave a hole in k-space, which other frames fill.", counted(frames, "frame")),
+            {"Use [[method temporal-tv]], or more [[readouts-per-frame]].", {setting("method", "temporal-tv")}},
+            frames);
+    }
+}
+
+/// What a frame lacks must come from frames near it in time. It does not if spokes turn by small steps, as in the
+/// linear order. Cartesian schemes are left alone, since keyholes and random lines leave such holes by design.
+void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
+    const Axis frames = prepared.binning.axes.named(AxisKind::Frame);
+    const std::size_t together = std::max<std::size_t>(4, frames.size / 8);
+    const bool isOneCourse = frames.times.size() == 1 && frames.times.front().size == frames.size && !recipe.gates();
+    if (!isOneCourse || frames.size < 2 * together || prepared.trajectory.structure == Structure::Lattice) {
+        return;
+    }
+    const Binning stretches = pooledNeighbours(prepared.binning, together, poolsEchoes(prepared, recipe));
+    if (const std::vector<Gap> gaps = findGaps(prepared.scan, prepared.trajectory, stretches, pool); !gaps.empty()) {
+        findings.warn(
+            "coverage-gap",
+            text("K-space has a hole that lasts for {} frames in a row: {}. What the frames show of change is "
+                 "then partly that of other times, with streaks that turn.",
+                 together, describeGap(gaps.front(), prepared.trajectory)),
+            "Make longer frames with [[readouts-per-frame]], or acquire in an order that fills k-space "
+            "evenly at all times, such as the golden angle.",
+            gaps.size(), prepared.scan.locate(gaps.front().position));
+    }
+}
+
+void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& findings) {
+    const Extent solved = solvedMatrix(prepared, recipe);
+    const std::string evidence = text("The oversampled readouts show signal out to {} times the field of view",
+                                      std::round(20 * std::ranges::max(prepared.body.reach)) / 10);
+    if (hasArrayOverImage(recipe)) {
+        if (solved != matrixForBody(prepared)) {
+            findings.warn("body-outside", evidence + ", which the supplied arrays do not cover, so it draws streaks.",
+                          "Make them for a larger [[fov]] and [[matrix]].");
+        }
+    } else {
+        findings.note("body-outside",
+                      text("{}, so a matrix of {} is solved and then cropped.", evidence, describe(solved)));
+    }
+}
+
+/// The part of the image that is lost or displaced. The widths, in cells, are fitted to the errors of simulated radial
+/// and spiral scans of heads with 1 to 8 coils.
+double expectedError(const PreparedScan& prepared, const Filling& filling, const Method& method, std::size_t coils) {
+    const double bySize = 1 / std::min(1.0, prepared.body.width);
+    if (!method.iterates()) {
+        return filling.aliasing(std::sqrt(bySize));
+    }
+    const auto count = static_cast<double>(coils);
+    const double byCoils = std::min(count, 3.0);
+    if (&method == &senseMethod) {
+        return filling.loss(bySize * std::pow(byCoils, 2.0 / 3), bySize * std::min(count / 2, 4.0));
+    }
+    // A prior does more in a volume.
+    const double known = byCoils + (prepared.trajectory.runsAreLevel ? 0 : 1);
+    return filling.loss(bySize * known, bySize * std::min(count / 2, 8.0));
+}
+
+/// Whether the lines of the first image leave out over a quarter of the cells between their outermost ones.
+bool skipsLinesAlong(const PreparedScan& prepared, std::size_t axis) {
+    const Trajectory& trajectory = prepared.trajectory;
+    std::set<long> cells;
+    for (const std::size_t readout : prepared.binning.bins.front().readouts) {
+        for (const std::size_t run : trajectory.runsOf(prepared.scan.readouts[readout])) {
+            for (std::size_t i = trajectory.runStart[run]; i < trajectory.runStart[run + 1]; ++i) {
+                if (trajectory.isUsed(i)) {
+                    cells.insert(std::lround(trajectory.used(i)[axis] * trajectory.cellsPerRadian()[axis] + 0.25));
+                }
+            }
+        }
+    }
+    return !cells.empty() && 4 * std::ssize(cells) < 3 * (*cells.rbegin() - *cells.begin() + 1);
+}
+
+/// Whether a twentieth of the outermost voxels along an axis have half the body's magnitude, in the first frame.
+bool reachesEdge(const Image& image, std::size_t axis) {
+    const std::size_t voxels = volumeOf(image.matrix);
+    const auto values = std::span(image.values).first(voxels * image.axes.sizeOf(AxisKind::Slice));
+    auto all = mapped<Array<float>>(values, [](Complex value) { return std::abs(value); });
+    Array<float> outermost;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (const std::size_t place = placeIn(image.matrix, i % voxels)[axis];
+            place == 0 || place + 1 == image.matrix[axis]) {
+            outermost.push_back(all[i]);
+        }
+    }
+    const double body = quantile(all, 0.9);
+    return quantile(outermost, 0.95) > 0.5 * std::max(body, 0.3 * quantile(all, 0.995));
+}
+
+} // namespace
+
+Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
+    Findings unseen;
+    Findings holes;
+    // Unlike the job's own bins, these have the readouts with a weight of 0.
+    const Binning byCounters = binByCounters(prepared.scan, unseen, recipe.selection.takesAll());
+    const bool couples = recipe.method->couples != Coupling::None;
+    if (recipe.gates() || couples) {
+        judgeHoles(prepared, solvedTogether(prepared, recipe, byCounters), pool, holes);
+    } else {
+        judgeHoles(prepared, recipe.regroups() ? byCounters : prepared.binning, pool, holes);
+    }
+    const bool hasHole = holes.warningCount() > 0;
+    if (couples && !hasHole) {
+        judgeLastingHoles(prepared, recipe, pool, holes);
+    } else if (recipe.regroups() && !hasHole) {
+        noteHolesInFrames(prepared, pool, holes);
+    }
+    if (recipe.selection.takesAll() && !recipe.split) {
+        const bool hasOwnPoints = prepared.scan.generator.empty() && prepared.trajectory.structure == Structure::Free;
+        checkCompleteness(prepared.scan, byCounters, hasOwnPoints && !hasHole && prepared.filling.share() > 0.9,
+                          findings);
+    }
+    return holes;
+}
+
+void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, ThreadPool& pool,
+                   Findings& findings) {
+    constexpr double faintAliasing = 0.08;
+    constexpr double visibleAliasing = 0.13;
+    constexpr double strongAliasing = 0.25;
+    const Method& method = *recipe.method;
+    if (method.iterates() && prepared.body.leavesFieldOfView()) {
+        judgeBody(prepared, recipe, findings);
+    }
+    const bool couples = method.couples != Coupling::None;
+    Findings unseen;
+    const Filling filling = couples ? Filling(prepared.scan, prepared.trajectory,
+                                              solvedTogether(prepared, recipe, binByCounters(prepared.scan, unseen)),
+                                              prepared.samples, pool)
+                                    : prepared.filling;
+    const double aliasing = expectedError(prepared, filling, method, coils);
+    // Gridding's weights say it for a Cartesian scan.
+    const bool isSaid = !method.iterates() && prepared.trajectory.structure == Structure::Lattice;
+    if (aliasing < faintAliasing || isSaid) {
+        return;
+    }
+    const std::string message =
+        text("The samples of {} fill {}% of k-space, which is undersampled for {}. Expect streaks or ghosts with about "
+             "{}% of the image's strength.",
+             couples ? "all images that are solved together" : "an image", std::lround(100 * filling.share()),
+             method.name, std::lround(100 * aliasing / std::hypot(1.0, aliasing)));
+    const bool isSeries = prepared.binning.axes.sizeOf(AxisKind::Frame) > 2;
+    Remedy remedy("Trust no fine detail, or acquire more readouts.");
+    if (couples) {
+        remedy = {"Trust no fine detail. Images help each other only if their trajectories differ."};
+    } else if (isSeries || !method.iterates() || &method == &senseMethod) {
+        const std::string better = isSeries ? temporalTvMethod.name : waveletMethod.name;
+        remedy = {text("Use [[method {}]].", better), {setting("method", better)}};
+    }
+    const bool shows =
+        aliasing > strongAliasing || (!method.iterates() && aliasing > std::max(visibleAliasing, filling.noiseShare()));
+    // Frames that the user cut are known to be short.
+    if (shows && (couples || !recipe.regroups() || recipe.fit.kind != FitKind::None)) {
+        findings.warn("undersampled", message, remedy);
+    } else {
+        findings.note("undersampled", message, remedy);
+    }
+}
+
+void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image& image, Findings& findings) {
+    const Trajectory& trajectory = prepared.trajectory;
+    if (trajectory.structure != Structure::Lattice || prepared.filling.share() > 0.75) {
+        return;
+    }
+    for (std::size_t axis = 0; axis < dimensionsOf(image.matrix); ++axis) {
+        if (image.matrix[axis] == solvedMatrix(prepared, recipe)[axis] && skipsLinesAlong(prepared, axis) &&
+            reachesEdge(image, axis)) {
+            findings.warn("body-outside",
+                          text("The body reaches the edge of the field of view along {}, where lines are skipped. "
+                               "ESPIRiT's maps join the two edges, so what lies there leaves ghosts inside the image.",
+                               "xyz"[axis]),
+                          {"Use [[maps joint]]. If the body folds over, scan with a larger field of view.",
+                           {setting("maps", "joint")}});
+            return;
+        }
+    }
+}
+
+} // namespace volute
