@@ -37,6 +37,12 @@ std::vector<Penalty> penaltiesOf(const Task& task, PenaltyWeights weights) {
     return penalties;
 }
 
+/// Streaks fade by one threshold in each step, so a large lambda needs little momentum, and more would only ring. A
+/// very small one leaves the problem badly conditioned. Fitted to simulated scans of heads, still and in series.
+std::optional<double> heavyBallFor(double lambda) {
+    return lambda >= 1e-3 ? std::optional(std::clamp(1 - 2.5 * std::sqrt(lambda), 0.6, 0.9)) : std::nullopt;
+}
+
 } // namespace
 
 bool Method::takes(const std::string& option) const { return std::ranges::count(split(options, " "), option) > 0; }
@@ -77,7 +83,7 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping) 
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
                           // An early stop would find shared views still blurred in time, and a heavy ball ringing.
                           .sharesViews = tiesFrames && !stopsEarly,
-                          .allowsHeavyBall = task.lambda >= 1e-3 && !stopsEarly})};
+                          .heavyBall = stopsEarly ? std::nullopt : heavyBallFor(task.lambda)})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }

@@ -125,7 +125,7 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
     Buffer<Complex> normalMove = zeros(backend, x.size());
     Buffer<Complex> work = zeros(backend, x.size());
     double lipschitz = 1;
-    Momentum momentum(settings.allowsHeavyBall && !prox.hasDuals());
+    Momentum momentum(prox.hasDuals() ? std::nullopt : settings.heavyBall);
     // Dual variables lag behind a falling threshold.
     double boostedSteps = prox.hasDuals() ? 30 : 15;
     if (settings.sharesViews) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <optional>
 
 namespace volute {
 
@@ -19,7 +20,8 @@ public:
 
     // The heavy ball's constants are fitted to the fewest iterations at an equal PSNR, on simulated radial scans of
     // heads with 21 to 96 spokes.
-    explicit Momentum(bool isHeavy) : isHeavy_(isHeavy), most_(isHeavy ? 0.9 : 1) {}
+    explicit Momentum(std::optional<double> heavyBall)
+        : isHeavy_(heavyBall.has_value()), most_(heavyBall.value_or(1)) {}
 
     /// The first steps are always FISTA's. They settle what is well measured, which a heavy ball would leave ringing.
     Step next() {
@@ -50,7 +52,8 @@ public:
             isHeavy_ = isHeavy_ && most_ > 0.5;
         }
         lastChange_ = isAtSpeed ? change : HUGE_VAL;
-        return (isAtSpeed ? 1 : 10) * change / (isHeavy_ ? 1.3 : 1);
+        // A lighter ball is no faster than FISTA.
+        return (isAtSpeed ? 1 : 10) * change / (isHeavy_ && beta_ > 0.7 ? 1.3 : 1);
     }
 
 private:

@@ -32,21 +32,22 @@ Penalty waveletPenalty(Backend& backend, const Shape& shape, double lambda) {
 
 Penalty variationPenalty(Backend& backend, const Shape& shape, double lambda, double spaceWeight,
                          const std::vector<TimeWeight>& times) {
-    constexpr std::size_t dualSteps = 4;
-    // The dual converges for steps below 2 / ‖D‖², but rings near that.
-    constexpr float dualLength = 1.6F;
+    // In units of 1 / ‖D‖², these are the inverse roots of the Chebyshev polynomial on [0.15, 1] (Young 1953). Together
+    // they are stable, and go 1.3 times as far as equal steps can. What the dual leaves undone rings under momentum.
+    static constexpr std::array dualLengths{5.48F, 2.43F, 1.356F, 1.033F};
     const auto differences =
         std::make_shared<FiniteDifferences>(backend, shape, mapped<std::vector<NextFrames>>(times, &TimeWeight::next));
     const auto p = sharedBuffer(zeros(backend, differences->range().values()));
     const auto x = sharedBuffer(backend.allocate<Complex>(shape.values()));
-    const auto prox = [=, step = dualLength / differences->normBound()](Output v, double t) {
+    const auto prox = [=](Output v, double t) {
         std::array<float, items::mostTimeAxes> radii{};
         std::ranges::transform(times, radii.begin(),
                                [t](const TimeWeight& time) { return static_cast<float>(t * time.weight); });
         const Variation& steps = differences->steps();
-        for (std::size_t done = 0; done < dualSteps; ++done) {
+        for (const float length : dualLengths) {
             steps.descend(v, *p, *x); // x = v - Dᴴ p
-            steps.ascend(*x, step, static_cast<float>(t * spaceWeight), std::span(radii).first(times.size()), *p);
+            steps.ascend(*x, length / differences->normBound(), static_cast<float>(t * spaceWeight),
+                         std::span(radii).first(times.size()), *p);
         }
         steps.descend(v, *p, v);
     };

@@ -52,8 +52,8 @@ struct SolverSettings {
     double firstBoost = 1;
     /// Whether FISTA starts each frame with what the frames round it have measured. The model must keep them apart.
     bool sharesViews = false;
-    /// Whether FISTA may take longer steps with a bounded momentum, which stalls on a badly conditioned problem.
-    bool allowsHeavyBall = true;
+    /// If FISTA may take longer steps, the bound on their momentum. That stalls on a badly conditioned problem.
+    std::optional<double> heavyBall = 0.9;
 };
 
 // No solver allocates once it iterates. Each throws a ValueFault that names the iteration if it diverges or meets a
