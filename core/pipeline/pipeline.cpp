@@ -93,7 +93,6 @@ void screenAndCorrect(PreparedScan& prepared, const Recipe& recipe, bool hold, B
     }
     const Findings holes = runner.run(Stage::Screen, [&](Notes& notes) {
         prepared.body = measureBody(trajectory, prepared.samples, backend.hostThreads());
-        prepared.filling = {prepared.scan, trajectory, prepared.binning, prepared.samples, backend.hostThreads()};
         return checkCoverage(prepared, recipe, backend.hostThreads(), notes);
     });
     if (recipe.check == Checking::On) {
@@ -302,8 +301,7 @@ void runStages(Job& job, Runner& runner, JobResults& results) {
     const CalibratedScan& scan = *results.calibrated;
     if (needsSamples) {
         runner.run(Stage::Coils, [&](Notes& notes) { noteUnusedOptions(recipe, notes); });
-        runner.run(Stage::Coils,
-                   [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, scan.pool, notes); });
+        runner.run(Stage::Coils, [&](Notes& notes) { judgeSampling(prepared, recipe, scan.coils.coils, notes); });
     }
     const JobSize& size = memory.learnRest(needsSamples ? &scan.coils : nullptr, scan.timeSegments());
     if (choosesLater) {

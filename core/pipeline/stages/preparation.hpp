@@ -65,13 +65,12 @@ Point scannerShift(const PreparedScan& prepared, const Recipe& recipe, const Rea
 /// Adds the phases that undo motion and the readouts' own phase, and that move the image's centre.
 void correctPhases(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings);
 
-/// Warns of a scan that is shorter than its header says. Returns the findings of holes in k-space, whose fixes a user
-/// should take only after those of the check.
-Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings);
+/// Measures how k-space is filled, and warns of a scan that is shorter than its header says. Returns the findings of
+/// holes in k-space, whose fixes a user should take only after those of the check.
+Findings checkCoverage(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings);
 
 /// Says what the method cannot make up for with so many coils: too few samples, or a body beyond what is solved.
-void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, ThreadPool& pool,
-                   Findings& findings);
+void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings);
 
 /// For an image that was solved with ESPIRiT's maps, which are periodic: warns if a body at the edge has left ghosts.
 void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image& image, Findings& findings);

@@ -34,7 +34,9 @@ struct PreparedScan : NormalisedScan {
     /// The gradient delays that have moved the trajectory.
     Delays delays;
     BodyExtent body;
+    /// Of one image, and of those that the method solves together.
     Filling filling;
+    Filling solvedFilling;
 
     [[nodiscard]] std::optional<Point> encodedPixelMm() const {
         return ImageSpace{trajectory.encodedMatrix, space.encodedFovMm}.voxelMm();

@@ -110,7 +110,8 @@ void judgeBody(const PreparedScan& prepared, const Recipe& recipe, Findings& fin
 
 /// The part of the image that is lost or displaced. The widths, in cells, are fitted to the errors of simulated radial
 /// and spiral scans of heads with 1 to 8 coils.
-double expectedError(const PreparedScan& prepared, const Filling& filling, const Method& method, std::size_t coils) {
+double expectedError(const PreparedScan& prepared, const Method& method, std::size_t coils) {
+    const Filling& filling = prepared.solvedFilling;
     const double bySize = 1 / std::min(1.0, prepared.body.width);
     if (!method.iterates()) {
         return filling.aliasing(std::sqrt(bySize));
@@ -159,14 +160,20 @@ bool reachesEdge(const Image& image, std::size_t axis) {
 
 } // namespace
 
-Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
+Findings checkCoverage(PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
     Findings unseen;
     Findings holes;
     // Unlike the job's own bins, these have the readouts with a weight of 0.
     const Binning byCounters = binByCounters(prepared.scan, unseen, recipe.selection.takesAll());
     const bool couples = recipe.method->couples != Coupling::None;
+    const auto fillingOf = [&](const Binning& images) {
+        return Filling(prepared.scan, prepared.trajectory, images, prepared.samples, pool);
+    };
+    prepared.solvedFilling = prepared.filling = fillingOf(prepared.binning);
     if (recipe.gates() || couples) {
-        judgeHoles(prepared, solvedTogether(prepared, recipe, byCounters), pool, holes);
+        const Binning together = solvedTogether(prepared, recipe, byCounters);
+        prepared.solvedFilling = couples ? fillingOf(together) : prepared.filling;
+        judgeHoles(prepared, together, pool, holes);
     } else {
         judgeHoles(prepared, recipe.regroups() ? byCounters : prepared.binning, pool, holes);
     }
@@ -184,8 +191,7 @@ Findings checkCoverage(const PreparedScan& prepared, const Recipe& recipe, Threa
     return holes;
 }
 
-void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, ThreadPool& pool,
-                   Findings& findings) {
+void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings) {
     constexpr double faintAliasing = 0.08;
     constexpr double visibleAliasing = 0.13;
     constexpr double strongAliasing = 0.25;
@@ -194,12 +200,8 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
         judgeBody(prepared, recipe, findings);
     }
     const bool couples = method.couples != Coupling::None;
-    Findings unseen;
-    const Filling filling = couples ? Filling(prepared.scan, prepared.trajectory,
-                                              solvedTogether(prepared, recipe, binByCounters(prepared.scan, unseen)),
-                                              prepared.samples, pool)
-                                    : prepared.filling;
-    const double aliasing = expectedError(prepared, filling, method, coils);
+    const Filling& filling = prepared.solvedFilling;
+    const double aliasing = expectedError(prepared, method, coils);
     // Gridding's weights say it for a Cartesian scan.
     const bool isSaid = !method.iterates() && prepared.trajectory.structure == Structure::Lattice;
     if (aliasing < faintAliasing || isSaid) {
