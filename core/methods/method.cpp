@@ -37,10 +37,14 @@ std::vector<Penalty> penaltiesOf(const Task& task, PenaltyWeights weights) {
     return penalties;
 }
 
-/// Streaks fade by one threshold in each step, so a large lambda needs little momentum, and more would only ring. A
-/// very small one leaves the problem badly conditioned. Fitted to simulated scans of heads, still and in series.
-std::optional<double> heavyBallFor(double lambda) {
-    return lambda >= 1e-3 ? std::optional(std::clamp(1 - 2.5 * std::sqrt(lambda), 0.6, 0.9)) : std::nullopt;
+/// A very small lambda leaves the problem too badly conditioned for a heavy ball. Streaks fade by one threshold in each
+/// step, so a large one needs less momentum, under which the inexact prox of total variation stops ringing. Fitted to
+/// simulated scans of heads, still and in series.
+std::optional<double> heavyBallFor(double lambda, bool hasVariation) {
+    if (lambda < 1e-3) {
+        return std::nullopt;
+    }
+    return hasVariation ? std::clamp(1 - 2.5 * std::sqrt(lambda), 0.6, 0.9) : 0.9;
 }
 
 } // namespace
@@ -72,6 +76,7 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping) 
     std::ranges::for_each(task.priors.weights, [&](const auto& given) { weights[given.first] = given.second; });
     const bool tiesFrames =
         std::ranges::any_of(task.priors.times, [&](const TimeAxis& time) { return weights[nameOf(time.kind)] > 0; });
+    const bool hasVariation = tiesFrames || weights["space"] > 0;
     const bool stopsEarly = stopping == Stopping::Early;
     constexpr double firstLambda = 0.04;
     const double lambda = task.scaledLambda();
@@ -83,7 +88,7 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping) 
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
                           // An early stop would find shared views still blurred in time, and a heavy ball ringing.
                           .sharesViews = tiesFrames && !stopsEarly,
-                          .heavyBall = stopsEarly ? std::nullopt : heavyBallFor(task.lambda)})};
+                          .heavyBall = stopsEarly ? std::nullopt : heavyBallFor(task.lambda, hasVariation)})};
 }
 
 bool solvesSlices(const network::Model* model) { return model == nullptr || model->dimensions() < 3; }
