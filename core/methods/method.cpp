@@ -44,7 +44,7 @@ std::optional<double> heavyBallFor(double lambda, bool hasVariation) {
     if (lambda < 1e-3) {
         return std::nullopt;
     }
-    return hasVariation ? std::clamp(1 - 2.5 * std::sqrt(lambda), 0.6, 0.9) : 0.9;
+    return hasVariation ? std::clamp(1 - 2.5 * std::sqrt(lambda), 0.6, Momentum::heaviest) : Momentum::heaviest;
 }
 
 } // namespace

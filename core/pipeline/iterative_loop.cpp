@@ -66,6 +66,7 @@ private:
             noiseResidual_ = std::max(noiseResidual_, scale.scale > 0.2 * largestScale_ ? scale.noiseResidual : 0);
             largestScale_ = std::max(largestScale_, scale.scale);
             summary_.lambdas.push_back(solver_.lambdaFor(scale));
+            usualLambda_ = std::max(usualLambda_, method_.defaultLambda(scale));
             publish();
         });
         const std::size_t sections = problem->isStack ? prepared_.space.matrix[2] : 1;
@@ -151,12 +152,19 @@ private:
             findings.warn("stopped-early", text("The solver was stopped after {}.", counted(limit, "iteration")),
                           "Let it finish for a sharper image.");
         } else if (summary_.drift > visibleDrift && limit >= method_.defaultIterations(model_)) {
+            const std::string message =
+                text("After {} the image is still changing steadily, and has about {}% or more to go.",
+                     counted(limit, "iteration"), std::lround(100 * summary_.drift));
             const std::string more = text("{}", 5 * limit);
-            findings.warn("not-converged",
-                          text("After {} the image is still changing steadily, and has about {}% or more to go. "
-                               "Streaks remain that would fade.",
-                               counted(limit, "iteration"), std::lround(100 * summary_.drift)),
-                          {text("Use [[iterations {}]].", more), {setting("iterations", more)}});
+            const std::string usual = text("{}", usualLambda_);
+            findings.warn(
+                "not-converged", message,
+                recipe_.lambda && *recipe_.lambda < 0.3 * usualLambda_
+                    ? Remedy(
+                          text("With so small a lambda, more iterations mostly add noise. Use [[lambda {}]].", usual),
+                          {setting("lambda", usual)})
+                    : Remedy(text("Use [[iterations {}]], so that the streaks can fade.", more),
+                             {setting("iterations", more)}));
         }
     }
 
@@ -177,6 +185,8 @@ private:
     /// The most that noise alone leaves in a slice with signal, and the strongest slice so far.
     double noiseResidual_ = 0;
     double largestScale_ = 0;
+    /// The largest that a slice would have by default.
+    double usualLambda_ = 0;
 };
 
 } // namespace

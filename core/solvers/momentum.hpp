@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+
 #include <optional>
 
 namespace volute {
@@ -17,6 +18,7 @@ public:
         double gamma;
         double length;
     };
+    static constexpr double heaviest = 0.9;
 
     // The heavy ball's constants are fitted to the fewest iterations at an equal PSNR, on simulated radial scans of
     // heads with 21 to 96 spokes.
@@ -43,13 +45,16 @@ public:
     }
 
     /// From the size of the last step to that of FISTA's at full speed, which a tolerance is about. Steps that grow
-    /// while they turn come from a prox that is not exact, whose errors momentum piles up, so they lower it. The cosine
-    /// is that between the last two.
+    /// while they turn come from a prox that is not exact, whose errors momentum piles up, so they lower it. Until
+    /// then, steps that stay in line raise it. The cosine is that between the last two.
     double judge(double change, double cosine) {
         const bool isAtSpeed = steps_ > plainSteps + 3;
         if (isAtSpeed && change > lastChange_ && cosine < 0.97) {
             most_ = 0.95 * beta_;
             isHeavy_ = isHeavy_ && most_ > 0.5;
+            hasRung_ = true;
+        } else if (isAtSpeed && isHeavy_ && !hasRung_ && cosine > 0.98) {
+            most_ = std::min(heaviest, most_ + 0.03);
         }
         lastChange_ = isAtSpeed ? change : HUGE_VAL;
         // A lighter ball is no faster than FISTA.
@@ -60,6 +65,7 @@ private:
     static constexpr std::size_t plainSteps = 2;
 
     bool isHeavy_;
+    bool hasRung_ = false;
     double most_;
     double t_ = 1;
     double beta_ = 0;

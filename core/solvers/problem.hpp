@@ -2,6 +2,7 @@
 
 #include "core/base/observer.hpp"
 #include "core/operators/linear_operator.hpp"
+#include "core/solvers/momentum.hpp"
 #include "core/solvers/penalties.hpp"
 
 namespace volute {
@@ -52,8 +53,8 @@ struct SolverSettings {
     double firstBoost = 1;
     /// Whether FISTA starts each frame with what the frames round it have measured. The model must keep them apart.
     bool sharesViews = false;
-    /// If FISTA may take longer steps, the bound on their momentum. That stalls on a badly conditioned problem.
-    std::optional<double> heavyBall = 0.9;
+    /// If FISTA may take longer steps, the first bound on their momentum. That stalls on a badly conditioned problem.
+    std::optional<double> heavyBall = Momentum::heaviest;
 };
 
 // No solver allocates once it iterates. Each throws a ValueFault that names the iteration if it diverges or meets a

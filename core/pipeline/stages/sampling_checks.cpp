@@ -71,25 +71,36 @@ void noteHolesInFrames(const PreparedScan& prepared, ThreadPool& pool, Findings&
     }
 }
 
-/// What a frame lacks must come from frames near it in time. It does not if spokes turn by small steps, as in the
-/// linear order. Cartesian schemes are left alone, since keyholes and random lines leave such holes by design.
+/// What a frame lacks must come from frames near it in time. It does not if spokes turn by small steps.
 void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
     const Axis frames = prepared.binning.axes.named(AxisKind::Frame);
-    const std::size_t together = std::max<std::size_t>(4, frames.size / 8);
     const bool isOneCourse = frames.times.size() == 1 && frames.times.front().size == frames.size && !recipe.gates();
-    if (!isOneCourse || frames.size < 2 * together || prepared.trajectory.structure == Structure::Lattice) {
+    if (!isOneCourse || frames.size < 4) {
         return;
     }
-    const Binning stretches = pooledNeighbours(prepared.binning, together, poolsEchoes(prepared, recipe));
-    if (const std::vector<Gap> gaps = findGaps(prepared.scan, prepared.trajectory, stretches, pool); !gaps.empty()) {
-        findings.warn(
-            "coverage-gap",
-            text("K-space has a hole that lasts for {} frames in a row: {}. What the frames show of change is "
-                 "then partly that of other times, with streaks that turn.",
-                 together, describeGap(gaps.front(), prepared.trajectory)),
-            "Make longer frames with [[readouts-per-frame]], or acquire in an order that fills k-space "
-            "evenly at all times, such as the golden angle.",
-            gaps.size(), prepared.scan.locate(gaps.front().position));
+    // A few frames may leave a hole that the next one fills, and those of a sliding window count for less.
+    const std::size_t perFrame = recipe.readoutsPerFrame.value_or(1);
+    const std::size_t fewest = 6 * std::max<std::size_t>(1, perFrame / recipe.frameStep.value_or(perFrame));
+    // A thin wedge has no usual spacing to be judged by, so the long stretch is needed too.
+    const std::size_t half = frames.size / 2;
+    for (const std::size_t together : {half, std::min(half, std::max(fewest, frames.size / 8))}) {
+        const Binning stretches = pooledNeighbours(prepared.binning, together, poolsEchoes(prepared, recipe));
+        std::vector<Gap> gaps = findGaps(prepared.scan, prepared.trajectory, stretches, pool);
+        if (prepared.trajectory.structure == Structure::Lattice) {
+            // Keyholes and random lines leave holes further out by design.
+            std::erase_if(gaps, [](const Gap& gap) { return gap.centre != Point{}; });
+        }
+        if (!gaps.empty()) {
+            findings.warn(
+                "coverage-gap",
+                text("K-space has a hole that lasts for {} frames in a row: {}. What the frames show of change "
+                     "is then partly that of other times, with streaks that turn.",
+                     together, describeGap(gaps.front(), prepared.trajectory)),
+                "Make longer frames with [[readouts-per-frame]], or acquire in an order that fills k-space "
+                "evenly at all times, such as the golden angle.",
+                gaps.size(), prepared.scan.locate(gaps.front().position));
+            return;
+        }
     }
 }
 
@@ -142,20 +153,27 @@ bool skipsLinesAlong(const PreparedScan& prepared, std::size_t axis) {
     return !cells.empty() && 4 * std::ssize(cells) < 3 * (*cells.rbegin() - *cells.begin() + 1);
 }
 
-/// Whether a twentieth of the outermost voxels along an axis have half the body's magnitude, in the first frame.
-bool reachesEdge(const Image& image, std::size_t axis) {
+/// Whether, in the first frame, a fiftieth of the lines along an axis have half the body's magnitude near both ends.
+/// Near is what ESPIRiT's 24 cells cannot resolve.
+bool reachesBothEdges(const Image& image, std::size_t axis) {
     const std::size_t voxels = volumeOf(image.matrix);
-    const auto values = std::span(image.values).first(voxels * image.axes.sizeOf(AxisKind::Slice));
-    auto all = mapped<Array<float>>(values, [](Complex value) { return std::abs(value); });
-    Array<float> outermost;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-        if (const std::size_t place = placeIn(image.matrix, i % voxels)[axis];
-            place == 0 || place + 1 == image.matrix[axis]) {
-            outermost.push_back(all[i]);
+    const auto magnitudes =
+        mapped<Array<float>>(std::span(image.values).first(voxels * image.axes.sizeOf(AxisKind::Slice)),
+                             [](Complex value) { return std::abs(value); });
+    Array<float> sorted = magnitudes;
+    const double body = std::max(quantile(sorted, 0.9), 0.3 * quantile(sorted, 0.995));
+    const std::size_t side = image.matrix[axis];
+    const std::size_t stride = axis == 0 ? 1 : image.matrix[0] * (axis == 2 ? image.matrix[1] : 1);
+    std::size_t lines = 0;
+    for (std::size_t first = 0; first < magnitudes.size(); ++first) {
+        std::array<float, 2> ends{};
+        for (std::size_t depth = 0; first / stride % side == 0 && depth < divideUp(side, 48); ++depth) {
+            ends = {std::max(ends[0], magnitudes[first + depth * stride]),
+                    std::max(ends[1], magnitudes[first + (side - 1 - depth) * stride])};
         }
+        lines += std::min(ends[0], ends[1]) > 0.5 * body ? 1 : 0;
     }
-    const double body = quantile(all, 0.9);
-    return quantile(outermost, 0.95) > 0.5 * std::max(body, 0.3 * quantile(all, 0.995));
+    return 50 * lines * side > magnitudes.size();
 }
 
 } // namespace
@@ -237,10 +255,10 @@ void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image&
     }
     for (std::size_t axis = 0; axis < dimensionsOf(image.matrix); ++axis) {
         if (image.matrix[axis] == solvedMatrix(prepared, recipe)[axis] && skipsLinesAlong(prepared, axis) &&
-            reachesEdge(image, axis)) {
+            reachesBothEdges(image, axis)) {
             findings.warn("body-outside",
-                          text("The body reaches the edge of the field of view along {}, where lines are skipped. "
-                               "ESPIRiT's maps join the two edges, so what lies there leaves ghosts inside the image.",
+                          text("The body reaches both edges of the field of view along {}, where lines are skipped. "
+                               "ESPIRiT's maps join the two, so what lies there leaves ghosts inside the image.",
                                "xyz"[axis]),
                           {"Use [[maps joint]]. If the body folds over, scan with a larger field of view.",
                            {setting("maps", "joint")}});

@@ -83,8 +83,10 @@ private slots:
             const Scan scan = acquirePhantom(square, spokesAt(degrees, 128), 128, 2).scan();
             return messageOf(run(scan, options(settings + " iterations=2")).report.findings, "coverage-gap");
         };
-        VERIFY_CONTAINS(said(180.0 / 128, "method=temporal-tv readouts-per-frame=8"), "lasts for 4 frames");
-        VERIFY_CONTAINS(said(180.0 / 128, "method=low-rank readouts-per-frame=8 frame-step=2"), "lasts for 7 frames");
+        VERIFY_CONTAINS(said(180.0 / 128, "method=temporal-tv readouts-per-frame=8"), "lasts for 8 frames");
+        VERIFY_CONTAINS(said(180.0 / 128, "method=temporal-tv readouts-per-frame=2"), "lasts for 32 frames");
+        VERIFY_CONTAINS(said(180.0 / 32, "method=temporal-tv readouts-per-frame=2"), "lasts for 8 frames");
+        VERIFY_CONTAINS(said(180.0 / 128, "method=low-rank readouts-per-frame=8 frame-step=2"), "lasts for 30 frames");
         // The seventh tiny golden angle, and a linear order that comes round in every other frame.
         QCOMPARE(said(180 / (std::numbers::phi + 6), "method=temporal-tv readouts-per-frame=3"), "");
         QCOMPARE(said(11.3, "method=temporal-tv readouts-per-frame=8"), "");
@@ -98,9 +100,12 @@ private slots:
         VERIFY_BELOW(phantomError(second.image, 1), 0.7 * phantomError(first.image, 1));
         QCOMPARE(warningsOf(second.report.findings), "");
         QCOMPARE(warningsOf(run(scan, options(settings + "iterations=30")).report.findings), "");
+        const Findings noisy =
+            run(goldenPhantom(34, 4, 0.05).scan(), options("method=wavelet lambda=1e-4")).report.findings;
+        VERIFY_CONTAINS(fixOf(noisy, "not-converged"), "lambda=");
     }
 
-    /// The phantom is moved along y until it touches the edge. Lines are skipped along one axis.
+    /// The phantom is moved along y until it wraps round. Lines are skipped along one axis.
     void aBodyAtTheEdgeOfSkippedLinesIsNamed() {
         const auto findingsOf = [](std::size_t skipped, double voxels, const std::string& settings = "") {
             Array<Point> points;
