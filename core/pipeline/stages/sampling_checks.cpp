@@ -1,5 +1,4 @@
 // Whether a prepared scan has the samples that its method needs.
-#include "core/base/statistics.hpp"
 #include "core/pipeline/stages/preparation.hpp"
 #include "core/pipeline/stages/slice_problem.hpp"
 #include "core/recipe/option.hpp"
@@ -83,7 +82,8 @@ void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, Threa
     const std::size_t fewest = 6 * std::max<std::size_t>(1, perFrame / recipe.frameStep.value_or(perFrame));
     // A thin wedge has no usual spacing to be judged by, so the long stretch is needed too.
     const std::size_t half = frames.size / 2;
-    for (const std::size_t together : {half, std::min(half, std::max(fewest, frames.size / 8))}) {
+    const std::set<std::size_t, std::greater<>> lengths{half, std::min(half, std::max(fewest, frames.size / 8))};
+    for (const std::size_t together : lengths) {
         const Binning stretches = pooledNeighbours(prepared.binning, together, poolsEchoes(prepared, recipe));
         std::vector<Gap> gaps = findGaps(prepared.scan, prepared.trajectory, stretches, pool);
         if (prepared.trajectory.structure == Structure::Lattice) {
@@ -135,45 +135,6 @@ double expectedError(const PreparedScan& prepared, const Method& method, std::si
     // A prior does more in a volume.
     const double known = byCoils + (prepared.trajectory.runsAreLevel ? 0 : 1);
     return filling.loss(bySize * known, bySize * std::min(count / 2, 8.0));
-}
-
-/// Whether the lines of the first image leave out over a quarter of the cells between their outermost ones.
-bool skipsLinesAlong(const PreparedScan& prepared, std::size_t axis) {
-    const Trajectory& trajectory = prepared.trajectory;
-    std::set<long> cells;
-    for (const std::size_t readout : prepared.binning.bins.front().readouts) {
-        for (const std::size_t run : trajectory.runsOf(prepared.scan.readouts[readout])) {
-            for (std::size_t i = trajectory.runStart[run]; i < trajectory.runStart[run + 1]; ++i) {
-                if (trajectory.isUsed(i)) {
-                    cells.insert(std::lround(trajectory.used(i)[axis] * trajectory.cellsPerRadian()[axis] + 0.25));
-                }
-            }
-        }
-    }
-    return !cells.empty() && 4 * std::ssize(cells) < 3 * (*cells.rbegin() - *cells.begin() + 1);
-}
-
-/// Whether, in the first frame, a fiftieth of the lines along an axis have half the body's magnitude near both ends.
-/// Near is what ESPIRiT's 24 cells cannot resolve.
-bool reachesBothEdges(const Image& image, std::size_t axis) {
-    const std::size_t voxels = volumeOf(image.matrix);
-    const auto magnitudes =
-        mapped<Array<float>>(std::span(image.values).first(voxels * image.axes.sizeOf(AxisKind::Slice)),
-                             [](Complex value) { return std::abs(value); });
-    Array<float> sorted = magnitudes;
-    const double body = std::max(quantile(sorted, 0.9), 0.3 * quantile(sorted, 0.995));
-    const std::size_t side = image.matrix[axis];
-    const std::size_t stride = axis == 0 ? 1 : image.matrix[0] * (axis == 2 ? image.matrix[1] : 1);
-    std::size_t lines = 0;
-    for (std::size_t first = 0; first < magnitudes.size(); ++first) {
-        std::array<float, 2> ends{};
-        for (std::size_t depth = 0; first / stride % side == 0 && depth < divideUp(side, 48); ++depth) {
-            ends = {std::max(ends[0], magnitudes[first + depth * stride]),
-                    std::max(ends[1], magnitudes[first + (side - 1 - depth) * stride])};
-        }
-        lines += std::min(ends[0], ends[1]) > 0.5 * body ? 1 : 0;
-    }
-    return 50 * lines * side > magnitudes.size();
 }
 
 } // namespace
@@ -245,25 +206,6 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
         findings.warn("undersampled", message, remedy);
     } else {
         findings.note("undersampled", message, remedy);
-    }
-}
-
-void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image& image, Findings& findings) {
-    const Trajectory& trajectory = prepared.trajectory;
-    if (trajectory.structure != Structure::Lattice || prepared.filling.share() > 0.75) {
-        return;
-    }
-    for (std::size_t axis = 0; axis < dimensionsOf(image.matrix); ++axis) {
-        if (image.matrix[axis] == solvedMatrix(prepared, recipe)[axis] && skipsLinesAlong(prepared, axis) &&
-            reachesBothEdges(image, axis)) {
-            findings.warn("body-outside",
-                          text("The body reaches both edges of the field of view along {}, where lines are skipped. "
-                               "ESPIRiT's maps join the two, so what lies there leaves ghosts inside the image.",
-                               "xyz"[axis]),
-                          {"Use [[maps joint]]. If the body folds over, scan with a larger field of view.",
-                           {setting("maps", "joint")}});
-            return;
-        }
     }
 }
 

@@ -207,6 +207,15 @@ private slots:
         VERIFY_BELOW(errorAfter(3000), 1.05 * errorAfter(100));
     }
 
+    /// A large lambda leaves much to the inexact prox, whose error under too much momentum keeps the steps from
+    /// shrinking.
+    void aNoisySeriesConvergesWellWithinTheLimit() {
+        const Result result = run(goldenPhantom(std::size_t{16} * 13, 4, 0.1).scan(),
+                                  options("method=temporal-tv readouts-per-frame=13 iterations=35"));
+        QCOMPARE(result.report.solver.value_or(Report::SolverSummary{}).converged, 1U);
+        VERIFY_BELOW(phantomError(result.image, 4), 0.15);
+    }
+
     void aSubspaceWithoutAPenaltyDoesNotRunAway() {
         const Scan scan = goldenPhantom(24, 1, 0).scan();
         const auto errorAfter = [&](int iterations) {

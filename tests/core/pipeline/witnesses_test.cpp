@@ -102,7 +102,7 @@ private slots:
         QCOMPARE(warningsOf(run(scan, options(settings + "iterations=30")).report.findings), "");
         const Findings noisy =
             run(goldenPhantom(34, 4, 0.05).scan(), options("method=wavelet lambda=1e-4")).report.findings;
-        VERIFY_CONTAINS(fixOf(noisy, "not-converged"), "lambda=");
+        QVERIFY(fixOf(noisy, "not-converged").starts_with("lambda="));
     }
 
     /// The phantom is moved along y until it wraps round. Lines are skipped along one axis.
