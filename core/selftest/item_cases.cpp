@@ -293,7 +293,7 @@ std::vector<Case> itemCases() {
                   haarCase({{9, 1, 1}, 1}, 4, 0.3F), haarCase({{21, 5, 4}, 1}, 2, 0.3F), variationCase({{21, 4, 3}, 3}),
                   haarCase({{3, 2, 2}, 1}, 4, 0.3F), variationCase({{70, 67, 1}, 1}), variationCase({{1, 9, 1}, 4}),
                   lowRankCase({{7, 6, 5}, 16}, {1, 0, 3}, 9), lowRankCase({{9, 7, 1}, 21}, {0, 2, 0}, 6),
-                  inverseCase(16)});
+                  inverseCase(16), variationCase({{16, 5, 2}, 2})});
     return cases;
 }
 

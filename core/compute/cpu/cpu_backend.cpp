@@ -77,11 +77,10 @@ public:
 
     void multiplyRows(Output block, RealInput weights) override {
         const std::size_t lanes = lanesOf(block, weights.size());
-        forEach(weights.size(), [lanes, rows = valuesOf(block), factors = valuesOf(weights)](std::size_t i) {
-            for (Complex& value : std::span(rows + i * lanes, lanes)) {
-                value *= factors[i];
-            }
-        });
+        const auto range = [&, rows = valuesOf(block)](std::size_t begin, std::size_t end) {
+            multiplyValues(rows + begin * lanes, lanes, {valuesOf(weights) + begin, end - begin});
+        };
+        pool_.runRanges(weights.size(), std::cref(range));
     }
 
     void addSquaredRows(Input block, RealOutput sums) override {

@@ -46,6 +46,18 @@ inline Reals squared(Run a) {
     const auto second = (a.second * a.second).floats;
     return {Half{hn::OddEven(second, first)} + Half{hn::OddEven(first, second)}.swapped()};
 }
+inline Run beforeRowEnd(Run run, std::size_t left) {
+    const auto kept = hn::FirstN(tag, 2 * Half::values - 2);
+    return left > runPlaces ? run : Run{run.first, {hn::IfThenElseZero(kept, run.second.floats)}};
+}
+inline Run movedOn(Run run) {
+    const hn::RebindToSigned<Half::Tag> whole;
+    const auto behind = hn::IndicesFromVec(tag, hn::And(hn::Iota(whole, -2), hn::Set(whole, 2 * Half::values - 1)));
+    const auto turned = hn::TableLookupLanes(run.first.floats, behind);
+    const auto isFirst = hn::FirstN(tag, 2);
+    return {{hn::IfThenZeroElse(isFirst, turned)},
+            {hn::IfThenElse(isFirst, turned, hn::TableLookupLanes(run.second.floats, behind))}};
+}
 
 struct RunMemory {
     using Values = Run;

@@ -42,6 +42,21 @@ void combine(float a, const float* x, float b, float* y, std::size_t count) {
     }
 }
 
+void scale(float* rows, std::size_t width, std::span<const float> factors) {
+    constexpr hn::CappedTag<float, 8> tag;
+    for (const float factor : factors) {
+        std::size_t i = 0;
+        for (; i + hn::Lanes(tag) <= width; i += hn::Lanes(tag)) {
+            hn::StoreU(hn::Mul(hn::LoadU(tag, rows + i), hn::Set(tag, factor)), tag, rows + i);
+        }
+        for (; i < width; i += 2) {
+            rows[i] *= factor;
+            rows[i + 1] *= factor;
+        }
+        rows += width;
+    }
+}
+
 std::complex<double> products(const float* a, const float* b, std::size_t count) {
     double real = 0;
     double imaginary = 0;
@@ -131,6 +146,7 @@ namespace volute::cpu {
 
 HWY_EXPORT(add);
 HWY_EXPORT(combine);
+HWY_EXPORT(scale);
 HWY_EXPORT(products);
 HWY_EXPORT(sizeRange);
 HWY_EXPORT(largestInGroups);
@@ -179,6 +195,10 @@ void addValues(Complex* sums, const Complex* terms, std::size_t count) {
 
 void combineValues(float a, const Complex* x, float b, Complex* y, std::size_t count) {
     HWY_DYNAMIC_DISPATCH(combine)(a, reinterpret_cast<const float*>(x), b, reinterpret_cast<float*>(y), 2 * count);
+}
+
+void multiplyValues(Complex* rows, std::size_t lanes, std::span<const float> factors) {
+    HWY_DYNAMIC_DISPATCH(scale)(reinterpret_cast<float*>(rows), 2 * lanes, factors);
 }
 
 std::complex<double> sumOfProducts(const Complex* a, const Complex* b, std::size_t count) {

@@ -17,6 +17,8 @@ std::size_t vectorFloats();
 void addValues(Complex* sums, const Complex* terms, std::size_t count);
 /// y[i] = a · x[i] + b · y[i]; with b = 0, y is not read
 void combineValues(float a, const Complex* x, float b, Complex* y, std::size_t count);
+/// rows[i][lane] *= factors[i]
+void multiplyValues(Complex* rows, std::size_t lanes, std::span<const float> factors);
 /// Σ conj(a[i]) · b[i]
 std::complex<double> sumOfProducts(const Complex* a, const Complex* b, std::size_t count);
 

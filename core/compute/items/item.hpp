@@ -50,6 +50,11 @@ VOLUTE_ITEM float intoBall(float squaredLength, float radius) {
 /// the same branches, and a CPU may then pass a memory whose values are those of all of them.
 template <class Memory> using ValueIn = typename Memory::Values;
 
+/// The values of a run that starts with so many places left in its row, but 0 at the row's last place.
+VOLUTE_ITEM Value beforeRowEnd(Value run, std::size_t left) { return left > 1 ? run : Value{}; }
+/// Each of a run's values at the next place, and 0 at its first.
+VOLUTE_ITEM Value movedOn(Value /*run*/) { return {}; }
+
 /// Part of a buffer, at an address that only its backend may follow. Backend::view makes one.
 template <class T> struct View {
     T* address;

@@ -15,11 +15,6 @@ struct alignas(8) Adjacent {
     std::uint32_t previous;
 };
 
-/// Whether a run has neither end of its row.
-VOLUTE_ITEM bool isInner(const Place& place, std::size_t count, const Box& box) {
-    return place.along[0] > 0 && place.along[0] + count < box[0];
-}
-
 /// p ← p + step · D image; then its spatial parts are brought into one ball, and each temporal part into its own.
 struct VariationAscend {
     static constexpr const char* stage = "total variation";
@@ -32,8 +27,9 @@ struct VariationAscend {
     float spaceRadius;
     std::array<float, mostTimeAxes> timeRadii;
 
+    /// A run reads one place past its end.
     [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
-        return isInner(place, count, box);
+        return place.index + count < image.size;
     }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         using Values = ValueIn<Memory>;
@@ -47,6 +43,7 @@ struct VariationAscend {
             }
             slot += box[axis] > 1 ? image.size : 0;
         }
+        parts[0] = beforeRowEnd(parts[0], box[0] - place.along[0]);
         const auto inSpace = intoBall(squared(parts[0]) + squared(parts[1]) + squared(parts[2]), spaceRadius);
         slot = place.index;
         VOLUTE_UNROLLED
@@ -78,15 +75,18 @@ struct VariationDescend {
     View<const Value> dual;
     View<Value> image;
 
-    [[nodiscard]] VOLUTE_ITEM bool takesRun(const Place& place, std::size_t count) const {
-        return isInner(place, count, box);
-    }
+    [[nodiscard]] VOLUTE_ITEM static bool takesRun(const Place& /*place*/, std::size_t /*count*/) { return true; }
     template <class Memory> VOLUTE_ITEM void operator()(const Place& place, Memory at) const {
         using Values = ValueIn<Memory>;
         Values sum = at(given, place.index);
         std::size_t slot = place.index;
+        if (box[0] > 1) {
+            const Values ahead = beforeRowEnd(at(dual, slot), box[0] - place.along[0]);
+            sum = sum + ahead - (place.along[0] > 0 ? at(dual, slot - 1) : movedOn(ahead));
+            slot += image.size;
+        }
         VOLUTE_UNROLLED
-        for (unsigned axis = 0; axis < 3; ++axis) {
+        for (unsigned axis = 1; axis < 3; ++axis) {
             if (box[axis] > 1) {
                 const Values ahead = place.along[axis] + 1 < box[axis] ? at(dual, slot) : Values{};
                 sum = sum + ahead - (place.along[axis] > 0 ? at(dual, slot - strideOf(box, axis)) : Values{});

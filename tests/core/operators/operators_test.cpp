@@ -41,7 +41,7 @@ class OperatorsTest : public QObject {
 private slots:
     void initTestCase_data() {
         QTest::addColumn<Extent>("matrix");
-        QTest::newRow("2D") << Extent{21, 18, 1};
+        QTest::newRow("2D") << Extent{24, 19, 1};
         QTest::newRow("3D") << Extent{9, 8, 7};
     }
 
