@@ -86,6 +86,7 @@ Solved solveSparse(const Task& task, PenaltyWeights weights, Stopping stopping) 
                           // A small lambda means clean data, whose fine detail is worth the wait.
                           .tolerance = std::clamp(0.35 * task.lambda, 2e-4, stopsEarly ? 4e-3 : 1e-3),
                           .firstBoost = lambda > 0 ? std::max(1.0, firstLambda * task.scale.scale / lambda) : 1,
+                          .voxelTolerance = stopsEarly ? HUGE_VAL : 3e-3,
                           // An early stop would find shared views still blurred in time, and a heavy ball ringing.
                           .sharesViews = tiesFrames && !stopsEarly,
                           .heavyBall = stopsEarly ? std::nullopt : heavyBallFor(task.lambda, hasVariation)})};

@@ -153,6 +153,8 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         std::swap(x, work);
         backend.combine(1, x, -1, work);
         std::swap(move, work);
+        ValueScan moved;
+        monitor.readings.watch(move, {"a vector of FISTA"}, &moved);
         const auto [squaredMove, alongLast, squaredX] =
             productsOf<3>(monitor, {{{move, move}, {move, work}, {x, x}}}, x);
 
@@ -174,7 +176,10 @@ Solution solveByFista(const Problem& problem, const SolverSettings& settings) {
         squaredLast = squaredMove;
         // The radius of the path's curvature. An inexact prox keeps the steps large, but makes them turn.
         drift = std::lerp(drift, change / std::sqrt(std::max(1e-4, 2 * (1 - cosine))), 0.25);
-        const bool converged = boostLeft == 0 && momentum.judge(change, cosine) <= settings.tolerance;
+        // A small lesion that is still growing is lost in the norm of a series.
+        const double inVoxel = squaredMove == 0 ? 0 : moved.largest / monitor.largestOfIterate();
+        const bool converged = boostLeft == 0 && momentum.judge(change, inVoxel, cosine) <= settings.tolerance &&
+                               inVoxel <= settings.voxelTolerance;
         return monitor.goesOn(2 * withData - modelled, converged, x);
     });
     monitor.log.drift = monitor.log.stop == StopReason::Limit ? drift : 0;

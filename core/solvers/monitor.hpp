@@ -22,6 +22,8 @@ public:
     }
 
     void watchIterate(Input x) { readings.watch(x, iterateLayout(), &iterate_); }
+    /// Once the readings are fetched.
+    [[nodiscard]] double largestOfIterate() const { return iterate_.largest; }
 
     /// Calls step(iteration), from 1, for as long as it returns true.
     template <class Step> void iterate(const Step& step) {

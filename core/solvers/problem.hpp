@@ -51,6 +51,8 @@ struct SolverSettings {
     double tolerance = 0;
     /// Streaks fade by one threshold in each step, so FISTA starts with its thresholds this many times as large.
     double firstBoost = 1;
+    /// FISTA goes on while a step changes any value by over this part of the largest.
+    double voxelTolerance = HUGE_VAL;
     /// Whether FISTA starts each frame with what the frames round it have measured. The model must keep them apart.
     bool sharesViews = false;
     /// If FISTA may take longer steps, the first bound on their momentum. That stalls on a badly conditioned problem.

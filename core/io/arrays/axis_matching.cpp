@@ -9,11 +9,16 @@ constexpr std::size_t mostMatches = 64;
 
 void assign(const ArrayAxes& data, const ArrayAxes& side, std::vector<std::size_t>& chosen,
             std::vector<Match>& matches) {
+    // No side array has the coils, wherever they stand.
+    const auto placeOf = [&](std::size_t index) {
+        const auto coils = std::ranges::count(std::span(data).first(index), AxisRole::Coil, &ArrayAxis::role);
+        return index - static_cast<std::size_t>(coils);
+    };
     if (chosen.size() == side.size()) {
         Match match{data, std::vector<std::size_t>(data.size()), std::nullopt, true, true, false};
         for (std::size_t i = 0; i < side.size(); ++i) {
             match.strides[chosen[i]] = side[i].stride;
-            match.inOrder = match.inOrder && chosen[i] == chosen[0] + i;
+            match.inOrder = match.inOrder && placeOf(chosen[i]) == placeOf(chosen[0]) + i;
             match.samePositions = match.samePositions && data[chosen[i]].position == side[i].position;
         }
         matches.push_back(std::move(match));

@@ -24,8 +24,9 @@ struct Match {
     std::vector<std::size_t> strides;
     /// The axis that holds a trajectory's components; none if they are the real and imaginary part.
     std::optional<ArrayAxis> components;
-    bool inOrder = false; ///< the side array's axes are neighbours in the data, in the same order; or flattened in the
-                          ///< order of memory
+    /// The side array's axes are neighbours in the data but for its coils, in the same order; or it is flattened in the
+    /// order of memory.
+    bool inOrder = false;
     bool samePositions = false; ///< and stand at the same places of both shapes
     bool reshaped = false;      ///< one of the two arrays is flat
 };

@@ -301,7 +301,8 @@ Match resolveAxes(std::vector<Match> matches, const StoredArray& data, const Sto
         if (matches.size() > 1) {
             throw refusal(text("the shapes leave open how the trajectory lies over the data ({})",
                                describeRoles(matches.front().data)),
-                          axesRemedy);
+                          stated ? "Save the trajectory with its axes in the data's order, and its components last."
+                                 : axesRemedy);
         }
         if (!stated && !matches.front().reshaped) {
             assumptions.emplace_back("axes of equal size are in the same order in the data and the trajectory");

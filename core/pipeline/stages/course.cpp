@@ -83,9 +83,16 @@ TimeCourse afterInversion(PreparedScan& prepared, const Recipe& recipe, Findings
     return course;
 }
 
-/// One of the array's sides must count the readouts of a train, the frames or the echoes.
+/// One of the array's sides must count the readouts of a train, the frames or the echoes. If both do, the longer is
+/// time, since a basis cannot have more vectors than time points.
 TimeCourse asInFile(const CurveFile& file, PreparedScan& prepared, const Recipe& recipe) {
-    const auto fits = [&](std::size_t count) { return count > 1 && std::ranges::count(file.sides(), count) > 0; };
+    const std::size_t longer = std::ranges::max(file.sides());
+    const Axes& axes = prepared.binning.axes;
+    const bool longerFits =
+        longer == axes.sizeOf(AxisKind::Echo) || (longer == axes.sizeOf(AxisKind::Frame) && !recipe.readoutsPerFrame);
+    const auto fits = [&](std::size_t count) {
+        return count > 1 && (count == longer || (!longerFits && count == std::ranges::min(file.sides())));
+    };
     const Scan& scan = prepared.scan;
     const Readout& last = scan.readouts.back();
     const auto unselected = std::ranges::count_if(scan.beforeSelection, [&](const Readout& readout) {
@@ -100,7 +107,7 @@ TimeCourse asInFile(const CurveFile& file, PreparedScan& prepared, const Recipe&
     if (const std::size_t frames = framesOf(prepared, recipe); fits(frames)) {
         return {.points = frames};
     }
-    if (fits(prepared.binning.axes.sizeOf(AxisKind::Echo))) {
+    if (fits(axes.sizeOf(AxisKind::Echo))) {
         return overEchoes(prepared, false);
     }
     if (prepared.clock.source == ReadoutClock::Source::Stamps) {
