@@ -137,8 +137,10 @@ private:
                                    recipe_.basis == BasisChoice::Decay ? "decays at the frequencies that" : "what"),
                               lostShare(summary_), notes);
             }
-            if (usedMaps_.contains(MapsMethod::Espirit)) {
-                judgeEdges(prepared_, recipe_, images_.image, notes);
+            if (const bool periodic = usedMaps_.contains(MapsMethod::Espirit);
+                periodic || usedMaps_.contains(MapsMethod::Joint)) {
+                judgeEdges(prepared_, recipe_, images_.image,
+                           {periodic, ranInFull ? summary_.residual : 0, noiseResidual_, usualLambda_}, notes);
             }
             judgeStop(notes);
         });

@@ -45,15 +45,15 @@ public:
 
     /// From the size of the last step to that of FISTA's at full speed, which a tolerance is about. Steps that grow
     /// while they turn come from a prox that is not exact, whose errors momentum piles up, so they lower it. Until
-    /// then, steps that stay in line raise it, and so do those that still move a voxel far. `inVoxel` is a part of the
-    /// largest value, and the cosine is that between the last two steps.
+    /// then, steps that stay in line raise it. While one voxel still moves far, the others' turning counts for less.
+    /// `inVoxel` is a part of the largest value, and the cosine is that between the last two steps.
     double judge(double change, double inVoxel, double cosine) {
         const bool isAtSpeed = steps_ > plainSteps + 3;
         if (isAtSpeed && change > lastChange_ && cosine < 0.97) {
             most_ = 0.95 * beta_;
             isHeavy_ = isHeavy_ && most_ > 0.5;
             hasRung_ = true;
-        } else if (isAtSpeed && isHeavy_ && !hasRung_ && (cosine > 0.98 || inVoxel > 0.01)) {
+        } else if (isAtSpeed && isHeavy_ && !hasRung_ && cosine > (inVoxel > 0.01 ? 0.8 : 0.98)) {
             most_ = std::min(heaviest, most_ + 0.03);
         }
         lastChange_ = isAtSpeed ? change : HUGE_VAL;

@@ -72,8 +72,18 @@ Findings checkCoverage(PreparedScan& prepared, const Recipe& recipe, ThreadPool&
 /// Says what the method cannot make up for with so many coils: too few samples, or a body beyond what is solved.
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings);
 
-/// For an image that was solved with ESPIRiT's maps, which are periodic: warns if a body at the edge has left ghosts.
-void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image& image, Findings& findings);
+struct EdgeEvidence {
+    bool hasPeriodicMaps;
+    /// 0 if a large lambda or few iterations may be its cause.
+    double residual;
+    double noiseResidual;
+    /// A penalty leaves about so much more.
+    double lambda;
+};
+
+/// For an image that was solved with estimated maps: warns if a body at the edge has left ghosts.
+void judgeEdges(const PreparedScan& prepared, const Recipe& recipe, const Image& image, const EdgeEvidence& fit,
+                Findings& findings);
 
 /// Readouts that agree with each other, and not with a solver's result, leave the coil maps to blame.
 void judgeResidual(double residual, double noiseResidual, const Consistency& consistency, bool mapsAreSupplied,

@@ -171,6 +171,17 @@ private slots:
                         "200 by 500");
     }
 
+    void aBasisWithAVectorForEachSpokeStillRunsOverTheEchoes() {
+        for (const std::size_t time : {0, 1}) {
+            TestArray powers{{3, 3}, false, [&](const auto& i) { return std::pow(echoMs[i[time]], i[1 - time]); }};
+            powers.shape[time] = echoMs.size();
+            writeNpyArray(scratch_.path("powers.npy"), powers, "<f4", false);
+            const Whole job(echoScan(3), "method=subspace iterations=1 basis=" + scratch_.path("powers.npy"));
+            QCOMPARE(job.report.solver.value_or(Report::SolverSummary{}).rank, 3U);
+            QCOMPARE(job.image().volumes(), echoMs.size());
+        }
+    }
+
     void echoesGiveDecayAndFrequency() {
         const auto decay = [](double t1) { return t1 / 20; };
         for (const char* method : {"low-rank", "sense", "subspace basis=decay"}) {

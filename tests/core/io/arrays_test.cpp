@@ -116,6 +116,14 @@ private slots:
         QCOMPARE(warningsOf(told.report.findings), "");
     }
 
+    void coilsBetweenNamedAxesDoNotHideTheirOrder() {
+        // Two frames of two arms, with two components.
+        const Acquired arms = acquire(asymmetricObject(), {64, 64, 1}, {TrajectoryKind::Spiral, 2, 4000}, 3);
+        const Image image =
+            runNpy(dataOf(arms, "fcrs"), trajectoryOf(arms, "frsk"), "axes=frame,coil,readout,sample").image;
+        QVERIFY(sameBits(image.volume(0), run(arms.scan()).image.values));
+    }
+
     void framesAreNeverMergedSilently() {
         VERIFY_CONTAINS(refusalOf([&] { runNpy(dataOf(scan_, "fcrs"), trajectoryOf(scan_, "rsk")); }), "--axes");
         QCOMPARE(warningsOf(runNpy(dataOf(scan_, "fcrs"), trajectoryOf(scan_, "frsk"), "axes=frame,coil,readout,sample")

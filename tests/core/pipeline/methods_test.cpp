@@ -190,6 +190,30 @@ private slots:
         }
     }
 
+    /// Each frame has every fourth line, so a spot's ghosts fade slowly, and it adds little to the norm of a step.
+    void temporalTvWaitsForASmallLesion() {
+        constexpr std::size_t lines = 16;
+        constexpr std::size_t bright = 10;
+        Array<Point> points(24 * lines * 64);
+        for (std::size_t i = 0; i < points.size(); ++i) {
+            const std::size_t line = i / 64 % lines * 4 + i / (64 * lines) % 4;
+            points[i] = (2 * pi / 64) * Point{fromCentre(i % 64, 64), fromCentre(line, 64), 0};
+        }
+        Acquired scan = acquirePhantom({64, 64, 1}, points, 64, 6, 0.005);
+        const Phantom phantom(2, 6);
+        for (std::size_t coil = 0; coil < 6; ++coil) {
+            for (std::size_t i = bright * lines * 64; i < (bright + 1) * lines * 64; ++i) {
+                // A Gaussian at the centre, with a height of 1 and a deviation of 1.2 voxels.
+                const double spot = 2 * pi * 1.44 / 64 * std::exp(-0.72 * dot(points[i], points[i]));
+                scan.samples[coil * points.size() + i] += Complex(spot * phantom.sensitivity(coil, {}));
+            }
+        }
+        const Image image = run(scan.scan(), options("method=temporal-tv readouts-per-frame=16")).image;
+        const auto centre = [&](std::size_t frame) { return std::abs(image.volume(frame)[32 * 64 + 32]); };
+        // The penalty itself takes about a fifth.
+        VERIFY_BELOW(std::abs(centre(bright) - centre(2) - 1), 0.27);
+    }
+
     void aLooseToleranceDoesNotLetTheSolverRunAway() {
         const Scan scan = goldenPhantom(34, 1, 0).scan();
         for (const char* method : {"wavelet", "tv"}) {

@@ -26,6 +26,19 @@ std::string headerStating(const std::string& counter, std::size_t count) {
         .toStdString();
 }
 
+/// Every other Cartesian line along this axis, and all of the central ones.
+Array<Point> skippingLines(std::size_t axis) {
+    Array<Point> points;
+    for (std::size_t i = 0; i < volumeOf(square); ++i) {
+        if (const double line = fromCentre(i / 64, 64); i / 64 % 2 == 0 || std::abs(line) < 9) {
+            Point& k = points.emplace_back();
+            k[axis] = 2 * pi * line / 64;
+            k[1 - axis] = 2 * pi * fromCentre(i % 64, 64) / 64;
+        }
+    }
+    return points;
+}
+
 } // namespace
 
 class WitnessesTest : public QObject {
@@ -105,26 +118,33 @@ private slots:
         QVERIFY(fixOf(noisy, "not-converged").starts_with("lambda="));
     }
 
-    /// The phantom is moved along y until it wraps round. Lines are skipped along one axis.
+    /// The phantom is moved along y until it wraps round.
     void aBodyAtTheEdgeOfSkippedLinesIsNamed() {
-        const auto findingsOf = [](std::size_t skipped, double voxels, const std::string& settings = "") {
-            Array<Point> points;
-            for (std::size_t i = 0; i < volumeOf(square); ++i) {
-                if (const double line = fromCentre(i / 64, 64); i / 64 % 2 == 0 || std::abs(line) < 9) {
-                    Point& k = points.emplace_back();
-                    k[skipped] = 2 * pi * line / 64;
-                    k[1 - skipped] = 2 * pi * fromCentre(i % 64, 64) / 64;
-                }
-            }
-            const Acquired moved = multiplied(acquirePhantom(square, points, 64), [&](std::size_t, const Point& k) {
-                return std::polar(1.0, voxels * k[1]);
-            });
-            return run(moved.scan(), options("method=sense " + settings)).report.findings;
+        const auto findingsOf = [](std::size_t skipped, double voxels, double noise = 0.01) {
+            const Acquired moved =
+                multiplied(acquirePhantom(square, skippingLines(skipped), 64, 8, noise),
+                           [&](std::size_t, const Point& k) { return std::polar(1.0, voxels * k[1]); });
+            return run(moved.scan(), options("method=sense")).report.findings;
         };
         QCOMPARE(fixOf(findingsOf(1, 6), "body-outside"), "maps=joint");
-        QCOMPARE(warningsOf(findingsOf(1, 6, "maps=joint")), "");
         QCOMPARE(warningsOf(findingsOf(1, 0)), "");
         QCOMPARE(warningsOf(findingsOf(0, 6)), "");
+        QCOMPARE(messageOf(findingsOf(1, 0, 0.3), "body-outside"), "");
+    }
+
+    /// The phantom is stretched along y. At 1.16 it just reaches the edges.
+    void jointMapsDoNotHideABodyThatFoldsOver() {
+        const auto findingsOf = [](double stretch) {
+            Array<Point> points = skippingLines(1);
+            std::ranges::for_each(points, [&](Point& k) { k[1] *= stretch; });
+            Acquired large = acquirePhantom(square, points, 64, 8, 0.002);
+            large.points = skippingLines(1);
+            return run(large.scan(), options("method=wavelet maps=joint")).report.findings;
+        };
+        QCOMPARE(warningsOf(findingsOf(1.4)), "body-outside");
+        const Findings touching = findingsOf(1.16);
+        QCOMPARE(warningsOf(touching), "");
+        VERIFY_CONTAINS(messageOf(touching, "body-outside"), "If it folds over");
     }
 
     void aGapAtTheCentreIsNamed() {
