@@ -4,6 +4,7 @@
 #include "core/recipe/option.hpp"
 #include "core/screening/completeness.hpp"
 #include "core/trajectory/coverage.hpp"
+#include "core/trajectory/revisits.hpp"
 
 #include <set>
 #include <utility>
@@ -70,7 +71,7 @@ void noteHolesInFrames(const PreparedScan& prepared, ThreadPool& pool, Findings&
     }
 }
 
-/// What a frame lacks must come from frames near it in time. It does not if spokes turn by small steps.
+/// What a frame lacks must come from frames near it in time. It does not if readouts turn by small steps.
 void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool, Findings& findings) {
     const Axis frames = prepared.binning.axes.named(AxisKind::Frame);
     const bool isOneCourse = frames.times.size() == 1 && frames.times.front().size == frames.size && !recipe.gates();
@@ -79,7 +80,10 @@ void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, Threa
     }
     // A few frames may leave a hole that the next one fills, and those of a sliding window count for less.
     const std::size_t perFrame = recipe.readoutsPerFrame.value_or(1);
-    const std::size_t fewest = 6 * std::max<std::size_t>(1, perFrame / recipe.frameStep.value_or(perFrame));
+    const std::size_t overlap = std::max<std::size_t>(1, perFrame / recipe.frameStep.value_or(perFrame));
+    const std::size_t fewest = 6 * overlap;
+    const std::string remedy = "Make longer frames with [[readouts-per-frame]], or acquire in an order that fills "
+                               "k-space evenly at all times, such as the golden angle.";
     // A thin wedge has no usual spacing to be judged by, so the long stretch is needed too.
     const std::size_t half = frames.size / 2;
     const std::set<std::size_t, std::greater<>> lengths{half, std::min(half, std::max(fewest, frames.size / 8))};
@@ -96,11 +100,20 @@ void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, Threa
                 text("K-space has a hole that lasts for {} frames in a row: {}. What the frames show of change "
                      "is then partly that of other times, with streaks that turn.",
                      together, describeGap(gaps.front(), prepared.trajectory)),
-                "Make longer frames with [[readouts-per-frame]], or acquire in an order that fills k-space "
-                "evenly at all times, such as the golden angle.",
-                gaps.size(), prepared.scan.locate(gaps.front().position));
+                remedy, gaps.size(), prepared.scan.locate(gaps.front().position));
             return;
         }
+    }
+    // Spiral arms in order leave many narrow holes. From a tenth of the series on, a simulated bolus that lasts a fifth
+    // of it loses over a quarter of its height.
+    const double away = framesToNearestVisit(
+        prepared.scan, prepared.trajectory, pooledNeighbours(prepared.binning, 1, poolsEchoes(prepared, recipe)), pool);
+    if (away > std::max(2.0 * static_cast<double>(overlap), 0.1 * static_cast<double>(frames.size))) {
+        findings.warn("coverage-gap",
+                      text("Each part of inner k-space is measured only about once in {} of the {} frames. A change "
+                           "that is briefer comes out flattened, and spreads to other times.",
+                           std::min<long>(std::lround(4 * away), static_cast<long>(frames.size)), frames.size),
+                      remedy);
     }
 }
 

@@ -105,6 +105,24 @@ private slots:
         QCOMPARE(said(11.3, "method=temporal-tv readouts-per-frame=8"), "");
     }
 
+    void spiralArmsInOrderAreNamed() {
+        const auto said = [](std::size_t stride, std::size_t turns) {
+            constexpr std::size_t arms = 16;
+            constexpr std::size_t samples = 2048;
+            const Array<Point> inOrder = spiralArms(arms, samples, 0.5);
+            Array<Point> points;
+            for (std::size_t i = 0; i < turns * inOrder.size(); ++i) {
+                points.push_back(inOrder[i / samples * stride % arms * samples + i % samples]);
+            }
+            const Recipe recipe = options("method=temporal-tv readouts-per-frame=1 iterations=2");
+            return messageOf(run(acquirePhantom({128, 128, 1}, points, samples, 2).scan(), recipe).report.findings,
+                             "coverage-gap");
+        };
+        VERIFY_CONTAINS(said(1, 1), "of the 16 frames");
+        QCOMPARE(said(7, 1), "");
+        QCOMPARE(said(1, 4), "");
+    }
+
     void aSolverThatIsStillOnItsWaySaysSo() {
         const Scan scan = goldenPhantom(36, 1, 0.002).scan();
         const std::string settings = "method=low-rank readouts-per-frame=3 ";
