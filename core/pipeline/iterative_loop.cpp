@@ -138,7 +138,8 @@ private:
                               lostShare(summary_), notes);
             }
             if (const bool periodic = usedMaps_.contains(MapsMethod::Espirit);
-                periodic || usedMaps_.contains(MapsMethod::Joint)) {
+                (periodic || usedMaps_.contains(MapsMethod::Joint)) &&
+                !aliasesStrongly(prepared_, method_, scan_.coils.coils)) {
                 judgeEdges(prepared_, recipe_, images_.image,
                            {periodic, ranInFull ? summary_.residual : 0, noiseResidual_, usualLambda_}, notes);
             }

@@ -7,11 +7,22 @@
 namespace volute {
 namespace {
 
-/// For each cell of a box round the centre, whether a sample lies in it or in a neighbour, which coils bridge.
-std::vector<bool> visitedCells(const Scan& scan, const Trajectory& trajectory, const Bin& frame, const Extent& box) {
+std::size_t innerRadius(const Trajectory& trajectory) {
+    return std::min<std::size_t>(10, trajectory.encodedMatrix[0] / 6);
+}
+
+/// Round the centre, with room for neighbours.
+Extent innerBox(const Trajectory& trajectory) {
+    const std::size_t side = 2 * innerRadius(trajectory) + 3;
+    return {side, side, trajectory.encodedMatrix[2] > 1 ? side : 1};
+}
+
+/// For each cell of that box, whether a sample lies in it.
+std::vector<bool> hitCells(const Scan& scan, const Trajectory& trajectory, const Bin& image) {
+    const Extent box = innerBox(trajectory);
     const Point cellsPerRadian = trajectory.cellsPerRadian();
     std::vector<bool> isHit(volumeOf(box));
-    forEachUsed(scan, trajectory, frame.readouts, [&](std::size_t /*position*/, const Point& k) {
+    forEachUsed(scan, trajectory, image.readouts, [&](std::size_t /*position*/, const Point& k) {
         Extent place{};
         for (std::size_t axis = 0; axis < 3; ++axis) {
             const double cell = k[axis] * cellsPerRadian[axis] + static_cast<double>(box[axis]) / 2;
@@ -22,6 +33,11 @@ std::vector<bool> visitedCells(const Scan& scan, const Trajectory& trajectory, c
         }
         isHit[indexIn(box, place)] = true;
     });
+    return isHit;
+}
+
+/// Coils bridge the way to a neighbour.
+std::vector<bool> withNeighbours(const std::vector<bool>& isHit, const Extent& box) {
     std::vector<bool> isVisited(isHit.size());
     for (std::size_t cell = 0; cell < isHit.size(); ++cell) {
         for (std::size_t neighbour = 0; neighbour < 27 && isHit[cell]; ++neighbour) {
@@ -40,14 +56,11 @@ std::vector<bool> visitedCells(const Scan& scan, const Trajectory& trajectory, c
 } // namespace
 
 double framesToNearestVisit(const Scan& scan, const Trajectory& trajectory, const Binning& frames, ThreadPool& pool) {
-    const Extent& matrix = trajectory.encodedMatrix;
-    const std::size_t radius = std::min<std::size_t>(10, matrix[0] / 6);
-    const std::size_t side = 2 * radius + 3;
-    const Extent box{side, side, matrix[2] > 1 ? side : 1};
+    const Extent box = innerBox(trajectory);
     const std::size_t count = frames.axes.sizeOf(AxisKind::Frame);
     std::vector<std::vector<bool>> visited(count);
     pool.run(count, [&](std::size_t frame, std::size_t /*worker*/) {
-        visited[frame] = visitedCells(scan, trajectory, frames.bins[frame * frames.frameStride()], box);
+        visited[frame] = withNeighbours(hitCells(scan, trajectory, frames.bins[frame * frames.frameStride()]), box);
     });
     std::size_t sum = 0;
     std::size_t terms = 0;
@@ -60,12 +73,36 @@ double framesToNearestVisit(const Scan& scan, const Trajectory& trajectory, cons
             away[frame] = std::min(away[frame], away[frame + 1] + 1);
         }
         // A cell that no frame visits is a matter of undersampling.
-        if (away.back() < count && length(fromCentre(cell, box)) <= static_cast<double>(radius)) {
+        if (away.back() < count && length(fromCentre(cell, box)) <= static_cast<double>(innerRadius(trajectory))) {
             sum += std::reduce(away.begin(), away.end());
             terms += count;
         }
     }
     return terms > 0 ? static_cast<double>(sum) / static_cast<double>(terms) : 0;
+}
+
+bool imagesAreLinked(const Scan& scan, const Trajectory& trajectory, const Binning& images, ThreadPool& pool) {
+    std::vector<std::vector<bool>> apart(images.bins.size() / images.slices());
+    pool.run(apart.size(), [&](std::size_t image, std::size_t /*worker*/) {
+        apart[image] = hitCells(scan, trajectory, images.bins[image * images.slices()]);
+    });
+    std::erase_if(apart, [](const std::vector<bool>& cells) { return std::ranges::count(cells, true) == 0; });
+    if (apart.empty()) {
+        return true;
+    }
+    const std::size_t count = apart.size();
+    std::vector<bool> reached = apart[count / 2];
+    const auto joins = [&](const std::vector<bool>& cells) {
+        if (!std::inner_product(cells.begin(), cells.end(), reached.begin(), false, std::logical_or(),
+                                std::logical_and())) {
+            return false;
+        }
+        std::transform(cells.begin(), cells.end(), reached.begin(), reached.begin(), std::logical_or());
+        return true;
+    };
+    while (std::erase_if(apart, joins) > 0) {
+    }
+    return 2 * apart.size() < count;
 }
 
 } // namespace volute

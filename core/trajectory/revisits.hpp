@@ -10,4 +10,8 @@ namespace volute {
 /// followed only if it lasts several times as long. Of the first slice and echo.
 double framesToNearestVisit(const Scan& scan, const Trajectory& trajectory, const Binning& frames, ThreadPool& pool);
 
+/// Whether most images of the first slice are joined by a chain of shared cells in inner k-space. Low rank cannot
+/// complete a matrix whose known entries fall apart into blocks, as those of lines that are interleaved in time do.
+bool imagesAreLinked(const Scan& scan, const Trajectory& trajectory, const Binning& images, ThreadPool& pool);
+
 } // namespace volute

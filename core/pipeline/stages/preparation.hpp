@@ -71,6 +71,8 @@ Findings checkCoverage(PreparedScan& prepared, const Recipe& recipe, ThreadPool&
 
 /// Says what the method cannot make up for with so many coils: too few samples, or a body beyond what is solved.
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings);
+/// Whether it must leave streaks or ghosts that fill the air.
+bool aliasesStrongly(const PreparedScan& prepared, const Method& method, std::size_t coils);
 
 struct EdgeEvidence {
     bool hasPeriodicMaps;

@@ -37,6 +37,8 @@ struct PreparedScan : NormalisedScan {
     /// Of one image, and of those that the method solves together.
     Filling filling;
     Filling solvedFilling;
+    /// Whether those fill each other's gaps.
+    bool imagesHelp = false;
 
     [[nodiscard]] std::optional<Point> encodedPixelMm() const {
         return ImageSpace{trajectory.encodedMatrix, space.encodedFovMm}.voxelMm();

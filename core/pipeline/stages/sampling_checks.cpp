@@ -17,6 +17,16 @@ bool poolsEchoes(const PreparedScan& prepared, const Recipe& recipe) {
     return order.perSolve > 1 && (order.runsOverEchoes() || order.perSolve == order.perSlice);
 }
 
+/// A penalty along time joins frames by their order, which low rank does not know.
+bool imagesHelp(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool) {
+    const auto isPenalised = [&](const TimeAxis& time) { return recipe.penalties.contains(nameOf(time.kind)); };
+    if (recipe.method != &lowRankMethod ||
+        std::ranges::any_of(prepared.binning.axes.named(AxisKind::Frame).times, isPenalised)) {
+        return recipe.method->couples != Coupling::None;
+    }
+    return imagesAreLinked(prepared.scan, prepared.trajectory, prepared.binning, pool);
+}
+
 /// The readouts that fill each other's holes.
 Binning solvedTogether(const PreparedScan& prepared, const Recipe& recipe, const Binning& byCounters) {
     Binning pooled = pooledFrames(prepared.scan, byCounters);
@@ -82,8 +92,8 @@ void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, Threa
     const std::size_t perFrame = recipe.readoutsPerFrame.value_or(1);
     const std::size_t overlap = std::max<std::size_t>(1, perFrame / recipe.frameStep.value_or(perFrame));
     const std::size_t fewest = 6 * overlap;
-    const std::string remedy = "Make longer frames with [[readouts-per-frame]], or acquire in an order that fills "
-                               "k-space evenly at all times, such as the golden angle.";
+    const Remedy remedy("Make longer frames with [[readouts-per-frame]], or acquire in an order that fills k-space "
+                        "evenly at all times, such as the golden angle.");
     // A thin wedge has no usual spacing to be judged by, so the long stretch is needed too.
     const std::size_t half = frames.size / 2;
     const std::set<std::size_t, std::greater<>> lengths{half, std::min(half, std::max(fewest, frames.size / 8))};
@@ -108,11 +118,13 @@ void judgeLastingHoles(const PreparedScan& prepared, const Recipe& recipe, Threa
     // of it loses over a quarter of its height.
     const double away = framesToNearestVisit(
         prepared.scan, prepared.trajectory, pooledNeighbours(prepared.binning, 1, poolsEchoes(prepared, recipe)), pool);
-    if (away > std::max(2.0 * static_cast<double>(overlap), 0.1 * static_cast<double>(frames.size))) {
+    if (away > std::max(static_cast<double>(overlap), 0.1 * static_cast<double>(frames.size))) {
         findings.warn("coverage-gap",
-                      text("Each part of inner k-space is measured only about once in {} of the {} frames. A change "
-                           "that is briefer comes out flattened, and spreads to other times.",
-                           std::min<long>(std::lround(4 * away), static_cast<long>(frames.size)), frames.size),
+                      text("Inner k-space is measured seldom: on average, a part of it lies {} of the {} frames from "
+                           "its nearest measurement. A change that lasts for fewer than about {} frames comes out "
+                           "flattened, and spreads to other times.",
+                           std::round(10 * away) / 10, frames.size,
+                           std::min<long>(std::lround(4 * away), static_cast<long>(frames.size))),
                       remedy);
     }
 }
@@ -162,9 +174,10 @@ Findings checkCoverage(PreparedScan& prepared, const Recipe& recipe, ThreadPool&
         return Filling(prepared.scan, prepared.trajectory, images, prepared.samples, pool);
     };
     prepared.solvedFilling = prepared.filling = fillingOf(prepared.binning);
+    prepared.imagesHelp = imagesHelp(prepared, recipe, pool);
     if (recipe.gates() || couples) {
         const Binning together = solvedTogether(prepared, recipe, byCounters);
-        prepared.solvedFilling = couples ? fillingOf(together) : prepared.filling;
+        prepared.solvedFilling = prepared.imagesHelp ? fillingOf(together) : prepared.filling;
         judgeHoles(prepared, together, pool, holes);
     } else {
         judgeHoles(prepared, recipe.regroups() ? byCounters : prepared.binning, pool, holes);
@@ -183,10 +196,13 @@ Findings checkCoverage(PreparedScan& prepared, const Recipe& recipe, ThreadPool&
     return holes;
 }
 
+bool aliasesStrongly(const PreparedScan& prepared, const Method& method, std::size_t coils) {
+    return expectedError(prepared, method, coils) > 0.25;
+}
+
 void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size_t coils, Findings& findings) {
     constexpr double faintAliasing = 0.08;
     constexpr double visibleAliasing = 0.13;
-    constexpr double strongAliasing = 0.25;
     const Method& method = *recipe.method;
     if (method.iterates() && prepared.body.leavesFieldOfView()) {
         judgeBody(prepared, recipe, findings);
@@ -202,18 +218,21 @@ void judgeSampling(const PreparedScan& prepared, const Recipe& recipe, std::size
     const std::string message =
         text("The samples of {} fill {}% of k-space, which is undersampled for {}. Expect streaks or ghosts with about "
              "{}% of the image's strength.",
-             couples ? "all images that are solved together" : "an image", std::lround(100 * filling.share()),
-             method.name, std::lround(100 * aliasing / std::hypot(1.0, aliasing)));
+             prepared.imagesHelp ? "all images that are solved together" : "an image",
+             std::lround(100 * filling.share()), method.name, std::lround(100 * aliasing / std::hypot(1.0, aliasing)));
     const bool isSeries = prepared.binning.axes.sizeOf(AxisKind::Frame) > 2;
     Remedy remedy("Trust no fine detail, or acquire more readouts.");
-    if (couples) {
+    if (prepared.imagesHelp) {
         remedy = {"Trust no fine detail. Images help each other only if their trajectories differ."};
+    } else if (couples) {
+        remedy = {"Low rank cannot join images that share no part of inner k-space. Use [[method temporal-tv]].",
+                  {setting("method", temporalTvMethod.name)}};
     } else if (isSeries || !method.iterates() || &method == &senseMethod) {
         const std::string better = isSeries ? temporalTvMethod.name : waveletMethod.name;
         remedy = {text("Use [[method {}]].", better), {setting("method", better)}};
     }
-    const bool shows =
-        aliasing > strongAliasing || (!method.iterates() && aliasing > std::max(visibleAliasing, filling.noiseShare()));
+    const bool shows = aliasesStrongly(prepared, method, coils) ||
+                       (!method.iterates() && aliasing > std::max(visibleAliasing, filling.noiseShare()));
     // Frames that the user cut are known to be short.
     if (shows && (couples || !recipe.regroups() || recipe.fit.kind != FitKind::None)) {
         findings.warn("undersampled", message, remedy);

@@ -123,6 +123,24 @@ private slots:
         QCOMPARE(said(1, 4), "");
     }
 
+    void lowRankNeedsFramesThatShareLines() {
+        const auto findingsOf = [](bool sharesCentre, const std::string& method) {
+            Array<Point> points;
+            for (std::size_t i = 0; i < 4 * volumeOf(square); ++i) {
+                // Every fourth line, one further on in each of 16 frames.
+                const std::size_t line = sharesCentre && i / 64 % 16 == 0 ? 32 : i / 64 % 16 * 4 + i / 1024 % 4;
+                points.push_back({2 * pi * fromCentre(i % 64, 64) / 64, 2 * pi * fromCentre(line, 64) / 64, 0});
+            }
+            const Recipe recipe = options("readouts-per-frame=16 iterations=2 method=" + method);
+            return run(acquirePhantom(square, points, 64, 2).scan(), recipe).report.findings;
+        };
+        const Findings apart = findingsOf(false, "low-rank");
+        QCOMPARE(warningsOf(apart), "undersampled");
+        QCOMPARE(fixOf(apart, "undersampled"), "method=temporal-tv");
+        QCOMPARE(messageOf(findingsOf(false, "temporal-tv"), "undersampled"), "");
+        QCOMPARE(messageOf(findingsOf(true, "low-rank"), "undersampled"), "");
+    }
+
     void aSolverThatIsStillOnItsWaySaysSo() {
         const Scan scan = goldenPhantom(36, 1, 0.002).scan();
         const std::string settings = "method=low-rank readouts-per-frame=3 ";
