@@ -37,7 +37,10 @@ void waitForChange(const std::atomic<unsigned>& value, unsigned old) {
 
 struct ThreadPool::State {
     std::atomic<unsigned> round{0};
+    /// Their number, plus `isOpen` while others may still join. A round does not wait for a helper that has not come,
+    /// which on a busy machine would cost a time slice each time.
     std::atomic<unsigned> busyHelpers{0};
+    static constexpr unsigned isOpen = 1U << 31;
     std::atomic<bool> closing{false};
     std::atomic<std::size_t> nextTask{0};
     std::atomic<int> arithmeticFlags{0};
@@ -96,12 +99,25 @@ struct ThreadPool::State {
         }
     }
 
+    bool joinsRound() {
+        for (unsigned busy = busyHelpers; busy >= isOpen;) {
+            if (busyHelpers.compare_exchange_weak(busy, busy + 1)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     void serve(std::size_t worker) {
         std::feclearexcept(FE_ALL_EXCEPT); // a thread starts with its parent's
-        for (unsigned seen = 0;; ++seen) {
+        for (unsigned seen = 0;;) {
             waitForChange(round, seen);
+            seen = round;
             if (closing) {
                 return;
+            }
+            if (!joinsRound()) {
+                continue;
             }
             takeTasks(worker);
             if (const int flags = std::fetestexcept(FE_OVERFLOW | FE_DIVBYZERO); flags != 0) {
@@ -143,12 +159,12 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, st
     state.tasks = tasks;
     state.nextTask = 0;
     if (tasks > 1) {
-        state.busyHelpers = static_cast<unsigned>(state.helpers.size());
+        state.busyHelpers = State::isOpen;
         ++state.round;
         state.round.notify_all();
     }
     state.takeTasks(0);
-    for (unsigned busy = state.busyHelpers; busy != 0; busy = state.busyHelpers) {
+    for (unsigned busy = state.busyHelpers &= ~State::isOpen; busy != 0; busy = state.busyHelpers) {
         waitForChange(state.busyHelpers, busy);
     }
 
