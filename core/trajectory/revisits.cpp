@@ -97,7 +97,9 @@ bool imagesAreLinked(const Scan& scan, const Trajectory& trajectory, const Binni
                                 std::logical_and())) {
             return false;
         }
-        std::transform(cells.begin(), cells.end(), reached.begin(), reached.begin(), std::logical_or());
+        for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+            reached[cell] = reached[cell] || cells[cell];
+        }
         return true;
     };
     while (std::erase_if(apart, joins) > 0) {
