@@ -19,7 +19,10 @@ bool poolsEchoes(const PreparedScan& prepared, const Recipe& recipe) {
 
 /// A penalty along time joins frames by their order, which low rank does not know.
 bool imagesHelp(const PreparedScan& prepared, const Recipe& recipe, ThreadPool& pool) {
-    const auto isPenalised = [&](const TimeAxis& time) { return recipe.penalties.contains(nameOf(time.kind)); };
+    const auto isPenalised = [&](const TimeAxis& time) {
+        const auto given = recipe.penalties.find(nameOf(time.kind));
+        return given != recipe.penalties.end() && given->second > 0;
+    };
     if (recipe.method != &lowRankMethod ||
         std::ranges::any_of(prepared.binning.axes.named(AxisKind::Frame).times, isPenalised)) {
         return recipe.method->couples != Coupling::None;

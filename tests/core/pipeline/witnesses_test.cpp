@@ -137,6 +137,8 @@ private slots:
         const Findings apart = findingsOf(false, "low-rank");
         QCOMPARE(warningsOf(apart), "undersampled");
         QCOMPARE(fixOf(apart, "undersampled"), "method=temporal-tv");
+        QCOMPARE(warningsOf(findingsOf(false, "low-rank penalties=time=0")), "undersampled");
+        QCOMPARE(messageOf(findingsOf(false, "low-rank penalties=time=1"), "undersampled"), "");
         QCOMPARE(messageOf(findingsOf(false, "temporal-tv"), "undersampled"), "");
         QCOMPARE(messageOf(findingsOf(true, "low-rank"), "undersampled"), "");
     }
